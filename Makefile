@@ -1,0 +1,100 @@
+# `make help` lists the targets. Everything is written to build/.
+BUILD ?= build
+LUA ?= lua5.4
+CFLAGS ?= -O2 -g
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+ifeq ($(filter -j%,$(MAKEFLAGS))$(MAKELEVEL),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+
+LUA_CFLAGS := $(if $(LUA_INCDIR),-I$(LUA_INCDIR),$(shell pkg-config --cflags lua5.4 2>/dev/null))
+PNG_LIBS ?= $(shell pkg-config --libs libpng 2>/dev/null)
+PNG_CFLAGS := $(shell pkg-config --cflags libpng 2>/dev/null)
+
+# The toolkit is the first folder that holds its files: CUDA_HOME may be set and wrong.
+# TOOLKIT=none builds without it.
+toolkit_header = $(firstword $(wildcard $(1)/include/cudaTypedefs.h $(1)/targets/*/include/cudaTypedefs.h))
+TOOLKIT_PLACES := $(CUDA_HOME) $(CUDA_PATH) $(patsubst %/bin/nvcc,%,$(shell command -v nvcc)) /usr/local/cuda /opt/cuda
+TOOLKIT ?= $(firstword $(foreach place,$(TOOLKIT_PLACES),$(if $(and $(wildcard $(place)/bin/nvcc),$(call toolkit_header,$(place))),$(place))))
+CUDA_INCLUDE := $(patsubst %/,%,$(dir $(call toolkit_header,$(TOOLKIT))))
+NVCC := $(TOOLKIT)/bin/nvcc
+
+# LuaRocks sets CFLAGS on the command line, so what the code needs is kept apart.
+WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion $(if $(WERROR),-Werror)
+INCLUDES := -Isrc $(LUA_CFLAGS) $(PNG_CFLAGS) $(if $(CUDA_INCLUDE),-isystem $(CUDA_INCLUDE) -I$(BUILD)/generated)
+C_OPTIONS := -std=gnu11 -D_GNU_SOURCE -fPIC -fvisibility=hidden -fno-plt -ffp-contract=off -pthread $(WARNINGS) $(INCLUDES)
+LIBRARIES := -pthread -ldl -lm
+
+PLANNER := $(wildcard src/backend/gpu/plan*.c)
+SOURCES := $(wildcard src/base/*.c src/core/*.c src/bind/*.c src/backend/cpu/*.c)
+ifneq ($(CUDA_INCLUDE),)
+SOURCES += $(wildcard src/backend/gpu/*.c)
+# One architecture for each family from sm_75 on, and the newest as PTX for GPUs to come.
+CUDA_ARCHS ?= $(shell $(NVCC) --list-gpu-code | sed -nE 's/^sm_(75|[89]0|1[0-9]0)$$/\1/p' | sort -n)
+CUDA_ARCHS := $(strip $(CUDA_ARCHS))
+GENCODE := $(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
+  -gencode arch=compute_$(lastword $(CUDA_ARCHS)),code=compute_$(lastword $(CUDA_ARCHS))
+FATBINS := $(patsubst src/kernels/%.cu,$(BUILD)/generated/%.fatbin,$(wildcard src/kernels/*.cu))
+else
+SOURCES += src/backend/no_gpu.c
+endif
+objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
+MODULES := $(BUILD)/cuda/core.so $(if $(PNG_LIBS),$(BUILD)/cuda/libpng.so)
+
+.PHONY: all install clean help FORCE
+
+all: $(MODULES) ## build the module; CUDA_ARCHS=90 narrows it to one architecture
+	@$(if $(CUDA_INCLUDE),:,echo "No CUDA toolkit was found: this build is for the CPU device only.")
+	@$(if $(PNG_LIBS),:,echo "libpng was not found: this build cannot read or write PNG files.")
+
+# A changed setting rebuilds what depends on it.
+$(BUILD)/%.settings: FORCE
+	@mkdir -p $(@D)
+	@echo '$(SETTINGS)' | cmp -s - $@ || echo '$(SETTINGS)' > $@
+$(BUILD)/c.settings: SETTINGS = $(CC) $(C_OPTIONS) $(CFLAGS) $(LDFLAGS)
+$(BUILD)/cuda.settings: SETTINGS = $(NVCC) $(GENCODE)
+
+$(BUILD)/objects/%.o: %.c $(BUILD)/c.settings
+	@mkdir -p $(@D)
+	@echo "CC   $<"
+	@$(CC) $(C_OPTIONS) $(CFLAGS) $(EXTRA_OPTIONS) -MMD -MP -c $< -o $@
+$(call objects,src/base/convert.c src/base/host_copy.c): EXTRA_OPTIONS = -O3 -fno-trapping-math
+$(call objects,src/backend/gpu/prebuilt.c): EXTRA_OPTIONS = -Wa,-I$(BUILD)/generated
+$(call objects,src/backend/gpu/prebuilt.c): $(FATBINS)
+$(call objects,src/backend/gpu/backend.c): $(BUILD)/generated/attributes.inc
+
+$(BUILD)/generated/%.fatbin: src/kernels/%.cu $(wildcard src/kernels/*.cuh) src/kernels/parameters.h $(BUILD)/cuda.settings
+	@mkdir -p $(@D)
+	@echo "NVCC $<"
+	@$(NVCC) -std=c++17 -Isrc $(GENCODE) -Xfatbin -compress-all $(if $(WERROR),-Werror all-warnings) -fatbin $< -o $@
+
+$(BUILD)/generated/attributes.inc: $(BUILD)/cuda.settings
+	@mkdir -p $(@D)
+	@awk '$$1 ~ /^CU_DEVICE_ATTRIBUTE_/ && $$2 == "=" { print "{\"" tolower(substr($$1, 21)) "\", " $$1 "}," }' $(CUDA_INCLUDE)/cuda.h > $@
+
+# nodelete: the driver's threads, and our fork handler, outlive lua_close.
+$(BUILD)/cuda/core.so: $(call objects,$(SOURCES))
+	@mkdir -p $(@D)
+	@echo "LINK $@"
+	@$(CC) -shared -Wl,-z,nodelete $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
+
+$(BUILD)/cuda/libpng.so: $(call objects,src/bind/png/png.c)
+	@mkdir -p $(@D)
+	@echo "LINK $@"
+	@$(CC) -shared $(CFLAGS) $(LDFLAGS) $^ $(PNG_LIBS) -o $@
+
+# It builds nothing, because LuaRocks gives its install pass no build variables.
+install: ## copy a finished build to LUADIR and LIBDIR
+	@test -n "$(LUADIR)" -a -n "$(LIBDIR)" || { echo "Set LUADIR and LIBDIR, or use: luarocks --lua-version 5.4 make"; exit 1; }
+	mkdir -p "$(LUADIR)" "$(LIBDIR)/cuda"
+	cp -R lua/cuda "$(LUADIR)/"
+	cp $(BUILD)/cuda/*.so "$(LIBDIR)/cuda/"
+
+clean: ## remove build/
+	rm -rf $(BUILD)
+
+help: ## list the targets
+	@sed -nE 's/^([a-z]+):.*## (.*)/make \1\t\2/p' $(MAKEFILE_LIST) | expand -t 16
+
+include tools/develop.mk
+-include $(patsubst %.o,%.d,$(call objects,$(SOURCES) $(PLANNER)))

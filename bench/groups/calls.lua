@@ -1,0 +1,85 @@
+-- The host's time for one call, on 256 floats.
+local cuda = require("cuda")
+local measure = require("bench.measure")
+
+local rows = {}
+
+---@param row table its name, targets, and the names of the peers' and the driver's versions
+---@param loop fun(calls: integer, x: cuda.Buffer, y: cuda.Buffer): any
+---@param check fun(x: cuda.Buffer, y: cuda.Buffer, last: any): boolean
+local function add(row, loop, check)
+  row.group, row.unit = "calls", "µs"
+  function row.run()
+    local x, y, last = cuda.arange(1, 256), cuda.zeros(256), nil
+    local result = { peers = { job = "call", call = row.peer } }
+    result.ours = measure.cost(function(calls)
+      last = loop(calls, x, y)
+    end)
+    assert(check(x, y, last), "the result is wrong")
+    result.c = row.driver and measure.cost(measure.driver(row.driver, y, x))
+    return result
+  end
+  rows[#rows + 1] = row
+end
+
+add({ name = "fill", of_peer = 3, peer = "fill", driver = "memset" }, function(calls, _, y)
+  for _ = 1, calls do
+    y:fill(1.5)
+  end
+end, function(_, y)
+  return y:bytes() == string.pack("f", 1.5):rep(256)
+end)
+
+add({ name = "copy", of_peer = 1.7, peer = "copy", driver = "memcpy" }, function(calls, x, y)
+  for _ = 1, calls do
+    y:copy(x)
+  end
+end, function(x, y)
+  return y:bytes() == x:bytes()
+end)
+
+add({ name = "allocate and free", of_peer = 3, peer = "allocate", driver = "allocate" }, function(calls)
+  for _ = 2, calls do
+    cuda.empty(256):free()
+  end
+  return cuda.empty(256)
+end, function(_, _, last)
+  return last.nbytes == 1024
+end)
+
+add({ name = "b:slice{first, last}", of_peer = 5, peer = "slice" }, function(calls, x)
+  local part
+  for _ = 1, calls do
+    part = x:slice({ 11, 20 })
+  end
+  return part
+end, function(_, _, part)
+  return #part == 10 and part[1] == 11
+end)
+
+add({ name = "read one element", of_peer = 1.4, peer = "read", driver = "read" }, function(calls, x)
+  local value
+  for _ = 1, calls do
+    value = x[6]
+  end
+  return value
+end, function(_, _, value)
+  return value == 6
+end)
+
+rows[#rows + 1] = {
+  group = "start",
+  name = "process start to first result",
+  unit = "s",
+  of_peer = 2,
+  run = function()
+    local seconds = measure.median(function()
+      local start = measure.clock()
+      assert(measure.in_new_process("print(cuda.ones(256):astype('i32')[1])") == "1\n")
+      return (measure.clock() - start) / 1e3
+    end, 5)
+    return { ours = seconds, peers = { job = "start" } }
+  end,
+}
+
+return rows

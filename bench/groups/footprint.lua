@@ -1,0 +1,76 @@
+-- Memory, and the build. The limit column holds the most that is allowed.
+local cuda = require("cuda")
+local measure = require("bench.measure")
+
+local MIB = 1 << 20
+
+---@return number
+local function held()
+  local info = cuda.device():memory_info()
+  return (info.used + info.cached) / MIB
+end
+
+local function allocated_by_copies()
+  local a <close>, b = cuda.zeros({ 4096, 4096 }), cuda.zeros({ 4096, 4096 }, "u8")
+  cuda.device():trim()
+  local before = held()
+  a:fill(1):slice({ 2, -2 }, { 2, -2 }):fill(2)
+  a:slice({}, 1):copy(a:slice({}, 2))
+  assert(b:copy(a:transpose()):get(1, 2) == 2, "the result is wrong")
+  return held() - before
+end
+
+local STAGING = [[
+  local function resident()
+    local status <close> = assert(io.open("/proc/self/status"))
+    return status:read("a"):match("VmRSS:%s*(%d+)") / 1024
+  end
+  local host, device = cuda.ones(1 << 27, { memory = "pageable" }), cuda.zeros(1 << 27)
+  assert(device[1] == 0)
+  local before = resident()
+  host:copy(device:copy(host))
+  print(resident() - before)
+]]
+
+local function held_by_temporaries()
+  local live <close> = cuda.ones(1 << 28)
+  cuda.device():trim()
+  local before, most = held(), 0
+  for _ = 1, 24 do
+    live:clone()
+    most = math.max(most, held())
+  end
+  return most - before
+end
+
+local FRESH_BUILD = os.getenv("BUILD") .. "/bench/fresh"
+
+local function build_seconds()
+  local make = ("env -u MAKEFLAGS -u MAKELEVEL -u CUDA_ARCHS taskset -c 0,1 make BUILD=%s"):format(measure.quote(FRESH_BUILD))
+  assert(os.execute(make .. " clean >/dev/null"))
+  local start = measure.clock()
+  assert(os.execute(make .. " >/dev/null"))
+  return (measure.clock() - start) / 1e3
+end
+
+local function module_size()
+  local module <close> = assert(io.open(FRESH_BUILD .. "/cuda/core.so"))
+  return module:seek("end") / MIB
+end
+
+local rows = {
+  { allocated_by_copies, 0, group = "memory", name = "allocated by fills and copies", unit = "MiB" },
+  { function()
+    return tonumber(measure.in_new_process(STAGING))
+  end, 64, group = "memory", name = "held by staging", unit = "MiB" },
+  { held_by_temporaries, 4096, group = "memory", name = "held by a loop that drops 1 GiB temporaries", unit = "MiB" },
+  { build_seconds, 240, group = "build", name = "build, all architectures, 2 cores", unit = "s", anywhere = true },
+  { module_size, 12, group = "build", name = "size of that build's module", unit = "MiB", anywhere = true },
+}
+for _, row in ipairs(rows) do
+  row.of_c = 1
+  function row.run()
+    return { ours = row[1](), c = row[2] }
+  end
+end
+return rows

@@ -1,0 +1,119 @@
+-- The benchmark's timing methods and checks. bench/peers.py times the peers in the same way.
+local clock = require("cuda.core").clock
+local cuda = require("cuda")
+local reference = require("bench.reference")
+
+local measure = { CALLS = 500, clock = clock }
+local SAMPLES, BATCH = 7, 4
+
+---@param sample fun(): number
+---@param samples? integer
+---@return number
+function measure.median(sample, samples)
+  samples = samples or SAMPLES
+  local values = {}
+  sample()
+  for i = 1, samples do
+    values[i] = sample()
+  end
+  table.sort(values)
+  return values[(samples + 1) // 2]
+end
+
+---Gigabytes a second, from the first call until the device is idle.
+---@param bytes number for each call
+---@param f function
+---@return number
+function measure.rate(bytes, f)
+  local function batch()
+    for _ = 1, BATCH do
+      f()
+    end
+  end
+  return BATCH * bytes / cuda.time(batch, { repeats = SAMPLES }) / 1e6
+end
+
+---Microseconds of the host's time for each call, finalizers included.
+---@param loop fun(calls: integer) makes that many calls
+---@return number
+function measure.cost(loop)
+  collectgarbage()
+  return measure.median(function()
+    cuda.synchronize()
+    local start = clock()
+    loop(measure.CALLS)
+    collectgarbage("step")
+    return (clock() - start) * 1e3 / measure.CALLS
+  end, 4 * SAMPLES + 1)
+end
+
+---Calls the driver from C.
+---@param operation string
+---@param dst cuda.Buffer
+---@param src cuda.Buffer
+---@return fun(calls?: integer)
+function measure.driver(operation, dst, src)
+  local run, stream = require("bench.driver"), cuda.current_stream().handle
+  local to, from, bytes = dst.ptr, src.ptr, dst.nbytes
+  return function(calls)
+    run(operation, stream, to, from, bytes, calls or 1)
+  end
+end
+
+local limits = {}
+
+---The driver's rate for a GiB.
+---@param operation "memset"|"memcpy"
+---@return number
+function measure.limit(operation)
+  if not limits[operation] then
+    local dst <close>, src = cuda.empty(1 << 28), measure.random(1 << 28, "f32")
+    limits[operation] = measure.rate((operation == "memset" and 1 or 2) << 30, measure.driver(operation, dst, src))
+    src:free()
+  end
+  return limits[operation]
+end
+
+---@param buffer cuda.Buffer
+---@return boolean
+local function on_gpu(buffer)
+  return buffer.device.kind == "gpu" and buffer.memory == "device"
+end
+
+---@param shape integer|integer[]
+---@param dtype string
+---@param options? table
+---@return cuda.Buffer
+function measure.random(shape, dtype, options)
+  local buffer = cuda.empty(shape, dtype, options)
+  buffer.device:synchronize()
+  reference.randomize(buffer, on_gpu(buffer))
+  return buffer
+end
+
+---@param dst cuda.Buffer
+---@param src cuda.Buffer broadcast to dst
+function measure.check_equal(dst, src)
+  dst.device:synchronize()
+  local wrong = reference.differences(dst, src:broadcast(dst.shape), on_gpu(dst))
+  assert(wrong == 0, wrong .. " elements are wrong")
+end
+
+---A shell word.
+---@param text string
+---@return string
+function measure.quote(text)
+  return "'" .. text:gsub("'", [['\'']]) .. "'"
+end
+
+---What a new interpreter prints for this code.
+---@param code string
+---@return string
+function measure.in_new_process(code)
+  local pipe = assert(io.popen(measure.quote(arg[-1]) .. " -l cuda -e " .. measure.quote(code)))
+  local printed = pipe:read("a")
+  assert(pipe:close())
+  return printed
+end
+
+return measure

@@ -1,0 +1,176 @@
+"""Times the benchmark's jobs in CuPy, PyTorch and NumPy, where they are installed.
+
+Reads one job a line, as JSON, and prints `number peer value`. The methods are those of measure.lua.
+"""
+
+import importlib
+import importlib.util
+import json
+import statistics
+import subprocess
+import sys
+import time
+import timeit
+
+SAMPLES, BATCH, CALLS = 7, 4, 500
+DTYPES = {"u8": "uint8", "i16": "int16", "i32": "int32", "i64": "int64",
+          "f16": "float16", "f32": "float32", "f64": "float64"}
+
+
+def median(sample, samples=SAMPLES):
+    sample()
+    return statistics.median(sample() for _ in range(samples))
+
+
+class Peer:
+    """A job is a method, which gives a figure, or None where the peer has no such thing."""
+
+    def __init__(self):
+        self.xp = importlib.import_module(self.name)
+
+    def seconds(self, f, batch=BATCH):
+        def sample():
+            self.synchronize()
+            began = time.perf_counter()
+            for _ in range(batch):
+                f()
+            self.synchronize()
+            return (time.perf_counter() - began) / batch
+
+        return median(sample)
+
+    def rate(self, job, f):
+        return job["bytes"] / self.seconds(f) / 1e9
+
+    def call(self, job):
+        if job["call"] not in self.CALLS:
+            return None
+        names = {"xp": self.xp, "peer": self, "x": self.random(256, "f32"), "y": self.random(256, "f32")}
+        timer = timeit.Timer(self.CALLS[job["call"]], globals=names)
+
+        def sample():
+            self.synchronize()
+            return timer.timeit(CALLS) / CALLS * 1e6
+
+        return median(sample, 4 * SAMPLES + 1)
+
+    def start(self, _):
+        command = [sys.executable, "-c", self.FIRST_RESULT]
+        return median(lambda: timeit.timeit(lambda: subprocess.run(command, check=True), number=1), 5)
+
+
+class NumPy(Peer):
+    name = "numpy"
+
+    def synchronize(self):
+        pass
+
+    def random(self, count, dtype):
+        return (self.xp.random.default_rng(1).random(count, dtype="float32") * 255).astype(DTYPES[dtype])
+
+    def strided(self, base, job, strides):
+        return self.xp.ndarray(job["shape"], base.dtype, base, job["offset"] * base.itemsize, strides)
+
+    def layout(self, job):
+        base = self.random(job["count"], job["dtype"])
+        view = self.strided(base, job, [stride * base.itemsize for stride in job["strides"]])
+        if isinstance(job.get("fill"), list):
+            colour = self.xp.array(job["fill"], base.dtype)
+            return self.rate(job, lambda: self.xp.copyto(view, colour))
+        if "fill" in job:
+            return self.rate(job, lambda: view.fill(job["fill"]))
+        dst = self.xp.empty(job["shape"], DTYPES[job["to"]])
+        return self.rate(job, lambda: self.xp.copyto(dst, view, casting="unsafe"))
+
+
+class CuPy(NumPy):
+    name = "cupy"
+    FIRST_RESULT = "import cupy; assert cupy.ones(256, 'f').astype('i')[0].item() == 1"
+    CALLS = {"fill": "y.fill(1.5)", "copy": "xp.copyto(y, x)", "allocate": "xp.empty(256, xp.float32)",
+             "slice": "x[10:20]", "read": "x[5].item()"}
+
+    def synchronize(self):
+        self.xp.cuda.runtime.deviceSynchronize()
+
+    def release(self):
+        self.xp.get_default_memory_pool().free_all_blocks()
+
+    def strided(self, base, job, strides):
+        return self.xp.ndarray(job["shape"], base.dtype, base.data + job["offset"] * base.itemsize, strides)
+
+    def transfer(self, job):
+        device = self.random(job["bytes"] // 4, "f32")
+        host = importlib.import_module("cupyx").empty_pinned(device.shape, "f") if job["pinned"] else None
+        return device, device.get(out=host)
+
+    def upload(self, job):
+        device, host = self.transfer(job)
+        return self.rate(job, lambda: device.set(host))
+
+    def download(self, job):
+        device, host = self.transfer(job)
+        return self.rate(job, lambda: device.get(out=host))
+
+
+class PyTorch(Peer):
+    name = "torch"
+    FIRST_RESULT = "import torch; assert torch.ones(256, device='cuda').int()[0].item() == 1"
+    CALLS = {"fill": "y.fill_(1.5)", "copy": "y.copy_(x)", "allocate": "xp.empty(256, device='cuda')",
+             "slice": "x[10:20]", "read": "x[5].item()"}
+
+    def synchronize(self):
+        self.xp.cuda.synchronize()
+
+    def release(self):
+        self.xp.cuda.empty_cache()
+
+    def random(self, count, dtype):
+        return (self.xp.rand(count, device="cuda") * 255).to(getattr(self.xp, DTYPES[dtype]))
+
+    def layout(self, job):
+        base = self.random(job["count"], job["dtype"])
+        shape, strides = job["shape"], job["strides"]
+        flipped = [axis for axis, stride in enumerate(strides) if stride < 0]
+        offset = job["offset"] + sum((shape[axis] - 1) * strides[axis] for axis in flipped)
+        view = base.as_strided(shape, [abs(stride) for stride in strides], offset)
+        if isinstance(job.get("fill"), list):
+            colour = base.new_tensor(job["fill"])
+            return self.rate(job, lambda: view.copy_(colour))
+        if "fill" in job:
+            return self.rate(job, lambda: view.fill_(job["fill"]))
+        dst = base.new_empty(shape, dtype=getattr(self.xp, DTYPES[job["to"]]))
+        if flipped:  # PyTorch has no negative strides: its flip is itself the copy
+            return self.rate(job, lambda: view.flip(flipped).to(dst.dtype))
+        return self.rate(job, lambda: dst.copy_(view))
+
+    def transfer(self, job):
+        device = self.random(job["bytes"] // 4, "f32")
+        return device, device.cpu().pin_memory() if job["pinned"] else device.cpu()
+
+    def upload(self, job):
+        device, host = self.transfer(job)
+        return self.rate(job, lambda: device.copy_(host, non_blocking=job["pinned"]))
+
+    def download(self, job):
+        device, host = self.transfer(job)
+        return self.rate(job, lambda: host.copy_(device, non_blocking=job["pinned"]))
+
+
+def main():
+    with open(sys.argv[1], encoding="utf-8") as lines:
+        jobs = [json.loads(line) for line in lines]
+    for kind in (NumPy, CuPy, PyTorch):
+        own = [job for job in jobs if bool(job.get("on_cpu")) == (kind is NumPy) and hasattr(kind, job["job"])]
+        if not own or not importlib.util.find_spec(kind.name):
+            continue
+        peer = kind()
+        for job in own:
+            value = getattr(peer, job["job"])(job)
+            if value is not None:
+                print(job["number"], kind.name, value, flush=True)
+        if kind is not NumPy:
+            peer.release()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,141 @@
+-- The benchmark's table, as Markdown, and its chart.
+local chart = require("bench.chart")
+
+local SWEEP_MEAN_TARGET = 2
+
+---@param result table
+---@param other? number
+---@return number? how many times as fast as `other` lua-cuda is
+local function speed_ratio(result, other)
+  if other == result.ours then
+    return 1
+  end
+  return other and (result.unit:find("/s$") and result.ours / other or other / result.ours)
+end
+
+---@param result table
+local function add_ratios(result)
+  result.to_c = speed_ratio(result, result.c)
+  for _, peer in ipairs({ "cupy", "torch", "numpy" }) do
+    local ratio = speed_ratio(result, result[peer])
+    result.to_peer = ratio and math.min(ratio, result.to_peer or ratio) or result.to_peer
+  end
+end
+
+---@param result table
+---@return boolean
+local function misses(result)
+  return (result.to_c or math.huge) < (result.of_c or 0) or (result.to_peer or math.huge) < (result.of_peer or 0)
+end
+
+---@param results table[]
+---@param name string
+---@return table
+local function geometric_mean(results, name)
+  local mean = { group = "sweep", name = ("%s, mean of %d"):format(name, #results), unit = "GB/s" }
+  for _, field in ipairs({ "ours", "c", "cupy", "torch", "to_c", "to_peer" }) do
+    local sum = 0
+    for _, result in ipairs(results) do
+      sum = sum + math.log(result[field] or 0)
+    end
+    mean[field] = sum > -math.huge and math.exp(sum / #results) or nil
+  end
+  return mean
+end
+
+---The sweep as a mean for each kind, the mean of all, the worst row and any others that miss.
+---@param sweep table[]
+---@return table[]
+local function summarise(sweep)
+  local lines, kind = {}, {}
+  for i, result in ipairs(sweep) do
+    kind[#kind + 1] = result
+    if not sweep[i + 1] or sweep[i + 1].kind ~= result.kind then
+      lines[#lines + 1], kind = geometric_mean(kind, result.kind), {}
+    end
+  end
+  lines[#lines + 1] = geometric_mean(sweep, "all layouts")
+  lines[#lines].of_peer = SWEEP_MEAN_TARGET
+  table.sort(sweep, function(a, b)
+    return (a.to_peer or a.to_c) < (b.to_peer or b.to_c)
+  end)
+  for i, result in ipairs(sweep) do
+    if i == 1 or misses(result) then
+      lines[#lines + 1] = setmetatable({ name = (i == 1 and "worst: " or "") .. result.name }, { __index = result })
+    end
+  end
+  return lines
+end
+
+---@param value? number
+---@return string
+local function figure(value)
+  return value and (value >= 100 and "%.0f" or "%.3g"):format(value) or ""
+end
+
+---@param ratio? number
+---@param target? number
+---@return string
+local function ratio_text(ratio, target)
+  local wanted = ratio and target and (" (%.3g)"):format(target) or ""
+  return ratio and ("%.3f"):format(ratio):gsub("^(%d*[1-9]%d*%.%d%d)%d", "%1") .. wanted or ""
+end
+
+---@param results table[]
+---@return string
+local function markdown(results)
+  local lines = { { "group", "workload", "unit", "lua-cuda", "C or limit", "CuPy", "PyTorch", "NumPy", "× C (target)", "× peer (target)", "" } }
+  for i, r in ipairs(results) do
+    local line = { r.group, r.name, r.unit, figure(r.ours), figure(r.c), figure(r.cupy), figure(r.torch), figure(r.numpy) }
+    line[9], line[10], line[11] = ratio_text(r.to_c, r.of_c), ratio_text(r.to_peer, r.of_peer), misses(r) and "MISS" or ""
+    lines[i + 1] = line
+  end
+  local widths, rule = {}, {}
+  for column = 1, #lines[1] do
+    for _, line in ipairs(lines) do
+      widths[column] = math.max(widths[column] or 3, math.min(utf8.len(line[column]) or 0, 48))
+    end
+    rule[column] = ("-"):rep(widths[column])
+  end
+  table.insert(lines, 2, rule)
+  for i, line in ipairs(lines) do
+    for column, cell in ipairs(line) do
+      line[column] = cell .. (" "):rep(widths[column] - utf8.len(cell))
+    end
+    lines[i] = "| " .. table.concat(line, " | ") .. " |\n"
+  end
+  return table.concat(lines)
+end
+
+---@param path string
+---@param text string
+local function write(path, text)
+  local file <close> = assert(io.open(path, "w"))
+  assert(file:write(text))
+end
+
+---Prints the table, and writes table.md, all.md (with each row of the sweep) and chart.svg.
+---@param results table[]
+---@param machine string
+---@param folder string
+---@return boolean met whether every row met its targets
+return function(results, machine, folder)
+  local shown, sweep, missed = {}, {}, 0
+  for i, result in ipairs(results) do
+    add_ratios(result)
+    table.insert(result.group == "sweep" and sweep or shown, result)
+    if result.group == "sweep" and (results[i + 1] or {}).group ~= "sweep" then
+      local lines = summarise(sweep)
+      table.move(lines, 1, #lines, #shown + 1, shown)
+    end
+  end
+  for _, result in ipairs(shown) do
+    missed = missed + (misses(result) and 1 or 0)
+  end
+  local text = markdown(shown)
+  write(folder .. "/table.md", text)
+  write(folder .. "/all.md", markdown(results))
+  write(folder .. "/chart.svg", chart(results))
+  print(("%s\n\n%s\nRatios are of speed, so more is better. %d of %d rows miss."):format(machine, text, missed, #shown))
+  return missed == 0
+end

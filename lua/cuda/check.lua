@@ -1,0 +1,103 @@
+-- Checks of arguments. Errors are raised at the nearest line of the user's code.
+local core = require("cuda.core")
+
+local check = {
+  expected = core.raise_expected, ---@type fun(value: any, what: string, expected: string)
+  integer = core.check_integer, ---@type fun(value: any, what: string): integer
+  position = core.check_position, ---@type fun(value: any, extent: integer, what: string): integer
+  shape = core.check_shape, ---@type fun(shape: any, count?: integer): integer[]
+}
+
+---@param format string
+---@param ... any
+function check.fail(format, ...)
+  core.raise(format:format(...))
+end
+
+---The value, if it has one of these Lua or lua-cuda types.
+---@generic T
+---@param value T
+---@param what string
+---@param ... string
+---@return T
+function check.type(value, what, ...)
+  local found = core.type(value) or type(value)
+  for i = 1, select("#", ...) do
+    if found == select(i, ...) then
+      return value
+    end
+  end
+  local wanted = table.concat({ ... }, " or ")
+  check.expected(value, what, (wanted:find("^[aeiou]") and "an " or "a ") .. wanted)
+  return value
+end
+
+---@param value any
+---@param what string
+---@return function
+function check.callable(value, what)
+  local metatable = debug.getmetatable(value)
+  return metatable and rawget(metatable, "__call") and value or check.type(value, what, "function")
+end
+
+---@param value any
+---@param what string
+---@param least integer
+---@return integer
+function check.at_least(value, what, least)
+  local count = check.integer(value, what)
+  if count < least then
+    check.expected(value, what, least .. " or more")
+  end
+  return count
+end
+
+---@param words string
+---@return table<string, true>
+function check.names(words)
+  local names = {}
+  for word in words:gmatch("%S+") do
+    names[word] = true
+  end
+  return names
+end
+
+---A private copy of the options, which has no unknown field.
+---@param options any
+---@param names table<string, true>
+---@return table<string, any>
+function check.options(options, names)
+  local copy = {}
+  if options ~= nil then
+    for name in next, check.type(options, "the options", "table") do
+      if not names[name] then
+        core.raise_unknown("option", name, names)
+      end
+    end
+    for name in pairs(names) do
+      copy[name] = options[name]
+    end
+  end
+  return copy
+end
+
+---Reads `dtype?, opts?`. The dtype, by its own name, is in the options that are returned.
+---@param dtype any
+---@param options any
+---@param names table<string, true>
+---@return table<string, any>
+function check.dtype_and_options(dtype, options, names)
+  if type(dtype) == "table" and options == nil then
+    dtype, options = nil, dtype
+  end
+  local checked = check.options(options, names)
+  local before = dtype ~= nil and core.dtype(dtype).name or nil
+  local inside = checked.dtype ~= nil and core.dtype(checked.dtype).name or nil
+  if before and inside and before ~= inside then
+    check.fail("the dtype is given twice, as %s and as %s", before, inside)
+  end
+  checked.dtype = before or inside
+  return checked
+end
+
+return check

@@ -1,0 +1,55 @@
+-- Extends the userdata classes of the C core.
+local core = require("cuda.core")
+
+local class = {}
+
+---The table in which a class keeps its methods.
+---@param name string
+---@return table<string, any>
+function class.methods(name)
+  return core.classes[name].members
+end
+
+---Sets metamethods on a class, and on its views.
+---@param name string
+---@param metamethods table<string, function>
+function class.extend(name, metamethods)
+  for _, metatable in ipairs(core.classes[name]) do
+    for key, f in pairs(metamethods) do
+      metatable[key] = f
+    end
+  end
+end
+
+---Adds fields that Lua computes.
+---@param name string
+---@param fields string[]
+---@param get fun(object: any, field: string): any
+function class.compute(name, fields, get)
+  local members, index, computed = class.methods(name), core.classes[name][1].__index, {}
+  for _, field in ipairs(fields) do
+    computed[field] = true
+    members[field] = true -- so that it is suggested for a misspelling
+  end
+  class.extend(name, {
+    __index = function(object, key)
+      if computed[key] then
+        return get(object, key)
+      end
+      return index(object, key)
+    end,
+  })
+end
+
+---Prints a freed object as such, and any other with `describe`.
+---@param name string
+---@param describe fun(object: any): string
+function class.prints(name, describe)
+  class.extend(name, {
+    __tostring = function(object)
+      return object.freed and name .. " (freed)" or describe(object)
+    end,
+  })
+end
+
+return class

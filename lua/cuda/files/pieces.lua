@@ -1,0 +1,57 @@
+-- Moves a buffer to or from a file a piece at a time, through two pinned buffers that take turns.
+local core = require("cuda.core")
+
+local PIECE_BYTES = 32 << 20
+
+---@class cuda.Pieces
+---@field private slots cuda.Buffer[]
+---@field private turn integer
+local Pieces = {}
+Pieces.__index = Pieces
+
+---@return cuda.Pieces
+function Pieces.new()
+  return setmetatable({ slots = {}, turn = 1 }, Pieces)
+end
+
+---Calls `use` with each piece of the view in row-major order, and a pinned buffer of its shape.
+---@param view cuda.Buffer
+---@param dtype string what the file holds
+---@param use fun(piece: cuda.Buffer, pinned: cuda.Buffer)
+function Pieces:each(view, dtype, use)
+  if view.size == 0 then
+    return
+  end
+  local row_bytes = view.size // #view * core.dtype(dtype).size
+  local rows = PIECE_BYTES // row_bytes
+  for first = 1, #view, math.max(rows, 1) do
+    if rows == 0 then
+      self:each(view[first], dtype, use)
+    else
+      local piece = view:slice({ first, math.min(first + rows - 1, #view) })
+      use(piece, self:next_slot(#piece * row_bytes, view.device):view(dtype):reshape(piece.shape))
+    end
+  end
+end
+
+---@private
+---@param bytes integer
+---@param device cuda.Device
+---@return cuda.Buffer
+function Pieces:next_slot(bytes, device)
+  self.turn = 3 - self.turn
+  local slot = self.slots[self.turn]
+  if not slot or slot.freed or #slot < bytes or slot.device ~= device then
+    local _ <close> = slot
+    self.slots[self.turn] = core.empty(bytes, "u8", { device = device, memory = "pinned" })
+  end
+  return self.slots[self.turn]:slice({ 1, bytes })
+end
+
+function Pieces:free()
+  for _, slot in pairs(self.slots) do
+    slot:free()
+  end
+end
+
+return Pieces

@@ -1,0 +1,25 @@
+-- lua-cuda: CUDA for Lua 5.4. The C core holds the types and the hot paths; each file below adds one topic.
+local core = require("cuda.core")
+core.set_folder(debug.getinfo(1, "S").source:match("^(.*[/\\])"))
+
+local api = require("cuda.api")
+api._VERSION = "0.1.0"
+for _, name in ipairs({ "empty", "zeros", "ones", "full", "wrap", "type" }) do
+  api[name] = core[name]
+end
+
+require("cuda.dtype")
+require("cuda.vector")
+require("cuda.device")
+require("cuda.stream")
+require("cuda.create")
+require("cuda.sequence")
+require("cuda.grid")
+require("cuda.texture")
+require("cuda.files")
+
+return setmetatable(api, {
+  __index = function(_, name)
+    core.raise_unknown("cuda function", name, api)
+  end,
+})

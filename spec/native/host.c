@@ -1,0 +1,58 @@
+// What a C host can do and a script cannot: fork, and open other Lua states.
+#include <lauxlib.h>
+#include <lua.h>
+#include <lualib.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MAX_THREADS = 16 };
+
+// Gives nothing in the child, and the child's exit status in the parent.
+static int fork_and_wait(lua_State *L) {
+  fflush(NULL);
+  pid_t child = fork();
+  if (child == 0) return 0;
+  int status = 0;
+  if (child < 0 || waitpid(child, &status, 0) < 0) return luaL_error(L, "fork failed");
+  lua_pushinteger(L, WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+  return 1;
+}
+
+typedef struct {
+  const char *code;
+  char error[512];
+} Script;
+
+static void *run_script(void *shared) {
+  Script *script = shared;
+  lua_State *L = luaL_newstate();
+  luaL_openlibs(L);
+  if (luaL_dostring(L, script->code)) snprintf(script->error, sizeof script->error, "%s", lua_tostring(L, -1));
+  lua_close(L);
+  return NULL;
+}
+
+// (code, threads): runs the code in a new state on each thread, and raises the first error.
+static int run_states(lua_State *L) {
+  const char *code = luaL_checkstring(L, 1);
+  lua_Integer count = luaL_checkinteger(L, 2);
+  luaL_argcheck(L, count <= MAX_THREADS, 2, "too many threads");
+  Script scripts[MAX_THREADS];
+  pthread_t threads[MAX_THREADS];
+  for (int i = 0; i < count; i++) {
+    scripts[i] = (Script){.code = code};
+    pthread_create(&threads[i], NULL, run_script, &scripts[i]);
+  }
+  for (int i = 0; i < count; i++) pthread_join(threads[i], NULL);
+  for (int i = 0; i < count; i++)
+    if (scripts[i].error[0]) return luaL_error(L, "%s", scripts[i].error);
+  return 0;
+}
+
+__attribute__((visibility("default"))) int luaopen_spec_native_host(lua_State *L) {
+  static const luaL_Reg functions[] = {{"fork", fork_and_wait}, {"run_states", run_states}, {NULL, NULL}};
+  luaL_newlib(L, functions);
+  return 1;
+}

@@ -1,0 +1,114 @@
+-- What the specs share.
+local assert = require("luassert")
+local busted = require("busted")
+local cuda = require("cuda")
+
+local support = {}
+
+local chosen = os.getenv("LUA_CUDA_DEVICE")
+support.has_gpu = (chosen and cuda.device(chosen).kind or "gpu") == "gpu" and cuda.device_count() > 0
+
+-- Describes `title` once for each kind of device, which is current in its specs. `body` gets the device's
+-- name.
+function support.each_device(title, body)
+  for _, kind in ipairs({ "cpu", "gpu" }) do
+    busted.describe(title .. " #" .. kind, function()
+      local present = kind == "cpu" or support.has_gpu
+      if not present then
+        return busted.pending("needs a GPU")
+      end
+      busted.before_each(function()
+        cuda.set_device(kind)
+      end)
+      body(kind)
+    end)
+  end
+end
+
+function support.on_gpu(title, body)
+  if not support.has_gpu then
+    return busted.pending(title .. " #gpu")
+  end
+  busted.it(title .. " #gpu", function()
+    cuda.device("gpu"):with(body)
+  end)
+end
+
+-- Asserts that f(...) raises a string that holds `text`, and returns it.
+function support.fails(text, f, ...)
+  local succeeded, message = pcall(f, ...)
+  assert.is_false(succeeded, "no error, where one was to say: " .. text)
+  assert.is_truthy(message:find(text, 1, true), ("%q does not say %q"):format(message, text))
+  return message
+end
+
+function support.holds(expected, data)
+  assert.same(expected, data:totable())
+end
+
+-- 1, 2, 3, ... in row-major order.
+function support.counting(shape, dtype, options)
+  local buffer = cuda.empty(shape, dtype or "i32", options)
+  return buffer:copy(cuda.arange(1, buffer.size, "i64"):reshape(buffer.shape))
+end
+
+-- Queues work that outlasts the next few calls. The CPU device is late by itself.
+function support.delay(stream)
+  if stream.device.kind == "gpu" then
+    stream:with(function()
+      local ballast <close> = cuda.empty(1 << 26)
+      for _ = 1, os.getenv("SLOW_DEVICE") and 1 or 100 do
+        ballast:fill(1.5)
+      end
+    end)
+  end
+end
+
+function support.quote(text)
+  return "'" .. text:gsub("'", [['\'']]) .. "'"
+end
+
+-- Gives what the command printed, on both outputs, and its exit status.
+function support.shell(command)
+  local pipe = io.popen("(" .. command .. ") 2>&1")
+  local printed = pipe:read("a")
+  local _, how, status = pipe:close()
+  return printed, how == "signal" and 128 + status or status
+end
+
+-- Runs code in a new interpreter with the module loaded.
+function support.run(device, code, environment)
+  local command = "LUA_CUDA_DEVICE=%s %s lua5.4 -l cuda -e %s"
+  return support.shell(command:format(device, environment or "", support.quote(code)))
+end
+
+-- A folder that goes when it is closed. `folder / name` is a path in it.
+function support.folder()
+  local path = support.shell("mktemp -d"):match("[^\n]*")
+  return setmetatable({ path = path }, {
+    __div = function(_, name)
+      return path .. "/" .. name
+    end,
+    __call = function()
+      return (support.shell("ls -A " .. support.quote(path)))
+    end,
+    __close = function()
+      support.shell("rm -rf " .. support.quote(path))
+    end,
+  })
+end
+
+function support.read(path)
+  local file <close> = assert(io.open(path, "rb"))
+  return file:read("a")
+end
+
+function support.write(path, bytes)
+  local file <close> = assert(io.open(path, "wb"))
+  assert(file:write(bytes))
+  return path
+end
+
+support.SCALARS = { "bool", "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f16", "bf16", "f32", "f64" }
+
+return support

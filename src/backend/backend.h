@@ -1,0 +1,59 @@
+// What a kind of device provides. Everything else is shared, and lives in core.
+#pragma once
+
+#include "backend/command.h"
+
+typedef struct {
+  char name[256], uuid[48]; // uuid is empty when unknown
+  int64_t total_memory;
+} DeviceInfo;
+
+// One Lua state's use of one device. Each back end extends it.
+typedef struct {
+  const char *lost; // set for good by a fault that the device does not survive
+} Context;
+
+// Operations that return nothing are clean-up, and stay quiet on a lost device.
+typedef struct {
+  const char *kind;
+  bool shares_host_memory;
+
+  // With no devices, `*absent` says why. A driver that is there and fails is an error.
+  Status (*count)(int *count, const char **absent);
+  Status (*describe)(int id, DeviceInfo *info);
+  // Attributes have CUDA's names, in lower case without the prefix. NULL follows the last name.
+  const char *(*attribute_name)(int index);
+  bool (*attribute)(int id, int index, int *value);
+  // As 1000 * major + 10 * minor, or 0 where absent. Only the GPU back end has it.
+  void (*versions)(int *toolkit, int *driver);
+
+  Status (*open)(int id, Context **context);
+  void (*close)(Context *context);
+
+  // Device memory is allocated and released in stream order.
+  Status (*allocate)(Context *context, NativeStream *stream, int64_t bytes, char **memory);
+  void (*release)(Context *context, NativeStream *stream, char *memory, int64_t bytes);
+  Status (*allocate_pinned)(Context *context, int64_t bytes, char **memory);
+  void (*release_pinned)(Context *context, char *memory);
+  Status (*memory_info)(Context *context, int64_t *free_bytes, int64_t *cached_bytes);
+  void (*trim)(Context *context);
+
+  Status (*stream_create)(Context *context, int priority, NativeStream **stream);
+  void (*stream_destroy)(Context *context, NativeStream *stream);
+  Status (*stream_query)(Context *context, NativeStream *stream, bool *done);
+  Status (*stream_synchronize)(Context *context, NativeStream *stream);
+  Status (*run)(Context *context, NativeStream *stream, const Command *command);
+
+  Status (*event_create)(Context *context, bool timing, NativeEvent **event);
+  void (*event_destroy)(Context *context, NativeEvent *event);
+  Status (*event_query)(Context *context, NativeEvent *event, bool *done);
+  Status (*event_synchronize)(Context *context, NativeEvent *event);
+  Status (*event_elapsed)(Context *context, NativeEvent *start, NativeEvent *stop, double *milliseconds);
+
+  Status (*array_create)(Context *context, const ArrayFormat *format, NativeArray **array);
+  void (*array_destroy)(Context *context, NativeArray *array);
+  Status (*texture_create)(Context *context, const TextureFormat *format, TextureHandle *texture);
+  void (*texture_destroy)(Context *context, TextureHandle texture);
+} Backend;
+
+extern const Backend cpu_backend, gpu_backend;

@@ -1,0 +1,121 @@
+// The work that a back end can be asked to queue.
+#pragma once
+
+#include "base/walk.h"
+
+// Objects of a back end, opaque above it.
+typedef struct NativeStream NativeStream;
+typedef struct NativeEvent NativeEvent;
+typedef struct NativeArray NativeArray;
+typedef struct NativeGraph NativeGraph;
+typedef struct NativeModule NativeModule;
+typedef struct NativeFunction NativeFunction;
+typedef uint64_t TextureHandle; // as kernels receive it; surfaces too
+
+typedef enum { MEMORY_DEVICE, MEMORY_PINNED, MEMORY_PAGEABLE } Memory;
+
+// Pageable memory appears only in a plain memcpy, and is finished with when the back end returns.
+typedef struct {
+  Copy copy;
+  Memory dst_memory, src_memory;
+} Transfer;
+
+// Element k is first + k * step. A real sequence ends on exactly `last`.
+typedef struct {
+  char *dst;
+  int64_t count;
+  Scalar type;
+  bool is_real;
+  int64_t first, step;
+  double real_first, real_step, real_last;
+} Sequence;
+
+// Sizes are x, y, z in elements. Layers count along z.
+typedef struct {
+  DType dtype;
+  int dimensions; // of one layer
+  bool layered, surface;
+  int64_t size[3];
+} ArrayFormat;
+
+typedef struct {
+  int64_t origin[3], size[3];
+} Box;
+
+// Between a box of an array and dense rows in device or pinned memory.
+typedef struct {
+  NativeArray *array;
+  Box box;
+  int element_size;
+  bool to_array;
+  char *rows;
+  Memory memory;
+  int64_t pitch, rows_per_slice;
+} ArrayCopy;
+
+typedef enum { ADDRESS_CLAMP, ADDRESS_WRAP, ADDRESS_MIRROR, ADDRESS_BORDER } AddressMode;
+
+// Over `array`, or else over the rows at `data`.
+typedef struct {
+  ArrayFormat format;
+  NativeArray *array;
+  char *data;
+  int64_t pitch;
+  AddressMode address[3];
+  bool linear_filter, normalized_coordinates, normalized_read;
+  double border[MAX_LANES];
+} TextureFormat;
+
+static inline bool texture_is_linear_memory(const TextureFormat *texture) {
+  return !texture->array && texture->format.dimensions == 1;
+}
+
+// The stored integer that a normalized read turns into 1.
+static inline double normalized_one(int scalar) {
+  return (1 << (8 * scalar_size(scalar) - (SCALARS[scalar].kind == KIND_SIGNED))) - 1;
+}
+
+static inline DType texture_result(const TextureFormat *texture) {
+  DType stored = texture->format.dtype;
+  return texture->normalized_read || scalar_is_float(stored.scalar) ? dtype_of(F32, stored.lanes) : stored;
+}
+
+// Reads at `count` packed points, into packed results.
+typedef struct {
+  TextureHandle texture;
+  char *dst;
+  const char *points;
+  int64_t count;
+  DType result;
+  int dimensions, layer;
+  bool layered, linear_memory;
+} Sample;
+
+typedef struct {
+  NativeFunction *function;
+  uint32_t grid[3], block[3], shared_bytes;
+  size_t argument_bytes;
+  void *arguments; // laid out as the kernel's parameters; read before the back end returns
+} Launch;
+
+typedef enum {
+  COMMAND_FILL,
+  COMMAND_COPY,
+  COMMAND_SEQUENCE,
+  COMMAND_ARRAY_COPY,
+  COMMAND_SAMPLE,
+  COMMAND_RECORD,
+  COMMAND_WAIT,
+} CommandKind;
+
+typedef struct {
+  CommandKind kind;
+  union {
+    Fill fill;
+    Transfer transfer;
+    Sequence sequence;
+    ArrayCopy array_copy;
+    Sample sample;
+    NativeEvent *event;
+  };
+} Command;

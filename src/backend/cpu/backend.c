@@ -1,0 +1,183 @@
+// The CPU device's description and memory, and its table of operations.
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "backend/cpu/cpu.h"
+
+enum { CPU_DEVICES = 8 };
+
+// The limits are a current GPU's, so that what runs here runs there.
+static const struct {
+  const char *name;
+  int value;
+} ATTRIBUTES[] = {
+    {"compute_capability_major", 0},
+    {"compute_capability_minor", 0},
+    {"multiprocessor_count", 1},
+    {"warp_size", 32},
+    {"pci_domain_id", -1},
+    {"pci_bus_id", -1},
+    {"pci_device_id", -1},
+    {"max_threads_per_block", 1024},
+    {"max_threads_per_multiprocessor", 2048},
+    {"max_block_dim_x", 1024},
+    {"max_block_dim_y", 1024},
+    {"max_block_dim_z", 64},
+    {"max_grid_dim_x", INT32_MAX},
+    {"max_grid_dim_y", 65535},
+    {"max_grid_dim_z", 65535},
+    {"max_shared_memory_per_block", 49152},
+    {"max_shared_memory_per_block_optin", 232448},
+    {"max_shared_memory_per_multiprocessor", 233472},
+    {"total_constant_memory", 65536},
+    {"max_pitch", INT32_MAX},
+    {"texture_alignment", 512},
+    {"texture_pitch_alignment", 32},
+    {"maximum_texture1d_width", 131072},
+    {"maximum_texture1d_linear_width", 268435456},
+    {"maximum_texture1d_layered_width", 32768},
+    {"maximum_texture1d_layered_layers", 2048},
+    {"maximum_texture2d_width", 131072},
+    {"maximum_texture2d_height", 65536},
+    {"maximum_texture2d_linear_width", 131072},
+    {"maximum_texture2d_linear_height", 65000},
+    {"maximum_texture2d_linear_pitch", 2097120},
+    {"maximum_texture2d_layered_width", 32768},
+    {"maximum_texture2d_layered_height", 32768},
+    {"maximum_texture2d_layered_layers", 2048},
+    {"maximum_texture3d_width", 16384},
+    {"maximum_texture3d_height", 16384},
+    {"maximum_texture3d_depth", 16384},
+    {"maximum_surface1d_width", 32768},
+};
+
+static Status count(int *devices, const char **absent) {
+  *devices = CPU_DEVICES;
+  *absent = NULL;
+  return OK;
+}
+
+static Status describe(int id, DeviceInfo *info) {
+  (void)id;
+  snprintf(info->name, sizeof info->name, "CPU device");
+  info->total_memory = host_memory_size();
+  return OK;
+}
+
+static const char *attribute_name(int index) { return index < COUNT_OF(ATTRIBUTES) ? ATTRIBUTES[index].name : NULL; }
+
+static bool attribute(int id, int index, int *value) {
+  (void)id;
+  *value = ATTRIBUTES[index].value;
+  return true;
+}
+
+static Status open_context(int id, Context **context) {
+  (void)id;
+  CpuContext *opened = calloc(1, sizeof *opened);
+  if (!opened) return no_host_memory();
+  *context = &opened->base;
+  return OK;
+}
+
+static void close_context(Context *context) { free(context); }
+
+static Status memory_info(Context *context, int64_t *free_bytes, int64_t *cached_bytes) {
+  *free_bytes = host_memory_size() - ((CpuContext *)context)->allocated;
+  *cached_bytes = 0;
+  return OK;
+}
+
+static Status allocate(Context *context, NativeStream *stream, int64_t bytes, char **memory) {
+  (void)stream;
+  CpuContext *cpu = (CpuContext *)context;
+  *memory = bytes <= host_memory_size() - cpu->allocated ? host_allocate(bytes) : NULL;
+  if (!*memory) return no_host_memory();
+  cpu->allocated += bytes;
+  return OK;
+}
+
+static Status allocate_pinned(Context *context, int64_t bytes, char **memory) {
+  (void)context;
+  *memory = host_allocate(bytes);
+  return *memory ? OK : no_host_memory();
+}
+
+static void release_pinned(Context *context, char *memory) {
+  (void)context;
+  free(memory);
+}
+
+static void trim(Context *context) { (void)context; }
+
+static int64_t array_bytes(const ArrayFormat *format) {
+  return format->size[0] * format->size[1] * format->size[2] * dtype_size(format->dtype);
+}
+
+static Status array_create(Context *context, const ArrayFormat *format, NativeArray **created) {
+  NativeArray *array = malloc(sizeof *array);
+  if (!array) return no_host_memory();
+  array->format = *format;
+  Status status = allocate(context, NULL, array_bytes(format), &array->data);
+  if (status == OK)
+    *created = array;
+  else
+    free(array);
+  return status;
+}
+
+static void array_destroy(Context *context, NativeArray *array) {
+  ((CpuContext *)context)->allocated -= array_bytes(&array->format);
+  free(array->data);
+  free(array);
+}
+
+// A handle is the address of the texture's format, with `data` and `pitch` always filled in.
+static Status texture_create(Context *context, const TextureFormat *format, TextureHandle *handle) {
+  (void)context;
+  TextureFormat *texture = malloc(sizeof *texture);
+  if (!texture) return no_host_memory();
+  *texture = *format;
+  if (format->array) {
+    texture->data = format->array->data;
+    texture->pitch = format->format.size[0] * dtype_size(format->format.dtype);
+  }
+  *handle = (uintptr_t)texture;
+  return OK;
+}
+
+static void texture_destroy(Context *context, TextureHandle handle) {
+  (void)context;
+  free((void *)(uintptr_t)handle);
+}
+
+const Backend cpu_backend = {
+    .kind = "cpu",
+    .shares_host_memory = true,
+    .count = count,
+    .describe = describe,
+    .attribute_name = attribute_name,
+    .attribute = attribute,
+    .open = open_context,
+    .close = close_context,
+    .allocate = allocate,
+    .release = cpu_release,
+    .allocate_pinned = allocate_pinned,
+    .release_pinned = release_pinned,
+    .memory_info = memory_info,
+    .trim = trim,
+    .stream_create = cpu_stream_create,
+    .stream_destroy = cpu_stream_destroy,
+    .stream_query = cpu_stream_query,
+    .stream_synchronize = cpu_stream_synchronize,
+    .run = cpu_run,
+    .event_create = cpu_event_create,
+    .event_destroy = cpu_event_destroy,
+    .event_query = cpu_event_query,
+    .event_synchronize = cpu_event_synchronize,
+    .event_elapsed = cpu_event_elapsed,
+    .array_create = array_create,
+    .array_destroy = array_destroy,
+    .texture_create = texture_create,
+    .texture_destroy = texture_destroy,
+};

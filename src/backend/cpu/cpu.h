@@ -1,0 +1,34 @@
+// The CPU device: the same commands, run by the calling thread when something waits for them.
+#pragma once
+
+#include "backend/backend.h"
+
+typedef struct {
+  Context base;
+  int64_t allocated;
+} CpuContext;
+
+struct NativeArray {
+  ArrayFormat format;
+  char *data; // packed
+};
+
+// queue.c
+Status cpu_stream_create(Context *context, int priority, NativeStream **stream);
+void cpu_stream_destroy(Context *context, NativeStream *stream);
+Status cpu_stream_query(Context *context, NativeStream *stream, bool *done);
+Status cpu_stream_synchronize(Context *context, NativeStream *stream);
+Status cpu_run(Context *context, NativeStream *stream, const Command *command);
+void cpu_release(Context *context, NativeStream *stream, char *memory, int64_t bytes);
+Status cpu_event_create(Context *context, bool timing, NativeEvent **event);
+void cpu_event_destroy(Context *context, NativeEvent *event);
+Status cpu_event_query(Context *context, NativeEvent *event, bool *done);
+Status cpu_event_synchronize(Context *context, NativeEvent *event);
+Status cpu_event_elapsed(Context *context, NativeEvent *start, NativeEvent *stop, double *milliseconds);
+
+// execute.c: every command but those on events.
+void cpu_execute(Context *context, const Command *command);
+
+// sampler.c: writes four 32-bit lanes, floats or integers as the texture reads them.
+void cpu_texture_read(TextureHandle texture, const float point[3], int layer, void *lanes);
+void cpu_texture_fetch(TextureHandle texture, int index, void *lanes);

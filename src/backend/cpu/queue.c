@@ -1,0 +1,193 @@
+// Streams and events of the CPU device. A stream runs as late as it can, so that a missing wait gives
+// a wrong answer every time.
+#include <stdlib.h>
+#include <string.h>
+
+#include "backend/cpu/cpu.h"
+
+enum { MAX_QUEUED = 256 };
+#define MAX_PENDING_RELEASE (64 * MIB)
+
+// One recording of an event. Waits keep hold of it when the event is recorded again.
+typedef struct {
+  int references;
+  NativeStream *stream; // NULL once reached
+  double time;
+} Signal;
+
+struct NativeEvent {
+  Signal *signal;
+};
+
+typedef struct Entry {
+  struct Entry *next;
+  Command command;
+  Signal *signal;
+  char *released; // not a command: memory to release
+  int64_t released_bytes;
+  max_align_t payload[]; // the command's own copy of the caller's memory
+} Entry;
+
+struct NativeStream {
+  Entry *first, *last;
+  int length;
+  int64_t pending_release;
+};
+
+static Status status_of(const Context *context) { return context->lost ? fail(ERR_DEVICE, "%s", context->lost) : OK; }
+
+static void signal_release(Signal *signal) {
+  if (signal && --signal->references == 0) free(signal);
+}
+
+static void release_now(Context *context, char *memory, int64_t bytes) {
+  ((CpuContext *)context)->allocated -= bytes;
+  free(memory);
+}
+
+static void run_first(Context *context, NativeStream *stream);
+
+static void reach(Context *context, const Signal *signal) {
+  while (signal && signal->stream) run_first(context, signal->stream);
+}
+
+static void run_first(Context *context, NativeStream *stream) {
+  Entry *entry = stream->first;
+  stream->first = entry->next;
+  stream->length--;
+  if (entry->released) {
+    stream->pending_release -= entry->released_bytes;
+    release_now(context, entry->released, entry->released_bytes);
+  } else if (entry->command.kind == COMMAND_RECORD) {
+    entry->signal->stream = NULL;
+    entry->signal->time = clock_ms();
+  } else if (entry->command.kind == COMMAND_WAIT) {
+    reach(context, entry->signal);
+  } else if (!context->lost) {
+    cpu_execute(context, &entry->command);
+  }
+  signal_release(entry->signal);
+  free(entry);
+}
+
+static void run_all(Context *context, NativeStream *stream) {
+  while (stream->first) run_first(context, stream);
+}
+
+static void append(Context *context, NativeStream *stream, Entry *entry) {
+  *(stream->first ? &stream->last->next : &stream->first) = entry;
+  stream->last = entry;
+  if (++stream->length > MAX_QUEUED) run_first(context, stream);
+}
+
+static Entry *entry_new(const Command *command, const void *payload, size_t bytes) {
+  Entry *entry = malloc(sizeof *entry + bytes);
+  if (!entry) return NULL;
+  entry->next = NULL;
+  entry->signal = NULL;
+  entry->released = NULL;
+  if (command) entry->command = *command;
+  if (bytes) memcpy(entry->payload, payload, bytes);
+  return entry;
+}
+
+static Entry *event_entry(NativeStream *stream, const Command *command) {
+  Entry *entry = entry_new(command, NULL, 0);
+  if (!entry) return NULL;
+  NativeEvent *event = command->event;
+  if (command->kind == COMMAND_RECORD) {
+    Signal *signal = malloc(sizeof *signal);
+    if (!signal) {
+      free(entry);
+      return NULL;
+    }
+    *signal = (Signal){.references = 1, .stream = stream};
+    signal_release(event->signal);
+    event->signal = signal;
+  }
+  entry->signal = event->signal;
+  if (entry->signal) entry->signal->references++;
+  return entry;
+}
+
+static Entry *entry_for(NativeStream *stream, const Command *command) {
+  if (command->kind == COMMAND_RECORD || command->kind == COMMAND_WAIT) return event_entry(stream, command);
+  if (command->kind == COMMAND_COPY && command->transfer.src_memory == MEMORY_PAGEABLE) {
+    const Copy *copy = &command->transfer.copy;
+    Entry *entry = entry_new(command, copy->walk.src, (size_t)(copy->walk.axes[0].extent * copy->src_size));
+    if (entry) entry->command.transfer.copy.walk.src = (const char *)entry->payload;
+    return entry;
+  }
+  return entry_new(command, NULL, 0);
+}
+
+Status cpu_run(Context *context, NativeStream *stream, const Command *command) {
+  Entry *entry = entry_for(stream, command);
+  if (!entry) return no_host_memory();
+  append(context, stream, entry);
+  if (command->kind == COMMAND_COPY && command->transfer.dst_memory == MEMORY_PAGEABLE) run_all(context, stream);
+  return status_of(context);
+}
+
+void cpu_release(Context *context, NativeStream *stream, char *memory, int64_t bytes) {
+  Entry *entry = stream->pending_release + bytes <= MAX_PENDING_RELEASE ? entry_new(NULL, NULL, 0) : NULL;
+  if (!entry) {
+    run_all(context, stream);
+    release_now(context, memory, bytes);
+    return;
+  }
+  entry->released = memory;
+  entry->released_bytes = bytes;
+  stream->pending_release += bytes;
+  append(context, stream, entry);
+}
+
+Status cpu_stream_create(Context *context, int priority, NativeStream **stream) {
+  (void)context;
+  (void)priority;
+  *stream = calloc(1, sizeof **stream);
+  return *stream ? OK : no_host_memory();
+}
+
+void cpu_stream_destroy(Context *context, NativeStream *stream) {
+  run_all(context, stream);
+  free(stream);
+}
+
+Status cpu_stream_synchronize(Context *context, NativeStream *stream) {
+  run_all(context, stream);
+  return status_of(context);
+}
+
+Status cpu_stream_query(Context *context, NativeStream *stream, bool *done) {
+  *done = true;
+  return cpu_stream_synchronize(context, stream);
+}
+
+Status cpu_event_create(Context *context, bool timing, NativeEvent **event) {
+  (void)context;
+  (void)timing;
+  *event = calloc(1, sizeof **event);
+  return *event ? OK : no_host_memory();
+}
+
+void cpu_event_destroy(Context *context, NativeEvent *event) {
+  (void)context;
+  signal_release(event->signal);
+  free(event);
+}
+
+Status cpu_event_synchronize(Context *context, NativeEvent *event) {
+  reach(context, event->signal);
+  return status_of(context);
+}
+
+Status cpu_event_query(Context *context, NativeEvent *event, bool *done) {
+  *done = true;
+  return cpu_event_synchronize(context, event);
+}
+
+Status cpu_event_elapsed(Context *context, NativeEvent *start, NativeEvent *stop, double *milliseconds) {
+  *milliseconds = stop->signal->time - start->signal->time;
+  return status_of(context);
+}

@@ -1,0 +1,159 @@
+// The GPU's description, memory, streams and events, and its table of operations.
+#include <stdio.h>
+
+#include "backend/gpu/gpu.h"
+
+static const struct {
+  const char *name;
+  CUdevice_attribute attribute;
+} ATTRIBUTES[] = {
+#include "attributes.inc" // the build lists them from cuda.h
+};
+
+static Status count(int *devices, const char **absent) {
+  *devices = 0;
+  TRY(driver_open(absent));
+  if (*absent) return OK;
+  CUresult result = cu.DeviceGetCount(devices);
+  if (result != CUDA_SUCCESS) return driver_failure(result, "counting GPUs");
+  *devices = (int)min64(*devices, MAX_GPUS);
+  if (*devices == 0) *absent = "the NVIDIA driver found no GPU";
+  return OK;
+}
+
+static Status describe(int id, DeviceInfo *info) {
+  size_t total = 0;
+  CUresult result = cu.DeviceGetName(info->name, sizeof info->name, id);
+  if (result == CUDA_SUCCESS) result = cu.DeviceTotalMem(&total, id);
+  if (result != CUDA_SUCCESS) return driver_failure(result, "describing a GPU");
+  info->total_memory = (int64_t)total;
+  CUuuid uuid;
+  if (cu.DeviceGetUuid(&uuid, id) != CUDA_SUCCESS) return OK;
+  size_t used = (size_t)snprintf(info->uuid, sizeof info->uuid, "GPU");
+  for (int i = 0; i < COUNT_OF(uuid.bytes); i++) {
+    bool starts_group = i == 0 || (i >= 4 && i <= 10 && i % 2 == 0);
+    used += (size_t)snprintf(info->uuid + used, sizeof info->uuid - used, "%s%02x", starts_group ? "-" : "",
+                             (unsigned char)uuid.bytes[i]);
+  }
+  return OK;
+}
+
+static const char *attribute_name(int index) { return index < COUNT_OF(ATTRIBUTES) ? ATTRIBUTES[index].name : NULL; }
+
+static bool attribute(int id, int index, int *value) {
+  return cu.DeviceGetAttribute(value, ATTRIBUTES[index].attribute, id) == CUDA_SUCCESS;
+}
+
+static void versions(int *toolkit, int *driver) {
+  *toolkit = CUDA_VERSION;
+  *driver = driver_version();
+}
+
+static CUmemoryPool pool_of(const Context *context) { return ((const GpuContext *)context)->pool; }
+
+static Status allocate(Context *context, NativeStream *stream, int64_t bytes, char **memory) {
+  CUdeviceptr address = 0;
+  TRY(GPU_CALL(context, "allocating memory",
+               cu.MemAllocFromPoolAsync(&address, (size_t)bytes, pool_of(context), (CUstream)stream)));
+  *memory = (char *)(uintptr_t)address;
+  return OK;
+}
+
+static void release(Context *context, NativeStream *stream, char *memory, int64_t bytes) {
+  (void)bytes;
+  GPU_CLEAN_UP(context, cu.MemFreeAsync((uintptr_t)memory, (CUstream)stream));
+}
+
+static Status allocate_pinned(Context *context, int64_t bytes, char **memory) {
+  return GPU_CALL(context, "pinning memory", cu.MemHostAlloc((void **)memory, (size_t)bytes, CU_MEMHOSTALLOC_PORTABLE));
+}
+
+static void release_pinned(Context *context, char *memory) { GPU_CLEAN_UP(context, cu.MemFreeHost(memory)); }
+
+static Status memory_info(Context *context, int64_t *free_bytes, int64_t *cached_bytes) {
+  const char *doing = "measuring memory";
+  size_t available = 0, total = 0;
+  cuuint64_t reserved = 0, used = 0;
+  TRY(GPU_CALL(context, doing, cu.MemGetInfo(&available, &total)));
+  TRY(GPU_CALL(context, doing, cu.MemPoolGetAttribute(pool_of(context), CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, &reserved)));
+  TRY(GPU_CALL(context, doing, cu.MemPoolGetAttribute(pool_of(context), CU_MEMPOOL_ATTR_USED_MEM_CURRENT, &used)));
+  *free_bytes = (int64_t)available;
+  *cached_bytes = max64((int64_t)reserved - (int64_t)used, 0);
+  return OK;
+}
+
+static void trim(Context *context) { GPU_CLEAN_UP(context, cu.MemPoolTrimTo(pool_of(context), 0)); }
+
+static Status stream_create(Context *context, int priority, NativeStream **stream) {
+  return GPU_CALL(context, "creating a stream", cu.StreamCreateWithPriority((CUstream *)stream, CU_STREAM_NON_BLOCKING, priority));
+}
+
+static void stream_destroy(Context *context, NativeStream *stream) {
+  GPU_CLEAN_UP(context, cu.StreamDestroy((CUstream)stream));
+}
+
+static CUresult readiness(CUresult result, bool *done) {
+  *done = result == CUDA_SUCCESS;
+  return result == CUDA_ERROR_NOT_READY ? CUDA_SUCCESS : result;
+}
+
+static Status stream_query(Context *context, NativeStream *stream, bool *done) {
+  return GPU_CALL(context, "querying a stream", readiness(cu.StreamQuery((CUstream)stream), done));
+}
+
+static Status stream_synchronize(Context *context, NativeStream *stream) {
+  return GPU_CALL(context, "waiting for a stream", cu.StreamSynchronize((CUstream)stream));
+}
+
+static Status event_create(Context *context, bool timing, NativeEvent **event) {
+  return GPU_CALL(context, "creating an event",
+                  cu.EventCreate((CUevent *)event, timing ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING));
+}
+
+static void event_destroy(Context *context, NativeEvent *event) { GPU_CLEAN_UP(context, cu.EventDestroy((CUevent)event)); }
+
+static Status event_query(Context *context, NativeEvent *event, bool *done) {
+  return GPU_CALL(context, "querying an event", readiness(cu.EventQuery((CUevent)event), done));
+}
+
+static Status event_synchronize(Context *context, NativeEvent *event) {
+  return GPU_CALL(context, "waiting for an event", cu.EventSynchronize((CUevent)event));
+}
+
+static Status event_elapsed(Context *context, NativeEvent *start, NativeEvent *stop, double *milliseconds) {
+  float elapsed = 0;
+  TRY(GPU_CALL(context, "timing events", cu.EventElapsedTime(&elapsed, (CUevent)start, (CUevent)stop)));
+  *milliseconds = elapsed;
+  return OK;
+}
+
+const Backend gpu_backend = {
+    .kind = "gpu",
+    .count = count,
+    .describe = describe,
+    .attribute_name = attribute_name,
+    .attribute = attribute,
+    .versions = versions,
+    .open = gpu_open,
+    .close = gpu_close,
+    .allocate = allocate,
+    .release = release,
+    .allocate_pinned = allocate_pinned,
+    .release_pinned = release_pinned,
+    .memory_info = memory_info,
+    .trim = trim,
+    .stream_create = stream_create,
+    .stream_destroy = stream_destroy,
+    .stream_query = stream_query,
+    .stream_synchronize = stream_synchronize,
+    .run = gpu_run,
+    .event_create = event_create,
+    .event_destroy = event_destroy,
+    .event_query = event_query,
+    .event_synchronize = event_synchronize,
+    .event_elapsed = event_elapsed,
+    .array_create = gpu_array_create,
+    .array_destroy = gpu_array_destroy,
+    .texture_create = gpu_texture_create,
+    .texture_destroy = gpu_texture_destroy,
+};

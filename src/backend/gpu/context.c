@@ -1,0 +1,84 @@
+// Opening a GPU, and remembering the fault that lost it.
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "backend/gpu/gpu.h"
+
+// The primary context is retained for the life of the process: the last release would reset it under
+// any memory that other code still holds, and a fault outlives it anyway.
+static struct {
+  CUcontext primary;
+  _Atomic(const char *) lost;
+  char fault[512];
+} gpus[MAX_GPUS];
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static bool is_fatal(CUresult result) {
+  static const int fatal[] = {214, 226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911};
+  for (int i = 0; i < COUNT_OF(fatal); i++)
+    if ((int)result == fatal[i]) return true;
+  return false;
+}
+
+Status gpu_failure(Context *context, CUresult result, const char *doing) {
+  if (!is_fatal(result)) return driver_failure(result, doing);
+  int id = ((GpuContext *)context)->id;
+  driver_failure(result, "a kernel");
+  pthread_mutex_lock(&lock);
+  if (!gpus[id].lost) {
+    snprintf(gpus[id].fault, sizeof gpus[id].fault, "gpu:%d is lost, and the process must restart to use it: %.400s", id,
+             failure_message());
+    gpus[id].lost = gpus[id].fault;
+  }
+  pthread_mutex_unlock(&lock);
+  context->lost = gpus[id].lost;
+  return fail(ERR_DEVICE, "%s", context->lost);
+}
+
+Status gpu_enter(Context *context) {
+  const GpuContext *gpu = (GpuContext *)context;
+  context->lost = gpus[gpu->id].lost;
+  if (context->lost) return fail(ERR_DEVICE, "%s", context->lost);
+  CUcontext current = NULL;
+  if (cu.CtxGetCurrent(&current) == CUDA_SUCCESS && current == gpu->native) return OK;
+  return gpu_check(context, cu.CtxSetCurrent(gpu->native), "making the GPU current");
+}
+
+static Status set_up(GpuContext *gpu) {
+  Context *context = &gpu->base;
+  pthread_mutex_lock(&lock);
+  CUresult result = gpus[gpu->id].primary ? CUDA_SUCCESS : cu.DevicePrimaryCtxRetain(&gpus[gpu->id].primary, gpu->id);
+  gpu->native = gpus[gpu->id].primary;
+  pthread_mutex_unlock(&lock);
+  TRY(gpu_check(context, result, "opening the GPU"));
+
+  CUmemPoolProps properties = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
+                               .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = gpu->id}};
+  TRY(GPU_CALL(context, "creating a memory pool", cu.MemPoolCreate(&gpu->pool, &properties)));
+  cuuint64_t keep_everything = UINT64_MAX;
+  return gpu_check(context, cu.MemPoolSetAttribute(gpu->pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep_everything),
+                   "creating a memory pool");
+}
+
+Status gpu_open(int id, Context **context) {
+  const char *absent;
+  TRY(driver_open(&absent));
+  GpuContext *gpu = calloc(1, sizeof *gpu);
+  if (!gpu) return no_host_memory();
+  gpu->id = id;
+  Status status = set_up(gpu);
+  if (status == OK)
+    *context = &gpu->base;
+  else
+    gpu_close(&gpu->base);
+  return status;
+}
+
+void gpu_close(Context *context) {
+  GpuContext *gpu = (GpuContext *)context;
+  if (gpu->bounce) GPU_CLEAN_UP(context, cu.MemFreeHost(gpu->bounce));
+  if (gpu->pool) GPU_CLEAN_UP(context, cu.MemPoolDestroy(gpu->pool));
+  free(gpu);
+}

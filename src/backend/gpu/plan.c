@@ -1,0 +1,156 @@
+#include "backend/gpu/plan.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define MAX_PLAN_ELEMENTS ((int64_t)1 << 30)
+enum {
+  SPLIT_MULTIPLE = 96 * 128, // keeps alignment, and the phase of every fill pattern
+  SMALL_COPY = 1 << 15,      // elements; below this the launch costs more than the copy
+  LONG_ROW = 1024,           // bytes; ragged ends matter little from here on
+  SECTOR = 32,
+  CACHE_LINE = 128,
+};
+
+Text kernel_name_text(const KernelName *kernel) {
+  Text out;
+  int used = snprintf(out.text, sizeof out.text, "%s", kernel->name);
+  for (int i = 0; i < 2 && kernel->sizes[i]; i++)
+    used += snprintf(out.text + used, sizeof out.text - (size_t)used, "_%d", kernel->sizes[i]);
+  return out;
+}
+
+// Halves the longest axis, if the walk is too large for one plan.
+static bool split(const Walk *walk, Walk *first, Walk *second) {
+  if (walk_count(walk) <= MAX_PLAN_ELEMENTS) return false;
+  int longest = walk->ndim - 1;
+  for (int i = walk->axes[0].extent > 2 * (int64_t)SPLIT_MULTIPLE ? 0 : 1; i < walk->ndim; i++)
+    if (walk->axes[i].extent > walk->axes[longest].extent) longest = i;
+  Axis axis = walk->axes[longest];
+  int64_t half = axis.extent / 2;
+  if (half >= SPLIT_MULTIPLE) half -= half % SPLIT_MULTIPLE;
+  *first = *second = *walk;
+  first->axes[longest].extent = half;
+  second->axes[longest].extent -= half;
+  second->dst += half * axis.dst;
+  if (axis.src) second->src += half * axis.src;
+  return true;
+}
+
+static void set_steps(Steps *steps, const Walk *walk, int first) {
+  steps->count = walk->ndim - first;
+  for (int i = first; i < walk->ndim; i++)
+    steps->axes[i - first] = step_of(walk->axes[i].extent, walk->axes[i].dst, walk->axes[i].src);
+}
+
+static uint64_t row_stride_bits(const Walk *walk) {
+  uint64_t bits = 0;
+  for (int i = 1; i < walk->ndim; i++) bits |= (uint64_t)walk->axes[i].dst;
+  return bits;
+}
+
+// Long rows start their slots on a cache line, so that no warp writes part of one.
+static uint32_t set_rows(Rows *rows, const Walk *walk, int element_size, int slot_bytes) {
+  int64_t bytes = walk->axes[0].extent * element_size;
+  int alignment = bytes >= 2 * (int64_t)LONG_ROW ? CACHE_LINE : slot_bytes;
+  int common = common_alignment(row_stride_bits(walk), alignment);
+  int64_t lead = (int64_t)((uintptr_t)walk->dst % (uintptr_t)common) + alignment - common;
+  int64_t slots = round_up(lead + bytes, alignment) / slot_bytes;
+  rows->slots = divider(slots);
+  rows->total_slots = (uint32_t)(slots * (walk_count(walk) / walk->axes[0].extent));
+  rows->alignment_mask = (uint32_t)alignment - 1;
+  rows->length = (int)walk->axes[0].extent;
+  set_steps(&rows->outer, walk, 1);
+  return (uint32_t)ceil_div(rows->total_slots, KERNEL_THREADS);
+}
+
+static int row_alignment(const Walk *walk, int element_size) {
+  uint64_t bits = (uintptr_t)walk->dst | row_stride_bits(walk) | (uint64_t)(walk->axes[0].extent * element_size);
+  return common_alignment(bits, CHUNK_BYTES);
+}
+
+Status plan_fill(const Fill *fill, PlanSink *sink, void *target) {
+  const Walk *walk = &fill->walk;
+  Fill first = *fill, second = *fill;
+  if (split(walk, &first.walk, &second.walk)) {
+    TRY(plan_fill(&first, sink, target));
+    return plan_fill(&second, sink, target);
+  }
+  int exact = row_alignment(walk, 1);
+  int width = walk->axes[0].extent <= 3 * (int64_t)exact ? exact : CHUNK_BYTES;
+  Plan plan;
+  plan.kernel = (KernelName){FAMILY_FILL, "fill", {width}};
+  plan.shared_bytes = 0;
+  plan.blocks = set_rows(&plan.fill.rows, walk, 1, width);
+  plan.fill.dst = walk->dst;
+  plan.fill.period = divider(fill->period);
+  uint8_t repeated[sizeof plan.fill.pattern];
+  for (int i = 0, phase = 0; i < COUNT_OF(repeated); i++, phase = phase + 1 == fill->period ? 0 : phase + 1)
+    repeated[i] = fill->pattern[phase];
+  memcpy(plan.fill.pattern, repeated, sizeof repeated);
+  return sink(target, &plan);
+}
+
+static Types types_of(const Copy *copy) { return (Types){(uint8_t)copy->dst_type, (uint8_t)copy->src_type}; }
+
+static void plan_rows(Copy copy, Plan *plan) {
+  bool bytes = !copy_converts(&copy) && copy_has_dense_rows(&copy);
+  copy_use_bytes(&copy);
+  int slot_bytes = CHUNK_BYTES / (int)max64(copy.dst_size, copy.src_size) * copy.dst_size;
+  plan->kernel = bytes ? (KernelName){FAMILY_ROWS, "rows_bytes", {0}}
+                       : (KernelName){FAMILY_ROWS, "rows", {copy.dst_size, copy.src_size}};
+  plan->blocks = set_rows(&plan->rows.rows, &copy.walk, copy.dst_size, slot_bytes);
+  plan->rows.dst = copy.walk.dst;
+  plan->rows.src = copy.walk.src;
+  plan->rows.src_step = copy.walk.axes[0].src;
+  plan->rows.types = types_of(&copy);
+}
+
+static void plan_general(const Copy *copy, Plan *plan) {
+  int64_t count = walk_count(&copy->walk);
+  plan->kernel = (KernelName){FAMILY_GENERAL, "general", {copy->dst_size, copy->src_size}};
+  plan->blocks = (uint32_t)ceil_div(count, (int64_t)KERNEL_THREADS * GENERAL_UNROLL);
+  plan->general.dst = copy->walk.dst;
+  plan->general.src = copy->walk.src;
+  plan->general.count = (uint32_t)count;
+  plan->general.types = types_of(copy);
+  set_steps(&plan->general.steps, &copy->walk, 0);
+}
+
+static bool rows_can_serve(const Copy *copy) {
+  Axis inner = copy->walk.axes[0];
+  if (inner.dst != copy->dst_size || inner.extent * copy->dst_size < SECTOR) return false;
+  return copy->dst_size < CHUNK_BYTES || copy_has_dense_rows(copy);
+}
+
+// Rows are best when the source runs the same way and there is little to lose at their ends.
+static bool rows_are_best(const Copy *copy) {
+  const Walk *walk = &copy->walk;
+  Axis inner = walk->axes[0];
+  if (!rows_can_serve(copy) || (inner.src != 0 && walk_source_axis(walk) != 0)) return false;
+  // Gathering narrow elements one by one is slower than picking them out of shared memory.
+  if (inner.src != copy->src_size && inner.src != 0 && copy->src_size < 4 && abs64(inner.src) < SECTOR) return false;
+  int64_t bytes = inner.extent * max64(copy->dst_size, copy->src_size);
+  return bytes >= LONG_ROW || (bytes >= CACHE_LINE && row_alignment(walk, copy->dst_size) == CHUNK_BYTES);
+}
+
+Status plan_copy(const Copy *described, PlanSink *sink, void *target) {
+  Copy copy = *described;
+  copy_use_bytes(&copy);
+  if (walk_count(&copy.walk) > MAX_PLAN_ELEMENTS) {
+    Copy first = copy, second = copy;
+    split(&copy.walk, &first.walk, &second.walk);
+    TRY(plan_copy(&first, sink, target));
+    return plan_copy(&second, sink, target);
+  }
+  copy_use_widest_unit(&copy);
+  Plan plan;
+  plan.shared_bytes = 0;
+  if (rows_are_best(&copy) || walk_count(&copy.walk) < SMALL_COPY || !plan_tile(&copy, &plan)) {
+    if (rows_can_serve(&copy))
+      plan_rows(copy, &plan);
+    else
+      plan_general(&copy, &plan);
+  }
+  return sink(target, &plan);
+}

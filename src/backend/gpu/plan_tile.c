@@ -1,0 +1,305 @@
+// Chooses the box of a tiled copy, and lays it out in shared memory.
+#include <stdlib.h>
+
+#include "backend/gpu/plan.h"
+
+#define TUNE(name, value) (getenv(name) ? atoi(getenv(name)) : (value))
+enum {
+  SECTOR = 32,
+  WARP = 32,
+  PADDINGS = 4,
+  MAX_SHARED = 48 * 1024,
+};
+
+// The source or the destination.
+typedef struct {
+  int size, count;
+  int order[MAX_WALK_AXES]; // the axes along which it moves, fastest first
+  int64_t strides[MAX_WALK_AXES];
+  int64_t gap; // unused bytes that a run may cross
+  uintptr_t address;
+
+  // The rest follows from the box.
+  int run_axes; // how many of `order` make up a run
+  int64_t low, high, chunks, runs, bytes;
+  int shared[MAX_WALK_AXES]; // strides in shared memory
+} Side;
+
+typedef struct {
+  int ndim;
+  int64_t extents[MAX_WALK_AXES], box[MAX_WALK_AXES];
+  Side dst, src;
+} Tiling;
+
+static void describe_side(Side *side, const Copy *copy, bool source) {
+  const Walk *walk = &copy->walk;
+  *side = (Side){.size = source ? copy->src_size : copy->dst_size,
+                 .gap = source ? SECTOR : 0,
+                 .address = source ? (uintptr_t)walk->src : (uintptr_t)walk->dst};
+  for (int axis = 0; axis < walk->ndim; axis++) {
+    int64_t stride = side->strides[axis] = source ? walk->axes[axis].src : walk->axes[axis].dst;
+    if (stride == 0) continue;
+    int at = side->count++;
+    for (; at > 0 && abs64(side->strides[side->order[at - 1]]) > abs64(stride); at--) side->order[at] = side->order[at - 1];
+    side->order[at] = axis;
+  }
+}
+
+static bool is_whole(const Tiling *tiling, int axis) { return tiling->box[axis] == tiling->extents[axis]; }
+
+// Finds the runs, and returns the axis that would lengthen them, or -1.
+static int find_runs(Side *side, const Tiling *tiling) {
+  side->low = 0;
+  side->high = side->size;
+  for (side->run_axes = 0; side->run_axes < side->count;) {
+    int axis = side->order[side->run_axes];
+    int64_t stride = side->strides[axis], length = side->high - side->low;
+    if (abs64(stride) > length + side->gap || (!side->gap && stride != length)) break;
+    if (tiling->box[axis] == 1) return axis;
+    *(stride < 0 ? &side->low : &side->high) += (tiling->box[axis] - 1) * stride;
+    side->run_axes++;
+    if (!is_whole(tiling, axis)) return axis;
+  }
+  return -1;
+}
+
+static void lay_out(Side *side, const Tiling *tiling, int padding) {
+  find_runs(side, tiling);
+  uint64_t bits = 0;
+  for (int i = 0; i < side->count; i++) {
+    int axis = side->order[i];
+    if (i >= side->run_axes)
+      bits |= (uint64_t)side->strides[axis];
+    else if (!is_whole(tiling, axis))
+      bits |= (uint64_t)(side->strides[axis] * tiling->box[axis]);
+  }
+  int common = common_alignment(bits, CHUNK_BYTES);
+  int64_t lead = (int64_t)((side->address + (uintptr_t)side->low) % (uintptr_t)common) + CHUNK_BYTES - common;
+  side->chunks = ceil_div(lead + side->high - side->low, CHUNK_BYTES);
+  side->runs = 1;
+
+  // An odd number of chunks from one run to the next spreads a column over the banks.
+  int64_t covered = side->chunks * CHUNK_BYTES;
+  for (int i = 0; i < side->count; i++) {
+    int axis = side->order[i];
+    side->shared[axis] = i < side->run_axes ? (int)side->strides[axis] : 0;
+    if (i < side->run_axes || tiling->box[axis] == 1) continue;
+    int64_t chunks = ceil_div(covered, CHUNK_BYTES);
+    if (side->runs == 1) chunks = (chunks | 1) + padding;
+    int64_t pitch = chunks * CHUNK_BYTES + (side->strides[axis] & (CHUNK_BYTES - 1));
+    side->shared[axis] = (int)pitch;
+    covered = pitch * tiling->box[axis];
+    side->runs *= tiling->box[axis];
+  }
+  side->bytes = round_up(covered, CHUNK_BYTES) + 2 * (int64_t)CHUNK_BYTES;
+}
+
+static int64_t shared_bytes(Tiling *tiling) {
+  lay_out(&tiling->dst, tiling, 0);
+  lay_out(&tiling->src, tiling, 0);
+  return tiling->dst.bytes + tiling->src.bytes;
+}
+
+static bool grow(Tiling *tiling, int axis, int64_t budget) {
+  if (axis < 0) return false;
+  int64_t before = tiling->box[axis];
+  tiling->box[axis] = min64(2 * before, tiling->extents[axis]);
+  if (shared_bytes(tiling) <= budget) return true;
+  tiling->box[axis] = before;
+  return false;
+}
+
+// Lengthens the shorter runs until memory is full. Each side leaves at most one axis cut.
+static void choose_box(Tiling *tiling) {
+  int64_t budget = TUNE("LC_TILE", 40) * 1024;
+  int bias = TUNE("LC_BIAS", 4);
+  for (int axis = 0; axis < tiling->ndim; axis++) tiling->box[axis] = 1;
+  for (;;) {
+    int for_dst = find_runs(&tiling->dst, tiling), for_src = find_runs(&tiling->src, tiling);
+    if (for_dst < 0 && for_src < 0) {
+      for (for_dst = 0; is_whole(tiling, for_dst);)
+        if (++for_dst == tiling->ndim) return;
+    }
+    bool dst_first = (tiling->dst.high - tiling->dst.low) * 4 <= (tiling->src.high - tiling->src.low) * bias;
+    if (!grow(tiling, dst_first ? for_dst : for_src, budget) && !grow(tiling, dst_first ? for_src : for_dst, budget))
+      return;
+  }
+}
+
+// Shrinks a cut axis so that its last tile is nearly as full as the others.
+static void even_out(Tiling *tiling) {
+  int narrowest = (int)min64(tiling->dst.size, tiling->src.size);
+  for (int axis = 0; axis < tiling->ndim; axis++) {
+    int64_t box = tiling->box[axis], extent = tiling->extents[axis];
+    int64_t multiple = box * narrowest >= 4 * (int64_t)SECTOR ? SECTOR / narrowest : 1;
+    if (!is_whole(tiling, axis)) tiling->box[axis] = min64(box, round_up(ceil_div(extent, ceil_div(extent, box)), multiple));
+  }
+}
+
+static int64_t box_count(const Tiling *tiling) {
+  int64_t count = 1;
+  for (int axis = 0; axis < tiling->ndim; axis++) count *= tiling->box[axis];
+  return count;
+}
+
+static bool is_worthwhile(const Tiling *tiling) {
+  const Side *dst = &tiling->dst, *src = &tiling->src;
+  int64_t loaded = src->runs * src->chunks * CHUNK_BYTES;
+  return dst->high >= CHUNK_BYTES && (src->high - src->low >= CHUNK_BYTES || loaded <= 3 * box_count(tiling) * src->size);
+}
+
+// The order in which threads take the elements of the box: `spacing` neighbours along the loop axis,
+// either before or after the other axes.
+typedef struct {
+  int count, loop_axis, loop_digit;
+  int axes[MAX_WALK_AXES];
+  int64_t extents[MAX_WALK_AXES];
+} Order;
+
+static Order make_order(const Tiling *tiling, bool loop_first) {
+  Order order = {0};
+  for (int axis = 0; axis < tiling->ndim; axis++)
+    if (tiling->box[axis] >= tiling->box[order.loop_axis]) order.loop_axis = axis;
+  int64_t length = tiling->box[order.loop_axis], others = box_count(tiling) / length;
+  int64_t spacing = max64(KERNEL_THREADS / others, loop_first ? TUNE("LC_SPACING", 4) : 1);
+  if (spacing > WARP) spacing -= spacing % 8;
+  order.count = loop_first;
+  for (int axis = 0; axis < tiling->ndim; axis++) {
+    if (axis == order.loop_axis || tiling->box[axis] == 1) continue;
+    order.axes[order.count] = axis;
+    order.extents[order.count++] = tiling->box[axis];
+  }
+  order.loop_digit = loop_first ? 0 : order.count++;
+  order.axes[order.loop_digit] = order.loop_axis;
+  order.extents[order.loop_digit] = min64(spacing, length);
+  return order;
+}
+
+// How many passes the first warp's access takes: the most words that share a bank.
+static int bank_passes(const Side *side, const Order *order) {
+  int seen[WARP][WARP], counts[WARP] = {0}, digits[MAX_WALK_AXES] = {0}, passes = 1;
+  int offset = 4 * MAX_SHARED, word_size = (int)max64(side->size, 4), banks = WARP * 4 / word_size;
+  int shift = __builtin_ctz((unsigned)word_size);
+  for (int lane = 0; lane < banks; lane++) {
+    int word = offset >> shift, bank = word & (banks - 1), known = 0;
+    while (known < counts[bank] && seen[bank][known] != word) known++;
+    if (known == counts[bank]) seen[bank][counts[bank]++] = word;
+    if (counts[bank] > passes) passes = counts[bank];
+    for (int i = 0; i < order->count; i++) {
+      offset += side->shared[order->axes[i]];
+      if (++digits[i] < order->extents[i]) break;
+      offset -= digits[i] * side->shared[order->axes[i]];
+      digits[i] = 0;
+    }
+  }
+  return passes;
+}
+
+// Pads the side for the fewest bank conflicts, and returns their cost.
+static int choose_padding(Side *side, const Tiling *tiling, const Order *order) {
+  lay_out(side, tiling, 0);
+  int best = bank_passes(side, order);
+  Side trial = *side;
+  int64_t limit = side->bytes + side->bytes / 6;
+  for (int padding = 1; padding < PADDINGS && best > 1 && side->runs > 1; padding++) {
+    lay_out(&trial, tiling, padding);
+    if (trial.bytes > limit) break;
+    int passes = bank_passes(&trial, order);
+    if (passes >= best) continue;
+    best = passes;
+    *side = trial;
+  }
+  return best * (int)max64(side->size, 4);
+}
+
+static Order choose_order(Tiling *tiling) {
+  Tiling trial = *tiling;
+  Order last = make_order(tiling, false), first = make_order(tiling, true);
+  int cost = choose_padding(&tiling->dst, tiling, &last) + choose_padding(&tiling->src, tiling, &last);
+  if (choose_padding(&trial.dst, &trial, &first) + choose_padding(&trial.src, &trial, &first) >= cost) return last;
+  *tiling = trial;
+  return first;
+}
+
+static void set_order(TileParameters *tile, const Tiling *tiling, const Order *order) {
+  tile->positions = 1;
+  tile->digit_count = order->count;
+  for (int i = 0; i < order->count; i++) {
+    int axis = order->axes[i];
+    tile->digits[i] = (Digit){divider(order->extents[i]), tiling->dst.shared[axis], tiling->src.shared[axis]};
+    tile->positions *= (uint32_t)order->extents[i];
+  }
+  const Digit *loop = &tile->digits[order->loop_digit];
+  tile->loop_digit = order->loop_digit;
+  tile->loop_extent = (int)tiling->box[order->loop_axis];
+  tile->loop_dst = loop->dst * (int)loop->extent.divisor;
+  tile->loop_src = loop->src * (int)loop->extent.divisor;
+}
+
+// Numbers the cut axes in `cuts`, and returns the number of tiles.
+static int64_t set_grid(TileParameters *tile, const Tiling *tiling, int *cuts) {
+  int64_t tiles = 1;
+  int cut_count = 0;
+  tile->grid.count = 2;
+  for (int i = 0; i < 2; i++) {
+    tile->grid.axes[i] = step_of(1, 0, 0);
+    tile->cut_extent[i] = tile->cut_tile[i] = 1;
+  }
+  for (int axis = 0; axis < tiling->ndim; axis++) {
+    int64_t box = tiling->box[axis], places = ceil_div(tiling->extents[axis], box);
+    if (places == 1) continue;
+    int at = box > 1 ? cut_count++ : tile->grid.count++;
+    tile->grid.axes[at] = step_of(places, box * tiling->dst.strides[axis], box * tiling->src.strides[axis]);
+    tiles *= places;
+    if (box == 1) continue;
+    cuts[axis] = cut_count;
+    tile->cut_extent[at] = (int)tiling->extents[axis];
+    tile->cut_tile[at] = (int)box;
+  }
+  return tiles;
+}
+
+static void set_side(TileSide *out, const Side *side, const Tiling *tiling, const int *cuts, int64_t start) {
+  out->origin = (int)(start + round_up(-side->low, CHUNK_BYTES));
+  out->low = (int)side->low;
+  out->high = (int)side->high;
+  out->cut = side->run_axes ? cuts[side->order[side->run_axes - 1]] : 0;
+  out->cut_step = out->cut ? (int)side->strides[side->order[side->run_axes - 1]] : 0;
+  out->chunks = divider(side->chunks);
+  out->total_chunks = (uint32_t)(side->chunks * side->runs);
+  out->axis_count = 0;
+  out->axes[0] = (RunAxis){divider(1), 0, 0, 0};
+  for (int i = side->run_axes; i < side->count; i++) {
+    int axis = side->order[i];
+    if (tiling->box[axis] > 1)
+      out->axes[out->axis_count++] = (RunAxis){divider(tiling->box[axis]), cuts[axis], side->shared[axis], side->strides[axis]};
+  }
+}
+
+bool plan_tile(const Copy *copy, Plan *plan) {
+  const Walk *walk = &copy->walk;
+  if (walk->axes[0].dst != copy->dst_size) return false;
+  Tiling tiling = {.ndim = walk->ndim};
+  for (int axis = 0; axis < walk->ndim; axis++) tiling.extents[axis] = walk->axes[axis].extent;
+  describe_side(&tiling.dst, copy, false);
+  describe_side(&tiling.src, copy, true);
+  choose_box(&tiling);
+  even_out(&tiling);
+  Order order = choose_order(&tiling);
+  int64_t bytes = tiling.dst.bytes + tiling.src.bytes;
+  if (bytes > MAX_SHARED || !is_worthwhile(&tiling)) return false;
+
+  TileParameters *tile = &plan->tile;
+  int cuts[MAX_WALK_AXES] = {0};
+  plan->kernel = copy_converts(copy) ? (KernelName){FAMILY_TILE, "tile_convert", {0}}
+                                     : (KernelName){FAMILY_TILE, "tile", {copy->dst_size}};
+  plan->blocks = (uint32_t)set_grid(tile, &tiling, cuts);
+  plan->shared_bytes = (uint32_t)bytes;
+  tile->dst = walk->dst;
+  tile->src = walk->src;
+  tile->types = (Types){(uint8_t)copy->dst_type, (uint8_t)copy->src_type};
+  set_order(tile, &tiling, &order);
+  set_side(&tile->load, &tiling.src, &tiling, cuts, 0);
+  set_side(&tile->store, &tiling.dst, &tiling, cuts, tiling.src.bytes);
+  return true;
+}

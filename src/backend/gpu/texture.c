@@ -1,0 +1,76 @@
+// CUDA arrays and texture objects.
+#include <string.h>
+
+#include "backend/gpu/gpu.h"
+
+static CUarray_format channel_format(DType dtype) {
+  static const CUarray_format formats[SCALAR_COUNT] = {
+      [I8] = CU_AD_FORMAT_SIGNED_INT8,   [U8] = CU_AD_FORMAT_UNSIGNED_INT8,
+      [I16] = CU_AD_FORMAT_SIGNED_INT16, [U16] = CU_AD_FORMAT_UNSIGNED_INT16,
+      [I32] = CU_AD_FORMAT_SIGNED_INT32, [U32] = CU_AD_FORMAT_UNSIGNED_INT32,
+      [F16] = CU_AD_FORMAT_HALF,         [F32] = CU_AD_FORMAT_FLOAT};
+  return formats[dtype.scalar];
+}
+
+Status gpu_array_create(Context *context, const ArrayFormat *format, NativeArray **array) {
+  CUDA_ARRAY3D_DESCRIPTOR described = {
+      .Width = (size_t)format->size[0],
+      .Height = format->dimensions > 1 ? (size_t)format->size[1] : 0,
+      .Depth = format->dimensions > 2 || format->layered ? (size_t)format->size[2] : 0,
+      .Format = channel_format(format->dtype),
+      .NumChannels = format->dtype.lanes,
+      .Flags = (format->layered ? CUDA_ARRAY3D_LAYERED : 0) | (format->surface ? CUDA_ARRAY3D_SURFACE_LDST : 0)};
+  return GPU_CALL(context, "allocating an array", cu.Array3DCreate((CUarray *)array, &described));
+}
+
+void gpu_array_destroy(Context *context, NativeArray *array) { GPU_CLEAN_UP(context, cu.ArrayDestroy((CUarray)array)); }
+
+static CUDA_RESOURCE_DESC describe_source(const TextureFormat *texture) {
+  const ArrayFormat *format = &texture->format;
+  CUDA_RESOURCE_DESC source;
+  memset(&source, 0, sizeof source);
+  if (texture->array) {
+    source.resType = CU_RESOURCE_TYPE_ARRAY;
+    source.res.array.hArray = (CUarray)texture->array;
+  } else if (texture_is_linear_memory(texture)) {
+    source.resType = CU_RESOURCE_TYPE_LINEAR;
+    source.res.linear.devPtr = (uintptr_t)texture->data;
+    source.res.linear.format = channel_format(format->dtype);
+    source.res.linear.numChannels = format->dtype.lanes;
+    source.res.linear.sizeInBytes = (size_t)(format->size[0] * dtype_size(format->dtype));
+  } else {
+    source.resType = CU_RESOURCE_TYPE_PITCH2D;
+    source.res.pitch2D.devPtr = (uintptr_t)texture->data;
+    source.res.pitch2D.format = channel_format(format->dtype);
+    source.res.pitch2D.numChannels = format->dtype.lanes;
+    source.res.pitch2D.width = (size_t)format->size[0];
+    source.res.pitch2D.height = (size_t)format->size[1];
+    source.res.pitch2D.pitchInBytes = (size_t)texture->pitch;
+  }
+  return source;
+}
+
+Status gpu_texture_create(Context *context, const TextureFormat *texture, TextureHandle *handle) {
+  static const CUaddress_mode modes[] = {[ADDRESS_CLAMP] = CU_TR_ADDRESS_MODE_CLAMP,
+                                         [ADDRESS_WRAP] = CU_TR_ADDRESS_MODE_WRAP,
+                                         [ADDRESS_MIRROR] = CU_TR_ADDRESS_MODE_MIRROR,
+                                         [ADDRESS_BORDER] = CU_TR_ADDRESS_MODE_BORDER};
+  CUDA_RESOURCE_DESC source = describe_source(texture);
+  bool integers = texture_result(texture).scalar != F32;
+  CUDA_TEXTURE_DESC sampling = {
+      .filterMode = texture->linear_filter ? CU_TR_FILTER_MODE_LINEAR : CU_TR_FILTER_MODE_POINT,
+      .flags = (texture->normalized_coordinates ? CU_TRSF_NORMALIZED_COORDINATES : 0) | (integers ? CU_TRSF_READ_AS_INTEGER : 0)};
+  for (int i = 0; i < 3; i++) sampling.addressMode[i] = modes[texture->address[i]];
+  for (int i = 0; i < MAX_LANES; i++) {
+    sampling.borderColor[i] = (float)texture->border[i];
+    if (!integers) continue;
+    uint32_t bits = (uint32_t)(int64_t)texture->border[i]; // integer reads return the colour's bits as they are
+    memcpy(&sampling.borderColor[i], &bits, sizeof bits);
+  }
+  CUtexObject created = 0;
+  TRY(GPU_CALL(context, "creating a texture", cu.TexObjectCreate(&created, &source, &sampling, NULL)));
+  *handle = created;
+  return OK;
+}
+
+void gpu_texture_destroy(Context *context, TextureHandle texture) { GPU_CLEAN_UP(context, cu.TexObjectDestroy(texture)); }

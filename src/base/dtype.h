@@ -1,0 +1,40 @@
+// Element types: a scalar and 1 to 4 lanes.
+#pragma once
+
+#include "base/scalar.h"
+#include "base/util.h"
+
+typedef struct {
+  uint8_t scalar, lanes;
+} DType;
+
+enum { MAX_LANES = 4, MAX_ELEMENT_BYTES = 32 };
+
+// One element of any dtype.
+typedef struct {
+  uint64_t words[MAX_ELEMENT_BYTES / 8];
+} Element;
+
+typedef enum { KIND_BOOL, KIND_SIGNED, KIND_UNSIGNED, KIND_FLOAT } ScalarKind;
+
+typedef struct {
+  int size;
+  ScalarKind kind;
+  const char *names[MAX_LANES]; // by lanes
+  const char *ctype, *vector_stem, *numpy_name;
+} ScalarInfo;
+
+extern const ScalarInfo SCALARS[SCALAR_COUNT];
+
+static inline DType dtype_of(int scalar, int lanes) { return (DType){(uint8_t)scalar, (uint8_t)lanes}; }
+static inline int scalar_size(int scalar) { return SCALARS[scalar].size; }
+static inline bool scalar_is_float(int scalar) { return scalar >= F16; }
+static inline bool scalar_is_integer(int scalar) { return scalar != BOOL && scalar < F16; }
+static inline int dtype_size(DType type) { return scalar_size(type.scalar) * type.lanes; }
+static inline bool dtype_equal(DType a, DType b) { return a.scalar == b.scalar && a.lanes == b.lanes; }
+static inline const char *dtype_name(DType type) { return SCALARS[type.scalar].names[(type.lanes - 1) & 3]; }
+
+// What CUDA C++ demands of a pointer to the type. Buffers themselves need only scalar alignment.
+int dtype_alignment(DType type);
+Text dtype_ctype(DType type);
+bool integer_fits(int scalar, int64_t value);

@@ -1,0 +1,38 @@
+// Small arithmetic and process helpers.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+#define KIB ((int64_t)1 << 10)
+#define MIB ((int64_t)1 << 20)
+#define GIB ((int64_t)1 << 30)
+
+static inline int64_t min64(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t max64(int64_t a, int64_t b) { return a > b ? a : b; }
+static inline int64_t abs64(int64_t a) { return a < 0 ? -a : a; }
+static inline int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
+static inline int64_t round_up(int64_t a, int64_t b) { return ceil_div(a, b) * b; }
+
+// The largest power of two, up to `limit`, that divides every value ORed into `bits`.
+static inline int common_alignment(uint64_t bits, int limit) {
+  return 1 << __builtin_ctzll(bits | (uint64_t)limit);
+}
+
+typedef struct {
+  char text[200];
+} Text;
+
+Text bytes_text(int64_t bytes);
+double clock_ms(void);
+
+// Of every allocation and every pitched row. It is what a texture demands of its first address.
+enum { BLOCK_ALIGNMENT = 512 };
+// Release it with free().
+void *host_allocate(int64_t bytes);
+int64_t host_memory_size(void);
+
+// Differs between a process and its children, and costs no system call.
+unsigned fork_generation(void);

@@ -1,0 +1,165 @@
+// What every binding shares: the module's state, errors, and the userdata types.
+//
+// A binding does its Lua work first, checks liveness last, and calls no Lua while it holds a raw pointer:
+// any Lua allocation may run a finalizer, and a finalizer may free anything.
+#pragma once
+
+#include <lauxlib.h>
+#include <lua.h>
+
+#include "core/device.h"
+
+// A view type has no __gc, which makes it several times cheaper, and follows the type that it views.
+typedef enum {
+  TYPE_DEVICE,
+  TYPE_BUFFER,
+  TYPE_BUFFER_VIEW,
+  TYPE_ARRAY,
+  TYPE_ARRAY_VIEW,
+  TYPE_VECTOR,
+  TYPE_STREAM,
+  TYPE_EVENT,
+  TYPE_TEXTURE,
+  TYPE_SCOPE,
+  TYPE_SHAPE,
+  TYPE_COUNT,
+} Type;
+
+typedef struct Scope Scope;
+
+// The first upvalue of every C function of the module.
+typedef struct {
+  Runtime runtime;
+  bool closed;
+  lua_State *main_thread, *spare_thread; // the spare one lends its stack to callbacks from core
+  const void *metatables[TYPE_COUNT];
+  const char *type_names[TYPE_COUNT];
+  int metatable_refs[TYPE_COUNT];
+  int objects_ref; // the userdata of devices and default streams, by address
+  int scopes_ref;  // each coroutine's innermost scope
+  int folder_ref;  // how the chunk names of the module's Lua files start
+  Scope *main_scope;
+  Device *device;            // current outside any scope
+  int64_t collected_at_bytes; // the live bytes after the last collection
+} State;
+
+// raise.c
+
+// Raises at the nearest line of the user's code.
+__attribute__((format(printf, 2, 3), noreturn)) void raise_error(lua_State *L, const char *format, ...);
+// The same, with the message on top of the stack.
+__attribute__((noreturn)) void raise_top(lua_State *L);
+// "unknown `what` 'name'", suggesting the nearest string key of the table on top of the stack.
+__attribute__((noreturn)) void raise_unknown(lua_State *L, const char *what, const char *name);
+__attribute__((noreturn)) void raise_expected(lua_State *L, int index, const char *what, const char *expected);
+// Such as `the string "abc"`, `2.5` or `a stream`.
+Text describe_value(lua_State *L, int index);
+
+static inline void check(lua_State *L, Status status) {
+  if (status != OK) raise_error(L, "%s", failure_message());
+}
+
+static inline State *state_of(lua_State *L) {
+  State *state = lua_touserdata(L, lua_upvalueindex(1));
+  if (state->closed) raise_error(L, "the cuda module has shut down, because the Lua state is closing");
+  return state;
+}
+
+// pressure.c
+
+// Collects garbage if much memory has been allocated since the last time.
+void relieve_pressure(lua_State *L);
+// Raises any failure but a lack of memory that another attempt may cure.
+bool should_retry(lua_State *L, Status status, int attempt);
+// `call` is evaluated afresh after each collection, so it must check liveness itself.
+#define WITH_RETRIES(L, call)                                 \
+  for (int attempt = 0; should_retry(L, call, attempt);) attempt++
+
+// object.c
+
+// The start of each userdata that stands for a resource.
+typedef struct {
+  Handle *handle; // its own, or for a view its base's
+  Handle *source; // what a texture reads, or NULL
+  bool owns, freed;
+  uint8_t type;
+} Object;
+
+typedef struct {
+  const char *name;
+  int (*get)(lua_State *L, void *self);
+} Property;
+
+typedef struct {
+  const char *name;
+  Type type;
+  bool is_object, has_views;
+  const luaL_Reg *methods[3], *metamethods;
+  const Property *properties;
+} Class;
+
+// Adds the class to the module table on top of the stack. Its metamethods get the table of members as
+// their second upvalue.
+void define_class(lua_State *L, const Class *class);
+void define_functions(lua_State *L, const luaL_Reg *functions);
+int index_member(lua_State *L, void *self, Type type);
+
+// TYPE_COUNT for a value that is not one of ours. A view has the type of what it views.
+Type type_of(lua_State *L, int index);
+void *test_type(lua_State *L, int index, Type type);
+void *check_type(lua_State *L, int index, Type type, const char *what);
+// The same for the receiver of a method, where the usual mistake is a dot for a colon.
+void *check_self(lua_State *L, Type type);
+
+void set_type(lua_State *L, Type type);
+// A zeroed object that owns nothing yet: give it a resource with handle_adopt.
+void *push_owner(lua_State *L, Type type, size_t size, int user_values);
+// A copy of the object at `index` that owns nothing, and keeps the owner alive.
+void *push_view_of(lua_State *L, int index, size_t size);
+
+static inline bool object_is_freed(const Object *object) {
+  return object->freed || !object->handle->resource || (object->source && !object->source->resource);
+}
+
+__attribute__((noreturn)) void raise_freed(lua_State *L, const Object *object);
+
+// The resource of an object that is alive, on a device that is usable.
+static inline void *live(lua_State *L, const Object *object) {
+  if (object_is_freed(object)) raise_freed(L, object);
+  check(L, device_use(object->handle->resource->device));
+  return object->handle->resource;
+}
+
+static inline Device *device_of(lua_State *L, const Object *object) { return ((Resource *)live(L, object))->device; }
+
+// device.c
+
+void push_device(lua_State *L, Device *device);
+Device *check_device(lua_State *L, int index);
+Device *first_device(lua_State *L);
+// The `device` option, or else the current device; opened.
+Device *device_option(lua_State *L, int options);
+
+// scope.c
+
+Device *current_device(lua_State *L);
+// `chosen`, which must be on the device; or, if it is NULL, the current stream for the device.
+Stream *stream_for(lua_State *L, Device *device, const Object *chosen);
+// The `stream` option, left on the stack; or NULL.
+const Object *stream_option(lua_State *L, int options);
+// The same for options that have no other field.
+const Object *only_stream_option(lua_State *L, int options);
+
+// Each adds its part to the module table on top of the stack.
+void open_errors(lua_State *L);
+void open_arguments(lua_State *L);
+void open_dtypes(lua_State *L);
+void open_vectors(lua_State *L);
+void open_devices(lua_State *L);
+void open_scopes(lua_State *L);
+void open_streams(lua_State *L);
+void open_buffers(lua_State *L);
+void open_creation(lua_State *L);
+void open_arrays(lua_State *L);
+void open_textures(lua_State *L);
+void open_files(lua_State *L);

@@ -1,0 +1,31 @@
+// Tells Lua's collector about memory that it cannot see.
+#include "bind/bind.h"
+
+#define LEAST_PRESSURE (256 * MIB)
+#define MOST_PRESSURE (2 * GIB)
+
+// False inside a finalizer, too.
+static bool collector_runs(lua_State *L) { return lua_gc(L, LUA_GCISRUNNING) == 1; }
+
+void relieve_pressure(lua_State *L) {
+  State *state = state_of(L);
+  const Runtime *runtime = &state->runtime;
+  int64_t before = state->collected_at_bytes = min64(state->collected_at_bytes, runtime->live_bytes);
+  int64_t allowed = min64(max64(before / 2, LEAST_PRESSURE), MOST_PRESSURE);
+  if (runtime->live_bytes - before <= allowed || !collector_runs(L)) return;
+  // A step is cheap, but in generational mode it frees nothing old.
+  lua_gc(L, LUA_GCSTEP, 0);
+  if (runtime->live_bytes - before > allowed / 2) lua_gc(L, LUA_GCCOLLECT);
+  state->collected_at_bytes = runtime->live_bytes;
+}
+
+bool should_retry(lua_State *L, Status status, int attempt) {
+  if (status == OK) return false;
+  if (status != ERR_NO_MEMORY || attempt == 2) check(L, status);
+  State *state = state_of(L);
+  if (collector_runs(L)) lua_gc(L, LUA_GCCOLLECT);
+  state->collected_at_bytes = state->runtime.live_bytes;
+  for (Device *device = state->runtime.devices; device && attempt == 1; device = device->next)
+    if (device->context && device_use(device) == OK) device_trim(device);
+  return true;
+}

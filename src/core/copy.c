@@ -1,0 +1,154 @@
+#include "core/copy.h"
+
+#include <stdlib.h>
+
+#include "base/host_copy.h"
+#include "core/device.h"
+#include "core/pieces.h"
+#include "core/staging.h"
+
+// Up to this size the driver's own staging is quicker than waking threads.
+#define DIRECT_BYTES (512 * KIB)
+#define BOUNCE_BYTES (16 * MIB)
+
+static bool is_queued_on(const View *view, const Device *device) {
+  return view_memory(view) != MEMORY_PAGEABLE && view->storage->resource.device == device;
+}
+
+static bool host_can_address(const View *view) {
+  return view_memory(view) != MEMORY_DEVICE || view->storage->resource.device->backend->shares_host_memory;
+}
+
+static Status wait_on_host(const View *view, Use use) {
+  return view->storage ? order_wait(&view->storage->resource, layout_span(&view->layout), use) : OK;
+}
+
+Status view_fill(const View *dst, const Element *value, Stream *stream) {
+  if (shape_count(&dst->layout.shape) == 0) return OK;
+  Command command;
+  command.kind = COMMAND_FILL;
+  fill_describe(&command.fill, &dst->layout, value);
+  if (view_memory(dst) == MEMORY_PAGEABLE) {
+    host_fill(&command.fill);
+    return OK;
+  }
+  Access access = view_access(dst, USE_WRITE);
+  return submit(stream, &command, &access, 1);
+}
+
+Status view_sequence(const View *dst, Sequence sequence, Stream *stream) {
+  sequence.count = shape_count(&dst->layout.shape);
+  if (sequence.count == 0) return OK;
+  sequence.dst = dst->layout.data;
+  sequence.type = dst->layout.dtype.scalar;
+  Access access = view_access(dst, USE_WRITE);
+  return submit(stream, &(Command){.kind = COMMAND_SEQUENCE, .sequence = sequence}, &access, 1);
+}
+
+Status copy_queue(const View *dst, const View *src, Stream *stream) {
+  Command command;
+  command.kind = COMMAND_COPY;
+  copy_describe(&command.transfer.copy, &dst->layout, &src->layout);
+  Device *device = stream_device(stream);
+  bool dst_queued = is_queued_on(dst, device), src_queued = is_queued_on(src, device);
+  command.transfer.dst_memory = dst_queued ? view_memory(dst) : MEMORY_PAGEABLE;
+  command.transfer.src_memory = src_queued ? view_memory(src) : MEMORY_PAGEABLE;
+  Access accesses[2];
+  int count = 0;
+  if (src_queued) accesses[count++] = view_access(src, USE_READ);
+  if (dst_queued) accesses[count++] = view_access(dst, USE_WRITE);
+  TRY(submit(stream, &command, accesses, count));
+  // Pipelines queue the next transfer before they use this one, and must not wait for both.
+  bool is_transfer = command.transfer.dst_memory != command.transfer.src_memory;
+  return is_transfer && layout_bytes(&dst->layout) > DIRECT_BYTES ? stream_fence(stream) : OK;
+}
+
+static bool is_small_memcpy(const View *dst, const View *src) {
+  return layout_bytes(&dst->layout) <= DIRECT_BYTES && dtype_equal(dst->layout.dtype, src->layout.dtype) &&
+         layout_is_contiguous(&dst->layout) && layout_is_contiguous(&src->layout);
+}
+
+static Status copy_on_host(const View *dst, const View *src) {
+  TRY(wait_on_host(src, USE_READ));
+  TRY(wait_on_host(dst, USE_WRITE));
+  host_copy_layouts(&dst->layout, &src->layout);
+  return OK;
+}
+
+// Between device memory and the host's own, whose turn it is once this has waited.
+static Status copy_across_bus(const View *dst, const View *src, bool upload, Stream *stream) {
+  const View *host = upload ? src : dst, *device_side = upload ? dst : src;
+  TRY(wait_on_host(host, upload ? USE_READ : USE_WRITE));
+  if (view_memory(host) == MEMORY_PAGEABLE && is_small_memcpy(dst, src)) return copy_queue(dst, src, stream);
+  if (host_can_address(device_side)) {
+    TRY(stream_wait_until(stream, stream->submitted));
+    return copy_on_host(dst, src);
+  }
+  return upload ? staging_upload(dst, &src->layout, stream) : staging_download(&dst->layout, src, stream);
+}
+
+static Status copy_between_peers(const View *dst, const View *src, Stream *stream) {
+  char *bounce = host_allocate(min64(layout_bytes(&src->layout), BOUNCE_BYTES));
+  if (!bounce) return no_host_memory();
+  Pieces pieces;
+  pieces_plan(&pieces, &src->layout, &dst->layout, BOUNCE_BYTES);
+  View from = *src, to = *dst;
+  Status status = OK;
+  for (int64_t i = 0; i < pieces.count && status == OK; i++) {
+    pieces_get(&pieces, i, &from.layout, &to.layout);
+    Layout packed = layout_packed(bounce, &from.layout.shape, from.layout.dtype);
+    status = staging_download(&packed, &from, src->storage->resource.device->reader);
+    if (status == OK) status = staging_upload(&to, &packed, stream);
+  }
+  free(bounce);
+  return status;
+}
+
+static Status route(const View *dst, const View *src, Stream *stream) {
+  Device *device = stream_device(stream);
+  if (is_queued_on(dst, device) && is_queued_on(src, device)) return copy_queue(dst, src, stream);
+  bool to_device = view_memory(dst) == MEMORY_DEVICE, from_device = view_memory(src) == MEMORY_DEVICE;
+  if (!to_device && !from_device) return copy_on_host(dst, src);
+  if (to_device != from_device) return copy_across_bus(dst, src, to_device, stream);
+  if (host_can_address(dst) == host_can_address(src)) return copy_between_peers(dst, src, stream);
+  if (host_can_address(src)) return copy_across_bus(dst, src, true, stream);
+  return copy_across_bus(dst, src, false, src->storage->resource.device->reader);
+}
+
+static Status copy_through(Memory memory, const View *dst, const View *src, Stream *stream) {
+  View saved;
+  TRY(view_allocate(stream, memory, &src->layout.shape, src->layout.dtype, &saved));
+  Status status = route(&saved, src, stream);
+  if (status == OK) status = layout_broadcast(&saved.layout, &dst->layout.shape);
+  if (status == OK) status = route(dst, &saved, stream);
+  view_release(&saved);
+  return status;
+}
+
+Status view_copy(const View *dst, const View *src, Stream *stream) {
+  if (dst->layout.dtype.lanes != src->layout.dtype.lanes)
+    return invalid("cannot copy %s to %s: the numbers of lanes differ (see :split_lanes, :join_lanes and :lane)",
+                   dtype_name(src->layout.dtype), dtype_name(dst->layout.dtype));
+  View spread = *src;
+  TRY(layout_broadcast(&spread.layout, &dst->layout.shape));
+  int64_t count = shape_count(&dst->layout.shape);
+  if (count == 0) return OK;
+  if (layouts_may_overlap(&dst->layout, &spread.layout))
+    return layouts_identical(&dst->layout, &spread.layout) ? OK : copy_through(view_memory(dst), dst, src, stream);
+  // A source that is to be repeated crosses the bus once.
+  if (view_memory(dst) == MEMORY_DEVICE && shape_count(&src->layout.shape) < count &&
+      (view_memory(src) != MEMORY_DEVICE || !is_queued_on(src, stream_device(stream))))
+    return copy_through(MEMORY_DEVICE, dst, src, stream);
+  return route(dst, &spread, stream);
+}
+
+Status view_read(const Layout *dst, const View *src) {
+  if (shape_count(&dst->shape) == 0) return OK;
+  View host = {NULL, *dst};
+  if (host_can_address(src)) return copy_on_host(&host, src);
+  TRY(wait_on_host(src, USE_READ));
+  Stream *reader = src->storage->resource.device->reader;
+  TRY(copy_across_bus(&host, src, false, reader));
+  reader->completed = reader->submitted;
+  return OK;
+}

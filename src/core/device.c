@@ -1,0 +1,104 @@
+#include "core/device.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+Status runtime_device(Runtime *runtime, const Backend *backend, int id, Device **found) {
+  for (*found = runtime->devices; *found; *found = (*found)->next)
+    if ((*found)->backend == backend && (*found)->id == id) return OK;
+
+  DeviceInfo info = {0};
+  TRY(backend->describe(id, &info));
+  Device *device = malloc(sizeof *device);
+  if (!device) return no_host_memory();
+  *device = (Device){.runtime = runtime, .backend = backend, .id = id, .info = info, .next = runtime->devices};
+  snprintf(device->label, sizeof device->label, "%s:%d", backend->kind, id);
+  device->handles.next = device->handles.previous = &device->handles;
+  device->pool.limit = INT64_MAX;
+  *found = runtime->devices = device;
+  return OK;
+}
+
+static void release_handles(Device *device, bool all) {
+  for (Handle *handle = device->handles.next, *next; handle != &device->handles; handle = next) {
+    next = handle->next;
+    if (all || !handle->survives_reset) handle_release(handle);
+  }
+}
+
+static void close_device(Device *device) {
+  device_synchronize(device);
+  release_handles(device, true);
+  if (device->workers) workers_destroy(device->workers);
+  for (int i = 0; i < STAGING_SLOTS; i++)
+    if (device->slots[i]) resource_release(&device->slots[i]->resource);
+  device_trim(device);
+  if (device->reader) resource_release(&device->reader->resource);
+  if (device->default_stream) resource_release(&device->default_stream->resource);
+  device->backend->close(device->context);
+  device->reader = device->default_stream = NULL;
+  device->context = NULL;
+}
+
+void runtime_close(Runtime *runtime) {
+  while (runtime->devices) {
+    Device *device = runtime->devices;
+    runtime->devices = device->next;
+    if (device_is_inherited(device))
+      release_handles(device, true);
+    else if (device->context)
+      close_device(device);
+    free(device);
+  }
+}
+
+Status device_prepare(Device *device) {
+  if (device_is_inherited(device))
+    return fail(ERR_DEVICE,
+                "%s was in use before this process was made by fork, and cannot be used in it; fork before the "
+                "first use [CUDA_ERROR_NOT_INITIALIZED]",
+                device->label);
+  if (device->context) return device->context->lost ? fail(ERR_DEVICE, "%s", device->context->lost) : OK;
+
+  TRY(device->backend->open(device->id, &device->context));
+  device->generation = fork_generation();
+  Status status = stream_create(device, 0, true, &device->default_stream);
+  if (status == OK) status = stream_create(device, 0, true, &device->reader);
+  if (status != OK) close_device(device);
+  return status;
+}
+
+int device_attribute(const Device *device, const char *name) {
+  int value = -1;
+  for (int i = 0; device->backend->attribute_name(i); i++)
+    if (strcmp(device->backend->attribute_name(i), name) == 0)
+      return device->backend->attribute(device->id, i, &value) ? value : -1;
+  return -1;
+}
+
+Workers *device_workers(Device *device) {
+  if (!device->workers) device->workers = workers_create();
+  return device->workers;
+}
+
+Status device_synchronize(Device *device) {
+  for (Stream *stream = device->streams; stream; stream = stream->next) TRY(stream_synchronize(stream));
+  retired_drain(device);
+  return OK;
+}
+
+Status device_trim(Device *device) {
+  retired_drain(device);
+  pool_empty(device);
+  // The back end can return only memory whose release has run.
+  Status status = device_synchronize(device);
+  device->backend->trim(device->context);
+  return status;
+}
+
+Status device_reset(Device *device) {
+  TRY(device_synchronize(device));
+  release_handles(device, false);
+  return device_trim(device);
+}

@@ -1,0 +1,61 @@
+// One Lua state's devices, and what it holds on each.
+#pragma once
+
+#include "core/storage.h"
+#include "core/workers.h"
+
+typedef struct Runtime Runtime;
+
+enum { STAGING_SLOTS = 24 };
+
+struct Device {
+  Runtime *runtime;
+  const Backend *backend;
+  int id;
+  char label[16]; // "gpu:0"
+  DeviceInfo info;
+
+  Context *context; // NULL until first used
+  unsigned generation;
+  Stream *streams, *default_stream;
+  Stream *reader; // carries reads into Lua, so that they do not queue behind other work
+  uint64_t streams_created;
+  Handle handles; // the head of a ring
+  Resource *retired, *last_retired;
+  int64_t retired_bytes;
+  Pool pool;
+  Storage *slots[STAGING_SLOTS]; // pinned; each is made when first needed
+  Workers *workers;
+  Device *next;
+};
+
+struct Runtime {
+  Device *devices;
+  int64_t live_bytes; // in every kind of memory
+  // Told when wrapped memory is no longer in use, so that its owner can go.
+  void (*unanchor)(Runtime *runtime, int anchor);
+};
+
+#define BACKEND(device, operation, ...) ((device)->backend->operation((device)->context, __VA_ARGS__))
+
+// The one Device with this id, which the back end has counted.
+Status runtime_device(Runtime *runtime, const Backend *backend, int id, Device **device);
+void runtime_close(Runtime *runtime);
+
+static inline bool device_is_inherited(const Device *device) {
+  return device->context && device->generation != fork_generation();
+}
+
+// Opens the device on first use, and refuses one that is lost or was opened before a fork.
+Status device_prepare(Device *device);
+static inline Status device_use(Device *device) {
+  return device->context && !device->context->lost && !device_is_inherited(device) ? OK : device_prepare(device);
+}
+
+// Gives -1 for an attribute that the device does not have.
+int device_attribute(const Device *device, const char *name);
+// Started on first use. NULL without memory.
+Workers *device_workers(Device *device);
+Status device_synchronize(Device *device);
+Status device_trim(Device *device);
+Status device_reset(Device *device);

@@ -1,0 +1,134 @@
+#include "core/order.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/device.h"
+
+enum { LONG_MARK_LIST = 16 };
+
+static bool conflicts(const Mark *mark, Span span, Use use) {
+  return (mark->use != USE_READ || use != USE_READ) && spans_meet(mark->span, span);
+}
+
+static void remove_mark(Resource *resource, int index) {
+  Stream *stream = resource->marks[index].stream;
+  resource->marks[index] = resource->marks[--resource->mark_count];
+  resource_release(&stream->resource);
+}
+
+void order_prune(Resource *resource) {
+  for (int i = resource->mark_count - 1; i >= 0; i--)
+    if (resource->marks[i].stream->completed >= resource->marks[i].sequence) remove_mark(resource, i);
+}
+
+void order_forget(Resource *resource) {
+  while (resource->mark_count) remove_mark(resource, resource->mark_count - 1);
+}
+
+void order_fence(Resource *resource) {
+  // Without the fence, a later query waits for the whole stream, which is as safe.
+  for (int i = 0; i < resource->mark_count; i++) stream_fence(resource->marks[i].stream);
+}
+
+bool order_is_idle(Resource *resource) {
+  for (int i = 0; i < resource->mark_count; i++)
+    if (!stream_has_reached(resource->marks[i].stream, resource->marks[i].sequence)) return false;
+  return true;
+}
+
+const Mark *order_sole_stream(const Resource *resource) {
+  const Mark *latest = NULL;
+  for (const Mark *mark = resource->marks; mark < resource->marks + resource->mark_count; mark++) {
+    if (latest && mark->stream != latest->stream) return NULL;
+    if (!latest || mark->sequence > latest->sequence) latest = mark;
+  }
+  return latest;
+}
+
+Status order_wait(Resource *resource, Span span, Use use) {
+  for (const Mark *mark = resource->marks; mark < resource->marks + resource->mark_count; mark++)
+    if (conflicts(mark, span, use)) TRY(stream_wait_until(mark->stream, mark->sequence));
+  return OK;
+}
+
+// Leaves one mark for each stream and kind of use. A wider mark can only cause more waiting.
+static void merge_marks(Resource *resource) {
+  for (int i = resource->mark_count - 1; i > 0; i--) {
+    const Mark *mark = &resource->marks[i];
+    for (Mark *kept = resource->marks; kept < mark; kept++) {
+      if (kept->stream != mark->stream || kept->use != mark->use) continue;
+      if (mark->span.low < kept->span.low) kept->span.low = mark->span.low;
+      if (mark->span.high > kept->span.high) kept->span.high = mark->span.high;
+      if (mark->sequence > kept->sequence) kept->sequence = mark->sequence;
+      remove_mark(resource, i);
+      break;
+    }
+  }
+}
+
+// Room is made before a command is queued, because nothing may fail afterwards.
+static Status reserve_marks(Resource *resource, int wanted) {
+  if (resource->mark_count + wanted <= resource->mark_capacity) return OK;
+  order_prune(resource);
+  if (resource->mark_count >= LONG_MARK_LIST) merge_marks(resource);
+  if (resource->mark_count >= LONG_MARK_LIST) { // many streams, most of which will have ended
+    for (int i = 0; i < resource->mark_count; i++)
+      stream_has_reached(resource->marks[i].stream, resource->marks[i].sequence);
+    order_prune(resource);
+  }
+  if (resource->mark_count + wanted <= resource->mark_capacity) return OK;
+  int capacity = 2 * (resource->mark_count + wanted);
+  Mark *marks = malloc((size_t)capacity * sizeof *marks);
+  if (!marks) return no_host_memory();
+  memcpy(marks, resource->marks, (size_t)resource->mark_count * sizeof *marks);
+  if (resource->marks != resource->inline_marks) free(resource->marks);
+  resource->marks = marks;
+  resource->mark_capacity = capacity;
+  return OK;
+}
+
+// Whether everything that would wait for `mark` will wait for the new use, which follows it.
+static bool supersedes(const Stream *stream, const Access *access, const Mark *mark) {
+  if (mark->use == USE_ALLOCATE) return false;
+  if (access->span.low > mark->span.low || access->span.high < mark->span.high) return false;
+  if (access->use == USE_WRITE) return stream->ordered || mark->stream == stream;
+  return mark->use == USE_READ && mark->stream == stream;
+}
+
+static void add_mark(Stream *stream, const Access *access, uint64_t sequence) {
+  Resource *resource = access->resource;
+  resource_retain(&stream->resource);
+  for (int i = resource->mark_count - 1; i >= 0; i--)
+    if (supersedes(stream, access, &resource->marks[i])) remove_mark(resource, i);
+  resource->marks[resource->mark_count++] = (Mark){access->span, stream, sequence, access->use};
+}
+
+void order_begin(Resource *resource, Stream *stream, uint64_t sequence) {
+  resource_retain(&stream->resource);
+  order_forget(resource);
+  resource->marks[resource->mark_count++] = (Mark){EVERYTHING, stream, sequence, USE_ALLOCATE};
+}
+
+static Status wait_for_conflicts(Stream *stream, const Access *access) {
+  const Resource *resource = access->resource;
+  for (const Mark *mark = resource->marks; mark < resource->marks + resource->mark_count; mark++)
+    if (mark->stream != stream && (stream->ordered || mark->use == USE_ALLOCATE) &&
+        conflicts(mark, access->span, access->use))
+      TRY(stream_follow(stream, mark->stream, mark->sequence));
+  return OK;
+}
+
+Status submit(Stream *stream, const Command *command, const Access *accesses, int count) {
+  for (int i = 0; i < count; i++) {
+    int uses = 1;
+    for (int j = 0; j < i; j++) uses += accesses[j].resource == accesses[i].resource;
+    TRY(reserve_marks(accesses[i].resource, uses));
+    TRY(wait_for_conflicts(stream, &accesses[i]));
+  }
+  // A command that fails may have queued part of its work, so it is marked all the same.
+  Status status = BACKEND(stream_device(stream), run, stream->native, command);
+  stream->submitted++;
+  for (int i = 0; i < count; i++) add_mark(stream, &accesses[i], stream->submitted);
+  return status;
+}

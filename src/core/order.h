@@ -1,0 +1,28 @@
+// Program order across streams. All work passes through submit, naming what it reads and writes.
+#pragma once
+
+#include "core/stream.h"
+
+#define EVERYTHING ((Span){0, UINTPTR_MAX})
+
+typedef struct {
+  Resource *resource;
+  Span span;
+  Use use;
+} Access;
+
+Status submit(Stream *stream, const Command *command, const Access *accesses, int count);
+
+// Makes the host wait for the queued uses that conflict with `use` of `span`.
+Status order_wait(Resource *resource, Span span, Use use);
+// Whether all uses have run. It asks the device, and does not wait.
+bool order_is_idle(Resource *resource);
+
+// Notes that the resource's memory is ours from command number `sequence` on.
+void order_begin(Resource *resource, Stream *stream, uint64_t sequence);
+// Drops the marks known to have run; drops all marks; fences every stream with a mark.
+void order_prune(Resource *resource);
+void order_forget(Resource *resource);
+void order_fence(Resource *resource);
+// The latest use, if all uses are on one stream.
+const Mark *order_sole_stream(const Resource *resource);

@@ -1,0 +1,63 @@
+// Counted objects that queued work may use, and the handles through which scripts own them.
+#pragma once
+
+#include "base/layout.h"
+
+typedef struct Device Device;
+typedef struct Stream Stream;
+typedef struct Resource Resource;
+
+typedef enum {
+  USE_READ,
+  USE_WRITE,
+  USE_ALLOCATE, // the memory is not ours before this point, so even unordered streams wait for it
+} Use;
+
+// A use that may still be running: command number `sequence` of `stream`.
+typedef struct {
+  Span span;
+  Stream *stream; // counted
+  uint64_t sequence;
+  Use use;
+} Mark;
+
+enum { INLINE_MARKS = 4 };
+
+typedef struct {
+  void (*destroy)(Resource *resource);
+  // Optional: disposes of the resource without waiting for its uses, where that is possible.
+  bool (*recycle)(Resource *resource);
+} ResourceType;
+
+struct Resource {
+  const ResourceType *type;
+  Device *device;
+  int references;
+  int mark_count, mark_capacity;
+  Mark *marks, inline_marks[INLINE_MARKS];
+  int64_t bytes;  // memory that goes with it
+  Resource *next; // on the retire list, or a free list
+};
+
+// Zeroed memory that starts with a Resource holding one reference, or NULL.
+void *resource_new(size_t size, const ResourceType *type, Device *device);
+// Frees that memory; the last step of every `destroy`.
+void resource_delete(Resource *resource);
+
+static inline void resource_retain(Resource *resource) { resource->references++; }
+// After the last reference, the resource is destroyed once its uses have run.
+void resource_release(Resource *resource);
+
+// Destroys retired resources whose uses have run, and waits if they hold too much memory.
+void retired_poll(Device *device);
+void retired_drain(Device *device);
+
+// One reference that the device can revoke. It lives inside a userdata, which never moves.
+typedef struct Handle {
+  Resource *resource; // NULL once freed
+  struct Handle *previous, *next;
+  bool survives_reset;
+} Handle;
+
+void handle_adopt(Handle *handle, Resource *resource);
+void handle_release(Handle *handle);

@@ -1,0 +1,216 @@
+#include "core/storage.h"
+
+#include <stdlib.h>
+
+#include "core/device.h"
+
+#define LARGEST_SMALL_BLOCK ((int64_t)BLOCK_ALIGNMENT << (SMALL_CLASSES - 1))
+#define MAX_SMALL_CACHE (64 * MIB)
+#define MAX_PINNED_CACHE (2 * GIB)
+enum { BLOCKS_TO_TRY = 4 };
+
+Status pool_charge(Device *device, int64_t bytes) {
+  Pool *pool = &device->pool;
+  if (bytes > 0 && bytes > pool->limit - pool->used)
+    return fail(ERR_NO_MEMORY,
+                "out of memory on %s: %s wanted, with %s in use and a memory limit of %s [CUDA_ERROR_OUT_OF_MEMORY]",
+                device->label, bytes_text(bytes).text, bytes_text(pool->used).text, bytes_text(pool->limit).text);
+  pool->used += bytes;
+  device->runtime->live_bytes += bytes;
+  return OK;
+}
+
+static Status charge(Device *device, Memory memory, int64_t bytes) {
+  if (memory == MEMORY_DEVICE) return pool_charge(device, bytes);
+  device->runtime->live_bytes += bytes;
+  return OK;
+}
+
+static int small_class(int64_t bytes) {
+  return bytes <= BLOCK_ALIGNMENT ? 0 : 64 - __builtin_clzll((uint64_t)(bytes - 1) / BLOCK_ALIGNMENT);
+}
+
+static int64_t capacity_for(Memory memory, int64_t bytes) {
+  if (bytes <= LARGEST_SMALL_BLOCK) return (int64_t)BLOCK_ALIGNMENT << small_class(bytes);
+  return round_up(bytes, memory == MEMORY_PINNED ? MIB : BLOCK_ALIGNMENT);
+}
+
+static void push(Resource **list, Resource *resource) {
+  resource->next = *list;
+  *list = resource;
+}
+
+static Storage *pop(Resource **list) {
+  Resource *resource = *list;
+  *list = resource->next;
+  return (Storage *)resource;
+}
+
+static void release_block(Storage *storage) {
+  Resource *resource = &storage->resource;
+  Device *device = resource->device;
+  if (storage->memory == MEMORY_DEVICE) {
+    Stream *stream = resource->mark_count ? resource->marks[0].stream : device->default_stream;
+    BACKEND(device, release, stream->native, storage->data, storage->capacity);
+  } else if (storage->memory == MEMORY_PINNED) {
+    BACKEND(device, release_pinned, storage->data);
+  } else {
+    free(storage->data);
+  }
+  resource_delete(resource);
+}
+
+// Device memory whose uses are on one stream at most can be reused or released in stream order.
+static void dispose_device_block(Storage *storage) {
+  Pool *pool = &storage->resource.device->pool;
+  if (storage->capacity > LARGEST_SMALL_BLOCK || pool->small_bytes >= MAX_SMALL_CACHE) {
+    release_block(storage);
+    return;
+  }
+  push(&pool->small[small_class(storage->capacity)], &storage->resource);
+  pool->small_bytes += storage->capacity;
+}
+
+static bool recycle_storage(Resource *resource) {
+  Storage *storage = (Storage *)resource;
+  charge(resource->device, storage->memory, -resource->bytes);
+  if (storage->memory != MEMORY_DEVICE) return false;
+  const Mark *latest = order_sole_stream(resource);
+  if (!latest) return false;
+  order_begin(resource, latest->stream, latest->sequence);
+  dispose_device_block(storage);
+  return true;
+}
+
+static void destroy_storage(Resource *resource) {
+  Storage *storage = (Storage *)resource;
+  Pool *pool = &resource->device->pool;
+  order_forget(resource);
+  if (storage->memory == MEMORY_DEVICE) {
+    dispose_device_block(storage);
+  } else if (storage->memory == MEMORY_PINNED && storage->capacity <= MAX_PINNED_CACHE) {
+    while (pool->pinned_bytes + storage->capacity > MAX_PINNED_CACHE) {
+      Storage *evicted = pop(&pool->pinned);
+      pool->pinned_bytes -= evicted->capacity;
+      release_block(evicted);
+    }
+    push(&pool->pinned, resource);
+    pool->pinned_bytes += storage->capacity;
+  } else {
+    release_block(storage);
+  }
+}
+
+void pool_empty(Device *device) {
+  Pool *pool = &device->pool;
+  for (int i = 0; i < SMALL_CLASSES; i++)
+    while (pool->small[i]) release_block(pop(&pool->small[i]));
+  while (pool->pinned) release_block(pop(&pool->pinned));
+  pool->small_bytes = pool->pinned_bytes = 0;
+}
+
+// Passes over blocks that another stream still uses: taking one would tie the two streams together.
+static Storage *reuse_small(Pool *pool, const Stream *stream, int64_t capacity) {
+  Resource **link = &pool->small[small_class(capacity)];
+  for (int tried = 0; *link && tried < BLOCKS_TO_TRY; tried++, link = &(*link)->next) {
+    if ((*link)->mark_count && (*link)->marks[0].stream != stream && !order_is_idle(*link)) continue;
+    pool->small_bytes -= capacity;
+    return pop(link);
+  }
+  return NULL;
+}
+
+static Storage *reuse_pinned(Pool *pool, int64_t capacity) {
+  for (Resource **link = &pool->pinned; *link; link = &(*link)->next) {
+    int64_t offered = ((Storage *)*link)->capacity;
+    if (offered < capacity || offered > capacity + capacity / 4) continue;
+    pool->pinned_bytes -= offered;
+    return pop(link);
+  }
+  return NULL;
+}
+
+static Status obtain_memory(Stream *stream, Storage *storage) {
+  Device *device = stream_device(stream);
+  if (storage->memory == MEMORY_PAGEABLE) {
+    storage->data = host_allocate(storage->capacity);
+    return storage->data ? OK : ERR_NO_MEMORY;
+  }
+  if (storage->memory == MEMORY_PINNED) {
+    if (storage->capacity > host_memory_size()) return ERR_NO_MEMORY;
+    return BACKEND(device, allocate_pinned, storage->capacity, &storage->data);
+  }
+  if (storage->capacity > device->info.total_memory) return ERR_NO_MEMORY;
+  TRY(BACKEND(device, allocate, stream->native, storage->capacity, &storage->data));
+  order_begin(&storage->resource, stream, ++stream->submitted);
+  stream_fence(stream); // only to spare other streams a longer wait
+  return OK;
+}
+
+static Status obtain_block(Stream *stream, Memory memory, int64_t bytes, Storage **block) {
+  static const ResourceType type = {destroy_storage, recycle_storage};
+  Device *device = stream_device(stream);
+  int64_t capacity = capacity_for(memory, bytes);
+  *block = NULL;
+  if (memory == MEMORY_PINNED) *block = reuse_pinned(&device->pool, capacity);
+  if (memory == MEMORY_DEVICE && capacity <= LARGEST_SMALL_BLOCK) *block = reuse_small(&device->pool, stream, capacity);
+  if (*block) return OK;
+
+  Storage *storage = resource_new(sizeof *storage, &type, device);
+  if (!storage) return no_host_memory();
+  storage->memory = memory;
+  storage->capacity = capacity;
+  Status status = obtain_memory(stream, storage);
+  if (status == OK) {
+    *block = storage;
+    return OK;
+  }
+  resource_delete(&storage->resource);
+  if (status != ERR_NO_MEMORY) return status;
+  if (memory != MEMORY_DEVICE)
+    return fail(status, "out of host memory: %s wanted [CUDA_ERROR_OUT_OF_MEMORY]", bytes_text(bytes).text);
+  return fail(status, "out of memory on %s: %s wanted, with %s of %s in use [CUDA_ERROR_OUT_OF_MEMORY]", device->label,
+              bytes_text(bytes).text, bytes_text(device->pool.used - bytes).text,
+              bytes_text(device->info.total_memory).text);
+}
+
+Status storage_allocate(Stream *stream, Memory memory, int64_t bytes, Storage **storage) {
+  Device *device = stream_device(stream);
+  if (device->retired) retired_poll(device);
+  TRY(charge(device, memory, bytes));
+  Status status = obtain_block(stream, memory, bytes, storage);
+  if (status != OK) {
+    charge(device, memory, -bytes);
+    return status;
+  }
+  (*storage)->resource.references = 1;
+  (*storage)->resource.bytes = bytes;
+  return OK;
+}
+
+// The owner may release the memory as soon as we let go, so the uses must be over by then.
+static bool release_foreign(Resource *resource) {
+  Runtime *runtime = resource->device->runtime;
+  int anchor = ((Storage *)resource)->anchor;
+  order_wait(resource, EVERYTHING, USE_WRITE);
+  resource_delete(resource);
+  if (anchor) runtime->unanchor(runtime, anchor);
+  return true;
+}
+
+Status storage_wrap(Device *device, Memory memory, char *data, Storage **wrapped) {
+  static const ResourceType type = {.recycle = release_foreign};
+  Storage *storage = resource_new(sizeof *storage, &type, device);
+  if (!storage) return no_host_memory();
+  storage->memory = memory;
+  storage->data = data;
+  *wrapped = storage;
+  return OK;
+}
+
+Status view_allocate(Stream *stream, Memory memory, const Shape *shape, DType dtype, View *view) {
+  view->layout = layout_packed(NULL, shape, dtype);
+  TRY(storage_allocate(stream, memory, layout_bytes(&view->layout), &view->storage));
+  view->layout.data = view->storage->data;
+  return OK;
+}

@@ -1,0 +1,106 @@
+#include "core/texture.h"
+
+#include <inttypes.h>
+
+#include "core/device.h"
+
+static Status check_options(const TextureFormat *texture) {
+  DType dtype = texture->format.dtype;
+  bool is_float = scalar_is_float(dtype.scalar);
+  if (texture->normalized_read && (is_float || scalar_size(dtype.scalar) > 2))
+    return invalid("read = \"normalized\" needs 8-bit or 16-bit integers, not %s", dtype_name(dtype));
+  if (texture_is_linear_memory(texture) && (texture->linear_filter || texture->normalized_coordinates))
+    return invalid("a texture over a 1-D buffer ignores %s; copy the buffer to a cuda.texture_array",
+                   texture->linear_filter ? "filter = \"linear\"" : "normalized = true");
+  if (texture->linear_filter && !is_float && !texture->normalized_read)
+    return invalid("filter = \"linear\" needs float results, and %s gives integers; use %s", dtype_name(dtype),
+                   scalar_size(dtype.scalar) > 2 ? "f32" : "read = \"normalized\"");
+  for (int i = 0; i < 3; i++)
+    if (!texture->normalized_coordinates && (texture->address[i] == ADDRESS_WRAP || texture->address[i] == ADDRESS_MIRROR))
+      return invalid("address = \"%s\" needs normalized = true", texture->address[i] == ADDRESS_WRAP ? "wrap" : "mirror");
+  return OK;
+}
+
+static void destroy_texture(Resource *resource) {
+  BACKEND(resource->device, texture_destroy, ((Texture *)resource)->native);
+  resource_delete(resource);
+}
+
+static Status create(const TextureFormat *format, Access source, Texture **created) {
+  static const ResourceType type = {.destroy = destroy_texture};
+  TRY(check_options(format));
+  Device *device = source.resource->device;
+  retired_poll(device);
+  Texture *texture = resource_new(sizeof *texture, &type, device);
+  if (!texture) return no_host_memory();
+  texture->format = *format;
+  texture->source = source;
+  Status status = BACKEND(device, texture_create, format, &texture->native);
+  if (status == OK)
+    *created = texture;
+  else
+    resource_delete(&texture->resource);
+  return status;
+}
+
+Status texture_over_array(Array *array, TextureFormat format, Texture **texture) {
+  format.format = array->format;
+  format.array = array->native;
+  return create(&format, (Access){&array->resource, EVERYTHING, USE_READ}, texture);
+}
+
+static Status check_rows(const Device *device, const Layout *layout, int64_t pitch) {
+  int last = layout->shape.ndim - 1, size = dtype_size(layout->dtype);
+  const char *remedy = last ? ":clone{pitched = true}" : ":clone()";
+  if (layout->shape.extents[last] > 1 && layout->strides[last] != size)
+    return invalid("a texture needs dense rows, and this view steps %" PRId64 " bytes between elements; use %s",
+                   layout->strides[last], remedy);
+  int offset = (int)((uintptr_t)layout->data % BLOCK_ALIGNMENT);
+  if (offset)
+    return invalid("a texture must start at an address aligned to %d bytes, and this view starts %d bytes past one; use %s",
+                   BLOCK_ALIGNMENT, offset, remedy);
+  int alignment = device_attribute(device, "texture_pitch_alignment");
+  if (pitch % alignment || pitch < layout->shape.extents[last] * size)
+    return invalid("a texture needs rows in order, with a pitch aligned to %d bytes, and this pitch is %" PRId64
+                   "; allocate with {pitched = true}, or use %s",
+                   alignment, pitch, remedy);
+  return OK;
+}
+
+Status texture_over_view(const View *view, TextureFormat format, Texture **texture) {
+  const Layout *layout = &view->layout;
+  const Device *device = view->storage->resource.device;
+  if (view_memory(view) != MEMORY_DEVICE) return invalid("a texture needs device memory; move the buffer with :to(device)");
+  if (layout->shape.ndim > 2)
+    return invalid("a texture over a buffer has 1 or 2 axes, not shape %s; copy it to a cuda.texture_array",
+                   shape_text(&layout->shape).text);
+  TRY(array_describe(&layout->shape, layout->dtype, false, &format.format));
+  const int64_t *size = format.format.size;
+  format.data = layout->data;
+  format.pitch = size[1] > 1 ? layout->strides[0] : round_up(size[0] * dtype_size(layout->dtype), BLOCK_ALIGNMENT);
+  TRY(check_rows(device, layout, format.pitch));
+  static const char *const names[] = {"width", "height", "pitch"};
+  bool flat = layout->shape.ndim == 1;
+  TRY(texture_check_size(device, flat ? "maximum_texture1d_linear" : "maximum_texture2d_linear", names,
+                         (int64_t[]){size[0], size[1], format.pitch}, flat ? 1 : 3));
+  return create(&format, view_access(view, USE_READ), texture);
+}
+
+Status texture_sample(Texture *texture, const View *dst, const View *points, int layer, Stream *stream) {
+  const TextureFormat *format = &texture->format;
+  Sample sample = {.texture = texture->native,
+                   .dst = dst->layout.data,
+                   .points = points->layout.data,
+                   .count = shape_count(&dst->layout.shape),
+                   .result = dst->layout.dtype,
+                   .dimensions = format->format.dimensions,
+                   .layer = layer,
+                   .layered = format->format.layered,
+                   .linear_memory = texture_is_linear_memory(format)};
+  if (sample.count == 0) return OK;
+  Access accesses[] = {{&texture->resource, EVERYTHING, USE_READ},
+                       texture->source,
+                       view_access(points, USE_READ),
+                       view_access(dst, USE_WRITE)};
+  return submit(stream, &(Command){.kind = COMMAND_SAMPLE, .sample = sample}, accesses, COUNT_OF(accesses));
+}

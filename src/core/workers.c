@@ -1,0 +1,87 @@
+#include "core/workers.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#include "base/util.h"
+
+enum { MAX_WORKERS = 12 }; // enough to fill the bus
+
+struct Workers {
+  pthread_mutex_t lock;
+  pthread_cond_t wake, idle;
+  void (*job)(void *);
+  void *argument;
+  int openings, running, count;
+  bool stopping;
+  pthread_t threads[MAX_WORKERS];
+};
+
+static void *work(void *shared) {
+  Workers *workers = shared;
+  pthread_mutex_lock(&workers->lock);
+  while (!workers->stopping) {
+    if (workers->openings == 0) {
+      pthread_cond_wait(&workers->wake, &workers->lock);
+      continue;
+    }
+    workers->openings--;
+    workers->running++;
+    pthread_mutex_unlock(&workers->lock);
+    workers->job(workers->argument);
+    pthread_mutex_lock(&workers->lock);
+    if (--workers->running == 0) pthread_cond_signal(&workers->idle);
+  }
+  pthread_mutex_unlock(&workers->lock);
+  return NULL;
+}
+
+Workers *workers_create(void) {
+  Workers *workers = calloc(1, sizeof *workers);
+  if (!workers) return NULL;
+  pthread_mutex_init(&workers->lock, NULL);
+  pthread_cond_init(&workers->wake, NULL);
+  pthread_cond_init(&workers->idle, NULL);
+
+  cpu_set_t cores;
+  int wanted = sched_getaffinity(0, sizeof cores, &cores) ? 0 : (int)min64(CPU_COUNT(&cores) - 1, MAX_WORKERS);
+  sigset_t all, before; // signals are for the host program's threads
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  while (workers->count < wanted && !pthread_create(&workers->threads[workers->count], NULL, work, workers))
+    workers->count++;
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  return workers;
+}
+
+void workers_destroy(Workers *workers) {
+  pthread_mutex_lock(&workers->lock);
+  workers->stopping = true;
+  pthread_cond_broadcast(&workers->wake);
+  pthread_mutex_unlock(&workers->lock);
+  for (int i = 0; i < workers->count; i++) pthread_join(workers->threads[i], NULL);
+  pthread_cond_destroy(&workers->wake);
+  pthread_cond_destroy(&workers->idle);
+  pthread_mutex_destroy(&workers->lock);
+  free(workers);
+}
+
+int workers_count(const Workers *workers) { return workers->count; }
+
+void workers_start(Workers *workers, int threads, void (*job)(void *), void *argument) {
+  pthread_mutex_lock(&workers->lock);
+  workers->job = job;
+  workers->argument = argument;
+  workers->openings = (int)min64(threads, workers->count);
+  pthread_cond_broadcast(&workers->wake);
+  pthread_mutex_unlock(&workers->lock);
+}
+
+void workers_finish(Workers *workers) {
+  pthread_mutex_lock(&workers->lock);
+  workers->openings = 0;
+  while (workers->running) pthread_cond_wait(&workers->idle, &workers->lock);
+  pthread_mutex_unlock(&workers->lock);
+}

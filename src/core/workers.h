@@ -1,0 +1,13 @@
+// Threads that share one host-side job. They call neither Lua nor a back end.
+#pragma once
+
+typedef struct Workers Workers;
+
+// Sized from the cores that the process may use, so there may be no threads. NULL without memory.
+Workers *workers_create(void);
+void workers_destroy(Workers *workers);
+int workers_count(const Workers *workers);
+
+// Has up to `threads` threads call `job`. Those that are late for workers_finish do not call it.
+void workers_start(Workers *workers, int threads, void (*job)(void *), void *argument);
+void workers_finish(Workers *workers);

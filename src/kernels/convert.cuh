@@ -1,0 +1,137 @@
+// Conversion between scalar types on the GPU, to the same bits as base/convert.c gives.
+// Kernels are specialised on the sizes of the types, and choose among the types of a size at run time.
+#pragma once
+
+#include "base/scalar.h"
+#include "kernels/indexing.cuh"
+
+#ifdef __CUDA_ARCH__
+DEVICE float f16_to_float(uint16_t half) {
+  float value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(half));
+  return value;
+}
+
+DEVICE uint16_t float_to_f16(float value) {
+  uint16_t half;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(value));
+  return half;
+}
+
+DEVICE float bf16_to_float(uint16_t half) { return __uint_as_float(uint32_t(half) << 16); }
+
+DEVICE uint16_t float_to_bf16(float value) {
+  uint32_t bits = __float_as_uint(value);
+  return value != value ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+
+// Rounding to odd first lets a later rounding to 16 bits act as the only one.
+DEVICE float make_odd(float truncated, bool exact) { return __uint_as_float(__float_as_uint(truncated) | !exact); }
+DEVICE float double_to_odd_float(double x) { return make_odd(__double2float_rz(x), __double2float_rz(x) == x); }
+DEVICE float signed_to_odd_float(int64_t x) { return make_odd(__ll2float_rz(x), int64_t(__ll2float_rz(x)) == x); }
+DEVICE float unsigned_to_odd_float(uint64_t x) { return make_odd(__ull2float_rz(x), uint64_t(__ull2float_rz(x)) == x); }
+#else
+#include "base/float16.h"
+#endif
+
+DEVICE float odd_float(float x) { return x; }
+DEVICE float odd_float(int16_t x) { return x; }
+DEVICE float odd_float(uint16_t x) { return x; }
+DEVICE float odd_float(int8_t x) { return x; }
+DEVICE float odd_float(uint8_t x) { return x; }
+DEVICE float odd_float(int32_t x) { return signed_to_odd_float(x); }
+DEVICE float odd_float(uint32_t x) { return unsigned_to_odd_float(x); }
+DEVICE float odd_float(int64_t x) { return signed_to_odd_float(x); }
+DEVICE float odd_float(uint64_t x) { return unsigned_to_odd_float(x); }
+DEVICE float odd_float(double x) { return double_to_odd_float(x); }
+
+template <typename To, typename From>
+DEVICE To same_bits(From from) {
+  To to;
+  memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+// Each format has its size, `read` for the value of some bits, and `write` for the bits of any value.
+template <typename T>
+struct Integer {
+  static constexpr int size = sizeof(T);
+  static DEVICE T read(Bits<size> bits) { return T(bits); }
+
+  template <typename Real>
+  static DEVICE T saturate(Real x) {
+    constexpr T high = T(~uint64_t(0) >> (64 - 8 * size + (T(-1) < T(1)))), low = T(~high);
+    return x != x ? T(0) : x <= Real(low) ? low : x >= Real(high) ? high : T(x);
+  }
+  static DEVICE Bits<size> write(float x) { return saturate(x); }
+  static DEVICE Bits<size> write(double x) { return saturate(x); }
+  template <typename Value>
+  static DEVICE Bits<size> write(Value x) {
+    return Bits<size>(x);
+  }
+};
+
+template <typename T>
+struct Real {
+  static constexpr int size = sizeof(T);
+  static DEVICE T read(Bits<size> bits) { return same_bits<T>(bits); }
+  template <typename Value>
+  static DEVICE Bits<size> write(Value x) {
+    return same_bits<Bits<size>>(T(x));
+  }
+};
+
+template <bool Brain>
+struct Half {
+  static constexpr int size = 2;
+  static DEVICE float read(uint16_t bits) { return Brain ? bf16_to_float(bits) : f16_to_float(bits); }
+  template <typename Value>
+  static DEVICE uint16_t write(Value x) {
+    return Brain ? float_to_bf16(odd_float(x)) : float_to_f16(odd_float(x));
+  }
+};
+
+struct Boolean {
+  static constexpr int size = 1;
+  static DEVICE uint8_t read(uint8_t bits) { return bits != 0; }
+  template <typename Value>
+  static DEVICE uint8_t write(Value x) {
+    return x != 0;
+  }
+};
+
+// Calls `use` with the format of `type`, which has `Size` bytes; with a Size of 0, any.
+template <int Size, typename Use>
+DEVICE void with_format(int type, Use use) {
+  if constexpr (Size == 0) {
+    if (type <= U8) return with_format<1>(type, use);
+    if (type <= U16 || type == F16 || type == BF16) return with_format<2>(type, use);
+    if (type <= U32 || type == F32) return with_format<4>(type, use);
+    with_format<8>(type, use);
+  } else if constexpr (Size == 1) {
+    type == U8 ? use(Integer<uint8_t>()) : type == I8 ? use(Integer<int8_t>()) : use(Boolean());
+  } else if constexpr (Size == 2) {
+    if (type >= F16) return type == F16 ? use(Half<false>()) : use(Half<true>());
+    type == I16 ? use(Integer<int16_t>()) : use(Integer<uint16_t>());
+  } else if constexpr (Size == 4) {
+    type == F32 ? use(Real<float>()) : type == I32 ? use(Integer<int32_t>()) : use(Integer<uint32_t>());
+  } else {
+    type == F64 ? use(Real<double>()) : type == I64 ? use(Integer<int64_t>()) : use(Integer<uint64_t>());
+  }
+}
+
+template <int D, int S, int Count>
+DEVICE void convert(Bits<D> (&out)[Count], const Bits<S> (&in)[Count], Types types) {
+  with_format<S>(types.src, [&](auto from) {
+    with_format<D>(types.dst, [&](auto to) {
+#pragma unroll
+      for (int i = 0; i < Count; i++) out[i] = decltype(to)::write(decltype(from)::read(in[i]));
+    });
+  });
+}
+
+// clang-format off
+#define FOR_EACH_SIZE_PAIR(X) \
+  X(1, 1) X(1, 2) X(1, 4) X(1, 8) X(2, 1) X(2, 2) X(2, 4) X(2, 8) \
+  X(4, 1) X(4, 2) X(4, 4) X(4, 8) X(8, 1) X(8, 2) X(8, 4) X(8, 8)
+// clang-format on

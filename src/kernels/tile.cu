@@ -1,0 +1,156 @@
+// Copies whose two sides run along different axes: transposes, permutations, interleaved channels,
+// short rows. A block loads a box of the source into shared memory in whole chunks, rearranges and
+// converts it there, and stores it in whole chunks, so neither side's alignment matters.
+#include "kernels/convert.cuh"
+
+struct Tile {
+  char *dst;
+  const char *src;
+  int missing[2]; // how much of the tile lies past the data, along each cut axis
+
+  DEVICE int missing_along(int cut) const { return cut == 1 ? missing[0] : cut == 2 ? missing[1] : 0; }
+};
+
+DEVICE Tile find_tile(const TileParameters &p) {
+  Tile tile = {p.dst, p.src, {}};
+  uint32_t index = blockIdx.x;
+#pragma unroll
+  for (int i = 0; i < 2; i++) {
+    uint32_t digit = take_digit(index, p.grid.axes[i].extent);
+    tile.dst += digit * p.grid.axes[i].dst;
+    tile.src += digit * p.grid.axes[i].src;
+    tile.missing[i] = max(int(digit + 1) * p.cut_tile[i] - p.cut_extent[i], 0);
+  }
+  add_offsets(index, p.grid, 2, tile.dst, tile.src);
+  return tile;
+}
+
+DEVICE int shared_origin(const TileSide &side, const char *global) {
+  return side.origin + int(uintptr_t(global) % CHUNK_BYTES);
+}
+
+// Calls `move(global, shared, low, high)` for each aligned chunk whose bytes [low, high) are in the tile.
+template <typename Pointer, typename Move>
+DEVICE void for_each_chunk(const TileSide &side, const Tile &tile, Pointer global, Move move) {
+  int shortfall = tile.missing_along(side.cut) * side.cut_step;
+  int skipped = max(-shortfall, 0), length = side.high - side.low - max(shortfall, 0);
+  int origin = shared_origin(side, global) + side.low;
+  global += side.low;
+  const RunAxis inner = side.axes[0];
+  uint32_t inner_limit = inner.extent.divisor - tile.missing_along(inner.cut);
+
+#pragma unroll 1
+  for (uint32_t item = threadIdx.x; item < side.total_chunks; item += KERNEL_THREADS) {
+    uint32_t run = item, chunk = take_digit(run, side.chunks);
+    uint32_t digit = side.axis_count > 1 ? take_digit(run, inner.extent) : run;
+    bool inside = digit < inner_limit;
+    int shared = origin + int(digit) * inner.shared;
+    Pointer start = global + digit * inner.global;
+#pragma unroll 1
+    for (int i = 1; i < side.axis_count; i++) {
+      const RunAxis &axis = side.axes[i];
+      digit = take_digit(run, axis.extent);
+      inside &= digit < axis.extent.divisor - tile.missing_along(axis.cut);
+      shared += int(digit) * axis.shared;
+      start += digit * axis.global;
+    }
+    int offset = int(chunk * CHUNK_BYTES) - (shared & (CHUNK_BYTES - 1));
+    int low = max(skipped - offset, 0), high = min(length - offset, int(CHUNK_BYTES));
+    if (inside && low < high) move(start + offset, shared + offset, low, high);
+  }
+}
+
+DEVICE void load_tile(const TileParameters &p, const Tile &tile, char *memory) {
+  for_each_chunk(p.load, tile, tile.src, [&](const char *global, int shared, int, int) {
+#if __CUDA_ARCH__ >= 800
+    uint32_t address = uint32_t(__cvta_generic_to_shared(memory + shared));
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global) : "memory");
+#else
+    store<CHUNK_BYTES>(memory + shared, load<CHUNK_BYTES>(global));
+#endif
+  });
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
+DEVICE void store_tile(const TileParameters &p, const Tile &tile, const char *memory) {
+  for_each_chunk(p.store, tile, tile.dst, [&](char *global, int shared, int low, int high) {
+    uint4 chunk = load<CHUNK_BYTES>(memory + shared);
+    if (high - low == CHUNK_BYTES)
+      store<CHUNK_BYTES>(global, chunk);
+    else
+      store_part(global, chunk, low, high);
+  });
+}
+
+// Elements past the edge of the data are moved too: they are never stored.
+template <typename MoveLine>
+DEVICE void rearrange(const TileParameters &p, const Tile &tile, char *memory, MoveLine move_line) {
+  int dst_origin = shared_origin(p.store, tile.dst), src_origin = shared_origin(p.load, tile.src);
+#pragma unroll 1
+  for (uint32_t position = threadIdx.x; position < p.positions; position += KERNEL_THREADS) {
+    int dst = dst_origin, src = src_origin;
+    uint32_t rest = position, left = p.loop_extent;
+#pragma unroll 1
+    for (int i = 0; i < p.digit_count; i++) {
+      uint32_t digit = take_digit(rest, p.digits[i].extent);
+      dst += int(digit) * p.digits[i].dst;
+      src += int(digit) * p.digits[i].src;
+      if (i == p.loop_digit) left -= digit;
+    }
+    const Divider &spacing = p.digits[p.loop_digit].extent;
+    left += spacing.divisor - 1;
+    take_digit(left, spacing);
+    move_line(memory + dst, memory + src, int(left));
+  }
+}
+
+template <int D, int S, int Unroll, typename Change>
+DEVICE void move_line(const TileParameters &p, char *dst, const char *src, int count, Change change) {
+#pragma unroll 1
+  for (; count >= Unroll; count -= Unroll, dst += Unroll * p.loop_dst, src += Unroll * p.loop_src) {
+    Bits<S> in[Unroll];
+#pragma unroll
+    for (int u = 0; u < Unroll; u++) in[u] = load<S>(src + u * p.loop_src);
+#pragma unroll
+    for (int u = 0; u < Unroll; u++) store<D>(dst + u * p.loop_dst, change(in[u]));
+  }
+#pragma unroll 1
+  for (; count > 0; count--, dst += p.loop_dst, src += p.loop_src) store<D>(dst, change(load<S>(src)));
+}
+
+template <int Size>
+struct KeepBits {
+  DEVICE void operator()(const TileParameters &p, char *dst, const char *src, int count) const {
+    move_line<Size, Size, Size <= 4 ? 8 : 2>(p, dst, src, count, [](Bits<Size> bits) { return bits; });
+  }
+};
+
+struct ConvertTypes {
+  DEVICE void operator()(const TileParameters &p, char *dst, const char *src, int count) const {
+    with_format<0>(p.types.src, [&](auto from) {
+      with_format<0>(p.types.dst, [&](auto to) {
+        using From = decltype(from);
+        using To = decltype(to);
+        move_line<To::size, From::size, 4>(p, dst, src, count,
+                                           [](Bits<From::size> bits) { return To::write(From::read(bits)); });
+      });
+    });
+  }
+};
+
+template <typename MoveLine>
+DEVICE void copy_tile(const TileParameters &p) {
+  DYNAMIC_SHARED(memory);
+  Tile tile = find_tile(p);
+  auto move_line = [&](char *dst, const char *src, int count) { MoveLine()(p, dst, src, count); };
+  PHASES(load_tile(p, tile, memory), rearrange(p, tile, memory, move_line), store_tile(p, tile, memory));
+}
+
+KERNEL(tile_1, TileParameters, BLOCKS_PER_SM(6)) { copy_tile<KeepBits<1>>(p); }
+KERNEL(tile_2, TileParameters, BLOCKS_PER_SM(6)) { copy_tile<KeepBits<2>>(p); }
+KERNEL(tile_4, TileParameters, BLOCKS_PER_SM(6)) { copy_tile<KeepBits<4>>(p); }
+KERNEL(tile_8, TileParameters, BLOCKS_PER_SM(6)) { copy_tile<KeepBits<8>>(p); }
+KERNEL(tile_16, TileParameters, BLOCKS_PER_SM(6)) { copy_tile<KeepBits<16>>(p); }
+KERNEL(tile_convert, TileParameters, BLOCKS_PER_SM(6)) { copy_tile<ConvertTypes>(p); }

@@ -1,0 +1,75 @@
+# The targets for working on lua-cuda. The Makefile includes this file.
+.PHONY: run repl test lint format bench spec-modules bench-modules run-specs
+
+ENVIRONMENT = LUA_PATH="$(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;$(CURDIR)/?.lua;$${LUA_PATH:-;}" \
+  LUA_CPATH="$(abspath $(BUILD))/?.so;$${LUA_CPATH:-;}"
+CXX_OPTIONS := -std=c++17 -fPIC -fvisibility=hidden -ffp-contract=off -fno-strict-aliasing -Wall -Wextra -Wno-unknown-pragmas \
+  $(if $(WERROR),-Werror) $(INCLUDES)
+
+# A second make sees the packages that the first one installed.
+run: ## install missing packages, build, and take a short tour
+	@tools/install-packages run
+	@$(MAKE) all
+	@$(ENVIRONMENT) $(LUA) examples/tour.lua
+
+test: ## install missing packages, build, and run the specs; SPECS=file narrows them
+	@tools/install-packages test
+	@$(MAKE) run-specs
+
+run-specs: all spec-modules
+	@$(ENVIRONMENT) $(RUNNER) $(LUA) "$$(command -v busted)" $(SPECS)
+
+repl: all ## open Lua with the module loaded
+	@$(ENVIRONMENT) $(LUA) -l cuda
+
+BASE_OBJECTS := $(call objects,$(wildcard src/base/*.c))
+spec-modules: $(addprefix $(BUILD)/spec/native/,oracle.so host.so emulator.so)
+
+$(BUILD)/spec/native/%.so: spec/native/%.c $(BASE_OBJECTS)
+	@mkdir -p $(@D)
+	@echo "CC   $<"
+	@$(CC) -shared $(C_OPTIONS) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
+
+$(BUILD)/spec/native/emulator.so: spec/native/emulator.cpp $(wildcard src/kernels/*.*) $(call objects,$(PLANNER)) $(BASE_OBJECTS)
+	@mkdir -p $(@D)
+	@echo "CXX  $<"
+	@$(CXX) -shared $(CXX_OPTIONS) $(CFLAGS) -O1 -g0 $(LDFLAGS) $< $(filter %.o,$^) -o $@
+
+bench: all bench-modules ## measure against the driver, CuPy, PyTorch and NumPy; ONLY=group,row narrows it
+	@$(ENVIRONMENT) BUILD=$(BUILD) $(LUA) bench/main.lua "$(ONLY)"
+
+bench-modules: $(BUILD)/bench/reference.so $(if $(CUDA_INCLUDE),$(BUILD)/bench/driver.so)
+
+ifneq ($(CUDA_INCLUDE),)
+BENCH_COMPILER = $(NVCC) -std=c++17 -O2 $(GENCODE) -Xcompiler -fPIC
+else
+BENCH_COMPILER = $(CXX) -std=c++17 -O2 -fPIC -x c++
+endif
+$(BUILD)/bench/%.so: bench/%.cu $(BUILD)/cuda.settings
+	@mkdir -p $(@D)
+	@echo "CXX  $<"
+	@$(BENCH_COMPILER) -shared -Isrc $(LUA_CFLAGS) $< $(BENCH_LIBRARIES) -o $@
+$(BUILD)/bench/driver.so: BENCH_LIBRARIES = -L$(TOOLKIT)/lib64/stubs -L$(CUDA_INCLUDE)/../lib/stubs -lcuda
+
+C_FILES = $(shell find src spec bench -name '*.[ch]' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
+LUA_FOLDERS := lua spec examples bench tools
+TIDY_FILES = $(sort $(SOURCES) $(PLANNER) src/backend/no_gpu.c src/bind/png/png.c $(wildcard spec/native/*.c))
+
+lint: ## compile with warnings as errors, and run the formatters, linters and type checker
+	@$(MAKE) BUILD=$(BUILD)/lint WERROR=1 CUDA_ARCHS=$(lastword $(filter 90 $(firstword $(CUDA_ARCHS)),$(CUDA_ARCHS))) all spec-modules bench-modules tidy
+	clang-format --dry-run -Werror $(C_FILES)
+	luacheck -q $(LUA_FOLDERS)
+	stylua --check $(LUA_FOLDERS)
+	lua-language-server --check=lua --checklevel=Warning --configpath=$(CURDIR)/.luarc.json --logpath=$(BUILD)/lint/types --metapath=$(BUILD)/lint/meta
+
+.PHONY: tidy
+tidy: $(patsubst %,$(BUILD)/tidy/%.passed,$(TIDY_FILES) spec/native/emulator.cpp)
+$(BUILD)/tidy/%.passed: % .clang-tidy $(filter %.h %.cuh,$(C_FILES)) | all
+	@mkdir -p $(@D)
+	@echo "TIDY $<"
+	@clang-tidy --quiet $< -- $(if $(filter %.c,$<),$(C_OPTIONS),$(CXX_OPTIONS)) > $@.log 2>&1 || { cat $@.log; exit 1; }
+	@touch $@
+
+format: ## rewrite the code in the project's style
+	@clang-format -i $(C_FILES)
+	stylua $(LUA_FOLDERS)
