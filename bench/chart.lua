@@ -11,14 +11,27 @@ return function(results)
   end
   for i, series in ipairs(SERIES) do
     local x = LEFT + 100 * (i - 1)
-    add('<rect x="%d" y="14" width="11" height="11" fill="%s"/><text x="%d" y="24">%s</text>', x, series[3], x + 16, series[2])
+    add(
+      '<rect x="%d" y="14" width="11" height="11" fill="%s"/><text x="%d" y="24">%s</text>',
+      x,
+      series[3],
+      x + 16,
+      series[2]
+    )
   end
   for _, result in ipairs(results) do
     if result.group == "layouts" then
       add('<text x="%d" y="%d" text-anchor="end">%s</text>', LEFT - 8, y + 18, result.name)
       for i, series in ipairs(SERIES) do
         local width = FULL * (result[series[1]] or 0) / result.c
-        add('<rect x="%d" y="%d" width="%.0f" height="%d" fill="%s"/>', LEFT, y + BAR * (i - 1), width, BAR - 1, series[3])
+        add(
+          '<rect x="%d" y="%d" width="%.0f" height="%d" fill="%s"/>',
+          LEFT,
+          y + BAR * (i - 1),
+          width,
+          BAR - 1,
+          series[3]
+        )
       end
       add('<text x="%d" y="%d" text-anchor="end">%.0f%%</text>', LEFT + FULL + 62, y + 10, 100 * result.to_c)
       y = y + ROW

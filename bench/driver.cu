@@ -51,7 +51,9 @@ struct Call {
       case MEMSET: return cuMemsetD32Async(dst, 0x3fc00000, bytes / 4, stream);
       case MEMCPY: return cuMemcpyDtoDAsync(dst, src, bytes, stream);
       case TRANSFER: return cuMemcpyAsync(dst, src, bytes, stream);
-      case ALLOCATE: return cuMemAllocAsync(&block, bytes, stream) ? CUDA_ERROR_OUT_OF_MEMORY : cuMemFreeAsync(block, stream);
+      case ALLOCATE:
+        return cuMemAllocAsync(&block, bytes, stream) ? CUDA_ERROR_OUT_OF_MEMORY
+                                                      : cuMemFreeAsync(block, stream);
       case READ: return cuMemcpyDtoH(&value, src, sizeof value);
       case LAUNCH: return launch();
       default: return launch_graph();
@@ -61,12 +63,14 @@ struct Call {
 
 // (operation, stream handle, dst, src, bytes, repeats)
 int run(lua_State *L) {
-  static const char *const names[] = {"memset", "memcpy", "transfer", "allocate", "read", "launch", "graph", nullptr};
+  static const char *const names[] = {"memset", "memcpy", "transfer", "allocate",
+                                      "read",   "launch", "graph",    nullptr};
   auto operation = Operation(luaL_checkoption(L, 1, nullptr, names));
-  Call call = {reinterpret_cast<CUstream>(lua_tointeger(L, 2)), CUdeviceptr(lua_tointeger(L, 3)), CUdeviceptr(lua_tointeger(L, 4)),
-               size_t(lua_tointeger(L, 5))};
+  Call call = {reinterpret_cast<CUstream>(lua_tointeger(L, 2)), CUdeviceptr(lua_tointeger(L, 3)),
+               CUdeviceptr(lua_tointeger(L, 4)), size_t(lua_tointeger(L, 5))};
   for (lua_Integer left = lua_tointeger(L, 6); left > 0; left--)
-    if (CUresult result = call.run(operation)) return luaL_error(L, "%s failed with error %d", names[operation], int(result));
+    if (CUresult result = call.run(operation))
+      return luaL_error(L, "%s failed with error %d", names[operation], int(result));
   return 0;
 }
 } // namespace

@@ -17,7 +17,14 @@ local function describe(view)
     strides[axis] = stride // size
   end
   local offset = (view.ptr - view.base.ptr) // size
-  return { job = "layout", dtype = view.dtype, count = view.base.size, offset = offset, shape = view.shape, strides = strides }
+  return {
+    job = "layout",
+    dtype = view.dtype,
+    count = view.base.size,
+    offset = offset,
+    shape = view.shape,
+    strides = strides,
+  }
 end
 
 ---A broadcast reads each element once.

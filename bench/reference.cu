@@ -26,7 +26,8 @@ struct View {
 
   ANYWHERE char *at(int64_t index) const {
     char *address = data;
-    for (int axis = ndim - 1; axis >= 0; index /= shape[axis--]) address += index % shape[axis] * strides[axis];
+    for (int axis = ndim - 1; axis >= 0; index /= shape[axis--])
+      address += index % shape[axis] * strides[axis];
     return address;
   }
 
@@ -42,7 +43,8 @@ struct View {
       default: break;
     }
     int bits = *reinterpret_cast<const uint16_t *>(address), exponent = bits >> 10 & 31;
-    return ldexp(double(exponent ? 1024 + (bits & 1023) : 2 * (bits & 1023)), exponent - 25) * (bits >> 15 ? -1 : 1);
+    return ldexp(double(exponent ? 1024 + (bits & 1023) : 2 * (bits & 1023)), exponent - 25) *
+           (bits >> 15 ? -1 : 1);
   }
 };
 
@@ -80,7 +82,8 @@ __device__ unsigned long long device_total;
 
 template <typename Test>
 __global__ void count_on_device(Test test, int64_t count) {
-  for (int64_t i = int64_t(blockIdx.x) * blockDim.x + threadIdx.x; i < count; i += int64_t(gridDim.x) * blockDim.x)
+  for (int64_t i = int64_t(blockIdx.x) * blockDim.x + threadIdx.x; i < count;
+       i += int64_t(gridDim.x) * blockDim.x)
     if (test(i)) atomicAdd(&device_total, 1ULL);
 }
 #endif
@@ -137,7 +140,8 @@ int differences(lua_State *L) {
 } // namespace
 
 extern "C" int luaopen_bench_reference(lua_State *L) {
-  static const luaL_Reg functions[] = {{"randomize", randomize}, {"differences", differences}, {nullptr, nullptr}};
+  static const luaL_Reg functions[] = {
+      {"randomize", randomize}, {"differences", differences}, {nullptr, nullptr}};
   luaL_newlib(L, functions);
   return 1;
 }

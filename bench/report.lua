@@ -84,10 +84,26 @@ end
 ---@param results table[]
 ---@return string
 local function markdown(results)
-  local lines = { { "group", "workload", "unit", "lua-cuda", "C or limit", "CuPy", "PyTorch", "NumPy", "× C (target)", "× peer (target)", "" } }
+  local lines = {
+    {
+      "group",
+      "workload",
+      "unit",
+      "lua-cuda",
+      "C or limit",
+      "CuPy",
+      "PyTorch",
+      "NumPy",
+      "× C (target)",
+      "× peer (target)",
+      "",
+    },
+  }
   for i, r in ipairs(results) do
-    local line = { r.group, r.name, r.unit, figure(r.ours), figure(r.c), figure(r.cupy), figure(r.torch), figure(r.numpy) }
-    line[9], line[10], line[11] = ratio_text(r.to_c, r.of_c), ratio_text(r.to_peer, r.of_peer), misses(r) and "MISS" or ""
+    local line =
+      { r.group, r.name, r.unit, figure(r.ours), figure(r.c), figure(r.cupy), figure(r.torch), figure(r.numpy) }
+    line[9], line[10], line[11] =
+      ratio_text(r.to_c, r.of_c), ratio_text(r.to_peer, r.of_peer), misses(r) and "MISS" or ""
     lines[i + 1] = line
   end
   local widths, rule = {}, {}

@@ -47,7 +47,8 @@ local function describe_engine(engine)
   local function check_copy(src_side, dst_side, memories)
     local model = place(src_side, 1, HOST)
     dst_side = dst_side or {}
-    dst_side = { dst_side[1] or model.shape, dst_side[2] or model.dtype, offset = dst_side.offset, view = dst_side.view }
+    dst_side =
+      { dst_side[1] or model.shape, dst_side[2] or model.dtype, offset = dst_side.offset, view = dst_side.view }
     local expected = place(dst_side, 2, HOST)
     oracle.copy(expected, model:broadcast(expected.shape))
     memories = memories or {}
@@ -78,9 +79,14 @@ local function describe_engine(engine)
       whole[at], inverse[axis] = before + reach + 1 + (random(4) == 1 and random(3) or 0), at
       key[at] = step > 0 and { before + 1, before + 1 + reach, step } or { before + 1 + reach, before + 1, step }
     end
-    return { whole, dtype, offset = random(0, 1) * random(15), view = function(base)
-      return base:slice(table.unpack(key)):permute(table.unpack(inverse))
-    end }
+    return {
+      whole,
+      dtype,
+      offset = random(0, 1) * random(15),
+      view = function(base)
+        return base:slice(table.unpack(key)):permute(table.unpack(inverse))
+      end,
+    }
   end
 
   local function random_shape(count)
@@ -101,7 +107,11 @@ local function describe_engine(engine)
     if random(6) == 1 then
       source_shape[random(#shape)] = 1
     end
-    check_copy(random_side(source_shape, from .. lanes), random(2) == 1 and random_side(shape, to .. lanes) or { shape, to .. lanes }, memories)
+    check_copy(
+      random_side(source_shape, from .. lanes),
+      random(2) == 1 and random_side(shape, to .. lanes) or { shape, to .. lanes },
+      memories
+    )
   end
 
   it("copies bytes between every pair of misalignments", function()
@@ -126,10 +136,14 @@ local function describe_engine(engine)
   it("fills every pattern at every misalignment", function()
     for _, scalar in ipairs({ "u8", "u16", "f32", "f64" }) do
       for lanes = 1, 4 do
-        local dtype, value = scalar .. (lanes > 1 and "x" .. lanes or ""), lanes > 1 and { table.unpack({ 1, 2, 3, 4 }, 1, lanes) } or 9
+        local dtype, value =
+          scalar .. (lanes > 1 and "x" .. lanes or ""), lanes > 1 and { table.unpack({ 1, 2, 3, 4 }, 1, lanes) } or 9
         for offset = 0, 16 // cuda.dtype(scalar).size - 1 do
           check_fill({ { 701 }, dtype, offset = offset }, value)
-          check_fill({ { 3, 41 }, dtype, offset = offset, view = method("slice", {}, { 2, -1, offset % 2 + 1 }) }, value)
+          check_fill(
+            { { 3, 41 }, dtype, offset = offset, view = method("slice", {}, { 2, -1, offset % 2 + 1 }) },
+            value
+          )
         end
       end
     end
@@ -138,7 +152,10 @@ local function describe_engine(engine)
   it("converts every pair of types by rows, by tiles and one by one", function()
     for i, from in ipairs(support.SCALARS) do
       for j, to in ipairs(support.SCALARS) do
-        check_copy({ { 2, 1100 }, from, offset = i % 2 * j, view = method("slice", {}, { 1, -2 }) }, { nil, to, offset = i % 3 })
+        check_copy(
+          { { 2, 1100 }, from, offset = i % 2 * j, view = method("slice", {}, { 1, -2 }) },
+          { nil, to, offset = i % 3 }
+        )
         check_copy({ { 181, 183 }, from, view = method("transpose") }, { nil, to })
         check_copy({ { 50 }, from }, { { 100 }, to, view = method("slice", { 1, -1, 2 }) })
       end
@@ -147,7 +164,15 @@ local function describe_engine(engine)
 
   it("transposes round the sides of a tile, for each size of element", function()
     for _, dtype in ipairs({ "u8", "u16", "f32", "f64", "f32x4", "u8x3" }) do
-      for i, sides in ipairs({ { 256, 256 }, { 255, 257 }, { 129, 383 }, { 63, 641 }, { 640, 65 }, { 5, 7001 }, { 7001, 5 } }) do
+      for i, sides in ipairs({
+        { 256, 256 },
+        { 255, 257 },
+        { 129, 383 },
+        { 63, 641 },
+        { 640, 65 },
+        { 5, 7001 },
+        { 7001, 5 },
+      }) do
         check_copy({ sides, dtype, view = method("transpose") })
         check_copy({ sides, dtype, offset = i, view = method("transpose") }, { offset = 16 - i })
       end
@@ -183,7 +208,13 @@ local function describe_engine(engine)
   if not engine.place then
     it("agrees with the oracle between all kinds of memory and device", function()
       math.randomseed(2)
-      local places = { {}, { memory = "pinned" }, { memory = "pageable" }, { device = "cpu:1" }, { device = "cpu:1", memory = "pinned" } }
+      local places = {
+        {},
+        { memory = "pinned" },
+        { memory = "pageable" },
+        { device = "cpu:1" },
+        { device = "cpu:1", memory = "pinned" },
+      }
       for _, from in ipairs(places) do
         for _, to in ipairs(places) do
           for _, count in ipairs({ 1, 200, 200, 40000, 150000 }) do

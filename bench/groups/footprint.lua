@@ -46,7 +46,9 @@ end
 local FRESH_BUILD = os.getenv("BUILD") .. "/bench/fresh"
 
 local function build_seconds()
-  local make = ("env -u MAKEFLAGS -u MAKELEVEL -u CUDA_ARCHS taskset -c 0,1 make BUILD=%s"):format(measure.quote(FRESH_BUILD))
+  local make = ("env -u MAKEFLAGS -u MAKELEVEL -u CUDA_ARCHS taskset -c 0,1 make BUILD=%s"):format(
+    measure.quote(FRESH_BUILD)
+  )
   assert(os.execute(make .. " clean >/dev/null"))
   local start = measure.clock()
   assert(os.execute(make .. " >/dev/null"))
@@ -60,9 +62,15 @@ end
 
 local rows = {
   { allocated_by_copies, 0, group = "memory", name = "allocated by fills and copies", unit = "MiB" },
-  { function()
-    return tonumber(measure.in_new_process(STAGING))
-  end, 64, group = "memory", name = "held by staging", unit = "MiB" },
+  {
+    function()
+      return tonumber(measure.in_new_process(STAGING))
+    end,
+    64,
+    group = "memory",
+    name = "held by staging",
+    unit = "MiB",
+  },
   { held_by_temporaries, 4096, group = "memory", name = "held by a loop that drops 1 GiB temporaries", unit = "MiB" },
   { build_seconds, 240, group = "build", name = "build, all architectures, 2 cores", unit = "s", anywhere = true },
   { module_size, 12, group = "build", name = "size of that build's module", unit = "MiB", anywhere = true },

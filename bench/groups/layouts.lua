@@ -31,7 +31,16 @@ local WORKLOADS = {
   { "transpose %s u8", 0.88, size = 32768, axes = 2, dtype = "u8", view = transposed },
   { "reverse the axes of %s f32", 0.78, size = 640, axes = 3, dtype = "f32", view = transposed },
   { "%s × 3 u8, interleaved to planar", 0.88, size = 16384, axes = 2, channels = 3, dtype = "u8", view = planar },
-  { "%s × 3 u8, interleaved to planar f32", 0.88, size = 8192, axes = 2, channels = 3, dtype = "u8", to = "f32", view = planar },
+  {
+    "%s × 3 u8, interleaved to planar f32",
+    0.88,
+    size = 8192,
+    axes = 2,
+    channels = 3,
+    dtype = "u8",
+    to = "f32",
+    view = planar,
+  },
   { "%s f32 to f16", 0.96, size = 1 << 28, axes = 1, dtype = "f32", to = "f16" },
   { "%s u8 to f32", 0.90, size = 1 << 28, axes = 1, dtype = "u8", to = "f32" },
 }

@@ -35,50 +35,89 @@ end
 
 -- Each gives the shape of an allocation of about `count` elements, then a method and its arguments.
 local KINDS = {
-  { "offset", function(count)
-    return { count + random(99) }, "slice", { random(2, 16), -1 }
-  end },
-  { "crop", function(count)
-    return extents(count, { 200, 20000 }), "slice", { random(9), -random(9) }, { random(9), -random(9) }
-  end },
-  { "short rows", function(count)
-    return extents(count, { 8, 100 }), "slice", {}, { random(3), -random(2, 3) }
-  end },
-  { "transpose", function(count)
-    return extents(count, { 1000, 20000 }), "transpose"
-  end },
-  { "tall and thin", function(count)
-    local shape = extents(count, { 5, 60 })
-    return random(2) == 1 and shape or { shape[2], shape[1] }, "transpose"
-  end },
-  { "small matrices", function(count)
-    return extents(count, { 2, 40 }, { 2, 40 }), "transpose", 2, 3
-  end },
-  { "to planar", function(count)
-    return extents(count, { 1000, 9000 }, { 2, 4 }), "permute", 3, 1, 2
-  end },
-  { "to interleaved", function(count)
-    local shape = extents(count, { 1000, 9000 }, { 2, 4 })
-    return { shape[3], shape[1], shape[2] }, "permute", 2, 3, 1
-  end },
-  { "turn pixels", function(count)
-    return extents(count, { 1000, 9000 }, { 2, 4 }), "transpose", 1, 2
-  end },
-  { "flip", function(count)
-    return extents(count, { 1000, 20000 }), "flip", random(2)
-  end },
-  { "flip pixels", function(count)
-    return extents(count, { 1000, 9000 }, { 2, 4 }), "flip", random(2, 3)
-  end },
-  { "step", function(count)
-    return extents(count, { 1000, 20000 }), "slice", { 1, -1, random(2) }, { random(3), -1, random(2, 5) }
-  end },
-  { "broadcast", function(count)
-    local shape = extents(count, { 300, 3000 }, { 2, random(2) == 1 and 4 or 300 })
-    local base = { table.unpack(shape) }
-    base[random(3)] = 1
-    return base, "broadcast", shape
-  end },
+  {
+    "offset",
+    function(count)
+      return { count + random(99) }, "slice", { random(2, 16), -1 }
+    end,
+  },
+  {
+    "crop",
+    function(count)
+      return extents(count, { 200, 20000 }), "slice", { random(9), -random(9) }, { random(9), -random(9) }
+    end,
+  },
+  {
+    "short rows",
+    function(count)
+      return extents(count, { 8, 100 }), "slice", {}, { random(3), -random(2, 3) }
+    end,
+  },
+  {
+    "transpose",
+    function(count)
+      return extents(count, { 1000, 20000 }), "transpose"
+    end,
+  },
+  {
+    "tall and thin",
+    function(count)
+      local shape = extents(count, { 5, 60 })
+      return random(2) == 1 and shape or { shape[2], shape[1] }, "transpose"
+    end,
+  },
+  {
+    "small matrices",
+    function(count)
+      return extents(count, { 2, 40 }, { 2, 40 }), "transpose", 2, 3
+    end,
+  },
+  {
+    "to planar",
+    function(count)
+      return extents(count, { 1000, 9000 }, { 2, 4 }), "permute", 3, 1, 2
+    end,
+  },
+  {
+    "to interleaved",
+    function(count)
+      local shape = extents(count, { 1000, 9000 }, { 2, 4 })
+      return { shape[3], shape[1], shape[2] }, "permute", 2, 3, 1
+    end,
+  },
+  {
+    "turn pixels",
+    function(count)
+      return extents(count, { 1000, 9000 }, { 2, 4 }), "transpose", 1, 2
+    end,
+  },
+  {
+    "flip",
+    function(count)
+      return extents(count, { 1000, 20000 }), "flip", random(2)
+    end,
+  },
+  {
+    "flip pixels",
+    function(count)
+      return extents(count, { 1000, 9000 }, { 2, 4 }), "flip", random(2, 3)
+    end,
+  },
+  {
+    "step",
+    function(count)
+      return extents(count, { 1000, 20000 }), "slice", { 1, -1, random(2) }, { random(3), -1, random(2, 5) }
+    end,
+  },
+  {
+    "broadcast",
+    function(count)
+      local shape = extents(count, { 300, 3000 }, { 2, random(2) == 1 and 4 or 300 })
+      local base = { table.unpack(shape) }
+      base[random(3)] = 1
+      return base, "broadcast", shape
+    end,
+  },
   { "3-D permutation", permutation(3) },
   { "4-D permutation", permutation(4) },
   { "5-D permutation", permutation(5) },

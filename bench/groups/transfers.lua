@@ -10,7 +10,8 @@ local COUNT, BYTES = 1 << 27, 512 << 20
 local function transfer(memory, direction)
   local kept = memory == "string" and "pageable" or memory
   local original <close> = measure.random(COUNT, "f32")
-  local host <close> = direction == "upload" and measure.random(COUNT, "f32", { memory = kept }) or cuda.zeros(COUNT, { memory = kept })
+  local host <close> = direction == "upload" and measure.random(COUNT, "f32", { memory = kept })
+    or cuda.zeros(COUNT, { memory = kept })
   local device <close> = direction == "upload" and cuda.zeros(COUNT) or original:clone()
   local dst, src = device, memory == "string" and host:bytes() or host
   if direction == "download" then

@@ -15,7 +15,7 @@ local GAP = "..."
 local function choose_edges(shape, size)
   local edges, room = {}, MOST_CELLS
   for axis = #shape, 1, -1 do
-    local edge = math.max(1, math.min(EDGE, room // 2))
+    local edge = math.max(1, math.min(EDGE, room >> axis))
     local fits = size <= MOST_CELLS and (axis < #shape or shape[axis] <= WIDEST_ROW)
     edges[axis] = not fits and shape[axis] > 2 * edge and edge
     room = room // math.min(shape[axis], 2 * edge)

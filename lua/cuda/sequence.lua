@@ -121,7 +121,11 @@ function api.linspace(first, last, count, name, options)
   if math.type(first) == "integer" and math.type(last) == "integer" and count > 1 then
     if not options.dtype then
       check_exact(first --[[@as integer]], last - first --[[@as integer]], 2)
-    elseif not dtype.is_float(options.dtype) and (last - first) % (count - 1) == 0 and math.abs(step * count) < 2 ^ 62 then
+    elseif
+      not dtype.is_float(options.dtype)
+      and (last - first) % (count - 1) == 0
+      and math.abs(step * count) < 2 ^ 62
+    then
       step = (last - first) // (count - 1)
     end
   end

@@ -8,7 +8,8 @@ local text = require("cuda.text")
 
 local Vector = class.methods("vector")
 local STEMS = { i8 = "char", u8 = "uchar", i16 = "short", u16 = "ushort", i32 = "int", u32 = "uint" }
-STEMS.i64, STEMS.u64, STEMS.f32, STEMS.f64, STEMS.f16, STEMS.bf16 = "longlong", "ulonglong", "float", "double", "half", "bfloat"
+STEMS.i64, STEMS.u64, STEMS.f32, STEMS.f64, STEMS.f16, STEMS.bf16 =
+  "longlong", "ulonglong", "float", "double", "half", "bfloat"
 
 for stem in ("char uchar short ushort int uint long ulong longlong ulonglong float double"):gmatch("%S+") do
   for lanes = 1, 4 do

@@ -24,7 +24,9 @@ struct {
 } blockIdx, threadIdx, gridDim;
 
 uint32_t __umulhi(uint32_t a, uint32_t b) { return uint32_t(uint64_t(a) * b >> 32); }
-uint32_t __funnelshift_r(uint32_t low, uint32_t high, uint32_t shift) { return uint32_t((uint64_t(high) << 32 | low) >> (shift & 31)); }
+uint32_t __funnelshift_r(uint32_t low, uint32_t high, uint32_t shift) {
+  return uint32_t((uint64_t(high) << 32 | low) >> (shift & 31));
+}
 double __dadd_rn(double a, double b) { return a + b; }
 double __dmul_rn(double a, double b) { return a * b; }
 } // namespace

@@ -29,7 +29,8 @@ static void *run_script(void *shared) {
   Script *script = shared;
   lua_State *L = luaL_newstate();
   luaL_openlibs(L);
-  if (luaL_dostring(L, script->code)) snprintf(script->error, sizeof script->error, "%s", lua_tostring(L, -1));
+  if (luaL_dostring(L, script->code))
+    snprintf(script->error, sizeof script->error, "%s", lua_tostring(L, -1));
   lua_close(L);
   return NULL;
 }

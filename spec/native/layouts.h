@@ -15,7 +15,8 @@ static inline Layout read_layout(lua_State *L, int index) {
   lua_getfield(L, index, "dtype");
   for (int scalar = 0; scalar < SCALAR_COUNT; scalar++)
     for (int lanes = 1; lanes <= MAX_LANES && SCALARS[scalar].names[lanes - 1]; lanes++)
-      if (strcmp(SCALARS[scalar].names[lanes - 1], lua_tostring(L, -1)) == 0) layout.dtype = dtype_of(scalar, lanes);
+      if (strcmp(SCALARS[scalar].names[lanes - 1], lua_tostring(L, -1)) == 0)
+        layout.dtype = dtype_of(scalar, lanes);
   lua_getfield(L, index, "shape");
   lua_getfield(L, index, "strides");
   layout.shape.ndim = (int)luaL_len(L, -1);

@@ -12,7 +12,14 @@ return function(options)
     end
     for _, tag in ipairs({ "#cpu", "#gpu" }) do
       local failed = count(handler.failures, tag) + count(handler.errors, tag)
-      print(("on %s, passed %d, failed %d, pending %d"):format(tag:sub(2), count(handler.successes, tag), failed, count(handler.pendings, tag)))
+      print(
+        ("on %s, passed %d, failed %d, pending %d"):format(
+          tag:sub(2),
+          count(handler.successes, tag),
+          failed,
+          count(handler.pendings, tag)
+        )
+      )
     end
     local failed = handler.failuresCount + handler.errorsCount
     print(("%d passed, %d failed, %d skipped"):format(handler.successesCount, failed, handler.pendingsCount))

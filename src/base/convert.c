@@ -28,9 +28,9 @@ typedef double F64_t;
 #define READ_F32(x) (x)
 #define READ_F64(x) (x)
 
-#define SATURATE(T, low, high)                                                                   \
-  static inline T##_t saturate_##T(double x) {                                                   \
-    return x != x ? 0 : x <= (double)(low) ? (low) : x >= (double)(high) ? (high) : (T##_t)x;    \
+#define SATURATE(T, low, high)                                                                \
+  static inline T##_t saturate_##T(double x) {                                                \
+    return x != x ? 0 : x <= (double)(low) ? (low) : x >= (double)(high) ? (high) : (T##_t)x; \
   }
 SATURATE(I8, INT8_MIN, INT8_MAX)
 SATURATE(U8, 0, UINT8_MAX)

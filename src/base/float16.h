@@ -18,7 +18,8 @@ static inline float bits_float(uint32_t bits) {
 
 static inline float f16_to_float(uint16_t half) {
   uint32_t magnitude = (uint32_t)(half & 0x7fff) << 13;
-  uint32_t bits = magnitude >= 0x0f800000 ? magnitude | 0x7f800000 : float_bits(bits_float(magnitude) * 0x1p112f);
+  uint32_t bits =
+      magnitude >= 0x0f800000 ? magnitude | 0x7f800000 : float_bits(bits_float(magnitude) * 0x1p112f);
   return bits_float(bits | (uint32_t)(half & 0x8000) << 16);
 }
 

@@ -22,14 +22,14 @@ static bool advance(Cursor *at, const Walk *walk, int first) {
   return false;
 }
 
-#define DEFINE_MOVER(size)                                                                               \
+#define DEFINE_MOVER(size)                                                                                 \
   static void move_##size(char *dst, int64_t dst_step, const char *src, int64_t src_step, int64_t count) { \
-    if (dst_step == (size) && src_step == (size)) {                                                      \
-      memcpy(dst, src, (size_t)(count * (size)));                                                        \
-      return;                                                                                            \
-    }                                                                                                    \
-    _Pragma("GCC unroll 8") for (int64_t i = 0; i < count; i++)                                          \
-        memcpy(dst + i * dst_step, src + i * src_step, size);                                            \
+    if (dst_step == (size) && src_step == (size)) {                                                        \
+      memcpy(dst, src, (size_t)(count * (size)));                                                          \
+      return;                                                                                              \
+    }                                                                                                      \
+    _Pragma("GCC unroll 8") for (int64_t i = 0; i < count; i++)                                            \
+        memcpy(dst + i * dst_step, src + i * src_step, size);                                              \
   }
 DEFINE_MOVER(1)
 DEFINE_MOVER(2)

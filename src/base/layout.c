@@ -65,7 +65,8 @@ static Span span_within(const Layout *layout, int64_t limit) {
 Span layout_span(const Layout *layout) { return span_within(layout, INT64_MAX); }
 
 bool layouts_identical(const Layout *a, const Layout *b) {
-  if (a->data != b->data || !dtype_equal(a->dtype, b->dtype) || !shape_equal(&a->shape, &b->shape)) return false;
+  if (a->data != b->data || !dtype_equal(a->dtype, b->dtype) || !shape_equal(&a->shape, &b->shape))
+    return false;
   for (int axis = 0; axis < a->shape.ndim; axis++)
     if (a->shape.extents[axis] > 1 && a->strides[axis] != b->strides[axis]) return false;
   return true;
@@ -136,7 +137,8 @@ Status layout_broadcast(Layout *layout, const Shape *shape) {
     if (from + added >= 0 && extent == shape->extents[from + added])
       result.strides[from + added] = layout->strides[from];
     else if (extent != 1)
-      return invalid("cannot broadcast shape %s to %s", shape_text(&layout->shape).text, shape_text(shape).text);
+      return invalid("cannot broadcast shape %s to %s", shape_text(&layout->shape).text,
+                     shape_text(shape).text);
   }
   *layout = result;
   return OK;
@@ -185,20 +187,22 @@ Status layout_reinterpret(Layout *layout, DType dtype) {
     if (!last_axis_is_dense(layout))
       return invalid("cannot view %s as %s: the last axis is not contiguous; :clone() it first", from, to);
     if (row % size)
-      return invalid("cannot view %s as %s: the last axis has %" PRId64 " bytes, not a multiple of %d", from, to,
-                     row, size);
+      return invalid("cannot view %s as %s: the last axis has %" PRId64 " bytes, not a multiple of %d", from,
+                     to, row, size);
     result.shape.extents[last] = row / size;
     result.strides[last] = size;
   }
   if (layout_address_bits(&result) % (uint64_t)scalar_size(dtype.scalar))
-    return invalid("cannot view %s as %s: the address and strides are not aligned to %d bytes; :clone() it first",
-                   from, to, scalar_size(dtype.scalar));
+    return invalid(
+        "cannot view %s as %s: the address and strides are not aligned to %d bytes; :clone() it first", from,
+        to, scalar_size(dtype.scalar));
   *layout = result;
   return OK;
 }
 
 Status layout_split_lanes(Layout *layout) {
-  if (layout->shape.ndim == MAX_AXES) return invalid("cannot split lanes: a buffer has at most %d axes", MAX_AXES);
+  if (layout->shape.ndim == MAX_AXES)
+    return invalid("cannot split lanes: a buffer has at most %d axes", MAX_AXES);
   int axis = layout->shape.ndim++;
   layout->shape.extents[axis] = layout->dtype.lanes;
   layout->strides[axis] = scalar_size(layout->dtype.scalar);

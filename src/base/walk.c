@@ -50,7 +50,8 @@ void fill_describe(Fill *fill, const Layout *dst, const Element *value) {
   int size = dtype_size(dst->dtype);
   memcpy(fill->pattern, value, sizeof fill->pattern);
   int period = 1;
-  while (size % period || memcmp(fill->pattern, fill->pattern + period, (size_t)(size - period)) != 0) period++;
+  while (size % period || memcmp(fill->pattern, fill->pattern + period, (size_t)(size - period)) != 0)
+    period++;
   fill->period = period;
 
   Walk outer = {.dst = dst->data};
@@ -91,7 +92,8 @@ void copy_use_bytes(Copy *copy) {
 void copy_use_widest_unit(Copy *copy) {
   if (copy_converts(copy) || !copy_has_dense_rows(copy)) return;
   const Walk *walk = &copy->walk;
-  uint64_t bits = (uintptr_t)walk->dst | (uintptr_t)walk->src | (uint64_t)(walk->axes[0].extent * copy->dst_size);
+  uint64_t bits =
+      (uintptr_t)walk->dst | (uintptr_t)walk->src | (uint64_t)(walk->axes[0].extent * copy->dst_size);
   for (int i = 1; i < walk->ndim; i++) bits |= (uint64_t)(walk->axes[i].dst | walk->axes[i].src);
   use_unit(copy, common_alignment(bits, 16));
 }

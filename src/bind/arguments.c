@@ -38,7 +38,8 @@ static int find_name(const char *name, const char *const *names) {
   return -1;
 }
 
-__attribute__((noreturn)) static void raise_not_among(lua_State *L, const char *what, const char *name, const char *const *names) {
+__attribute__((noreturn)) static void raise_not_among(lua_State *L, const char *what, const char *name,
+                                                      const char *const *names) {
   lua_newtable(L);
   for (; *names; names++) {
     lua_pushboolean(L, true);
@@ -56,7 +57,8 @@ int check_choice(lua_State *L, int index, const char *what, const char *const *c
 
 static int64_t check_extent(lua_State *L, int index, bool infer) {
   int64_t extent = check_integer(L, index, "an extent of a shape");
-  if (extent < -(int)infer) raise_error(L, "an extent of a shape cannot be negative, as %" PRId64 " is", extent);
+  if (extent < -(int)infer)
+    raise_error(L, "an extent of a shape cannot be negative, as %" PRId64 " is", extent);
   return extent;
 }
 
@@ -104,7 +106,8 @@ int check_options(lua_State *L, int index, const char *const *names) {
   if (!lua_istable(L, index)) raise_expected(L, index, "the options", "a table");
   for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
     if (lua_type(L, -2) != LUA_TSTRING)
-      raise_error(L, "options have names, such as %s = ..., and this table has the key %s", names[0], describe_value(L, -2).text);
+      raise_error(L, "options have names, such as %s = ..., and this table has the key %s", names[0],
+                  describe_value(L, -2).text);
     const char *name = check_string(L, -2, "an option's name");
     if (find_name(name, names) < 0) raise_not_among(L, "option", name, names);
   }

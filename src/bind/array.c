@@ -18,7 +18,8 @@ static int new_array(lua_State *L) {
   ArrayFormat format;
   check(L, array_describe(&shape, dtype, boolean_option(L, options, "layered", false), &format));
   format.surface = boolean_option(L, options, "surface", false);
-  Device *device = source && !push_option(L, options, "device") ? device_of(L, &source->object) : device_option(L, options);
+  Device *device = source && !push_option(L, options, "device") ? device_of(L, &source->object)
+                                                                : device_option(L, options);
 
   relieve_pressure(L);
   Buffer *made = push_owner(L, TYPE_ARRAY, sizeof *made, 0);
@@ -42,7 +43,8 @@ static int slice(lua_State *L) {
 
 static int flat(lua_State *L) {
   Layout layout = self_array(L)->layout;
-  if (!layout_is_contiguous(&layout)) raise_error(L, "a run is taken from a whole array, or from a slice of whole rows");
+  if (!layout_is_contiguous(&layout))
+    raise_error(L, "a run is taken from a whole array, or from a slice of whole rows");
   check(L, layout_reshape(&layout, &(Shape){1, {shape_count(&layout.shape)}}));
   lua_settop(L, 3);
   lua_createtable(L, 2, 0);
@@ -57,11 +59,12 @@ static int flat(lua_State *L) {
 
 void open_arrays(lua_State *L) {
   static const Property properties[] = {
-      {"shape", get_shape}, {"dtype", get_dtype_name}, {"size", get_size}, {"nbytes", get_nbytes}, {NULL, NULL},
+      {"shape", get_shape}, {"dtype", get_dtype_name}, {"size", get_size}, {"nbytes", get_nbytes},
+      {NULL, NULL},
   };
   static const luaL_Reg methods[] = {{"slice", slice}, {"flat", flat}, {NULL, NULL}};
   static const luaL_Reg functions[] = {{"texture_array", new_array}, {NULL, NULL}};
-  define_class(L, &(Class){"array", TYPE_ARRAY, .is_object = true, .has_views = true, .methods = {methods, TRANSFER_METHODS},
-                           .properties = properties});
+  define_class(L, &(Class){"array", TYPE_ARRAY, .is_object = true, .has_views = true,
+                           .methods = {methods, TRANSFER_METHODS}, .properties = properties});
   define_functions(L, functions);
 }

@@ -39,7 +39,7 @@ typedef struct {
   int scopes_ref;  // each coroutine's innermost scope
   int folder_ref;  // how the chunk names of the module's Lua files start
   Scope *main_scope;
-  Device *device;            // current outside any scope
+  Device *device;             // current outside any scope
   int64_t collected_at_bytes; // the live bytes after the last collection
 } State;
 
@@ -51,7 +51,8 @@ __attribute__((format(printf, 2, 3), noreturn)) void raise_error(lua_State *L, c
 __attribute__((noreturn)) void raise_top(lua_State *L);
 // "unknown `what` 'name'", suggesting the nearest string key of the table on top of the stack.
 __attribute__((noreturn)) void raise_unknown(lua_State *L, const char *what, const char *name);
-__attribute__((noreturn)) void raise_expected(lua_State *L, int index, const char *what, const char *expected);
+__attribute__((noreturn)) void raise_expected(lua_State *L, int index, const char *what,
+                                              const char *expected);
 // Such as `the string "abc"`, `2.5` or `a stream`.
 Text describe_value(lua_State *L, int index);
 
@@ -72,7 +73,7 @@ void relieve_pressure(lua_State *L);
 // Raises any failure but a lack of memory that another attempt may cure.
 bool should_retry(lua_State *L, Status status, int attempt);
 // `call` is evaluated afresh after each collection, so it must check liveness itself.
-#define WITH_RETRIES(L, call)                                 \
+#define WITH_RETRIES(L, call) \
   for (int attempt = 0; should_retry(L, call, attempt);) attempt++
 
 // object.c
@@ -102,7 +103,7 @@ typedef struct {
 // their second upvalue.
 void define_class(lua_State *L, const Class *class);
 void define_functions(lua_State *L, const luaL_Reg *functions);
-int index_member(lua_State *L, void *self, Type type);
+int index_member(lua_State *L, Type type);
 
 // TYPE_COUNT for a value that is not one of ours. A view has the type of what it views.
 Type type_of(lua_State *L, int index);
@@ -114,8 +115,8 @@ void *check_self(lua_State *L, Type type);
 void set_type(lua_State *L, Type type);
 // A zeroed object that owns nothing yet: give it a resource with handle_adopt.
 void *push_owner(lua_State *L, Type type, size_t size, int user_values);
-// A copy of the object at `index` that owns nothing, and keeps the owner alive.
-void *push_view_of(lua_State *L, int index, size_t size);
+// A copy of `viewed` that owns nothing, and keeps alive the owner of the object at index 1.
+void *push_view_of(lua_State *L, const Object *viewed, size_t size);
 
 static inline bool object_is_freed(const Object *object) {
   return object->freed || !object->handle->resource || (object->source && !object->source->resource);
@@ -130,7 +131,9 @@ static inline void *live(lua_State *L, const Object *object) {
   return object->handle->resource;
 }
 
-static inline Device *device_of(lua_State *L, const Object *object) { return ((Resource *)live(L, object))->device; }
+static inline Device *device_of(lua_State *L, const Object *object) {
+  return ((Resource *)live(L, object))->device;
+}
 
 // device.c
 

@@ -41,7 +41,9 @@ int get_dtype_name(lua_State *L, void *self) {
 int get_size(lua_State *L, void *self) { return push_integer(L, shape_count(&layout_of(L, self)->shape)); }
 int get_nbytes(lua_State *L, void *self) { return push_integer(L, layout_bytes(layout_of(L, self))); }
 static int get_ndim(lua_State *L, void *self) { return push_integer(L, layout_of(L, self)->shape.ndim); }
-static int get_ptr(lua_State *L, void *self) { return push_integer(L, (int64_t)(uintptr_t)layout_of(L, self)->data); }
+static int get_ptr(lua_State *L, void *self) {
+  return push_integer(L, (int64_t)(uintptr_t)layout_of(L, self)->data);
+}
 
 static int get_strides(lua_State *L, void *self) {
   const Layout *layout = layout_of(L, self);
@@ -56,7 +58,9 @@ static int64_t pitch_above(const Layout *layout, int up) {
 }
 
 static int get_pitch(lua_State *L, void *self) { return push_integer(L, pitch_above(layout_of(L, self), 1)); }
-static int get_slice_pitch(lua_State *L, void *self) { return push_integer(L, pitch_above(layout_of(L, self), 2)); }
+static int get_slice_pitch(lua_State *L, void *self) {
+  return push_integer(L, pitch_above(layout_of(L, self), 2));
+}
 
 static int get_texture_offset(lua_State *L, void *self) {
   return push_integer(L, (int64_t)((uintptr_t)layout_of(L, self)->data % BLOCK_ALIGNMENT));
@@ -80,7 +84,9 @@ static int get_base(lua_State *L, void *self) {
   return 1;
 }
 
-static int length(lua_State *L) { return push_integer(L, layout_of(L, lua_touserdata(L, 1))->shape.extents[0]); }
+static int length(lua_State *L) {
+  return push_integer(L, layout_of(L, lua_touserdata(L, 1))->shape.extents[0]);
+}
 
 static int synchronize(lua_State *L) {
   View view = view_of(L, self_buffer(L));
@@ -102,15 +108,28 @@ static int set_bytes(lua_State *L) {
 
 void open_buffers(lua_State *L) {
   static const Property properties[] = {
-      {"shape", get_shape}, {"strides", get_strides}, {"ndim", get_ndim}, {"size", get_size}, {"nbytes", get_nbytes},
-      {"dtype", get_dtype_name}, {"memory", get_memory}, {"ptr", get_ptr}, {"pitch", get_pitch},
-      {"slice_pitch", get_slice_pitch}, {"contiguous", get_contiguous}, {"base", get_base},
-      {"texture_offset", get_texture_offset}, {NULL, NULL},
+      {"shape", get_shape},
+      {"strides", get_strides},
+      {"ndim", get_ndim},
+      {"size", get_size},
+      {"nbytes", get_nbytes},
+      {"dtype", get_dtype_name},
+      {"memory", get_memory},
+      {"ptr", get_ptr},
+      {"pitch", get_pitch},
+      {"slice_pitch", get_slice_pitch},
+      {"contiguous", get_contiguous},
+      {"base", get_base},
+      {"texture_offset", get_texture_offset},
+      {NULL, NULL},
   };
   static const luaL_Reg methods[] = {
-      {"slice", buffer_slice}, {"get", buffer_get}, {"set", buffer_set}, {"memset", set_bytes}, {"synchronize", synchronize}, {NULL, NULL},
+      {"slice", buffer_slice}, {"get", buffer_get},          {"set", buffer_set},
+      {"memset", set_bytes},   {"synchronize", synchronize}, {NULL, NULL},
   };
-  static const luaL_Reg metamethods[] = {{"__index", buffer_index}, {"__newindex", buffer_newindex}, {"__len", length}, {NULL, NULL}};
-  define_class(L, &(Class){"buffer", TYPE_BUFFER, .is_object = true, .has_views = true, .methods = {methods, VIEW_METHODS, TRANSFER_METHODS},
-                           .metamethods = metamethods, .properties = properties});
+  static const luaL_Reg metamethods[] = {
+      {"__index", buffer_index}, {"__newindex", buffer_newindex}, {"__len", length}, {NULL, NULL}};
+  define_class(L, &(Class){"buffer", TYPE_BUFFER, .is_object = true, .has_views = true,
+                           .methods = {methods, VIEW_METHODS, TRANSFER_METHODS}, .metamethods = metamethods,
+                           .properties = properties});
 }

@@ -12,7 +12,9 @@ typedef struct {
 
 extern const char *const MEMORY_NAMES[];
 
-static inline View view_of(lua_State *L, const Buffer *buffer) { return (View){live(L, &buffer->object), buffer->layout}; }
+static inline View view_of(lua_State *L, const Buffer *buffer) {
+  return (View){live(L, &buffer->object), buffer->layout};
+}
 
 static inline ArrayView array_view_of(lua_State *L, const Buffer *array) {
   return (ArrayView){live(L, &array->object), array->layout};
@@ -28,8 +30,8 @@ int get_size(lua_State *L, void *self);
 int get_nbytes(lua_State *L, void *self);
 
 // create.c
-Buffer *push_buffer(lua_State *L, Device *device, Memory memory, const Shape *shape, DType dtype, bool pitched,
-                    const Object *stream);
+Buffer *push_buffer(lua_State *L, Device *device, Memory memory, const Shape *shape, DType dtype,
+                    bool pitched, const Object *stream);
 
 // index.c
 

@@ -4,13 +4,14 @@
 #include "bind/buffer.h"
 #include "core/copy.h"
 
-Buffer *push_buffer(lua_State *L, Device *device, Memory memory, const Shape *shape, DType dtype, bool pitched,
-                    const Object *stream) {
+Buffer *push_buffer(lua_State *L, Device *device, Memory memory, const Shape *shape, DType dtype,
+                    bool pitched, const Object *stream) {
   check(L, shape_check_size(shape, dtype));
   pitched = pitched && shape->ndim > 1;
   Shape padded = *shape;
   if (pitched) {
-    padded.extents[shape->ndim - 1] = round_up(shape->extents[shape->ndim - 1] * dtype_size(dtype), BLOCK_ALIGNMENT);
+    padded.extents[shape->ndim - 1] =
+        round_up(shape->extents[shape->ndim - 1] * dtype_size(dtype), BLOCK_ALIGNMENT);
     check(L, shape_check_size(&padded, dtype_of(U8, 1)));
   }
   int64_t bytes = shape_count(&padded) * (pitched ? 1 : dtype_size(dtype));
@@ -99,14 +100,17 @@ static int write_sequence(lua_State *L) {
 // Gives whether several positions share an element, which makes a view unfit to write.
 static bool read_strides(lua_State *L, int index, Layout *layout) {
   if (!lua_istable(L, index) || luaL_len(L, index) != layout->shape.ndim)
-    raise_error(L, "strides must be a list of one number for each axis of shape %s", shape_text(&layout->shape).text);
+    raise_error(L, "strides must be a list of one number for each axis of shape %s",
+                shape_text(&layout->shape).text);
   bool repeats = false;
   for (int axis = 0; axis < layout->shape.ndim; axis++) {
     lua_geti(L, index, axis + 1);
-    int64_t stride = layout->strides[axis] = check_integer(L, -1, "a stride"), extent = layout->shape.extents[axis];
+    int64_t stride = layout->strides[axis] = check_integer(L, -1, "a stride"),
+            extent = layout->shape.extents[axis];
     lua_pop(L, 1);
     int64_t limit = MAX_VIEW_BYTES / max64(extent, 1);
-    if (stride > limit || stride < -limit) raise_error(L, "a stride of %" PRId64 " is too large: the size limit is 2^56 bytes", stride);
+    if (stride > limit || stride < -limit)
+      raise_error(L, "a stride of %" PRId64 " is too large: the size limit is 2^56 bytes", stride);
     repeats = repeats || (extent > 1 && abs64(stride) < dtype_size(layout->dtype));
   }
   return repeats;
@@ -115,7 +119,8 @@ static bool read_strides(lua_State *L, int index, Layout *layout) {
 static int wrap(lua_State *L) {
   static const char *const names[] = {"dtype", "strides", "device", "memory", "owner", NULL};
   lua_settop(L, 4);
-  char *address = lua_islightuserdata(L, 1) ? lua_touserdata(L, 1) : (char *)(uintptr_t)check_integer(L, 1, "the pointer");
+  char *address = lua_islightuserdata(L, 1) ? lua_touserdata(L, 1)
+                                            : (char *)(uintptr_t)check_integer(L, 1, "the pointer");
   Shape shape = check_shape(L, 2, false);
   DType dtype = {0};
   int options = check_dtype_and_options(L, 3, names, &dtype);
@@ -125,7 +130,8 @@ static int wrap(lua_State *L) {
   Layout layout = layout_packed(address, &shape, dtype);
   bool repeats = push_option(L, options, "strides") && read_strides(L, lua_gettop(L), &layout);
   if (layout_address_bits(&layout) % (uint64_t)scalar_size(dtype.scalar))
-    raise_error(L, "the pointer and strides of %s must be aligned to %d bytes", dtype_name(dtype), scalar_size(dtype.scalar));
+    raise_error(L, "the pointer and strides of %s must be aligned to %d bytes", dtype_name(dtype),
+                scalar_size(dtype.scalar));
   Memory memory = (Memory)choice_option(L, options, "memory", MEMORY_NAMES);
   Device *device = device_option(L, options);
   bool owned = push_option(L, options, "owner");
@@ -149,8 +155,15 @@ static int wrap(lua_State *L) {
 
 void open_creation(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"empty", empty}, {"zeros", zeros}, {"ones", ones}, {"full", full}, {"wrap", wrap},
-      {"measure_table", measure_table}, {"pour_table", pour_table}, {"write_sequence", write_sequence}, {NULL, NULL},
+      {"empty", empty},
+      {"zeros", zeros},
+      {"ones", ones},
+      {"full", full},
+      {"wrap", wrap},
+      {"measure_table", measure_table},
+      {"pour_table", pour_table},
+      {"write_sequence", write_sequence},
+      {NULL, NULL},
   };
   define_functions(L, functions);
 }

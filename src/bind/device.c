@@ -22,9 +22,12 @@ static Device *find_device(lua_State *L, const Backend *backend, int64_t id, con
   int count;
   const char *absent;
   check(L, backend->count(&count, &absent));
-  if (count == 0) raise_error(L, "%sthere is no %s:%" PRId64 ": %s [CUDA_ERROR_NO_DEVICE]", origin, backend->kind, id, absent);
+  if (count == 0)
+    raise_error(L, "%sthere is no %s:%" PRId64 ": %s [CUDA_ERROR_NO_DEVICE]", origin, backend->kind, id,
+                absent);
   if (id < 0 || id >= count)
-    raise_error(L, "%sthere is no %s:%" PRId64 ": the ids run from 0 to %d [CUDA_ERROR_INVALID_DEVICE]", origin, backend->kind, id, count - 1);
+    raise_error(L, "%sthere is no %s:%" PRId64 ": the ids run from 0 to %d [CUDA_ERROR_INVALID_DEVICE]",
+                origin, backend->kind, id, count - 1);
   Device *device;
   check(L, runtime_device(&state_of(L)->runtime, backend, (int)id, &device));
   return device;
@@ -44,8 +47,10 @@ static Device *parse_device(lua_State *L, const char *name, const char *origin) 
 Device *check_device(lua_State *L, int index) {
   Device **device = test_type(L, index, TYPE_DEVICE);
   if (device) return *device;
-  if (lua_type(L, index) == LUA_TNUMBER) return find_device(L, &gpu_backend, check_integer(L, index, "a GPU's id"), "");
-  if (lua_type(L, index) != LUA_TSTRING) raise_expected(L, index, "a device", "a device, a name such as \"gpu:0\", or a GPU's id");
+  if (lua_type(L, index) == LUA_TNUMBER)
+    return find_device(L, &gpu_backend, check_integer(L, index, "a GPU's id"), "");
+  if (lua_type(L, index) != LUA_TSTRING)
+    raise_expected(L, index, "a device", "a device, a name such as \"gpu:0\", or a GPU's id");
   return parse_device(L, check_string(L, index, "a device"), "");
 }
 
@@ -156,11 +161,16 @@ static int versions(lua_State *L) {
 
 void open_devices(lua_State *L) {
   static const luaL_Reg methods[] = {
-      {"synchronize", synchronize}, {"trim", trim}, {"reset", reset}, {"set_memory_limit", set_memory_limit}, {NULL, NULL},
+      {"synchronize", synchronize},           {"trim", trim}, {"reset", reset},
+      {"set_memory_limit", set_memory_limit}, {NULL, NULL},
   };
   static const luaL_Reg functions[] = {
-      {"device", get_device},     {"device_count", device_count},     {"identify", identify},
-      {"attributes", attributes}, {"measure_memory", measure_memory}, {"versions", versions},
+      {"device", get_device},
+      {"device_count", device_count},
+      {"identify", identify},
+      {"attributes", attributes},
+      {"measure_memory", measure_memory},
+      {"versions", versions},
       {NULL, NULL},
   };
   define_class(L, &(Class){.name = "device", .type = TYPE_DEVICE, .methods = {methods}});

@@ -53,7 +53,8 @@ static void push_names(lua_State *L) {
     const ScalarInfo *info = &SCALARS[scalar];
     add_name(L, info->ctype, scalar, 1);
     add_name(L, info->numpy_name, scalar, 1);
-    for (int lanes = 1; lanes <= MAX_LANES && info->names[lanes - 1]; lanes++) add_name(L, info->names[lanes - 1], scalar, lanes);
+    for (int lanes = 1; lanes <= MAX_LANES && info->names[lanes - 1]; lanes++)
+      add_name(L, info->names[lanes - 1], scalar, lanes);
     if (info->vector_stem) add_vector_names(L, info->vector_stem, scalar);
   }
   add_vector_names(L, "half", F16);

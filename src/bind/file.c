@@ -36,7 +36,9 @@ static bool attach(luaL_Stream *file, int descriptor, const char *mode) {
 }
 
 static const char *irregularity(const struct stat *info) {
-  return S_ISREG(info->st_mode) ? NULL : S_ISDIR(info->st_mode) ? "it is a folder" : "it is not a regular file";
+  return S_ISREG(info->st_mode)   ? NULL
+         : S_ISDIR(info->st_mode) ? "it is a folder"
+                                  : "it is not a regular file";
 }
 
 // (path): gives the file and its size.
@@ -45,7 +47,8 @@ static int open_file(lua_State *L) {
   luaL_Stream *file = push_closed_file(L);
   struct stat info;
   // O_NONBLOCK, so that a pipe is refused instead of waited for.
-  bool opened = attach(file, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), "rb") && fstat(fileno(file->f), &info) == 0;
+  bool opened =
+      attach(file, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), "rb") && fstat(fileno(file->f), &info) == 0;
   const char *fault = opened ? irregularity(&info) : strerror(errno);
   if (!opened || fault) raise_error(L, "cannot read %s: %s", path, fault);
   lua_pushinteger(L, info.st_size);
@@ -58,7 +61,10 @@ static int create_beside(lua_State *L) {
   char resolved[PATH_MAX];
   struct stat old;
   bool exists = realpath(path, resolved) && stat(resolved, &old) == 0;
-  const char *fault = !exists ? NULL : irregularity(&old) ? irregularity(&old) : access(resolved, W_OK) ? strerror(errno) : NULL;
+  const char *fault = !exists                  ? NULL
+                      : irregularity(&old)     ? irregularity(&old)
+                      : access(resolved, W_OK) ? strerror(errno)
+                                               : NULL;
   if (fault) raise_error(L, "cannot write %s: %s", path, fault);
   const char *target = exists ? resolved : path, *slash = strrchr(target, '/');
 
@@ -69,7 +75,8 @@ static int create_beside(lua_State *L) {
   lua_pushfstring(L, ".lua-cuda-%I.part", (lua_Integer)(random >> 1));
   lua_concat(L, 2);
   lua_pushstring(L, target);
-  if (!attach(file, open(lua_tostring(L, -2), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exists ? 0600 : 0666), "wb"))
+  if (!attach(file, open(lua_tostring(L, -2), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exists ? 0600 : 0666),
+              "wb"))
     raise_error(L, "cannot write %s: %s", path, strerror(errno));
   if (exists) fchmod(fileno(file->f), old.st_mode & 0777);
   return 3;
@@ -91,7 +98,11 @@ static int write_bytes(lua_State *L) { return move_bytes(L, true); }
 
 void open_files(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"open_file", open_file}, {"create_beside", create_beside}, {"read_bytes", read_bytes}, {"write_bytes", write_bytes}, {NULL, NULL},
+      {"open_file", open_file},
+      {"create_beside", create_beside},
+      {"read_bytes", read_bytes},
+      {"write_bytes", write_bytes},
+      {NULL, NULL},
   };
   define_functions(L, functions);
 }

@@ -7,7 +7,7 @@
 static bool is_view_type(int type) { return type == TYPE_BUFFER_VIEW || type == TYPE_ARRAY_VIEW; }
 
 static const void *metatable_of(lua_State *L, int index) {
-  if (lua_type(L, index) != LUA_TUSERDATA || !lua_getmetatable(L, index)) return NULL;
+  if (!lua_getmetatable(L, index)) return NULL;
   const void *metatable = lua_topointer(L, -1);
   lua_pop(L, 1);
   return metatable;
@@ -24,7 +24,8 @@ Type type_of(lua_State *L, int index) {
 void *test_type(lua_State *L, int index, Type type) {
   const State *state = state_of(L);
   const void *metatable = metatable_of(L, index);
-  bool matches = metatable == state->metatables[type] || (is_view_type((int)type + 1) && metatable == state->metatables[type + 1]);
+  bool matches = metatable == state->metatables[type] ||
+                 (is_view_type((int)type + 1) && metatable == state->metatables[type + 1]);
   return matches ? lua_touserdata(L, index) : NULL;
 }
 
@@ -32,7 +33,8 @@ void *check_type(lua_State *L, int index, Type type, const char *what) {
   void *found = test_type(L, index, type);
   if (found) return found;
   const char *name = state_of(L)->type_names[type];
-  raise_error(L, "%s must be %s %s, not %s", what, strchr("ae", name[0]) ? "an" : "a", name, describe_value(L, index).text);
+  raise_error(L, "%s must be %s %s, not %s", what, strchr("ae", name[0]) ? "an" : "a", name,
+              describe_value(L, index).text);
 }
 
 void *check_self(lua_State *L, Type type) {
@@ -54,16 +56,15 @@ void *push_owner(lua_State *L, Type type, size_t size, int user_values) {
   return object;
 }
 
-void *push_view_of(lua_State *L, int index, size_t size) {
-  const Object *viewed = lua_touserdata(L, index);
+void *push_view_of(lua_State *L, const Object *viewed, size_t size) {
   Object *view = lua_newuserdatauv(L, size, 1);
   memcpy(view, viewed, size);
   view->owns = false;
   set_type(L, (Type)(viewed->type + 1));
   if (viewed->owns)
-    lua_pushvalue(L, index);
+    lua_pushvalue(L, 1);
   else
-    lua_getiuservalue(L, index, 1);
+    lua_getiuservalue(L, 1, 1);
   lua_setiuservalue(L, -2, 1);
   return view;
 }
@@ -72,7 +73,8 @@ void raise_freed(lua_State *L, const Object *object) {
   const char *name = state_of(L)->type_names[object->type];
   if (object->freed) raise_error(L, "the %s has been freed", name);
   if (object->owns && object->handle->resource) raise_error(L, "the source of the %s has been freed", name);
-  raise_error(L, "the %s has been freed%s", name, object->owns ? " by a reset of its device" : ", with the base that it views");
+  raise_error(L, "the %s has been freed%s", name,
+              object->owns ? " by a reset of its device" : ", with the base that it views");
 }
 
 static int collect_object(lua_State *L) {
@@ -103,24 +105,25 @@ static int get_device(lua_State *L, void *self) {
   return 1;
 }
 
-int index_member(lua_State *L, void *self, Type type) {
+int index_member(lua_State *L, Type type) {
   lua_pushvalue(L, 2);
   int found = lua_rawget(L, lua_upvalueindex(2));
-  if (found == LUA_TLIGHTUSERDATA) return ((const Property *)lua_touserdata(L, -1))->get(L, self);
+  if (found == LUA_TLIGHTUSERDATA)
+    return ((const Property *)lua_touserdata(L, -1))->get(L, lua_touserdata(L, 1));
   if (found != LUA_TNIL) return 1;
   const char *name = state_of(L)->type_names[type];
-  if (lua_type(L, 2) != LUA_TSTRING) raise_error(L, "cannot index this %s with %s", name, describe_value(L, 2).text);
+  if (lua_type(L, 2) != LUA_TSTRING)
+    raise_error(L, "cannot index this %s with %s", name, describe_value(L, 2).text);
   const char *what = lua_pushfstring(L, "%s field or method", name);
   lua_pushvalue(L, lua_upvalueindex(2));
   raise_unknown(L, what, lua_tostring(L, 2));
 }
 
-static int index_object(lua_State *L) {
-  return index_member(L, lua_touserdata(L, 1), (Type)lua_tointeger(L, lua_upvalueindex(3)));
-}
+static int index_object(lua_State *L) { return index_member(L, (Type)lua_tointeger(L, lua_upvalueindex(3))); }
 
 static int refuse_assignment(lua_State *L) {
-  raise_error(L, "cannot assign to %s: the fields of %s are read-only", describe_value(L, 2).text, describe_value(L, 1).text);
+  raise_error(L, "cannot assign to %s: the fields of %s are read-only", describe_value(L, 2).text,
+              describe_value(L, 1).text);
 }
 
 void define_functions(lua_State *L, const luaL_Reg *functions) {
@@ -146,7 +149,8 @@ static void push_members(lua_State *L, const Class *class) {
     lua_setfield(L, -2, "free");
   }
   add_properties(L, class->properties);
-  for (int i = 0; i < COUNT_OF(class->methods) && class->methods[i]; i++) define_functions(L, class->methods[i]);
+  for (int i = 0; i < COUNT_OF(class->methods) && class->methods[i]; i++)
+    define_functions(L, class->methods[i]);
 }
 
 static void add_metamethods(lua_State *L, const Class *class, int members, const luaL_Reg *metamethods) {
@@ -157,7 +161,8 @@ static void add_metamethods(lua_State *L, const Class *class, int members, const
 }
 
 static void push_metatable(lua_State *L, const Class *class, Type type, int members) {
-  static const luaL_Reg shared[] = {{"__index", index_object}, {"__newindex", refuse_assignment}, {NULL, NULL}};
+  static const luaL_Reg shared[] = {
+      {"__index", index_object}, {"__newindex", refuse_assignment}, {NULL, NULL}};
   lua_newtable(L);
   add_metamethods(L, class, members, shared);
   if (class->metamethods) add_metamethods(L, class, members, class->metamethods);

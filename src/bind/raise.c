@@ -48,7 +48,8 @@ static int edit_distance(const char *a, const char *b) {
       if (i && j) {
         best = cost[i - 1][j - 1] + (tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]));
         best = min64(best, min64(cost[i - 1][j], cost[i][j - 1]) + 1);
-        if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) best = min64(best, cost[i - 2][j - 2] + 1);
+        if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+          best = min64(best, cost[i - 2][j - 2] + 1);
       }
       cost[i][j] = (uint8_t)best;
     }
@@ -92,7 +93,8 @@ Text describe_value(lua_State *L, int index) {
   else if (lua_type(L, index) == LUA_TSTRING)
     snprintf(out.text, sizeof out.text, "the string \"%.40s\"", lua_tostring(L, index));
   else
-    snprintf(out.text, sizeof out.text, "%s %s", strchr("aeiou", noun[0]) && noun[0] != 'u' ? "an" : "a", noun);
+    snprintf(out.text, sizeof out.text, "%s %s", strchr("aeiou", noun[0]) && noun[0] != 'u' ? "an" : "a",
+             noun);
   return out;
 }
 
@@ -107,10 +109,13 @@ static int lua_raise(lua_State *L) {
 
 static int lua_raise_unknown(lua_State *L) {
   lua_settop(L, 3);
-  raise_unknown(L, luaL_checkstring(L, 1), lua_type(L, 2) == LUA_TSTRING ? lua_tostring(L, 2) : describe_value(L, 2).text);
+  raise_unknown(L, luaL_checkstring(L, 1),
+                lua_type(L, 2) == LUA_TSTRING ? lua_tostring(L, 2) : describe_value(L, 2).text);
 }
 
-static int lua_raise_expected(lua_State *L) { raise_expected(L, 1, luaL_checkstring(L, 2), luaL_checkstring(L, 3)); }
+static int lua_raise_expected(lua_State *L) {
+  raise_expected(L, 1, luaL_checkstring(L, 2), luaL_checkstring(L, 3));
+}
 
 static int set_folder(lua_State *L) {
   lua_settop(L, 1);

@@ -133,7 +133,8 @@ static int current_stream(lua_State *L) {
 
 void open_scopes(lua_State *L) {
   static const luaL_Reg metamethods[] = {{"__close", leave}, {NULL, NULL}};
-  static const luaL_Reg functions[] = {{"enter", enter}, {"set_device", set_device}, {"current_stream", current_stream}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"enter", enter}, {"set_device", set_device}, {"current_stream", current_stream}, {NULL, NULL}};
   define_class(L, &(Class){.name = "scope", .type = TYPE_SCOPE, .metamethods = metamethods});
   define_functions(L, functions);
   lua_newtable(L);

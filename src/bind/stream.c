@@ -33,11 +33,14 @@ static int query_stream(lua_State *L) {
 static int wait_for(lua_State *L) {
   Stream *stream = self_stream(L);
   Type type = type_of(L, 2);
-  if (type != TYPE_STREAM && type != TYPE_EVENT) raise_expected(L, 2, "what a stream waits for", "an event or a stream");
+  if (type != TYPE_STREAM && type != TYPE_EVENT)
+    raise_expected(L, 2, "what a stream waits for", "an event or a stream");
   Resource *other = live(L, lua_touserdata(L, 2));
   if (other->device->backend != stream_device(stream)->backend)
-    raise_error(L, "a stream on %s cannot wait for work on %s; synchronize that instead", stream_device(stream)->label, other->device->label);
-  check(L, type == TYPE_EVENT ? stream_follow_event(stream, (Event *)other) : stream_follow_all(stream, (Stream *)other));
+    raise_error(L, "a stream on %s cannot wait for work on %s; synchronize that instead",
+                stream_device(stream)->label, other->device->label);
+  check(L, type == TYPE_EVENT ? stream_follow_event(stream, (Event *)other)
+                              : stream_follow_all(stream, (Stream *)other));
   lua_settop(L, 1);
   return 1;
 }
@@ -73,7 +76,8 @@ static Event *self_event(lua_State *L) { return live(L, check_self(L, TYPE_EVENT
 
 static int record(lua_State *L) {
   Event *event = self_event(L);
-  const Object *chosen = lua_isnoneornil(L, 2) ? NULL : check_type(L, 2, TYPE_STREAM, "where an event is recorded");
+  const Object *chosen =
+      lua_isnoneornil(L, 2) ? NULL : check_type(L, 2, TYPE_STREAM, "where an event is recorded");
   check(L, event_record(event, stream_for(L, event->resource.device, chosen)));
   lua_settop(L, 1);
   return 1;
@@ -94,7 +98,8 @@ static int synchronize_event(lua_State *L) {
 static int elapsed(lua_State *L) {
   Event *start = self_event(L), *stop = live(L, check_type(L, 2, TYPE_EVENT, "the stop"));
   if (start->resource.device != stop->resource.device)
-    raise_error(L, "the events are on two devices, %s and %s", start->resource.device->label, stop->resource.device->label);
+    raise_error(L, "the events are on two devices, %s and %s", start->resource.device->label,
+                stop->resource.device->label);
   double milliseconds;
   check(L, event_elapsed(start, stop, &milliseconds));
   lua_pushnumber(L, milliseconds);
@@ -108,14 +113,21 @@ static int read_clock(lua_State *L) {
 
 void open_streams(lua_State *L) {
   static const luaL_Reg stream_methods[] = {
-      {"synchronize", synchronize_stream}, {"query", query_stream}, {"wait", wait_for}, {"event", record_new_event}, {NULL, NULL},
+      {"synchronize", synchronize_stream},
+      {"query", query_stream},
+      {"wait", wait_for},
+      {"event", record_new_event},
+      {NULL, NULL},
   };
   static const Property stream_properties[] = {{"handle", get_handle}, {NULL, NULL}};
   static const luaL_Reg event_methods[] = {
-      {"record", record}, {"query", query_event}, {"synchronize", synchronize_event}, {"elapsed", elapsed}, {NULL, NULL},
+      {"record", record},   {"query", query_event}, {"synchronize", synchronize_event},
+      {"elapsed", elapsed}, {NULL, NULL},
   };
-  static const luaL_Reg functions[] = {{"stream", new_stream}, {"event", new_event}, {"clock", read_clock}, {NULL, NULL}};
-  define_class(L, &(Class){"stream", TYPE_STREAM, .is_object = true, .methods = {stream_methods}, .properties = stream_properties});
+  static const luaL_Reg functions[] = {
+      {"stream", new_stream}, {"event", new_event}, {"clock", read_clock}, {NULL, NULL}};
+  define_class(L, &(Class){"stream", TYPE_STREAM, .is_object = true, .methods = {stream_methods},
+                           .properties = stream_properties});
   define_class(L, &(Class){"event", TYPE_EVENT, .is_object = true, .methods = {event_methods}});
   define_functions(L, functions);
 }

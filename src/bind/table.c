@@ -12,7 +12,9 @@ static int64_t table_length(lua_State *L, int index) {
   if (length < 0) raise_error(L, "a table's length cannot be negative, as %" PRId64 " is", length);
   if (length > 0) return length;
   lua_pushnil(L);
-  if (lua_next(L, index)) raise_error(L, "the data must be lists, and one table has only keys such as %s", describe_value(L, -2).text);
+  if (lua_next(L, index))
+    raise_error(L, "the data must be lists, and one table has only keys such as %s",
+                describe_value(L, -2).text);
   return 0;
 }
 
@@ -27,9 +29,12 @@ Shape table_shape(lua_State *L, int index, DType *dtype) {
       lua_pushnil(L);
   }
   if (dtype->lanes == 0) *dtype = natural_dtype(L, -1);
-  if (dtype->lanes > 1 && depth > 0 && extents[depth - 1] && !test_type(L, -1, TYPE_VECTOR)) depth--; // a list of lanes
+  if (dtype->lanes > 1 && depth > 0 && extents[depth - 1] && !test_type(L, -1, TYPE_VECTOR))
+    depth--; // a list of lanes
   lua_pop(L, 1);
-  if (depth > MAX_AXES) raise_error(L, "the tables are nested too deeply, or contain themselves: a buffer has at most %d axes", MAX_AXES);
+  if (depth > MAX_AXES)
+    raise_error(L, "the tables are nested too deeply, or contain themselves: a buffer has at most %d axes",
+                MAX_AXES);
   Shape shape = {.ndim = depth};
   for (int axis = 0; axis < depth; axis++) shape.extents[axis] = extents[axis];
   return shape;
@@ -39,7 +44,8 @@ Layout push_scratch(lua_State *L, const Shape *shape, DType dtype) {
   int64_t entries = 1;
   for (int axis = 0; axis < shape->ndim && shape->extents[axis]; axis++)
     if (__builtin_mul_overflow(entries, shape->extents[axis], &entries) || entries > MAX_TABLE_ENTRIES)
-      raise_error(L, "shape %s is too large for Lua tables: the limit is 2^30 entries", shape_text(shape).text);
+      raise_error(L, "shape %s is too large for Lua tables: the limit is 2^30 entries",
+                  shape_text(shape).text);
   Layout layout = layout_packed(NULL, shape, dtype);
   luaL_checkstack(L, 2 * MAX_AXES + 8, NULL);
   layout.data = lua_newuserdatauv(L, (size_t)layout_bytes(&layout), 0);
@@ -68,7 +74,8 @@ static void pack(lua_State *L, Packing *packing, int axis, char *out) {
   int64_t length = lua_istable(L, table) ? table_length(L, table) : -1;
   if (length != extent) {
     if (length < 0)
-      set_failure("ragged data: expected a list of %" PRId64 ", found %s", extent, describe_value(L, table).text);
+      set_failure("ragged data: expected a list of %" PRId64 ", found %s", extent,
+                  describe_value(L, table).text);
     else
       set_failure("ragged data: expected a list of %" PRId64 ", found one of %" PRId64, extent, length);
     raise_at(L, packing, axis);
@@ -81,8 +88,9 @@ static void pack(lua_State *L, Packing *packing, int axis, char *out) {
       pack(L, packing, axis + 1, out);
       continue;
     }
-    Status status = scalars && type == LUA_TNUMBER ? to_scalar(L, -1, layout->dtype.scalar, packing->exact, out)
-                                                   : to_element(L, -1, layout->dtype, packing->exact, out);
+    Status status = scalars && type == LUA_TNUMBER
+                        ? to_scalar(L, -1, layout->dtype.scalar, packing->exact, out)
+                        : to_element(L, -1, layout->dtype, packing->exact, out);
     if (status != OK) raise_at(L, packing, axis + 1);
     lua_settop(L, table);
   }

@@ -13,7 +13,8 @@ static const char *const ADDRESSES[] = {"clamp", "wrap", "mirror", "border", NUL
 static void read_addresses(lua_State *L, int index, int dimensions, TextureFormat *format) {
   bool listed = lua_istable(L, index);
   lua_Integer count = listed ? luaL_len(L, index) : dimensions;
-  if (count < 1 || count > dimensions) raise_error(L, "address lists %lld modes, and the texture has %d axes", count, dimensions);
+  if (count < 1 || count > dimensions)
+    raise_error(L, "address lists %lld modes, and the texture has %d axes", count, dimensions);
   for (int i = 0; i < count; i++) {
     if (listed) lua_geti(L, index, i + 1);
     format->address[i] = (AddressMode)check_choice(L, listed ? -1 : index, "address", ADDRESSES);
@@ -28,18 +29,23 @@ static void read_border(lua_State *L, int index, TextureFormat *format) {
   DType dtype = format->normalized_read ? texture_result(format) : format->format.dtype;
   Element colour;
   check(L, to_element(L, index, dtype, false, &colour));
-  converter(F64, dtype.scalar)((char *)format->border, sizeof(double), (char *)&colour, scalar_size(dtype.scalar), dtype.lanes);
+  converter(F64, dtype.scalar)((char *)format->border, sizeof(double), (char *)&colour,
+                               scalar_size(dtype.scalar), dtype.lanes);
   Scalar stored = format->format.dtype.scalar;
-  for (int i = 0; i < dtype.lanes && format->normalized_read && scalar_is_integer(stored) && scalar_size(stored) <= 2; i++) {
+  for (int i = 0;
+       i < dtype.lanes && format->normalized_read && scalar_is_integer(stored) && scalar_size(stored) <= 2;
+       i++) {
     int least = SCALARS[stored].kind == KIND_SIGNED ? -1 : 0;
     if (!(format->border[i] >= least && format->border[i] <= 1))
-      raise_error(L, "with read = \"normalized\", a border colour runs from %d to 1, not %g", least, format->border[i]);
+      raise_error(L, "with read = \"normalized\", a border colour runs from %d to 1, not %g", least,
+                  format->border[i]);
     format->border[i] = round(format->border[i] * normalized_one(stored)) / normalized_one(stored);
   }
 }
 
 static Status try_create(lua_State *L, const Buffer *source, const TextureFormat *format, Texture **texture) {
-  if (source->object.type == TYPE_ARRAY) return texture_over_array(live(L, &source->object), *format, texture);
+  if (source->object.type == TYPE_ARRAY)
+    return texture_over_array(live(L, &source->object), *format, texture);
   View view = view_of(L, source);
   return texture_over_view(&view, *format, texture);
 }
@@ -47,10 +53,13 @@ static Status try_create(lua_State *L, const Buffer *source, const TextureFormat
 static int new_texture(lua_State *L) {
   static const char *const names[] = {"filter", "address", "normalized", "read", "border", NULL};
   Type type = type_of(L, 1);
-  if (type != TYPE_ARRAY && type != TYPE_BUFFER) raise_expected(L, 1, "the source of a texture", "an array or a buffer");
+  if (type != TYPE_ARRAY && type != TYPE_BUFFER)
+    raise_expected(L, 1, "the source of a texture", "an array or a buffer");
   const Buffer *source = lua_touserdata(L, 1);
-  if (type == TYPE_ARRAY && !source->object.owns) raise_error(L, "a texture reads a whole array, not a slice of one");
-  int dimensions = type == TYPE_ARRAY ? ((Array *)live(L, &source->object))->format.dimensions : (int)min64(source->layout.shape.ndim, 3);
+  if (type == TYPE_ARRAY && !source->object.owns)
+    raise_error(L, "a texture reads a whole array, not a slice of one");
+  int dimensions = type == TYPE_ARRAY ? ((Array *)live(L, &source->object))->format.dimensions
+                                      : (int)min64(source->layout.shape.ndim, 3);
 
   int options = check_options(L, 2, names);
   TextureFormat format = {.format.dtype = source->layout.dtype,
@@ -59,7 +68,9 @@ static int new_texture(lua_State *L) {
                           .normalized_coordinates = boolean_option(L, options, "normalized", false)};
   if (push_option(L, options, "address")) {
     if (type == TYPE_BUFFER && dimensions == 1)
-      raise_error(L, "a texture over a 1-D buffer ignores address, and reads 0 outside; copy the buffer to a cuda.texture_array");
+      raise_error(L,
+                  "a texture over a 1-D buffer ignores address, and reads 0 outside; copy the buffer to a "
+                  "cuda.texture_array");
     read_addresses(L, lua_gettop(L), dimensions, &format);
   }
   if (push_option(L, options, "border")) read_border(L, lua_gettop(L), &format);
@@ -106,7 +117,8 @@ static int describe_texture(lua_State *L) {
     lua_rawseti(L, -2, i + 1);
   }
   Element colour;
-  converter(result.scalar, F64)((char *)&colour, scalar_size(result.scalar), (const char *)format.border, sizeof(double), result.lanes);
+  converter(result.scalar, F64)((char *)&colour, scalar_size(result.scalar), (const char *)format.border,
+                                sizeof(double), result.lanes);
   push_element(L, result, &colour);
   return 8;
 }
@@ -116,14 +128,18 @@ static int sample_texture(lua_State *L) {
   Texture *texture = live(L, check_self(L, TYPE_TEXTURE));
   View dst = view_of(L, check_type(L, 2, TYPE_BUFFER, "the results"));
   View points = view_of(L, check_type(L, 3, TYPE_BUFFER, "the points"));
-  check(L, texture_sample(texture, &dst, &points, (int)lua_tointeger(L, 4), stream_for(L, texture->resource.device, NULL)));
+  check(L, texture_sample(texture, &dst, &points, (int)lua_tointeger(L, 4),
+                          stream_for(L, texture->resource.device, NULL)));
   return 0;
 }
 
 void open_textures(lua_State *L) {
   static const Property properties[] = {{"source", get_source}, {"handle", get_handle}, {NULL, NULL}};
   static const luaL_Reg functions[] = {
-      {"texture", new_texture}, {"describe_texture", describe_texture}, {"sample_texture", sample_texture}, {NULL, NULL},
+      {"texture", new_texture},
+      {"describe_texture", describe_texture},
+      {"sample_texture", sample_texture},
+      {NULL, NULL},
   };
   define_class(L, &(Class){"texture", TYPE_TEXTURE, .is_object = true, .properties = properties});
   define_functions(L, functions);

@@ -37,7 +37,8 @@ static Status try_copy(lua_State *L, const Buffer *dst, const Buffer *src, const
   Stream *stream = stream_for(L, device, chosen);
   if (!is_array(dst) && !is_array(src))
     return view_copy(&(View){(Storage *)to, dst->layout}, &(View){(Storage *)from, src->layout}, stream);
-  if (!is_array(dst)) return array_read(&(View){(Storage *)to, dst->layout}, &(ArrayView){(Array *)from, src->layout}, stream);
+  if (!is_array(dst))
+    return array_read(&(View){(Storage *)to, dst->layout}, &(ArrayView){(Array *)from, src->layout}, stream);
   ArrayView part = {(Array *)to, dst->layout};
   if (is_array(src)) return array_copy(&part, &(ArrayView){(Array *)from, src->layout}, stream);
   return array_write(&part, &(View){(Storage *)from, src->layout}, stream);
@@ -69,10 +70,11 @@ void copy_from(lua_State *L, const Buffer *dst, int source, const Object *stream
     size_t length;
     host = layout_packed((void *)lua_tolstring(L, source, &length), &dst->layout.shape, dst->layout.dtype);
     if ((int64_t)length != layout_bytes(&host))
-      raise_error(L, "the string has %zu bytes, and shape %s of %s takes %" PRId64, length, shape_text(&host.shape).text,
-                  dtype_name(host.dtype), layout_bytes(&host));
+      raise_error(L, "the string has %zu bytes, and shape %s of %s takes %" PRId64, length,
+                  shape_text(&host.shape).text, dtype_name(host.dtype), layout_bytes(&host));
   } else {
-    raise_expected(L, source, "the source of a copy", "a buffer, an array, a table or a string (:fill takes a value)");
+    raise_expected(L, source, "the source of a copy",
+                   "a buffer, an array, a table or a string (:fill takes a value)");
   }
   copy_from_host(L, dst, &host, stream);
 }
@@ -117,12 +119,15 @@ static int bytes(lua_State *L) {
   const Buffer *src = self_buffer_or_array(L);
   int64_t size = layout_bytes(&src->layout);
   if (size > MIB && size > host_memory_size() / 2) // Lua copies the bytes once more, into the string
-    raise_error(L, "%s is too large for a string: the limit is half of the host's memory", bytes_text(size).text);
+    raise_error(L, "%s is too large for a string: the limit is half of the host's memory",
+                bytes_text(size).text);
   luaL_Buffer text;
-  Layout host = layout_packed(luaL_buffinitsize(L, &text, (size_t)size), &src->layout.shape, src->layout.dtype);
+  Layout host =
+      layout_packed(luaL_buffinitsize(L, &text, (size_t)size), &src->layout.shape, src->layout.dtype);
   WITH_RETRIES(L, try_read(L, &host, src));
   luaL_pushresultsize(&text, (size_t)size);
   return 1;
 }
 
-const luaL_Reg TRANSFER_METHODS[] = {{"fill", fill}, {"copy", copy}, {"totable", totable}, {"bytes", bytes}, {NULL, NULL}};
+const luaL_Reg TRANSFER_METHODS[] = {
+    {"fill", fill}, {"copy", copy}, {"totable", totable}, {"bytes", bytes}, {NULL, NULL}};

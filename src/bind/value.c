@@ -9,7 +9,9 @@ static Status integer_to_scalar(int64_t value, Scalar scalar, bool exact, void *
   if (scalar == F32) {
     float rounded = (float)value;
     if (exact && (rounded >= 0x1p63f || (int64_t)rounded != value))
-      return invalid("the integer %" PRId64 " would be rounded as f32, the default; give a dtype such as \"i64\" or \"f64\"", value);
+      return invalid("the integer %" PRId64
+                     " would be rounded as f32, the default; give a dtype such as \"i64\" or \"f64\"",
+                     value);
     memcpy(out, &rounded, sizeof rounded);
     return OK;
   }
@@ -28,9 +30,11 @@ static Status real_to_scalar(double value, Scalar scalar, void *out) {
   if (scalar_is_integer(scalar)) {
     const char *name = SCALARS[scalar].names[0];
     if (value != value) return invalid("NaN is not a whole number, as %s needs", name);
-    if (value < -0x1p63 || value >= (scalar == U64 ? 0x1p64 : 0x1p63)) return invalid("%.17g is out of range for %s", value, name);
+    if (value < -0x1p63 || value >= (scalar == U64 ? 0x1p64 : 0x1p63))
+      return invalid("%.17g is out of range for %s", value, name);
     if (value < 0x1p63) {
-      if ((double)(int64_t)value != value) return invalid("%.15g is not a whole number, as %s needs", value, name);
+      if ((double)(int64_t)value != value)
+        return invalid("%.15g is not a whole number, as %s needs", value, name);
       return integer_to_scalar((int64_t)value, scalar, false, out);
     }
   }
@@ -44,8 +48,8 @@ Status to_scalar(lua_State *L, int index, Scalar scalar, bool exact, void *out) 
     return lua_isinteger(L, index) ? integer_to_scalar(lua_tointeger(L, index), scalar, exact, out)
                                    : real_to_scalar(lua_tonumber(L, index), scalar, out);
   if (type == LUA_TBOOLEAN) return integer_to_scalar(lua_toboolean(L, index), scalar, false, out);
-  return invalid("a value of %s must be a %s, not %s", SCALARS[scalar].names[0], scalar == BOOL ? "boolean" : "number",
-                 describe_value(L, index).text);
+  return invalid("a value of %s must be a %s, not %s", SCALARS[scalar].names[0],
+                 scalar == BOOL ? "boolean" : "number", describe_value(L, index).text);
 }
 
 Status to_element(lua_State *L, int index, DType dtype, bool exact, void *out) {
@@ -53,12 +57,14 @@ Status to_element(lua_State *L, int index, DType dtype, bool exact, void *out) {
   const Vector *vector = type == LUA_TUSERDATA ? test_type(L, index, TYPE_VECTOR) : NULL;
   if (dtype.lanes == 1 && !vector) return to_scalar(L, index, dtype.scalar, exact, out);
   int64_t lanes = vector ? vector->dtype.lanes : type == LUA_TTABLE ? luaL_len(L, index) : dtype.lanes;
-  if (lanes != dtype.lanes) return invalid("a value of %s has %d lanes, not %" PRId64, dtype_name(dtype), dtype.lanes, lanes);
+  if (lanes != dtype.lanes)
+    return invalid("a value of %s has %d lanes, not %" PRId64, dtype_name(dtype), dtype.lanes, lanes);
 
   index = lua_absindex(L, index);
   for (int64_t lane = 0; lane < lanes; lane++) {
     if (vector)
-      push_scalar(L, vector->dtype.scalar, (const char *)&vector->value + lane * scalar_size(vector->dtype.scalar));
+      push_scalar(L, vector->dtype.scalar,
+                  (const char *)&vector->value + lane * scalar_size(vector->dtype.scalar));
     else if (type == LUA_TTABLE)
       lua_geti(L, index, lane + 1);
     else

@@ -5,8 +5,10 @@
 #include "bind/value.h"
 
 static int push_lane(lua_State *L, const Vector *vector, int64_t lane) {
-  if (lane >= vector->dtype.lanes) raise_error(L, "a vector of %s has no %c", dtype_name(vector->dtype), "xyzw"[lane]);
-  push_scalar(L, vector->dtype.scalar, (const char *)&vector->value + lane * scalar_size(vector->dtype.scalar));
+  if (lane >= vector->dtype.lanes)
+    raise_error(L, "a vector of %s has no %c", dtype_name(vector->dtype), "xyzw"[lane]);
+  push_scalar(L, vector->dtype.scalar,
+              (const char *)&vector->value + lane * scalar_size(vector->dtype.scalar));
   return 1;
 }
 
@@ -22,7 +24,7 @@ static int get_dtype(lua_State *L, void *self) {
 
 static int index_vector(lua_State *L) {
   Vector *vector = lua_touserdata(L, 1);
-  if (lua_type(L, 2) != LUA_TNUMBER) return index_member(L, vector, TYPE_VECTOR);
+  if (lua_type(L, 2) != LUA_TNUMBER) return index_member(L, TYPE_VECTOR);
   if (check_integer(L, 2, "a lane") > vector->dtype.lanes) return 0;
   return push_lane(L, vector, check_position(L, 2, vector->dtype.lanes, "a lane"));
 }
@@ -55,9 +57,12 @@ static int make_vector(lua_State *L) {
 }
 
 void open_vectors(lua_State *L) {
-  static const Property properties[] = {{"x", get_x}, {"y", get_y}, {"z", get_z}, {"w", get_w}, {"dtype", get_dtype}, {NULL, NULL}};
+  static const Property properties[] = {{"x", get_x}, {"y", get_y},         {"z", get_z},
+                                        {"w", get_w}, {"dtype", get_dtype}, {NULL, NULL}};
   static const luaL_Reg metamethods[] = {{"__index", index_vector}, {"__len", count_lanes}, {NULL, NULL}};
   static const luaL_Reg functions[] = {{"vector", make_vector}, {NULL, NULL}};
-  define_class(L, &(Class){.name = "vector", .type = TYPE_VECTOR, .properties = properties, .metamethods = metamethods});
+  define_class(
+      L,
+      &(Class){.name = "vector", .type = TYPE_VECTOR, .properties = properties, .metamethods = metamethods});
   define_functions(L, functions);
 }

@@ -19,7 +19,8 @@ static int reshape(lua_State *L) {
 static int transpose(lua_State *L) {
   Layout layout = self_buffer(L)->layout;
   if (lua_isnoneornil(L, 2) && lua_isnoneornil(L, 3)) {
-    for (int axis = 0; axis < layout.shape.ndim / 2; axis++) layout_swap_axes(&layout, axis, layout.shape.ndim - 1 - axis);
+    for (int axis = 0; axis < layout.shape.ndim / 2; axis++)
+      layout_swap_axes(&layout, axis, layout.shape.ndim - 1 - axis);
   } else {
     int first = check_axis(L, 2, &layout);
     layout_swap_axes(&layout, first, check_axis(L, 3, &layout));
@@ -32,7 +33,9 @@ static int permute(lua_State *L) {
   const Layout from = self_buffer(L)->layout;
   bool listed = lua_gettop(L) == 2 && lua_istable(L, 2);
   lua_Integer count = listed ? luaL_len(L, 2) : lua_gettop(L) - 1;
-  if (count != from.shape.ndim) raise_error(L, "shape %s takes %d axes to permute, not %lld", shape_text(&from.shape).text, from.shape.ndim, count);
+  if (count != from.shape.ndim)
+    raise_error(L, "shape %s takes %d axes to permute, not %lld", shape_text(&from.shape).text,
+                from.shape.ndim, count);
   for (int i = 1; listed && i <= count; i++) lua_geti(L, 2, i);
   Layout layout = from;
   unsigned seen = 0;
@@ -59,7 +62,8 @@ static int broadcast(lua_State *L) {
   Shape shape = check_shape(L, 2, false);
   check(L, shape_check_size(&shape, layout.dtype));
   if (shape.ndim < layout.shape.ndim)
-    raise_error(L, "cannot broadcast shape %s to %s", shape_text(&layout.shape).text, shape_text(&shape).text);
+    raise_error(L, "cannot broadcast shape %s to %s", shape_text(&layout.shape).text,
+                shape_text(&shape).text);
   check(L, layout_broadcast(&layout, &shape));
   push_view(L, &layout)->readonly = true;
   return 1;
@@ -103,7 +107,7 @@ static int lane(lua_State *L) {
 }
 
 const luaL_Reg VIEW_METHODS[] = {
-    {"reshape", reshape}, {"transpose", transpose}, {"permute", permute}, {"flip", flip}, {"broadcast", broadcast},
-    {"readonly", readonly}, {"view", reinterpret}, {"split_lanes", split_lanes}, {"join_lanes", join_lanes}, {"lane", lane},
-    {NULL, NULL},
+    {"reshape", reshape},       {"transpose", transpose}, {"permute", permute},  {"flip", flip},
+    {"broadcast", broadcast},   {"readonly", readonly},   {"view", reinterpret}, {"split_lanes", split_lanes},
+    {"join_lanes", join_lanes}, {"lane", lane},           {NULL, NULL},
 };

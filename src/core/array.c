@@ -11,12 +11,13 @@ Status texture_check_dtype(DType dtype) {
     return invalid("arrays and textures have 1, 2 or 4 lanes, and %s has 3; use %s", dtype_name(dtype),
                    dtype_name(dtype_of(dtype.scalar, 4)));
   if (dtype.scalar == BOOL || dtype.scalar == BF16 || scalar_size(dtype.scalar) == 8)
-    return invalid("arrays and textures hold f16, f32 or integers of up to 32 bits, not %s", dtype_name(dtype));
+    return invalid("arrays and textures hold f16, f32 or integers of up to 32 bits, not %s",
+                   dtype_name(dtype));
   return OK;
 }
 
-Status texture_check_size(const Device *device, const char *limits, const char *const *names, const int64_t *sizes,
-                          int count) {
+Status texture_check_size(const Device *device, const char *limits, const char *const *names,
+                          const int64_t *sizes, int count) {
   for (int i = 0; i < count; i++) {
     char attribute[64];
     snprintf(attribute, sizeof attribute, "%s_%s", limits, names[i]);
@@ -34,8 +35,10 @@ Status array_describe(const Shape *shape, DType dtype, bool layered, ArrayFormat
     return invalid("%s array has %d to 3 axes, not shape %s", layered ? "a layered" : "an", 1 + layered,
                    shape_text(shape).text);
   TRY(shape_check_size(shape, dtype));
-  if (shape_count(shape) == 0) return invalid("an array cannot be empty, as shape %s is", shape_text(shape).text);
-  *format = (ArrayFormat){.dtype = dtype, .dimensions = shape->ndim - layered, .layered = layered, .size = {1, 1, 1}};
+  if (shape_count(shape) == 0)
+    return invalid("an array cannot be empty, as shape %s is", shape_text(shape).text);
+  *format = (ArrayFormat){
+      .dtype = dtype, .dimensions = shape->ndim - layered, .layered = layered, .size = {1, 1, 1}};
   for (int i = 0; i < format->dimensions; i++) format->size[i] = shape->extents[shape->ndim - 1 - i];
   if (layered) format->size[2] = shape->extents[0];
   return OK;
@@ -49,7 +52,8 @@ static Status check_array_size(const Device *device, const ArrayFormat *format, 
     sizes[format->dimensions] = format->size[2];
   }
   char limits[48];
-  snprintf(limits, sizeof limits, "maximum_%s%dd%s", use, format->dimensions, format->layered ? "_layered" : "");
+  snprintf(limits, sizeof limits, "maximum_%s%dd%s", use, format->dimensions,
+           format->layered ? "_layered" : "");
   return texture_check_size(device, limits, names, sizes, format->dimensions + format->layered);
 }
 
@@ -107,8 +111,9 @@ static Status queue_box(const ArrayView *part, const View *rows, ArrayCopy copy,
   copy.array = part->array->native;
   copy.element_size = dtype_size(part->layout.dtype);
   copy.memory = view_memory(rows);
-  Access accesses[] = {{&part->array->resource, layout_span(&part->layout), copy.to_array ? USE_WRITE : USE_READ},
-                       view_access(rows, copy.to_array ? USE_READ : USE_WRITE)};
+  Access accesses[] = {
+      {&part->array->resource, layout_span(&part->layout), copy.to_array ? USE_WRITE : USE_READ},
+      view_access(rows, copy.to_array ? USE_READ : USE_WRITE)};
   return submit(stream, &(Command){.kind = COMMAND_ARRAY_COPY, .array_copy = copy}, accesses, 2);
 }
 
@@ -155,8 +160,10 @@ static Status queue_rows(const ArrayView *part, const View *rows, bool to_array,
 
 static bool needs_no_temporary(const ArrayView *part, const View *view) {
   ArrayCopy unused;
-  return view_memory(view) != MEMORY_PAGEABLE && view->storage->resource.device == part->array->resource.device &&
-         dtype_equal(view->layout.dtype, part->layout.dtype) && shape_equal(&view->layout.shape, &part->layout.shape) &&
+  return view_memory(view) != MEMORY_PAGEABLE &&
+         view->storage->resource.device == part->array->resource.device &&
+         dtype_equal(view->layout.dtype, part->layout.dtype) &&
+         shape_equal(&view->layout.shape, &part->layout.shape) &&
          (layout_is_contiguous(&view->layout) || describe_box(part, &view->layout, &unused));
 }
 
@@ -185,7 +192,8 @@ static Status unpack(const ArrayView *src, Stream *stream, View *packed) {
 }
 
 Status array_read(const View *dst, const ArrayView *src, Stream *stream) {
-  if (shape_count(&src->layout.shape) && needs_no_temporary(src, dst)) return queue_rows(src, dst, false, stream);
+  if (shape_count(&src->layout.shape) && needs_no_temporary(src, dst))
+    return queue_rows(src, dst, false, stream);
   View packed;
   TRY(unpack(src, stream, &packed));
   Status status = view_copy(dst, &packed, stream);

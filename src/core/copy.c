@@ -127,14 +127,16 @@ static Status copy_through(Memory memory, const View *dst, const View *src, Stre
 
 Status view_copy(const View *dst, const View *src, Stream *stream) {
   if (dst->layout.dtype.lanes != src->layout.dtype.lanes)
-    return invalid("cannot copy %s to %s: the numbers of lanes differ (see :split_lanes, :join_lanes and :lane)",
-                   dtype_name(src->layout.dtype), dtype_name(dst->layout.dtype));
+    return invalid(
+        "cannot copy %s to %s: the numbers of lanes differ (see :split_lanes, :join_lanes and :lane)",
+        dtype_name(src->layout.dtype), dtype_name(dst->layout.dtype));
   View spread = *src;
   TRY(layout_broadcast(&spread.layout, &dst->layout.shape));
   int64_t count = shape_count(&dst->layout.shape);
   if (count == 0) return OK;
   if (layouts_may_overlap(&dst->layout, &spread.layout))
-    return layouts_identical(&dst->layout, &spread.layout) ? OK : copy_through(view_memory(dst), dst, src, stream);
+    return layouts_identical(&dst->layout, &spread.layout) ? OK
+                                                           : copy_through(view_memory(dst), dst, src, stream);
   // A source that is to be repeated crosses the bus once.
   if (view_memory(dst) == MEMORY_DEVICE && shape_count(&src->layout.shape) < count &&
       (view_memory(src) != MEMORY_DEVICE || !is_queued_on(src, stream_device(stream))))

@@ -12,7 +12,8 @@ Status runtime_device(Runtime *runtime, const Backend *backend, int id, Device *
   TRY(backend->describe(id, &info));
   Device *device = malloc(sizeof *device);
   if (!device) return no_host_memory();
-  *device = (Device){.runtime = runtime, .backend = backend, .id = id, .info = info, .next = runtime->devices};
+  *device =
+      (Device){.runtime = runtime, .backend = backend, .id = id, .info = info, .next = runtime->devices};
   snprintf(device->label, sizeof device->label, "%s:%d", backend->kind, id);
   device->handles.next = device->handles.previous = &device->handles;
   device->pool.limit = INT64_MAX;
@@ -55,10 +56,11 @@ void runtime_close(Runtime *runtime) {
 
 Status device_prepare(Device *device) {
   if (device_is_inherited(device))
-    return fail(ERR_DEVICE,
-                "%s was in use before this process was made by fork, and cannot be used in it; fork before the "
-                "first use [CUDA_ERROR_NOT_INITIALIZED]",
-                device->label);
+    return fail(
+        ERR_DEVICE,
+        "%s was in use before this process was made by fork, and cannot be used in it; fork before the "
+        "first use [CUDA_ERROR_NOT_INITIALIZED]",
+        device->label);
   if (device->context) return device->context->lost ? fail(ERR_DEVICE, "%s", device->context->lost) : OK;
 
   TRY(device->backend->open(device->id, &device->context));

@@ -49,7 +49,8 @@ static inline bool device_is_inherited(const Device *device) {
 // Opens the device on first use, and refuses one that is lost or was opened before a fork.
 Status device_prepare(Device *device);
 static inline Status device_use(Device *device) {
-  return device->context && !device->context->lost && !device_is_inherited(device) ? OK : device_prepare(device);
+  return device->context && !device->context->lost && !device_is_inherited(device) ? OK
+                                                                                   : device_prepare(device);
 }
 
 // Gives -1 for an attribute that the device does not have.

@@ -39,13 +39,17 @@ static void read_parts(void *shared) {
 
 static Status outcome(const Job *job) {
   if (!job->fault) return OK;
-  return invalid("%s", job->fault == ENDED_EARLY ? "the file has shrunk since it was opened" : strerror(job->fault));
+  return invalid(
+      "%s", job->fault == ENDED_EARLY ? "the file has shrunk since it was opened" : strerror(job->fault));
 }
 
 Status file_read(int descriptor, int64_t offset, const View *dst) {
   Resource *resource = &dst->storage->resource;
   TRY(order_wait(resource, layout_span(&dst->layout), USE_WRITE));
-  Job job = {.descriptor = descriptor, .offset = offset, .bytes = layout_bytes(&dst->layout), .data = dst->layout.data};
+  Job job = {.descriptor = descriptor,
+             .offset = offset,
+             .bytes = layout_bytes(&dst->layout),
+             .data = dst->layout.data};
   Workers *workers = job.bytes > 2 * PART_BYTES ? device_workers(resource->device) : NULL;
   if (workers) workers_start(workers, workers_count(workers), read_parts, &job);
   read_parts(&job);

@@ -33,7 +33,8 @@ static View slot_view(const Job *job, int64_t piece, const Layout *host) {
 
 static bool copy_next_piece(Job *job) {
   int64_t piece = job->claimed;
-  if (piece >= job->offered || !atomic_compare_exchange_strong(&job->claimed, &piece, piece + 1)) return false;
+  if (piece >= job->offered || !atomic_compare_exchange_strong(&job->claimed, &piece, piece + 1))
+    return false;
   Layout host, other;
   pieces_get(&job->pieces, piece, &host, &other);
   Layout slot = slot_view(job, piece, &host).layout;
@@ -98,7 +99,9 @@ static Status transfer(const Layout *host, const View *device_side, bool upload,
   return status;
 }
 
-Status staging_upload(const View *dst, const Layout *src, Stream *stream) { return transfer(src, dst, true, stream); }
+Status staging_upload(const View *dst, const Layout *src, Stream *stream) {
+  return transfer(src, dst, true, stream);
+}
 
 Status staging_download(const Layout *dst, const View *src, Stream *stream) {
   return transfer(dst, src, false, stream);

@@ -12,9 +12,10 @@ enum { BLOCKS_TO_TRY = 4 };
 Status pool_charge(Device *device, int64_t bytes) {
   Pool *pool = &device->pool;
   if (bytes > 0 && bytes > pool->limit - pool->used)
-    return fail(ERR_NO_MEMORY,
-                "out of memory on %s: %s wanted, with %s in use and a memory limit of %s [CUDA_ERROR_OUT_OF_MEMORY]",
-                device->label, bytes_text(bytes).text, bytes_text(pool->used).text, bytes_text(pool->limit).text);
+    return fail(
+        ERR_NO_MEMORY,
+        "out of memory on %s: %s wanted, with %s in use and a memory limit of %s [CUDA_ERROR_OUT_OF_MEMORY]",
+        device->label, bytes_text(bytes).text, bytes_text(pool->used).text, bytes_text(pool->limit).text);
   pool->used += bytes;
   device->runtime->live_bytes += bytes;
   return OK;
@@ -153,7 +154,8 @@ static Status obtain_block(Stream *stream, Memory memory, int64_t bytes, Storage
   int64_t capacity = capacity_for(memory, bytes);
   *block = NULL;
   if (memory == MEMORY_PINNED) *block = reuse_pinned(&device->pool, capacity);
-  if (memory == MEMORY_DEVICE && capacity <= LARGEST_SMALL_BLOCK) *block = reuse_small(&device->pool, stream, capacity);
+  if (memory == MEMORY_DEVICE && capacity <= LARGEST_SMALL_BLOCK)
+    *block = reuse_small(&device->pool, stream, capacity);
   if (*block) return OK;
 
   Storage *storage = resource_new(sizeof *storage, &type, device);
@@ -169,8 +171,8 @@ static Status obtain_block(Stream *stream, Memory memory, int64_t bytes, Storage
   if (status != ERR_NO_MEMORY) return status;
   if (memory != MEMORY_DEVICE)
     return fail(status, "out of host memory: %s wanted [CUDA_ERROR_OUT_OF_MEMORY]", bytes_text(bytes).text);
-  return fail(status, "out of memory on %s: %s wanted, with %s of %s in use [CUDA_ERROR_OUT_OF_MEMORY]", device->label,
-              bytes_text(bytes).text, bytes_text(device->pool.used - bytes).text,
+  return fail(status, "out of memory on %s: %s wanted, with %s of %s in use [CUDA_ERROR_OUT_OF_MEMORY]",
+              device->label, bytes_text(bytes).text, bytes_text(device->pool.used - bytes).text,
               bytes_text(device->info.total_memory).text);
 }
 

@@ -8,7 +8,7 @@ typedef struct {
   Memory memory;
   char *data;
   int64_t capacity;
-  int anchor;   // for foreign memory: what keeps its owner alive, or 0
+  int anchor; // for foreign memory: what keeps its owner alive, or 0
 } Storage;
 
 enum { SMALL_CLASSES = 12 }; // powers of two from 512 bytes to 1 MiB
@@ -33,7 +33,9 @@ typedef struct {
   Layout layout;
 } View;
 
-static inline Memory view_memory(const View *view) { return view->storage ? view->storage->memory : MEMORY_PAGEABLE; }
+static inline Memory view_memory(const View *view) {
+  return view->storage ? view->storage->memory : MEMORY_PAGEABLE;
+}
 
 static inline Access view_access(const View *view, Use use) {
   return (Access){&view->storage->resource, layout_span(&view->layout), use};

@@ -142,7 +142,9 @@ Status event_query(Event *event, bool *done) {
   return BACKEND(event->resource.device, event_query, event->native, done);
 }
 
-Status event_synchronize(Event *event) { return BACKEND(event->resource.device, event_synchronize, event->native); }
+Status event_synchronize(Event *event) {
+  return BACKEND(event->resource.device, event_synchronize, event->native);
+}
 
 Status event_elapsed(Event *start, Event *stop, double *milliseconds) {
   if (!start->timing || !stop->timing)

@@ -13,11 +13,13 @@ static Status check_options(const TextureFormat *texture) {
     return invalid("a texture over a 1-D buffer ignores %s; copy the buffer to a cuda.texture_array",
                    texture->linear_filter ? "filter = \"linear\"" : "normalized = true");
   if (texture->linear_filter && !is_float && !texture->normalized_read)
-    return invalid("filter = \"linear\" needs float results, and %s gives integers; use %s", dtype_name(dtype),
-                   scalar_size(dtype.scalar) > 2 ? "f32" : "read = \"normalized\"");
+    return invalid("filter = \"linear\" needs float results, and %s gives integers; use %s",
+                   dtype_name(dtype), scalar_size(dtype.scalar) > 2 ? "f32" : "read = \"normalized\"");
   for (int i = 0; i < 3; i++)
-    if (!texture->normalized_coordinates && (texture->address[i] == ADDRESS_WRAP || texture->address[i] == ADDRESS_MIRROR))
-      return invalid("address = \"%s\" needs normalized = true", texture->address[i] == ADDRESS_WRAP ? "wrap" : "mirror");
+    if (!texture->normalized_coordinates &&
+        (texture->address[i] == ADDRESS_WRAP || texture->address[i] == ADDRESS_MIRROR))
+      return invalid("address = \"%s\" needs normalized = true",
+                     texture->address[i] == ADDRESS_WRAP ? "wrap" : "mirror");
   return OK;
 }
 
@@ -53,31 +55,37 @@ static Status check_rows(const Device *device, const Layout *layout, int64_t pit
   int last = layout->shape.ndim - 1, size = dtype_size(layout->dtype);
   const char *remedy = last ? ":clone{pitched = true}" : ":clone()";
   if (layout->shape.extents[last] > 1 && layout->strides[last] != size)
-    return invalid("a texture needs dense rows, and this view steps %" PRId64 " bytes between elements; use %s",
+    return invalid("a texture needs dense rows, and this view steps %" PRId64
+                   " bytes between elements; use %s",
                    layout->strides[last], remedy);
   int offset = (int)((uintptr_t)layout->data % BLOCK_ALIGNMENT);
   if (offset)
-    return invalid("a texture must start at an address aligned to %d bytes, and this view starts %d bytes past one; use %s",
-                   BLOCK_ALIGNMENT, offset, remedy);
+    return invalid(
+        "a texture must start at an address aligned to %d bytes, and this view starts %d bytes past one; use "
+        "%s",
+        BLOCK_ALIGNMENT, offset, remedy);
   int alignment = device_attribute(device, "texture_pitch_alignment");
   if (pitch % alignment || pitch < layout->shape.extents[last] * size)
-    return invalid("a texture needs rows in order, with a pitch aligned to %d bytes, and this pitch is %" PRId64
-                   "; allocate with {pitched = true}, or use %s",
-                   alignment, pitch, remedy);
+    return invalid(
+        "a texture needs rows in order, with a pitch aligned to %d bytes, and this pitch is %" PRId64
+        "; allocate with {pitched = true}, or use %s",
+        alignment, pitch, remedy);
   return OK;
 }
 
 Status texture_over_view(const View *view, TextureFormat format, Texture **texture) {
   const Layout *layout = &view->layout;
   const Device *device = view->storage->resource.device;
-  if (view_memory(view) != MEMORY_DEVICE) return invalid("a texture needs device memory; move the buffer with :to(device)");
+  if (view_memory(view) != MEMORY_DEVICE)
+    return invalid("a texture needs device memory; move the buffer with :to(device)");
   if (layout->shape.ndim > 2)
     return invalid("a texture over a buffer has 1 or 2 axes, not shape %s; copy it to a cuda.texture_array",
                    shape_text(&layout->shape).text);
   TRY(array_describe(&layout->shape, layout->dtype, false, &format.format));
   const int64_t *size = format.format.size;
   format.data = layout->data;
-  format.pitch = size[1] > 1 ? layout->strides[0] : round_up(size[0] * dtype_size(layout->dtype), BLOCK_ALIGNMENT);
+  format.pitch =
+      size[1] > 1 ? layout->strides[0] : round_up(size[0] * dtype_size(layout->dtype), BLOCK_ALIGNMENT);
   TRY(check_rows(device, layout, format.pitch));
   static const char *const names[] = {"width", "height", "pitch"};
   bool flat = layout->shape.ndim == 1;

@@ -46,7 +46,8 @@ Workers *workers_create(void) {
   pthread_cond_init(&workers->idle, NULL);
 
   cpu_set_t cores;
-  int wanted = sched_getaffinity(0, sizeof cores, &cores) ? 0 : (int)min64(CPU_COUNT(&cores) - 1, MAX_WORKERS);
+  int wanted =
+      sched_getaffinity(0, sizeof cores, &cores) ? 0 : (int)min64(CPU_COUNT(&cores) - 1, MAX_WORKERS);
   sigset_t all, before; // signals are for the host program's threads
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);

@@ -26,10 +26,18 @@ DEVICE uint16_t float_to_bf16(float value) {
 }
 
 // Rounding to odd first lets a later rounding to 16 bits act as the only one.
-DEVICE float make_odd(float truncated, bool exact) { return __uint_as_float(__float_as_uint(truncated) | !exact); }
-DEVICE float double_to_odd_float(double x) { return make_odd(__double2float_rz(x), __double2float_rz(x) == x); }
-DEVICE float signed_to_odd_float(int64_t x) { return make_odd(__ll2float_rz(x), int64_t(__ll2float_rz(x)) == x); }
-DEVICE float unsigned_to_odd_float(uint64_t x) { return make_odd(__ull2float_rz(x), uint64_t(__ull2float_rz(x)) == x); }
+DEVICE float make_odd(float truncated, bool exact) {
+  return __uint_as_float(__float_as_uint(truncated) | !exact);
+}
+DEVICE float double_to_odd_float(double x) {
+  return make_odd(__double2float_rz(x), __double2float_rz(x) == x);
+}
+DEVICE float signed_to_odd_float(int64_t x) {
+  return make_odd(__ll2float_rz(x), int64_t(__ll2float_rz(x)) == x);
+}
+DEVICE float unsigned_to_odd_float(uint64_t x) {
+  return make_odd(__ull2float_rz(x), uint64_t(__ull2float_rz(x)) == x);
+}
 #else
 #include "base/float16.h"
 #endif

@@ -1,10 +1,27 @@
 // Fills rows of bytes with a repeating pattern, and writes arithmetic sequences.
 #include "kernels/convert.cuh"
 
+// Writing part of a sector makes the cache read the rest, and each stray read stalls the stream of writes.
+// So the first threads of each group of slots fetch the ends of the next group's rows, in one burst.
+DEVICE void prefetch_row_ends(const FillParameters &p, uint32_t slot) {
+  uint32_t turn = slot & p.burst_mask, row = slot - turn + p.ahead;
+  if (turn >= 2 * p.burst_rows) return;
+  take_digit(row, p.rows.slots);
+  row += turn / 2;
+  if (row >= p.row_count) return;
+  char *end = p.dst + (turn % 2 ? p.rows.length - 1 : 0);
+  const char *unused = end;
+  add_offsets(row, p.rows.outer, 0, end, unused);
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(end));
+#endif
+}
+
 template <int Bytes>
 DEVICE void fill_slot(const FillParameters &p) {
   uint32_t slot = blockIdx.x * KERNEL_THREADS + threadIdx.x;
   if (slot >= p.rows.total_slots) return;
+  if constexpr (Bytes == CHUNK_BYTES) prefetch_row_ends(p, slot);
   char *dst = p.dst;
   const char *unused = p.dst;
   int first = find_slot<1, Bytes>(slot, p.rows, dst, unused);
@@ -15,7 +32,8 @@ DEVICE void fill_slot(const FillParameters &p) {
   const uint32_t *words = p.pattern + phase / 4;
   Packet<1, Bytes> value;
 #pragma unroll
-  for (int i = 0; i < (Bytes + 3) / 4; i++) value.words[i] = __funnelshift_r(words[i], words[i + 1], 8 * phase);
+  for (int i = 0; i < (Bytes + 3) / 4; i++)
+    value.words[i] = __funnelshift_r(words[i], words[i + 1], 8 * phase);
 
   if constexpr (Bytes == CHUNK_BYTES) {
     if (first < 0 || first + Bytes > p.rows.length)

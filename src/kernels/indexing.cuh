@@ -4,7 +4,7 @@
 #include "kernels/parameters.h"
 
 #define DEVICE __device__ __forceinline__
-#define KERNEL(name, Parameters, blocks)                                 \
+#define KERNEL(name, Parameters, blocks)                               \
   extern "C" __global__ void __launch_bounds__(KERNEL_THREADS, blocks) \
       name(const __grid_constant__ Parameters p)
 

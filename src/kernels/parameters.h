@@ -38,7 +38,8 @@ typedef struct {
 typedef struct {
   char *dst;
   Divider period;
-  uint32_t pattern[13]; // repeated, to serve a chunk at any phase
+  uint32_t pattern[13];                              // repeated, to serve a chunk at any phase
+  uint32_t burst_mask, burst_rows, row_count, ahead; // see prefetch_row_ends
   Rows rows;
 } FillParameters;
 
@@ -71,10 +72,10 @@ typedef struct {
 // One side of a tile, as runs of bytes. A run's address in shared memory equals its global address
 // modulo 16, so whole aligned chunks move without shifting.
 typedef struct {
-  int origin;         // in shared memory: the tile's first element, were its address a multiple of 16
-  int low, high;      // the bytes of a full run, from its first element
-  int cut, cut_step;  // the axis that can shorten a run, and its stride
-  Divider chunks;     // for each run
+  int origin;        // in shared memory: the tile's first element, were its address a multiple of 16
+  int low, high;     // the bytes of a full run, from its first element
+  int cut, cut_step; // the axis that can shorten a run, and its stride
+  Divider chunks;    // for each run
   uint32_t total_chunks;
   int axis_count;
   RunAxis axes[KERNEL_AXES];
@@ -90,7 +91,10 @@ typedef struct {
   char *dst;
   const char *src;
   Types types;
-  int cut_extent[2], cut_tile[2];
+  int cut_extent[2], cut_tile[2], cut_advance[2];
+  // Writing part of a sector is slow. So where the destination's runs would end inside one, tiles overlap
+  // along the first cut axis, and each stores from one sector boundary to another. Else the mask is 0.
+  int sector_mask, advance_bytes;
   uint32_t positions;
   int digit_count, loop_digit, loop_extent, loop_dst, loop_src;
   Digit digits[KERNEL_AXES];

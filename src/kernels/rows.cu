@@ -26,7 +26,8 @@ DEVICE uint4 load_part(const char *src, int low, int high) {
   int skew = uint32_t(uintptr_t(src)) % 4;
   uint32_t words[5];
 #pragma unroll
-  for (int i = 0; i < 5; i++) words[i] = 4 * i - skew < high && 4 * i + 4 - skew > low ? load<4>(src - skew + 4 * i) : 0;
+  for (int i = 0; i < 5; i++)
+    words[i] = 4 * i - skew < high && 4 * i + 4 - skew > low ? load<4>(src - skew + 4 * i) : 0;
   Packet<4, 4> chunk;
 #pragma unroll
   for (int i = 0; i < 4; i++) chunk.words[i] = __funnelshift_r(words[i], words[i + 1], 8 * skew);

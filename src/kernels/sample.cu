@@ -29,7 +29,8 @@ KERNEL(sample, SampleParameters, BLOCKS_PER_SM(8)) {
     uint4 texel;
     if (p.is_float) {
       float4 real = fetch<float4>(p, at);
-      texel = {__float_as_uint(real.x), __float_as_uint(real.y), __float_as_uint(real.z), __float_as_uint(real.w)};
+      texel = {__float_as_uint(real.x), __float_as_uint(real.y), __float_as_uint(real.z),
+               __float_as_uint(real.w)};
     } else {
       texel = fetch<uint4>(p, at);
     }

@@ -7,19 +7,21 @@ struct Tile {
   char *dst;
   const char *src;
   int missing[2]; // how much of the tile lies past the data, along each cut axis
+  bool leads;     // it is the first along the first cut axis
 
   DEVICE int missing_along(int cut) const { return cut == 1 ? missing[0] : cut == 2 ? missing[1] : 0; }
 };
 
 DEVICE Tile find_tile(const TileParameters &p) {
-  Tile tile = {p.dst, p.src, {}};
+  Tile tile = {p.dst, p.src, {}, false};
   uint32_t index = blockIdx.x;
 #pragma unroll
   for (int i = 0; i < 2; i++) {
     uint32_t digit = take_digit(index, p.grid.axes[i].extent);
     tile.dst += digit * p.grid.axes[i].dst;
     tile.src += digit * p.grid.axes[i].src;
-    tile.missing[i] = max(int(digit + 1) * p.cut_tile[i] - p.cut_extent[i], 0);
+    tile.missing[i] = max(int(digit) * p.cut_advance[i] + p.cut_tile[i] - p.cut_extent[i], 0);
+    if (i == 0) tile.leads = digit == 0;
   }
   add_offsets(index, p.grid, 2, tile.dst, tile.src);
   return tile;
@@ -30,8 +32,9 @@ DEVICE int shared_origin(const TileSide &side, const char *global) {
 }
 
 // Calls `move(global, shared, low, high)` for each aligned chunk whose bytes [low, high) are in the tile.
-template <typename Pointer, typename Move>
-DEVICE void for_each_chunk(const TileSide &side, const Tile &tile, Pointer global, Move move) {
+// `trim(start, first, end)` may narrow the bytes of the run at `start`.
+template <typename Pointer, typename Trim, typename Move>
+DEVICE void for_each_chunk(const TileSide &side, const Tile &tile, Pointer global, Trim trim, Move move) {
   int shortfall = tile.missing_along(side.cut) * side.cut_step;
   int skipped = max(-shortfall, 0), length = side.high - side.low - max(shortfall, 0);
   int origin = shared_origin(side, global) + side.low;
@@ -55,13 +58,16 @@ DEVICE void for_each_chunk(const TileSide &side, const Tile &tile, Pointer globa
       start += digit * axis.global;
     }
     int offset = int(chunk * CHUNK_BYTES) - (shared & (CHUNK_BYTES - 1));
-    int low = max(skipped - offset, 0), high = min(length - offset, int(CHUNK_BYTES));
+    int first = skipped, end = length;
+    trim(start, first, end);
+    int low = max(first - offset, 0), high = min(end - offset, int(CHUNK_BYTES));
     if (inside && low < high) move(start + offset, shared + offset, low, high);
   }
 }
 
 DEVICE void load_tile(const TileParameters &p, const Tile &tile, char *memory) {
-  for_each_chunk(p.load, tile, tile.src, [&](const char *global, int shared, int, int) {
+  auto whole = [](const char *, int &, int &) {};
+  for_each_chunk(p.load, tile, tile.src, whole, [&](const char *global, int shared, int, int) {
 #if __CUDA_ARCH__ >= 800
     uint32_t address = uint32_t(__cvta_generic_to_shared(memory + shared));
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global) : "memory");
@@ -75,7 +81,12 @@ DEVICE void load_tile(const TileParameters &p, const Tile &tile, char *memory) {
 }
 
 DEVICE void store_tile(const TileParameters &p, const Tile &tile, const char *memory) {
-  for_each_chunk(p.store, tile, tile.dst, [&](char *global, int shared, int low, int high) {
+  auto own_sectors = [&](const char *start, int &first, int &end) {
+    int address = int(uintptr_t(start) & p.sector_mask);
+    first = tile.leads ? 0 : -address & p.sector_mask;
+    end = min(end, p.advance_bytes + (-(address + p.advance_bytes) & p.sector_mask));
+  };
+  for_each_chunk(p.store, tile, tile.dst, own_sectors, [&](char *global, int shared, int low, int high) {
     uint4 chunk = load<CHUNK_BYTES>(memory + shared);
     if (high - low == CHUNK_BYTES)
       store<CHUNK_BYTES>(global, chunk);

@@ -6,7 +6,9 @@ local npy = { name = "npy" }
 local MAGIC = "\x93NUMPY"
 local LONGEST_HEADER, MAX_AXES, ALIGNMENT = 1 << 16, 8, 64
 local SCALARS, CODES = {}, {}
-for code, scalar in ("b1=bool i1=i8 u1=u8 i2=i16 u2=u16 i4=i32 u4=u32 i8=i64 u8=u64 f2=f16 f4=f32 f8=f64"):gmatch("(%w+)=(%w+)") do
+for code, scalar in
+  ("b1=bool i1=i8 u1=u8 i2=i16 u2=u16 i4=i32 u4=u32 i8=i64 u8=u64 f2=f16 f4=f32 f8=f64"):gmatch("(%w+)=(%w+)")
+do
   SCALARS[code], CODES[scalar] = scalar, code
 end
 local OTHER_KINDS = {

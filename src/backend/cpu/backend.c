@@ -64,7 +64,9 @@ static Status describe(int id, DeviceInfo *info) {
   return OK;
 }
 
-static const char *attribute_name(int index) { return index < COUNT_OF(ATTRIBUTES) ? ATTRIBUTES[index].name : NULL; }
+static const char *attribute_name(int index) {
+  return index < COUNT_OF(ATTRIBUTES) ? ATTRIBUTES[index].name : NULL;
+}
 
 static bool attribute(int id, int index, int *value) {
   (void)id;

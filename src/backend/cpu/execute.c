@@ -35,7 +35,8 @@ static void run_array_copy(const ArrayCopy *copy) {
       int64_t index = ((origin[2] + z) * whole[1] + origin[1] + y) * whole[0] + origin[0];
       char *inside = copy->array->data + index * copy->element_size;
       char *outside = copy->rows + (z * copy->rows_per_slice + y) * copy->pitch;
-      memcpy(copy->to_array ? inside : outside, copy->to_array ? outside : inside, (size_t)(size[0] * copy->element_size));
+      memcpy(copy->to_array ? inside : outside, copy->to_array ? outside : inside,
+             (size_t)(size[0] * copy->element_size));
     }
 }
 

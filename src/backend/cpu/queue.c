@@ -34,7 +34,9 @@ struct NativeStream {
   int64_t pending_release;
 };
 
-static Status status_of(const Context *context) { return context->lost ? fail(ERR_DEVICE, "%s", context->lost) : OK; }
+static Status status_of(const Context *context) {
+  return context->lost ? fail(ERR_DEVICE, "%s", context->lost) : OK;
+}
 
 static void signal_release(Signal *signal) {
   if (signal && --signal->references == 0) free(signal);
@@ -125,7 +127,8 @@ Status cpu_run(Context *context, NativeStream *stream, const Command *command) {
   Entry *entry = entry_for(stream, command);
   if (!entry) return no_host_memory();
   append(context, stream, entry);
-  if (command->kind == COMMAND_COPY && command->transfer.dst_memory == MEMORY_PAGEABLE) run_all(context, stream);
+  if (command->kind == COMMAND_COPY && command->transfer.dst_memory == MEMORY_PAGEABLE)
+    run_all(context, stream);
   return status_of(context);
 }
 

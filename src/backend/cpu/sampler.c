@@ -23,7 +23,8 @@ static void accumulate(const TextureFormat *texture, const int64_t at[3], double
   if (at[0] == OUTSIDE || at[1] == OUTSIDE || at[2] == OUTSIDE) {
     memcpy(lanes, texture->border, sizeof lanes);
   } else {
-    const char *texel = texture->data + (at[2] * texture->format.size[1] + at[1]) * texture->pitch + at[0] * dtype_size(dtype);
+    const char *texel = texture->data + (at[2] * texture->format.size[1] + at[1]) * texture->pitch +
+                        at[0] * dtype_size(dtype);
     converter(F64, dtype.scalar)((char *)lanes, sizeof *lanes, texel, scalar_size(dtype.scalar), dtype.lanes);
     for (int i = 0; i < dtype.lanes && texture->normalized_read; i++)
       lanes[i] = fmax(lanes[i] / normalized_one(dtype.scalar), -1);
@@ -33,7 +34,8 @@ static void accumulate(const TextureFormat *texture, const int64_t at[3], double
 
 static void deliver(const TextureFormat *texture, const double *values, void *lanes) {
   Scalar result = texture_result(texture).scalar;
-  converter(result == F32 || result == U32 ? result : I32, F64)(lanes, 4, (const char *)values, sizeof *values, MAX_LANES);
+  converter(result == F32 || result == U32 ? result : I32, F64)(lanes, 4, (const char *)values,
+                                                                sizeof *values, MAX_LANES);
 }
 
 void cpu_texture_read(TextureHandle handle, const float point[3], int layer, void *lanes) {

@@ -38,7 +38,9 @@ static Status describe(int id, DeviceInfo *info) {
   return OK;
 }
 
-static const char *attribute_name(int index) { return index < COUNT_OF(ATTRIBUTES) ? ATTRIBUTES[index].name : NULL; }
+static const char *attribute_name(int index) {
+  return index < COUNT_OF(ATTRIBUTES) ? ATTRIBUTES[index].name : NULL;
+}
 
 static bool attribute(int id, int index, int *value) {
   return cu.DeviceGetAttribute(value, ATTRIBUTES[index].attribute, id) == CUDA_SUCCESS;
@@ -65,7 +67,8 @@ static void release(Context *context, NativeStream *stream, char *memory, int64_
 }
 
 static Status allocate_pinned(Context *context, int64_t bytes, char **memory) {
-  return GPU_CALL(context, "pinning memory", cu.MemHostAlloc((void **)memory, (size_t)bytes, CU_MEMHOSTALLOC_PORTABLE));
+  return GPU_CALL(context, "pinning memory",
+                  cu.MemHostAlloc((void **)memory, (size_t)bytes, CU_MEMHOSTALLOC_PORTABLE));
 }
 
 static void release_pinned(Context *context, char *memory) { GPU_CLEAN_UP(context, cu.MemFreeHost(memory)); }
@@ -75,8 +78,10 @@ static Status memory_info(Context *context, int64_t *free_bytes, int64_t *cached
   size_t available = 0, total = 0;
   cuuint64_t reserved = 0, used = 0;
   TRY(GPU_CALL(context, doing, cu.MemGetInfo(&available, &total)));
-  TRY(GPU_CALL(context, doing, cu.MemPoolGetAttribute(pool_of(context), CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, &reserved)));
-  TRY(GPU_CALL(context, doing, cu.MemPoolGetAttribute(pool_of(context), CU_MEMPOOL_ATTR_USED_MEM_CURRENT, &used)));
+  TRY(GPU_CALL(context, doing,
+               cu.MemPoolGetAttribute(pool_of(context), CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, &reserved)));
+  TRY(GPU_CALL(context, doing,
+               cu.MemPoolGetAttribute(pool_of(context), CU_MEMPOOL_ATTR_USED_MEM_CURRENT, &used)));
   *free_bytes = (int64_t)available;
   *cached_bytes = max64((int64_t)reserved - (int64_t)used, 0);
   return OK;
@@ -85,7 +90,8 @@ static Status memory_info(Context *context, int64_t *free_bytes, int64_t *cached
 static void trim(Context *context) { GPU_CLEAN_UP(context, cu.MemPoolTrimTo(pool_of(context), 0)); }
 
 static Status stream_create(Context *context, int priority, NativeStream **stream) {
-  return GPU_CALL(context, "creating a stream", cu.StreamCreateWithPriority((CUstream *)stream, CU_STREAM_NON_BLOCKING, priority));
+  return GPU_CALL(context, "creating a stream",
+                  cu.StreamCreateWithPriority((CUstream *)stream, CU_STREAM_NON_BLOCKING, priority));
 }
 
 static void stream_destroy(Context *context, NativeStream *stream) {
@@ -110,7 +116,9 @@ static Status event_create(Context *context, bool timing, NativeEvent **event) {
                   cu.EventCreate((CUevent *)event, timing ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING));
 }
 
-static void event_destroy(Context *context, NativeEvent *event) { GPU_CLEAN_UP(context, cu.EventDestroy((CUevent)event)); }
+static void event_destroy(Context *context, NativeEvent *event) {
+  GPU_CLEAN_UP(context, cu.EventDestroy((CUevent)event));
+}
 
 static Status event_query(Context *context, NativeEvent *event, bool *done) {
   return GPU_CALL(context, "querying an event", readiness(cu.EventQuery((CUevent)event), done));

@@ -28,8 +28,8 @@ Status gpu_failure(Context *context, CUresult result, const char *doing) {
   driver_failure(result, "a kernel");
   pthread_mutex_lock(&lock);
   if (!gpus[id].lost) {
-    snprintf(gpus[id].fault, sizeof gpus[id].fault, "gpu:%d is lost, and the process must restart to use it: %.400s", id,
-             failure_message());
+    snprintf(gpus[id].fault, sizeof gpus[id].fault,
+             "gpu:%d is lost, and the process must restart to use it: %.400s", id, failure_message());
     gpus[id].lost = gpus[id].fault;
   }
   pthread_mutex_unlock(&lock);
@@ -49,7 +49,8 @@ Status gpu_enter(Context *context) {
 static Status set_up(GpuContext *gpu) {
   Context *context = &gpu->base;
   pthread_mutex_lock(&lock);
-  CUresult result = gpus[gpu->id].primary ? CUDA_SUCCESS : cu.DevicePrimaryCtxRetain(&gpus[gpu->id].primary, gpu->id);
+  CUresult result =
+      gpus[gpu->id].primary ? CUDA_SUCCESS : cu.DevicePrimaryCtxRetain(&gpus[gpu->id].primary, gpu->id);
   gpu->native = gpus[gpu->id].primary;
   pthread_mutex_unlock(&lock);
   TRY(gpu_check(context, result, "opening the GPU"));
@@ -58,7 +59,8 @@ static Status set_up(GpuContext *gpu) {
                                .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = gpu->id}};
   TRY(GPU_CALL(context, "creating a memory pool", cu.MemPoolCreate(&gpu->pool, &properties)));
   cuuint64_t keep_everything = UINT64_MAX;
-  return gpu_check(context, cu.MemPoolSetAttribute(gpu->pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep_everything),
+  return gpu_check(context,
+                   cu.MemPoolSetAttribute(gpu->pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep_everything),
                    "creating a memory pool");
 }
 

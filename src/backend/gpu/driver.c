@@ -18,7 +18,8 @@ Status driver_failure(CUresult result, const char *doing) {
   const char *name = "CUDA_ERROR_UNKNOWN", *reason = "unknown error", *found = NULL;
   if (cu.GetErrorName(result, &found) == CUDA_SUCCESS) name = found;
   if (cu.GetErrorString(result, &found) == CUDA_SUCCESS) reason = found;
-  return fail(result == CUDA_ERROR_OUT_OF_MEMORY ? ERR_NO_MEMORY : ERR_DEVICE, "%s failed: %s [%s]", doing, reason, name);
+  return fail(result == CUDA_ERROR_OUT_OF_MEMORY ? ERR_NO_MEMORY : ERR_DEVICE, "%s failed: %s [%s]", doing,
+              reason, name);
 }
 
 static Status find_functions(void *library) {
@@ -32,10 +33,12 @@ static Status find_functions(void *library) {
   PFN_cuGetProcAddress_v12000 find;
   *(void **)&find = dlsym(library, "cuGetProcAddress_v2");
   if (!find)
-    return fail(ERR_DEVICE, "the NVIDIA driver is too old: lua-cuda needs version 525 (CUDA 12.0) or later "
-                            "[CUDA_ERROR_NOT_SUPPORTED]");
+    return fail(ERR_DEVICE,
+                "the NVIDIA driver is too old: lua-cuda needs version 525 (CUDA 12.0) or later "
+                "[CUDA_ERROR_NOT_SUPPORTED]");
   for (int i = 0; i < COUNT_OF(functions); i++) {
-    CUresult result = find(functions[i].name, functions[i].slot, functions[i].version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, NULL);
+    CUresult result = find(functions[i].name, functions[i].slot, functions[i].version,
+                           CU_GET_PROC_ADDRESS_LEGACY_STREAM, NULL);
     if (result == CUDA_ERROR_STUB_LIBRARY) {
       absence = "no NVIDIA driver was found, only the toolkit's stub of libcuda.so.1";
       return OK;
@@ -70,8 +73,9 @@ Status driver_open(const char **absent) {
   *absent = absence;
   if (problem[0]) return fail(ERR_DEVICE, "%s", problem);
   if (!absence && generation != fork_generation())
-    return fail(ERR_DEVICE, "the NVIDIA driver was started before this process was made by fork, and cannot be "
-                            "used in it; fork before the first use [CUDA_ERROR_NOT_INITIALIZED]");
+    return fail(ERR_DEVICE,
+                "the NVIDIA driver was started before this process was made by fork, and cannot be "
+                "used in it; fork before the first use [CUDA_ERROR_NOT_INITIALIZED]");
   return OK;
 }
 

@@ -24,9 +24,10 @@ static inline Status gpu_check(Context *context, CUresult result, const char *do
   return result == CUDA_SUCCESS ? OK : gpu_failure(context, result, doing);
 }
 
-#define GPU_CALL(context, doing, call) (gpu_enter(context) == OK ? gpu_check(context, call, doing) : ERR_DEVICE)
-#define GPU_CLEAN_UP(context, call)                  \
-  do {                                               \
+#define GPU_CALL(context, doing, call) \
+  (gpu_enter(context) == OK ? gpu_check(context, call, doing) : ERR_DEVICE)
+#define GPU_CLEAN_UP(context, call)                                 \
+  do {                                                              \
     if (!(context)->lost && gpu_enter(context) == OK) (void)(call); \
   } while (0)
 

@@ -1,7 +1,9 @@
 #include "backend/gpu/plan.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#define TUNE(name, value) (getenv(name) ? atoi(getenv(name)) : (value))
 
 #define MAX_PLAN_ELEMENTS ((int64_t)1 << 30)
 enum {
@@ -65,7 +67,8 @@ static uint32_t set_rows(Rows *rows, const Walk *walk, int element_size, int slo
 }
 
 static int row_alignment(const Walk *walk, int element_size) {
-  uint64_t bits = (uintptr_t)walk->dst | row_stride_bits(walk) | (uint64_t)(walk->axes[0].extent * element_size);
+  uint64_t bits =
+      (uintptr_t)walk->dst | row_stride_bits(walk) | (uint64_t)(walk->axes[0].extent * element_size);
   return common_alignment(bits, CHUNK_BYTES);
 }
 
@@ -83,6 +86,13 @@ Status plan_fill(const Fill *fill, PlanSink *sink, void *target) {
   plan.shared_bytes = 0;
   plan.blocks = set_rows(&plan.fill.rows, walk, 1, width);
   plan.fill.dst = walk->dst;
+  int burst = TUNE("LC_BURST", 18);
+  plan.fill.burst_mask = (1U << burst) - 1;
+  plan.fill.ahead = TUNE("LC_AHEAD", 1) << burst;
+  plan.fill.row_count = plan.fill.rows.total_slots / plan.fill.rows.slots.divisor;
+  uint64_t end_bits = (uintptr_t)walk->dst | row_stride_bits(walk) | (uint64_t)walk->axes[0].extent;
+  bool ragged = walk->ndim > 1 && walk->axes[0].extent >= LONG_ROW && end_bits % SECTOR && burst;
+  plan.fill.burst_rows = ragged ? plan.fill.burst_mask / plan.fill.rows.slots.divisor + 1 : 0;
   plan.fill.period = divider(fill->period);
   uint8_t repeated[sizeof plan.fill.pattern];
   for (int i = 0, phase = 0; i < COUNT_OF(repeated); i++, phase = phase + 1 == fill->period ? 0 : phase + 1)
@@ -129,7 +139,8 @@ static bool rows_are_best(const Copy *copy) {
   Axis inner = walk->axes[0];
   if (!rows_can_serve(copy) || (inner.src != 0 && walk_source_axis(walk) != 0)) return false;
   // Gathering narrow elements one by one is slower than picking them out of shared memory.
-  if (inner.src != copy->src_size && inner.src != 0 && copy->src_size < 4 && abs64(inner.src) < SECTOR) return false;
+  if (inner.src != copy->src_size && inner.src != 0 && copy->src_size < 4 && abs64(inner.src) < SECTOR)
+    return false;
   int64_t bytes = inner.extent * max64(copy->dst_size, copy->src_size);
   return bytes >= LONG_ROW || (bytes >= CACHE_LINE && row_alignment(walk, copy->dst_size) == CHUNK_BYTES);
 }

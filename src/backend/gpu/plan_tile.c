@@ -28,6 +28,8 @@ typedef struct {
 typedef struct {
   int ndim;
   int64_t extents[MAX_WALK_AXES], box[MAX_WALK_AXES];
+  int overlapped;  // the axis along which tiles overlap, or -1
+  int64_t overlap; // in elements
   Side dst, src;
 } Tiling;
 
@@ -40,12 +42,17 @@ static void describe_side(Side *side, const Copy *copy, bool source) {
     int64_t stride = side->strides[axis] = source ? walk->axes[axis].src : walk->axes[axis].dst;
     if (stride == 0) continue;
     int at = side->count++;
-    for (; at > 0 && abs64(side->strides[side->order[at - 1]]) > abs64(stride); at--) side->order[at] = side->order[at - 1];
+    for (; at > 0 && abs64(side->strides[side->order[at - 1]]) > abs64(stride); at--)
+      side->order[at] = side->order[at - 1];
     side->order[at] = axis;
   }
 }
 
 static bool is_whole(const Tiling *tiling, int axis) { return tiling->box[axis] == tiling->extents[axis]; }
+
+static int64_t advance(const Tiling *tiling, int axis) {
+  return tiling->box[axis] - (axis == tiling->overlapped ? tiling->overlap : 0);
+}
 
 // Finds the runs, and returns the axis that would lengthen them, or -1.
 static int find_runs(Side *side, const Tiling *tiling) {
@@ -71,7 +78,7 @@ static void lay_out(Side *side, const Tiling *tiling, int padding) {
     if (i >= side->run_axes)
       bits |= (uint64_t)side->strides[axis];
     else if (!is_whole(tiling, axis))
-      bits |= (uint64_t)(side->strides[axis] * tiling->box[axis]);
+      bits |= (uint64_t)(side->strides[axis] * advance(tiling, axis));
   }
   int common = common_alignment(bits, CHUNK_BYTES);
   int64_t lead = (int64_t)((side->address + (uintptr_t)side->low) % (uintptr_t)common) + CHUNK_BYTES - common;
@@ -100,19 +107,32 @@ static int64_t shared_bytes(Tiling *tiling) {
   return tiling->dst.bytes + tiling->src.bytes;
 }
 
-static bool grow(Tiling *tiling, int axis, int64_t budget) {
-  if (axis < 0) return false;
+static bool grow_by(Tiling *tiling, int axis, int64_t added, int64_t budget) {
   int64_t before = tiling->box[axis];
-  tiling->box[axis] = min64(2 * before, tiling->extents[axis]);
+  tiling->box[axis] = min64(before + added, tiling->extents[axis]);
   if (shared_bytes(tiling) <= budget) return true;
   tiling->box[axis] = before;
   return false;
 }
 
+static bool grow(Tiling *tiling, int axis, int64_t budget) {
+  return axis >= 0 && grow_by(tiling, axis, tiling->box[axis], budget);
+}
+
+// Whether runs of the destination can start inside a sector, whatever the box.
+static bool has_ragged_runs(const Tiling *tiling) {
+  const Side *dst = &tiling->dst;
+  uint64_t bits = dst->address;
+  for (int i = dst->run_axes; i < dst->count; i++)
+    if (!(i == dst->run_axes && dst->strides[dst->order[i]] == dst->high))
+      bits |= (uint64_t)dst->strides[dst->order[i]];
+  return bits % SECTOR != 0;
+}
+
 // Lengthens the shorter runs until memory is full. Each side leaves at most one axis cut.
 static void choose_box(Tiling *tiling) {
   int64_t budget = TUNE("LC_TILE", 40) * 1024;
-  int bias = TUNE("LC_BIAS", 4);
+  int bias = TUNE("LC_BIAS", 4), ragged_bias = TUNE("LC_RBIAS", 8);
   for (int axis = 0; axis < tiling->ndim; axis++) tiling->box[axis] = 1;
   for (;;) {
     int for_dst = find_runs(&tiling->dst, tiling), for_src = find_runs(&tiling->src, tiling);
@@ -120,19 +140,38 @@ static void choose_box(Tiling *tiling) {
       for (for_dst = 0; is_whole(tiling, for_dst);)
         if (++for_dst == tiling->ndim) return;
     }
-    bool dst_first = (tiling->dst.high - tiling->dst.low) * 4 <= (tiling->src.high - tiling->src.low) * bias;
-    if (!grow(tiling, dst_first ? for_dst : for_src, budget) && !grow(tiling, dst_first ? for_src : for_dst, budget))
-      return;
+    bool dst_first = tiling->dst.high * 4 <=
+                     (tiling->src.high - tiling->src.low) * (has_ragged_runs(tiling) ? ragged_bias : bias);
+    if (grow(tiling, dst_first ? for_dst : for_src, budget) ||
+        grow(tiling, dst_first ? for_src : for_dst, budget))
+      continue;
+    // What is left of the memory goes to the destination's runs.
+    for (int part = 2; for_dst >= 0 && part <= TUNE("LC_PARTS", 4); part *= 2)
+      if (grow_by(tiling, for_dst, tiling->box[for_dst] / part, budget)) return;
+    return;
   }
+}
+
+// Overlaps tiles by a sector of the destination, if its runs need that and it adds little work.
+static void choose_overlap(Tiling *tiling) {
+  const Side *dst = &tiling->dst;
+  int axis = find_runs(&tiling->dst, tiling);
+  if (axis < 0 || tiling->box[axis] == 1 || dst->high > TUNE("LC_LONG", 2048)) return;
+  if (!has_ragged_runs(tiling) && dst->high % SECTOR == 0) return;
+  int64_t overlap = ceil_div(TUNE("LC_OWN", 32) - dst->size, dst->strides[axis]);
+  if (overlap * TUNE("LC_SHARE", 4) > tiling->box[axis]) return;
+  tiling->overlapped = axis;
+  tiling->overlap = overlap;
 }
 
 // Shrinks a cut axis so that its last tile is nearly as full as the others.
 static void even_out(Tiling *tiling) {
   int narrowest = (int)min64(tiling->dst.size, tiling->src.size);
   for (int axis = 0; axis < tiling->ndim; axis++) {
-    int64_t box = tiling->box[axis], extent = tiling->extents[axis];
-    int64_t multiple = box * narrowest >= 4 * (int64_t)SECTOR ? SECTOR / narrowest : 1;
-    if (!is_whole(tiling, axis)) tiling->box[axis] = min64(box, round_up(ceil_div(extent, ceil_div(extent, box)), multiple));
+    if (is_whole(tiling, axis)) continue;
+    int64_t step = advance(tiling, axis), extent = tiling->extents[axis];
+    int64_t multiple = axis == tiling->overlapped ? 1 : common_alignment((uint64_t)step, SECTOR / narrowest);
+    tiling->box[axis] -= step - round_up(ceil_div(extent, ceil_div(extent, step)), multiple);
   }
 }
 
@@ -145,7 +184,8 @@ static int64_t box_count(const Tiling *tiling) {
 static bool is_worthwhile(const Tiling *tiling) {
   const Side *dst = &tiling->dst, *src = &tiling->src;
   int64_t loaded = src->runs * src->chunks * CHUNK_BYTES;
-  return dst->high >= CHUNK_BYTES && (src->high - src->low >= CHUNK_BYTES || loaded <= 3 * box_count(tiling) * src->size);
+  return dst->high >= CHUNK_BYTES &&
+         (src->high - src->low >= CHUNK_BYTES || loaded <= 3 * box_count(tiling) * src->size);
 }
 
 // The order in which threads take the elements of the box: `spacing` neighbours along the loop axis,
@@ -161,7 +201,7 @@ static Order make_order(const Tiling *tiling, bool loop_first) {
   for (int axis = 0; axis < tiling->ndim; axis++)
     if (tiling->box[axis] >= tiling->box[order.loop_axis]) order.loop_axis = axis;
   int64_t length = tiling->box[order.loop_axis], others = box_count(tiling) / length;
-  int64_t spacing = max64(KERNEL_THREADS / others, loop_first ? TUNE("LC_SPACING", 4) : 1);
+  int64_t spacing = max64(KERNEL_THREADS / others, loop_first ? TUNE("LC_SPACING", 8) : 1);
   if (spacing > WARP) spacing -= spacing % 8;
   order.count = loop_first;
   for (int axis = 0; axis < tiling->ndim; axis++) {
@@ -216,7 +256,8 @@ static Order choose_order(Tiling *tiling) {
   Tiling trial = *tiling;
   Order last = make_order(tiling, false), first = make_order(tiling, true);
   int cost = choose_padding(&tiling->dst, tiling, &last) + choose_padding(&tiling->src, tiling, &last);
-  if (choose_padding(&trial.dst, &trial, &first) + choose_padding(&trial.src, &trial, &first) >= cost) return last;
+  if (choose_padding(&trial.dst, &trial, &first) + choose_padding(&trial.src, &trial, &first) >= cost)
+    return last;
   *tiling = trial;
   return first;
 }
@@ -243,18 +284,20 @@ static int64_t set_grid(TileParameters *tile, const Tiling *tiling, int *cuts) {
   tile->grid.count = 2;
   for (int i = 0; i < 2; i++) {
     tile->grid.axes[i] = step_of(1, 0, 0);
-    tile->cut_extent[i] = tile->cut_tile[i] = 1;
+    tile->cut_extent[i] = tile->cut_tile[i] = tile->cut_advance[i] = 1;
   }
   for (int axis = 0; axis < tiling->ndim; axis++) {
-    int64_t box = tiling->box[axis], places = ceil_div(tiling->extents[axis], box);
+    int64_t box = tiling->box[axis], step = advance(tiling, axis),
+            places = ceil_div(tiling->extents[axis], step);
     if (places == 1) continue;
     int at = box > 1 ? cut_count++ : tile->grid.count++;
-    tile->grid.axes[at] = step_of(places, box * tiling->dst.strides[axis], box * tiling->src.strides[axis]);
+    tile->grid.axes[at] = step_of(places, step * tiling->dst.strides[axis], step * tiling->src.strides[axis]);
     tiles *= places;
     if (box == 1) continue;
     cuts[axis] = cut_count;
     tile->cut_extent[at] = (int)tiling->extents[axis];
     tile->cut_tile[at] = (int)box;
+    tile->cut_advance[at] = (int)step;
   }
   return tiles;
 }
@@ -272,18 +315,20 @@ static void set_side(TileSide *out, const Side *side, const Tiling *tiling, cons
   for (int i = side->run_axes; i < side->count; i++) {
     int axis = side->order[i];
     if (tiling->box[axis] > 1)
-      out->axes[out->axis_count++] = (RunAxis){divider(tiling->box[axis]), cuts[axis], side->shared[axis], side->strides[axis]};
+      out->axes[out->axis_count++] =
+          (RunAxis){divider(tiling->box[axis]), cuts[axis], side->shared[axis], side->strides[axis]};
   }
 }
 
 bool plan_tile(const Copy *copy, Plan *plan) {
   const Walk *walk = &copy->walk;
   if (walk->axes[0].dst != copy->dst_size) return false;
-  Tiling tiling = {.ndim = walk->ndim};
+  Tiling tiling = {.ndim = walk->ndim, .overlapped = -1};
   for (int axis = 0; axis < walk->ndim; axis++) tiling.extents[axis] = walk->axes[axis].extent;
   describe_side(&tiling.dst, copy, false);
   describe_side(&tiling.src, copy, true);
   choose_box(&tiling);
+  choose_overlap(&tiling);
   even_out(&tiling);
   Order order = choose_order(&tiling);
   int64_t bytes = tiling.dst.bytes + tiling.src.bytes;
@@ -298,6 +343,10 @@ bool plan_tile(const Copy *copy, Plan *plan) {
   tile->dst = walk->dst;
   tile->src = walk->src;
   tile->types = (Types){(uint8_t)copy->dst_type, (uint8_t)copy->src_type};
+  int along = tiling.overlapped;
+  tile->sector_mask = along < 0 ? 0 : TUNE("LC_OWN", 32) - 1;
+  tile->advance_bytes =
+      (int)(along < 0 ? tiling.dst.high : advance(&tiling, along) * tiling.dst.strides[along]);
   set_order(tile, &tiling, &order);
   set_side(&tile->load, &tiling.src, &tiling, cuts, 0);
   set_side(&tile->store, &tiling.dst, &tiling, cuts, tiling.src.bytes);

@@ -15,7 +15,8 @@ EMBED(tile);
 EMBED(sample);
 
 static Status load_family(GpuContext *gpu, Family family, CUmodule *module) {
-  static const char *const images[FAMILY_COUNT] = {fill_fatbin, rows_fatbin, general_fatbin, tile_fatbin, sample_fatbin};
+  static const char *const images[FAMILY_COUNT] = {fill_fatbin, rows_fatbin, general_fatbin, tile_fatbin,
+                                                   sample_fatbin};
   static CUmodule modules[MAX_GPUS][FAMILY_COUNT];
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   pthread_mutex_lock(&lock);
@@ -25,19 +26,23 @@ static Status load_family(GpuContext *gpu, Family family, CUmodule *module) {
   pthread_mutex_unlock(&lock);
   Status status = gpu_check(&gpu->base, result, "loading the prebuilt kernels");
   if (status != ERR_DEVICE || gpu->base.lost) return status;
-  return fail(status, "this build (toolkit %d.%d) does not suit this GPU or its driver (CUDA %d.%d); see CUDA_ARCHS: %s",
-              CUDA_VERSION / 1000, CUDA_VERSION % 1000 / 10, driver_version() / 1000, driver_version() % 1000 / 10,
-              failure_message());
+  return fail(
+      status,
+      "this build (toolkit %d.%d) does not suit this GPU or its driver (CUDA %d.%d); see CUDA_ARCHS: %s",
+      CUDA_VERSION / 1000, CUDA_VERSION % 1000 / 10, driver_version() / 1000, driver_version() % 1000 / 10,
+      failure_message());
 }
 
 static int size_choice(int size) { return __builtin_ffs(size); }
 
 Status gpu_prebuilt_kernel(GpuContext *gpu, const KernelName *kernel, CUfunction *function) {
-  CUfunction *known = &gpu->kernels[kernel->family][size_choice(kernel->sizes[0])][size_choice(kernel->sizes[1])];
+  CUfunction *known =
+      &gpu->kernels[kernel->family][size_choice(kernel->sizes[0])][size_choice(kernel->sizes[1])];
   if (!*known) {
     CUmodule module;
     TRY(load_family(gpu, kernel->family, &module));
-    TRY(gpu_check(&gpu->base, cu.ModuleGetFunction(known, module, kernel_name_text(kernel).text), "finding a prebuilt kernel"));
+    TRY(gpu_check(&gpu->base, cu.ModuleGetFunction(known, module, kernel_name_text(kernel).text),
+                  "finding a prebuilt kernel"));
   }
   *function = *known;
   return OK;

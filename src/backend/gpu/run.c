@@ -1,5 +1,4 @@
 // Turns one command into driver calls and launches of the prebuilt kernels.
-#include <stdlib.h>
 #include <string.h>
 
 #include "backend/gpu/gpu.h"
@@ -21,8 +20,8 @@ static Status launch_plan(void *where, const Plan *plan) {
   TRY(gpu_prebuilt_kernel(target->gpu, &plan->kernel, &function));
   void *parameters[] = {(void *)&plan->fill};
   return check(target,
-               cu.LaunchKernel(function, plan->blocks, 1, 1, KERNEL_THREADS, 1, 1, plan->shared_bytes, target->stream,
-                               parameters, NULL),
+               cu.LaunchKernel(function, plan->blocks, 1, 1, KERNEL_THREADS, 1, 1, plan->shared_bytes,
+                               target->stream, parameters, NULL),
                "launching a prebuilt kernel");
 }
 
@@ -43,9 +42,11 @@ static Status run_fill(Target *target, const Fill *fill) {
 
 static Status download_pageable(Target *target, char *dst, CUdeviceptr src, size_t bytes) {
   GpuContext *gpu = target->gpu;
-  bool bounce = bytes <= BOUNCE_BYTES && !getenv("LC_NOBOUNCE");
-  if (bounce && !gpu->bounce) TRY(check(target, cu.MemHostAlloc((void **)&gpu->bounce, BOUNCE_BYTES, 0), "a download"));
-  TRY(check(target, cu.MemcpyDtoHAsync(bounce ? gpu->bounce : dst, src, bytes, target->stream), "a download"));
+  bool bounce = bytes <= BOUNCE_BYTES;
+  if (bounce && !gpu->bounce)
+    TRY(check(target, cu.MemHostAlloc((void **)&gpu->bounce, BOUNCE_BYTES, 0), "a download"));
+  TRY(check(target, cu.MemcpyDtoHAsync(bounce ? gpu->bounce : dst, src, bytes, target->stream),
+            "a download"));
   TRY(check(target, cu.StreamSynchronize(target->stream), "a download"));
   if (bounce) memcpy(dst, gpu->bounce, bytes);
   return OK;
@@ -57,13 +58,15 @@ static bool engine_can_copy(const Copy *copy) {
   if (walk->ndim != 2 || copy_converts(copy) || !copy_has_dense_rows(copy)) return copy_is_memcpy(copy);
   int64_t width = walk->axes[0].extent * copy->dst_size;
   Axis rows = walk->axes[1];
-  return width >= MIN_ENGINE_ROW && min64(rows.dst, rows.src) >= width && max64(rows.dst, rows.src) <= INT32_MAX;
+  return width >= MIN_ENGINE_ROW && min64(rows.dst, rows.src) >= width &&
+         max64(rows.dst, rows.src) <= INT32_MAX;
 }
 
 static Status run_transfer(Target *target, const Transfer *transfer) {
   const Copy *copy = &transfer->copy;
   const Walk *walk = &copy->walk;
-  if (transfer->dst_memory == transfer->src_memory || !engine_can_copy(copy)) return plan_copy(copy, launch_plan, target);
+  if (transfer->dst_memory == transfer->src_memory || !engine_can_copy(copy))
+    return plan_copy(copy, launch_plan, target);
 
   CUdeviceptr dst = (uintptr_t)walk->dst, src = (uintptr_t)walk->src;
   size_t width = (size_t)(walk->axes[0].extent * copy->dst_size);
@@ -84,12 +87,13 @@ static Status run_transfer(Target *target, const Transfer *transfer) {
 
 static Status run_array_copy(Target *target, const ArrayCopy *copy) {
   const Box *box = &copy->box;
-  size_t x = (size_t)(box->origin[0] * copy->element_size), y = (size_t)box->origin[1], z = (size_t)box->origin[2];
+  size_t x = (size_t)(box->origin[0] * copy->element_size), y = (size_t)box->origin[1],
+         z = (size_t)box->origin[2];
   CUDA_MEMCPY3D described;
-#define ARRAY_SIDE(side)                                                                                       \
-  .side##MemoryType = CU_MEMORYTYPE_ARRAY, .side##Array = (CUarray)copy->array, .side##XInBytes = x, .side##Y = y, \
-  .side##Z = z
-#define ROW_SIDE(side)                                                                \
+#define ARRAY_SIDE(side)                                                                             \
+  .side##MemoryType = CU_MEMORYTYPE_ARRAY, .side##Array = (CUarray)copy->array, .side##XInBytes = x, \
+  .side##Y = y, .side##Z = z
+#define ROW_SIDE(side)                                                              \
   .side##MemoryType = CU_MEMORYTYPE_UNIFIED, .side##Device = (uintptr_t)copy->rows, \
   .side##Pitch = (size_t)copy->pitch, .side##Height = (size_t)copy->rows_per_slice
   if (copy->to_array)
@@ -107,10 +111,11 @@ static uint32_t striding_blocks(int64_t count, int per_thread) {
 }
 
 static Status run_sequence(Target *target, const Sequence *sequence) {
-  Plan plan = {.kernel = {FAMILY_FILL, "sequence", {0}},
-               .blocks = striding_blocks(sequence->count, 8),
-               .sequence = {sequence->dst, sequence->count, sequence->first, sequence->step, sequence->real_first,
-                            sequence->real_step, sequence->real_last, (uint8_t)sequence->type, sequence->is_real}};
+  Plan plan = {
+      .kernel = {FAMILY_FILL, "sequence", {0}},
+      .blocks = striding_blocks(sequence->count, 8),
+      .sequence = {sequence->dst, sequence->count, sequence->first, sequence->step, sequence->real_first,
+                   sequence->real_step, sequence->real_last, (uint8_t)sequence->type, sequence->is_real}};
   return launch_plan(target, &plan);
 }
 
@@ -140,9 +145,11 @@ Status gpu_run(Context *context, NativeStream *stream, const Command *command) {
     case COMMAND_SEQUENCE: return run_sequence(&target, &command->sequence);
     case COMMAND_ARRAY_COPY: return run_array_copy(&target, &command->array_copy);
     case COMMAND_SAMPLE: return run_sample(&target, &command->sample);
-    case COMMAND_RECORD: return check(&target, cu.EventRecord((CUevent)command->event, target.stream), "recording an event");
+    case COMMAND_RECORD:
+      return check(&target, cu.EventRecord((CUevent)command->event, target.stream), "recording an event");
     case COMMAND_WAIT:
-      return check(&target, cu.StreamWaitEvent(target.stream, (CUevent)command->event, 0), "waiting for an event");
+      return check(&target, cu.StreamWaitEvent(target.stream, (CUevent)command->event, 0),
+                   "waiting for an event");
   }
   return OK;
 }

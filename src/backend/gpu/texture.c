@@ -19,11 +19,14 @@ Status gpu_array_create(Context *context, const ArrayFormat *format, NativeArray
       .Depth = format->dimensions > 2 || format->layered ? (size_t)format->size[2] : 0,
       .Format = channel_format(format->dtype),
       .NumChannels = format->dtype.lanes,
-      .Flags = (format->layered ? CUDA_ARRAY3D_LAYERED : 0) | (format->surface ? CUDA_ARRAY3D_SURFACE_LDST : 0)};
+      .Flags =
+          (format->layered ? CUDA_ARRAY3D_LAYERED : 0) | (format->surface ? CUDA_ARRAY3D_SURFACE_LDST : 0)};
   return GPU_CALL(context, "allocating an array", cu.Array3DCreate((CUarray *)array, &described));
 }
 
-void gpu_array_destroy(Context *context, NativeArray *array) { GPU_CLEAN_UP(context, cu.ArrayDestroy((CUarray)array)); }
+void gpu_array_destroy(Context *context, NativeArray *array) {
+  GPU_CLEAN_UP(context, cu.ArrayDestroy((CUarray)array));
+}
 
 static CUDA_RESOURCE_DESC describe_source(const TextureFormat *texture) {
   const ArrayFormat *format = &texture->format;
@@ -59,12 +62,14 @@ Status gpu_texture_create(Context *context, const TextureFormat *texture, Textur
   bool integers = texture_result(texture).scalar != F32;
   CUDA_TEXTURE_DESC sampling = {
       .filterMode = texture->linear_filter ? CU_TR_FILTER_MODE_LINEAR : CU_TR_FILTER_MODE_POINT,
-      .flags = (texture->normalized_coordinates ? CU_TRSF_NORMALIZED_COORDINATES : 0) | (integers ? CU_TRSF_READ_AS_INTEGER : 0)};
+      .flags = (texture->normalized_coordinates ? CU_TRSF_NORMALIZED_COORDINATES : 0) |
+               (integers ? CU_TRSF_READ_AS_INTEGER : 0)};
   for (int i = 0; i < 3; i++) sampling.addressMode[i] = modes[texture->address[i]];
   for (int i = 0; i < MAX_LANES; i++) {
     sampling.borderColor[i] = (float)texture->border[i];
     if (!integers) continue;
-    uint32_t bits = (uint32_t)(int64_t)texture->border[i]; // integer reads return the colour's bits as they are
+    uint32_t bits =
+        (uint32_t)(int64_t)texture->border[i]; // integer reads return the colour's bits as they are
     memcpy(&sampling.borderColor[i], &bits, sizeof bits);
   }
   CUtexObject created = 0;
@@ -73,4 +78,6 @@ Status gpu_texture_create(Context *context, const TextureFormat *texture, Textur
   return OK;
 }
 
-void gpu_texture_destroy(Context *context, TextureHandle texture) { GPU_CLEAN_UP(context, cu.TexObjectDestroy(texture)); }
+void gpu_texture_destroy(Context *context, TextureHandle texture) {
+  GPU_CLEAN_UP(context, cu.TexObjectDestroy(texture));
+}

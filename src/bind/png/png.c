@@ -48,10 +48,12 @@ static Codec *push_codec(lua_State *L, bool writing) {
   *codec = (Codec){.writing = writing};
   luaL_setmetatable(L, CODEC);
   lua_toclose(L, -1);
-  codec->png = (writing ? png_create_write_struct : png_create_read_struct)(PNG_LIBPNG_VER_STRING, codec, on_error, on_warning);
+  codec->png = (writing ? png_create_write_struct : png_create_read_struct)(PNG_LIBPNG_VER_STRING, codec,
+                                                                            on_error, on_warning);
   if (codec->png) codec->info = png_create_info_struct(codec->png);
   if (!codec->info) luaL_error(L, "libpng could not start");
-  png_set_user_limits(codec->png, PNG_UINT_31_MAX, PNG_UINT_31_MAX); // the caller checks the size against the file's
+  png_set_user_limits(codec->png, PNG_UINT_31_MAX,
+                      PNG_UINT_31_MAX); // the caller checks the size against the file's
   return codec;
 }
 
@@ -143,15 +145,17 @@ static int quantize(lua_State *L) {
 
 // (pixels, height, width, channels, bits): gives the file's bytes.
 static int encode(lua_State *L) {
-  static const int colour_types[] = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB, PNG_COLOR_TYPE_RGB_ALPHA};
+  static const int colour_types[] = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB,
+                                     PNG_COLOR_TYPE_RGB_ALPHA};
   Codec *volatile codec = push_codec(L, true);
   if (setjmp(png_jmpbuf(codec->png))) return push_failure(L, codec);
   png_structp png = codec->png;
   size_t size, height = (size_t)luaL_checkinteger(L, 2);
   const char *pixels = luaL_checklstring(L, 1, &size);
   png_set_write_fn(png, codec, write_output, flush_output);
-  png_set_IHDR(png, codec->info, (png_uint_32)luaL_checkinteger(L, 3), (png_uint_32)height, (int)luaL_checkinteger(L, 5),
-               colour_types[(luaL_checkinteger(L, 4) - 1) & 3], PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+  png_set_IHDR(png, codec->info, (png_uint_32)luaL_checkinteger(L, 3), (png_uint_32)height,
+               (int)luaL_checkinteger(L, 5), colour_types[(luaL_checkinteger(L, 4) - 1) & 3],
+               PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
   png_write_info(png, codec->info);
   png_set_swap(png);
   size_t row_bytes = png_get_rowbytes(png, codec->info);
@@ -165,7 +169,8 @@ static int encode(lua_State *L) {
 __attribute__((visibility("default"))) int luaopen_cuda_libpng(lua_State *L);
 
 int luaopen_cuda_libpng(lua_State *L) {
-  static const luaL_Reg functions[] = {{"decode", decode}, {"encode", encode}, {"quantize", quantize}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"decode", decode}, {"encode", encode}, {"quantize", quantize}, {NULL, NULL}};
   static const luaL_Reg metamethods[] = {{"__close", close_codec}, {"__gc", close_codec}, {NULL, NULL}};
   luaL_newmetatable(L, CODEC);
   luaL_setfuncs(L, metamethods, 0);

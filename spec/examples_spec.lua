@@ -1,0 +1,22 @@
+local cuda = require("cuda")
+local support = require("spec.support")
+
+support.each_device("the example", function(kind)
+  local function run(command)
+    local printed, status = support.shell(("LUA_CUDA_DEVICE=%s lua5.4 examples/%s"):format(kind, command))
+    assert.equal(0, status, printed)
+    return printed
+  end
+
+  it("tour.lua shows each part", function()
+    assert.matches("{ 0,  5, 10, 25, 40}.*{1, 1, 1, 1}.*fill [%d.]+ ms", run("tour.lua"))
+  end)
+
+  it("rotate.lua turns a picture", function()
+    local folder <close> = support.folder()
+    local picture = cuda.from(require("spec.native.oracle").noise(5 * 13 * 4, 6), "u8x4", { shape = { 5, 13 } })
+    cuda.save(folder / "in.png", picture)
+    run(("rotate.lua %s %s 90"):format(folder / "in.png", folder / "out.png"))
+    support.holds(picture:transpose():flip(1):totable(), cuda.load(folder / "out.png"))
+  end)
+end)

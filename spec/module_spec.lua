@@ -1,0 +1,136 @@
+local cuda = require("cuda")
+local support = require("spec.support")
+
+local fails = support.fails
+
+describe("the module", function()
+  it("loads no driver, prints nothing and sets no global", function()
+    local code = [[
+      local before = {}
+      for name in pairs(_G) do before[name] = true end
+      assert(type(require("cuda")._VERSION) == "string")
+      for name in pairs(_G) do assert(before[name], name) end
+      assert(not io.open("/proc/self/maps"):read("a"):find("libcuda%."))]]
+    assert.same({ "", 0 }, { support.shell("lua5.4 -e " .. support.quote(code)) })
+  end)
+
+  it("falls back to the CPU device with one line that says why", function()
+    local printed =
+      support.run('""', "cuda.zeros(1) print(cuda.device().kind, #cuda.devices())", "CUDA_VISIBLE_DEVICES=")
+    assert.matches("^lua%-cuda: using the CPU device, because [^\n]+\ncpu\t0\n$", printed)
+  end)
+
+  it("says what is missing when a GPU is asked for", function()
+    local printed, status = support.run("gpu", "cuda.zeros(1)", "CUDA_VISIBLE_DEVICES=")
+    assert.equal(1, status)
+    assert.matches("LUA_CUDA_DEVICE: there is no gpu:0: .+ %[CUDA_ERROR_NO_DEVICE%]", printed)
+    assert.matches("unknown device 'tpu'", (support.run("tpu", "cuda.zeros(1)")))
+  end)
+
+  it("raises at the user's line, from C and from Lua alike", function()
+    for _, call in ipairs({
+      "cuda.zeros(-1)",
+      "cuda.arange(1, 2, 0)",
+      "cuda.from({ 1, {} })",
+      "cuda.load('x.npy')",
+      "local _ = cuda.zero",
+    }) do
+      local chunk = load("local cuda = ...\n\n" .. call, "=script")
+      assert.matches("^script:3: ", select(2, cuda.device("cpu"):with(pcall, chunk, cuda)))
+    end
+  end)
+
+  it("suggests the nearest name", function()
+    cuda.set_device("cpu")
+    fails("did you mean 'zeros'", load("return (...).zeroes"), cuda)
+    fails("did you mean 'shape'", load("return (...).shpae"), cuda.zeros(1))
+    fails("did you mean 'total_memory'", load("return (...).totalmemory"), cuda.device())
+    fails("did you mean 'pitched'", cuda.zeros, 1, { pitch = true })
+    fails("did you mean 'memory'", cuda.from, { 1 }, { memroy = "pinned" })
+    fails("did you mean 'float32'", cuda.zeros, 1, "flaot32")
+    fails("with a colon", cuda.zeros(1).fill, 1)
+  end)
+
+  it("names the type of its objects", function()
+    cuda.set_device("cpu")
+    local array = cuda.texture_array(4)
+    local objects =
+      { device = cuda.device(), buffer = cuda.zeros(4):flip(1), vector = cuda.int2(1), stream = cuda.stream() }
+    objects.event, objects.array, objects.texture = cuda.event(), array:flat(1, 2), cuda.texture(array)
+    for name, object in pairs(objects) do
+      assert.equal(name, cuda.type(object))
+      assert.is_nil(tostring(object):find("cuda." .. name, 1, true))
+    end
+    assert.is_nil(cuda.type(io.stdout) or cuda.type({}) or cuda.type(nil) or cuda.type(array.shape))
+  end)
+
+  it("has eight CPU devices, one object for each", function()
+    assert.equal(cuda.device("cpu"), cuda.device("cpu:0"))
+    assert.equal(7, cuda.device("cpu:7").id)
+    fails("[CUDA_ERROR_INVALID_DEVICE]", cuda.device, "cpu:8")
+    assert.equal(cuda.device_count(), #cuda.devices())
+    assert.equal(cuda._VERSION, cuda.versions().module)
+  end)
+end)
+
+support.each_device("a device", function(kind)
+  it("describes itself", function()
+    local device = cuda.device()
+    local properties = device:properties()
+    assert.same({ kind, 0, 32, 65536 }, { device.kind, device.id, device.warp_size, device.total_constant_memory })
+    assert.equal(properties.max_shared_memory_per_block, device.shared_memory_per_block)
+    assert.equal(1024, properties.max_threads_per_block)
+    assert.matches("^" .. kind .. ":0 .* GiB$", tostring(device))
+    assert.matches("^%d+%.%d$", device.compute_capability)
+    assert.matches("warp_size = 32", tostring(properties))
+    assert.equal(kind == "gpu", device.uuid ~= nil and #device.uuid == 40 and device.pci_bus_id >= 0)
+    fails("read-only", load("(...).name = 'x'"), device)
+  end)
+
+  it("is current during `with`, and no longer after an error", function()
+    local other, problem = cuda.device("cpu:3"), {}
+    assert.same({ other, 5 }, { other:with(function(n)
+      return cuda.zeros(1).device, n
+    end, 5) })
+    assert.equal(problem, select(2, pcall(other.with, other, error, problem)))
+    assert.equal(kind, cuda.device().kind)
+    assert.equal(0, cuda.device().id)
+  end)
+
+  it("counts the memory in use, and gives back what is cached", function()
+    local device = cuda.device()
+    collectgarbage()
+    local before = device:memory_info().used
+    local large, small = cuda.zeros(1 << 22), cuda.zeros(10)
+    assert.equal(before + large.nbytes + 40, device:memory_info().used)
+    large:free()
+    small:free()
+    local cached = device:memory_info().cached
+    device:trim()
+    local info = device:memory_info()
+    assert.equal(before, info.used)
+    assert.is_true(info.cached < cached and info.free <= info.total)
+  end)
+
+  it("refuses more than it has, and stays usable", function()
+    local message = fails("out of memory", cuda.empty, cuda.device().total_memory + 1, "u8")
+    assert.matches("%[CUDA_ERROR_OUT_OF_MEMORY%]$", message)
+    fails("too large", cuda.empty, { 2 ^ 32, 2 ^ 32 }, "u8")
+    support.holds({ 1 }, cuda.ones(1))
+  end)
+
+  it("frees its own objects on reset, and no others", function()
+    local buffer, array, stream, event = cuda.ones(9), cuda.texture_array(4), cuda.stream(), cuda.event()
+    local objects =
+      { buffer, buffer:flip(1), array, cuda.texture(array), stream, event, cuda.ones(1, { memory = "pinned" }) }
+    local elsewhere, default = cuda.ones(1, { device = "cpu:2" }), cuda.current_stream()
+    cuda.device():reset()
+    for _, object in ipairs(objects) do
+      assert.is_true(object.freed)
+    end
+    fails("freed", buffer.fill, buffer, 1)
+    assert.equal(0, cuda.device():memory_info().used)
+    assert.is_false(default.freed)
+    support.holds({ 1 }, elsewhere:to(kind))
+  end)
+end)
