@@ -22,11 +22,12 @@ NVCC := $(TOOLKIT)/bin/nvcc
 # LuaRocks sets CFLAGS on the command line, so what the code needs is kept apart.
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion $(if $(WERROR),-Werror)
 INCLUDES := -Isrc $(LUA_CFLAGS) $(PNG_CFLAGS) $(if $(CUDA_INCLUDE),-isystem $(CUDA_INCLUDE) -I$(BUILD)/generated)
-C_OPTIONS := -std=gnu11 -D_GNU_SOURCE -fPIC -fvisibility=hidden -fno-plt -ffp-contract=off -pthread $(WARNINGS) $(INCLUDES)
+C_OPTIONS := -std=gnu11 -D_GNU_SOURCE -fPIC -fvisibility=hidden -fno-plt -ffp-contract=off -pthread $(WARNINGS) $(INCLUDES) \
+  -DBUILD_TOOLKIT=\"$(if $(CUDA_INCLUDE),$(TOOLKIT))\"
 LIBRARIES := -pthread -ldl -lm
 
 PLANNER := $(wildcard src/backend/gpu/plan*.c)
-SOURCES := $(wildcard src/base/*.c src/core/*.c src/bind/*.c src/backend/cpu/*.c)
+SOURCES := $(wildcard src/base/*.c src/core/*.c src/bind/*.c src/backend/cpu/*.c) src/backend/nvrtc.c
 ifneq ($(CUDA_INCLUDE),)
 SOURCES += $(wildcard src/backend/gpu/*.c)
 # One architecture for each family from sm_75 on, and the newest as PTX for GPUs to come.
@@ -59,7 +60,8 @@ $(BUILD)/objects/%.o: %.c $(BUILD)/c.settings
 	@echo "CC   $<"
 	@$(CC) $(C_OPTIONS) $(CFLAGS) $(EXTRA_OPTIONS) -MMD -MP -c $< -o $@
 $(call objects,src/base/convert.c src/base/host_copy.c): EXTRA_OPTIONS = -O3 -fno-trapping-math
-$(call objects,src/backend/gpu/prebuilt.c): EXTRA_OPTIONS = -Wa,-I$(BUILD)/generated
+$(call objects,src/bind/compiler.c): $(BUILD)/generated/headers.bin
+$(call objects,src/bind/compiler.c src/backend/gpu/prebuilt.c): EXTRA_OPTIONS = -Wa,-I$(BUILD)/generated
 $(call objects,src/backend/gpu/prebuilt.c): $(FATBINS)
 $(call objects,src/backend/gpu/backend.c): $(BUILD)/generated/attributes.inc
 
@@ -67,6 +69,12 @@ $(BUILD)/generated/%.fatbin: src/kernels/%.cu $(wildcard src/kernels/*.cuh) src/
 	@mkdir -p $(@D)
 	@echo "NVCC $<"
 	@$(NVCC) -std=c++17 -Isrc $(GENCODE) -Xfatbin -compress-all $(if $(WERROR),-Werror all-warnings) -fatbin $< -o $@
+
+RUNTIME_HEADERS := $(sort $(wildcard src/kernels/runtime/*.h src/kernels/runtime/*/*.h)) src/base/float16.h src/base/scalar.h \
+  src/kernels/convert.cuh src/kernels/indexing.cuh src/kernels/parameters.h
+$(BUILD)/generated/headers.bin: $(RUNTIME_HEADERS)
+	@mkdir -p $(@D)
+	@for file in $^; do name=$${file#src/}; printf '%s\0' $${name#kernels/runtime/}; cat $$file; printf '\0'; done > $@
 
 $(BUILD)/generated/attributes.inc: $(BUILD)/cuda.settings
 	@mkdir -p $(@D)

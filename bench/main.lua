@@ -19,7 +19,7 @@ local report = require("bench.report")
 ---@field c? number
 ---@field peers? table the job for bench/peers.py
 
-local GROUP_FILES = { "layouts", "sweep", "transfers", "calls", "tables", "footprint" }
+local GROUP_FILES = { "layouts", "sweep", "transfers", "calls", "kernels", "tables", "footprint" }
 local FOLDER = os.getenv("BUILD") .. "/bench"
 
 ---@param row bench.Row

@@ -12,7 +12,7 @@ import sys
 import time
 import timeit
 
-SAMPLES, BATCH, CALLS = 7, 4, 500
+SAMPLES, BATCH, CALLS, COUNT = 7, 4, 500, 1 << 28
 DTYPES = {"u8": "uint8", "i16": "int16", "i32": "int32", "i64": "int64",
           "f16": "float16", "f32": "float32", "f64": "float64"}
 
@@ -54,6 +54,10 @@ class Peer:
 
         return median(sample, 4 * SAMPLES + 1)
 
+    def sum(self, job):
+        x = self.random(COUNT, "f32").reshape(16384, 16384)
+        return self.rate(job, (lambda: x.sum(job["axis"])) if "axis" in job else x.sum)
+
     def start(self, _):
         command = [sys.executable, "-c", self.FIRST_RESULT]
         return median(lambda: timeit.timeit(lambda: subprocess.run(command, check=True), number=1), 5)
@@ -87,7 +91,29 @@ class CuPy(NumPy):
     name = "cupy"
     FIRST_RESULT = "import cupy; assert cupy.ones(256, 'f').astype('i')[0].item() == 1"
     CALLS = {"fill": "y.fill(1.5)", "copy": "xp.copyto(y, x)", "allocate": "xp.empty(256, xp.float32)",
-             "slice": "x[10:20]", "read": "x[5].item()"}
+             "slice": "x[10:20]", "read": "x[5].item()", "add": "x + y",
+             "launch": "peer.saxpy((1,), (256,), (y, x, peer.a, peer.n))"}
+
+    def __init__(self):
+        super().__init__()
+        self.a, self.n = self.xp.float32(0.5), self.xp.int32(256)
+        self.saxpy = self.xp.RawKernel("""extern "C" __global__ void saxpy(float *y, const float *x, float a, int n) {
+            int i = blockIdx.x * blockDim.x + threadIdx.x;
+            if (i < n) y[i] += a * x[i];
+        }""", "saxpy")
+
+    def fused(self, job):
+        x, y, out = (self.random(COUNT, "f32") for _ in range(3))
+        kernel = self.xp.ElementwiseKernel("T x, T y", "T out", "out = 2 * x + y")
+        return self.rate(job, lambda: kernel(x, y, out))
+
+    def normalise(self, job):
+        planes = self.random(8192 * 8192 * 3, "u8").reshape(8192, 8192, 3).transpose(2, 0, 1)
+        mean, scale = (self.random(3, "f32").reshape(3, 1, 1) for _ in range(2))
+        if not job["fused"]:
+            return self.rate(job, lambda: ((planes - mean) * scale).astype("float16", order="C"))
+        kernel = self.xp.ElementwiseKernel("uint8 x, float32 mean, float32 scale", "float16 y", "y = (x - mean) * scale")
+        return self.rate(job, lambda: kernel(planes, mean, scale))
 
     def synchronize(self):
         self.xp.cuda.runtime.deviceSynchronize()
@@ -116,7 +142,19 @@ class PyTorch(Peer):
     name = "torch"
     FIRST_RESULT = "import torch; assert torch.ones(256, device='cuda').int()[0].item() == 1"
     CALLS = {"fill": "y.fill_(1.5)", "copy": "y.copy_(x)", "allocate": "xp.empty(256, device='cuda')",
-             "slice": "x[10:20]", "read": "x[5].item()"}
+             "slice": "x[10:20]", "read": "x[5].item()", "add": "x + y"}
+
+    def fused(self, job):
+        x, y, out = (self.random(COUNT, "f32") for _ in range(3))
+        return self.rate(job, lambda: self.xp.add(y, x, alpha=2, out=out))
+
+    def normalise(self, job):
+        if job["fused"]:
+            return None
+        planes = self.random(8192 * 8192 * 3, "u8").reshape(8192, 8192, 3).permute(2, 0, 1)
+        mean, scale = (self.random(3, "f32").reshape(3, 1, 1) for _ in range(2))
+        packed = self.xp.contiguous_format
+        return self.rate(job, lambda: ((planes - mean) * scale).to(self.xp.float16, memory_format=packed))
 
     def synchronize(self):
         self.xp.cuda.synchronize()

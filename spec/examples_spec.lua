@@ -12,6 +12,13 @@ support.each_device("the example", function(kind)
     assert.matches("{ 0,  5, 10, 25, 40}.*{1, 1, 1, 1}.*fill [%d.]+ ms", run("tour.lua"))
   end)
 
+  for name in ("saxpy matmul warp_sum nbody heat blur pi mandelbrot"):gmatch("%S+") do
+    it(name .. ".lua checks its own result", function()
+      local folder <close> = support.folder()
+      assert.matches("correct\n$", run(("%s.lua %s"):format(name, folder / "out.png")))
+    end)
+  end
+
   it("rotate.lua turns a picture", function()
     local folder <close> = support.folder()
     local picture = cuda.from(require("spec.native.oracle").noise(5 * 13 * 4, 6), "u8x4", { shape = { 5, 13 } })

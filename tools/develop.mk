@@ -17,7 +17,7 @@ test: ## install missing packages, build, and run the specs; SPECS=file narrows 
 	@$(MAKE) run-specs
 
 run-specs: all spec-modules
-	@$(ENVIRONMENT) $(RUNNER) $(LUA) "$$(command -v busted)" $(SPECS)
+	@$(ENVIRONMENT) LUA_CUDA_CACHE_DIR="$(abspath $(BUILD))/cache" $(RUNNER) $(LUA) "$$(command -v busted)" $(SPECS)
 
 repl: all ## open Lua with the module loaded
 	@$(ENVIRONMENT) $(LUA) -l cuda
@@ -62,12 +62,13 @@ lint: ## compile with warnings as errors, and run the formatters, linters and ty
 	stylua --check $(LUA_FOLDERS)
 	lua-language-server --check=lua --checklevel=Warning --configpath=$(CURDIR)/.luarc.json --logpath=$(BUILD)/lint/types --metapath=$(BUILD)/lint/meta
 
+# The emulator brings in the kernels, whose 32-bit offsets are deliberate.
 .PHONY: tidy
 tidy: $(patsubst %,$(BUILD)/tidy/%.passed,$(TIDY_FILES) spec/native/emulator.cpp)
 $(BUILD)/tidy/%.passed: % .clang-tidy $(filter %.h %.cuh,$(C_FILES)) | all
 	@mkdir -p $(@D)
 	@echo "TIDY $<"
-	@clang-tidy --quiet $< -- $(if $(filter %.c,$<),$(C_OPTIONS),$(CXX_OPTIONS)) > $@.log 2>&1 || { cat $@.log; exit 1; }
+	@clang-tidy --quiet $(if $(filter %.cpp,$<),--checks=-bugprone-implicit-widening-of-multiplication-result) $< -- $(if $(filter %.c,$<),$(C_OPTIONS),$(CXX_OPTIONS)) > $@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
 format: ## rewrite the code in the project's style

@@ -52,4 +52,28 @@ function class.prints(name, describe)
   })
 end
 
+---Gives a class that is written in Lua its `free`, `__close` and `freed`.
+---@param name string
+---@param release fun(inside: table, object: any)
+---@return fun(object: any): table inside the private table of an object that is alive
+function class.owns(name, release)
+  local function free(object)
+    local inside = core.open_shell(object, name)
+    if not inside.freed then
+      inside.freed = true
+      release(inside, object)
+    end
+  end
+  local function is_freed(object)
+    local inside = core.open_shell(object, name)
+    return inside.freed or inside.parent and inside.parent.freed or false
+  end
+  class.methods(name).free = free
+  class.extend(name, { __close = free })
+  class.compute(name, { "freed" }, is_freed)
+  return function(object)
+    return is_freed(object) and core.raise(("the %s has been freed"):format(name)) or core.open_shell(object, name)
+  end
+end
+
 return class

@@ -3,6 +3,7 @@ local api = require("cuda.api")
 local check = require("cuda.check")
 local class = require("cuda.class")
 local core = require("cuda.core")
+local nvrtc = require("cuda.compiler.nvrtc")
 local text = require("cuda.text")
 
 local Device = class.methods("device")
@@ -92,14 +93,8 @@ function api.synchronize()
   core.device():synchronize()
 end
 
----@param number integer 1000 * major + 10 * minor, or 0
----@return string?
-local function version_text(number)
-  return number > 0 and ("%d.%d"):format(number // 1000, number % 1000 // 10) or nil
-end
-
 ---@return table<string, string>
 function api.versions()
   local toolkit, driver = core.versions()
-  return text.record({ module = api._VERSION, toolkit = version_text(toolkit), driver = version_text(driver) })
+  return text.record({ module = api._VERSION, toolkit = text.version(toolkit), driver = text.version(driver), nvrtc = text.version(nvrtc.version()) })
 end

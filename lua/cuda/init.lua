@@ -16,6 +16,11 @@ require("cuda.create")
 require("cuda.sequence")
 require("cuda.grid")
 require("cuda.texture")
+require("cuda.module")
+require("cuda.compute.operators")
+require("cuda.compute.reductions")
+require("cuda.compute.custom")
+require("cuda.compute.random")
 require("cuda.files")
 
 return setmetatable(api, {

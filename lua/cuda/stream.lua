@@ -9,6 +9,7 @@ local Stream = class.methods("stream")
 
 api.stream = core.stream
 api.event = core.event
+api.graph = core.graph
 api.current_stream = core.current_stream
 
 ---@param f function
@@ -51,3 +52,7 @@ for _, name in ipairs({ "stream", "event" }) do
     return ("%s %p on %s"):format(name, object, text.label(object.device))
   end)
 end
+
+class.prints("graph", function(graph)
+  return ("graph of %d operations on %s"):format(graph.size, text.label(graph.device))
+end)

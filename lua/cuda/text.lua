@@ -28,6 +28,12 @@ function text.bytes(bytes)
   return (unit == 1 and "%.0f %s" or "%.1f %s"):format(bytes, units[unit])
 end
 
+---@param number integer 1000 * major + 10 * minor, or 0
+---@return string?
+function text.version(number)
+  return number > 0 and ("%d.%d"):format(number // 1000, number % 1000 // 10) or nil
+end
+
 ---@param list any[]
 ---@param separator string
 ---@return string
@@ -37,6 +43,17 @@ function text.join(list, separator)
     parts[i] = tostring(value)
   end
   return table.concat(parts, separator)
+end
+
+---@param map table<string, any>
+---@return string[]
+function text.sorted_keys(map)
+  local keys = {}
+  for key in pairs(map) do
+    keys[#keys + 1] = key
+  end
+  table.sort(keys)
+  return keys
 end
 
 ---@param shape any[]

@@ -10,6 +10,7 @@ local Texture = class.methods("texture")
 
 api.texture_array = core.texture_array
 api.texture = core.texture
+api.surface = core.surface
 
 local POINT_OPTIONS, BUFFER_OPTIONS = check.names("layer"), check.names("layer stream")
 
@@ -96,4 +97,8 @@ class.prints("texture", function(texture)
   local described, options = pcall(Texture.options, texture)
   local place = text.label(texture.device)
   return ("texture of %s %s on %s %s"):format(source.dtype, source.shape, place, described and options or "")
+end)
+
+class.prints("surface", function(surface)
+  return ("surface of %s %s on %s"):format(surface.source.dtype, surface.source.shape, text.label(surface.device))
 end)

@@ -8,6 +8,11 @@ typedef struct {
   int64_t total_memory;
 } DeviceInfo;
 
+typedef struct {
+  int max_threads, shared_bytes, constant_bytes, local_bytes, registers;
+  int parameter_count, parameter_bytes; // the bytes are -1 where the back end cannot tell
+} FunctionInfo;
+
 // One Lua state's use of one device. Each back end extends it.
 typedef struct {
   const char *lost; // set for good by a fault that the device does not survive
@@ -53,7 +58,18 @@ typedef struct {
   Status (*array_create)(Context *context, const ArrayFormat *format, NativeArray **array);
   void (*array_destroy)(Context *context, NativeArray *array);
   Status (*texture_create)(Context *context, const TextureFormat *format, TextureHandle *texture);
-  void (*texture_destroy)(Context *context, TextureHandle texture);
+  void (*texture_destroy)(Context *context, const TextureFormat *format, TextureHandle texture);
+
+  Status (*module_load)(Context *context, const char *image, size_t size, NativeModule **module);
+  void (*module_unload)(Context *context, NativeModule *module);
+  Status (*module_function)(Context *context, NativeModule *module, const char *symbol, NativeFunction **function, FunctionInfo *info);
+  // The bytes are -1 where the back end cannot tell.
+  Status (*module_global)(Context *context, NativeModule *module, const char *symbol, char **address, int64_t *bytes);
+  Status (*function_occupancy)(Context *context, NativeFunction *function, int threads, int shared_bytes, int *blocks);
+
+  // The nodes outlive the graph.
+  Status (*graph_create)(Context *context, const GraphNode *nodes, int count, NativeGraph **graph);
+  void (*graph_destroy)(Context *context, NativeGraph *graph);
 } Backend;
 
 extern const Backend cpu_backend, gpu_backend;

@@ -62,6 +62,7 @@ typedef struct {
   char *data;
   int64_t pitch;
   AddressMode address[3];
+  bool surface; // a surface has none of the sampling options
   bool linear_filter, normalized_coordinates, normalized_read;
   double border[MAX_LANES];
 } TextureFormat;
@@ -104,6 +105,8 @@ typedef enum {
   COMMAND_SEQUENCE,
   COMMAND_ARRAY_COPY,
   COMMAND_SAMPLE,
+  COMMAND_LAUNCH,
+  COMMAND_GRAPH,
   COMMAND_RECORD,
   COMMAND_WAIT,
 } CommandKind;
@@ -116,6 +119,17 @@ typedef struct {
     Sequence sequence;
     ArrayCopy array_copy;
     Sample sample;
+    Launch launch;
+    NativeGraph *graph;
     NativeEvent *event;
   };
 } Command;
+
+enum { GRAPH_LANES = 8 };
+
+// Nodes are numbered from 1, in program order. Those of a lane run in order, and each runs after the nodes
+// of other lanes that it names.
+typedef struct {
+  Command command;
+  int lane, after[GRAPH_LANES];
+} GraphNode;

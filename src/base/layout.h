@@ -28,6 +28,11 @@ typedef struct {
 
 static inline bool spans_meet(Span a, Span b) { return a.low < b.high && b.low < a.high; }
 
+static inline Span span_union(Span a, Span b) {
+  if (a.low == a.high || b.low == b.high) return a.low == a.high ? b : a;
+  return (Span){a.low < b.low ? a.low : b.low, a.high > b.high ? a.high : b.high};
+}
+
 static inline int64_t shape_count(const Shape *shape) {
   int64_t count = 1;
   for (int axis = 0; axis < shape->ndim; axis++) count *= shape->extents[axis];

@@ -20,6 +20,12 @@ typedef enum {
   TYPE_STREAM,
   TYPE_EVENT,
   TYPE_TEXTURE,
+  TYPE_SURFACE,
+  TYPE_GRAPH,
+  TYPE_MODULE,
+  TYPE_KERNEL,
+  TYPE_NULL, // this and the rest are not named by cuda.type
+  TYPE_CODE,
   TYPE_SCOPE,
   TYPE_SHAPE,
   TYPE_COUNT,
@@ -81,7 +87,7 @@ bool should_retry(lua_State *L, Status status, int attempt);
 // The start of each userdata that stands for a resource.
 typedef struct {
   Handle *handle; // its own, or for a view its base's
-  Handle *source; // what a texture reads, or NULL
+  Handle *source; // what a texture reads or a global belongs to, or NULL
   bool owns, freed;
   uint8_t type;
 } Object;
@@ -135,6 +141,10 @@ static inline Device *device_of(lua_State *L, const Object *object) {
   return ((Resource *)live(L, object))->device;
 }
 
+// graph.c
+
+void check_not_recording(lua_State *L, const char *doing);
+
 // device.c
 
 void push_device(lua_State *L, Device *device);
@@ -166,3 +176,8 @@ void open_creation(lua_State *L);
 void open_arrays(lua_State *L);
 void open_textures(lua_State *L);
 void open_files(lua_State *L);
+void open_folders(lua_State *L);
+void open_graphs(lua_State *L);
+void open_compute(lua_State *L);
+void open_code(lua_State *L);
+void open_compilers(lua_State *L);

@@ -89,6 +89,7 @@ static int length(lua_State *L) {
 }
 
 static int synchronize(lua_State *L) {
+  check_not_recording(L, "wait for results");
   View view = view_of(L, self_buffer(L));
   check(L, order_wait(&view.storage->resource, layout_span(&view.layout), USE_WRITE));
   lua_settop(L, 1);

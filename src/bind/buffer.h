@@ -52,6 +52,7 @@ extern const luaL_Reg VIEW_METHODS[];
 void fill_from(lua_State *L, const Buffer *dst, int value, const Object *stream);
 void fill_with(lua_State *L, const Buffer *dst, const Element *value, const Object *stream);
 void copy_from(lua_State *L, const Buffer *dst, int source, const Object *stream);
+void copy_between(lua_State *L, const Buffer *dst, const Buffer *src, const Object *stream);
 void copy_from_host(lua_State *L, const Buffer *dst, const Layout *src, const Object *stream);
 void push_only_element(lua_State *L, const Buffer *src);
 extern const luaL_Reg TRANSFER_METHODS[];

@@ -74,24 +74,25 @@ Device *device_option(lua_State *L, int options) {
 
 static Device *self_device(lua_State *L) { return *(Device **)check_self(L, TYPE_DEVICE); }
 
-static Device *used_device(lua_State *L) {
+static Device *waited_device(lua_State *L) {
+  check_not_recording(L, "wait for, trim or reset a device");
   Device *device = self_device(L);
   check(L, device_use(device));
   return device;
 }
 
 static int synchronize(lua_State *L) {
-  check(L, device_synchronize(used_device(L)));
+  check(L, device_synchronize(waited_device(L)));
   return 0;
 }
 
 static int trim(lua_State *L) {
-  check(L, device_trim(used_device(L)));
+  check(L, device_trim(waited_device(L)));
   return 0;
 }
 
 static int reset(lua_State *L) {
-  check(L, device_reset(used_device(L)));
+  check(L, device_reset(waited_device(L)));
   return 0;
 }
 
@@ -105,7 +106,8 @@ static int set_memory_limit(lua_State *L) {
 
 // Gives free, used and cached bytes.
 static int measure_memory(lua_State *L) {
-  Device *device = used_device(L);
+  Device *device = self_device(L);
+  check(L, device_use(device));
   int64_t free_bytes, cached;
   retired_poll(device);
   check(L, BACKEND(device, memory_info, &free_bytes, &cached));

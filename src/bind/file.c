@@ -84,6 +84,7 @@ static int create_beside(lua_State *L) {
 
 // (file, offset, contiguous host buffer): gives nothing, or why it failed.
 static int move_bytes(lua_State *L, bool writing) {
+  check_not_recording(L, "read or write a file");
   const luaL_Stream *file = luaL_checkudata(L, 1, LUA_FILEHANDLE);
   if (!file->closef) raise_error(L, "the file is closed");
   View view = view_of(L, check_type(L, 3, TYPE_BUFFER, "the data"));

@@ -5,7 +5,7 @@
 
 static int type_name(lua_State *L) {
   Type type = type_of(L, 1);
-  lua_pushstring(L, type == TYPE_COUNT ? NULL : state_of(L)->type_names[type]);
+  lua_pushstring(L, type >= TYPE_NULL ? NULL : state_of(L)->type_names[type]);
   return 1;
 }
 
@@ -25,7 +25,7 @@ static int open_parts(lua_State *L) {
   static const luaL_Reg functions[] = {{"type", type_name}, {NULL, NULL}};
   static void (*const parts[])(lua_State *) = {
       open_errors,  open_arguments, open_dtypes,   open_vectors, open_devices,  open_scopes,
-      open_streams, open_buffers,   open_creation, open_arrays,  open_textures, open_files,
+      open_streams, open_buffers,   open_creation, open_arrays,  open_textures, open_files, open_folders, open_graphs, open_code, open_compilers, open_compute,
   };
   State *state = state_of(L);
   lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);

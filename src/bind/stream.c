@@ -17,6 +17,7 @@ static int new_stream(lua_State *L) {
 static Stream *self_stream(lua_State *L) { return live(L, check_self(L, TYPE_STREAM)); }
 
 static int synchronize_stream(lua_State *L) {
+  check_not_recording(L, "wait for results");
   Stream *stream = self_stream(L);
   check(L, stream_synchronize(stream));
   retired_poll(stream_device(stream));
@@ -24,6 +25,7 @@ static int synchronize_stream(lua_State *L) {
 }
 
 static int query_stream(lua_State *L) {
+  check_not_recording(L, "wait for results");
   bool done;
   check(L, stream_query(self_stream(L), &done));
   lua_pushboolean(L, done);
@@ -84,6 +86,7 @@ static int record(lua_State *L) {
 }
 
 static int query_event(lua_State *L) {
+  check_not_recording(L, "wait for results");
   bool done;
   check(L, event_query(self_event(L), &done));
   lua_pushboolean(L, done);
@@ -91,11 +94,13 @@ static int query_event(lua_State *L) {
 }
 
 static int synchronize_event(lua_State *L) {
+  check_not_recording(L, "wait for results");
   check(L, event_synchronize(self_event(L)));
   return 0;
 }
 
 static int elapsed(lua_State *L) {
+  check_not_recording(L, "wait for results");
   Event *start = self_event(L), *stop = live(L, check_type(L, 2, TYPE_EVENT, "the stop"));
   if (start->resource.device != stop->resource.device)
     raise_error(L, "the events are on two devices, %s and %s", start->resource.device->label,

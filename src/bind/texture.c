@@ -1,4 +1,4 @@
-// The texture userdata.
+// The texture and surface userdata.
 #include "core/texture.h"
 
 #include <math.h>
@@ -44,10 +44,24 @@ static void read_border(lua_State *L, int index, TextureFormat *format) {
 }
 
 static Status try_create(lua_State *L, const Buffer *source, const TextureFormat *format, Texture **texture) {
+  if (!format) return surface_over_array(live(L, &source->object), texture);
   if (source->object.type == TYPE_ARRAY)
     return texture_over_array(live(L, &source->object), *format, texture);
   View view = view_of(L, source);
   return texture_over_view(&view, *format, texture);
+}
+
+// Over the source at index 1. Without a format it is a surface.
+static int push_over_source(lua_State *L, const TextureFormat *format) {
+  const Buffer *source = lua_touserdata(L, 1);
+  Object *object = push_owner(L, format ? TYPE_TEXTURE : TYPE_SURFACE, sizeof *object, 1);
+  object->source = source->object.handle;
+  lua_pushvalue(L, 1);
+  lua_setiuservalue(L, -2, 1);
+  Texture *texture = NULL;
+  WITH_RETRIES(L, try_create(L, source, format, &texture));
+  handle_adopt(object->handle, &texture->resource);
+  return 1;
 }
 
 static int new_texture(lua_State *L) {
@@ -75,14 +89,13 @@ static int new_texture(lua_State *L) {
   }
   if (push_option(L, options, "border")) read_border(L, lua_gettop(L), &format);
 
-  Object *object = push_owner(L, TYPE_TEXTURE, sizeof *object, 1);
-  object->source = source->object.handle;
-  lua_pushvalue(L, 1);
-  lua_setiuservalue(L, -2, 1);
-  Texture *texture = NULL;
-  WITH_RETRIES(L, try_create(L, source, &format, &texture));
-  handle_adopt(object->handle, &texture->resource);
-  return 1;
+  return push_over_source(L, &format);
+}
+
+static int new_surface(lua_State *L) {
+  const Buffer *array = check_type(L, 1, TYPE_ARRAY, "the source of a surface");
+  if (!array->object.owns) raise_error(L, "a surface covers a whole array, not a slice of one");
+  return push_over_source(L, NULL);
 }
 
 static int get_source(lua_State *L, void *self) {
@@ -136,11 +149,12 @@ static int sample_texture(lua_State *L) {
 void open_textures(lua_State *L) {
   static const Property properties[] = {{"source", get_source}, {"handle", get_handle}, {NULL, NULL}};
   static const luaL_Reg functions[] = {
-      {"texture", new_texture},
+      {"texture", new_texture}, {"surface", new_surface},
       {"describe_texture", describe_texture},
       {"sample_texture", sample_texture},
       {NULL, NULL},
   };
   define_class(L, &(Class){"texture", TYPE_TEXTURE, .is_object = true, .properties = properties});
+  define_class(L, &(Class){"surface", TYPE_SURFACE, .is_object = true, .properties = properties});
   define_functions(L, functions);
 }

@@ -44,6 +44,10 @@ static Status try_copy(lua_State *L, const Buffer *dst, const Buffer *src, const
   return array_write(&part, &(View){(Storage *)from, src->layout}, stream);
 }
 
+void copy_between(lua_State *L, const Buffer *dst, const Buffer *src, const Object *stream) {
+  WITH_RETRIES(L, try_copy(L, dst, src, stream));
+}
+
 static Status try_copy_from_host(lua_State *L, const Buffer *dst, const Layout *src, const Object *chosen) {
   Resource *to = live(L, &dst->object);
   Stream *stream = stream_for(L, to->device, chosen);
@@ -60,7 +64,7 @@ void copy_from(lua_State *L, const Buffer *dst, int source, const Object *stream
   check_writable(L, dst);
   Type type = type_of(L, source);
   if (type == TYPE_BUFFER || type == TYPE_ARRAY) {
-    WITH_RETRIES(L, try_copy(L, dst, lua_touserdata(L, source), stream));
+    copy_between(L, dst, lua_touserdata(L, source), stream);
     return;
   }
   Layout host;
@@ -80,6 +84,7 @@ void copy_from(lua_State *L, const Buffer *dst, int source, const Object *stream
 }
 
 static Status try_read(lua_State *L, const Layout *dst, const Buffer *src) {
+  check_not_recording(L, "read results into Lua");
   Resource *from = live(L, &src->object);
   if (!is_array(src)) return view_read(dst, &(View){(Storage *)from, src->layout});
   return array_read(&(View){NULL, *dst}, &(ArrayView){(Array *)from, src->layout}, from->device->reader);

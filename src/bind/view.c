@@ -74,6 +74,11 @@ static int readonly(lua_State *L) {
   return 1;
 }
 
+static int unchecked(lua_State *L) {
+  push_view(L, &self_buffer(L)->layout)->unchecked = true;
+  return 1;
+}
+
 static int reinterpret(lua_State *L) {
   Layout layout = self_buffer(L)->layout;
   check(L, layout_reinterpret(&layout, check_dtype(L, 2)));
@@ -108,6 +113,6 @@ static int lane(lua_State *L) {
 
 const luaL_Reg VIEW_METHODS[] = {
     {"reshape", reshape},       {"transpose", transpose}, {"permute", permute},  {"flip", flip},
-    {"broadcast", broadcast},   {"readonly", readonly},   {"view", reinterpret}, {"split_lanes", split_lanes},
+    {"broadcast", broadcast},   {"readonly", readonly}, {"unchecked", unchecked},   {"view", reinterpret}, {"split_lanes", split_lanes},
     {"join_lanes", join_lanes}, {"lane", lane},           {NULL, NULL},
 };

@@ -18,7 +18,7 @@ Status texture_check_dtype(DType dtype) {
 
 Status texture_check_size(const Device *device, const char *limits, const char *const *names,
                           const int64_t *sizes, int count) {
-  for (int i = 0; i < count; i++) {
+  for (int i = 0; i < count && i < 3; i++) {
     char attribute[64];
     snprintf(attribute, sizeof attribute, "%s_%s", limits, names[i]);
     int limit = device_attribute(device, attribute);

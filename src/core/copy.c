@@ -4,6 +4,7 @@
 
 #include "base/host_copy.h"
 #include "core/device.h"
+#include "core/graph.h"
 #include "core/pieces.h"
 #include "core/staging.h"
 
@@ -29,6 +30,7 @@ Status view_fill(const View *dst, const Element *value, Stream *stream) {
   command.kind = COMMAND_FILL;
   fill_describe(&command.fill, &dst->layout, value);
   if (view_memory(dst) == MEMORY_PAGEABLE) {
+    TRY(graph_forbids(stream_device(stream), "touch pageable memory"));
     host_fill(&command.fill);
     return OK;
   }
@@ -104,9 +106,21 @@ static Status copy_between_peers(const View *dst, const View *src, Stream *strea
   return status;
 }
 
+// A graph keeps its own pinned copy of a table or a string.
+static Status record_from_host(const View *dst, const View *src, Stream *stream) {
+  View frozen;
+  TRY(view_allocate(stream, MEMORY_PINNED, &src->layout.shape, src->layout.dtype, &frozen));
+  host_copy_layouts(&frozen.layout, &src->layout);
+  Status status = copy_queue(dst, &frozen, stream);
+  view_release(&frozen);
+  return status;
+}
+
 static Status route(const View *dst, const View *src, Stream *stream) {
   Device *device = stream_device(stream);
   if (is_queued_on(dst, device) && is_queued_on(src, device)) return copy_queue(dst, src, stream);
+  if (device->runtime->recording && !src->storage && is_queued_on(dst, device)) return record_from_host(dst, src, stream);
+  TRY(graph_forbids(device, "touch pageable memory or another device"));
   bool to_device = view_memory(dst) == MEMORY_DEVICE, from_device = view_memory(src) == MEMORY_DEVICE;
   if (!to_device && !from_device) return copy_on_host(dst, src);
   if (to_device != from_device) return copy_across_bus(dst, src, to_device, stream);

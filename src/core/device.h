@@ -31,6 +31,8 @@ struct Device {
 
 struct Runtime {
   Device *devices;
+  Graph *recording;
+  uint64_t graphs_begun;
   int64_t live_bytes; // in every kind of memory
   // Told when wrapped memory is no longer in use, so that its owner can go.
   void (*unanchor)(Runtime *runtime, int anchor);

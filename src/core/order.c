@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/device.h"
+#include "core/graph.h"
 
 enum { LONG_MARK_LIST = 16 };
 
@@ -58,8 +59,7 @@ static void merge_marks(Resource *resource) {
     const Mark *mark = &resource->marks[i];
     for (Mark *kept = resource->marks; kept < mark; kept++) {
       if (kept->stream != mark->stream || kept->use != mark->use) continue;
-      if (mark->span.low < kept->span.low) kept->span.low = mark->span.low;
-      if (mark->span.high > kept->span.high) kept->span.high = mark->span.high;
+      kept->span = span_union(kept->span, mark->span);
       if (mark->sequence > kept->sequence) kept->sequence = mark->sequence;
       remove_mark(resource, i);
       break;
@@ -120,10 +120,11 @@ static Status wait_for_conflicts(Stream *stream, const Access *access) {
 }
 
 Status submit(Stream *stream, const Command *command, const Access *accesses, int count) {
+  Graph *recording = stream_device(stream)->runtime->recording;
+  if (recording) return graph_record(recording, stream, command, accesses, count);
+  for (int i = 0; i < count; i++) accesses[i].resource->marks_reserved = 0;
   for (int i = 0; i < count; i++) {
-    int uses = 1;
-    for (int j = 0; j < i; j++) uses += accesses[j].resource == accesses[i].resource;
-    TRY(reserve_marks(accesses[i].resource, uses));
+    TRY(reserve_marks(accesses[i].resource, ++accesses[i].resource->marks_reserved));
     TRY(wait_for_conflicts(stream, &accesses[i]));
   }
   // A command that fails may have queued part of its work, so it is marked all the same.

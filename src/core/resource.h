@@ -4,6 +4,7 @@
 #include "base/layout.h"
 
 typedef struct Device Device;
+typedef struct Graph Graph;
 typedef struct Stream Stream;
 typedef struct Resource Resource;
 
@@ -33,7 +34,8 @@ struct Resource {
   const ResourceType *type;
   Device *device;
   int references;
-  int mark_count, mark_capacity;
+  int graph_slot; // where the graph being recorded lists it, if it does
+  int mark_count, mark_capacity, marks_reserved;
   Mark *marks, inline_marks[INLINE_MARKS];
   int64_t bytes;  // memory that goes with it
   Resource *next; // on the retire list, or a free list

@@ -1,7 +1,7 @@
 #include "core/stream.h"
 
 #include "core/device.h"
-#include "core/order.h"
+#include "core/graph.h"
 
 static void destroy_stream(Resource *resource) {
   Stream *stream = (Stream *)resource;
@@ -105,6 +105,12 @@ Status stream_follow(Stream *follower, Stream *leader, uint64_t sequence) {
 }
 
 Status stream_follow_all(Stream *follower, Stream *leader) {
+  Graph *recording = stream_device(follower)->runtime->recording;
+  if (recording) {
+    int point[GRAPH_LANES];
+    TRY(graph_point(recording, leader, point));
+    return graph_follow(recording, follower, point);
+  }
   // A new number stands for whatever other code has queued through the stream's handle.
   return stream_follow(follower, leader, ++leader->submitted);
 }
@@ -128,27 +134,46 @@ Status event_create(Device *device, bool timing, Event **created) {
 }
 
 Status event_record(Event *event, Stream *stream) {
+  Graph *recording = stream_device(stream)->runtime->recording;
+  if (recording) {
+    TRY(graph_point(recording, stream, event->point));
+    event->graph = recording->id;
+    return OK;
+  }
   TRY(submit(stream, &(Command){.kind = COMMAND_RECORD, .event = event->native}, NULL, 0));
   event->recorded = true;
+  event->graph = 0;
   return OK;
 }
 
+static Status check_outside_graphs(const Event *event) {
+  if (!event->graph) return OK;
+  return invalid("the event was last recorded inside cuda.graph, where it only orders that graph's streams");
+}
+
 Status stream_follow_event(Stream *follower, Event *event) {
+  Graph *recording = stream_device(follower)->runtime->recording;
+  if (recording && event->graph == recording->id) return graph_follow(recording, follower, event->point);
+  TRY(check_outside_graphs(event));
   if (!event->recorded) return OK;
+  if (recording) return event_synchronize(event); // so it has happened before every launch
   return submit(follower, &(Command){.kind = COMMAND_WAIT, .event = event->native}, NULL, 0);
 }
 
 Status event_query(Event *event, bool *done) {
+  TRY(check_outside_graphs(event));
   return BACKEND(event->resource.device, event_query, event->native, done);
 }
 
 Status event_synchronize(Event *event) {
+  TRY(check_outside_graphs(event));
   return BACKEND(event->resource.device, event_synchronize, event->native);
 }
 
 Status event_elapsed(Event *start, Event *stop, double *milliseconds) {
   if (!start->timing || !stop->timing)
     return invalid("the %s event was made with timing = false", start->timing ? "stop" : "start");
+  TRY(check_outside_graphs(start->graph ? start : stop));
   if (!start->recorded || !stop->recorded)
     return invalid("the %s event has not been recorded", start->recorded ? "stop" : "start");
   TRY(event_synchronize(start));

@@ -45,6 +45,8 @@ typedef struct {
   Resource resource;
   NativeEvent *native;
   bool timing, recorded;
+  uint64_t graph; // if it was last recorded in one, where it only orders streams
+  int point[GRAPH_LANES];
 } Event;
 
 Status event_create(Device *device, bool timing, Event **event);

@@ -24,7 +24,7 @@ static Status check_options(const TextureFormat *texture) {
 }
 
 static void destroy_texture(Resource *resource) {
-  BACKEND(resource->device, texture_destroy, ((Texture *)resource)->native);
+  BACKEND(resource->device, texture_destroy, &((Texture *)resource)->format, ((Texture *)resource)->native);
   resource_delete(resource);
 }
 
@@ -48,7 +48,12 @@ static Status create(const TextureFormat *format, Access source, Texture **creat
 Status texture_over_array(Array *array, TextureFormat format, Texture **texture) {
   format.format = array->format;
   format.array = array->native;
-  return create(&format, (Access){&array->resource, EVERYTHING, USE_READ}, texture);
+  return create(&format, (Access){&array->resource, EVERYTHING, format.surface ? USE_WRITE : USE_READ}, texture);
+}
+
+Status surface_over_array(Array *array, Texture **surface) {
+  if (!array->format.surface) return invalid("a surface needs an array that was made with {surface = true}");
+  return texture_over_array(array, (TextureFormat){.surface = true}, surface);
 }
 
 static Status check_rows(const Device *device, const Layout *layout, int64_t pitch) {

@@ -5,7 +5,7 @@
 #include "base/scalar.h"
 #include "kernels/indexing.cuh"
 
-#ifdef __CUDA_ARCH__
+#if defined(__CUDA_ARCH__) && !defined(LUA_CUDA_CPU)
 DEVICE float f16_to_float(uint16_t half) {
   float value;
   asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(half));

@@ -2,9 +2,9 @@
 #include "kernels/convert.cuh"
 
 // Writing part of a sector makes the cache read the rest, and each stray read stalls the stream of writes.
-// So the first threads of each group of slots fetch the ends of the next group's rows, in one burst.
+// So the first threads of each group of slots fetch the ends of the group's rows, in one burst.
 DEVICE void prefetch_row_ends(const FillParameters &p, uint32_t slot) {
-  uint32_t turn = slot & p.burst_mask, row = slot - turn + p.ahead;
+  uint32_t turn = slot % FILL_BURST_SLOTS, row = slot - turn;
   if (turn >= 2 * p.burst_rows) return;
   take_digit(row, p.rows.slots);
   row += turn / 2;

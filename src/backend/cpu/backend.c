@@ -75,14 +75,17 @@ static bool attribute(int id, int index, int *value) {
 }
 
 static Status open_context(int id, Context **context) {
-  (void)id;
   CpuContext *opened = calloc(1, sizeof *opened);
   if (!opened) return no_host_memory();
+  opened->id = id;
   *context = &opened->base;
   return OK;
 }
 
-static void close_context(Context *context) { free(context); }
+static void close_context(Context *context) {
+  cpu_scheduler_destroy(((CpuContext *)context)->scheduler);
+  free(context);
+}
 
 static Status memory_info(Context *context, int64_t *free_bytes, int64_t *cached_bytes) {
   *free_bytes = host_memory_size() - ((CpuContext *)context)->allocated;
@@ -148,9 +151,23 @@ static Status texture_create(Context *context, const TextureFormat *format, Text
   return OK;
 }
 
-static void texture_destroy(Context *context, TextureHandle handle) {
+static void texture_destroy(Context *context, const TextureFormat *format, TextureHandle handle) {
+  (void)format;
   (void)context;
   free((void *)(uintptr_t)handle);
+}
+
+static Status graph_create(Context *context, const GraphNode *nodes, int node_count, NativeGraph **graph) {
+  (void)context;
+  *graph = malloc(sizeof **graph);
+  if (!*graph) return no_host_memory();
+  **graph = (NativeGraph){nodes, node_count};
+  return OK;
+}
+
+static void graph_destroy(Context *context, NativeGraph *graph) {
+  (void)context;
+  free(graph);
 }
 
 const Backend cpu_backend = {
@@ -182,4 +199,11 @@ const Backend cpu_backend = {
     .array_destroy = array_destroy,
     .texture_create = texture_create,
     .texture_destroy = texture_destroy,
+    .module_load = cpu_module_load,
+    .module_unload = cpu_module_unload,
+    .module_function = cpu_module_function,
+    .module_global = cpu_module_global,
+    .function_occupancy = cpu_function_occupancy,
+    .graph_create = graph_create,
+    .graph_destroy = graph_destroy,
 };

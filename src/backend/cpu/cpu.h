@@ -2,15 +2,33 @@
 #pragma once
 
 #include "backend/backend.h"
+#include "kernels/runtime/cpu/host.h"
+
+typedef struct Scheduler Scheduler;
 
 typedef struct {
   Context base;
+  int id;
   int64_t allocated;
+  Scheduler *scheduler;
+  const char *problem; // of a kernel, to be reported once by the next wait
+  char fault[512];
 } CpuContext;
 
 struct NativeArray {
   ArrayFormat format;
   char *data; // packed
+};
+
+struct NativeFunction {
+  void (*entry)(const void *arguments);
+  CpuHost *host;
+  NativeFunction *next;
+};
+
+struct NativeGraph {
+  const GraphNode *nodes;
+  int count;
 };
 
 // queue.c
@@ -32,3 +50,15 @@ void cpu_execute(Context *context, const Command *command);
 // sampler.c: writes four 32-bit lanes, floats or integers as the texture reads them.
 void cpu_texture_read(TextureHandle texture, const float point[3], int layer, void *lanes);
 void cpu_texture_fetch(TextureHandle texture, int index, void *lanes);
+void *cpu_surface_address(TextureHandle surface, int x, int y, int z, int size, int clamp);
+
+// module.c
+Status cpu_module_load(Context *context, const char *image, size_t size, NativeModule **module);
+void cpu_module_unload(Context *context, NativeModule *module);
+Status cpu_module_function(Context *context, NativeModule *module, const char *symbol, NativeFunction **function, FunctionInfo *info);
+Status cpu_module_global(Context *context, NativeModule *module, const char *symbol, char **address, int64_t *bytes);
+Status cpu_function_occupancy(Context *context, NativeFunction *function, int threads, int shared_bytes, int *blocks);
+
+// threads.c
+void cpu_launch(CpuContext *context, const Launch *launch);
+void cpu_scheduler_destroy(Scheduler *scheduler);

@@ -56,14 +56,30 @@ static void run_sample(const Sample *sample) {
   }
 }
 
+// Runs a lane up to node `last`, and other lanes only as far as it must, so that a missing wait shows.
+static void run_lane(Context *context, const NativeGraph *graph, int lane, int last, int *done) {
+  while (done[lane] < last && !context->lost) {
+    const GraphNode *node = &graph->nodes[done[lane]++];
+    if (node->lane != lane) continue;
+    for (int other = 0; other < GRAPH_LANES; other++) run_lane(context, graph, other, node->after[other], done);
+    cpu_execute(context, &node->command);
+  }
+}
+
+static void run_graph(Context *context, const NativeGraph *graph) {
+  int done[GRAPH_LANES] = {0};
+  for (int lane = GRAPH_LANES - 1; lane >= 0; lane--) run_lane(context, graph, lane, graph->count, done);
+}
+
 void cpu_execute(Context *context, const Command *command) {
-  (void)context;
   switch (command->kind) {
     case COMMAND_FILL: host_fill(&command->fill); break;
     case COMMAND_COPY: host_copy(&command->transfer.copy); break;
     case COMMAND_SEQUENCE: run_sequence(&command->sequence); break;
     case COMMAND_ARRAY_COPY: run_array_copy(&command->array_copy); break;
     case COMMAND_SAMPLE: run_sample(&command->sample); break;
+    case COMMAND_LAUNCH: cpu_launch((CpuContext *)context, &command->launch); break;
+    case COMMAND_GRAPH: run_graph(context, command->graph); break;
     case COMMAND_RECORD:
     case COMMAND_WAIT: break;
   }

@@ -38,6 +38,13 @@ static Status status_of(const Context *context) {
   return context->lost ? fail(ERR_DEVICE, "%s", context->lost) : OK;
 }
 
+static Status status_after_waiting(Context *context) {
+  CpuContext *cpu = (CpuContext *)context;
+  const char *problem = cpu->problem;
+  cpu->problem = NULL;
+  return problem ? fail(ERR_DEVICE, "%s", problem) : status_of(context);
+}
+
 static void signal_release(Signal *signal) {
   if (signal && --signal->references == 0) free(signal);
 }
@@ -60,7 +67,7 @@ static void run_first(Context *context, NativeStream *stream) {
   if (entry->released) {
     stream->pending_release -= entry->released_bytes;
     release_now(context, entry->released, entry->released_bytes);
-  } else if (entry->command.kind == COMMAND_RECORD) {
+  } else if (entry->signal && entry->command.kind == COMMAND_RECORD) {
     entry->signal->stream = NULL;
     entry->signal->time = clock_ms();
   } else if (entry->command.kind == COMMAND_WAIT) {
@@ -88,7 +95,7 @@ static Entry *entry_new(const Command *command, const void *payload, size_t byte
   entry->next = NULL;
   entry->signal = NULL;
   entry->released = NULL;
-  if (command) entry->command = *command;
+  entry->command = *command;
   if (bytes) memcpy(entry->payload, payload, bytes);
   return entry;
 }
@@ -120,7 +127,10 @@ static Entry *entry_for(NativeStream *stream, const Command *command) {
     if (entry) entry->command.transfer.copy.walk.src = (const char *)entry->payload;
     return entry;
   }
-  return entry_new(command, NULL, 0);
+  if (command->kind != COMMAND_LAUNCH) return entry_new(command, NULL, 0);
+  Entry *entry = entry_new(command, command->launch.arguments, command->launch.argument_bytes);
+  if (entry) entry->command.launch.arguments = entry->payload;
+  return entry;
 }
 
 Status cpu_run(Context *context, NativeStream *stream, const Command *command) {
@@ -133,7 +143,7 @@ Status cpu_run(Context *context, NativeStream *stream, const Command *command) {
 }
 
 void cpu_release(Context *context, NativeStream *stream, char *memory, int64_t bytes) {
-  Entry *entry = stream->pending_release + bytes <= MAX_PENDING_RELEASE ? entry_new(NULL, NULL, 0) : NULL;
+  Entry *entry = stream->pending_release + bytes <= MAX_PENDING_RELEASE ? entry_new(&(Command){0}, NULL, 0) : NULL;
   if (!entry) {
     run_all(context, stream);
     release_now(context, memory, bytes);
@@ -159,12 +169,13 @@ void cpu_stream_destroy(Context *context, NativeStream *stream) {
 
 Status cpu_stream_synchronize(Context *context, NativeStream *stream) {
   run_all(context, stream);
-  return status_of(context);
+  return status_after_waiting(context);
 }
 
 Status cpu_stream_query(Context *context, NativeStream *stream, bool *done) {
   *done = true;
-  return cpu_stream_synchronize(context, stream);
+  run_all(context, stream);
+  return status_of(context);
 }
 
 Status cpu_event_create(Context *context, bool timing, NativeEvent **event) {
@@ -182,12 +193,13 @@ void cpu_event_destroy(Context *context, NativeEvent *event) {
 
 Status cpu_event_synchronize(Context *context, NativeEvent *event) {
   reach(context, event->signal);
-  return status_of(context);
+  return status_after_waiting(context);
 }
 
 Status cpu_event_query(Context *context, NativeEvent *event, bool *done) {
   *done = true;
-  return cpu_event_synchronize(context, event);
+  reach(context, event->signal);
+  return status_of(context);
 }
 
 Status cpu_event_elapsed(Context *context, NativeEvent *start, NativeEvent *stop, double *milliseconds) {

@@ -71,3 +71,12 @@ void cpu_texture_fetch(TextureHandle handle, int index, void *lanes) {
   accumulate(texture, (int64_t[]){address(ADDRESS_BORDER, index, texture->format.size[0]), 0, 0}, 1, sum);
   deliver(texture, sum, lanes);
 }
+
+void *cpu_surface_address(TextureHandle handle, int x, int y, int z, int size, int clamp) {
+  const TextureFormat *surface = (const TextureFormat *)(uintptr_t)handle;
+  const int64_t *extents = surface->format.size;
+  AddressMode mode = clamp ? ADDRESS_CLAMP : ADDRESS_BORDER;
+  int64_t at[3] = {address(mode, x, surface->pitch - size + 1), address(mode, y, extents[1]), address(mode, z, extents[2])};
+  if (at[0] < 0 || at[1] < 0 || at[2] < 0) return NULL;
+  return surface->data + (at[2] * extents[1] + at[1]) * surface->pitch + at[0];
+}

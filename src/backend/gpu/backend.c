@@ -164,4 +164,11 @@ const Backend gpu_backend = {
     .array_destroy = gpu_array_destroy,
     .texture_create = gpu_texture_create,
     .texture_destroy = gpu_texture_destroy,
+    .module_load = gpu_module_load,
+    .module_unload = gpu_module_unload,
+    .module_function = gpu_module_function,
+    .module_global = gpu_module_global,
+    .function_occupancy = gpu_function_occupancy,
+    .graph_create = gpu_graph_create,
+    .graph_destroy = gpu_graph_destroy,
 };

@@ -55,6 +55,20 @@
   X(TexObjectDestroy, 5000)         \
   X(ModuleLoadData, 2000)           \
   X(ModuleGetFunction, 2000)        \
+  X(SurfObjectCreate, 5000) \
+  X(SurfObjectDestroy, 5000) \
+  X(ModuleLoadDataEx, 2010) \
+  X(ModuleUnload, 2000) \
+  X(ModuleGetGlobal, 3020) \
+  X(FuncGetAttribute, 2020) \
+  X(FuncSetAttribute, 9000) \
+  X(OccupancyMaxActiveBlocksPerMultiprocessor, 6050) \
+  X(StreamBeginCapture, 10010) \
+  X(StreamEndCapture, 10000) \
+  X(GraphInstantiateWithFlags, 11040) \
+  X(GraphDestroy, 10000) \
+  X(GraphExecDestroy, 10000) \
+  X(GraphLaunch, 10000) \
   X(LaunchKernel, 4000)
 
 // The members lack the "cu", which keeps them clear of the macros in cuda.h.
@@ -62,6 +76,8 @@ typedef struct {
 #define DRIVER_MEMBER(name, version) PFN_cu##name##_v##version name;
   FOR_EACH_DRIVER_FUNCTION(DRIVER_MEMBER)
 #undef DRIVER_MEMBER
+  // NULL before CUDA 12.4, whose headers have no type for it.
+  CUresult (*FuncGetParamInfo)(CUfunction function, size_t index, size_t *offset, size_t *size);
 } Driver;
 
 extern Driver cu;

@@ -45,4 +45,15 @@ Status gpu_run(Context *context, NativeStream *stream, const Command *command);
 Status gpu_array_create(Context *context, const ArrayFormat *format, NativeArray **array);
 void gpu_array_destroy(Context *context, NativeArray *array);
 Status gpu_texture_create(Context *context, const TextureFormat *format, TextureHandle *texture);
-void gpu_texture_destroy(Context *context, TextureHandle texture);
+void gpu_texture_destroy(Context *context, const TextureFormat *format, TextureHandle texture);
+
+// module.c
+Status gpu_module_load(Context *context, const char *image, size_t size, NativeModule **module);
+void gpu_module_unload(Context *context, NativeModule *module);
+Status gpu_module_function(Context *context, NativeModule *module, const char *symbol, NativeFunction **function, FunctionInfo *info);
+Status gpu_module_global(Context *context, NativeModule *module, const char *symbol, char **address, int64_t *bytes);
+Status gpu_function_occupancy(Context *context, NativeFunction *function, int threads, int shared_bytes, int *blocks);
+
+// graph.c
+Status gpu_graph_create(Context *context, const GraphNode *nodes, int count, NativeGraph **graph);
+void gpu_graph_destroy(Context *context, NativeGraph *graph);

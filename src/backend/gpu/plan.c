@@ -1,9 +1,7 @@
 #include "backend/gpu/plan.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#define TUNE(name, value) (getenv(name) ? atoi(getenv(name)) : (value))
 
 #define MAX_PLAN_ELEMENTS ((int64_t)1 << 30)
 enum {
@@ -86,13 +84,10 @@ Status plan_fill(const Fill *fill, PlanSink *sink, void *target) {
   plan.shared_bytes = 0;
   plan.blocks = set_rows(&plan.fill.rows, walk, 1, width);
   plan.fill.dst = walk->dst;
-  int burst = TUNE("LC_BURST", 18);
-  plan.fill.burst_mask = (1U << burst) - 1;
-  plan.fill.ahead = TUNE("LC_AHEAD", 1) << burst;
   plan.fill.row_count = plan.fill.rows.total_slots / plan.fill.rows.slots.divisor;
   uint64_t end_bits = (uintptr_t)walk->dst | row_stride_bits(walk) | (uint64_t)walk->axes[0].extent;
-  bool ragged = walk->ndim > 1 && walk->axes[0].extent >= LONG_ROW && end_bits % SECTOR && burst;
-  plan.fill.burst_rows = ragged ? plan.fill.burst_mask / plan.fill.rows.slots.divisor + 1 : 0;
+  bool ragged = walk->ndim > 1 && walk->axes[0].extent >= LONG_ROW && end_bits % SECTOR;
+  plan.fill.burst_rows = ragged ? (FILL_BURST_SLOTS - 1) / plan.fill.rows.slots.divisor + 1 : 0;
   plan.fill.period = divider(fill->period);
   uint8_t repeated[sizeof plan.fill.pattern];
   for (int i = 0, phase = 0; i < COUNT_OF(repeated); i++, phase = phase + 1 == fill->period ? 0 : phase + 1)

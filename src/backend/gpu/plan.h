@@ -1,8 +1,8 @@
 // Chooses the prebuilt kernel for a fill or a copy, and its parameters. It is pure, and needs no CUDA.
 #pragma once
 
+#include "base/divider.h"
 #include "base/walk.h"
-#include "kernels/parameters.h"
 
 typedef enum { FAMILY_FILL, FAMILY_ROWS, FAMILY_GENERAL, FAMILY_TILE, FAMILY_SAMPLE, FAMILY_COUNT } Family;
 
@@ -35,13 +35,6 @@ Status plan_copy(const Copy *copy, PlanSink *sink, void *target);
 
 // Shared with plan_tile.c, which declines copies that tiles would not help.
 bool plan_tile(const Copy *copy, Plan *plan);
-
-static inline Divider divider(int64_t divisor) {
-  uint32_t shift = divisor > 1 ? 64 - (uint32_t)__builtin_clzll((uint64_t)divisor - 1) : 0;
-  uint64_t excess = ((uint64_t)1 << shift) - (uint64_t)divisor;
-  Divider by = {(uint32_t)divisor, excess ? (uint32_t)((excess << 32) / (uint64_t)divisor + 1) : 1, shift};
-  return by;
-}
 
 static inline Step step_of(int64_t extent, int64_t dst, int64_t src) {
   Step step = {divider(extent), dst, src};

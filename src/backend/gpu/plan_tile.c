@@ -1,13 +1,12 @@
 // Chooses the box of a tiled copy, and lays it out in shared memory.
-#include <stdlib.h>
-
 #include "backend/gpu/plan.h"
 
-#define TUNE(name, value) (getenv(name) ? atoi(getenv(name)) : (value))
 enum {
   SECTOR = 32,
   WARP = 32,
   PADDINGS = 4,
+  LONG_RUN = 2048,           // bytes; ragged ends matter little from here on
+  SHARED_BUDGET = 40 * 1024, // before padding; five or six blocks fit a multiprocessor
   MAX_SHARED = 48 * 1024,
 };
 
@@ -107,16 +106,13 @@ static int64_t shared_bytes(Tiling *tiling) {
   return tiling->dst.bytes + tiling->src.bytes;
 }
 
-static bool grow_by(Tiling *tiling, int axis, int64_t added, int64_t budget) {
+static bool grow(Tiling *tiling, int axis) {
+  if (axis < 0) return false;
   int64_t before = tiling->box[axis];
-  tiling->box[axis] = min64(before + added, tiling->extents[axis]);
-  if (shared_bytes(tiling) <= budget) return true;
+  tiling->box[axis] = min64(2 * before, tiling->extents[axis]);
+  if (shared_bytes(tiling) <= SHARED_BUDGET) return true;
   tiling->box[axis] = before;
   return false;
-}
-
-static bool grow(Tiling *tiling, int axis, int64_t budget) {
-  return axis >= 0 && grow_by(tiling, axis, tiling->box[axis], budget);
 }
 
 // Whether runs of the destination can start inside a sector, whatever the box.
@@ -131,8 +127,6 @@ static bool has_ragged_runs(const Tiling *tiling) {
 
 // Lengthens the shorter runs until memory is full. Each side leaves at most one axis cut.
 static void choose_box(Tiling *tiling) {
-  int64_t budget = TUNE("LC_TILE", 40) * 1024;
-  int bias = TUNE("LC_BIAS", 4), ragged_bias = TUNE("LC_RBIAS", 8);
   for (int axis = 0; axis < tiling->ndim; axis++) tiling->box[axis] = 1;
   for (;;) {
     int for_dst = find_runs(&tiling->dst, tiling), for_src = find_runs(&tiling->src, tiling);
@@ -140,15 +134,8 @@ static void choose_box(Tiling *tiling) {
       for (for_dst = 0; is_whole(tiling, for_dst);)
         if (++for_dst == tiling->ndim) return;
     }
-    bool dst_first = tiling->dst.high * 4 <=
-                     (tiling->src.high - tiling->src.low) * (has_ragged_runs(tiling) ? ragged_bias : bias);
-    if (grow(tiling, dst_first ? for_dst : for_src, budget) ||
-        grow(tiling, dst_first ? for_src : for_dst, budget))
-      continue;
-    // What is left of the memory goes to the destination's runs.
-    for (int part = 2; for_dst >= 0 && part <= TUNE("LC_PARTS", 4); part *= 2)
-      if (grow_by(tiling, for_dst, tiling->box[for_dst] / part, budget)) return;
-    return;
+    bool dst_first = tiling->dst.high <= tiling->src.high - tiling->src.low;
+    if (!grow(tiling, dst_first ? for_dst : for_src) && !grow(tiling, dst_first ? for_src : for_dst)) return;
   }
 }
 
@@ -156,10 +143,10 @@ static void choose_box(Tiling *tiling) {
 static void choose_overlap(Tiling *tiling) {
   const Side *dst = &tiling->dst;
   int axis = find_runs(&tiling->dst, tiling);
-  if (axis < 0 || tiling->box[axis] == 1 || dst->high > TUNE("LC_LONG", 2048)) return;
+  if (axis < 0 || tiling->box[axis] == 1 || dst->high > LONG_RUN) return;
   if (!has_ragged_runs(tiling) && dst->high % SECTOR == 0) return;
-  int64_t overlap = ceil_div(TUNE("LC_OWN", 32) - dst->size, dst->strides[axis]);
-  if (overlap * TUNE("LC_SHARE", 4) > tiling->box[axis]) return;
+  int64_t overlap = ceil_div(SECTOR - dst->size, dst->strides[axis]);
+  if (overlap * 4 > tiling->box[axis]) return;
   tiling->overlapped = axis;
   tiling->overlap = overlap;
 }
@@ -201,7 +188,7 @@ static Order make_order(const Tiling *tiling, bool loop_first) {
   for (int axis = 0; axis < tiling->ndim; axis++)
     if (tiling->box[axis] >= tiling->box[order.loop_axis]) order.loop_axis = axis;
   int64_t length = tiling->box[order.loop_axis], others = box_count(tiling) / length;
-  int64_t spacing = max64(KERNEL_THREADS / others, loop_first ? TUNE("LC_SPACING", 8) : 1);
+  int64_t spacing = max64(KERNEL_THREADS / others, loop_first ? 8 : 1);
   if (spacing > WARP) spacing -= spacing % 8;
   order.count = loop_first;
   for (int axis = 0; axis < tiling->ndim; axis++) {
@@ -344,7 +331,7 @@ bool plan_tile(const Copy *copy, Plan *plan) {
   tile->src = walk->src;
   tile->types = (Types){(uint8_t)copy->dst_type, (uint8_t)copy->src_type};
   int along = tiling.overlapped;
-  tile->sector_mask = along < 0 ? 0 : TUNE("LC_OWN", 32) - 1;
+  tile->sector_mask = along < 0 ? 0 : SECTOR - 1;
   tile->advance_bytes =
       (int)(along < 0 ? tiling.dst.high : advance(&tiling, along) * tiling.dst.strides[along]);
   set_order(tile, &tiling, &order);

@@ -73,11 +73,11 @@ Status gpu_texture_create(Context *context, const TextureFormat *texture, Textur
     memcpy(&sampling.borderColor[i], &bits, sizeof bits);
   }
   CUtexObject created = 0;
-  TRY(GPU_CALL(context, "creating a texture", cu.TexObjectCreate(&created, &source, &sampling, NULL)));
+  TRY(GPU_CALL(context, "creating a texture", texture->surface ? cu.SurfObjectCreate(&created, &source) : cu.TexObjectCreate(&created, &source, &sampling, NULL)));
   *handle = created;
   return OK;
 }
 
-void gpu_texture_destroy(Context *context, TextureHandle texture) {
-  GPU_CLEAN_UP(context, cu.TexObjectDestroy(texture));
+void gpu_texture_destroy(Context *context, const TextureFormat *format, TextureHandle texture) {
+  GPU_CLEAN_UP(context, format->surface ? cu.SurfObjectDestroy(texture) : cu.TexObjectDestroy(texture));
 }

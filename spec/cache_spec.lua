@@ -1,0 +1,64 @@
+local support = require("spec.support")
+
+support.each_device("the kernel cache", function(kind)
+  local folder
+
+  -- Gives the kernel's result, and whether a compiler ran.
+  local function run(prefix)
+    local code = ([[
+      local core, compiled = require("cuda.core"), false
+      for _, name in ipairs({ "run_nvrtc", "run_program" }) do
+        local run = core[name]
+        core[name] = function(...) compiled = true return run(...) end
+      end
+      %s
+      local x, source = cuda.zeros(1, "i32"), '#include "outer.h"\n__global__ void f(int *x) { *x = VALUE; }'
+      cuda.kernel(source, { include_dirs = { %q, %q } })(1, x)
+      io.write(x[1], compiled and " compiled" or " cached")]]):format(prefix or "", folder / "first", folder / "second")
+    return (support.run(kind, code, "LUA_CUDA_CACHE_DIR=" .. folder / "cache"))
+  end
+
+  local function shell(command)
+    return (support.shell(("cd %s && %s"):format(folder.path, command)))
+  end
+
+  before_each(function()
+    folder = support.folder()
+    shell([[mkdir first second && echo '#include <inner.h>' > second/outer.h && echo '#define VALUE 1' > second/inner.h]])
+  end)
+  after_each(function()
+    local _ <close> = folder
+  end)
+
+  it("serves the same code again, and never stale code", function()
+    assert.same({ "1 compiled", "1 cached" }, { run(), run() })
+    shell("sed -i s/1/2/ second/inner.h")
+    assert.equal("2 compiled", run())
+    shell("echo '#define VALUE 3' > first/inner.h")
+    assert.equal("3 compiled", run())
+    assert.equal("700\n", shell("stat -c %a cache/kernels"))
+  end)
+
+  it("survives damage, and a folder that it cannot use", function()
+    run()
+    shell("for f in cache/kernels/*; do printf xxxx | dd of=$f bs=1 seek=3000 conv=notrunc; done")
+    assert.same({ "1 compiled", "1 cached" }, { run(), run() })
+    shell("chmod 777 cache/kernels")
+    assert.equal("1 compiled", run())
+    shell("rm -r cache && touch cache")
+    assert.equal("1 compiled", run())
+  end)
+
+  it("drops the oldest entries past its limit", function()
+    run()
+    shell(("head -c 900000 /dev/zero > cache/kernels/%s; sleep 0.02; sed -i s/1/2/ second/inner.h"):format(("0"):rep(32)))
+    run("require('cuda.compiler.cache').limit = 500000")
+    assert.same({ "1\n", "2 cached" }, { shell("ls cache/kernels | wc -l"), run() })
+  end)
+
+  it("is shared by processes that run at once", function()
+    local command = "lua5.4 -l cuda -e 'print(cuda.ones(3):sum())' & "
+    local printed = shell(("export LUA_CUDA_DEVICE=%s LUA_CUDA_CACHE_DIR=cache; %s wait; ls cache/kernels | wc -l"):format(kind, command:rep(3)))
+    assert.equal("3.0\n3.0\n3.0\n1\n", printed)
+  end)
+end)

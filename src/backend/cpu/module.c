@@ -1,0 +1,91 @@
+// Modules of the CPU device: shared libraries, each loaded afresh so that it has its own globals.
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "backend/cpu/cpu.h"
+
+struct NativeModule {
+  void *library;
+  NativeFunction *functions;
+};
+
+// dlopen returns the library that it already has under a name, so each load spells the path its own way.
+static void *open_descriptor(int descriptor) {
+  static atomic_uint loads;
+  char path[128] = "/proc/self/fd";
+  size_t used = strlen(path);
+  for (unsigned number = ++loads; number; number >>= 1) {
+    path[used++] = '/';
+    path[used++] = number & 1 ? '.' : '/';
+  }
+  snprintf(path + used, sizeof path - used, "/%d", descriptor);
+  return dlopen(path, RTLD_NOW | RTLD_LOCAL);
+}
+
+Status cpu_module_load(Context *context, const char *image, size_t size, NativeModule **loaded) {
+  (void)context;
+  int descriptor = memfd_create("lua-cuda kernels", MFD_CLOEXEC);
+  bool written = descriptor >= 0 && write(descriptor, image, size) == (ssize_t)size;
+  const char *reason = written ? NULL : strerror(errno);
+  void *library = written ? open_descriptor(descriptor) : NULL;
+  if (descriptor >= 0) close(descriptor);
+  if (!library) return fail(ERR_DEVICE, "loading a module failed: %s [CUDA_ERROR_INVALID_IMAGE]", reason ? reason : dlerror());
+  *loaded = calloc(1, sizeof **loaded);
+  if (!*loaded) {
+    dlclose(library);
+    return no_host_memory();
+  }
+  (*loaded)->library = library;
+  return OK;
+}
+
+void cpu_module_unload(Context *context, NativeModule *module) {
+  (void)context;
+  for (NativeFunction *function = module->functions, *next; function; function = next) {
+    next = function->next;
+    free(function);
+  }
+  dlclose(module->library);
+  free(module);
+}
+
+static Status find_symbol(const NativeModule *module, const char *symbol, void *address) {
+  void *found = dlsym(module->library, symbol);
+  memcpy(address, &found, sizeof found);
+  return found ? OK : fail(ERR_DEVICE, "the module has no %s [CUDA_ERROR_NOT_FOUND]", symbol);
+}
+
+Status cpu_module_function(Context *context, NativeModule *module, const char *symbol, NativeFunction **found, FunctionInfo *info) {
+  (void)context;
+  NativeFunction *function = calloc(1, sizeof *function);
+  if (!function) return no_host_memory();
+  function->next = module->functions;
+  *found = module->functions = function;
+  *info = (FunctionInfo){.max_threads = 1024, .parameter_bytes = -1};
+  TRY(find_symbol(module, "lua_cuda_host", &function->host));
+  return find_symbol(module, symbol, &function->entry);
+}
+
+Status cpu_module_global(Context *context, NativeModule *module, const char *symbol, char **address, int64_t *bytes) {
+  (void)context;
+  char *(*address_of)(void);
+  TRY(find_symbol(module, symbol, &address_of));
+  *address = address_of();
+  *bytes = -1;
+  return OK;
+}
+
+Status cpu_function_occupancy(Context *context, NativeFunction *function, int threads, int shared_bytes, int *blocks) {
+  (void)context;
+  (void)function;
+  (void)threads;
+  (void)shared_bytes;
+  *blocks = 1;
+  return OK;
+}

@@ -1,0 +1,232 @@
+// Runs a kernel's threads on the CPU device, a block at a time. One fiber runs thread after thread; only
+// when a thread waits at a barrier or a warp function does the next one need a fiber of its own.
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#include "backend/cpu/cpu.h"
+
+enum { MAX_THREADS = 1024, WARP = 32, STACK_BYTES = 640 * 1024, GUARD_BYTES = 64 * 1024 };
+
+typedef enum { FINISHED, READY, AT_BARRIER, AT_WARP } Progress;
+typedef void *Resume[5];
+
+typedef struct {
+  Resume resume;
+  char *stack;
+} Fiber;
+
+typedef struct {
+  Progress progress;
+  Fiber *fiber;
+  unsigned index[3], mask, result;
+  unsigned long long value, *values;
+} Thread;
+
+struct Scheduler {
+  CpuContext *context;
+  const Launch *launch;
+  CpuHost *host;
+  Resume resume;
+  Fiber *running;
+  Thread *current;
+  int count, started, waiting;
+  bool failed;
+  Thread threads[MAX_THREADS];
+  Fiber fibers[MAX_THREADS];
+};
+
+// swapcontext would make a system call for each switch.
+__attribute__((noinline, no_sanitize("address", "thread"))) static void jump(void **to) { __builtin_longjmp(to, 1); }
+__attribute__((noinline, no_sanitize("address", "thread"))) static void pass(void **from, void **to) {
+  if (!__builtin_setjmp(from)) jump(to);
+}
+
+static void run_threads(Scheduler *scheduler) {
+  const Launch *launch = scheduler->launch;
+  unsigned *index = scheduler->host->thread, first = (unsigned)scheduler->started;
+  unsigned x = first % launch->block[0], y = first / launch->block[0] % launch->block[1];
+  unsigned z = first / launch->block[0] / launch->block[1];
+  // Another fiber takes over the numbering as soon as a thread here waits.
+  for (int next = scheduler->started; next == scheduler->started && next < scheduler->count; next++) {
+    scheduler->started++;
+    scheduler->current = &scheduler->threads[next];
+    index[0] = x;
+    index[1] = y;
+    index[2] = z;
+    launch->function->entry(launch->arguments);
+    if (++x < launch->block[0]) continue;
+    x = 0;
+    y = y + 1 < launch->block[1] ? y + 1 : 0;
+    z += y == 0;
+  }
+}
+
+static _Thread_local Scheduler *starting;
+
+static void fiber_main(void) {
+  Scheduler *scheduler = starting;
+  Fiber *fiber = scheduler->running;
+  for (;;) {
+    run_threads(scheduler);
+    pass(fiber->resume, scheduler->resume);
+  }
+}
+
+__attribute__((noinline, no_sanitize("address", "thread"))) static bool start_fiber(Scheduler *scheduler, Fiber *fiber) {
+  char *stack = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+  if (stack == MAP_FAILED) return false;
+  mprotect(stack, GUARD_BYTES, PROT_NONE);
+  fiber->stack = stack;
+  ucontext_t context;
+  getcontext(&context);
+  context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_BYTES};
+  makecontext(&context, fiber_main, 0);
+  starting = scheduler;
+  if (!__builtin_setjmp(scheduler->resume)) setcontext(&context);
+  return true;
+}
+
+static void drop_fibers(Scheduler *scheduler) {
+  for (Fiber *fiber = scheduler->fibers; fiber < scheduler->fibers + MAX_THREADS && fiber->stack; fiber++) {
+    munmap(fiber->stack, STACK_BYTES);
+    fiber->stack = NULL;
+  }
+  memset(scheduler->threads, 0, sizeof scheduler->threads);
+}
+
+static unsigned wait_as(Scheduler *scheduler, Progress progress) {
+  Thread *thread = scheduler->current;
+  thread->progress = progress;
+  thread->fiber = scheduler->running;
+  memcpy(thread->index, scheduler->host->thread, sizeof thread->index);
+  scheduler->waiting++;
+  pass(thread->fiber->resume, scheduler->resume);
+  return thread->result;
+}
+
+static int barrier(void *shared, int vote) {
+  ((Scheduler *)shared)->current->value = (unsigned)vote;
+  return (int)wait_as(shared, AT_BARRIER);
+}
+
+static unsigned exchange(void *shared, unsigned mask, unsigned long long value, unsigned long long *values) {
+  Thread *thread = ((Scheduler *)shared)->current;
+  thread->mask = mask;
+  thread->value = value;
+  thread->values = values;
+  return wait_as(shared, AT_WARP);
+}
+
+static void fault(void *shared, CpuFault kind, const char *reason) {
+  static const char *const names[] = {"LAUNCH_FAILED", "ASSERT", "ILLEGAL_ADDRESS"};
+  Scheduler *scheduler = shared;
+  CpuContext *cpu = scheduler->context;
+  snprintf(cpu->fault, sizeof cpu->fault,
+           "cpu:%d is lost, and the process must restart to use it: a kernel failed: %.300s [CUDA_ERROR_%s]", cpu->id, reason, names[kind]);
+  cpu->base.lost = cpu->fault;
+  scheduler->failed = true;
+  jump(scheduler->resume);
+}
+
+// Frees the lanes that wait with the same mask as `lane`, if all that it names have come or finished.
+static bool release_lanes(Thread *warp, int lanes, int lane) {
+  unsigned mask = warp[lane].mask, present = 0;
+  unsigned long long values[WARP];
+  for (int i = 0; i < lanes; i++) {
+    values[i] = warp[i].value;
+    if (warp[i].progress == AT_WARP && warp[i].mask == mask)
+      present |= 1U << i;
+    else if (mask >> i & 1 && warp[i].progress != FINISHED)
+      return false;
+  }
+  for (int i = 0; i < lanes; i++) {
+    if (!(present >> i & 1)) continue;
+    memcpy(warp[i].values, values, (size_t)lanes * sizeof *values);
+    warp[i].result = present;
+    warp[i].progress = READY;
+  }
+  return true;
+}
+
+// Threads that have finished count as arrived, as on a GPU.
+static bool release_waiters(Scheduler *scheduler) {
+  Thread *threads = scheduler->threads;
+  bool released = false, warps_wait = false;
+  unsigned votes = 0;
+  for (int i = 0; i < scheduler->count; i++) {
+    if (threads[i].progress == AT_BARRIER) votes += (unsigned)threads[i].value;
+    if (threads[i].progress != AT_WARP) continue;
+    warps_wait = true;
+    int first = i - i % WARP;
+    released |= release_lanes(threads + first, (int)min64(WARP, scheduler->count - first), i - first);
+  }
+  if (warps_wait) return released;
+  for (int i = 0; i < scheduler->count; i++) {
+    if (threads[i].progress != AT_BARRIER) continue;
+    threads[i].progress = READY;
+    threads[i].result = votes;
+  }
+  return true;
+}
+
+static void stop(Scheduler *scheduler, const char *problem) {
+  scheduler->context->problem = problem;
+  scheduler->failed = true;
+}
+
+static void run_block(Scheduler *scheduler) {
+  scheduler->started = scheduler->waiting = 0;
+  for (Fiber *fiber = scheduler->fibers; scheduler->started < scheduler->count && !scheduler->failed; fiber++) {
+    scheduler->running = fiber;
+    if (fiber->stack)
+      pass(scheduler->resume, fiber->resume);
+    else if (!start_fiber(scheduler, fiber))
+      stop(scheduler, "a kernel failed: there is no memory for its threads [CUDA_ERROR_OUT_OF_MEMORY]");
+  }
+  while (scheduler->waiting && !scheduler->failed) {
+    if (!release_waiters(scheduler))
+      stop(scheduler, "a kernel failed: a barrier cannot complete, because a warp function waits for lanes that are "
+                      "waiting elsewhere [CUDA_ERROR_LAUNCH_FAILED]");
+    for (Thread *thread = scheduler->threads; thread < scheduler->threads + scheduler->count && !scheduler->failed; thread++) {
+      if (thread->progress != READY) continue;
+      thread->progress = FINISHED; // unless it waits again
+      scheduler->waiting--;
+      scheduler->current = thread;
+      scheduler->running = thread->fiber;
+      memcpy(scheduler->host->thread, thread->index, sizeof thread->index);
+      pass(scheduler->resume, thread->fiber->resume);
+    }
+  }
+}
+
+void cpu_launch(CpuContext *context, const Launch *launch) {
+  if (!context->scheduler) context->scheduler = calloc(1, sizeof(Scheduler));
+  Scheduler *scheduler = context->scheduler;
+  if (!scheduler) {
+    context->problem = "a kernel failed: out of host memory [CUDA_ERROR_OUT_OF_MEMORY]";
+    return;
+  }
+  CpuHost *host = launch->function->host;
+  *host = (CpuHost){.scheduler = scheduler, .barrier = barrier, .exchange = exchange, .fault = fault,
+                    .texture_read = cpu_texture_read, .texture_fetch = cpu_texture_fetch, .surface_address = cpu_surface_address};
+  memcpy(host->block_size, launch->block, sizeof launch->block);
+  memcpy(host->grid_size, launch->grid, sizeof launch->grid);
+  scheduler->context = context;
+  scheduler->launch = launch;
+  scheduler->host = host;
+  scheduler->count = (int)(launch->block[0] * launch->block[1] * launch->block[2]);
+  scheduler->failed = false;
+  unsigned *block = host->block;
+  for (block[2] = 0; block[2] < launch->grid[2] && !scheduler->failed; block[2]++)
+    for (block[1] = 0; block[1] < launch->grid[1] && !scheduler->failed; block[1]++)
+      for (block[0] = 0; block[0] < launch->grid[0] && !scheduler->failed; block[0]++) run_block(scheduler);
+  if (scheduler->failed) drop_fibers(scheduler); // they stopped in the middle of threads
+}
+
+void cpu_scheduler_destroy(Scheduler *scheduler) {
+  if (scheduler) drop_fibers(scheduler);
+  free(scheduler);
+}

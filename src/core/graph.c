@@ -1,0 +1,139 @@
+#include "core/graph.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/device.h"
+
+Status graph_forbids(const Device *device, const char *doing) {
+  if (!device->runtime->recording) return OK;
+  return invalid("cannot %s while cuda.graph is recording: the work does not run until the graph is launched", doing);
+}
+
+static void destroy_graph(Resource *resource) {
+  Graph *graph = (Graph *)resource;
+  if (graph->native) BACKEND(resource->device, graph_destroy, graph->native);
+  for (int i = 0; i < graph->node_count; i++)
+    if (graph->nodes[i].command.kind == COMMAND_LAUNCH) free(graph->nodes[i].command.launch.arguments);
+  for (int i = 0; i < graph->resource_count; i++) resource_release(graph->resources[i].resource);
+  free(graph->nodes);
+  free(graph->resources);
+  free(graph->accesses);
+  resource_delete(resource);
+}
+
+Status graph_begin(Device *device, Graph **begun) {
+  static const ResourceType type = {.destroy = destroy_graph};
+  TRY(graph_forbids(device, "record another graph"));
+  Graph *graph = resource_new(sizeof *graph, &type, device);
+  if (!graph) return no_host_memory();
+  graph->id = ++device->runtime->graphs_begun;
+  *begun = device->runtime->recording = graph;
+  return OK;
+}
+
+// Streams past the last lane share it, which keeps them in program order.
+static Status find_lane(Graph *graph, const Stream *stream, int *lane) {
+  const Device *device = stream_device(stream);
+  if (device != graph->resource.device)
+    return invalid("a graph covers one device, %s, and this work is on %s", graph->resource.device->label, device->label);
+  for (*lane = 0; *lane < graph->lane_count; ++*lane)
+    if (graph->lane_streams[*lane] == stream->id || *lane == GRAPH_LANES - 1) return OK;
+  graph->lane_streams[graph->lane_count++] = stream->id;
+  return OK;
+}
+
+Status graph_point(Graph *graph, const Stream *stream, int point[GRAPH_LANES]) {
+  int lane;
+  TRY(find_lane(graph, stream, &lane));
+  memcpy(point, graph->reached[lane], sizeof graph->reached[lane]);
+  return OK;
+}
+
+Status graph_follow(Graph *graph, const Stream *stream, const int point[GRAPH_LANES]) {
+  int lane;
+  TRY(find_lane(graph, stream, &lane));
+  for (int i = 0; i < GRAPH_LANES; i++) graph->reached[lane][i] = (int)max64(graph->reached[lane][i], point[i]);
+  return OK;
+}
+
+// `array` is the address of a pointer.
+static Status reserve(void *array, int *capacity, int wanted, size_t size) {
+  if (wanted <= *capacity) return OK;
+  void *grown = realloc(*(void **)array, 2 * (size_t)wanted * size);
+  if (!grown) return no_host_memory();
+  *(void **)array = grown;
+  *capacity = 2 * wanted;
+  return OK;
+}
+
+static GraphResource *hold(Graph *graph, Resource *resource) {
+  if (resource->graph_slot >= graph->resource_count || graph->resources[resource->graph_slot].resource != resource) {
+    resource->graph_slot = graph->resource_count++;
+    graph->resources[resource->graph_slot] = (GraphResource){.resource = resource};
+    resource_retain(resource);
+  }
+  return &graph->resources[resource->graph_slot];
+}
+
+static void follow_conflicts(int *reached, const GraphResource *held, const Access *access) {
+  for (int lane = 0; lane < GRAPH_LANES; lane++)
+    for (int use = access->use == USE_READ ? USE_WRITE : USE_READ; use <= USE_WRITE; use++)
+      if (spans_meet(held->uses[lane][use].span, access->span)) reached[lane] = (int)max64(reached[lane], held->uses[lane][use].node);
+}
+
+Status graph_record(Graph *graph, const Stream *stream, const Command *command, const Access *accesses, int count) {
+  int lane;
+  TRY(find_lane(graph, stream, &lane));
+  if (graph->node_count == MAX_GRAPH_NODES) return invalid("a graph has a limit of %d operations", MAX_GRAPH_NODES);
+  TRY(reserve(&graph->nodes, &graph->node_capacity, graph->node_count + 1, sizeof(GraphNode)));
+  TRY(reserve(&graph->resources, &graph->resource_capacity, graph->resource_count + count, sizeof(GraphResource)));
+  GraphNode *node = &graph->nodes[graph->node_count];
+  *node = (GraphNode){.command = *command, .lane = lane};
+  if (command->kind == COMMAND_LAUNCH) {
+    node->command.launch.arguments = malloc(command->launch.argument_bytes + 1);
+    if (!node->command.launch.arguments) return no_host_memory();
+    memcpy(node->command.launch.arguments, command->launch.arguments, command->launch.argument_bytes);
+  }
+
+  int *reached = graph->reached[lane], number = ++graph->node_count;
+  for (const Access *access = accesses; access < accesses + count; access++) {
+    GraphResource *held = hold(graph, access->resource);
+    if (stream->ordered) follow_conflicts(reached, held, access);
+    held->uses[lane][access->use].span = span_union(held->uses[lane][access->use].span, access->span);
+    held->uses[lane][access->use].node = number;
+  }
+  memcpy(node->after, reached, sizeof node->after);
+  node->after[lane] = 0;
+  reached[lane] = number;
+  return OK;
+}
+
+static Status list_accesses(Graph *graph) {
+  graph->accesses = malloc((2 * (size_t)graph->resource_count + 1) * sizeof(Access));
+  if (!graph->accesses) return no_host_memory();
+  graph->accesses[graph->access_count++] = (Access){&graph->resource, EVERYTHING, USE_READ};
+  for (const GraphResource *held = graph->resources; held < graph->resources + graph->resource_count; held++)
+    for (Use use = USE_READ; use <= USE_WRITE; use++) {
+      Access access = {.resource = held->resource, .use = use};
+      for (int lane = 0; lane < GRAPH_LANES; lane++) access.span = span_union(access.span, held->uses[lane][use].span);
+      if (access.span.high) graph->accesses[graph->access_count++] = access;
+    }
+  return OK;
+}
+
+Status graph_end(Graph *graph, bool keep) {
+  Device *device = graph->resource.device;
+  device->runtime->recording = NULL;
+  if (!keep) return OK;
+  TRY(list_accesses(graph));
+  return BACKEND(device, graph_create, graph->nodes, graph->node_count, &graph->native);
+}
+
+Status graph_launch(Graph *graph, Stream *stream) {
+  TRY(graph_forbids(graph->resource.device, "launch a graph"));
+  Command command;
+  command.kind = COMMAND_GRAPH;
+  command.graph = graph->native;
+  return submit(stream, &command, graph->accesses, graph->access_count);
+}

@@ -1,0 +1,44 @@
+// Graphs: commands that are recorded instead of run, with the order between their streams.
+#pragma once
+
+#include "core/order.h"
+
+enum { MAX_GRAPH_NODES = 1 << 20 };
+
+// The last node of each lane to read, and to write, a resource. Each span covers all such uses.
+typedef struct {
+  Resource *resource; // counted
+  struct {
+    Span span;
+    int node;
+  } uses[GRAPH_LANES][2];
+} GraphResource;
+
+struct Graph {
+  Resource resource;
+  uint64_t id;
+  NativeGraph *native;
+  GraphNode *nodes;
+  int node_count, node_capacity;
+  Access *accesses; // of a launch
+  int access_count;
+
+  GraphResource *resources;
+  int resource_count, resource_capacity;
+  uint64_t lane_streams[GRAPH_LANES];
+  int reached[GRAPH_LANES][GRAPH_LANES]; // for each lane, the last node of every lane that it follows
+  int lane_count;
+};
+
+// From begin to end, all work in the runtime is recorded. A graph that is not kept is only to be released.
+Status graph_begin(Device *device, Graph **graph);
+Status graph_end(Graph *graph, bool keep);
+Status graph_launch(Graph *graph, Stream *stream);
+
+Status graph_record(Graph *graph, const Stream *stream, const Command *command, const Access *accesses, int count);
+// A point in a stream's work is the last node of every lane that it follows.
+Status graph_point(Graph *graph, const Stream *stream, int point[GRAPH_LANES]);
+Status graph_follow(Graph *graph, const Stream *stream, const int point[GRAPH_LANES]);
+
+// Refuses `doing` while a graph is being recorded.
+Status graph_forbids(const Device *device, const char *doing);

@@ -1,0 +1,77 @@
+#include "core/module.h"
+
+#include <inttypes.h>
+
+#include "core/device.h"
+
+static void destroy_module(Resource *resource) {
+  BACKEND(resource->device, module_unload, ((Module *)resource)->native);
+  resource_delete(resource);
+}
+
+Status module_load(Device *device, const char *image, size_t size, bool has_variables, Module **loaded) {
+  static const ResourceType type = {.destroy = destroy_module};
+  retired_poll(device);
+  Module *module = resource_new(sizeof *module, &type, device);
+  if (!module) return no_host_memory();
+  module->use = has_variables ? USE_WRITE : USE_READ;
+  Status status = BACKEND(device, module_load, image, size, &module->native);
+  if (status == OK)
+    *loaded = module;
+  else
+    resource_delete(&module->storage.resource);
+  return status;
+}
+
+Status module_function(Module *module, const char *symbol, Function *function) {
+  static const char *const grid_limits[] = {"max_grid_dim_x", "max_grid_dim_y", "max_grid_dim_z"};
+  static const char *const block_limits[] = {"max_block_dim_x", "max_block_dim_y", "max_block_dim_z"};
+  Device *device = module->storage.resource.device;
+  function->module = module;
+  for (int i = 0; i < 3; i++) {
+    function->max_grid[i] = device_attribute(device, grid_limits[i]);
+    function->max_block[i] = device_attribute(device, block_limits[i]);
+  }
+  function->max_shared = device_attribute(device, "max_shared_memory_per_block_optin");
+  return BACKEND(device, module_function, module->native, symbol, &function->native, &function->info);
+}
+
+// Up to 256 threads, with a warp along x, so that its accesses are contiguous.
+static void choose_block(const Function *function, const int64_t size[3], int64_t block[3]) {
+  block[2] = size[2] > 1 ? 2 : 1;
+  block[1] = size[1] > 1 ? 8 / block[2] : 1;
+  block[0] = 256 / block[1] / block[2];
+  for (int i = 2; i >= 0; i--)
+    while (block[0] * block[1] * block[2] > function->info.max_threads && block[i] > 1) block[i] /= 2;
+}
+
+Status function_plan(const Function *function, const Geometry *geometry, Launch *launch) {
+  int64_t block[3] = {geometry->block[0], geometry->block[1], geometry->block[2]};
+  if (block[0] == 0) choose_block(function, geometry->size, block);
+  for (int i = 0; i < 3; i++) {
+    if (block[i] > function->max_block[i])
+      return invalid("a block of %" PRId64 " threads along %c is past the limit of %" PRId64, block[i], "xyz"[i], function->max_block[i]);
+    int64_t size = geometry->size[i], blocks = geometry->counts_blocks || size <= 1 ? size : (size - 1) / block[i] + 1;
+    if (blocks > function->max_grid[i])
+      return invalid("a grid of %" PRId64 " blocks along %c is past the limit of %" PRId64, blocks, "xyz"[i], function->max_grid[i]);
+    launch->block[i] = (uint32_t)block[i];
+    launch->grid[i] = (uint32_t)blocks;
+  }
+  if (block[0] * block[1] * block[2] > function->info.max_threads)
+    return invalid("a block of %" PRId64 " threads is past this kernel's limit of %d", block[0] * block[1] * block[2], function->info.max_threads);
+  if (geometry->shared_bytes > function->max_shared - function->info.shared_bytes)
+    return invalid("%" PRId64 " bytes of shared memory, with the kernel's own %d, is past the limit of %" PRId64, geometry->shared_bytes,
+                   function->info.shared_bytes, function->max_shared);
+  launch->shared_bytes = (uint32_t)geometry->shared_bytes;
+  launch->function = function->native;
+  return OK;
+}
+
+Status function_launch(const Function *function, const Launch *launch, Access *accesses, int count, Stream *stream) {
+  if (!launch->grid[0] || !launch->grid[1] || !launch->grid[2]) return OK;
+  accesses[count++] = (Access){&function->module->storage.resource, EVERYTHING, function->module->use};
+  Command command;
+  command.kind = COMMAND_LAUNCH;
+  command.launch = *launch;
+  return submit(stream, &command, accesses, count);
+}

@@ -1,0 +1,19 @@
+// What the CPU device offers to a kernel that it runs. Valid as C and as C++.
+#pragma once
+
+typedef enum { CPU_FAULT_TRAP, CPU_FAULT_ASSERT, CPU_FAULT_ADDRESS } CpuFault;
+
+// Each loaded module has its own, named lua_cuda_host.
+typedef struct {
+  unsigned thread[3], block[3], block_size[3], grid_size[3];
+  void *scheduler;
+  // Waits for the block. Gives how many threads voted yes.
+  int (*barrier)(void *scheduler, int vote);
+  // Waits for the lanes of `mask`, or with 0 for whichever come. Fills `values` by lane, and gives who took part.
+  unsigned (*exchange)(void *scheduler, unsigned mask, unsigned long long value, unsigned long long *values);
+  void (*fault)(void *scheduler, CpuFault fault, const char *reason); // does not return
+  void (*texture_read)(unsigned long texture, const float *point, int layer, void *lanes);
+  void (*texture_fetch)(unsigned long texture, int index, void *lanes);
+  // The address of `size` bytes of a surface, where x is in bytes; or null if they are outside.
+  void *(*surface_address)(unsigned long surface, int x, int y, int z, int size, int clamp);
+} CpuHost;
