@@ -19,7 +19,7 @@ local report = require("bench.report")
 ---@field c? number
 ---@field peers? table the job for bench/peers.py
 
-local GROUP_FILES = { "layouts", "sweep", "transfers", "calls", "kernels", "tables", "footprint" }
+local GROUP_FILES = { "layouts", "sweep", "transfers", "calls", "kernels", "files", "tables", "footprint" }
 local FOLDER = os.getenv("BUILD") .. "/bench"
 
 ---@param row bench.Row
@@ -90,6 +90,11 @@ end
 assert(#results > 0, "no row of that name runs on " .. device.description)
 device:trim()
 run_peers(results)
+for _, result in ipairs(results) do
+  if result.peers and result.peers.path then
+    os.remove(result.peers.path)
+  end
+end
 
 local machine = ("%s; %s"):format(device.description, cuda.versions())
 os.exit(report(results, machine, FOLDER), true)

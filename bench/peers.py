@@ -6,6 +6,7 @@ Reads one job a line, as JSON, and prints `number peer value`. The methods are t
 import importlib
 import importlib.util
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -101,6 +102,36 @@ class CuPy(NumPy):
             int i = blockIdx.x * blockDim.x + threadIdx.x;
             if (i < n) y[i] += a * x[i];
         }""", "saxpy")
+
+    def load(self, job):
+        return self.once(lambda: self.xp.load(job["path"]))
+
+    def standardise(self, job):
+        numpy = importlib.import_module("numpy")
+
+        def run():
+            data = numpy.load(job["path"], mmap_mode="r")
+            parts = [slice(first, first + job["rows"]) for first in range(0, len(data), job["rows"])]
+            total = squares = 0
+            for part in parts:
+                chunk = self.xp.asarray(data[part])
+                total += chunk.sum(0, dtype="float64")
+                squares += (chunk * chunk).sum(0, dtype="float64")
+            mean = total / len(data)
+            mean, scale = mean.astype("f"), (1 / self.xp.sqrt(squares / len(data) - mean * mean)).astype("f")
+            out = numpy.lib.format.open_memmap(job["out"], "w+", data.dtype, data.shape)
+            for part in parts:
+                ((self.xp.asarray(data[part]) - mean) * scale).get(out=out[part])
+
+        return self.once(run, lambda: os.remove(job["out"]))
+
+    def once(self, f, tidy=lambda: None):
+        def sample():
+            seconds = timeit.timeit(lambda: (f(), self.synchronize()), number=1)
+            tidy()
+            return seconds
+
+        return median(sample, 5)
 
     def fused(self, job):
         x, y, out = (self.random(COUNT, "f32") for _ in range(3))

@@ -2,7 +2,8 @@
 local cuda = require("cuda")
 
 local TILE = 16
-local multiply = cuda.kernel([[
+local multiply = cuda.kernel(
+  [[
   __global__ void multiply(float *c, const float *a, const float *b, int rows, int inner, int columns) {
     __shared__ float left[TILE][TILE], right[TILE][TILE];
     int x = threadIdx.x, y = threadIdx.y;
@@ -16,7 +17,9 @@ local multiply = cuda.kernel([[
       __syncthreads();
     }
     if (row < rows && column < columns) c[row * columns + column] = sum;
-  }]], { defines = { TILE = TILE } })
+  }]],
+  { defines = { TILE = TILE } }
+)
 
 local rows, inner, columns = 70, 100, 90
 local a, b, c = cuda.rand({ rows, inner }), cuda.rand({ inner, columns }), cuda.empty({ rows, columns })

@@ -14,7 +14,11 @@ support.each_device("the kernel cache", function(kind)
       %s
       local x, source = cuda.zeros(1, "i32"), '#include "outer.h"\n__global__ void f(int *x) { *x = VALUE; }'
       cuda.kernel(source, { include_dirs = { %q, %q } })(1, x)
-      io.write(x[1], compiled and " compiled" or " cached")]]):format(prefix or "", folder / "first", folder / "second")
+      io.write(x[1], compiled and " compiled" or " cached")]]):format(
+      prefix or "",
+      folder / "first",
+      folder / "second"
+    )
     return (support.run(kind, code, "LUA_CUDA_CACHE_DIR=" .. folder / "cache"))
   end
 
@@ -24,7 +28,9 @@ support.each_device("the kernel cache", function(kind)
 
   before_each(function()
     folder = support.folder()
-    shell([[mkdir first second && echo '#include <inner.h>' > second/outer.h && echo '#define VALUE 1' > second/inner.h]])
+    shell(
+      [[mkdir first second && echo '#include <inner.h>' > second/outer.h && echo '#define VALUE 1' > second/inner.h]]
+    )
   end)
   after_each(function()
     local _ <close> = folder
@@ -51,14 +57,21 @@ support.each_device("the kernel cache", function(kind)
 
   it("drops the oldest entries past its limit", function()
     run()
-    shell(("head -c 900000 /dev/zero > cache/kernels/%s; sleep 0.02; sed -i s/1/2/ second/inner.h"):format(("0"):rep(32)))
+    shell(
+      ("head -c 900000 /dev/zero > cache/kernels/%s; sleep 0.02; sed -i s/1/2/ second/inner.h"):format(("0"):rep(32))
+    )
     run("require('cuda.compiler.cache').limit = 500000")
     assert.same({ "1\n", "2 cached" }, { shell("ls cache/kernels | wc -l"), run() })
   end)
 
   it("is shared by processes that run at once", function()
     local command = "lua5.4 -l cuda -e 'print(cuda.ones(3):sum())' & "
-    local printed = shell(("export LUA_CUDA_DEVICE=%s LUA_CUDA_CACHE_DIR=cache; %s wait; ls cache/kernels | wc -l"):format(kind, command:rep(3)))
+    local printed = shell(
+      ("export LUA_CUDA_DEVICE=%s LUA_CUDA_CACHE_DIR=cache; %s wait; ls cache/kernels | wc -l"):format(
+        kind,
+        command:rep(3)
+      )
+    )
     assert.equal("3.0\n3.0\n3.0\n1\n", printed)
   end)
 end)

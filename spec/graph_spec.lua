@@ -58,10 +58,19 @@ support.each_device("a graph", function()
   it("refuses what cannot be replayed, and leaves everything usable", function()
     local x, pageable, done = cuda.zeros(1), cuda.zeros(1, { memory = "pageable" }), cuda.graph(os.time)
     for _, code in ipairs({
-      "return x[1]", "x:sum()", "cuda.synchronize()", "cuda.device():reset()", "cuda.graph(print)", "done:launch()",
-      "x:copy(pageable)", "pageable:fill(1)", "coroutine.yield()", "cuda.current_stream():query()",
+      "return x[1]",
+      "x:sum()",
+      "cuda.synchronize()",
+      "cuda.device():reset()",
+      "cuda.graph(print)",
+      "done:launch()",
+      "x:copy(pageable)",
+      "pageable:fill(1)",
+      "coroutine.yield()",
+      "cuda.current_stream():query()",
     }) do
-      local f = load(code, "=f", "t", setmetatable({ x = x, pageable = pageable, done = done, cuda = cuda }, { __index = _G }))
+      local f =
+        load(code, "=f", "t", setmetatable({ x = x, pageable = pageable, done = done, cuda = cuda }, { __index = _G }))
       fails("while cuda.graph is recording", coroutine.wrap(cuda.graph), f)
     end
     fails("covers one device", cuda.graph, function()

@@ -65,7 +65,14 @@ support.each_device("a kernel's arguments", function()
     assert.equal(5, a[1].x)
     k(ONE, floats:flip(1):unchecked(), cuda.null, cuda.null)
     assert.equal(-1, floats[12])
-    fails("argument 1 of pointers is float*: it takes a buffer of f32, not of f64", k, 1, a:astype("f64x2"), cuda.null, cuda.null)
+    fails(
+      "argument 1 of pointers is float*: it takes a buffer of f32, not of f64",
+      k,
+      1,
+      a:astype("f64x2"),
+      cuda.null,
+      cuda.null
+    )
     fails("not contiguous", k, 1, floats:flip(1), cuda.null, cuda.null)
     fails("aligned to 16", k, 1, a, floats:slice({ 2, 5 }):view("f32x4"), cuda.null)
   end)
@@ -114,7 +121,8 @@ end)
 
 support.each_device("a module", function(kind)
   it("shows the compiler's message at the user's line", function()
-    local message = fails("oops", cuda.compile, "\xef\xbb\xbf\r\n__global__ void f() {\r\n  oops;\r\n}", { name = "my file.cu" })
+    local message =
+      fails("oops", cuda.compile, "\xef\xbb\xbf\r\n__global__ void f() {\r\n  oops;\r\n}", { name = "my file.cu" })
     assert.matches("my file%.cu[:(]3", message)
     fails("zero byte", cuda.compile, "_\0_\0")
   end)
@@ -124,9 +132,13 @@ support.each_device("a module", function(kind)
     local odd = folder / "it's $(odd); really"
     support.shell("mkdir " .. support.quote(odd))
     support.write(odd .. "/near.h", "#define NEAR 100")
-    support.write(odd .. "/k.cu", '#include <stdio.h>\n#include "near.h"\n#include "my/own.h"\n'
-      .. "__global__ void f(float *x) { *x = NEAR + OWN + A + sizeof(B) + uint8_t(257); }")
-    local x, options = cuda.zeros(1), { headers = { ["my/own.h"] = "#define OWN 20" }, defines = { A = 0.5, B = '"a b;"' } }
+    support.write(
+      odd .. "/k.cu",
+      '#include <stdio.h>\n#include "near.h"\n#include "my/own.h"\n'
+        .. "__global__ void f(float *x) { *x = NEAR + OWN + A + sizeof(B) + uint8_t(257); }"
+    )
+    local x, options =
+      cuda.zeros(1), { headers = { ["my/own.h"] = "#define OWN 20" }, defines = { A = 0.5, B = '"a b;"' } }
     cuda.load_module(odd .. "/k.cu", options):kernel("f")(1, x)
     assert.equal(126.5, x[1])
     fails("relative path", cuda.compile, "", { headers = { ["../x.h"] = "" } })
@@ -188,11 +200,18 @@ support.each_device("a module", function(kind)
         out[2] = normalize(make_float3(0, 0, 2)) * length(a) + dot(a, b);
         out[3] = make_float3(q.x, q.y, (make_uchar2(200, 0) + 100).x);
       }]])({ grid = 1, block = 1 }, out, a, b)
-    holds({ a:cross(b) * 2 - a / 4, a:lerp(b:abs(), 0.5) + b:floor():clamp(0, 1), cuda.float3(0, 0, 3) + a:dot(b), cuda.float3(-4, 3, 44) }, out)
+    holds({
+      a:cross(b) * 2 - a / 4,
+      a:lerp(b:abs(), 0.5) + b:floor():clamp(0, 1),
+      cuda.float3(0, 0, 3) + a:dot(b),
+      cuda.float3(-4, 3, 44),
+    }, out)
   end)
 
   it("prints, and loses its device to a fault", function()
-    local printed, status = support.run(kind, [[
+    local printed, status = support.run(
+      kind,
+      [[
       local held = {}
       for i = 1, 100 do held[i] = cuda.ones(1000) end
       cuda.kernel('__global__ void f() { printf("%d\\n", 6 * 7); }')({ grid = 1, block = 1 })
@@ -201,7 +220,8 @@ support.each_device("a module", function(kind)
       print(select(2, pcall(cuda.synchronize)))
       print(select(2, pcall(cuda.zeros, 1)))
       held = nil
-      collectgarbage()]])
+      collectgarbage()]]
+    )
     local lost = "[^\n]*" .. kind .. ":0 is lost, and the process must restart[^\n]*%[CUDA_ERROR_[%u_]+%]\n"
     assert.matches("^42\n" .. lost .. lost .. "$", printed)
     assert.equal(0, status)
@@ -222,7 +242,10 @@ describe("the CPU device's kernels", function()
   it("say what they lack", function()
     fails("no cooperative groups", cuda.compile, "#include <cooperative_groups.h>")
     fails("no inline PTX", cuda.compile, '__global__ void f(int *x) { asm("mov.u32 %0, %%laneid;" : "=r"(*x)); }')
-    assert.matches("need a C%+%+ compiler", (support.shell("L=$(command -v lua5.4); PATH= LUA_CUDA_DEVICE=cpu $L -l cuda -e 'cuda.compile[[]]'")))
+    assert.matches(
+      "need a C%+%+ compiler",
+      (support.shell("L=$(command -v lua5.4); PATH= LUA_CUDA_DEVICE=cpu $L -l cuda -e 'cuda.compile[[]]'"))
+    )
   end)
 end)
 
@@ -240,7 +263,10 @@ end)
 
 support.on_gpu("binaries load with their signatures", function()
   local folder <close> = support.folder()
-  support.write(folder / "k.cu", 'extern "C" { __device__ float bias = 1; __global__ void add(float *x, float a) { *x += a + bias; } }')
+  support.write(
+    folder / "k.cu",
+    'extern "C" { __device__ float bias = 1; __global__ void add(float *x, float a) { *x += a + bias; } }'
+  )
   for _, format in ipairs({ "ptx", "cubin", "fatbin" }) do
     local path, x = folder / ("k." .. format), cuda.zeros(1)
     assert.same({ "", 0 }, { support.shell(("nvcc -arch=native -%s %s -o %s"):format(format, folder / "k.cu", path)) })
@@ -255,7 +281,7 @@ support.on_gpu("binaries load with their signatures", function()
 end)
 
 support.on_gpu("a cubin is compiled, and a failure to load it names both versions if NVRTC is newer", function()
-  local compiler, nvrtc = require("cuda.compiler"), require("cuda.compiler.nvrtc")
+  local compiler, nvrtc = require("cuda.compiler.init"), require("cuda.compiler.nvrtc")
   local artifact = compiler.build(require("cuda.compiler.job").new("__global__ void f() {}", {}), cuda.device())
   assert.equal("\x7fELF", artifact.image:sub(1, 4))
   local version = nvrtc.version

@@ -13,13 +13,19 @@ local function model(symbol, dtype)
   local bits, unsigned = 8 * cuda.dtype(dtype).size, dtype:find("^u")
   if dtype:find("f") then
     return function(a, b)
-      local rounded = cuda.full(1, symbol == "//" and a / b or lua(a, b), dtype == "f16" and symbol == "//" and "f32" or dtype, { device = "cpu" })[1]
+      local rounded = cuda.full(
+        1,
+        symbol == "//" and a / b or lua(a, b),
+        dtype == "f16" and symbol == "//" and "f32" or dtype,
+        { device = "cpu" }
+      )[1]
       return symbol == "//" and cuda.full(1, rounded // 1, dtype, { device = "cpu" })[1] or rounded
     end
   end
   return function(a, b)
     local mask = (1 << bits) - 1
-    local result = (symbol == "//" or symbol == "%") and b == 0 and 0 or lua(symbol:find("[<>]") and a & mask or a, b) & mask
+    local result = (symbol == "//" or symbol == "%") and b == 0 and 0
+      or lua(symbol:find("[<>]") and a & mask or a, b) & mask
     return not unsigned and bits < 64 and result >> (bits - 1) == 1 and result - mask - 1 or result
   end
 end
@@ -44,12 +50,16 @@ support.each_device("an operator", function()
       local row = cuda.from(values, dtype)
       values = row:totable()
       for symbol in (dtype:find("f") and "+ - * / // %" or "+ - * // % & | ~ << >>"):gmatch("%S+") do
-        local expected, found = model(symbol, dtype), load("local a, b = ... return a " .. symbol .. " b")(row:reshape({ -1, 1 }), row)
+        local expected, found =
+          model(symbol, dtype), load("local a, b = ... return a " .. symbol .. " b")(row:reshape({ -1, 1 }), row)
         assert.equal(dtype, found.dtype)
         for i, line in ipairs(found:totable()) do
           for j, value in ipairs(line) do
             local wanted = expected(values[i], values[j])
-            assert(same_number(wanted, value), ("%s %s %s is %s, not %s"):format(values[i], symbol, values[j], wanted, value))
+            assert(
+              same_number(wanted, value),
+              ("%s %s %s is %s, not %s"):format(values[i], symbol, values[j], wanted, value)
+            )
           end
         end
       end
@@ -61,8 +71,12 @@ support.each_device("an operator", function()
     local function side(rows, columns)
       local kind = math.random(6)
       local base = counting(kind == 1 and { columns, rows } or { rows, 2 * columns + 4 })
-      return kind == 1 and base:transpose() or kind == 2 and base:slice({}, { 1, 2 * columns, 2 }) or kind == 3 and base:slice({ 1, 1 }, { 1, columns })
-        or kind == 4 and base:slice({ -1, 1, -1 }, { 2, columns + 1 }) or kind == 5 and base:slice({}, { 1, columns }) or counting({ rows, columns })
+      return kind == 1 and base:transpose()
+        or kind == 2 and base:slice({}, { 1, 2 * columns, 2 })
+        or kind == 3 and base:slice({ 1, 1 }, { 1, columns })
+        or kind == 4 and base:slice({ -1, 1, -1 }, { 2, columns + 1 })
+        or kind == 5 and base:slice({}, { 1, columns })
+        or counting({ rows, columns })
     end
     for _, shape in ipairs({ { 3, 8 }, { 5, 7 }, { 1, 1027 }, { 300, 260 }, { 9, 1 }, { 4, 8 }, { 6, 3 }, { 280, 251 } }) do
       local a, b = side(table.unpack(shape)), side(table.unpack(shape))
@@ -78,12 +92,22 @@ support.each_device("an operator", function()
 
   it("promotes as NumPy 2 does, but to f32", function()
     local types = require("cuda.compute.types")
-    for a, b, c in ("u8 i8 i16, u32 i64 i64, u64 i8 f64, i32 f32 f64, i16 f16 f32, u8 f16 f16, f16 bf16 f32, bool u16 u16"):gmatch("(%w+) (%w+) (%w+)") do
-      assert.same({ c, c }, { types.promote({ { scalar = a }, { scalar = b } }), types.promote({ { scalar = b }, { scalar = a } }) })
+    for a, b, c in
+      ("u8 i8 i16, u32 i64 i64, u64 i8 f64, i32 f32 f64, i16 f16 f32, u8 f16 f16, f16 bf16 f32, bool u16 u16"):gmatch(
+        "(%w+) (%w+) (%w+)"
+      )
+    do
+      assert.same(
+        { c, c },
+        { types.promote({ { scalar = a }, { scalar = b } }), types.promote({ { scalar = b }, { scalar = a } }) }
+      )
     end
     local bytes = cuda.from({ 1, 200 }, "u8")
     holds({ 101, 44 }, bytes + 100)
-    assert.same({ "f32", "f32", "f64" }, { (0.5 * bytes).dtype, (bytes / bytes).dtype, (bytes:astype("i64") ^ 2).dtype })
+    assert.same(
+      { "f32", "f32", "f64" },
+      { (0.5 * bytes).dtype, (bytes / bytes).dtype, (bytes:astype("i64") ^ 2).dtype }
+    )
     holds({ 2, 0 }, (bytes >> -1) & (bytes << 300 | 2))
     fails("300 is out of range for u8", load("return ... + 300"), bytes)
     fails("needs integers", load("return ... & 1"), cuda.ones(1))
@@ -101,7 +125,15 @@ support.each_device("an operator", function()
 
   it("has methods for functions and comparisons", function()
     local x = cuda.from({ 0.5, 1.5, 2.5, 100 }, "f64")
-    local lua = { sqrt = math.sqrt, exp = math.exp, log = math.log, sin = math.sin, cos = math.cos, floor = math.floor, ceil = math.ceil }
+    local lua = {
+      sqrt = math.sqrt,
+      exp = math.exp,
+      log = math.log,
+      sin = math.sin,
+      cos = math.cos,
+      floor = math.floor,
+      ceil = math.ceil,
+    }
     for name, f in pairs(lua) do
       assert.near(f(1.5), x[name](x)[2], 1e-14)
     end
@@ -124,6 +156,8 @@ support.each_device("an operator", function()
   it("runs no Lua when it is repeated, whatever the sizes and values", function()
     local x, y, calls = cuda.ones(8), cuda.ones(1000), 0
     assert.equal(16, (x * 2):sum())
+    local debug = debug -- busted looks globals up in Lua
+    collectgarbage() -- so that no finalizer runs below
     debug.sethook(function()
       calls = calls + (debug.getinfo(2, "S").what == "Lua" and 1 or 0)
     end, "c")
@@ -135,10 +169,19 @@ end)
 
 support.each_device("a fused expression", function()
   it("gives a new buffer, or fills any view", function()
-    local f, x = cuda.elementwise("x, y, a", "a * x + twice(y) + i", { preamble = "template <class T> T twice(T v) { return 2 * v; }" }), counting(4, "f32")
+    local f, x =
+      cuda.elementwise(
+        "x, y, a",
+        "a * x + twice(y) + i",
+        { preamble = "template <class T> T twice(T v) { return 2 * v; }" }
+      ),
+      counting(4, "f32")
     holds({ 4, 9, 14, 19 }, f(x, x, 2))
     holds({ 14, 9, 4, 1 }, f:into(x:slice({ 3, 1, -1 }), x:slice({ 1, 3 }), x:slice({ 1, 3 }), 2).base:set(4, 1))
-    holds({ { 0, 255 }, { 200, 255 } }, cuda.elementwise("", "i * 200.5"):into(cuda.empty({ 2, 2 }, "u8"):transpose()).base)
+    holds(
+      { { 0, 255 }, { 200, 255 } },
+      cuda.elementwise("", "i * 200.5"):into(cuda.empty({ 2, 2 }, "u8"):transpose()).base
+    )
     holds({ 5 }, cuda.elementwise("v", "length(v)", { dtype = "f16" })(cuda.from({ { 3, 4 } }, "f32x2")))
     fails("takes 3 operands", f, x)
     fails("reserved", cuda.elementwise, "i", "i")
@@ -149,7 +192,8 @@ end)
 support.each_device("random numbers", function()
   it("are Philox4x32-10's published answers", function()
     local philox = cuda.elementwise("c, k", "lua_cuda::philox(c, k.x, k.y)")
-    local counters = cuda.from({ { 0, 0, 0, 0 }, 0xffffffff, { 0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344 } }, "u32x4")
+    local counters =
+      cuda.from({ { 0, 0, 0, 0 }, 0xffffffff, { 0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344 } }, "u32x4")
     holds({
       cuda.uint4(0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8),
       cuda.uint4(0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd),

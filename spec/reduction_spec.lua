@@ -33,9 +33,12 @@ support.each_device("a reduction", function(kind)
             set[axis] = mask >> (axis - 1) & 1 == 1
             list[#list + 1] = set[axis] and axis or nil
           end
-          holds(fold(view, set, function(sum, value)
-            return (sum or 0) + value
-          end), view:sum(list, { keepdims = true }):reshape(-1))
+          holds(
+            fold(view, set, function(sum, value)
+              return (sum or 0) + value
+            end),
+            view:sum(list, { keepdims = true }):reshape(-1)
+          )
           if view == base or number == 4 then
             local best = fold(view, set, function(so_far, value, position)
               return so_far and so_far[1] >= value and so_far or { value, position }
@@ -51,7 +54,10 @@ support.each_device("a reduction", function(kind)
 
   it("gives Lua values of the right kind", function()
     local x = cuda.from({ 200, 100, 200, 7 }, "u8")
-    assert.same({ 507, 28000000, 126.75, 7, 200, 4, 1 }, { x:sum(), x:prod(), x:mean(), x:min(), x:max(), x:argmin(), x:argmax() })
+    assert.same(
+      { 507, 28000000, 126.75, 7, 200, 4, 1 },
+      { x:sum(), x:prod(), x:mean(), x:min(), x:max(), x:argmin(), x:argmax() }
+    )
     assert.same({ true, true, false }, { x:any(), x:all(), (x - 7):all() })
     assert.equal("integer", math.type(x:sum(1)))
     assert.equal(cuda.float2(4, 6), cuda.from({ { 1, 2 }, { 3, 4 } }, "f32x2"):sum())
@@ -79,7 +85,8 @@ support.each_device("a reduction", function(kind)
   end)
 
   it("can be written by the user", function()
-    local dot, x = cuda.reduction("x, y", { map = "x * y", reduce = "a + b", identity = "0" }), counting({ 2, 3 }, "f32")
+    local dot, x =
+      cuda.reduction("x, y", { map = "x * y", reduce = "a + b", identity = "0" }), counting({ 2, 3 }, "f32")
     assert.equal(91, dot(x, x))
     holds({ 14, 32 }, dot:along(2, x, x[1]))
     holds({ { 12 }, { 30 } }, dot:into(cuda.empty({ 2, 1 }), x, 2))
@@ -88,7 +95,10 @@ support.each_device("a reduction", function(kind)
 
   it("compares whole buffers", function()
     local x = counting({ 2, 3 }, "f32")
-    assert.same({ true, false, false }, { cuda.equal(x, x:astype("u8")), cuda.equal(x, x[1]), cuda.equal(x, x:flip(1)) })
+    assert.same(
+      { true, false, false },
+      { cuda.equal(x, x:astype("u8")), cuda.equal(x, x[1]), cuda.equal(x, x:flip(1)) }
+    )
     assert.same({ true, false }, { cuda.allclose(x, x + 1e-6), cuda.allclose(x, x + 1e-3, { rtol = 0, atol = 1e-4 }) })
   end)
 

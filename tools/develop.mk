@@ -1,5 +1,5 @@
 # The targets for working on lua-cuda. The Makefile includes this file.
-.PHONY: run repl test lint format bench spec-modules bench-modules run-specs
+.PHONY: docs run repl test lint format bench spec-modules bench-modules run-specs
 
 ENVIRONMENT = LUA_PATH="$(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;$(CURDIR)/?.lua;$${LUA_PATH:-;}" \
   LUA_CPATH="$(abspath $(BUILD))/?.so;$${LUA_CPATH:-;}"
@@ -17,13 +17,19 @@ test: ## install missing packages, build, and run the specs; SPECS=file narrows 
 	@$(MAKE) run-specs
 
 run-specs: all spec-modules
-	@$(ENVIRONMENT) LUA_CUDA_CACHE_DIR="$(abspath $(BUILD))/cache" $(RUNNER) $(LUA) "$$(command -v busted)" $(SPECS)
+	@$(ENVIRONMENT) BUILD=$(BUILD) LUA_CUDA_CACHE_DIR="$(abspath $(BUILD))/cache" env $(RUNNER) $(LUA) "$$(command -v busted)" $(SPECS)
 
 repl: all ## open Lua with the module loaded
 	@$(ENVIRONMENT) $(LUA) -l cuda
 
 BASE_OBJECTS := $(call objects,$(wildcard src/base/*.c))
-spec-modules: $(addprefix $(BUILD)/spec/native/,oracle.so host.so emulator.so)
+spec-modules: $(addprefix $(BUILD)/spec/native/,oracle.so host.so emulator.so opengl.so) $(BUILD)/failing/cuda/core.so
+
+# The module again, with a CPU back end and a heap that fail on request.
+$(BUILD)/failing/cuda/core.so: spec/native/failing.c $(call objects,$(SOURCES))
+	@mkdir -p $(@D)
+	@echo "LINK $@"
+	@$(CC) -shared -Wl,-z,nodelete,--wrap=cpu_backend,--wrap=malloc,--wrap=calloc,--wrap=realloc $(C_OPTIONS) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
 
 $(BUILD)/spec/native/%.so: spec/native/%.c $(BASE_OBJECTS)
 	@mkdir -p $(@D)
@@ -34,6 +40,27 @@ $(BUILD)/spec/native/emulator.so: spec/native/emulator.cpp $(wildcard src/kernel
 	@mkdir -p $(@D)
 	@echo "CXX  $<"
 	@$(CXX) -shared $(CXX_OPTIONS) $(CFLAGS) -O1 -g0 $(LDFLAGS) $< $(filter %.o,$^) -o $@
+
+soak: all ## run a million operations of the model test on each kind of device
+	@$(ENVIRONMENT) $(LUA) spec/support/soak.lua
+
+# The sanitizers cannot see into the driver, so these builds leave the GPU out. Lua itself is not instrumented,
+# hence the preloading.
+sanitize: ## run the specs under ASan and UBSan, and several Lua states at once under TSan
+	@$(MAKE) BUILD=$(BUILD)/asan TOOLKIT=none CFLAGS="-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all" \
+	  RUNNER="ASAN_OPTIONS=allocator_may_return_null=1:detect_leaks=1 PATH=$(abspath $(BUILD))/asan/bin:$$PATH" run-sanitized
+	@$(MAKE) BUILD=$(BUILD)/tsan TOOLKIT=none CFLAGS="-O1 -g -fsanitize=thread" run-threads
+
+.PHONY: soak sanitize run-sanitized run-threads
+run-sanitized: all spec-modules
+	@mkdir -p $(BUILD)/bin
+	@printf '#!/bin/sh\nLD_PRELOAD="%s %s" exec %s -e "require(\\"spec.native.host\\").forget_preload()" "$$@"\n' \
+	  "$$($(CC) -print-file-name=libasan.so)" "$$($(CXX) -print-file-name=libstdc++.so)" "$$(command -v $(LUA))" > $(BUILD)/bin/lua5.4
+	@chmod +x $(BUILD)/bin/lua5.4
+	@$(MAKE) run-specs LUA=$(BUILD)/bin/lua5.4
+
+run-threads: all $(BUILD)/spec/native/host.so
+	@$(ENVIRONMENT) setarch -R env LD_PRELOAD="$$($(CC) -print-file-name=libtsan.so)" LUA_CUDA_CACHE_DIR=$(BUILD)/cache $(LUA) spec/support/threads.lua
 
 bench: all bench-modules ## measure against the driver, CuPy, PyTorch and NumPy; ONLY=group,row narrows it
 	@$(ENVIRONMENT) BUILD=$(BUILD) $(LUA) bench/main.lua "$(ONLY)"
@@ -70,6 +97,9 @@ $(BUILD)/tidy/%.passed: % .clang-tidy $(filter %.h %.cuh,$(C_FILES)) | all
 	@echo "TIDY $<"
 	@clang-tidy --quiet $(if $(filter %.cpp,$<),--checks=-bugprone-implicit-widening-of-multiplication-result) $< -- $(if $(filter %.c,$<),$(C_OPTIONS),$(CXX_OPTIONS)) > $@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
+
+docs: all ## write the reference pages from the annotations
+	@$(ENVIRONMENT) $(LUA) tools/write-docs.lua
 
 format: ## rewrite the code in the project's style
 	@clang-format -i $(C_FILES)

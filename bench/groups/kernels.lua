@@ -42,7 +42,10 @@ add({ name = "a kernel in a graph of 100", unit = "µs", of_c = 1 / 1.1 }, funct
     graph:launch()
   end, timing)
   measure.check_equal(y, cuda.full(1, 50 * GRAPH_KERNELS / 2))
-  return { ours = ours * 1e3 / GRAPH_KERNELS, c = cuda.time(measure.driver("graph", y, x), timing) * 1e3 / GRAPH_KERNELS }
+  return {
+    ours = ours * 1e3 / GRAPH_KERNELS,
+    c = cuda.time(measure.driver("graph", y, x), timing) * 1e3 / GRAPH_KERNELS,
+  }
 end)
 
 add({ name = "a cached kernel, ready in a new process", unit = "ms", of_c = 1 }, function()
@@ -137,7 +140,9 @@ for _, fused in ipairs({ false, true }) do
   local name = "8192² RGB to normalised planar f16, peers " .. (fused and "fused" or "unfused")
   add({ name = name, unit = "GB/s", of_peer = not fused and 2 or nil }, function()
     local picture <close> = measure.random({ 8192, 8192, 3 }, "u8")
-    local mean, scale = cuda.from({ 124, 116, 104 }, { shape = { 3, 1, 1 } }), cuda.from({ 1 / 58, 1 / 57, 1 / 56 }, { shape = { 3, 1, 1 } })
+    local mean, scale =
+      cuda.from({ 124, 116, 104 }, { shape = { 3, 1, 1 } }),
+      cuda.from({ 1 / 58, 1 / 57, 1 / 56 }, { shape = { 3, 1, 1 } })
     local normalise, planes = cuda.elementwise("x, mean, scale", "(x - mean) * scale", { dtype = "f16" }), nil
     local result = at_rate("normalise", 3 * picture.size, function()
       local _ <close> = planes
@@ -145,7 +150,8 @@ for _, fused in ipairs({ false, true }) do
     end)
     check_spread(8192, 1e-3, function(i)
       local channel = i % 3 + 1
-      return planes:get(channel, i, -i), (picture:get(i, -i, channel) - mean:get(channel, 1, 1)) * scale:get(channel, 1, 1)
+      return planes:get(channel, i, -i),
+        (picture:get(i, -i, channel) - mean:get(channel, 1, 1)) * scale:get(channel, 1, 1)
     end)
     result.peers.fused = fused
     return result

@@ -96,5 +96,10 @@ end
 ---@return table<string, string>
 function api.versions()
   local toolkit, driver = core.versions()
-  return text.record({ module = api._VERSION, toolkit = text.version(toolkit), driver = text.version(driver), nvrtc = text.version(nvrtc.version()) })
+  return text.record({
+    module = api._VERSION,
+    toolkit = text.version(toolkit),
+    driver = text.version(driver),
+    nvrtc = text.version(nvrtc.version()),
+  })
 end

@@ -71,7 +71,7 @@ function api.save(path, data, options)
   local file <close> = output.create(path)
   file:write_text(head)
   if not format.encode then
-    file:write_buffer(buffer)
+    file:write_buffer(buffer, buffer.dtype)
   end
   file:commit()
 end

@@ -22,6 +22,11 @@ require("cuda.compute.reductions")
 require("cuda.compute.custom")
 require("cuda.compute.random")
 require("cuda.files")
+require("cuda.files.chunks")
+require("cuda.files.writer")
+require("cuda.gl")
+require("cuda.show")
+require("cuda.help.init")
 
 return setmetatable(api, {
   __index = function(_, name)

@@ -3,7 +3,7 @@ local api = require("cuda.api")
 local binary = require("cuda.compiler.binary")
 local check = require("cuda.check")
 local class = require("cuda.class")
-local compiler = require("cuda.compiler")
+local compiler = require("cuda.compiler.init")
 local core = require("cuda.core")
 local job = require("cuda.compiler.job")
 local signature = require("cuda.compiler.signature")
@@ -156,7 +156,8 @@ function Module:kernel(name)
   elseif not found.parameters then
     check.fail('a binary does not say what %s takes; load it with {signatures = {%s = "float*, int"}}', name, name)
   end
-  local kernel = { parent = self, name = name, signature = signature.text(found.parameters), entries = {}, entry_on = entry_on }
+  local kernel =
+    { parent = self, name = name, signature = signature.text(found.parameters), entries = {}, entry_on = entry_on }
   if inside.loaded[core.device()] then
     entry_on(kernel, core.device())
   end
@@ -198,7 +199,12 @@ function Module:bind_texture(name, texture)
   local inside = inside_module(self)
   local bound = texture ~= core.null and check.type(texture, "what is bound", "texture") --[[@as cuda.Texture]] or nil
   local previous = inside.textures[name]
-  for device in pairs(bound and { [bound.device] = true, [previous and not previous.freed and previous.device or bound.device] = true } or inside.loaded) do
+  for device in
+    pairs(
+      bound and { [bound.device] = true, [previous and not previous.freed and previous.device or bound.device] = true }
+        or inside.loaded
+    )
+  do
     local bytes <close>, variable = global_bytes(inside, name, device)
     if #bytes ~= 8 or variable.const or (variable.dtype or "u64") ~= "u64" then
       check.fail("%s is not a cudaTextureObject_t", name)

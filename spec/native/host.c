@@ -1,9 +1,10 @@
-// What a C host can do and a script cannot: fork, and open other Lua states.
+// What a C host can do and a script cannot: fork, open other Lua states, and make allocations fail.
 #include <lauxlib.h>
 #include <lua.h>
 #include <lualib.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -52,8 +53,42 @@ static int run_states(lua_State *L) {
   return 0;
 }
 
+// Lua tries again after an emergency collection, so the failure has to last.
+static void *allocate(void *shared, void *block, size_t old_size, size_t size) {
+  lua_Integer *left = shared;
+  if (!block) old_size = 0;
+  if (size > old_size && (*left)-- <= 0) return NULL;
+  if (size) return realloc(block, size);
+  free(block);
+  return NULL;
+}
+
+// (f, n): calls f with its allocations failing from number n on, and gives whether it finished.
+static int starve(lua_State *L) {
+  lua_Integer left = luaL_checkinteger(L, 2);
+  void *shared;
+  lua_Alloc usual = lua_getallocf(L, &shared);
+  lua_settop(L, 1);
+  lua_setallocf(L, allocate, &left);
+  int status = lua_pcall(L, 0, 0, 0);
+  lua_setallocf(L, usual, shared);
+  lua_pushboolean(L, status == LUA_OK);
+  return status == LUA_OK ? 1 : (lua_insert(L, -2), 2);
+}
+
+// A sanitizer that was preloaded into this interpreter is not for the shell tools that the specs start.
+static int forget_preload(lua_State *L) {
+  (void)L;
+  unsetenv("LD_PRELOAD");
+  return 0;
+}
+
 __attribute__((visibility("default"))) int luaopen_spec_native_host(lua_State *L) {
-  static const luaL_Reg functions[] = {{"fork", fork_and_wait}, {"run_states", run_states}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"fork", fork_and_wait},
+                                       {"run_states", run_states},
+                                       {"starve", starve},
+                                       {"forget_preload", forget_preload},
+                                       {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

@@ -18,10 +18,36 @@ typedef struct {
   const char *lost; // set for good by a fault that the device does not survive
 } Context;
 
+typedef struct NativeGlResource NativeGlResource;
+
+typedef struct {
+  unsigned name, target; // a buffer has no target
+  unsigned access;       // 0 for both, 1 to read, 2 to write
+  bool surface;
+} GlObject;
+
+// The memory of a buffer, or the array of an image.
+typedef struct {
+  char *data;
+  int64_t bytes;
+  NativeArray *array;
+  ArrayFormat format;
+} GlMapping;
+
+typedef struct {
+  Status (*devices)(int *ids, int room, int *count);
+  Status (*register_object)(Context *context, const GlObject *object, NativeGlResource **resource);
+  void (*unregister_object)(Context *context, NativeGlResource *resource);
+  Status (*map)(Context *context, NativeGlResource *resource, bool image, NativeStream *stream,
+                GlMapping *mapping);
+  void (*unmap)(Context *context, NativeGlResource *resource, NativeStream *stream);
+} OpenGl;
+
 // Operations that return nothing are clean-up, and stay quiet on a lost device.
 typedef struct {
   const char *kind;
   bool shares_host_memory;
+  const OpenGl *opengl; // or NULL
 
   // With no devices, `*absent` says why. A driver that is there and fails is an error.
   Status (*count)(int *count, const char **absent);
@@ -62,10 +88,13 @@ typedef struct {
 
   Status (*module_load)(Context *context, const char *image, size_t size, NativeModule **module);
   void (*module_unload)(Context *context, NativeModule *module);
-  Status (*module_function)(Context *context, NativeModule *module, const char *symbol, NativeFunction **function, FunctionInfo *info);
+  Status (*module_function)(Context *context, NativeModule *module, const char *symbol,
+                            NativeFunction **function, FunctionInfo *info);
   // The bytes are -1 where the back end cannot tell.
-  Status (*module_global)(Context *context, NativeModule *module, const char *symbol, char **address, int64_t *bytes);
-  Status (*function_occupancy)(Context *context, NativeFunction *function, int threads, int shared_bytes, int *blocks);
+  Status (*module_global)(Context *context, NativeModule *module, const char *symbol, char **address,
+                          int64_t *bytes);
+  Status (*function_occupancy)(Context *context, NativeFunction *function, int threads, int shared_bytes,
+                               int *blocks);
 
   // The nodes outlive the graph.
   Status (*graph_create)(Context *context, const GraphNode *nodes, int count, NativeGraph **graph);

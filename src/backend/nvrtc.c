@@ -10,7 +10,8 @@ static struct {
   const char *(*GetErrorString)(int result);
   int (*GetNumSupportedArchs)(int *count);
   int (*GetSupportedArchs)(int *architectures);
-  int (*CreateProgram)(NvrtcProgram **, const char *, const char *, int, const char *const *, const char *const *);
+  int (*CreateProgram)(NvrtcProgram **, const char *, const char *, int, const char *const *,
+                       const char *const *);
   int (*DestroyProgram)(NvrtcProgram **);
   int (*AddNameExpression)(NvrtcProgram *, const char *);
   int (*CompileProgram)(NvrtcProgram *, int, const char *const *);
@@ -23,18 +24,30 @@ static struct {
 static Status load(const char *path, const char *builtins) {
 #define ENTRY(name) \
   { "nvrtc" #name, &nvrtc.name }
-#define OUTPUT(name, index) {"nvrtcGet" #name "Size", &nvrtc.output_size[index]}, {"nvrtcGet" #name, &nvrtc.output[index]}
+#define OUTPUT(name, index) \
+  {"nvrtcGet" #name "Size", &nvrtc.output_size[index]}, { "nvrtcGet" #name, &nvrtc.output[index] }
   static const struct {
     const char *name;
     void *slot;
-  } functions[] = {ENTRY(Version), ENTRY(GetErrorString), ENTRY(GetNumSupportedArchs), ENTRY(GetSupportedArchs), ENTRY(CreateProgram),
-                   ENTRY(DestroyProgram), ENTRY(AddNameExpression), ENTRY(CompileProgram), ENTRY(GetLoweredName),
-                   OUTPUT(ProgramLog, NVRTC_LOG), OUTPUT(PTX, NVRTC_PTX), OUTPUT(CUBIN, NVRTC_CUBIN)};
-  if (builtins) dlopen(builtins, RTLD_NOW); // NVRTC asks for it by bare name, which finds it only if it is open
+  } functions[] = {ENTRY(Version),
+                   ENTRY(GetErrorString),
+                   ENTRY(GetNumSupportedArchs),
+                   ENTRY(GetSupportedArchs),
+                   ENTRY(CreateProgram),
+                   ENTRY(DestroyProgram),
+                   ENTRY(AddNameExpression),
+                   ENTRY(CompileProgram),
+                   ENTRY(GetLoweredName),
+                   OUTPUT(ProgramLog, NVRTC_LOG),
+                   OUTPUT(PTX, NVRTC_PTX),
+                   OUTPUT(CUBIN, NVRTC_CUBIN)};
+  if (builtins)
+    dlopen(builtins, RTLD_NOW); // NVRTC asks for it by bare name, which finds it only if it is open
   void *library = dlopen(path, RTLD_NOW);
   if (!library) return invalid("cannot open NVRTC: %s", dlerror());
   for (int i = 0; i < COUNT_OF(functions); i++)
-    if (!(*(void **)functions[i].slot = dlsym(library, functions[i].name))) return invalid("%s has no %s", path, functions[i].name);
+    if (!(*(void **)functions[i].slot = dlsym(library, functions[i].name)))
+      return invalid("%s has no %s", path, functions[i].name);
   nvrtc.open = true;
   return OK;
 }
@@ -51,7 +64,8 @@ Status nvrtc_open(const char *library, const char *builtins, int *version, int *
   if (count <= MAX_ARCHITECTURES) nvrtc.GetSupportedArchs(architectures);
   *version = 1000 * major + 10 * minor;
   *newest_architecture = 0;
-  for (int i = 0; i < MAX_ARCHITECTURES; i++) *newest_architecture = (int)max64(*newest_architecture, architectures[i]);
+  for (int i = 0; i < MAX_ARCHITECTURES; i++)
+    *newest_architecture = (int)max64(*newest_architecture, architectures[i]);
   return OK;
 }
 
@@ -62,8 +76,10 @@ static int length(const char *const *list) {
 }
 
 Status nvrtc_compile(const NvrtcRequest *request, NvrtcProgram **program) {
-  int result = nvrtc.CreateProgram(program, request->source, request->name, length(request->headers), request->headers, request->header_names);
-  for (int i = 0; !result && request->expressions[i]; i++) result = nvrtc.AddNameExpression(*program, request->expressions[i]);
+  int result = nvrtc.CreateProgram(program, request->source, request->name, length(request->headers),
+                                   request->headers, request->header_names);
+  for (int i = 0; !result && request->expressions[i]; i++)
+    result = nvrtc.AddNameExpression(*program, request->expressions[i]);
   if (!result) result = nvrtc.CompileProgram(*program, length(request->options), request->options);
   return result ? invalid("%s", nvrtc.GetErrorString(result)) : OK;
 }
@@ -73,7 +89,9 @@ size_t nvrtc_output_size(NvrtcProgram *program, NvrtcOutput output) {
   return nvrtc.output_size[output](program, &size) ? 0 : size;
 }
 
-void nvrtc_output(NvrtcProgram *program, NvrtcOutput output, char *bytes) { nvrtc.output[output](program, bytes); }
+void nvrtc_output(NvrtcProgram *program, NvrtcOutput output, char *bytes) {
+  nvrtc.output[output](program, bytes);
+}
 
 const char *nvrtc_symbol(NvrtcProgram *program, const char *expression) {
   const char *symbol = NULL;

@@ -24,8 +24,12 @@ typedef enum {
   TYPE_GRAPH,
   TYPE_MODULE,
   TYPE_KERNEL,
+  TYPE_GL_RESOURCE,
+  TYPE_WRITER,
   TYPE_NULL, // this and the rest are not named by cuda.type
   TYPE_CODE,
+  TYPE_REGISTRATION,
+  TYPE_WRITE,
   TYPE_SCOPE,
   TYPE_SHAPE,
   TYPE_COUNT,
@@ -179,5 +183,6 @@ void open_files(lua_State *L);
 void open_folders(lua_State *L);
 void open_graphs(lua_State *L);
 void open_compute(lua_State *L);
+void open_opengl(lua_State *L);
 void open_code(lua_State *L);
 void open_compilers(lua_State *L);

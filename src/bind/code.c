@@ -37,7 +37,8 @@ static Parameter read_parameter(lua_State *L, int64_t *end) {
   bool pointer = parameter.role == ROLE_POINTER;
   if (pointer) parameter.size = sizeof(void *);
   *end = round_up(*end, pointer ? parameter.size : parameter.alignment) + parameter.size;
-  if (*end > MAX_ARGUMENT_BYTES) raise_error(L, "a kernel's parameters have a limit of %d bytes", MAX_ARGUMENT_BYTES);
+  if (*end > MAX_ARGUMENT_BYTES)
+    raise_error(L, "a kernel's parameters have a limit of %d bytes", MAX_ARGUMENT_BYTES);
   parameter.offset = (int)*end - parameter.size;
   return parameter;
 }
@@ -63,16 +64,18 @@ static int find_entry(lua_State *L) {
   WITH_RETRIES(L, module_function(live(L, &code->object), check_string(L, 2, "a symbol"), &entry->function));
   FunctionInfo *info = &entry->function.info;
   if (!lua_isnil(L, 5)) info->shared_bytes = (int)lua_tointeger(L, 5);
-  if (!lua_isnil(L, 3) && info->parameter_bytes >= 0 && (info->parameter_bytes != end || info->parameter_count != count))
-    raise_error(L, "the signature has %d parameters in %d bytes, and the kernel has %d in %d", count, (int)end, info->parameter_count,
-                info->parameter_bytes);
+  if (!lua_isnil(L, 3) && info->parameter_bytes >= 0 &&
+      (info->parameter_bytes != end || info->parameter_count != count))
+    raise_error(L, "the signature has %d parameters in %d bytes, and the kernel has %d in %d", count,
+                (int)end, info->parameter_count, info->parameter_bytes);
   return 1;
 }
 
 // (entry): gives the most threads, the static shared, constant and local bytes, and the registers.
 static int describe_entry(lua_State *L) {
   const FunctionInfo *info = &((Entry *)lua_touserdata(L, 1))->function.info;
-  const int values[] = {info->max_threads, info->shared_bytes, info->constant_bytes, info->local_bytes, info->registers};
+  const int values[] = {info->max_threads, info->shared_bytes, info->constant_bytes, info->local_bytes,
+                        info->registers};
   for (int i = 0; i < COUNT_OF(values); i++) lua_pushinteger(L, values[i]);
   return COUNT_OF(values);
 }
@@ -89,7 +92,8 @@ static int find_global(lua_State *L) {
   char *address;
   int64_t bytes;
   check(L, BACKEND(resource->device, module_global, module->native, symbol, &address, &bytes));
-  buffer->layout = layout_packed(address, &(Shape){1, {bytes < 0 ? lua_tointeger(L, 3) : bytes}}, dtype_of(U8, 1));
+  buffer->layout =
+      layout_packed(address, &(Shape){1, {bytes < 0 ? lua_tointeger(L, 3) : bytes}}, dtype_of(U8, 1));
   buffer->object.source = code->object.handle;
   resource_retain(resource);
   handle_adopt(buffer->object.handle, resource);
@@ -100,7 +104,8 @@ static int find_global(lua_State *L) {
 static int bind_textures(lua_State *L) {
   Code *code = check_type(L, 1, TYPE_CODE, "the code");
   int count = (int)lua_rawlen(L, 2);
-  if (count > MAX_BOUND_TEXTURES) raise_error(L, "a module has a limit of %d bound textures", MAX_BOUND_TEXTURES);
+  if (count > MAX_BOUND_TEXTURES)
+    raise_error(L, "a module has a limit of %d bound textures", MAX_BOUND_TEXTURES);
   for (int i = 0; i < count; i++) {
     lua_rawgeti(L, 2, i + 1);
     code->textures[i] = lua_touserdata(L, -1);
@@ -111,7 +116,7 @@ static int bind_textures(lua_State *L) {
   return 0;
 }
 
-static const char *const SHELL_NAMES[] = {"module", "kernel", NULL};
+static const char *const SHELL_NAMES[] = {"module", "kernel", "gl_resource", "writer", NULL};
 
 // (type name, private table)
 static int new_shell(lua_State *L) {
@@ -138,14 +143,17 @@ static int forget_entry(lua_State *L) {
 
 void open_code(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"load_code", load_code}, {"find_entry", find_entry}, {"describe_entry", describe_entry}, {"find_global", find_global},
-      {"bind_textures", bind_textures}, {"new_shell", new_shell}, {"open_shell", open_shell}, {"forget_entry", forget_entry}, {NULL, NULL},
+      {"load_code", load_code},     {"find_entry", find_entry},       {"describe_entry", describe_entry},
+      {"find_global", find_global}, {"bind_textures", bind_textures}, {"new_shell", new_shell},
+      {"open_shell", open_shell},   {"forget_entry", forget_entry},   {NULL, NULL},
   };
-  static const luaL_Reg kernel_methods[] = {{"configure", configure_kernel}, {"occupancy", kernel_occupancy}, {NULL, NULL}};
+  static const luaL_Reg kernel_methods[] = {
+      {"configure", configure_kernel}, {"occupancy", kernel_occupancy}, {NULL, NULL}};
   static const luaL_Reg kernel_metamethods[] = {{"__call", launch_kernel}, {NULL, NULL}};
   define_class(L, &(Class){"module's code", TYPE_CODE, .is_object = true});
   define_class(L, &(Class){.name = "module", .type = TYPE_MODULE});
-  define_class(L, &(Class){"kernel", TYPE_KERNEL, .methods = {kernel_methods}, .metamethods = kernel_metamethods});
+  define_class(
+      L, &(Class){"kernel", TYPE_KERNEL, .methods = {kernel_methods}, .metamethods = kernel_metamethods});
   define_class(L, &(Class){.name = "null", .type = TYPE_NULL});
   define_functions(L, functions);
   lua_newuserdatauv(L, 0, 0);

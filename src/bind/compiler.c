@@ -95,7 +95,8 @@ static int run_nvrtc(lua_State *L) {
 
 // (arguments, environment, log path): runs a program, without a shell, and gives whether it succeeded.
 static int run_program(lua_State *L) {
-  const char **arguments = push_strings(L, 1), **environment = push_strings(L, 2), *log = check_string(L, 3, "the log");
+  const char **arguments = push_strings(L, 1), **environment = push_strings(L, 2),
+             *log = check_string(L, 3, "the log");
   if (!arguments[0]) raise_error(L, "there is no program to run");
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -103,7 +104,8 @@ static int run_program(lua_State *L) {
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log, O_WRONLY | O_CREAT | O_TRUNC, 0600);
   posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
   pid_t child;
-  int fault = posix_spawn(&child, arguments[0], &actions, NULL, (char *const *)arguments, (char *const *)environment);
+  int fault =
+      posix_spawn(&child, arguments[0], &actions, NULL, (char *const *)arguments, (char *const *)environment);
   posix_spawn_file_actions_destroy(&actions);
   if (fault) raise_error(L, "cannot run %s: %s", arguments[0], strerror(fault));
   int status = 0; // it stays 0 if the host program reaps children itself; the missing output then tells
@@ -114,7 +116,11 @@ static int run_program(lua_State *L) {
 
 void open_compilers(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"list_headers", list_headers}, {"open_nvrtc", open_nvrtc}, {"run_nvrtc", run_nvrtc}, {"run_program", run_program}, {NULL, NULL},
+      {"list_headers", list_headers},
+      {"open_nvrtc", open_nvrtc},
+      {"run_nvrtc", run_nvrtc},
+      {"run_program", run_program},
+      {NULL, NULL},
   };
   define_functions(L, functions);
   lua_pushliteral(L, BUILD_TOOLKIT);

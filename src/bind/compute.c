@@ -9,7 +9,15 @@ enum { PLAN_SOURCE = 1, PLAN_KERNELS };             // a plan's user values
 enum { NEEDS_ELEMENTS = 1, IN_ORDER = 2 };
 enum { VECTOR_CODES = 64, INTEGER_CODE = 128, FLOAT_CODE, BOOLEAN_CODE, NO_CODE };
 
-typedef enum { FORM_OPERATOR, FORM_CALL, FORM_INTO, FORM_REDUCE_METHOD, FORM_REDUCE_CALL, FORM_REDUCE_ALONG, FORM_REDUCE_INTO } Form;
+typedef enum {
+  FORM_OPERATOR,
+  FORM_CALL,
+  FORM_INTO,
+  FORM_REDUCE_METHOD,
+  FORM_REDUCE_CALL,
+  FORM_REDUCE_ALONG,
+  FORM_REDUCE_INTO
+} Form;
 
 typedef struct {
   DType types[MAX_OPERANDS]; // of the result, and of each Lua value
@@ -27,15 +35,19 @@ typedef struct {
 } Call;
 
 static int upvalue(lua_State *L, int which) { return (int)lua_tointeger(L, lua_upvalueindex(which)); }
-static int dtype_code(DType dtype) { return dtype.lanes ? dtype.scalar * MAX_LANES + dtype.lanes - 1 : NO_CODE; }
+static int dtype_code(DType dtype) {
+  return dtype.lanes ? dtype.scalar * MAX_LANES + dtype.lanes - 1 : NO_CODE;
+}
 
 static void admit(lua_State *L, Call *call, const Buffer *buffer) {
   const Storage *storage = live(L, &buffer->object);
   if (storage->memory != MEMORY_DEVICE)
-    raise_error(L, "cannot compute on a buffer in %s memory; move it with :to(device)", MEMORY_NAMES[storage->memory]);
+    raise_error(L, "cannot compute on a buffer in %s memory; move it with :to(device)",
+                MEMORY_NAMES[storage->memory]);
   Device *device = storage->resource.device;
   if (call->device && call->device != device)
-    raise_error(L, "the operands are on two devices, %s and %s; move one with :to", call->device->label, device->label);
+    raise_error(L, "the operands are on two devices, %s and %s; move one with :to", call->device->label,
+                device->label);
   call->device = device;
 }
 
@@ -45,7 +57,8 @@ static void widen_shape(lua_State *L, Shape *shape, const Shape *other) {
   for (int axis = 0; axis < shorter->ndim; axis++) {
     int64_t extent = shorter->extents[axis], *joint = &longer.extents[axis + longer.ndim - shorter->ndim];
     if (extent != *joint && extent != 1 && *joint != 1)
-      raise_error(L, "cannot broadcast shapes %s and %s together", shape_text(shape).text, shape_text(other).text);
+      raise_error(L, "cannot broadcast shapes %s and %s together", shape_text(shape).text,
+                  shape_text(other).text);
     if (extent != 1) *joint = extent;
   }
   *shape = longer;
@@ -60,7 +73,8 @@ static int operand_code(lua_State *L, const Call *call, int i) {
   const Vector *vector = test_type(L, index, TYPE_VECTOR);
   if (vector) return VECTOR_CODES + dtype_code(vector->dtype);
   int64_t lanes = type == LUA_TTABLE ? (int64_t)lua_rawlen(L, index) : 0;
-  if (lanes < 2 || lanes > MAX_LANES) raise_expected(L, index, "an operand", "a buffer, a number or a vector");
+  if (lanes < 2 || lanes > MAX_LANES)
+    raise_expected(L, index, "an operand", "a buffer, a number or a vector");
   bool whole = true;
   for (int lane = 1; lane <= lanes; lane++) {
     lua_rawgeti(L, index, lane);
@@ -108,7 +122,8 @@ static void push_operand_type(lua_State *L, int code) {
   if (code >= INTEGER_CODE)
     lua_pushfstring(L, "%s %d", values[code % 8], (code - INTEGER_CODE) / 8 + 1);
   else
-    lua_pushfstring(L, "%s %s", code < VECTOR_CODES ? "buffer" : "vector", dtype_name(dtype_of(dtype / MAX_LANES, dtype % MAX_LANES + 1)));
+    lua_pushfstring(L, "%s %s", code < VECTOR_CODES ? "buffer" : "vector",
+                    dtype_name(dtype_of(dtype / MAX_LANES, dtype % MAX_LANES + 1)));
 }
 
 static void make_plan(lua_State *L, const Call *call, const int *codes, DType wanted) {
@@ -150,14 +165,16 @@ static DType find_plan(lua_State *L, Call *call, DType wanted) {
     Operand *operand = &call->operands[i];
     operand->is_constant = !call->buffers[i];
     operand->constant = (Element){{0}};
-    if (operand->is_constant) check(L, to_element(L, call->first + i - 1, plan->types[i], false, &operand->constant));
+    if (operand->is_constant)
+      check(L, to_element(L, call->first + i - 1, plan->types[i], false, &operand->constant));
   }
   return plan->types[0];
 }
 
 static void replace_with_copy(lua_State *L, Call *call, int i) {
   const Buffer *original = call->buffers[i];
-  Buffer *copy = push_buffer(L, call->device, MEMORY_DEVICE, &original->layout.shape, original->layout.dtype, false, NULL);
+  Buffer *copy = push_buffer(L, call->device, MEMORY_DEVICE, &original->layout.shape, original->layout.dtype,
+                             false, NULL);
   copy_between(L, copy, original, NULL);
   call->buffers[i] = copy;
   call->temporaries[call->temporary_count++] = copy->object.handle;
@@ -194,7 +211,8 @@ static void push_kernels(lua_State *L, const Call *call, const Variant *variant)
     lua_pushinteger(L, variant->modes[i]);
     lua_rawseti(L, -2, i);
   }
-  const int facts[] = {variant->packet, variant->kept.count, variant->reduced.count, variant->wide, variant->across};
+  const int facts[] = {variant->packet, variant->kept.count, variant->reduced.count, variant->wide,
+                       variant->across};
   for (int i = 0; i < COUNT_OF(facts); i++) lua_pushinteger(L, facts[i]);
   lua_call(L, 3 + COUNT_OF(facts), 1);
   lua_pushvalue(L, -1);
@@ -205,7 +223,8 @@ static Status try_launch(lua_State *L, Call *call, const Variant *variant, const
   for (int i = 0; i < call->count; i++)
     if (call->buffers[i]) call->operands[i].view.storage = live(L, &call->buffers[i]->object);
   Stream *stream = stream_for(L, call->device, NULL);
-  if (variant->reduced.count) return compute_reduction(functions, variant, call->operands, call->count, stream);
+  if (variant->reduced.count)
+    return compute_reduction(functions, variant, call->operands, call->count, stream);
   return compute_elementwise(functions[0], variant, call->operands, call->count, stream);
 }
 
@@ -232,8 +251,10 @@ static int place_result(lua_State *L, Call *call, int out_index, const Shape *sh
 
 static int elementwise(lua_State *L) {
   Form form = (Form)upvalue(L, FORM);
-  if (form == FORM_OPERATOR && lua_gettop(L) == 2 && upvalue(L, ARITY) == 1 && lua_rawequal(L, 1, 2)) lua_settop(L, 1); // as Lua calls __unm
-  const Buffer *out = form == FORM_INTO ? check_type(L, 2, TYPE_BUFFER, "the destination (call :into with a colon)") : NULL;
+  if (form == FORM_OPERATOR && lua_gettop(L) == 2 && upvalue(L, ARITY) == 1 && lua_rawequal(L, 1, 2))
+    lua_settop(L, 1); // as Lua calls __unm
+  const Buffer *out =
+      form == FORM_INTO ? check_type(L, 2, TYPE_BUFFER, "the destination (call :into with a colon)") : NULL;
   Call call;
   read_operands(L, &call, 1 + (int)form, out);
   DType dtype = find_plan(L, &call, out ? out->layout.dtype : (DType){0});
@@ -272,7 +293,8 @@ static Request read_method_arguments(lua_State *L) {
   static const char *const names[] = {"keepdims", "dtype", "out", NULL};
   self_buffer(L);
   lua_settop(L, 3);
-  if (lua_istable(L, 2) && lua_isnil(L, 3) && lua_rawlen(L, 2) == 0) lua_rotate(L, 2, 1); // the axes were left out
+  if (lua_istable(L, 2) && lua_isnil(L, 3) && lua_rawlen(L, 2) == 0)
+    lua_rotate(L, 2, 1); // the axes were left out
   Request request = {.axes = 1};
   lua_pushnil(L);
   lua_insert(L, 3);
@@ -287,7 +309,8 @@ static Request read_method_arguments(lua_State *L) {
 static Shape reduced_shape(const Shape *shape, unsigned axes, bool keep_axes) {
   Shape result = {0};
   for (int axis = 0; axis < shape->ndim; axis++)
-    if (keep_axes || !(axes >> axis & 1)) result.extents[result.ndim++] = axes >> axis & 1 ? 1 : shape->extents[axis];
+    if (keep_axes || !(axes >> axis & 1))
+      result.extents[result.ndim++] = axes >> axis & 1 ? 1 : shape->extents[axis];
   return result;
 }
 
@@ -301,13 +324,19 @@ static unsigned axes_missing_from(const Shape *out, const Shape *shape) {
 
 static void check_out_shape(lua_State *L, const Shape *out, const Shape *wanted, bool loosely) {
   Layout fitted = {.shape = *out};
-  bool fits = loosely || wanted->ndim == 0 ? layout_broadcast(&fitted, wanted) == OK && shape_count(out) == shape_count(wanted) : shape_equal(out, wanted);
-  if (!fits) raise_error(L, "the result has shape %s, and the destination has shape %s", shape_text(wanted).text, shape_text(out).text);
+  bool fits = loosely || wanted->ndim == 0
+                  ? layout_broadcast(&fitted, wanted) == OK && shape_count(out) == shape_count(wanted)
+                  : shape_equal(out, wanted);
+  if (!fits)
+    raise_error(L, "the result has shape %s, and the destination has shape %s", shape_text(wanted).text,
+                shape_text(out).text);
 }
 
 static int reduce(lua_State *L) {
   Form form = (Form)upvalue(L, FORM);
-  Request request = {.axes = form == FORM_REDUCE_ALONG ? 2 : 0, .out = form == FORM_REDUCE_INTO ? 2 : 0, .keep_axes = form == FORM_REDUCE_INTO};
+  Request request = {.axes = form == FORM_REDUCE_ALONG ? 2 : 0,
+                     .out = form == FORM_REDUCE_INTO ? 2 : 0,
+                     .keep_axes = form == FORM_REDUCE_INTO};
   if (form == FORM_REDUCE_METHOD) request = read_method_arguments(L);
   const Buffer *out = request.out ? check_type(L, request.out, TYPE_BUFFER, "the destination") : NULL;
   Call call;
@@ -315,12 +344,15 @@ static int reduce(lua_State *L) {
   if (call.shape.ndim == 0) raise_error(L, "at least one operand must be a buffer");
   if (out && request.dtype.lanes && !dtype_equal(request.dtype, out->layout.dtype))
     raise_error(L, "dtype is %s, and out is %s", dtype_name(request.dtype), dtype_name(out->layout.dtype));
-  unsigned axes = out && form == FORM_REDUCE_INTO ? axes_missing_from(&out->layout.shape, &call.shape) : read_axes(L, request.axes, call.shape.ndim);
-  Shape shape = reduced_shape(&call.shape, axes, request.keep_axes), kept = reduced_shape(&call.shape, axes, true);
+  unsigned axes = out && form == FORM_REDUCE_INTO ? axes_missing_from(&out->layout.shape, &call.shape)
+                                                  : read_axes(L, request.axes, call.shape.ndim);
+  Shape shape = reduced_shape(&call.shape, axes, request.keep_axes),
+        kept = reduced_shape(&call.shape, axes, true);
   if (out) check_out_shape(L, &out->layout.shape, &shape, form == FORM_REDUCE_INTO);
   for (int axis = 0; axis < call.shape.ndim; axis++)
     if (axes >> axis & 1 && call.shape.extents[axis] == 0 && upvalue(L, FLAGS) & NEEDS_ELEMENTS)
-      raise_error(L, "there is no least or greatest of nothing: axis %d of shape %s is empty", axis + 1, shape_text(&call.shape).text);
+      raise_error(L, "there is no least or greatest of nothing: axis %d of shape %s is empty", axis + 1,
+                  shape_text(&call.shape).text);
   bool to_value = !out && shape.ndim == 0;
   if (to_value) check_not_recording(L, "read results into Lua (give the reduction an `out`)");
 
@@ -342,9 +374,11 @@ static int reduce(lua_State *L) {
 
 // (descriptor, table of plans, form, number of operands, flags): a function that carries out the operation.
 static int bind_operation(lua_State *L) {
-  static const char *const forms[] = {"operator", "call", "into", "reduce method", "reduce call", "reduce along", "reduce into", NULL};
+  static const char *const forms[] = {"operator",    "call",         "into",        "reduce method",
+                                      "reduce call", "reduce along", "reduce into", NULL};
   Form form = (Form)luaL_checkoption(L, 3, NULL, forms);
-  if (luaL_checkinteger(L, 4) > MAX_INPUTS) raise_error(L, "an operation has a limit of %d operands", MAX_INPUTS);
+  if (luaL_checkinteger(L, 4) > MAX_INPUTS)
+    raise_error(L, "an operation has a limit of %d operands", MAX_INPUTS);
   lua_settop(L, 5);
   lua_pushinteger(L, form);
   lua_replace(L, 3);

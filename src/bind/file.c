@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -82,28 +83,63 @@ static int create_beside(lua_State *L) {
   return 3;
 }
 
-// (file, offset, contiguous host buffer): gives nothing, or why it failed.
-static int move_bytes(lua_State *L, bool writing) {
+static int descriptor_of(lua_State *L) {
   check_not_recording(L, "read or write a file");
   const luaL_Stream *file = luaL_checkudata(L, 1, LUA_FILEHANDLE);
   if (!file->closef) raise_error(L, "the file is closed");
-  View view = view_of(L, check_type(L, 3, TYPE_BUFFER, "the data"));
-  Status status = (writing ? file_write : file_read)(fileno(file->f), luaL_checkinteger(L, 2), &view);
+  return fileno(file->f);
+}
+
+// Gives nil, or the file's fault.
+static int push_fault(lua_State *L, Status status) {
   if (status != ERR_INVALID) check(L, status);
   lua_pushstring(L, status == OK ? NULL : failure_message());
   return 1;
 }
 
-static int read_bytes(lua_State *L) { return move_bytes(L, false); }
-static int write_bytes(lua_State *L) { return move_bytes(L, true); }
+// (file, offset, contiguous host buffer)
+static int read_bytes(lua_State *L) {
+  int descriptor = descriptor_of(L);
+  View view = view_of(L, check_type(L, 3, TYPE_BUFFER, "the data"));
+  return push_fault(L, file_read(descriptor, luaL_checkinteger(L, 2), &view));
+}
+
+// (file, offset, contiguous host buffer): gives what finish_write takes.
+static int start_write(lua_State *L) {
+  Object *object = push_owner(L, TYPE_WRITE, sizeof *object, 0);
+  int descriptor = descriptor_of(L);
+  View view = view_of(L, check_type(L, 3, TYPE_BUFFER, "the data"));
+  Resource *write = NULL;
+  check(L, file_start_write(descriptor, luaL_checkinteger(L, 2), &view, &write));
+  handle_adopt(object->handle, write);
+  return 1;
+}
+
+static int finish_write(lua_State *L) {
+  return push_fault(L, file_finish_write(live(L, check_self(L, TYPE_WRITE))));
+}
+
+// (file): gives its columns and rows if it is a terminal.
+static int terminal_size(lua_State *L) {
+  const luaL_Stream *file = luaL_testudata(L, 1, LUA_FILEHANDLE);
+  struct winsize size;
+  if (!file || !file->closef || ioctl(fileno(file->f), TIOCGWINSZ, &size)) return 0;
+  lua_pushinteger(L, size.ws_col ? size.ws_col : 80);
+  lua_pushinteger(L, size.ws_row ? size.ws_row : 24);
+  return 2;
+}
 
 void open_files(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"open_file", open_file},
       {"create_beside", create_beside},
       {"read_bytes", read_bytes},
-      {"write_bytes", write_bytes},
+      {"start_write", start_write},
+      {"finish_write", finish_write},
+      {"terminal_size", terminal_size},
       {NULL, NULL},
   };
+  define_class(L, &(Class){"writer's memory", TYPE_WRITE, .is_object = true});
+  define_class(L, &(Class){.name = "writer", .type = TYPE_WRITER});
   define_functions(L, functions);
 }

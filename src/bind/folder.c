@@ -16,7 +16,8 @@ static int describe_path(lua_State *L) {
   lua_pushinteger(L, info.st_size);
   lua_pushinteger(L, info.st_ctim.tv_sec * 1000000000 + info.st_ctim.tv_nsec);
   bool private = info.st_uid == geteuid() && !(info.st_mode & (S_IRWXG | S_IRWXO));
-  const char *file = info.st_mode & S_IXUSR ? "program" : "file", *folder = private ? "private folder" : "folder";
+  const char *file = info.st_mode & S_IXUSR ? "program" : "file",
+             *folder = private ? "private folder" : "folder";
   lua_pushstring(L, S_ISREG(info.st_mode) ? file : S_ISDIR(info.st_mode) ? folder : "other");
   return 3;
 }
@@ -72,8 +73,13 @@ static int hash(lua_State *L) {
 
 void open_folders(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"describe_path", describe_path}, {"real_path", real_path}, {"make_private_folder", make_private_folder},
-      {"touch", touch}, {"find_paths", find_paths}, {"hash", hash}, {NULL, NULL},
+      {"describe_path", describe_path},
+      {"real_path", real_path},
+      {"make_private_folder", make_private_folder},
+      {"touch", touch},
+      {"find_paths", find_paths},
+      {"hash", hash},
+      {NULL, NULL},
   };
   define_functions(L, functions);
 }

@@ -12,7 +12,8 @@ void check_not_recording(lua_State *L, const char *doing) {
 
 // Calling through lua_pcall is what stops the function from yielding.
 static int record(lua_State *L) {
-  if (!lua_isfunction(L, 1) && luaL_getmetafield(L, 1, "__call") == LUA_TNIL) raise_expected(L, 1, "what a graph records", "a function");
+  if (!lua_isfunction(L, 1) && luaL_getmetafield(L, 1, "__call") == LUA_TNIL)
+    raise_expected(L, 1, "what a graph records", "a function");
   lua_settop(L, 1);
   Device *device = device_option(L, 0);
   Object *object = push_owner(L, TYPE_GRAPH, sizeof *object, 0);
@@ -26,7 +27,8 @@ static int record(lua_State *L) {
 
   handle_release(object->handle);
   check(L, status);
-  if (lua_type(L, -1) == LUA_TSTRING && strncmp(lua_tostring(L, -1), "attempt to yield", strlen("attempt to yield")) == 0)
+  if (lua_type(L, -1) == LUA_TSTRING &&
+      strncmp(lua_tostring(L, -1), "attempt to yield", strlen("attempt to yield")) == 0)
     check(L, invalid("cannot yield while cuda.graph is recording"));
   return lua_error(L);
 }
@@ -49,6 +51,7 @@ void open_graphs(lua_State *L) {
   static const luaL_Reg methods[] = {{"launch", launch}, {NULL, NULL}};
   static const Property properties[] = {{"size", get_size}, {NULL, NULL}};
   static const luaL_Reg functions[] = {{"graph", record}, {NULL, NULL}};
-  define_class(L, &(Class){"graph", TYPE_GRAPH, .is_object = true, .methods = {methods}, .properties = properties});
+  define_class(
+      L, &(Class){"graph", TYPE_GRAPH, .is_object = true, .methods = {methods}, .properties = properties});
   define_functions(L, functions);
 }

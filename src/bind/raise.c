@@ -63,20 +63,34 @@ static int unlikeness(const char *name, const char *known) {
   return contained ? (int)min64(10 * (int64_t)distance, 15 + distance) : 10 * distance;
 }
 
-void raise_unknown(lua_State *L, const char *what, const char *name) {
+// The nearest string key of the table on top of the stack that ranks after `previous`, if any.
+static const char *next_nearest(lua_State *L, const char *name, const char *previous) {
   const char *nearest = NULL;
-  int least = 0;
+  int least = 0, floor = previous ? unlikeness(name, previous) : -1;
   for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
     if (lua_type(L, -2) != LUA_TSTRING) continue;
     const char *known = lua_tostring(L, -2);
     int score = unlikeness(name, known);
+    if (previous && (score < floor || (score == floor && strcmp(known, previous) <= 0))) continue;
     if (nearest && (score > least || (score == least && strcmp(known, nearest) > 0))) continue;
     nearest = known;
     least = score;
   }
-  if (!nearest) raise_error(L, "unknown %s '%.80s'", what, name);
-  raise_error(L, "unknown %s '%.80s'; did you mean '%s'?", what, name, nearest);
+  return nearest;
 }
+
+__attribute__((noreturn)) static void raise_suggesting(lua_State *L, const char *what, const char *name,
+                                                       lua_Integer count) {
+  char list[600] = "";
+  size_t used = 0;
+  for (const char *near = NULL;
+       count-- > 0 && used < sizeof list - 100 && (near = next_nearest(L, name, near));)
+    used += (size_t)snprintf(list + used, sizeof list - used, "%s'%.80s'", used ? " or " : "; did you mean ",
+                             near);
+  raise_error(L, "unknown %s '%.80s'%s%s", what, name, list, used ? "?" : "");
+}
+
+void raise_unknown(lua_State *L, const char *what, const char *name) { raise_suggesting(L, what, name, 1); }
 
 Text describe_value(lua_State *L, int index) {
   Text out;
@@ -108,9 +122,10 @@ static int lua_raise(lua_State *L) {
 }
 
 static int lua_raise_unknown(lua_State *L) {
+  lua_Integer count = luaL_optinteger(L, 4, 1);
   lua_settop(L, 3);
-  raise_unknown(L, luaL_checkstring(L, 1),
-                lua_type(L, 2) == LUA_TSTRING ? lua_tostring(L, 2) : describe_value(L, 2).text);
+  raise_suggesting(L, luaL_checkstring(L, 1),
+                   lua_type(L, 2) == LUA_TSTRING ? lua_tostring(L, 2) : describe_value(L, 2).text, count);
 }
 
 static int lua_raise_expected(lua_State *L) {

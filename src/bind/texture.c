@@ -149,7 +149,8 @@ static int sample_texture(lua_State *L) {
 void open_textures(lua_State *L) {
   static const Property properties[] = {{"source", get_source}, {"handle", get_handle}, {NULL, NULL}};
   static const luaL_Reg functions[] = {
-      {"texture", new_texture}, {"surface", new_surface},
+      {"texture", new_texture},
+      {"surface", new_surface},
       {"describe_texture", describe_texture},
       {"sample_texture", sample_texture},
       {NULL, NULL},

@@ -112,7 +112,7 @@ static int lane(lua_State *L) {
 }
 
 const luaL_Reg VIEW_METHODS[] = {
-    {"reshape", reshape},       {"transpose", transpose}, {"permute", permute},  {"flip", flip},
-    {"broadcast", broadcast},   {"readonly", readonly}, {"unchecked", unchecked},   {"view", reinterpret}, {"split_lanes", split_lanes},
-    {"join_lanes", join_lanes}, {"lane", lane},           {NULL, NULL},
+    {"reshape", reshape},         {"transpose", transpose},   {"permute", permute},     {"flip", flip},
+    {"broadcast", broadcast},     {"readonly", readonly},     {"unchecked", unchecked}, {"view", reinterpret},
+    {"split_lanes", split_lanes}, {"join_lanes", join_lanes}, {"lane", lane},           {NULL, NULL},
 };

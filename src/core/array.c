@@ -68,7 +68,7 @@ static void destroy_array(Resource *resource) {
 }
 
 Status array_create(Device *device, const ArrayFormat *format, Array **created) {
-  static const ResourceType type = {destroy_array, uncount_array};
+  static const ResourceType type = {.destroy = destroy_array, .recycle = uncount_array};
   TRY(check_array_size(device, format, "texture"));
   if (format->surface) TRY(check_array_size(device, format, "surface"));
   retired_poll(device);

@@ -30,7 +30,8 @@ static void add_axis(AxisGroup *group, const Operand *operands, int count, int a
     group->extents[group->count++] = extent;
 }
 
-static void fill_group(AxisGroup *group, const Operand *operands, int count, const int *axes, int axis_count) {
+static void fill_group(AxisGroup *group, const Operand *operands, int count, const int *axes,
+                       int axis_count) {
   group->count = 0;
   group->size = 1;
   for (int i = 0; i < axis_count; i++) add_axis(group, operands, count, axes[i]);
@@ -50,10 +51,12 @@ static uint64_t stride_bits(const AxisGroup *group, int first_axis, int operand)
 }
 
 // Packets run along the first axis of `along`. The operands before `first` do not take part.
-static void choose_modes(Variant *variant, const Operand *operands, int first, int count, const AxisGroup *along, const AxisGroup *other) {
+static void choose_modes(Variant *variant, const Operand *operands, int first, int count,
+                         const AxisGroup *along, const AxisGroup *other) {
   int widest = 1;
   for (int i = first; i < count; i++)
-    if (!operands[i].is_constant && (along->strides[0][i] || i == 0)) widest = (int)max64(widest, chunk_bytes(&operands[i], 1));
+    if (!operands[i].is_constant && (along->strides[0][i] || i == 0))
+      widest = (int)max64(widest, chunk_bytes(&operands[i], 1));
   int packet = 16 / widest;
   bool one_row = (along->count == 1 && !variant->across) || along->extents[0] % packet == 0;
   if (!one_row && first > 0) packet = 1, one_row = true;
@@ -65,14 +68,16 @@ static void choose_modes(Variant *variant, const Operand *operands, int first, i
     *mode = MODE_CONSTANT;
     if (operands[i].is_constant) continue;
     int64_t step = along->strides[0][i], expected = dtype_size(layout->dtype);
-    uint64_t chunk = (uint64_t)chunk_bytes(&operands[i], packet), bits = (uintptr_t)layout->data | stride_bits(other, 0, i);
+    uint64_t chunk = (uint64_t)chunk_bytes(&operands[i], packet),
+             bits = (uintptr_t)layout->data | stride_bits(other, 0, i);
     bool dense = step == expected && bits % chunk == 0, flat = dense;
-    for (int axis = 0; axis < along->count; expected *= along->extents[axis++]) flat = flat && along->strides[axis][i] == expected;
-    *mode = flat ? MODE_FLAT
-            : !one_row ? MODE_GATHERED
+    for (int axis = 0; axis < along->count; expected *= along->extents[axis++])
+      flat = flat && along->strides[axis][i] == expected;
+    *mode = flat                                             ? MODE_FLAT
+            : !one_row                                       ? MODE_GATHERED
             : dense && stride_bits(along, 1, i) % chunk == 0 ? MODE_DENSE
-            : step == 0 ? MODE_SAME
-                        : MODE_STEPPED;
+            : step == 0                                      ? MODE_SAME
+                                                             : MODE_STEPPED;
   }
   variant->wide = max64(variant->kept.size, variant->reduced.size) > INT32_MAX - MIB;
 }
@@ -97,18 +102,21 @@ static int list_axes(int *axes, const Layout *lead, unsigned chosen, bool sorted
   for (int axis = lead->shape.ndim - 1; axis >= 0; axis--) {
     if (!(chosen >> axis & 1) || lead->shape.extents[axis] == 1) continue;
     int at = count++;
-    for (; sorted && at > 0 && slowness(lead, axes[at - 1]) > slowness(lead, axis); at--) axes[at] = axes[at - 1];
+    for (; sorted && at > 0 && slowness(lead, axes[at - 1]) > slowness(lead, axis); at--)
+      axes[at] = axes[at - 1];
     axes[at] = axis;
   }
   return count;
 }
 
-void variant_of_reduction(Variant *variant, const Operand *operands, int count, unsigned reduced_axes, bool in_order) {
+void variant_of_reduction(Variant *variant, const Operand *operands, int count, unsigned reduced_axes,
+                          bool in_order) {
   const Operand *first = &operands[1];
   while (first->is_constant) first++;
   const Layout *lead = &first->view.layout;
   int kept[MAX_AXES], reduced[MAX_AXES];
-  int kept_count = list_axes(kept, lead, ~reduced_axes, true), reduced_count = list_axes(reduced, lead, reduced_axes, !in_order);
+  int kept_count = list_axes(kept, lead, ~reduced_axes, true),
+      reduced_count = list_axes(reduced, lead, reduced_axes, !in_order);
   fill_group(&variant->kept, operands, count, kept, kept_count);
   fill_group(&variant->reduced, operands, count, reduced, reduced_count);
   variant->across = kept_count && (!reduced_count || slowness(lead, kept[0]) < slowness(lead, reduced[0]));
@@ -130,7 +138,8 @@ bool operand_is_transposed(const Layout *operand, const Layout *result) {
   if (abs64(operand->strides[last]) < 64 || shape_count(&operand->shape) < 64 * KIB) return false;
   if (result->strides[result->shape.ndim - 1] != dtype_size(result->dtype)) return false;
   for (int axis = 0; axis < last; axis++)
-    if (operand->shape.extents[axis] > 1 && abs64(operand->strides[axis]) == dtype_size(operand->dtype)) return true;
+    if (operand->shape.extents[axis] > 1 && abs64(operand->strides[axis]) == dtype_size(operand->dtype))
+      return true;
   return false;
 }
 
@@ -154,26 +163,35 @@ static void put_operands(Arguments *arguments, const Variant *variant, const Ope
     }
   }
   for (int i = 0; i < count; i++) {
-    for (int word = 0; operands[i].is_constant && word < 4; word++) put(arguments, (int64_t)operands[i].constant.words[word]);
+    for (int word = 0; operands[i].is_constant && word < 4; word++)
+      put(arguments, (int64_t)operands[i].constant.words[word]);
     if (operands[i].is_constant) continue;
     put(arguments, (int64_t)(uintptr_t)operands[i].view.layout.data);
     for (int g = 0; g < 2; g++)
       for (int axis = 0; axis < groups[g]->count; axis++) put(arguments, groups[g]->strides[axis][i]);
-    arguments->accesses[arguments->access_count++] = view_access(&operands[i].view, i == 0 ? USE_WRITE : USE_READ);
+    View used = operands[i].view; // a result is written even when it is spread over an empty axis
+    for (int axis = 0; i == 0 && axis < used.layout.shape.ndim; axis++)
+      used.layout.shape.extents[axis] = max64(used.layout.shape.extents[axis], 1);
+    arguments->accesses[arguments->access_count++] = view_access(&used, i == 0 ? USE_WRITE : USE_READ);
   }
 }
 
-static Status launch(const Function *function, Arguments *arguments, int64_t blocks, int64_t x, int64_t y, Stream *stream) {
-  Launch planned = {.argument_bytes = (size_t)arguments->word_count * sizeof(int64_t), .arguments = arguments->words};
-  TRY(function_plan(function, &(Geometry){.size = {blocks, 1, 1}, .block = {x, y, 1}, .counts_blocks = true}, &planned));
+static Status launch(const Function *function, Arguments *arguments, int64_t blocks, int64_t x, int64_t y,
+                     Stream *stream) {
+  Launch planned = {.argument_bytes = (size_t)arguments->word_count * sizeof(int64_t),
+                    .arguments = arguments->words};
+  TRY(function_plan(function, &(Geometry){.size = {blocks, 1, 1}, .block = {x, y, 1}, .counts_blocks = true},
+                    &planned));
   return function_launch(function, &planned, arguments->accesses, arguments->access_count, stream);
 }
 
-Status compute_elementwise(const Function *function, const Variant *variant, const Operand *operands, int count, Stream *stream) {
+Status compute_elementwise(const Function *function, const Variant *variant, const Operand *operands,
+                           int count, Stream *stream) {
   Arguments arguments;
   arguments.word_count = arguments.access_count = 0;
   put_operands(&arguments, variant, operands, count);
-  return launch(function, &arguments, ceil_div(variant->kept.size, (int64_t)THREADS * variant->packet), THREADS, 1, stream);
+  return launch(function, &arguments, ceil_div(variant->kept.size, (int64_t)THREADS * variant->packet),
+                THREADS, 1, stream);
 }
 
 typedef struct {
@@ -181,7 +199,8 @@ typedef struct {
 } Pass;
 
 static Pass plan_pass(const Variant *variant, int packet, int64_t length) {
-  int64_t outputs = variant->kept.size, chain = variant->across ? LONGEST_CHAIN_ACROSS : LONGEST_CHAIN_ALONG, sweep;
+  int64_t outputs = variant->kept.size, chain = variant->across ? LONGEST_CHAIN_ACROSS : LONGEST_CHAIN_ALONG,
+          sweep;
   Pass pass = {.x = 1};
   if (variant->across) {
     int64_t packets = outputs / packet;
@@ -195,27 +214,34 @@ static Pass plan_pass(const Variant *variant, int packet, int64_t length) {
     sweep = pass.x * packet;
     if (packet == 1) chain *= 4;
   }
-  while (chain > 2 * (int64_t)SHORTEST_CHAIN && pass.tiles * ceil_div(length, sweep * chain) < ENOUGH_BLOCKS) chain /= 2;
+  while (chain > 2 * (int64_t)SHORTEST_CHAIN && pass.tiles * ceil_div(length, sweep * chain) < ENOUGH_BLOCKS)
+    chain /= 2;
   pass.chunk = sweep * chain;
   pass.splits = max64(ceil_div(length, pass.chunk), 1);
   return pass;
 }
 
-Status compute_reduction(const Function *const functions[2], const Variant *variant, const Operand *operands, int count,
-                         Stream *stream) {
+Status compute_reduction(const Function *const functions[2], const Variant *variant, const Operand *operands,
+                         int count, Stream *stream) {
   View from = {0};
   Status status = OK;
   for (int64_t length = variant->reduced.size; status == OK;) {
     Pass pass = plan_pass(variant, from.storage ? 1 : variant->packet, length);
     View to = {0};
     if (pass.splits > 1)
-      status = view_allocate(stream, MEMORY_DEVICE, &(Shape){3, {pass.splits, variant->kept.size, PARTIAL_BYTES}}, dtype_of(U8, 1), &to);
-    Arguments arguments = {.words = {length, pass.chunk, pass.splits, (int64_t)(uintptr_t)from.layout.data, (int64_t)(uintptr_t)to.layout.data},
+      status =
+          view_allocate(stream, MEMORY_DEVICE, &(Shape){3, {pass.splits, variant->kept.size, PARTIAL_BYTES}},
+                        dtype_of(U8, 1), &to);
+    Arguments arguments = {.words = {length, pass.chunk, pass.splits, (int64_t)(uintptr_t)from.layout.data,
+                                     (int64_t)(uintptr_t)to.layout.data},
                            .word_count = 5};
     put_operands(&arguments, variant, operands, count);
     if (from.storage) arguments.accesses[arguments.access_count++] = view_access(&from, USE_READ);
-    if (status == OK && pass.splits > 1) arguments.accesses[arguments.access_count++] = view_access(&to, USE_WRITE);
-    if (status == OK) status = launch(functions[from.storage != NULL], &arguments, pass.tiles * pass.splits, pass.x, pass.y, stream);
+    if (status == OK && pass.splits > 1)
+      arguments.accesses[arguments.access_count++] = view_access(&to, USE_WRITE);
+    if (status == OK)
+      status = launch(functions[from.storage != NULL], &arguments, pass.tiles * pass.splits, pass.x, pass.y,
+                      stream);
     if (from.storage) view_release(&from);
     from = to;
     length = pass.splits;

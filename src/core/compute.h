@@ -30,13 +30,15 @@ typedef struct {
 
 // Bit k of `reduced_axes` stands for axis k. `in_order` keeps the reduced elements in row-major order.
 void variant_of_elementwise(Variant *variant, const Operand *operands, int count);
-void variant_of_reduction(Variant *variant, const Operand *operands, int count, unsigned reduced_axes, bool in_order);
+void variant_of_reduction(Variant *variant, const Operand *operands, int count, unsigned reduced_axes,
+                          bool in_order);
 uint64_t variant_key(const Variant *variant, int count);
 
 // Whether the operand runs along another axis than the result, so that it pays to copy it first.
 bool operand_is_transposed(const Layout *operand, const Layout *result);
 
-Status compute_elementwise(const Function *function, const Variant *variant, const Operand *operands, int count, Stream *stream);
+Status compute_elementwise(const Function *function, const Variant *variant, const Operand *operands,
+                           int count, Stream *stream);
 // The first function reads the operands, and the second reads partial results.
-Status compute_reduction(const Function *const functions[2], const Variant *variant, const Operand *operands, int count,
-                         Stream *stream);
+Status compute_reduction(const Function *const functions[2], const Variant *variant, const Operand *operands,
+                         int count, Stream *stream);

@@ -119,7 +119,8 @@ static Status record_from_host(const View *dst, const View *src, Stream *stream)
 static Status route(const View *dst, const View *src, Stream *stream) {
   Device *device = stream_device(stream);
   if (is_queued_on(dst, device) && is_queued_on(src, device)) return copy_queue(dst, src, stream);
-  if (device->runtime->recording && !src->storage && is_queued_on(dst, device)) return record_from_host(dst, src, stream);
+  if (device->runtime->recording && !src->storage && is_queued_on(dst, device))
+    return record_from_host(dst, src, stream);
   TRY(graph_forbids(device, "touch pageable memory or another device"));
   bool to_device = view_memory(dst) == MEMORY_DEVICE, from_device = view_memory(src) == MEMORY_DEVICE;
   if (!to_device && !from_device) return copy_on_host(dst, src);

@@ -1,6 +1,8 @@
 #include "core/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
@@ -57,10 +59,51 @@ Status file_read(int descriptor, int64_t offset, const View *dst) {
   return outcome(&job);
 }
 
+typedef struct {
+  Resource resource;
+  Storage *source; // counted
+  Job job;
+  pthread_t thread;
+  bool running;
+} Write;
+
 // Writes to one file take its lock in turn, so more threads would not help.
-Status file_write(int descriptor, int64_t offset, const View *src) {
+static void *write_all(void *job) {
+  move(job, 0, ((Job *)job)->bytes, true);
+  return NULL;
+}
+
+Status file_finish_write(Resource *resource) {
+  Write *write = (Write *)resource;
+  if (write->running) pthread_join(write->thread, NULL);
+  write->running = false;
+  return outcome(&write->job);
+}
+
+static void destroy_write(Resource *resource) {
+  Write *write = (Write *)resource;
+  file_finish_write(resource);
+  if (write->job.descriptor >= 0) close(write->job.descriptor);
+  resource_release(&write->source->resource);
+  resource_delete(resource);
+}
+
+Status file_start_write(int descriptor, int64_t offset, const View *src, Resource **started) {
+  static const ResourceType type = {.destroy = destroy_write};
   TRY(order_wait(&src->storage->resource, layout_span(&src->layout), USE_READ));
-  Job job = {.descriptor = descriptor, .offset = offset, .data = src->layout.data};
-  move(&job, 0, layout_bytes(&src->layout), true);
-  return outcome(&job);
+  Write *write = resource_new(sizeof *write, &type, src->storage->resource.device);
+  if (!write) return no_host_memory();
+  write->source = src->storage;
+  resource_retain(&src->storage->resource);
+  // Its own descriptor, because a finalizer may close the file first.
+  write->job = (Job){.descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 0),
+                     .offset = offset,
+                     .bytes = layout_bytes(&src->layout),
+                     .data = src->layout.data};
+  int fault =
+      write->job.descriptor < 0 ? errno : pthread_create(&write->thread, NULL, write_all, &write->job);
+  write->running = !fault;
+  if (fault) write->job.fault = fault;
+  *started = &write->resource;
+  return OK;
 }

@@ -5,4 +5,6 @@
 
 // Each waits for the queued work that conflicts with it.
 Status file_read(int descriptor, int64_t offset, const View *dst);
-Status file_write(int descriptor, int64_t offset, const View *src);
+// The write goes on in a thread of its own. Releasing it waits for that.
+Status file_start_write(int descriptor, int64_t offset, const View *src, Resource **write);
+Status file_finish_write(Resource *write);

@@ -7,7 +7,8 @@
 
 Status graph_forbids(const Device *device, const char *doing) {
   if (!device->runtime->recording) return OK;
-  return invalid("cannot %s while cuda.graph is recording: the work does not run until the graph is launched", doing);
+  return invalid("cannot %s while cuda.graph is recording: the work does not run until the graph is launched",
+                 doing);
 }
 
 static void destroy_graph(Resource *resource) {
@@ -36,7 +37,8 @@ Status graph_begin(Device *device, Graph **begun) {
 static Status find_lane(Graph *graph, const Stream *stream, int *lane) {
   const Device *device = stream_device(stream);
   if (device != graph->resource.device)
-    return invalid("a graph covers one device, %s, and this work is on %s", graph->resource.device->label, device->label);
+    return invalid("a graph covers one device, %s, and this work is on %s", graph->resource.device->label,
+                   device->label);
   for (*lane = 0; *lane < graph->lane_count; ++*lane)
     if (graph->lane_streams[*lane] == stream->id || *lane == GRAPH_LANES - 1) return OK;
   graph->lane_streams[graph->lane_count++] = stream->id;
@@ -53,7 +55,8 @@ Status graph_point(Graph *graph, const Stream *stream, int point[GRAPH_LANES]) {
 Status graph_follow(Graph *graph, const Stream *stream, const int point[GRAPH_LANES]) {
   int lane;
   TRY(find_lane(graph, stream, &lane));
-  for (int i = 0; i < GRAPH_LANES; i++) graph->reached[lane][i] = (int)max64(graph->reached[lane][i], point[i]);
+  for (int i = 0; i < GRAPH_LANES; i++)
+    graph->reached[lane][i] = (int)max64(graph->reached[lane][i], point[i]);
   return OK;
 }
 
@@ -68,7 +71,8 @@ static Status reserve(void *array, int *capacity, int wanted, size_t size) {
 }
 
 static GraphResource *hold(Graph *graph, Resource *resource) {
-  if (resource->graph_slot >= graph->resource_count || graph->resources[resource->graph_slot].resource != resource) {
+  if (resource->graph_slot >= graph->resource_count ||
+      graph->resources[resource->graph_slot].resource != resource) {
     resource->graph_slot = graph->resource_count++;
     graph->resources[resource->graph_slot] = (GraphResource){.resource = resource};
     resource_retain(resource);
@@ -79,15 +83,22 @@ static GraphResource *hold(Graph *graph, Resource *resource) {
 static void follow_conflicts(int *reached, const GraphResource *held, const Access *access) {
   for (int lane = 0; lane < GRAPH_LANES; lane++)
     for (int use = access->use == USE_READ ? USE_WRITE : USE_READ; use <= USE_WRITE; use++)
-      if (spans_meet(held->uses[lane][use].span, access->span)) reached[lane] = (int)max64(reached[lane], held->uses[lane][use].node);
+      if (spans_meet(held->uses[lane][use].span, access->span))
+        reached[lane] = (int)max64(reached[lane], held->uses[lane][use].node);
 }
 
-Status graph_record(Graph *graph, const Stream *stream, const Command *command, const Access *accesses, int count) {
+Status graph_record(Graph *graph, const Stream *stream, const Command *command, const Access *accesses,
+                    int count) {
   int lane;
   TRY(find_lane(graph, stream, &lane));
-  if (graph->node_count == MAX_GRAPH_NODES) return invalid("a graph has a limit of %d operations", MAX_GRAPH_NODES);
+  for (int i = 0; i < count; i++)
+    if (accesses[i].resource->type->is_borrowed)
+      return invalid("a graph cannot use a mapped OpenGL object; copy it first");
+  if (graph->node_count == MAX_GRAPH_NODES)
+    return invalid("a graph has a limit of %d operations", MAX_GRAPH_NODES);
   TRY(reserve(&graph->nodes, &graph->node_capacity, graph->node_count + 1, sizeof(GraphNode)));
-  TRY(reserve(&graph->resources, &graph->resource_capacity, graph->resource_count + count, sizeof(GraphResource)));
+  TRY(reserve(&graph->resources, &graph->resource_capacity, graph->resource_count + count,
+              sizeof(GraphResource)));
   GraphNode *node = &graph->nodes[graph->node_count];
   *node = (GraphNode){.command = *command, .lane = lane};
   if (command->kind == COMMAND_LAUNCH) {
@@ -116,7 +127,8 @@ static Status list_accesses(Graph *graph) {
   for (const GraphResource *held = graph->resources; held < graph->resources + graph->resource_count; held++)
     for (Use use = USE_READ; use <= USE_WRITE; use++) {
       Access access = {.resource = held->resource, .use = use};
-      for (int lane = 0; lane < GRAPH_LANES; lane++) access.span = span_union(access.span, held->uses[lane][use].span);
+      for (int lane = 0; lane < GRAPH_LANES; lane++)
+        access.span = span_union(access.span, held->uses[lane][use].span);
       if (access.span.high) graph->accesses[graph->access_count++] = access;
     }
   return OK;

@@ -35,7 +35,8 @@ Status graph_begin(Device *device, Graph **graph);
 Status graph_end(Graph *graph, bool keep);
 Status graph_launch(Graph *graph, Stream *stream);
 
-Status graph_record(Graph *graph, const Stream *stream, const Command *command, const Access *accesses, int count);
+Status graph_record(Graph *graph, const Stream *stream, const Command *command, const Access *accesses,
+                    int count);
 // A point in a stream's work is the last node of every lane that it follows.
 Status graph_point(Graph *graph, const Stream *stream, int point[GRAPH_LANES]);
 Status graph_follow(Graph *graph, const Stream *stream, const int point[GRAPH_LANES]);

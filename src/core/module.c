@@ -50,24 +50,30 @@ Status function_plan(const Function *function, const Geometry *geometry, Launch 
   if (block[0] == 0) choose_block(function, geometry->size, block);
   for (int i = 0; i < 3; i++) {
     if (block[i] > function->max_block[i])
-      return invalid("a block of %" PRId64 " threads along %c is past the limit of %" PRId64, block[i], "xyz"[i], function->max_block[i]);
-    int64_t size = geometry->size[i], blocks = geometry->counts_blocks || size <= 1 ? size : (size - 1) / block[i] + 1;
+      return invalid("a block of %" PRId64 " threads along %c is past the limit of %" PRId64, block[i],
+                     "xyz"[i], function -> max_block[i]);
+    int64_t size = geometry->size[i],
+            blocks = geometry->counts_blocks || size <= 1 ? size : (size - 1) / block[i] + 1;
     if (blocks > function->max_grid[i])
-      return invalid("a grid of %" PRId64 " blocks along %c is past the limit of %" PRId64, blocks, "xyz"[i], function->max_grid[i]);
+      return invalid("a grid of %" PRId64 " blocks along %c is past the limit of %" PRId64, blocks, "xyz"[i],
+                     function -> max_grid[i]);
     launch->block[i] = (uint32_t)block[i];
     launch->grid[i] = (uint32_t)blocks;
   }
   if (block[0] * block[1] * block[2] > function->info.max_threads)
-    return invalid("a block of %" PRId64 " threads is past this kernel's limit of %d", block[0] * block[1] * block[2], function->info.max_threads);
+    return invalid("a block of %" PRId64 " threads is past this kernel's limit of %d",
+                   block[0] * block[1] * block[2], function->info.max_threads);
   if (geometry->shared_bytes > function->max_shared - function->info.shared_bytes)
-    return invalid("%" PRId64 " bytes of shared memory, with the kernel's own %d, is past the limit of %" PRId64, geometry->shared_bytes,
-                   function->info.shared_bytes, function->max_shared);
+    return invalid("%" PRId64
+                   " bytes of shared memory, with the kernel's own %d, is past the limit of %" PRId64,
+                   geometry->shared_bytes, function->info.shared_bytes, function->max_shared);
   launch->shared_bytes = (uint32_t)geometry->shared_bytes;
   launch->function = function->native;
   return OK;
 }
 
-Status function_launch(const Function *function, const Launch *launch, Access *accesses, int count, Stream *stream) {
+Status function_launch(const Function *function, const Launch *launch, Access *accesses, int count,
+                       Stream *stream) {
   if (!launch->grid[0] || !launch->grid[1] || !launch->grid[2]) return OK;
   accesses[count++] = (Access){&function->module->storage.resource, EVERYTHING, function->module->use};
   Command command;

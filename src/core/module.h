@@ -29,4 +29,5 @@ Status module_function(Module *module, const char *symbol, Function *function);
 // Checks the sizes against the limits, and fills in the launch. An empty launch has a 0 in its grid.
 Status function_plan(const Function *function, const Geometry *geometry, Launch *launch);
 // `accesses` has room for one more. It does nothing for an empty launch.
-Status function_launch(const Function *function, const Launch *launch, Access *accesses, int count, Stream *stream);
+Status function_launch(const Function *function, const Launch *launch, Access *accesses, int count,
+                       Stream *stream);

@@ -28,6 +28,7 @@ typedef struct {
   void (*destroy)(Resource *resource);
   // Optional: disposes of the resource without waiting for its uses, where that is possible.
   bool (*recycle)(Resource *resource);
+  bool is_borrowed; // it must go when its handle does, so no graph may keep it
 } ResourceType;
 
 struct Resource {

@@ -149,7 +149,7 @@ static Status obtain_memory(Stream *stream, Storage *storage) {
 }
 
 static Status obtain_block(Stream *stream, Memory memory, int64_t bytes, Storage **block) {
-  static const ResourceType type = {destroy_storage, recycle_storage};
+  static const ResourceType type = {.destroy = destroy_storage, .recycle = recycle_storage};
   Device *device = stream_device(stream);
   int64_t capacity = capacity_for(memory, bytes);
   *block = NULL;

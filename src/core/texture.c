@@ -48,7 +48,8 @@ static Status create(const TextureFormat *format, Access source, Texture **creat
 Status texture_over_array(Array *array, TextureFormat format, Texture **texture) {
   format.format = array->format;
   format.array = array->native;
-  return create(&format, (Access){&array->resource, EVERYTHING, format.surface ? USE_WRITE : USE_READ}, texture);
+  return create(&format, (Access){&array->resource, EVERYTHING, format.surface ? USE_WRITE : USE_READ},
+                texture);
 }
 
 Status surface_over_array(Array *array, Texture **surface) {

@@ -40,7 +40,7 @@ enum { FILL_BURST_SLOTS = 1 << 20 };
 typedef struct {
   char *dst;
   Divider period;
-  uint32_t pattern[13];                              // repeated, to serve a chunk at any phase
+  uint32_t pattern[13];           // repeated, to serve a chunk at any phase
   uint32_t burst_rows, row_count; // see prefetch_row_ends
   Rows rows;
 } FillParameters;

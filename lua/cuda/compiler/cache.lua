@@ -7,8 +7,22 @@ local text = require("cuda.text")
 
 local cache = { limit = 256 << 20 }
 
-local LAYOUT = "lua-cuda kernel cache 1"
 local MOST_INCLUDED_FILES = 2000
+
+local own_hash ---@type string?
+
+---A change to the code in this folder may change what is compiled, or how it is stored.
+---@return string
+local function hash_of_this_folder()
+  if not own_hash then
+    local sources = system.find(system.folder_of(debug.getinfo(1, "S").source:sub(2)), "*.lua")
+    for i, path in ipairs(sources) do
+      sources[i] = system.read(path) or ""
+    end
+    own_hash = core.hash(table.concat(sources))
+  end
+  return own_hash --[[@as string]]
+end
 
 ---@return string? folder nil unless it belongs to this user alone
 local function private_folder()
@@ -31,17 +45,21 @@ end
 ---@param toolkit string[]
 ---@return boolean
 local function add_includes(parts, job, toolkit)
-  local folders, seen, queue = { table.unpack(job.folders) }, {}, { { job.source } }
+  local folders, seen, queue = { table.unpack(job.folders) }, {}, { { job.source, "." } }
   for _, option in ipairs(job.options) do
     local folder = option:match("^%-I=?(.+)") or option:match("^%-%-include%-path=(.+)")
     folders[#folders + 1] = folder
-    if not folder and not option:find("^%-D") and (option:find("include") or option:find("^%-I") or option:find("^[^-]")) then
+    if
+      not folder
+      and not option:find("^%-D")
+      and (option:find("include") or option:find("^%-I") or option:find("^[^-]"))
+    then
       return false
     end
     queue[#queue + 1] = { option }
   end
   for _, name in ipairs(text.sorted_keys(job.headers)) do
-    queue[#queue + 1] = { job.headers[name] }
+    queue[#queue + 1] = { job.headers[name], system.folder_of(name) }
     parts[#parts + 1] = name .. "\0" .. job.headers[name]
   end
   local function consider(path)
@@ -50,12 +68,15 @@ local function add_includes(parts, job, toolkit)
     parts[#parts + 1] = place or ""
     local contents = place and not seen[place] and system.read(resolved)
     if contents then
-      seen[place], parts[#parts + 1], queue[#queue + 1] = true, core.hash(contents), { contents, system.folder_of(path) }
+      seen[place], parts[#parts + 1], queue[#queue + 1] =
+        true, core.hash(contents), { contents, system.folder_of(path) }
     end
   end
   for i, file in ipairs(queue) do
     local source = file[1]:gsub("\\\r?\n", "")
-    local computed = source:find("#%s*include%s+[^%s\"<]") or source:find("#%s*include[_/]") or source:find("__has_include")
+    local computed = source:find('#%s*include%s+[^%s"<]')
+      or source:find("#%s*include[_/]")
+      or source:find("__has_include")
     if computed or source:find("__DATE__") or source:find("__TIME") or i > MOST_INCLUDED_FILES then
       return false
     end
@@ -81,7 +102,7 @@ end
 ---@param toolkit string[]
 ---@return string?
 function cache.key(job, kind, compiler, toolkit)
-  local parts = { LAYOUT, compiler, headers.built_in(kind).hash, job.name, job.source }
+  local parts = { hash_of_this_folder(), compiler, headers.built_in(kind).hash, job.name, job.source }
   for _, list in ipairs({ job.options, job.folders, job.instances, job.entries or {} }) do
     parts[#parts + 1] = table.concat(list, "\0")
   end
@@ -134,7 +155,12 @@ function cache.put(key, value)
     return
   end
   local temporary = folder .. "/" .. system.unique_name()
-  if not (system.write(temporary, core.hash(key .. value) .. key .. value) and os.rename(temporary, folder .. "/" .. core.hash(key))) then
+  if
+    not (
+      system.write(temporary, core.hash(key .. value) .. key .. value)
+      and os.rename(temporary, folder .. "/" .. core.hash(key))
+    )
+  then
     os.remove(temporary)
   end
   evict(folder)

@@ -24,7 +24,8 @@ function headers.built_in(kind)
   local files, hashes = {}, {}
   -- Ours go in a folder of their own, so that they hide none of the user's.
   for name, contents in pairs(core.list_headers()) do
-    files[name == "vector_math.h" and name or "lua-cuda/" .. name] = contents:gsub('#include "(.-)"', "#include <lua-cuda/%1>")
+    files[name == "vector_math.h" and name or "lua-cuda/" .. name] =
+      contents:gsub('#include "(.-)"', "#include <lua-cuda/%1>")
   end
   local function add(names, contents)
     for name in names:gmatch("%S+") do

@@ -10,7 +10,8 @@ local host = {}
 -- -fwrapv and -fno-strict-aliasing give what kernels expect of a GPU.
 local FLAGS = "-std=c++17 -nostdinc -w -fPIC -fvisibility=hidden -fno-exceptions -fno-rtti -fno-threadsafe-statics "
   .. "-ffp-contract=off -fno-math-errno -fwrapv -fno-strict-aliasing -fdiagnostics-color=never"
-local DYNAMIC_SHARED = '\nextern "C" { alignas(128) __attribute__((used)) thread_local char lua_cuda_shared[232448]; }\n'
+local DYNAMIC_SHARED = '\nextern "C" { alignas(128) __attribute__((used)) thread_local char lua_cuda_shared[232448];'
+  .. " __attribute__((used)) void lua_cuda_nothing() {} }\n"
 
 ---@return string
 local function compiler()
@@ -46,7 +47,8 @@ end
 ---@param option string
 ---@return string?
 local function translate(option)
-  local long = { ["--define-macro"] = "-D", ["--undefine-macro"] = "-U", ["--include-path"] = "-I", ["--std"] = "-std=" }
+  local long =
+    { ["--define-macro"] = "-D", ["--undefine-macro"] = "-U", ["--include-path"] = "-I", ["--std"] = "-std=" }
   local name, value = option:match("^([%a-]+)=(.+)")
   local translated = long[name] and long[name] .. value or option
   return (translated:find("^%-[DUI].") or translated:find("^%-std=c%+%+2%d$")) and translated or nil
@@ -62,9 +64,11 @@ local function run(job, epilogue, mode)
   if not core.make_private_folder(folder) then
     check.fail("cannot make %s, to compile a kernel; set TMPDIR to a folder that can be written", folder)
   end
-  local _ <close> = setmetatable({}, { __close = function()
-    system.remove_tree(folder)
-  end })
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      system.remove_tree(folder)
+    end,
+  })
   write_files(folder .. "/ours", headers.built_in("cpu").files)
   write_files(folder .. "/given", job.headers)
   write_files(folder .. "/source", { [job.name] = job.source .. epilogue })
@@ -75,7 +79,7 @@ local function run(job, epilogue, mode)
   for flag in (FLAGS .. " " .. mode):gmatch("%S+") do
     add(flag)
   end
-  add("-I" .. folder .. "/given")
+  add("-I" .. folder .. "/given", "-iquote", ".")
   for _, option in ipairs(job.options) do
     add(translate(option))
   end
@@ -96,7 +100,12 @@ local function run(job, epilogue, mode)
   if not output then
     local log = (system.read(folder .. "/log") or ""):gsub(folder:gsub("%p", "%%%0") .. "/%a+/", "")
     local uses_ptx = job.source:find("%f[%w_]_*asm_*%f[^%w_]")
-    check.fail("%s did not compile:\n%s%s", job.name, log:match("^(.-)%s*$"), uses_ptx and "\nThe CPU device has no inline PTX." or "")
+    check.fail(
+      "%s did not compile:\n%s%s",
+      job.name,
+      log:match("^(.-)%s*$"),
+      uses_ptx and "\nThe CPU device has no inline PTX." or ""
+    )
   end
   return output --[[@as string]]
 end
@@ -118,6 +127,8 @@ function host.list(job)
       listing.shared[symbol.name] = symbol.size
     elseif symbol.kind == "shared" then -- every extern __shared__ array is the same memory
       listing.epilogue = listing.epilogue .. ('asm(".set %s, lua_cuda_shared");\n'):format(symbol.name)
+    elseif symbol.name:find("^_ZTH") and not symbol.section then -- and needs no initialising
+      listing.epilogue = listing.epilogue .. ('asm(".set %s, lua_cuda_nothing");\n'):format(symbol.name)
     end
   end
   return listing

@@ -38,9 +38,19 @@ local ITEM = "<s1s4s4i4s4"
 ---@param name string
 ---@return boolean
 local function is_the_users(job, name)
-  local internal = name:find("^lua_cuda") or name:find("^__") or name:find("^cuda::") or name:find("^thrust::") or name:find("^cub::")
-  local built_in = name == "threadIdx" or name == "blockIdx" or name == "blockDim" or name == "gridDim" or name == "warpSize"
-  return not internal and not built_in and (job.source:find(name:match("[%w_]+$"), 1, true) ~= nil or #job.folders > 0 or next(job.headers) ~= nil)
+  local internal = name:find("^lua_cuda")
+    or name:find("^__")
+    or name:find("^cuda::")
+    or name:find("^thrust::")
+    or name:find("^cub::")
+  local built_in = name == "threadIdx"
+    or name == "blockIdx"
+    or name == "blockDim"
+    or name == "gridDim"
+    or name == "warpSize"
+  return not internal
+    and not built_in
+    and (job.source:find(name:match("[%w_]+$"), 1, true) ~= nil or #job.folders > 0 or next(job.headers) ~= nil)
 end
 
 ---@param listing cuda.Listing
@@ -124,7 +134,12 @@ local function unpack_artifact(packed)
     kind, name, symbol, shared, bytes, at = ITEM:unpack(packed, at)
     if kind == "kernel" or kind == "overloaded" then
       local parameters = kind == "kernel" and signature.of_kernel(bytes) or nil
-      artifact.kernels[name] = { symbol = symbol, parameters = parameters, shared = shared >= 0 and shared or nil, overloaded = not parameters }
+      artifact.kernels[name] = {
+        symbol = symbol,
+        parameters = parameters,
+        shared = shared >= 0 and shared or nil,
+        overloaded = not parameters,
+      }
     else
       local variable = signature.of_variable(bytes)
       variable.symbol, artifact.globals[name] = symbol, variable

@@ -51,7 +51,8 @@ local function define(name, value)
   elseif type(check.type(value, "the define " .. name, "string", "number", "boolean")) == "boolean" then
     value = value and 1 or 0
   elseif math.type(value) == "float" then
-    value = value - value == 0 and ("%.17g"):format(value):gsub("^%-?%d+$", "%0.0") or check.expected(value, name, "finite")
+    value = value - value == 0 and ("%.17g"):format(value):gsub("^%-?%d+$", "%0.0")
+      or check.expected(value, name, "finite")
   elseif tostring(value):find("[\0\r\n]") then
     check.fail("the define %s must be one line", name)
   end
@@ -93,7 +94,8 @@ function job.new(source, options, folder)
     table.insert(made.folders, 1, folder)
   end
   for i, path in ipairs(made.folders) do
-    made.folders[i] = core.real_path(path == "" and "/" or path) or check.fail("there is no folder %s to include from", path)
+    made.folders[i] = core.real_path(path == "" and "/" or path)
+      or check.fail("there is no folder %s to include from", path)
   end
   for i, instance in ipairs(made.instances) do
     made.instances[i] = check_instance(instance)

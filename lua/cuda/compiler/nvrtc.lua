@@ -110,7 +110,8 @@ end
 local function run(job, device, epilogue, target)
   local wanted = tonumber((device.compute_capability:gsub("%.", "")))
   local architecture = math.min(wanted, (select(2, open())))
-  local options, has_target = { "-default-device", "--no-source-include" }, false
+  -- Warning 47 is for redefining a macro, as headers may do with those of standard.h.
+  local options, has_target = { "-default-device", "--diag-suppress=47" }, false
   for _, option in ipairs(job.options) do
     options[#options + 1] = option
     has_target = has_target or option:find("^%-arch") ~= nil or option:find("^%-%-gpu%-arch") ~= nil

@@ -78,7 +78,8 @@ local SPECIAL = {
   cudaExtent = { role = "extent", size = 24, alignment = 8 },
 }
 local HANDLES = { cudaTextureObject_t = true, cudaSurfaceObject_t = true, ["unsigned long long"] = true }
-local ALIASES = { size_t = "u64", ptrdiff_t = "i64", dim3 = "u32x3", cudaTextureObject_t = "u64", cudaSurfaceObject_t = "u64" }
+local ALIASES =
+  { size_t = "u64", ptrdiff_t = "i64", dim3 = "u32x3", cudaTextureObject_t = "u64", cudaSurfaceObject_t = "u64" }
 
 ---@param spelled string
 ---@return cuda.Parameter
@@ -87,12 +88,15 @@ local function parse_parameter(spelled)
   local const = base:find("%f[%w_]const%f[^%w_]") ~= nil
   base = base:gsub("%f[%w_]const%f[^%w_]", ""):gsub("%s+", " "):match("^ ?(.-) ?$")
   local size, alignment = base:match("^struct ?%((%d%d?%d?%d?%d?); ?(%d%d?)%)$")
-  local parameter = { text = spelled:gsub(";", ","):match("^%s*(.-)%s*$"), const = const, role = "pointer", size = 8, alignment = 1 }
+  local parameter =
+    { text = spelled:gsub(";", ","):match("^%s*(.-)%s*$"), const = const, role = "pointer", size = 8, alignment = 1 }
   if pointer == "" and (size or SPECIAL[base]) then
-    local fixed = SPECIAL[base] or { role = "struct", size = tonumber(size), alignment = math.max(tonumber(alignment), 1) }
+    local fixed = SPECIAL[base]
+      or { role = "struct", size = tonumber(size), alignment = math.max(tonumber(alignment), 1) }
     parameter.role, parameter.size, parameter.alignment = fixed.role, fixed.size, fixed.alignment
   elseif pointer == "" or not (base == "void" or base == "char" or base:find("^struct")) then
-    local described = core.dtype(spelled:find("%*.*%*") and "u64" or ALIASES[base] or base:match("^(u?int%d+)_t$") or base)
+    local described =
+      core.dtype(spelled:find("%*.*%*") and "u64" or ALIASES[base] or base:match("^(u?int%d+)_t$") or base)
     parameter.role = pointer ~= "" and "pointer" or HANDLES[base] and "handle" or "value"
     parameter.dtype, parameter.size, parameter.alignment = described.name, described.size, described.alignment
   end

@@ -19,7 +19,8 @@ function symbols.of_elf(elf)
   local table_at, _, _, _, _, entry_size, count, names_index = string.unpack("<I8I4I2I2I2I2I2I2", elf, 0x29)
   local sections, found = {}, {}
   for i = 0, count - 1 do
-    local name, kind, _, address, offset, size, link = string.unpack("<I4I4I8I8I8I8I4", elf, table_at + i * entry_size + 1)
+    local name, kind, _, address, offset, size, link =
+      string.unpack("<I4I4I8I8I8I8I4", elf, table_at + i * entry_size + 1)
     assert(kind == NO_BITS or kind >= 0x70000000 or offset + size <= #elf, "a section lies past the end")
     sections[i] = { name = name, kind = kind, address = address, offset = offset, size = size, link = link }
   end

@@ -13,9 +13,13 @@ local REDUCTION_OPTIONS = check.names("map reduce identity dtype preamble")
 ---@return string[]
 local function parse_names(list)
   local names, seen = {}, {}
-  for name in check.type(list, "the operands' names", "string"):find("%S") and (list .. ","):gmatch("%s*([^,]-)%s*,") or list:gmatch("%S") do
+  for name in
+    check.type(list, "the operands' names", "string"):find("%S") and (list .. ","):gmatch("%s*([^,]-)%s*,") or list:gmatch(
+      "%S"
+    )
+  do
     if not name:find("^[%a_][%w_]*$") then
-      check.fail("%q is not a name for an operand; give names alone, as in \"x, y\"", name)
+      check.fail('%q is not a name for an operand; give names alone, as in "x, y"', name)
     elseif name == "i" or seen[name] then
       check.fail(name == "i" and "the name %s is reserved for the index" or "the name %s is given twice", name)
     end
@@ -92,7 +96,8 @@ function api.reduction(list, options)
     if wanted and not options.dtype then -- the total is at least as wide as the destination
       scalar, lanes = types.promote({ { scalar = scalar } }, (dtype.split(wanted))), select(2, dtype.split(wanted))
     end
-    plan.total, plan.expression, plan.combine, plan.identity = types.ctype(dtype.join(scalar, lanes)), map, combine, identity
+    plan.total, plan.expression, plan.combine, plan.identity =
+      types.ctype(dtype.join(scalar, lanes)), map, combine, identity
     return plan
   end, map:find("%f[%w_]i%f[^%w_]") and generate.IN_ORDER or 0)
   local methods = { along = bind("reduce along"), into = bind("reduce into") }

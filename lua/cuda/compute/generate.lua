@@ -1,5 +1,5 @@
 -- The two generators: source for elementwise kernels, and for reductions.
-local compiler = require("cuda.compiler")
+local compiler = require("cuda.compiler.init")
 local core = require("cuda.core")
 local dtype = require("cuda.dtype")
 local job = require("cuda.compiler.job")
@@ -152,14 +152,18 @@ end
 ---@return any[] entries
 function generate.build(plan, device, modes, packet, kept, reduced, wide, across)
   local strided = ("lua_cuda::Strided<%d>"):format(kept + reduced)
-  local groups = reduced == 0 and "lua_cuda::Axes<%d> kept;" or "lua_cuda::Pass pass; lua_cuda::Axes<%d> kept; lua_cuda::Axes<%d> reduced;"
+  local groups = reduced == 0 and "lua_cuda::Axes<%d> kept;"
+    or "lua_cuda::Pass pass; lua_cuda::Axes<%d> kept; lua_cuda::Axes<%d> reduced;"
   local fields, parameters, loads, values = { groups:format(kept, reduced), strided .. " operand0;" }, {}, {}, {}
   local has_vectors = plan[0]:find("x") ~= nil
   for i, name in ipairs(plan.names) do
     local operand, constant = "operand" .. i, modes[i] == 0
     local ctype = types.ctype(plan.lanewise and dtype.split(plan[i]) or plan[i])
     local load = constant and "hold(p." .. operand .. ")"
-      or ("transfer<false, lua_cuda::%s>(%s, valid)"):format(MODES[modes[i]], load_place(operand, kept, reduced, across == 1))
+      or ("transfer<false, lua_cuda::%s>(%s, valid)"):format(
+        MODES[modes[i]],
+        load_place(operand, kept, reduced, across == 1)
+      )
     fields[#fields + 1] = (constant and "lua_cuda::Constant" or strided) .. " " .. operand .. ";"
     parameters[i] = ctype .. " " .. name .. ", "
     loads[i] = ("%s %s; %s.%s;"):format(pack_type(plan[i], "N"), operand, operand, load)
@@ -167,7 +171,8 @@ function generate.build(plan, device, modes, packet, kept, reduced, wide, across
     has_vectors = has_vectors or plan[i]:find("x") ~= nil
   end
   local users_text = table.concat({ plan.expression, plan.preamble or "", plan.combine or "" }, " ")
-  local needs_math = not plan.lanewise and (has_vectors or users_text:find("clamp") or users_text:find("lerp") or users_text:find("make_"))
+  local needs_math = not plan.lanewise
+    and (has_vectors or users_text:find("clamp") or users_text:find("lerp") or users_text:find("make_"))
   local source = (COMMON .. (reduced == 0 and ELEMENTWISE or REDUCTION)):gsub("%$([%w_]+)", {
     vector_math = needs_math and "#include <vector_math.h>" or "",
     preamble = plan.preamble or "",

@@ -37,7 +37,8 @@ end
 ---@param name string
 ---@return string
 function rules.integer(scalar, name)
-  return not dtype.is_float(scalar) and scalar or check.fail("%s needs integers or bools, and the operands give %s", name, scalar)
+  return not dtype.is_float(scalar) and scalar
+    or check.fail("%s needs integers or bools, and the operands give %s", name, scalar)
 end
 
 ---@param scalar string
@@ -52,9 +53,13 @@ end
 ---@param scalar string
 ---@return string
 local function expand(expression, scalar)
-  return (expression:gsub("%f[%w][ABC]%f[^%w]", function(letter)
-    return ("lua_cuda::cast<%s>(%s)"):format(types.format(scalar), NAMES[letter:byte() - 64])
-  end):gsub("@", "lua_cuda::"))
+  return (
+    expression
+      :gsub("%f[%w][ABC]%f[^%w]", function(letter)
+        return ("lua_cuda::cast<%s>(%s)"):format(types.format(scalar), NAMES[letter:byte() - 64])
+      end)
+      :gsub("@", "lua_cuda::")
+  )
 end
 
 ---@param operands cuda.Operand[]

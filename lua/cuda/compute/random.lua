@@ -14,12 +14,19 @@ local DIGITS = { bf16 = 8, f16 = 11, f32 = 24, f64 = 53 }
 local function generator(name)
   local into = generate.operation(1, function(_, wanted)
     local digits = name == "normal" and math.max(DIGITS[wanted], DIGITS.f32) or DIGITS[wanted]
-    return { [0] = wanted, "u64", names = { "seed" }, lanewise = true, expression = ("lua_cuda::%s<%d>(seed, i)"):format(name, digits) }
+    return {
+      [0] = wanted,
+      "u64",
+      names = { "seed" },
+      lanewise = true,
+      expression = ("lua_cuda::%s<%d>(seed, i)"):format(name, digits),
+    }
   end)("into")
 
   return function(shape, given, options)
     options = check.dtype_and_options(given, options, OPTIONS)
-    local seed = options.seed == nil and tonumber(system.unique_name():sub(-16), 16) or check.integer(options.seed, "the seed")
+    local seed = options.seed == nil and tonumber(system.unique_name():sub(-16), 16)
+      or check.integer(options.seed, "the seed")
     if not dtype.is_float(options.dtype or "f32") then
       check.fail("random numbers are floats, not %s; scale them, and convert with :astype", options.dtype)
     end

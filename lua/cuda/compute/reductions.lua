@@ -65,14 +65,33 @@ local ADD = "lua_cuda::wrapping(a) + lua_cuda::wrapping(b)"
 -- `result` gives the dtype of the result, and `working` that of the running total, which can follow `dtype`.
 local REDUCTIONS = {
   sum = { result = widened, working = widened, identity = "0", combine = ADD },
-  prod = { result = widened, working = widened, identity = "1", combine = "lua_cuda::wrapping(a) * lua_cuda::wrapping(b)" },
+  prod = {
+    result = widened,
+    working = widened,
+    identity = "1",
+    combine = "lua_cuda::wrapping(a) * lua_cuda::wrapping(b)",
+  },
   mean = { result = fractional, working = fractional, identity = "0", combine = ADD, finish = "double(a) / count" },
   min = extreme(false),
   max = extreme(true),
   argmin = position(false),
   argmax = position(true),
-  any = { result = always("bool"), scalars_only = true, total = "int", map = "x != 0", identity = "0", combine = "a | b" },
-  all = { result = always("bool"), scalars_only = true, total = "int", map = "x != 0", identity = "1", combine = "a & b" },
+  any = {
+    result = always("bool"),
+    scalars_only = true,
+    total = "int",
+    map = "x != 0",
+    identity = "0",
+    combine = "a | b",
+  },
+  all = {
+    result = always("bool"),
+    scalars_only = true,
+    total = "int",
+    map = "x != 0",
+    identity = "1",
+    combine = "a & b",
+  },
 }
 
 ---The type of the running total: wide enough for both the input and a result that was asked for.
@@ -125,7 +144,8 @@ local function holds_everywhere(names, test)
     return plan
   end)("reduce call")
   return function(a, b, ...)
-    local found = run(nil, check.type(a, "the first operand", "buffer"), check.type(b, "the second operand", "buffer"), ...)
+    local found =
+      run(nil, check.type(a, "the first operand", "buffer"), check.type(b, "the second operand", "buffer"), ...)
     return found == 1 or found ~= 0 and math.min(found:unpack()) == 1
   end
 end

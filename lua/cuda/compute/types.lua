@@ -104,7 +104,8 @@ function types.ctype(name)
   return core.dtype((name:gsub("^b?f16", "f32"))).ctype
 end
 
-local FORMATS = { bool = "Boolean", f16 = "Half<false>", bf16 = "Half<true>", f32 = "Real<float>", f64 = "Real<double>" }
+local FORMATS =
+  { bool = "Boolean", f16 = "Half<false>", bf16 = "Half<true>", f32 = "Real<float>", f64 = "Real<double>" }
 
 ---The class in convert.cuh that reads and writes the scalar.
 ---@param scalar string

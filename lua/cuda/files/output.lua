@@ -11,11 +11,13 @@ local core = require("cuda.core")
 ---@field private size integer
 ---@field private pieces cuda.Pieces
 ---@field private pending? cuda.Buffer the last piece, still on its way from the device
+---@field private writing? any the piece before it, on its way to the file
 local Output = {}
 Output.__index = Output
 
 ---Removes what has been written. It does nothing after `commit`.
 function Output:discard()
+  local _ <close> = self.writing
   if self.file then
     if io.type(self.file) == "file" then
       self.file:close()
@@ -46,27 +48,38 @@ function Output:write_text(bytes)
 end
 
 ---@private
-function Output:flush()
+function Output:await_write()
+  local writing <close> = self.writing
+  self.writing = nil
+  local fault = writing and core.finish_write(writing)
+  self:check(not fault, fault)
+end
+
+---@private
+function Output:start_write()
   local pending = self.pending
   if pending then
-    local fault = core.write_bytes(self.file, self.size, pending)
-    self:check(not fault, fault)
+    self.writing = core.start_write(self.file, self.size, pending)
     self.size, self.pending = self.size + pending.nbytes, nil
   end
 end
 
----Appends the elements. Each piece is written while the next one is downloaded.
+---Appends the elements. A piece is written by a thread while the next is downloaded, and the script goes on.
 ---@param buffer cuda.Buffer
-function Output:write_buffer(buffer)
-  self.pieces:each(buffer, buffer.dtype, function(piece, pinned)
+---@param dtype string what the file holds
+function Output:write_buffer(buffer, dtype)
+  self.pieces:each(buffer, dtype, function(piece, pinned)
+    self:await_write() -- which was from the same pinned memory
     pinned:copy(piece)
-    self:flush()
+    self:start_write()
     self.pending = pinned
   end)
 end
 
 function Output:commit()
-  self:flush()
+  self:await_write()
+  self:start_write()
+  self:await_write()
   self:check(self.file:close())
   self:check(os.rename(self.temporary, self.target))
   self.file = nil
@@ -78,8 +91,9 @@ local output = {}
 ---@param path string
 ---@return cuda.Output
 function output.create(path)
-  local created = setmetatable({ path = path, size = 0, pieces = Pieces.new() }, Output)
-  ---@diagnostic disable-next-line: invisible
+  -- The fields are there already, so that running out of memory cannot lose the new file.
+  local created = { path = path, size = 0, pieces = Pieces.new(), file = false, temporary = "", target = "" }
+  setmetatable(created, Output)
   created.file, created.temporary, created.target = core.create_beside(path)
   return created
 end

@@ -55,9 +55,12 @@ void *cpu_surface_address(TextureHandle surface, int x, int y, int z, int size, 
 // module.c
 Status cpu_module_load(Context *context, const char *image, size_t size, NativeModule **module);
 void cpu_module_unload(Context *context, NativeModule *module);
-Status cpu_module_function(Context *context, NativeModule *module, const char *symbol, NativeFunction **function, FunctionInfo *info);
-Status cpu_module_global(Context *context, NativeModule *module, const char *symbol, char **address, int64_t *bytes);
-Status cpu_function_occupancy(Context *context, NativeFunction *function, int threads, int shared_bytes, int *blocks);
+Status cpu_module_function(Context *context, NativeModule *module, const char *symbol,
+                           NativeFunction **function, FunctionInfo *info);
+Status cpu_module_global(Context *context, NativeModule *module, const char *symbol, char **address,
+                         int64_t *bytes);
+Status cpu_function_occupancy(Context *context, NativeFunction *function, int threads, int shared_bytes,
+                              int *blocks);
 
 // threads.c
 void cpu_launch(CpuContext *context, const Launch *launch);

@@ -61,7 +61,8 @@ static void run_lane(Context *context, const NativeGraph *graph, int lane, int l
   while (done[lane] < last && !context->lost) {
     const GraphNode *node = &graph->nodes[done[lane]++];
     if (node->lane != lane) continue;
-    for (int other = 0; other < GRAPH_LANES; other++) run_lane(context, graph, other, node->after[other], done);
+    for (int other = 0; other < GRAPH_LANES; other++)
+      run_lane(context, graph, other, node->after[other], done);
     cpu_execute(context, &node->command);
   }
 }

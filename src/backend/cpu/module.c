@@ -18,8 +18,9 @@ struct NativeModule {
 // dlopen returns the library that it already has under a name, so each load spells the path its own way.
 static void *open_descriptor(int descriptor) {
   static atomic_uint loads;
-  char path[128] = "/proc/self/fd";
-  size_t used = strlen(path);
+  char process[32] = "", path[160]; // not "self", which to a debugger means the debugger
+  if (readlink("/proc/self", process, sizeof process - 1) < 0) process[0] = 0;
+  size_t used = (size_t)snprintf(path, sizeof path, "/proc/%s/fd", process);
   for (unsigned number = ++loads; number; number >>= 1) {
     path[used++] = '/';
     path[used++] = number & 1 ? '.' : '/';
@@ -35,7 +36,9 @@ Status cpu_module_load(Context *context, const char *image, size_t size, NativeM
   const char *reason = written ? NULL : strerror(errno);
   void *library = written ? open_descriptor(descriptor) : NULL;
   if (descriptor >= 0) close(descriptor);
-  if (!library) return fail(ERR_DEVICE, "loading a module failed: %s [CUDA_ERROR_INVALID_IMAGE]", reason ? reason : dlerror());
+  if (!library)
+    return fail(ERR_DEVICE, "loading a module failed: %s [CUDA_ERROR_INVALID_IMAGE]",
+                reason ? reason : dlerror());
   *loaded = calloc(1, sizeof **loaded);
   if (!*loaded) {
     dlclose(library);
@@ -61,7 +64,8 @@ static Status find_symbol(const NativeModule *module, const char *symbol, void *
   return found ? OK : fail(ERR_DEVICE, "the module has no %s [CUDA_ERROR_NOT_FOUND]", symbol);
 }
 
-Status cpu_module_function(Context *context, NativeModule *module, const char *symbol, NativeFunction **found, FunctionInfo *info) {
+Status cpu_module_function(Context *context, NativeModule *module, const char *symbol, NativeFunction **found,
+                           FunctionInfo *info) {
   (void)context;
   NativeFunction *function = calloc(1, sizeof *function);
   if (!function) return no_host_memory();
@@ -72,7 +76,8 @@ Status cpu_module_function(Context *context, NativeModule *module, const char *s
   return find_symbol(module, symbol, &function->entry);
 }
 
-Status cpu_module_global(Context *context, NativeModule *module, const char *symbol, char **address, int64_t *bytes) {
+Status cpu_module_global(Context *context, NativeModule *module, const char *symbol, char **address,
+                         int64_t *bytes) {
   (void)context;
   char *(*address_of)(void);
   TRY(find_symbol(module, symbol, &address_of));
@@ -81,7 +86,8 @@ Status cpu_module_global(Context *context, NativeModule *module, const char *sym
   return OK;
 }
 
-Status cpu_function_occupancy(Context *context, NativeFunction *function, int threads, int shared_bytes, int *blocks) {
+Status cpu_function_occupancy(Context *context, NativeFunction *function, int threads, int shared_bytes,
+                              int *blocks) {
   (void)context;
   (void)function;
   (void)threads;

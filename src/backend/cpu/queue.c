@@ -143,7 +143,8 @@ Status cpu_run(Context *context, NativeStream *stream, const Command *command) {
 }
 
 void cpu_release(Context *context, NativeStream *stream, char *memory, int64_t bytes) {
-  Entry *entry = stream->pending_release + bytes <= MAX_PENDING_RELEASE ? entry_new(&(Command){0}, NULL, 0) : NULL;
+  Entry *entry =
+      stream->pending_release + bytes <= MAX_PENDING_RELEASE ? entry_new(&(Command){0}, NULL, 0) : NULL;
   if (!entry) {
     run_all(context, stream);
     release_now(context, memory, bytes);

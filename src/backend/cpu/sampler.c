@@ -76,7 +76,8 @@ void *cpu_surface_address(TextureHandle handle, int x, int y, int z, int size, i
   const TextureFormat *surface = (const TextureFormat *)(uintptr_t)handle;
   const int64_t *extents = surface->format.size;
   AddressMode mode = clamp ? ADDRESS_CLAMP : ADDRESS_BORDER;
-  int64_t at[3] = {address(mode, x, surface->pitch - size + 1), address(mode, y, extents[1]), address(mode, z, extents[2])};
+  int64_t at[3] = {address(mode, x, surface->pitch - size + 1), address(mode, y, extents[1]),
+                   address(mode, z, extents[2])};
   if (at[0] < 0 || at[1] < 0 || at[2] < 0) return NULL;
   return surface->data + (at[2] * extents[1] + at[1]) * surface->pitch + at[0];
 }

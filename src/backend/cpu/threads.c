@@ -38,9 +38,16 @@ struct Scheduler {
   Fiber fibers[MAX_THREADS];
 };
 
+// noipa: other fibers run inside these functions, so callers may assume nothing about the registers they use.
+#if __has_attribute(noipa)
+#define SWITCHES __attribute__((noipa, no_sanitize("address", "thread")))
+#else
+#define SWITCHES __attribute__((noinline, no_sanitize("address", "thread")))
+#endif
+
 // swapcontext would make a system call for each switch.
-__attribute__((noinline, no_sanitize("address", "thread"))) static void jump(void **to) { __builtin_longjmp(to, 1); }
-__attribute__((noinline, no_sanitize("address", "thread"))) static void pass(void **from, void **to) {
+SWITCHES static void jump(void **to) { __builtin_longjmp(to, 1); }
+SWITCHES static void pass(void **from, void **to) {
   if (!__builtin_setjmp(from)) jump(to);
 }
 
@@ -75,8 +82,9 @@ static void fiber_main(void) {
   }
 }
 
-__attribute__((noinline, no_sanitize("address", "thread"))) static bool start_fiber(Scheduler *scheduler, Fiber *fiber) {
-  char *stack = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+SWITCHES static bool start_fiber(Scheduler *scheduler, Fiber *fiber) {
+  char *stack = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   if (stack == MAP_FAILED) return false;
   mprotect(stack, GUARD_BYTES, PROT_NONE);
   fiber->stack = stack;
@@ -125,7 +133,8 @@ static void fault(void *shared, CpuFault kind, const char *reason) {
   Scheduler *scheduler = shared;
   CpuContext *cpu = scheduler->context;
   snprintf(cpu->fault, sizeof cpu->fault,
-           "cpu:%d is lost, and the process must restart to use it: a kernel failed: %.300s [CUDA_ERROR_%s]", cpu->id, reason, names[kind]);
+           "cpu:%d is lost, and the process must restart to use it: a kernel failed: %.300s [CUDA_ERROR_%s]",
+           cpu->id, reason, names[kind]);
   cpu->base.lost = cpu->fault;
   scheduler->failed = true;
   jump(scheduler->resume);
@@ -179,7 +188,8 @@ static void stop(Scheduler *scheduler, const char *problem) {
 
 static void run_block(Scheduler *scheduler) {
   scheduler->started = scheduler->waiting = 0;
-  for (Fiber *fiber = scheduler->fibers; scheduler->started < scheduler->count && !scheduler->failed; fiber++) {
+  for (Fiber *fiber = scheduler->fibers; scheduler->started < scheduler->count && !scheduler->failed;
+       fiber++) {
     scheduler->running = fiber;
     if (fiber->stack)
       pass(scheduler->resume, fiber->resume);
@@ -188,9 +198,11 @@ static void run_block(Scheduler *scheduler) {
   }
   while (scheduler->waiting && !scheduler->failed) {
     if (!release_waiters(scheduler))
-      stop(scheduler, "a kernel failed: a barrier cannot complete, because a warp function waits for lanes that are "
-                      "waiting elsewhere [CUDA_ERROR_LAUNCH_FAILED]");
-    for (Thread *thread = scheduler->threads; thread < scheduler->threads + scheduler->count && !scheduler->failed; thread++) {
+      stop(scheduler,
+           "a kernel failed: a barrier cannot complete, because a warp function waits for lanes that are "
+           "waiting elsewhere [CUDA_ERROR_LAUNCH_FAILED]");
+    for (Thread *thread = scheduler->threads;
+         thread < scheduler->threads + scheduler->count && !scheduler->failed; thread++) {
       if (thread->progress != READY) continue;
       thread->progress = FINISHED; // unless it waits again
       scheduler->waiting--;
@@ -210,8 +222,13 @@ void cpu_launch(CpuContext *context, const Launch *launch) {
     return;
   }
   CpuHost *host = launch->function->host;
-  *host = (CpuHost){.scheduler = scheduler, .barrier = barrier, .exchange = exchange, .fault = fault,
-                    .texture_read = cpu_texture_read, .texture_fetch = cpu_texture_fetch, .surface_address = cpu_surface_address};
+  *host = (CpuHost){.scheduler = scheduler,
+                    .barrier = barrier,
+                    .exchange = exchange,
+                    .fault = fault,
+                    .texture_read = cpu_texture_read,
+                    .texture_fetch = cpu_texture_fetch,
+                    .surface_address = cpu_surface_address};
   memcpy(host->block_size, launch->block, sizeof launch->block);
   memcpy(host->grid_size, launch->grid, sizeof launch->grid);
   scheduler->context = context;

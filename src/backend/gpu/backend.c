@@ -137,6 +137,7 @@ static Status event_elapsed(Context *context, NativeEvent *start, NativeEvent *s
 
 const Backend gpu_backend = {
     .kind = "gpu",
+    .opengl = &gpu_opengl,
     .count = count,
     .describe = describe,
     .attribute_name = attribute_name,

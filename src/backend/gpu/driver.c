@@ -29,6 +29,9 @@ static Status find_functions(void *library) {
     void *slot;
   } functions[] = {
 #define DRIVER_ENTRY(name, version) {"cu" #name, version, &cu.name},
+      {"cuGLGetDevices", 6050, &cu.GLGetDevices},
+      {"cuGraphicsGLRegisterBuffer", 3000, &cu.GLRegisterBuffer},
+      {"cuGraphicsGLRegisterImage", 3000, &cu.GLRegisterImage},
       FOR_EACH_DRIVER_FUNCTION(DRIVER_ENTRY)};
   PFN_cuGetProcAddress_v12000 find;
   *(void **)&find = dlsym(library, "cuGetProcAddress_v2");

@@ -41,7 +41,11 @@ Status gpu_prebuilt_kernel(GpuContext *gpu, const KernelName *kernel, CUfunction
 // run.c
 Status gpu_run(Context *context, NativeStream *stream, const Command *command);
 
+// opengl.c
+extern const OpenGl gpu_opengl;
+
 // texture.c
+Status gpu_array_describe(Context *context, NativeArray *array, ArrayFormat *format);
 Status gpu_array_create(Context *context, const ArrayFormat *format, NativeArray **array);
 void gpu_array_destroy(Context *context, NativeArray *array);
 Status gpu_texture_create(Context *context, const TextureFormat *format, TextureHandle *texture);
@@ -50,9 +54,12 @@ void gpu_texture_destroy(Context *context, const TextureFormat *format, TextureH
 // module.c
 Status gpu_module_load(Context *context, const char *image, size_t size, NativeModule **module);
 void gpu_module_unload(Context *context, NativeModule *module);
-Status gpu_module_function(Context *context, NativeModule *module, const char *symbol, NativeFunction **function, FunctionInfo *info);
-Status gpu_module_global(Context *context, NativeModule *module, const char *symbol, char **address, int64_t *bytes);
-Status gpu_function_occupancy(Context *context, NativeFunction *function, int threads, int shared_bytes, int *blocks);
+Status gpu_module_function(Context *context, NativeModule *module, const char *symbol,
+                           NativeFunction **function, FunctionInfo *info);
+Status gpu_module_global(Context *context, NativeModule *module, const char *symbol, char **address,
+                         int64_t *bytes);
+Status gpu_function_occupancy(Context *context, NativeFunction *function, int threads, int shared_bytes,
+                              int *blocks);
 
 // graph.c
 Status gpu_graph_create(Context *context, const GraphNode *nodes, int count, NativeGraph **graph);

@@ -10,7 +10,9 @@ typedef struct {
   CUevent join, *after; // for each node that another lane waits for
 } Capture;
 
-static Status check(const Capture *capture, CUresult result) { return gpu_check(capture->context, result, "building a graph"); }
+static Status check(const Capture *capture, CUresult result) {
+  return gpu_check(capture->context, result, "building a graph");
+}
 
 static Status follow(const Capture *capture, int follower, int leader) {
   TRY(check(capture, cu.EventRecord(capture->join, capture->lanes[leader])));
@@ -36,7 +38,8 @@ static Status replay(const Capture *capture, const GraphNode *nodes, int count) 
     const GraphNode *node = &nodes[number - 1];
     CUstream stream = capture->lanes[node->lane];
     for (int lane = 0; lane < GRAPH_LANES; lane++)
-      if (node->after[lane]) TRY(check(capture, cu.StreamWaitEvent(stream, capture->after[node->after[lane]], 0)));
+      if (node->after[lane])
+        TRY(check(capture, cu.StreamWaitEvent(stream, capture->after[node->after[lane]], 0)));
     TRY(gpu_run(capture->context, (NativeStream *)stream, &node->command));
     if (capture->after[number]) TRY(check(capture, cu.EventRecord(capture->after[number], stream)));
   }
@@ -58,7 +61,8 @@ static Status build(Capture *capture, const GraphNode *nodes, int count, CUgraph
 
 Status gpu_graph_create(Context *context, const GraphNode *nodes, int count, NativeGraph **graph) {
   TRY(gpu_enter(context));
-  Capture capture = {.context = context, .lane_count = 1, .after = calloc((size_t)count + 1, sizeof(CUevent))};
+  Capture capture = {
+      .context = context, .lane_count = 1, .after = calloc((size_t)count + 1, sizeof(CUevent))};
   if (!capture.after) return no_host_memory();
   Status status = build(&capture, nodes, count, (CUgraphExec *)graph);
   for (int number = 1; number <= count; number++)
@@ -70,4 +74,6 @@ Status gpu_graph_create(Context *context, const GraphNode *nodes, int count, Nat
   return status;
 }
 
-void gpu_graph_destroy(Context *context, NativeGraph *graph) { GPU_CLEAN_UP(context, cu.GraphExecDestroy((CUgraphExec)graph)); }
+void gpu_graph_destroy(Context *context, NativeGraph *graph) {
+  GPU_CLEAN_UP(context, cu.GraphExecDestroy((CUgraphExec)graph));
+}

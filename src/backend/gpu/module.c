@@ -6,44 +6,57 @@ Status gpu_module_load(Context *context, const char *image, size_t size, NativeM
   char log[600] = "";
   CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
   void *values[] = {log, (void *)sizeof log};
-  Status status = GPU_CALL(context, "loading a module", cu.ModuleLoadDataEx((CUmodule *)module, image, COUNT_OF(options), options, values));
+  Status status =
+      GPU_CALL(context, "loading a module",
+               cu.ModuleLoadDataEx((CUmodule *)module, image, COUNT_OF(options), options, values));
   return status == ERR_DEVICE && log[0] ? fail(status, "%s\n%s", log, failure_message()) : status;
 }
 
-void gpu_module_unload(Context *context, NativeModule *module) { GPU_CLEAN_UP(context, cu.ModuleUnload((CUmodule)module)); }
+void gpu_module_unload(Context *context, NativeModule *module) {
+  GPU_CLEAN_UP(context, cu.ModuleUnload((CUmodule)module));
+}
 
 static void describe_parameters(CUfunction function, FunctionInfo *info) {
   info->parameter_bytes = cu.FuncGetParamInfo ? 0 : -1;
   info->parameter_count = 0;
   size_t offset, size;
-  while (cu.FuncGetParamInfo && cu.FuncGetParamInfo(function, (size_t)info->parameter_count, &offset, &size) == CUDA_SUCCESS) {
+  while (cu.FuncGetParamInfo &&
+         cu.FuncGetParamInfo(function, (size_t)info->parameter_count, &offset, &size) == CUDA_SUCCESS) {
     info->parameter_count++;
     info->parameter_bytes = (int)(offset + size);
   }
 }
 
-Status gpu_module_function(Context *context, NativeModule *module, const char *symbol, NativeFunction **found, FunctionInfo *info) {
+Status gpu_module_function(Context *context, NativeModule *module, const char *symbol, NativeFunction **found,
+                           FunctionInfo *info) {
   CUfunction function = NULL;
   TRY(GPU_CALL(context, "finding a kernel", cu.ModuleGetFunction(&function, (CUmodule)module, symbol)));
   const struct {
     CUfunction_attribute attribute;
     int *value;
-  } wanted[] = {{CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, &info->max_threads}, {CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, &info->shared_bytes},
-                {CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES, &info->constant_bytes}, {CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, &info->local_bytes},
+  } wanted[] = {{CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, &info->max_threads},
+                {CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, &info->shared_bytes},
+                {CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES, &info->constant_bytes},
+                {CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, &info->local_bytes},
                 {CU_FUNC_ATTRIBUTE_NUM_REGS, &info->registers}};
   for (int i = 0; i < COUNT_OF(wanted); i++)
-    TRY(gpu_check(context, cu.FuncGetAttribute(wanted[i].value, wanted[i].attribute, function), "describing a kernel"));
+    TRY(gpu_check(context, cu.FuncGetAttribute(wanted[i].value, wanted[i].attribute, function),
+                  "describing a kernel"));
   describe_parameters(function, info);
   *found = (NativeFunction *)function;
 
   // Opting in to all shared memory costs nothing until a launch asks for it.
   int most = 0;
-  cu.DeviceGetAttribute(&most, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, ((GpuContext *)context)->id);
-  return gpu_check(context, cu.FuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, most - info->shared_bytes),
+  cu.DeviceGetAttribute(&most, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+                        ((GpuContext *)context)->id);
+  return gpu_check(context,
+                   cu.FuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                       most - info->shared_bytes),
                    "allowing shared memory");
 }
 
-Status gpu_module_global(Context *context, NativeModule *module, const char *symbol, char **address, int64_t *bytes) {
+Status gpu_module_global(Context *context, NativeModule *module, const char *symbol, char **address,
+                         int64_t *bytes) {
   CUdeviceptr found = 0;
   size_t size = 0;
   TRY(GPU_CALL(context, "finding a global", cu.ModuleGetGlobal(&found, &size, (CUmodule)module, symbol)));
@@ -52,7 +65,9 @@ Status gpu_module_global(Context *context, NativeModule *module, const char *sym
   return OK;
 }
 
-Status gpu_function_occupancy(Context *context, NativeFunction *function, int threads, int shared_bytes, int *blocks) {
+Status gpu_function_occupancy(Context *context, NativeFunction *function, int threads, int shared_bytes,
+                              int *blocks) {
   return GPU_CALL(context, "computing occupancy",
-                  cu.OccupancyMaxActiveBlocksPerMultiprocessor(blocks, (CUfunction)function, threads, (size_t)shared_bytes));
+                  cu.OccupancyMaxActiveBlocksPerMultiprocessor(blocks, (CUfunction)function, threads,
+                                                               (size_t)shared_bytes));
 }

@@ -138,10 +138,13 @@ static Status run_sample(Target *target, const Sample *sample) {
 
 static Status run_launch(Target *target, const Launch *launch) {
   size_t bytes = launch->argument_bytes;
-  void *packed[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, launch->arguments, CU_LAUNCH_PARAM_BUFFER_SIZE, &bytes, CU_LAUNCH_PARAM_END};
+  void *packed[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, launch->arguments, CU_LAUNCH_PARAM_BUFFER_SIZE, &bytes,
+                    CU_LAUNCH_PARAM_END};
   const uint32_t *grid = launch->grid, *block = launch->block;
-  return check(target, cu.LaunchKernel((CUfunction)launch->function, grid[0], grid[1], grid[2], block[0], block[1], block[2],
-                                       launch->shared_bytes, target->stream, NULL, bytes ? packed : NULL), "launching a kernel");
+  return check(target,
+               cu.LaunchKernel((CUfunction)launch->function, grid[0], grid[1], grid[2], block[0], block[1],
+                               block[2], launch->shared_bytes, target->stream, NULL, bytes ? packed : NULL),
+               "launching a kernel");
 }
 
 Status gpu_run(Context *context, NativeStream *stream, const Command *command) {
@@ -154,7 +157,8 @@ Status gpu_run(Context *context, NativeStream *stream, const Command *command) {
     case COMMAND_ARRAY_COPY: return run_array_copy(&target, &command->array_copy);
     case COMMAND_SAMPLE: return run_sample(&target, &command->sample);
     case COMMAND_LAUNCH: return run_launch(&target, &command->launch);
-    case COMMAND_GRAPH: return check(&target, cu.GraphLaunch((CUgraphExec)command->graph, target.stream), "launching a graph");
+    case COMMAND_GRAPH:
+      return check(&target, cu.GraphLaunch((CUgraphExec)command->graph, target.stream), "launching a graph");
     case COMMAND_RECORD:
       return check(&target, cu.EventRecord((CUevent)command->event, target.stream), "recording an event");
     case COMMAND_WAIT:

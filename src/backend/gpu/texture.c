@@ -24,6 +24,21 @@ Status gpu_array_create(Context *context, const ArrayFormat *format, NativeArray
   return GPU_CALL(context, "allocating an array", cu.Array3DCreate((CUarray *)array, &described));
 }
 
+Status gpu_array_describe(Context *context, NativeArray *array, ArrayFormat *format) {
+  CUDA_ARRAY3D_DESCRIPTOR found = {0};
+  TRY(GPU_CALL(context, "describing an array", cu.Array3DGetDescriptor(&found, (CUarray)array)));
+  *format = (ArrayFormat){
+      .layered = found.Flags & CUDA_ARRAY3D_LAYERED,
+      .surface = found.Flags & CUDA_ARRAY3D_SURFACE_LDST,
+      .size = {(int64_t)found.Width, max64((int64_t)found.Height, 1), max64((int64_t)found.Depth, 1)}};
+  format->dimensions = 1 + (found.Height > 0) + (found.Depth > 0 && !format->layered);
+  for (int scalar = 0; scalar < SCALAR_COUNT; scalar++) {
+    format->dtype = dtype_of(scalar, (int)found.NumChannels);
+    if (channel_format(format->dtype) == found.Format) return OK;
+  }
+  return invalid("the image's format (CUarray_format 0x%x) has no dtype", (unsigned)found.Format);
+}
+
 void gpu_array_destroy(Context *context, NativeArray *array) {
   GPU_CLEAN_UP(context, cu.ArrayDestroy((CUarray)array));
 }
@@ -73,7 +88,9 @@ Status gpu_texture_create(Context *context, const TextureFormat *texture, Textur
     memcpy(&sampling.borderColor[i], &bits, sizeof bits);
   }
   CUtexObject created = 0;
-  TRY(GPU_CALL(context, "creating a texture", texture->surface ? cu.SurfObjectCreate(&created, &source) : cu.TexObjectCreate(&created, &source, &sampling, NULL)));
+  TRY(GPU_CALL(context, "creating a texture",
+               texture->surface ? cu.SurfObjectCreate(&created, &source)
+                                : cu.TexObjectCreate(&created, &source, &sampling, NULL)));
   *handle = created;
   return OK;
 }

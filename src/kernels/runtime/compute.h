@@ -31,7 +31,8 @@ struct Axes {
 #pragma unroll
     for (int i = 0; i < Count - 1; i++) {
       Index extent = Index(axes[i].extent);
-      Index rest = sizeof index == 4 ? (__umulhi(index, axes[i].multiplier) + index) >> axes[i].shift : index / extent;
+      Index rest =
+          sizeof index == 4 ? (__umulhi(index, axes[i].multiplier) + index) >> axes[i].shift : index / extent;
       total += (index - rest * extent) * strides[i];
       index = rest;
     }
@@ -50,32 +51,45 @@ struct Constant {
 };
 
 template <class T>
-DEVICE T plain(T value) { return value; }
+DEVICE T plain(T value) {
+  return value;
+}
 DEVICE int plain(bool value) { return value; }
 DEVICE int plain(char value) { return value; }
-DEVICE int64_t plain(long long value) { return value; }
-DEVICE uint64_t plain(unsigned long long value) { return value; }
+DEVICE int64_t plain(long value) { return value; }
+DEVICE uint64_t plain(unsigned long value) { return value; }
 
 // Converts as a copy between buffers does.
 template <class Format, class T>
-DEVICE auto cast(T value) { return Format::read(Format::write(plain(value))); }
+DEVICE auto cast(T value) {
+  return Format::read(Format::write(plain(value)));
+}
 
 template <class T>
-DEVICE auto lane_of(const T &vector, int lane, int) -> decltype(plain(vector.x)) { return plain((&vector.x)[lane]); }
+DEVICE auto lane_of(const T &vector, int lane, int) -> decltype(plain(vector.x)) {
+  return plain((&vector.x)[lane]);
+}
 template <class T>
-DEVICE auto lane_of(const T &scalar, int, ...) { return plain(scalar); }
+DEVICE auto lane_of(const T &scalar, int, ...) {
+  return plain(scalar);
+}
 
 template <class T>
-constexpr auto lanes_in(int) -> decltype(int(sizeof(T::x))) { return sizeof(T) / sizeof(T::x); }
+constexpr auto lanes_in(int) -> decltype(int(sizeof(T::x))) {
+  return sizeof(T) / sizeof(T::x);
+}
 template <class T>
-constexpr int lanes_in(...) { return 1; }
+constexpr int lanes_in(...) {
+  return 1;
+}
 
 // A C++ conversion, except that a number fills every lane of a vector.
 template <class T, class Value>
 DEVICE T as(const Value &value) {
   if constexpr (lanes_in<T>(0) > 1) {
     T vector;
-    for (int l = 0; l < lanes_in<T>(0); l++) (&vector.x)[l] = lane_of(value, lanes_in<Value>(0) == 1 ? 0 : l, 0);
+    for (int l = 0; l < lanes_in<T>(0); l++)
+      (&vector.x)[l] = lane_of(value, lanes_in<Value>(0) == 1 ? 0 : l, 0);
     return vector;
   } else {
     return T(value);
@@ -105,11 +119,14 @@ struct Pack {
   }
 
   template <class Value>
-  DEVICE void put_lane(int k, int l, Value value) { bits[k * Lanes + l] = Format::write(plain(value)); }
+  DEVICE void put_lane(int k, int l, Value value) {
+    bits[k * Lanes + l] = Format::write(plain(value));
+  }
 
   template <class Value>
   DEVICE void put_whole(int k, const Value &value) {
-    static_assert(lanes_in<Value>(0) == 1 || lanes_in<Value>(0) == Lanes, "the result has another number of lanes: give its dtype");
+    static_assert(lanes_in<Value>(0) == 1 || lanes_in<Value>(0) == Lanes,
+                  "the result has another number of lanes: give its dtype");
     for (int l = 0; l < Lanes; l++) put_lane(k, l, lane_of(value, lanes_in<Value>(0) == 1 ? 0 : l, 0));
   }
 
@@ -131,7 +148,9 @@ struct Pack {
 #pragma unroll
     for (int k = 0; k < N; k++) {
       char *at = mode == GATHERED ? data + axes.offset(Index(first + k), strides)
-                                  : start + k * (mode == SAME ? 0 : mode == STEPPED ? strides[0] : element);
+                                  : start + k * (mode == SAME      ? 0
+                                                 : mode == STEPPED ? strides[0]
+                                                                   : element);
 #pragma unroll
       for (int l = 0; l < Lanes; l++) {
         if (k < valid) move<Store>(bits[k * Lanes + l], at + l * size);
@@ -142,7 +161,8 @@ struct Pack {
 
   DEVICE void hold(const Constant &constant) {
 #pragma unroll
-    for (int i = 0; i < N * Lanes; i++) bits[i] = Bits<size>(constant.words[i % Lanes * size / 8] >> i % Lanes * size % 8 * 8);
+    for (int i = 0; i < N * Lanes; i++)
+      bits[i] = Bits<size>(constant.words[i % Lanes * size / 8] >> i % Lanes * size % 8 * 8);
   }
 };
 
@@ -166,9 +186,12 @@ DEVICE void reduce(const typename Job::Arguments &p) {
   uint32_t split = Job::across ? blockIdx.x / tiles : blockIdx.x % uint32_t(pass.splits);
   uint32_t tile = Job::across ? blockIdx.x % tiles : blockIdx.x / uint32_t(pass.splits);
   uint32_t rank = Job::across ? threadIdx.y : threadIdx.x, ranks = Job::across ? blockDim.y : blockDim.x;
-  Index output = Job::across ? (Index(tile) * blockDim.x + threadIdx.x) * N : Index(tile) * blockDim.y + threadIdx.y;
+  Index output =
+      Job::across ? (Index(tile) * blockDim.x + threadIdx.x) * N : Index(tile) * blockDim.y + threadIdx.y;
   bool active = output < Index(p.kept.size);
-  auto partial = [&](Index o, int64_t s, int64_t splits) { return Job::across ? s * p.kept.size + o : o * splits + s; };
+  auto partial = [&](Index o, int64_t s, int64_t splits) {
+    return Job::across ? s * p.kept.size + o : o * splits + s;
+  };
 
   Total totals[outputs];
   for (int k = 0; k < outputs; k++) totals[k] = Job::identity();

@@ -1,16 +1,16 @@
-// <stdint.h> for run-time kernels.
+// <stdint.h> for run-time kernels. The 64-bit types are spelled as the toolkit's C++ library spells them.
 #pragma once
 
 typedef signed char int8_t;
 typedef short int16_t;
 typedef int int32_t;
-typedef long int64_t;
-typedef long intptr_t;
+typedef long long int64_t;
+typedef long long intptr_t;
 typedef unsigned char uint8_t;
 typedef unsigned short uint16_t;
 typedef unsigned int uint32_t;
-typedef unsigned long uint64_t;
-typedef unsigned long uintptr_t;
+typedef unsigned long long uint64_t;
+typedef unsigned long long uintptr_t;
 
 // clang-format off
 namespace std {

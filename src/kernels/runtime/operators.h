@@ -13,7 +13,7 @@ constexpr bool is_signed = T(-1) < T(0);
 template <class T>
 DEVICE auto wrapping(T x) {
   if constexpr (is_real<T>) return x;
-  if constexpr (!is_real<T>) return Bits<sizeof(T) == 8 ? 8 : 4>(x);
+  if constexpr (!is_real<T>) return Bits < sizeof(T) == 8 ? 8 : 4 > (x);
 }
 
 template <class T>
@@ -37,7 +37,9 @@ DEVICE T modulo(T a, T b) {
 }
 
 template <class T>
-DEVICE T power(T a, T b) { return b == 2 ? a * a : pow(a, b); }
+DEVICE T power(T a, T b) {
+  return b == 2 ? a * a : pow(a, b);
+}
 
 template <class T, class Count>
 DEVICE T shift(T a, Count count, bool left) {
@@ -56,14 +58,19 @@ DEVICE T absolute(T a) {
 
 // NaN wins.
 template <class T>
-DEVICE T least(T a, T b) { return b < a || b != b ? b : a; }
+DEVICE T least(T a, T b) {
+  return b < a || b != b ? b : a;
+}
 template <class T>
-DEVICE T greatest(T a, T b) { return b > a || b != b ? b : a; }
+DEVICE T greatest(T a, T b) {
+  return b > a || b != b ? b : a;
+}
 
 template <class T>
 DEVICE T extreme(bool high) {
   if constexpr (is_real<T>) return high ? T(INFINITY) : -T(INFINITY);
-  if constexpr (!is_real<T>) return T(T(~uint64_t(0) >> (64 - 8 * sizeof(T) + is_signed<T>)) ^ T(high ? 0 : -1));
+  if constexpr (!is_real<T>)
+    return T(T(~uint64_t(0) >> (64 - 8 * sizeof(T) + is_signed<T>)) ^ T(high ? 0 : -1));
 }
 
 // Compares integers of any signedness by value: -1, 0 or 1.
@@ -93,7 +100,8 @@ DEVICE uint4 philox(uint4 c, uint32_t key0, uint32_t key1) {
 #pragma unroll
   for (int round = 0; round < 10; round++, key0 += 0x9e3779b9, key1 += 0xbb67ae85) {
     uint64_t first = uint64_t(c.x) * 0xd2511f53, second = uint64_t(c.z) * 0xcd9e8d57;
-    c = {uint32_t(second >> 32) ^ c.y ^ key0, uint32_t(second), uint32_t(first >> 32) ^ c.w ^ key1, uint32_t(first)};
+    c = {uint32_t(second >> 32) ^ c.y ^ key0, uint32_t(second), uint32_t(first >> 32) ^ c.w ^ key1,
+         uint32_t(first)};
   }
   return c;
 }
@@ -115,7 +123,8 @@ DEVICE auto uniform(uint64_t seed, uint64_t i) {
 // Box and Muller's transform of a pair of neighbours.
 template <int Digits>
 DEVICE auto normal(uint64_t seed, uint64_t i) {
-  auto radius = sqrt(-2 * log(1 - uniform<Digits>(seed, i & ~uint64_t(1)))), turn = 2 * uniform<Digits>(seed, i | 1);
+  auto radius = sqrt(-2 * log(1 - uniform<Digits>(seed, i & ~uint64_t(1)))),
+       turn = 2 * uniform<Digits>(seed, i | 1);
   decltype(turn) sine, cosine;
   if constexpr (Digits > 32) sincospi(turn, &sine, &cosine);
   if constexpr (Digits <= 32) sincospif(turn, &sine, &cosine);

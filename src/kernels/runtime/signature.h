@@ -34,8 +34,10 @@ constexpr lc_code lc_with(lc_code lc_c, unsigned lc_role, unsigned lc_const) {
   return {lc_role, lc_c.lc_kind, lc_c.lc_lanes, lc_const, lc_c.lc_size, lc_c.lc_alignment};
 }
 
-#define LUA_CUDA_CODE(...) \
-  { static constexpr lc_code lc_get() { return __VA_ARGS__; } }
+#define LUA_CUDA_CODE(...)                                    \
+  {                                                           \
+    static constexpr lc_code lc_get() { return __VA_ARGS__; } \
+  }
 
 template <class lc_T, bool = __is_enum(lc_T)>
 struct lc_type LUA_CUDA_CODE(lc_measure<lc_T>(0));
@@ -53,7 +55,7 @@ template <class lc_T>
 struct lc_element<volatile lc_T> : lc_element<lc_T> {};
 template <class lc_T>
 struct lc_element<const volatile lc_T> : lc_element<const lc_T> {};
-#define LUA_CUDA_ARRAY(qualifier)         \
+#define LUA_CUDA_ARRAY(qualifier)    \
   template <class lc_T, size_t lc_N> \
   struct lc_element<qualifier lc_T[lc_N]> : lc_element<qualifier lc_T> {}
 LUA_CUDA_ARRAY();
@@ -61,7 +63,8 @@ LUA_CUDA_ARRAY(const);
 LUA_CUDA_ARRAY(volatile);
 
 template <class lc_T>
-struct lc_type<lc_T *, false> LUA_CUDA_CODE(lc_with(lc_element<lc_T>::lc_get(), lc_pointer, lc_element<lc_T>::lc_get().lc_const));
+struct lc_type<lc_T *, false> LUA_CUDA_CODE(lc_with(lc_element<lc_T>::lc_get(), lc_pointer,
+                                                    lc_element<lc_T>::lc_get().lc_const));
 template <class lc_T>
 struct lc_type<lc_T *__restrict__, false> : lc_type<lc_T *> {};
 template <>
@@ -101,7 +104,7 @@ LUA_CUDA_TYPE(__half2, lc_float, 2);
 LUA_CUDA_TYPE(__nv_bfloat16, lc_bfloat, 1);
 LUA_CUDA_TYPE(__nv_bfloat162, lc_bfloat, 2);
 #if defined(LUA_CUDA_CPU) || __CUDACC_VER_MAJOR__ >= 13
-#define LUA_CUDA_ALIGNED(stem, kind)  \
+#define LUA_CUDA_ALIGNED(stem, kind)   \
   LUA_CUDA_TYPE(stem##4_16a, kind, 4); \
   LUA_CUDA_TYPE(stem##4_32a, kind, 4)
 LUA_CUDA_ALIGNED(long, lc_signed);
@@ -120,7 +123,9 @@ struct lc_table {
 
 template <class... lc_A>
 struct lc_parameters {
-  static constexpr lc_table<sizeof...(lc_A)> lc_get() { return {sizeof...(lc_A) + 1, {lc_type<lc_A>::lc_get()...}}; }
+  static constexpr lc_table<sizeof...(lc_A)> lc_get() {
+    return {sizeof...(lc_A) + 1, {lc_type<lc_A>::lc_get()...}};
+  }
 };
 
 // Deduction, unlike decltype, picks the kernel out of functions of the same name that return a value.
@@ -133,7 +138,9 @@ struct lc_extents {
 };
 template <class lc_T, size_t lc_N>
 struct lc_extents<lc_T[lc_N]> {
-  static constexpr unsigned long long lc_get(int lc_axis) { return lc_axis ? lc_extents<lc_T>::lc_get(lc_axis - 1) : lc_N; }
+  static constexpr unsigned long long lc_get(int lc_axis) {
+    return lc_axis ? lc_extents<lc_T>::lc_get(lc_axis - 1) : lc_N;
+  }
 };
 
 struct lc_variable {
@@ -143,7 +150,10 @@ struct lc_variable {
 
 template <class lc_T, class lc_E = lc_extents<lc_T>>
 constexpr lc_variable lc_describe() {
-  return {lc_element<lc_T>::lc_get(), sizeof(lc_T), {lc_E::lc_get(0), lc_E::lc_get(1), lc_E::lc_get(2), lc_E::lc_get(3), lc_E::lc_get(4), lc_E::lc_get(5), lc_E::lc_get(6), lc_E::lc_get(7)}};
+  return {lc_element<lc_T>::lc_get(),
+          sizeof(lc_T),
+          {lc_E::lc_get(0), lc_E::lc_get(1), lc_E::lc_get(2), lc_E::lc_get(3), lc_E::lc_get(4),
+           lc_E::lc_get(5), lc_E::lc_get(6), lc_E::lc_get(7)}};
 }
 
 #ifdef LUA_CUDA_CPU
@@ -151,23 +161,29 @@ constexpr lc_variable lc_describe() {
 template <class... lc_Rest>
 struct lc_unpack {
   template <class lc_F, class... lc_Done>
-  static void lc_call(lc_F lc_f, const char *, size_t, const lc_Done &...lc_done) { lc_f(lc_done...); }
+  static void lc_call(lc_F lc_f, const char *, size_t, const lc_Done &...lc_done) {
+    lc_f(lc_done...);
+  }
 };
 template <class lc_A, class... lc_Rest>
 struct lc_unpack<lc_A, lc_Rest...> {
   template <class lc_F, class... lc_Done>
   static void lc_call(lc_F lc_f, const char *lc_bytes, size_t lc_at, const lc_Done &...lc_done) {
     lc_at = (lc_at + alignof(lc_A) - 1) / alignof(lc_A) * alignof(lc_A);
-    lc_unpack<lc_Rest...>::lc_call(lc_f, lc_bytes, lc_at + sizeof(lc_A), lc_done..., *(const lc_A *)(lc_bytes + lc_at));
+    lc_unpack<lc_Rest...>::lc_call(lc_f, lc_bytes, lc_at + sizeof(lc_A), lc_done...,
+                                   *(const lc_A *)(lc_bytes + lc_at));
   }
 };
 template <class... lc_A>
-inline void lc_call(void (*lc_f)(lc_A...), const char *lc_bytes) { lc_unpack<lc_A...>::lc_call(lc_f, lc_bytes, 0); }
+inline void lc_call(void (*lc_f)(lc_A...), const char *lc_bytes) {
+  lc_unpack<lc_A...>::lc_call(lc_f, lc_bytes, 0);
+}
 
 #define LUA_CUDA_EXPORT extern "C" __attribute__((visibility("default"), used))
 #define LUA_CUDA_ENTRY(n, ...) \
   LUA_CUDA_EXPORT void lua_cuda_kernel_##n(const char *lc_bytes) { lua_cuda::lc_call(__VA_ARGS__, lc_bytes); }
-#define LUA_CUDA_ADDRESS(n, name) LUA_CUDA_EXPORT void *lua_cuda_global_##n() { return (void *)&name; }
+#define LUA_CUDA_ADDRESS(n, name) \
+  LUA_CUDA_EXPORT void *lua_cuda_global_##n() { return (void *)&name; }
 #else
 #define LUA_CUDA_EXPORT extern "C" __device__
 #define LUA_CUDA_ENTRY(n, ...)
@@ -175,7 +191,7 @@ inline void lc_call(void (*lc_f)(lc_A...), const char *lc_bytes) { lc_unpack<lc_
 #endif
 } // namespace lua_cuda
 
-#define LUA_CUDA_KERNEL(n, ...) \
+#define LUA_CUDA_KERNEL(n, ...)  \
   LUA_CUDA_ENTRY(n, __VA_ARGS__) \
   LUA_CUDA_EXPORT auto lua_cuda_signature_##n = decltype(lua_cuda::lc_pick(__VA_ARGS__))::lc_get();
 #define LUA_CUDA_GLOBAL(n, name) \

@@ -3,12 +3,12 @@
 
 #include "base/float16.h"
 
-#define LUA_CUDA_HALF_OPERATOR(H, H2, op, name)                            \
-  inline H operator op(H a, H b) { return float(a) op float(b); }          \
-  inline H2 operator op(H2 a, H2 b) { return {a.x op b.x, a.y op b.y}; }   \
-  inline H &operator op##=(H &a, H b) { return a = a op b; }               \
-  inline H2 &operator op##=(H2 &a, H2 b) { return a = a op b; }            \
-  inline H __h##name(H a, H b) { return a op b; }                          \
+#define LUA_CUDA_HALF_OPERATOR(H, H2, op, name)                          \
+  inline H operator op(H a, H b) { return float(a) op float(b); }        \
+  inline H2 operator op(H2 a, H2 b) { return {a.x op b.x, a.y op b.y}; } \
+  inline H &operator op##=(H &a, H b) { return a = a op b; }             \
+  inline H2 &operator op##=(H2 &a, H2 b) { return a = a op b; }          \
+  inline H __h##name(H a, H b) { return a op b; }                        \
   inline H2 __h##name##2(H2 a, H2 b) { return a op b; }
 #define LUA_CUDA_HALF_TEST(H, op, name)                              \
   inline bool operator op(H a, H b) { return float(a) op float(b); } \

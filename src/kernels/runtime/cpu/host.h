@@ -9,7 +9,8 @@ typedef struct {
   void *scheduler;
   // Waits for the block. Gives how many threads voted yes.
   int (*barrier)(void *scheduler, int vote);
-  // Waits for the lanes of `mask`, or with 0 for whichever come. Fills `values` by lane, and gives who took part.
+  // Waits for the lanes of `mask`, or with 0 for whichever come. Fills `values` by lane, and gives who took
+  // part.
   unsigned (*exchange)(void *scheduler, unsigned mask, unsigned long long value, unsigned long long *values);
   void (*fault)(void *scheduler, CpuFault fault, const char *reason); // does not return
   void (*texture_read)(unsigned long texture, const float *point, int layer, void *lanes);

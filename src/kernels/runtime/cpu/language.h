@@ -6,12 +6,14 @@
 #define LUA_CUDA_CPU 1
 #define __CUDACC__ 1
 #define __CUDA_ARCH__ 750
-#define __global__ __attribute__((used, section("lua_cuda_kernels"))) // the section tells kernels from functions
+#define __global__ \
+  __attribute__((used, section("lua_cuda_kernels"))) // the section tells kernels from functions
 #define __device__
 #define __host__
 #define __constant__
 #define __grid_constant__
-#define __shared__ thread_local // blocks run one at a time; the storage class tells shared memory from globals
+#define __shared__ \
+  thread_local // blocks run one at a time; the storage class tells shared memory from globals
 #define __forceinline__ inline __attribute__((always_inline))
 #define __noinline__ __attribute__((noinline))
 #define __launch_bounds__(...)
@@ -38,12 +40,18 @@ inline long long clock64() { return clock(); }
     T x, y, z, w;                         \
   };                                      \
   inline name make_##name(T x, T y, T z, T w) { return {x, y, z, w}; }
-#define LUA_CUDA_VECTOR_TYPES(stem, T)                              \
-  struct stem##1 { T x; };                                          \
-  struct alignas(2 * sizeof(T)) stem##2 { T x, y; };                \
-  struct stem##3 { T x, y, z; };                                    \
-  inline stem##1 make_##stem##1(T x) { return {x}; }                \
-  inline stem##2 make_##stem##2(T x, T y) { return {x, y}; }        \
+#define LUA_CUDA_VECTOR_TYPES(stem, T)                               \
+  struct stem##1 {                                                   \
+    T x;                                                             \
+  };                                                                 \
+  struct alignas(2 * sizeof(T)) stem##2 {                            \
+    T x, y;                                                          \
+  };                                                                 \
+  struct stem##3 {                                                   \
+    T x, y, z;                                                       \
+  };                                                                 \
+  inline stem##1 make_##stem##1(T x) { return {x}; }                 \
+  inline stem##2 make_##stem##2(T x, T y) { return {x, y}; }         \
   inline stem##3 make_##stem##3(T x, T y, T z) { return {x, y, z}; } \
   LUA_CUDA_FOUR(stem##4, T, sizeof(T) < 4 ? 4 * sizeof(T) : 16)
 #define LUA_CUDA_WIDE_VECTOR_TYPES(stem, T) \
@@ -103,7 +111,8 @@ inline To bits_as(From from) {
 #ifdef NDEBUG
 #define assert(...) ((void)0)
 #else
-#define assert(...) ((__VA_ARGS__) ? (void)0 : lua_cuda::fault(CPU_FAULT_ASSERT, "assert(" #__VA_ARGS__ ") failed"))
+#define assert(...) \
+  ((__VA_ARGS__) ? (void)0 : lua_cuda::fault(CPU_FAULT_ASSERT, "assert(" #__VA_ARGS__ ") failed"))
 #endif
 
 #include "cpu/maths.h"

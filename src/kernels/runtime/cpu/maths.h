@@ -2,28 +2,41 @@
 #pragma once
 
 // `name` for floats, doubles and integers, and `namef`.
-#define LUA_CUDA_UNARY(name, in_float, in_double)              \
-  inline float name##f(float x) { return in_float; }           \
-  inline float name(float x) { return in_float; }              \
-  inline double name(double x) { return in_double; }           \
-  inline double name(int x) { return name(double(x)); }        \
-  inline double name(unsigned x) { return name(double(x)); }   \
+#define LUA_CUDA_UNARY(name, in_float, in_double)            \
+  inline float name##f(float x) { return in_float; }         \
+  inline float name(float x) { return in_float; }            \
+  inline double name(double x) { return in_double; }         \
+  inline double name(int x) { return name(double(x)); }      \
+  inline double name(unsigned x) { return name(double(x)); } \
   inline double name(long long x) { return name(double(x)); }
 #define LUA_CUDA_LIBM_1(name) LUA_CUDA_UNARY(name, __builtin_##name##f(x), __builtin_##name(x))
-#define LUA_CUDA_DERIVED(name, in_double) LUA_CUDA_UNARY(name, [](double x) { return float(in_double); }(x), in_double)
+#define LUA_CUDA_DERIVED(name, in_double) \
+  LUA_CUDA_UNARY(                         \
+      name, [](double x) { return float(in_double); }(x), in_double)
 #define LUA_CUDA_MIXED(name, A, B) \
   inline auto name(A x, B y) { return name(decltype(x + y + 0.0f)(x), decltype(x + y + 0.0f)(y)); }
-#define LUA_CUDA_LIBM_2(name)                                                   \
-  inline float name##f(float x, float y) { return __builtin_##name##f(x, y); } \
-  inline float name(float x, float y) { return __builtin_##name##f(x, y); }    \
-  inline double name(double x, double y) { return __builtin_##name(x, y); }    \
-  LUA_CUDA_MIXED(name, float, double) LUA_CUDA_MIXED(name, double, float) LUA_CUDA_MIXED(name, float, int) \
-  LUA_CUDA_MIXED(name, int, float) LUA_CUDA_MIXED(name, double, int) LUA_CUDA_MIXED(name, int, double) LUA_CUDA_MIXED(name, int, int)
+#define LUA_CUDA_LIBM_2(name)                                                                         \
+  inline float name##f(float x, float y) { return __builtin_##name##f(x, y); }                        \
+  inline float name(float x, float y) { return __builtin_##name##f(x, y); }                           \
+  inline double name(double x, double y) { return __builtin_##name(x, y); }                           \
+  LUA_CUDA_MIXED(name, float, double)                                                                 \
+  LUA_CUDA_MIXED(name, double, float)                                                                 \
+  LUA_CUDA_MIXED(name, float, int) LUA_CUDA_MIXED(name, int, float) LUA_CUDA_MIXED(name, double, int) \
+      LUA_CUDA_MIXED(name, int, double) LUA_CUDA_MIXED(name, int, int)
 // `name` and `namef` of any other shape, where T is the type.
-#define LUA_CUDA_BOTH(Result, name, parameters, ...)                                   \
-  namespace lua_cuda::in_float { typedef float T; inline Result name parameters { return __VA_ARGS__; } inline Result name##f parameters { return __VA_ARGS__; } } \
-  namespace lua_cuda::in_double { typedef double T; inline Result name parameters { return __VA_ARGS__; } } \
-  using lua_cuda::in_float::name; using lua_cuda::in_float::name##f; using lua_cuda::in_double::name;
+#define LUA_CUDA_BOTH(Result, name, parameters, ...)       \
+  namespace lua_cuda::in_float {                           \
+  typedef float T;                                         \
+  inline Result name parameters { return __VA_ARGS__; }    \
+  inline Result name##f parameters { return __VA_ARGS__; } \
+  }                                                        \
+  namespace lua_cuda::in_double {                          \
+  typedef double T;                                        \
+  inline Result name parameters { return __VA_ARGS__; }    \
+  }                                                        \
+  using lua_cuda::in_float::name;                          \
+  using lua_cuda::in_float::name##f;                       \
+  using lua_cuda::in_double::name;
 
 // clang-format off
 LUA_CUDA_LIBM_1(sqrt) LUA_CUDA_LIBM_1(cbrt) LUA_CUDA_LIBM_1(exp) LUA_CUDA_LIBM_1(exp2) LUA_CUDA_LIBM_1(expm1)
@@ -128,9 +141,9 @@ LUA_CUDA_ALIAS(unsigned, __sad, (int x, int y, unsigned z), unsigned(max(x, y)) 
 LUA_CUDA_ALIAS(unsigned, __usad, (unsigned x, unsigned y, unsigned z), max(x, y) - min(x, y) + z)
 LUA_CUDA_ALIAS(unsigned, __funnelshift_r, (unsigned low, unsigned high, unsigned n), ((unsigned long long)high << 32 | low) >> (n & 31))
 LUA_CUDA_ALIAS(unsigned, __funnelshift_l, (unsigned low, unsigned high, unsigned n), ((unsigned long long)high << 32 | low) << (n & 31) >> 32)
-// clang-format on
+    // clang-format on
 
-inline unsigned long long __brevll(unsigned long long x) {
+    inline unsigned long long __brevll(unsigned long long x) {
   unsigned long long reversed = 0;
   for (int i = 0; i < 64; i++) reversed |= (x >> i & 1) << (63 - i);
   return reversed;

@@ -7,9 +7,13 @@ enum cudaSurfaceBoundaryMode { cudaBoundaryModeZero, cudaBoundaryModeClamp, cuda
 
 namespace lua_cuda {
 template <class T>
-constexpr auto lane_size(int) -> decltype(sizeof(T::x)) { return sizeof(T::x); }
+constexpr auto lane_size(int) -> decltype(sizeof(T::x)) {
+  return sizeof(T::x);
+}
 template <class T>
-constexpr size_t lane_size(...) { return sizeof(T); }
+constexpr size_t lane_size(...) {
+  return sizeof(T);
+}
 
 // A texture unit gives four 32-bit lanes. A narrower type keeps the low bytes of each.
 template <class T>
@@ -29,8 +33,11 @@ inline T read_texture(cudaTextureObject_t texture, float x, float y, float z, in
   return narrow_texel<T>(lanes);
 }
 
-inline void *surface_address(cudaSurfaceObject_t surface, int x, int y, int z, int size, cudaSurfaceBoundaryMode mode) {
-  void *address = surface ? lua_cuda_host.surface_address(surface, x, y, z, size, mode == cudaBoundaryModeClamp) : nullptr;
+inline void *surface_address(cudaSurfaceObject_t surface, int x, int y, int z, int size,
+                             cudaSurfaceBoundaryMode mode) {
+  void *address = surface
+                      ? lua_cuda_host.surface_address(surface, x, y, z, size, mode == cudaBoundaryModeClamp)
+                      : nullptr;
   if (!address && mode == cudaBoundaryModeTrap) fault(CPU_FAULT_ADDRESS, "it went outside a surface");
   return address;
 }
@@ -44,14 +51,14 @@ inline T tex1Dfetch(cudaTextureObject_t texture, int index) {
 }
 
 #define LUA_CUDA_LIST(...) __VA_ARGS__
-#define LUA_CUDA_TEXTURE(name, parameters, point)                                      \
-  template <class T>                                                                   \
-  inline T name(cudaTextureObject_t texture, LUA_CUDA_LIST parameters) {               \
-    return lua_cuda::read_texture<T>(texture, LUA_CUDA_LIST point);                    \
-  }                                                                                    \
-  template <class T>                                                                   \
-  inline void name(T *texel, cudaTextureObject_t texture, LUA_CUDA_LIST parameters) {  \
-    *texel = lua_cuda::read_texture<T>(texture, LUA_CUDA_LIST point);                  \
+#define LUA_CUDA_TEXTURE(name, parameters, point)                                     \
+  template <class T>                                                                  \
+  inline T name(cudaTextureObject_t texture, LUA_CUDA_LIST parameters) {              \
+    return lua_cuda::read_texture<T>(texture, LUA_CUDA_LIST point);                   \
+  }                                                                                   \
+  template <class T>                                                                  \
+  inline void name(T *texel, cudaTextureObject_t texture, LUA_CUDA_LIST parameters) { \
+    *texel = lua_cuda::read_texture<T>(texture, LUA_CUDA_LIST point);                 \
   }
 LUA_CUDA_TEXTURE(tex1D, (float x), (x, 0, 0, 0))
 LUA_CUDA_TEXTURE(tex2D, (float x, float y), (x, y, 0, 0))

@@ -15,7 +15,8 @@ struct warp_values {
   unsigned present;
 
   warp_values(unsigned mask, T value)
-      : present(lua_cuda_host.exchange(lua_cuda_host.scheduler, mask, bits_as<unsigned long long>(value), bits)) {}
+      : present(lua_cuda_host.exchange(lua_cuda_host.scheduler, mask, bits_as<unsigned long long>(value),
+                                       bits)) {}
   T at(int source) const { return bits_as<T>(bits[present >> source & 1 ? source : lane()]); }
 
   unsigned lanes_holding(T value) const {
@@ -42,9 +43,7 @@ inline T replace(T *address, T value) {
 }
 } // namespace lua_cuda
 
-inline int __syncthreads_count(int vote) {
-  return lua_cuda_host.barrier(lua_cuda_host.scheduler, vote != 0);
-}
+inline int __syncthreads_count(int vote) { return lua_cuda_host.barrier(lua_cuda_host.scheduler, vote != 0); }
 inline void __syncthreads() { __syncthreads_count(0); }
 inline int __syncthreads_or(int vote) { return __syncthreads_count(vote) != 0; }
 inline int __syncthreads_and(int vote) { return __syncthreads_count(!vote) == 0; }
@@ -53,14 +52,18 @@ inline void __threadfence_block() { __threadfence(); }
 inline void __threadfence_system() { __threadfence(); }
 inline void __nanosleep(unsigned) {}
 
-inline unsigned __ballot_sync(unsigned mask, int vote) { return lua_cuda::warp_values<bool>(mask, vote).lanes_holding(true); }
+inline unsigned __ballot_sync(unsigned mask, int vote) {
+  return lua_cuda::warp_values<bool>(mask, vote).lanes_holding(true);
+}
 inline int __any_sync(unsigned mask, int vote) { return __ballot_sync(mask, vote) != 0; }
 inline int __all_sync(unsigned mask, int vote) { return __ballot_sync(mask, !vote) == 0; }
 inline unsigned __activemask() { return __ballot_sync(0, 1); }
 inline void __syncwarp(unsigned mask = ~0U) { __ballot_sync(mask, 0); }
 
 template <class T>
-inline unsigned __match_any_sync(unsigned mask, T value) { return lua_cuda::warp_values<T>(mask, value).lanes_holding(value); }
+inline unsigned __match_any_sync(unsigned mask, T value) {
+  return lua_cuda::warp_values<T>(mask, value).lanes_holding(value);
+}
 template <class T>
 inline T __shfl_sync(unsigned mask, T value, int source, int width = warpSize) {
   return lua_cuda::shuffle(mask, value, lua_cuda::lane() / width * width + (source & (width - 1)), width);
@@ -78,15 +81,16 @@ inline T __shfl_xor_sync(unsigned mask, T value, int bits, int width = warpSize)
   return lua_cuda::shuffle(mask, value, lua_cuda::lane() ^ bits, width, true);
 }
 
-#define LUA_CUDA_ATOMIC_SCOPE(name, result)                               \
-  template <class T>                                                      \
-  inline T name(T *address, typename lua_cuda::same<T>::type value) {     \
-    const T old = *address;                                               \
-    (void)old;                                                            \
-    return lua_cuda::replace(address, T(result));                         \
+#define LUA_CUDA_ATOMIC_SCOPE(name, result)                           \
+  template <class T>                                                  \
+  inline T name(T *address, typename lua_cuda::same<T>::type value) { \
+    const T old = *address;                                           \
+    (void)old;                                                        \
+    return lua_cuda::replace(address, T(result));                     \
   }
 #define LUA_CUDA_ATOMIC(name, result) \
-  LUA_CUDA_ATOMIC_SCOPE(name, result) LUA_CUDA_ATOMIC_SCOPE(name##_block, result) LUA_CUDA_ATOMIC_SCOPE(name##_system, result)
+  LUA_CUDA_ATOMIC_SCOPE(name, result) \
+  LUA_CUDA_ATOMIC_SCOPE(name##_block, result) LUA_CUDA_ATOMIC_SCOPE(name##_system, result)
 LUA_CUDA_ATOMIC(atomicAdd, old + value)
 LUA_CUDA_ATOMIC(atomicSub, old - value)
 LUA_CUDA_ATOMIC(atomicExch, value)
@@ -99,9 +103,12 @@ LUA_CUDA_ATOMIC(atomicOr, old | value)
 LUA_CUDA_ATOMIC(atomicXor, old ^ value)
 
 template <class T>
-inline T atomicCAS(T *address, typename lua_cuda::same<T>::type expected, typename lua_cuda::same<T>::type value) {
+inline T atomicCAS(T *address, typename lua_cuda::same<T>::type expected,
+                   typename lua_cuda::same<T>::type value) {
   return lua_cuda::replace(address, *address == expected ? value : *address);
 }
 
 template <class T>
-inline T __ldg(const T *address) { return *address; }
+inline T __ldg(const T *address) {
+  return *address;
+}

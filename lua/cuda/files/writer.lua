@@ -1,0 +1,93 @@
+-- Writes a file of any size a chunk at a time.
+local api = require("cuda.api")
+local check = require("cuda.check")
+local class = require("cuda.class")
+local core = require("cuda.core")
+local dtype = require("cuda.dtype")
+local formats = require("cuda.files.formats")
+local output = require("cuda.files.output")
+local text = require("cuda.text")
+
+local Writer = class.methods("writer")
+local OPTIONS = check.names("dtype row_shape format")
+
+local inside_of = class.owns("writer", function(inside)
+  inside.file:discard()
+end)
+
+---@param inside table
+---@return string
+local function header(inside)
+  return inside.format.header({ inside.rows, table.unpack(inside.row_shape or {}) }, dtype.split(inside.dtype or "f32"))
+end
+
+---@param path string
+---@param options? table
+---@return cuda.Writer
+function api.writer(path, options)
+  options = check.dtype_and_options(options, nil, OPTIONS)
+  local inside = { format = formats.choose(path, options.format), dtype = options.dtype, rows = 0 }
+  if not inside.format.header then
+    check.fail("a writer makes npy and raw files, not %s; use cuda.save", inside.format.name)
+  elseif options.row_shape ~= nil then
+    local is_empty = type(options.row_shape) == "table" and next(options.row_shape) == nil
+    inside.row_shape = is_empty and text.list({}) or check.shape(options.row_shape)
+  end
+  header(inside)
+  inside.file = output.create(path)
+  return core.new_shell("writer", inside)
+end
+
+---Runs `f`. If that fails, part of a chunk may be missing, so the writer is given up.
+---@param writer cuda.Writer
+---@param f function
+local function or_give_up(writer, f)
+  local succeeded, problem = pcall(f)
+  if not succeeded then
+    writer:free()
+    error(problem, 0)
+  end
+end
+
+---@param chunk cuda.Buffer
+---@return cuda.Writer
+function Writer:write(chunk)
+  local inside = inside_of(self)
+  local row_shape = check.type(chunk, "a chunk", "buffer").shape
+  table.remove(row_shape, 1)
+  local name = inside.dtype or chunk.dtype
+  if
+    row_shape ~= (inside.row_shape or row_shape)
+    or select(2, dtype.split(name)) ~= select(2, dtype.split(chunk.dtype))
+  then
+    check.fail(
+      "the file's rows are %s of %s, and the chunk's are %s of %s",
+      inside.row_shape or row_shape,
+      name,
+      row_shape,
+      chunk.dtype
+    )
+  end
+  local start = inside.rows == 0 and header({ format = inside.format, rows = 0, dtype = name, row_shape = row_shape })
+  inside.dtype, inside.row_shape = name, row_shape
+  or_give_up(self, function()
+    inside.file:write_text(start or "")
+    inside.file:write_buffer(chunk, name)
+  end)
+  inside.rows = inside.rows + #chunk
+  return self
+end
+
+function Writer:close()
+  local inside = inside_of(self)
+  or_give_up(self, function()
+    inside.file:write_text(header(inside))
+    inside.file:commit()
+  end)
+  self:free()
+end
+
+class.prints("writer", function(writer)
+  local inside = inside_of(writer)
+  return ("writer of %s, %d rows so far"):format(inside.file.path, inside.rows)
+end)

@@ -1,0 +1,67 @@
+local core = require("cuda.core")
+local cuda = require("cuda")
+local entries = require("cuda.help.entries")
+local support = require("spec.support")
+
+describe("the manual", function()
+  it("has an entry with an example for every public name", function()
+    local documented = {}
+    for _, entry in ipairs(entries.of_lua()) do
+      for _, name in ipairs(entry.names) do
+        documented[name:gsub(":", "."):gsub("^glr", "gl_r")] = entry.example
+      end
+    end
+    local owners = { cuda = cuda, ["cuda.gl"] = cuda.gl }
+    for class in
+      ("device buffer vector stream event graph array texture surface module kernel gl_resource writer"):gmatch("%S+")
+    do
+      owners[class] = core.classes[class].members
+    end
+    for owner, members in pairs(owners) do
+      for name in pairs(members) do
+        assert(documented[owner .. "." .. name], owner .. "." .. name .. " has no entry")
+      end
+    end
+  end)
+
+  it("explains every CUDA name that is covered", function()
+    for name in io.lines("spec/data/cuda_names.txt") do
+      assert.matches("\n    ", cuda.help(name))
+    end
+  end)
+
+  it("answers for functions and objects, and lists near topics", function()
+    assert.is_true(select(2, cuda.help():gsub("\n", "")) < 24)
+    assert.matches("cuda.zeros(shape: cuda.Shape", cuda.help(cuda.zeros), 1, true)
+    assert.matches("Methods: :abs", cuda.help(cuda.zeros(1, { device = "cpu" })))
+    assert.matches("cudaMemcpy2D", support.fails("did you mean 'cudaMemcpy'", cuda.help, "cudaMemcopy"))
+  end)
+
+  it("has generated pages that are up to date", function()
+    for path, contents in pairs(require("cuda.help.pages")()) do
+      assert(support.read(path) == contents, path .. " is stale: run make docs")
+    end
+  end)
+end)
+
+support.each_device("the code of", function(kind)
+  for path in support.shell("ls README.md docs/*.md"):gmatch("[^\n]+") do
+    local page = support.read(path)
+    if page:find("```lua") then
+      it(path .. " runs", function()
+        local folder <close> = support.folder()
+        local script = {
+          kind == "gpu" and page:find("gl_buffer") and "gl_buffer, gl_texture = require('spec.native.opengl').open()"
+            or "",
+        }
+        for code in page:gmatch("```lua\n(.-)```") do
+          script[#script + 1] = (kind == "gpu" or not code:find("cuda.gl.", 1, true)) and "do\n" .. code .. "end" or nil
+        end
+        support.write(folder / "page.lua", table.concat(script, "\n"))
+        local printed, status =
+          support.shell(("cd %s && LUA_CUDA_DEVICE=%s lua5.4 -l cuda page.lua"):format(folder.path, kind))
+        assert.equal(0, status, printed:sub(-600))
+      end)
+    end
+  end
+end)

@@ -1,0 +1,122 @@
+local cuda = require("cuda")
+local support = require("spec.support")
+
+local counting, fails, holds = support.counting, support.fails, support.holds
+
+support.each_device("chunks", function()
+  it("cover the file in order, each freed when the loop moves on", function()
+    local folder <close> = support.folder()
+    cuda.save(folder / "x.npy", counting({ 23, 2 }))
+    collectgarbage()
+    local firsts, reports, previous, used = {}, {}, nil, cuda.device():memory_info().used
+    local function progress(done, total)
+      reports[#reports + 1] = done .. "/" .. total
+    end
+    for chunk, first in cuda.chunks(folder / "x.npy", { rows = 5, dtype = "f64", progress = progress }) do
+      assert.same({ "f64", 2 * first - 1 }, { chunk.dtype, chunk:get(1, 1) })
+      assert.is_true((not previous or previous.freed) and cuda.device():memory_info().used - used <= 4 * 80)
+      firsts[#firsts + 1], previous = first, chunk
+    end
+    assert.same({ { 1, 6, 11, 16, 21 }, "5/23 10/23 15/23 20/23 23/23" }, { firsts, table.concat(reports, " ") })
+    for chunk in cuda.chunks(folder / "x.npy", { rows = 1 }) do -- luacheck: ignore 512
+      previous = chunk
+      break
+    end
+    assert.is_true(previous.freed)
+    assert.equal(used, cuda.device():memory_info().used)
+  end)
+
+  it("notice a file that shrinks", function()
+    local folder <close> = support.folder()
+    local path = support.write(folder / "x.raw", ("x"):rep(100))
+    fails("has shrunk", function()
+      for _ in cuda.chunks(path, { rows = 10 }) do
+        support.write(path, "short")
+      end
+    end)
+  end)
+end)
+
+support.each_device("a writer", function(kind)
+  it("appends and converts chunks, and shows the file only on close", function()
+    local folder <close> = support.folder()
+    local path = support.write(folder / "x.npy", "old")
+    local writer = cuda.writer(path)
+    writer:write(counting({ 2, 2 }, "u8")):write(counting({ 0, 2 })):write(counting({ 2, 3 }, "f32"):transpose())
+    fails("the chunk's are {3}", writer.write, writer, counting({ 1, 3 }))
+    assert.same({ "old", "writer" }, { support.read(path), cuda.type(writer) })
+    writer:close()
+    holds({ { 1, 2 }, { 3, 4 }, { 1, 4 }, { 2, 5 }, { 3, 6 } }, cuda.load(path))
+    assert.same({ true, "x.npy\n" }, { writer.freed, folder() })
+    cuda.writer(path, { dtype = "i8", row_shape = 3 }):close()
+    assert.same({ 0, 3 }, cuda.info(path).shape)
+  end)
+
+  it("leaves no file when it is dropped or left by a return", function()
+    local folder <close> = support.folder()
+    local function give_up()
+      local writer <close> = cuda.writer(folder / "x.npy")
+      writer:write(cuda.ones(9)):write(cuda.ones(9))
+      return nil, "no"
+    end
+    give_up()
+    cuda.writer(folder / "y.npy"):write(cuda.ones(9))
+    collectgarbage()
+    assert.equal("", folder())
+  end)
+
+  it("leaves the old file whole after a kill or a full disk", function()
+    local folder <close> = support.folder()
+    local path = support.write(folder / "x.npy", "old")
+    local code = ("w = cuda.writer(%q) for _ = 1, 9 do w:write(cuda.ones(1e5)) end "):format(path)
+    support.run(kind, code .. "os.execute('kill -9 $PPID') w:close()")
+    local full = support.shell(
+      "trap '' XFSZ; ulimit -f 64; LUA_CUDA_DEVICE=cpu lua5.4 -l cuda -e " .. support.quote(code .. "w:close()")
+    )
+    assert.matches("File too large", full)
+    assert.equal("old", support.read(path))
+  end)
+
+  it("serves examples/normalize.lua", function()
+    local folder <close> = support.folder()
+    cuda.save(folder / "in.npy", cuda.from({ { 1e9 + 1, 5 }, { 1e9 + 3, 5 } }, "f64"))
+    assert(loadfile("examples/normalize.lua"))(folder / "in.npy", folder / "out.npy")
+    holds({ { -1, 0 }, { 1, 0 } }, cuda.load(folder / "out.npy"))
+  end)
+end)
+
+support.each_device("cuda.show", function(kind)
+  local function shown(data, options)
+    local file = io.tmpfile()
+    io.output(file)
+    local succeeded, problem = pcall(cuda.show, data, options)
+    io.output(io.stdout)
+    assert(succeeded, problem)
+    file:seek("set")
+    return file:read("a")
+  end
+
+  it("plots a line, a heat map with its scale, and a middle slice", function()
+    assert.matches("^ +3 | +%*\n.* 1 |%*\n", shown(counting(3), { width = 40 }))
+    assert.equal("  ??@@\n0 [ .:-=+*#%@] 9\nf32 {1, 3}\n", shown(cuda.from({ { 0, 0 / 0, 9 } }), { width = 6 }))
+    assert.matches("slice 2", shown(cuda.ones({ 3, 2, 2 })))
+    assert.matches("^@@@@\n", shown(cuda.full({ 1, 1 }, 255, "u8x3")))
+  end)
+
+  it("fits large, constant and empty data", function()
+    for line in shown(cuda.ones(1):broadcast({ 1e6, 1e6 })):gmatch("[^\n]+") do
+      assert.is_true(#line <= 80)
+    end
+    assert.matches("%*", shown(cuda.ones(1):broadcast(1e12)))
+    assert.equal("f32 {0}\n", shown(cuda.ones(0)))
+  end)
+
+  it("uses colour only in a terminal that allows it", function()
+    local function in_terminal(setting)
+      local command = ("LUA_CUDA_DEVICE=%s %s lua5.4 -l cuda -e 'cuda.show(cuda.ones({2, 2}))'"):format(kind, setting)
+      return (support.shell("script -qec " .. support.quote(command) .. " /dev/null </dev/null"))
+    end
+    assert.is_truthy(in_terminal("NO_COLOR="):find("\27[38;2;", 1, true))
+    assert.is_nil(in_terminal("NO_COLOR=1"):find("\27", 1, true))
+  end)
+end)

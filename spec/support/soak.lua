@@ -1,0 +1,10 @@
+-- `make soak`: a million operations of the model test on each kind of device.
+local cuda = require("cuda")
+local model = require("spec.support.model")
+
+for _, kind in ipairs(#arg > 0 and arg or { "cpu", cuda.device_count() > 0 and "gpu" or nil }) do
+  for seed = 1, 10 do
+    model(kind, 1000 + seed, 100000)
+  end
+  print("1000000 operations agree with the model on " .. cuda.device(kind).description)
+end
