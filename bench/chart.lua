@@ -39,7 +39,8 @@ return function(results)
   end
   add('<path d="M%d %dV%d" stroke="#222" stroke-dasharray="3"/>', LEFT + FULL, TOP - 6, y)
   add('<text x="%d" y="%d" text-anchor="end">the driver\'s memset or memcpy</text>', LEFT + FULL + 62, y + 14)
-  local frame = '<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" font-size="12">\n'
+  local frame = '<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d"'
+    .. ' font-family="sans-serif" font-size="12">\n'
     .. '<rect width="100%%" height="100%%" fill="white"/>\n%s\n</svg>\n'
   return frame:format(LEFT + FULL + 72, y + 26, table.concat(parts, "\n"))
 end

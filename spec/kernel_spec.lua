@@ -9,9 +9,11 @@ local ARGUMENTS = [[
   enum class Mood : short { calm = -3 };
   struct Pair { char tag; double weight; };
   typedef float real;
-  __global__ void numbers(double *out, long long *whole, float f, int i, long long l) { out[0] = f; out[1] = i; *whole = l; }
-  extern "C" __global__ void mixed(char c, double4 d, bool b, __half h, uchar3 u, Pair p, Mood m, __nv_bfloat16 w, __half2 h2,
-                                   unsigned long long big, short2 s, double *__restrict__ out) {
+  __global__ void numbers(double *out, long long *whole, float f, int i, long long l) {
+    out[0] = f; out[1] = i; *whole = l;
+  }
+  extern "C" __global__ void mixed(char c, double4 d, bool b, __half h, uchar3 u, Pair p, Mood m, __nv_bfloat16 w,
+                                   __half2 h2, unsigned long long big, short2 s, double *__restrict__ out) {
     double all[] = {double(c), d.w, double(b), __half2float(h), double(u.z), double(p.tag), p.weight, double(m),
                     __bfloat162float(w), __half2float(h2.y), double(big >> 60), double(s.y)};
     for (int i = 0; i < 12; i++) out[i] = all[i];

@@ -180,8 +180,9 @@ local function describe_engine(engine)
   end)
 
   it("interleaves and separates 2 to 4 channels", function()
+    local cases = { { "u8", "u8" }, { "u8", "f32" }, { "f32", "u8" }, { "f16", "f16" }, { "f32", "f32" } }
     for channels = 2, 4 do
-      for _, types in ipairs({ { "u8", "u8" }, { "u8", "f32" }, { "f32", "u8" }, { "f16", "f16" }, { "f32", "f32" } }) do
+      for _, types in ipairs(cases) do
         for _, width in ipairs({ 4096, 4099 }) do
           check_copy({ { 5, width, channels }, types[1], view = method("permute", 3, 1, 2) }, { nil, types[2] })
           check_copy({ { channels, 5, width }, types[1], view = method("permute", 2, 3, 1) }, { nil, types[2] })

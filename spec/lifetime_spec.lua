@@ -62,10 +62,8 @@ support.each_device("lifetime", function(kind)
     assert.same({ "", 3 }, { support.run(kind, setup .. "os.exit(3)") })
     assert.same({ "", 4 }, { support.run(kind, setup .. "os.exit(4, true)") })
     local printed, status = support.run(kind, setup .. "error('stop', 0)")
-    assert.same(
-      { "lua5.4: stop", 1 },
-      { (printed:gsub("\nstack traceback:[^\n]*", ""):gsub("\n\t[^\n]*", ""):gsub("\n$", "")), status }
-    )
+    assert.matches("^%S*lua5.4: stop\nstack traceback:\n$", (printed:gsub("\n\t[^\n]*", "")))
+    assert.equal(1, status)
   end)
 
   it("gives an object that outlives the module an error", function()
@@ -80,9 +78,8 @@ support.each_device("lifetime", function(kind)
 
   it("belongs to one Lua state among many", function()
     local kept = support.counting(1000)
-    local code = ("local b = require('cuda').ones(1 << 20, { device = %q }) assert(b:to('pinned')[5] == 1) keep = b"):format(
-      kind
-    )
+    local script = "b = require('cuda').ones(1 << 20, { device = %q }) assert(b:to('pinned')[5] == 1)"
+    local code = script:format(kind)
     local function in_use()
       local resident = support.read("/proc/self/status"):match("VmRSS:%s*(%d+)") * 1024
       return resident + (kind == "gpu" and -cuda.device():memory_info().free or 0)

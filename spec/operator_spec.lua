@@ -92,11 +92,8 @@ support.each_device("an operator", function()
 
   it("promotes as NumPy 2 does, but to f32", function()
     local types = require("cuda.compute.types")
-    for a, b, c in
-      ("u8 i8 i16, u32 i64 i64, u64 i8 f64, i32 f32 f64, i16 f16 f32, u8 f16 f16, f16 bf16 f32, bool u16 u16"):gmatch(
-        "(%w+) (%w+) (%w+)"
-      )
-    do
+    local cases = "u8 i8 i16, u32 i64 i64, u64 i8 f64, i32 f32 f64, i16 f16 f32, u8 f16 f16, f16 bf16 f32, bool u16 u16"
+    for a, b, c in cases:gmatch("(%w+) (%w+) (%w+)") do
       assert.same(
         { c, c },
         { types.promote({ { scalar = a }, { scalar = b } }), types.promote({ { scalar = b }, { scalar = a } }) }

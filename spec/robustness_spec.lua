@@ -46,12 +46,12 @@ describe("a failure", function()
     end
     run()
     collectgarbage()
-    local finished, problem, allocation = false, nil, 0
-    while not finished do
-      finished, problem = host.starve(run, allocation)
+    local allocation = 0
+    repeat
+      local finished, problem = host.starve(run, allocation)
       assert(finished or problem:find("memory"), problem)
       allocation = allocation + 1
-    end
+    until finished
     run()
     collectgarbage()
     collectgarbage()

@@ -10,16 +10,16 @@ local check = {
 
 ---@param format string
 ---@param ... any
+---@return any never it raises
 function check.fail(format, ...)
-  core.raise(format:format(...))
+  return core.raise(format:format(...))
 end
 
 ---The value, if it has one of these Lua or lua-cuda types.
----@generic T
----@param value T
+---@param value any
 ---@param what string
 ---@param ... string
----@return T
+---@return any
 function check.type(value, what, ...)
   local found = core.type(value) or type(value)
   for i = 1, select("#", ...) do

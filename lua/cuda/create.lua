@@ -37,8 +37,8 @@ end
 ---@param options table
 ---@return cuda.Buffer
 local function from_table(data, options)
-  local chosen, natural = options.dtype ~= nil, nil
-  natural, options.dtype = core.measure_table(data, options.dtype)
+  local chosen, natural, dtype = options.dtype ~= nil, core.measure_table(data, options.dtype)
+  options.dtype = dtype
   local buffer = core.empty(take_shape(options, check.shape(natural)), options)
   core.pour_table(buffer, data, not chosen)
   return buffer

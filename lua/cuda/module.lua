@@ -231,7 +231,7 @@ function Module:texture(name)
 end
 
 ---@param source string
----@param name? string|table
+---@param name? any a string, or the options
 ---@param options? table
 ---@return cuda.Kernel
 function api.kernel(source, name, options)
@@ -240,7 +240,7 @@ function api.kernel(source, name, options)
   end
   local described = job.new(source, check.options(options, job.OPTIONS))
   if name ~= nil and check.type(name, "the name of a kernel", "string"):find("<") then
-    described = job.with_instance(described, name --[[@as string]])
+    described = job.with_instance(described, name)
   end
   local module = compile(described)
   local names = module:kernels()

@@ -27,7 +27,7 @@ for stem in ("char uchar short ushort int uint long ulong longlong ulonglong flo
   end
 end
 
----@param x? integer|integer[]|cuda.Vector
+---@param x any an integer, a list or a vector
 ---@param y? integer
 ---@param z? integer
 ---@return cuda.Vector

@@ -148,7 +148,7 @@ static void make_plan(lua_State *L, const Call *call, const int *codes, DType wa
 
 // Leaves the plan on the stack, converts the Lua values, and gives the dtype of the result.
 static DType find_plan(lua_State *L, Call *call, DType wanted) {
-  int codes[MAX_OPERANDS];
+  int codes[MAX_OPERANDS] = {0};
   for (int i = 1; i < call->count; i++) codes[i] = operand_code(L, call, i);
   if (!call->device) raise_error(L, "at least one operand must be a buffer");
   lua_pushvalue(L, lua_upvalueindex(PLANS));

@@ -41,7 +41,7 @@ static void fill_group(AxisGroup *group, const Operand *operands, int count, con
 }
 
 static int chunk_bytes(const Operand *operand, int packet) {
-  return common_alignment((uint64_t)(dtype_size(operand->view.layout.dtype) * packet), 16);
+  return common_alignment((uint64_t)dtype_size(operand->view.layout.dtype) * (uint64_t)packet, 16);
 }
 
 static uint64_t stride_bits(const AxisGroup *group, int first_axis, int operand) {

@@ -108,7 +108,7 @@ end
 ---@param target "compute"|"sm"
 ---@return string ptx, string cubin, table<string, string> instances, boolean is_native
 local function run(job, device, epilogue, target)
-  local wanted = tonumber((device.compute_capability:gsub("%.", "")))
+  local wanted = tonumber(device.compute_capability:gsub("%.", ""), 10)
   local architecture = math.min(wanted, (select(2, open())))
   -- Warning 47 is for redefining a macro, as headers may do with those of standard.h.
   local options, has_target = { "-default-device", "--diag-suppress=47" }, false

@@ -51,7 +51,7 @@ function signature.of_kernel(bytes)
 end
 
 ---@param bytes string a global's table
----@return {dtype?: string, const: boolean, bytes: integer, shape: integer[]}
+---@return table variable its dtype, const, bytes and shape
 function signature.of_variable(bytes)
   local element, at = decode(bytes, 1)
   local shape = { string.unpack("<" .. ("I8"):rep(9), bytes, at) }
@@ -91,8 +91,7 @@ local function parse_parameter(spelled)
   local parameter =
     { text = spelled:gsub(";", ","):match("^%s*(.-)%s*$"), const = const, role = "pointer", size = 8, alignment = 1 }
   if pointer == "" and (size or SPECIAL[base]) then
-    local fixed = SPECIAL[base]
-      or { role = "struct", size = tonumber(size), alignment = math.max(tonumber(alignment), 1) }
+    local fixed = SPECIAL[base] or { role = "struct", size = tonumber(size), alignment = math.max(alignment + 0, 1) }
     parameter.role, parameter.size, parameter.alignment = fixed.role, fixed.size, fixed.alignment
   elseif pointer == "" or not (base == "void" or base == "char" or base:find("^struct")) then
     local described =

@@ -13,11 +13,8 @@ local REDUCTION_OPTIONS = check.names("map reduce identity dtype preamble")
 ---@return string[]
 local function parse_names(list)
   local names, seen = {}, {}
-  for name in
-    check.type(list, "the operands' names", "string"):find("%S") and (list .. ","):gmatch("%s*([^,]-)%s*,") or list:gmatch(
-      "%S"
-    )
-  do
+  local listed = check.type(list, "the operands' names", "string"):find("%S") and list .. "," or ""
+  for name in listed:gmatch("%s*([^,]-)%s*,") do
     if not name:find("^[%a_][%w_]*$") then
       check.fail('%q is not a name for an operand; give names alone, as in "x, y"', name)
     elseif name == "i" or seen[name] then
@@ -94,7 +91,9 @@ function api.reduction(list, options)
     local plan, natural = plan_operands(names, operands, options, wanted)
     local scalar, lanes = dtype.split(natural)
     if wanted and not options.dtype then -- the total is at least as wide as the destination
-      scalar, lanes = types.promote({ { scalar = scalar } }, (dtype.split(wanted))), select(2, dtype.split(wanted))
+      scalar, lanes =
+        types.promote({ { scalar = scalar, lanes = lanes, is_buffer = true } }, (dtype.split(wanted))),
+        select(2, dtype.split(wanted))
     end
     plan.total, plan.expression, plan.combine, plan.identity =
       types.ctype(dtype.join(scalar, lanes)), map, combine, identity

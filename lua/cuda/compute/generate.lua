@@ -98,7 +98,8 @@ struct Job {
     $loads
 #pragma unroll
     for (int k = 0; k < N; k++)
-      for (int l = 0; l < LANES; l++) mapped[k].lanes[l] = k < valid ? apply($values item + (across ? 0 : k)) : start();
+      for (int l = 0; l < LANES; l++)
+        mapped[k].lanes[l] = k < valid ? apply($values item + (across ? 0 : k)) : start();
   }
   static __device__ __forceinline__ void finish(const Arguments &p, Index output, Total total) {
     $result_pack;

@@ -155,7 +155,8 @@ local all_equal = holds_everywhere({ "x", "y" }, function(a, b)
 end)
 
 local all_close = holds_everywhere({ "x", "y", "rtol", "atol" }, function()
-  return "double(x) == double(y) || (isfinite(double(y)) && fabs(double(x) - double(y)) <= atol + rtol * fabs(double(y)))"
+  return "double(x) == double(y) || "
+    .. "(isfinite(double(y)) && fabs(double(x) - double(y)) <= atol + rtol * fabs(double(y)))"
 end)
 
 ---@param a cuda.Buffer

@@ -64,7 +64,7 @@ end
 function types.promote(operands, start)
   local scalar, weak = start, {}
   for _, operand in ipairs(operands) do
-    scalar = operand.scalar and promote_pair(scalar or operand.scalar, operand.scalar) or scalar
+    scalar = operand.scalar and promote_pair(scalar or "bool", operand.scalar) or scalar
     weak[operand.weak or "none"] = true
   end
   scalar = scalar or "bool"
@@ -88,7 +88,7 @@ end
 ---The dtype of each operand, where Lua values take `scalar`.
 ---@param operands cuda.Operand[]
 ---@param scalar string
----@return string[]
+---@return cuda.Plan plan so far
 function types.settle(operands, scalar)
   local settled = {}
   for i, operand in ipairs(operands) do

@@ -59,15 +59,12 @@ function entries.of_lua()
       end
       table.move(lines, fence, #lines, fence + #fields)
       table.move(fields, 1, #fields, fence, lines)
-      add(
-        list,
-        {
-          names = names,
-          title = #titles > 0 and table.concat(titles, "\n") or "cuda",
-          section = section,
-          lines = lines,
-        }
-      )
+      add(list, {
+        names = names,
+        title = #titles > 0 and table.concat(titles, "\n") or "cuda",
+        section = section,
+        lines = lines,
+      })
     end
   end
   return list

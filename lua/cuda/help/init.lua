@@ -67,8 +67,9 @@ function api.help(topic)
     return OVERVIEW
   end
   topics = topics or all_topics()
-  local name = type(topic) == "string" and topic:gsub("%(%)$", "") or core.type(topic) or name_of(topic)
-  if not name then
+  ---@type string
+  local name = type(topic) == "string" and topic:gsub("%(%)$", "") or core.type(topic) or name_of(topic) or ""
+  if name == "" then
     check.expected(topic, "a topic", "a name, or a function or an object of lua-cuda")
   end
   local found = topics[name] or topics[name:match("[%w_]*$")] or core.raise_unknown("topic", name, topics, 4)

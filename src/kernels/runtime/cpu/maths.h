@@ -15,14 +15,15 @@
       name, [](double x) { return float(in_double); }(x), in_double)
 #define LUA_CUDA_MIXED(name, A, B) \
   inline auto name(A x, B y) { return name(decltype(x + y + 0.0f)(x), decltype(x + y + 0.0f)(y)); }
-#define LUA_CUDA_LIBM_2(name)                                                                         \
-  inline float name##f(float x, float y) { return __builtin_##name##f(x, y); }                        \
-  inline float name(float x, float y) { return __builtin_##name##f(x, y); }                           \
-  inline double name(double x, double y) { return __builtin_##name(x, y); }                           \
-  LUA_CUDA_MIXED(name, float, double)                                                                 \
-  LUA_CUDA_MIXED(name, double, float)                                                                 \
-  LUA_CUDA_MIXED(name, float, int) LUA_CUDA_MIXED(name, int, float) LUA_CUDA_MIXED(name, double, int) \
-      LUA_CUDA_MIXED(name, int, double) LUA_CUDA_MIXED(name, int, int)
+#define LUA_CUDA_LIBM_2(name)                                                  \
+  inline float name##f(float x, float y) { return __builtin_##name##f(x, y); } \
+  inline float name(float x, float y) { return __builtin_##name##f(x, y); }    \
+  inline double name(double x, double y) { return __builtin_##name(x, y); }    \
+  LUA_CUDA_MIXED(name, float, double)                                          \
+  LUA_CUDA_MIXED(name, double, float)                                          \
+  LUA_CUDA_MIXED(name, float, int)                                             \
+  LUA_CUDA_MIXED(name, int, float)                                             \
+  LUA_CUDA_MIXED(name, double, int) LUA_CUDA_MIXED(name, int, double) LUA_CUDA_MIXED(name, int, int)
 // `name` and `namef` of any other shape, where T is the type.
 #define LUA_CUDA_BOTH(Result, name, parameters, ...)       \
   namespace lua_cuda::in_float {                           \
