@@ -98,7 +98,8 @@ support.each_device("lifetime", function(kind)
   it("starts in a forked child, and cannot continue in one", function()
     local fork = "local status = require('spec.native.host').fork() if status then print(status) return end "
     assert.equal("1.0\n0\n", (support.run(kind, fork .. "print(cuda.ones(1)[1])")))
-    local printed = support.run(kind, "b = cuda.ones(1) " .. fork .. "print(select(2, pcall(b.fill, b, 2))) b:free()")
+    local code = "b = cuda.ones(1) " .. fork .. "print(select(2, pcall(b.fill, b, 2))) b:free()"
+    local printed = support.run(kind, code, "ASAN_OPTIONS=detect_leaks=0") -- the child leaves what it inherited
     assert.matches("^[^\n]*fork[^\n]*\n0\n$", printed)
   end)
 

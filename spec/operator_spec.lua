@@ -78,7 +78,8 @@ support.each_device("an operator", function()
         or kind == 5 and base:slice({}, { 1, columns })
         or counting({ rows, columns })
     end
-    for _, shape in ipairs({ { 3, 8 }, { 5, 7 }, { 1, 1027 }, { 300, 260 }, { 9, 1 }, { 4, 8 }, { 6, 3 }, { 280, 251 } }) do
+    local shapes = { { 3, 8 }, { 5, 7 }, { 1, 1027 }, { 300, 260 }, { 9, 1 }, { 4, 8 }, { 6, 3 }, { 280, 251 } }
+    for _, shape in ipairs(shapes) do
       local a, b = side(table.unpack(shape)), side(table.unpack(shape))
       local found = a - b
       local x, y = a:broadcast(found.shape):totable(), b:broadcast(found.shape):totable()

@@ -22,6 +22,9 @@ DType check_dtype(lua_State *L, int index) {
 int check_dtype_and_options(lua_State *L, int index, const char *const *names, DType *dtype) {
   bool left_out = lua_istable(L, index) && lua_isnoneornil(L, index + 1);
   bool given = !left_out && !lua_isnoneornil(L, index);
+  if (given && lua_type(L, index) == LUA_TNUMBER)
+    raise_expected(L, index, "a dtype",
+                   "a name such as \"f32\" (a shape of several axes goes in braces: {2, 3})");
   if (given) *dtype = check_dtype(L, index);
   int options = check_options(L, left_out ? index : index + 1, names);
   if (!push_option(L, options, "dtype")) return options;

@@ -17,7 +17,8 @@ struct Device {
 
   Context *context; // NULL until first used
   unsigned generation;
-  Stream *streams, *default_stream;
+  Stream *streams; // newest first
+  Stream *default_stream;
   Stream *reader; // carries reads into Lua, so that they do not queue behind other work
   uint64_t streams_created;
   Handle handles; // the head of a ring

@@ -13,6 +13,8 @@ Status graph_forbids(const Device *device, const char *doing) {
 
 static void destroy_graph(Resource *resource) {
   Graph *graph = (Graph *)resource;
+  Runtime *runtime = resource->device->runtime;
+  if (runtime->recording == graph) runtime->recording = NULL; // the Lua state is closing in the middle of it
   if (graph->native) BACKEND(resource->device, graph_destroy, graph->native);
   for (int i = 0; i < graph->node_count; i++)
     if (graph->nodes[i].command.kind == COMMAND_LAUNCH) free(graph->nodes[i].command.launch.arguments);

@@ -47,12 +47,21 @@ static Storage *pop(Resource **list) {
   return (Storage *)resource;
 }
 
+// The driver is quickest to reuse memory on the stream that released it, so idle memory goes back where it
+// came from.
+static Stream *releasing_stream(const Storage *storage) {
+  const Resource *resource = &storage->resource;
+  if (resource->mark_count) return resource->marks[0].stream;
+  Stream *stream = resource->device->streams;
+  while (stream && stream->id > storage->home) stream = stream->next;
+  return stream && stream->id == storage->home ? stream : resource->device->default_stream;
+}
+
 static void release_block(Storage *storage) {
   Resource *resource = &storage->resource;
   Device *device = resource->device;
   if (storage->memory == MEMORY_DEVICE) {
-    Stream *stream = resource->mark_count ? resource->marks[0].stream : device->default_stream;
-    BACKEND(device, release, stream->native, storage->data, storage->capacity);
+    BACKEND(device, release, releasing_stream(storage)->native, storage->data, storage->capacity);
   } else if (storage->memory == MEMORY_PINNED) {
     BACKEND(device, release_pinned, storage->data);
   } else {
@@ -143,6 +152,7 @@ static Status obtain_memory(Stream *stream, Storage *storage) {
   }
   if (storage->capacity > device->info.total_memory) return ERR_NO_MEMORY;
   TRY(BACKEND(device, allocate, stream->native, storage->capacity, &storage->data));
+  storage->home = stream->id;
   order_begin(&storage->resource, stream, ++stream->submitted);
   stream_fence(stream); // only to spare other streams a longer wait
   return OK;

@@ -8,7 +8,8 @@ typedef struct {
   Memory memory;
   char *data;
   int64_t capacity;
-  int anchor; // for foreign memory: what keeps its owner alive, or 0
+  uint64_t home; // the id of the stream that allocated it
+  int anchor;    // for foreign memory: what keeps its owner alive, or 0
 } Storage;
 
 enum { SMALL_CLASSES = 12 }; // powers of two from 512 bytes to 1 MiB

@@ -97,9 +97,9 @@ typedef struct {
   // Writing part of a sector is slow. So where the destination's runs would end inside one, tiles overlap
   // along the first cut axis, and each stores from one sector boundary to another. Else the mask is 0.
   int sector_mask, advance_bytes;
-  uint32_t positions;
-  int digit_count, loop_digit, loop_extent, loop_dst, loop_src;
-  Digit digits[KERNEL_AXES];
+  uint32_t positions, loop_longer; // threads that start before `loop_longer` take one more turn
+  int digit_count, loop_digit, loop_turns, loop_dst, loop_src;
+  Digit digits[KERNEL_AXES]; // at least two
   TileSide load, store;
   Steps grid;
 } TileParameters;

@@ -42,15 +42,14 @@ DEVICE void for_each_chunk(const TileSide &side, const Tile &tile, Pointer globa
   const RunAxis inner = side.axes[0];
   uint32_t inner_limit = inner.extent.divisor - tile.missing_along(inner.cut);
 
-#pragma unroll 1
-  for (uint32_t item = threadIdx.x; item < side.total_chunks; item += KERNEL_THREADS) {
+  auto visit = [&](uint32_t item, bool flat) {
     uint32_t run = item, chunk = take_digit(run, side.chunks);
-    uint32_t digit = side.axis_count > 1 ? take_digit(run, inner.extent) : run;
+    uint32_t digit = flat ? run : take_digit(run, inner.extent);
     bool inside = digit < inner_limit;
     int shared = origin + int(digit) * inner.shared;
     Pointer start = global + digit * inner.global;
 #pragma unroll 1
-    for (int i = 1; i < side.axis_count; i++) {
+    for (int i = 1; !flat && i < side.axis_count; i++) {
       const RunAxis &axis = side.axes[i];
       digit = take_digit(run, axis.extent);
       inside &= digit < axis.extent.divisor - tile.missing_along(axis.cut);
@@ -62,6 +61,14 @@ DEVICE void for_each_chunk(const TileSide &side, const Tile &tile, Pointer globa
     trim(start, first, end);
     int low = max(first - offset, 0), high = min(end - offset, int(CHUNK_BYTES));
     if (inside && low < high) move(start + offset, shared + offset, low, high);
+  };
+  // The kernel is short of instruction slots, so the usual case has a loop of its own.
+  if (side.axis_count <= 1) {
+#pragma unroll 1
+    for (uint32_t item = threadIdx.x; item < side.total_chunks; item += KERNEL_THREADS) visit(item, true);
+  } else {
+#pragma unroll 1
+    for (uint32_t item = threadIdx.x; item < side.total_chunks; item += KERNEL_THREADS) visit(item, false);
   }
 }
 
@@ -102,18 +109,19 @@ DEVICE void rearrange(const TileParameters &p, const Tile &tile, char *memory, M
 #pragma unroll 1
   for (uint32_t position = threadIdx.x; position < p.positions; position += KERNEL_THREADS) {
     int dst = dst_origin, src = src_origin;
-    uint32_t rest = position, left = p.loop_extent;
-#pragma unroll 1
-    for (int i = 0; i < p.digit_count; i++) {
+    uint32_t rest = position, start = 0;
+    auto add_digit = [&](int i) {
       uint32_t digit = take_digit(rest, p.digits[i].extent);
       dst += int(digit) * p.digits[i].dst;
       src += int(digit) * p.digits[i].src;
-      if (i == p.loop_digit) left -= digit;
-    }
-    const Divider &spacing = p.digits[p.loop_digit].extent;
-    left += spacing.divisor - 1;
-    take_digit(left, spacing);
-    move_line(memory + dst, memory + src, int(left));
+      if (i == p.loop_digit) start = digit;
+    };
+    add_digit(0);
+    add_digit(1);
+#pragma unroll 1
+    for (int i = 2; i < p.digit_count; i++) add_digit(i);
+    int left = p.loop_turns + (start < p.loop_longer);
+    move_line(memory + dst, memory + src, left);
   }
 }
 

@@ -4,6 +4,7 @@ local check = require("cuda.check")
 local core = require("cuda.core")
 local entries = require("cuda.help.entries")
 
+local WIDTH = 80
 local OVERVIEW = [[
 lua-cuda: CUDA for Lua. Positions start at 1; shapes list the slowest axis first.
 
@@ -44,6 +45,20 @@ local function all_topics()
   return found
 end
 
+---@param paragraph string
+---@return string
+local function wrap(paragraph)
+  local line_start = 1
+  return (
+    paragraph:gsub("() %S+()", function(space, stop)
+      if stop - line_start > WIDTH then
+        line_start = space + 1
+        return "\n" .. paragraph:sub(line_start, stop - 1)
+      end
+    end)
+  )
+end
+
 ---@param value any
 ---@return string?
 local function name_of(value)
@@ -75,16 +90,18 @@ function api.help(topic)
   local found = topics[name] or topics[name:match("[%w_]*$")] or core.raise_unknown("topic", name, topics, 4)
   local parts = {}
   for i, entry in ipairs(found) do
-    local body = table.concat(entry.lines, "\n"):gsub("```lua\n(.-)\n```", function(code)
-      return "\n    " .. code:gsub("\n", "\n    ")
-    end)
-    parts[i] = entry.title .. "\n\n" .. body
+    local prose = table.concat(entry.lines, "\n"):match("^(.-)\n```"):gsub("\n([^-])", " %1")
+    parts[i] = ("%s\n\n%s\n\n    %s"):format(
+      entry.title,
+      prose:gsub("[^\n]+", wrap),
+      (entry.example:gsub("\n", "\n    "))
+    )
   end
   local methods = {}
   for method in pairs(topics) do
     methods[#methods + 1] = method:match("^" .. name:gsub("%p", "%%%0") .. "(:.*)")
   end
   table.sort(methods)
-  parts[#parts + 1] = #methods > 0 and "Methods: " .. table.concat(methods, " ") or nil
+  parts[#parts + 1] = #methods > 0 and wrap("Methods: " .. table.concat(methods, " ")) or nil
   return table.concat(parts, "\n\n")
 end

@@ -188,7 +188,7 @@ static Order make_order(const Tiling *tiling, bool loop_first) {
   for (int axis = 0; axis < tiling->ndim; axis++)
     if (tiling->box[axis] >= tiling->box[order.loop_axis]) order.loop_axis = axis;
   int64_t length = tiling->box[order.loop_axis], others = box_count(tiling) / length;
-  int64_t spacing = max64(KERNEL_THREADS / others, loop_first ? 8 : 1);
+  int64_t spacing = max64(KERNEL_THREADS / others, loop_first ? 4 : 1);
   if (spacing > WARP) spacing -= spacing % 8;
   order.count = loop_first;
   for (int axis = 0; axis < tiling->ndim; axis++) {
@@ -252,6 +252,7 @@ static Order choose_order(Tiling *tiling) {
 static void set_order(TileParameters *tile, const Tiling *tiling, const Order *order) {
   tile->positions = 1;
   tile->digit_count = order->count;
+  tile->digits[1] = (Digit){divider(1), 0, 0};
   for (int i = 0; i < order->count; i++) {
     int axis = order->axes[i];
     tile->digits[i] = (Digit){divider(order->extents[i]), tiling->dst.shared[axis], tiling->src.shared[axis]};
@@ -259,7 +260,8 @@ static void set_order(TileParameters *tile, const Tiling *tiling, const Order *o
   }
   const Digit *loop = &tile->digits[order->loop_digit];
   tile->loop_digit = order->loop_digit;
-  tile->loop_extent = (int)tiling->box[order->loop_axis];
+  tile->loop_turns = (int)(tiling->box[order->loop_axis] / loop->extent.divisor);
+  tile->loop_longer = (uint32_t)(tiling->box[order->loop_axis] % loop->extent.divisor);
   tile->loop_dst = loop->dst * (int)loop->extent.divisor;
   tile->loop_src = loop->src * (int)loop->extent.divisor;
 }
