@@ -246,7 +246,11 @@ describe("the CPU device's kernels", function()
     fails("no inline PTX", cuda.compile, '__global__ void f(int *x) { asm("mov.u32 %0, %%laneid;" : "=r"(*x)); }')
     assert.matches(
       "need a C%+%+ compiler",
-      (support.shell("L=$(command -v lua5.4); PATH= LUA_CUDA_DEVICE=cpu $L -l cuda -e 'cuda.compile[[]]'"))
+      (
+        support.shell(
+          "L=$(command -v lua5.4); PATH= LUA_CUDA_CXX= LUA_CUDA_DEVICE=cpu $L -l cuda -e 'cuda.compile[[]]'"
+        )
+      )
     )
   end)
 end)

@@ -95,6 +95,17 @@ support.each_device("lifetime", function(kind)
     assert.equal(1000, kept[1000])
   end)
 
+  it("ends the staging threads with their Lua state", function()
+    local function threads()
+      return support.read("/proc/self/status"):match("Threads:%s*(%d+)")
+    end
+    local code = ("require('cuda').ones(1 << 22, { device = 'cpu:1' }):to(%q)"):format(kind)
+    host.run_states(code, 1)
+    local before = threads()
+    host.run_states(code, 4)
+    assert.is_true(tonumber(threads()) < before + 4) -- a joined thread may linger in the count for a moment
+  end)
+
   it("starts in a forked child, and cannot continue in one", function()
     local fork = "local status = require('spec.native.host').fork() if status then print(status) return end "
     assert.equal("1.0\n0\n", (support.run(kind, fork .. "print(cuda.ones(1)[1])")))

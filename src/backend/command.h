@@ -49,7 +49,6 @@ typedef struct {
   int element_size;
   bool to_array;
   char *rows;
-  Memory memory;
   int64_t pitch, rows_per_slice;
 } ArrayCopy;
 

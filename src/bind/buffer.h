@@ -16,10 +16,6 @@ static inline View view_of(lua_State *L, const Buffer *buffer) {
   return (View){live(L, &buffer->object), buffer->layout};
 }
 
-static inline ArrayView array_view_of(lua_State *L, const Buffer *array) {
-  return (ArrayView){live(L, &array->object), array->layout};
-}
-
 // The receiver of a method of buffers, or of one that arrays have too. It is not yet freed.
 Buffer *self_buffer(lua_State *L);
 Buffer *self_buffer_or_array(lua_State *L);

@@ -110,7 +110,6 @@ static Box leading_box(const ArrayFormat *format, int64_t index, int64_t count) 
 static Status queue_box(const ArrayView *part, const View *rows, ArrayCopy copy, Stream *stream) {
   copy.array = part->array->native;
   copy.element_size = dtype_size(part->layout.dtype);
-  copy.memory = view_memory(rows);
   Access accesses[] = {
       {&part->array->resource, layout_span(&part->layout), copy.to_array ? USE_WRITE : USE_READ},
       view_access(rows, copy.to_array ? USE_READ : USE_WRITE)};

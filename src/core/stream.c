@@ -19,7 +19,6 @@ Status stream_create(Device *device, int priority, bool ordered, Stream **create
   Stream *stream = resource_new(sizeof *stream, &type, device);
   if (!stream) return no_host_memory();
   stream->ordered = ordered;
-  stream->priority = priority;
   stream->id = ++device->streams_created;
   stream->next = device->streams;
   if (stream->next) stream->next->previous = stream;

@@ -16,7 +16,6 @@ struct Stream {
   Resource resource;
   NativeStream *native;
   bool ordered;
-  int priority;
   uint64_t id;
   uint64_t submitted, completed; // `completed` is what the host knows, and may lag
   uint64_t fence_count;

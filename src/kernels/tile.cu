@@ -152,8 +152,8 @@ struct ConvertTypes {
       with_format<0>(p.types.dst, [&](auto to) {
         using From = decltype(from);
         using To = decltype(to);
-        move_line<To::size, From::size, 4>(p, dst, src, count,
-                                           [](Bits<From::size> bits) { return To::write(From::read(bits)); });
+        move_line<To::size, From::size, To::size + From::size <= 3 ? 8 : 4>(
+            p, dst, src, count, [](Bits<From::size> bits) { return To::write(From::read(bits)); });
       });
     });
   }

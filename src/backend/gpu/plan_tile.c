@@ -5,6 +5,7 @@ enum {
   SECTOR = 32,
   WARP = 32,
   PADDINGS = 4,
+  POSITION_COST = 30,        // instructions to find where a thread starts
   LONG_RUN = 2048,           // bytes; ragged ends matter little from here on
   SHARED_BUDGET = 40 * 1024, // before padding; five or six blocks fit a multiprocessor
   MAX_SHARED = 48 * 1024,
@@ -126,7 +127,7 @@ static bool has_ragged_runs(const Tiling *tiling) {
 }
 
 // Lengthens the shorter runs until memory is full. Each side leaves at most one axis cut.
-static void choose_box(Tiling *tiling) {
+static void choose_box(Tiling *tiling, int dst_weight) {
   for (int axis = 0; axis < tiling->ndim; axis++) tiling->box[axis] = 1;
   for (;;) {
     int for_dst = find_runs(&tiling->dst, tiling), for_src = find_runs(&tiling->src, tiling);
@@ -134,21 +135,23 @@ static void choose_box(Tiling *tiling) {
       for (for_dst = 0; is_whole(tiling, for_dst);)
         if (++for_dst == tiling->ndim) return;
     }
-    bool dst_first = tiling->dst.high <= tiling->src.high - tiling->src.low;
+    bool dst_first = tiling->dst.high <= dst_weight * (tiling->src.high - tiling->src.low);
     if (!grow(tiling, dst_first ? for_dst : for_src) && !grow(tiling, dst_first ? for_src : for_dst)) return;
   }
 }
 
 // Overlaps tiles by a sector of the destination, if its runs need that and it adds little work.
-static void choose_overlap(Tiling *tiling) {
+// It fails if they are left to end inside sectors.
+static bool choose_overlap(Tiling *tiling) {
   const Side *dst = &tiling->dst;
   int axis = find_runs(&tiling->dst, tiling);
-  if (axis < 0 || tiling->box[axis] == 1 || dst->high > LONG_RUN) return;
-  if (!has_ragged_runs(tiling) && dst->high % SECTOR == 0) return;
+  if (axis < 0 || dst->high > LONG_RUN) return true;
+  if (!has_ragged_runs(tiling) && dst->high % SECTOR == 0) return true;
   int64_t overlap = ceil_div(SECTOR - dst->size, dst->strides[axis]);
-  if (overlap * 4 > tiling->box[axis]) return;
+  if (overlap * 4 > tiling->box[axis]) return false;
   tiling->overlapped = axis;
   tiling->overlap = overlap;
+  return true;
 }
 
 // Shrinks a cut axis so that its last tile is nearly as full as the others.
@@ -183,22 +186,28 @@ typedef struct {
   int64_t extents[MAX_WALK_AXES];
 } Order;
 
-static Order make_order(const Tiling *tiling, bool loop_first) {
+// With `lead` neighbours along the loop axis first, or with 0 the loop axis last.
+static Order make_order(const Tiling *tiling, int lead, bool as_source) {
   Order order = {0};
   for (int axis = 0; axis < tiling->ndim; axis++)
     if (tiling->box[axis] >= tiling->box[order.loop_axis]) order.loop_axis = axis;
   int64_t length = tiling->box[order.loop_axis], others = box_count(tiling) / length;
-  int64_t spacing = max64(KERNEL_THREADS / others, loop_first ? 4 : 1);
+  int64_t spacing = max64(KERNEL_THREADS / others, max64(lead, 1));
   if (spacing > WARP) spacing -= spacing % 8;
-  order.count = loop_first;
+  int first = order.count = lead > 0;
   for (int axis = 0; axis < tiling->ndim; axis++) {
     if (axis == order.loop_axis || tiling->box[axis] == 1) continue;
-    order.axes[order.count] = axis;
-    order.extents[order.count++] = tiling->box[axis];
+    int at = order.count++;
+    for (; as_source && at > first &&
+           abs64(tiling->src.strides[order.axes[at - 1]]) > abs64(tiling->src.strides[axis]);
+         at--)
+      order.axes[at] = order.axes[at - 1];
+    order.axes[at] = axis;
   }
-  order.loop_digit = loop_first ? 0 : order.count++;
+  order.loop_digit = lead ? 0 : order.count++;
   order.axes[order.loop_digit] = order.loop_axis;
-  order.extents[order.loop_digit] = min64(spacing, length);
+  for (int i = 0; i < order.count; i++)
+    order.extents[i] = i == order.loop_digit ? min64(spacing, length) : tiling->box[order.axes[i]];
   return order;
 }
 
@@ -239,14 +248,26 @@ static int choose_padding(Side *side, const Tiling *tiling, const Order *order) 
   return best * (int)max64(side->size, 4);
 }
 
+// Cost is in instruction slots for each element. Narrow elements are short of them, and get a longer search.
 static Order choose_order(Tiling *tiling) {
+  static const struct {
+    int lead;
+    bool as_source;
+  } choices[] = {{0, false}, {4, false}, {0, true}, {2, false}, {8, false}, {4, true}};
+  int count = min64(tiling->dst.size, tiling->src.size) <= 2 ? COUNT_OF(choices) : 2;
   Tiling trial = *tiling;
-  Order last = make_order(tiling, false), first = make_order(tiling, true);
-  int cost = choose_padding(&tiling->dst, tiling, &last) + choose_padding(&tiling->src, tiling, &last);
-  if (choose_padding(&trial.dst, &trial, &first) + choose_padding(&trial.src, &trial, &first) >= cost)
-    return last;
-  *tiling = trial;
-  return first;
+  Order best = {0};
+  int64_t least = INT64_MAX;
+  for (int i = 0; i < count; i++) {
+    Order order = make_order(&trial, choices[i].lead, choices[i].as_source);
+    int64_t cost = choose_padding(&trial.dst, &trial, &order) + choose_padding(&trial.src, &trial, &order) +
+                   POSITION_COST * order.extents[order.loop_digit] / trial.box[order.loop_axis];
+    if (cost >= least) continue;
+    least = cost;
+    best = order;
+    *tiling = trial;
+  }
+  return best;
 }
 
 static void set_order(TileParameters *tile, const Tiling *tiling, const Order *order) {
@@ -316,8 +337,11 @@ bool plan_tile(const Copy *copy, Plan *plan) {
   for (int axis = 0; axis < walk->ndim; axis++) tiling.extents[axis] = walk->axes[axis].extent;
   describe_side(&tiling.dst, copy, false);
   describe_side(&tiling.src, copy, true);
-  choose_box(&tiling);
-  choose_overlap(&tiling);
+  choose_box(&tiling, 1);
+  if (!choose_overlap(&tiling)) { // then longer runs, to have fewer ends
+    choose_box(&tiling, 4);
+    choose_overlap(&tiling);
+  }
   even_out(&tiling);
   Order order = choose_order(&tiling);
   int64_t bytes = tiling.dst.bytes + tiling.src.bytes;
