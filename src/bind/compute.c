@@ -117,7 +117,7 @@ static void descend(lua_State *L, lua_Integer key) {
 }
 
 static void push_operand_type(lua_State *L, int code) {
-  static const char *const values[] = {"integer", "float", "boolean"};
+  static const char *const values[8] = {"integer", "float", "boolean"};
   int dtype = code % VECTOR_CODES;
   if (code >= INTEGER_CODE)
     lua_pushfstring(L, "%s %d", values[code % 8], (code - INTEGER_CODE) / 8 + 1);

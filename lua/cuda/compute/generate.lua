@@ -94,7 +94,8 @@ struct Job {
     for (int l = 0; l < LANES; l++) a.lanes[l] = merge(a.lanes[l], b.lanes[l]);
     return a;
   }
-  static __device__ __forceinline__ void map(const Arguments &p, Index output, Index item, int valid, Total (&mapped)[N]) {
+  static __device__ __forceinline__ void map(const Arguments &p, Index output, Index item, int valid,
+                                             Total (&mapped)[N]) {
     $loads
 #pragma unroll
     for (int k = 0; k < N; k++)
