@@ -183,9 +183,8 @@ function api.show(data, options)
     max = options.max,
   }
   local unpacked <close> = core.type(data) == "array" and api.from(data, { device = data.device }) or nil
-  local view, caption =
-    unpacked or data, --[[@as cuda.Buffer]]
-    ("%s %s"):format(data.dtype, data.shape)
+  local view = unpacked or data --[[@as cuda.Buffer]]
+  local caption = ("%s %s"):format(data.dtype, data.shape)
   while view.ndim > 2 and view.size > 0 do
     caption, view = ("%s, slice %d"):format(caption, (#view + 1) // 2), view[(#view + 1) // 2]
   end
