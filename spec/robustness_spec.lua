@@ -25,6 +25,23 @@ support.each_device("wrong arguments", function(kind)
   end)
 end)
 
+describe("input past a limit", function()
+  it("is refused under a memory cap, by a message that names the limit", function()
+    local cap = os.getenv("ASAN_OPTIONS") and "" or "ulimit -v 400000; " -- ASan reserves terabytes
+    for _, code in ipairs({
+      "cuda.zeros({ 2 ^ 30, 2 ^ 30 })",
+      "cuda.ones(1):broadcast(2 ^ 31):totable()",
+      "cuda.ones(1):broadcast(2 ^ 50):bytes()",
+      "cuda.from(setmetatable({ 1 }, { __len = function() return 2 ^ 31 end }))",
+      "cuda.compile((' '):rep(65 << 20))",
+      "cuda.elementwise('a,b,c,d,e,f,g,h,j,k,l,m,n,o,p,q,r', 'a')",
+      "cuda.texture_array({ 2 ^ 20, 2 ^ 20 })",
+    }) do
+      assert.matches("limit", (support.shell(cap .. "LUA_CUDA_DEVICE=cpu lua5.4 -l cuda -e " .. support.quote(code))))
+    end
+  end)
+end)
+
 -- Touches every kind of object.
 local REPRESENTATIVE = [[
   local cuda, path = ...

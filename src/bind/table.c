@@ -7,6 +7,14 @@
 // Shared subtables and broadcasts can stand for more entries than any loop would get through.
 #define MAX_TABLE_ENTRIES ((int64_t)1 << 30)
 
+static void check_entries(lua_State *L, const Shape *shape) {
+  int64_t entries = 1;
+  for (int axis = 0; axis < shape->ndim && shape->extents[axis]; axis++)
+    if (__builtin_mul_overflow(entries, shape->extents[axis], &entries) || entries > MAX_TABLE_ENTRIES)
+      raise_error(L, "shape %s is too large for Lua tables: the limit is 2^30 entries",
+                  shape_text(shape).text);
+}
+
 static int64_t table_length(lua_State *L, int index) {
   int64_t length = luaL_len(L, index);
   if (length < 0) raise_error(L, "a table's length cannot be negative, as %" PRId64 " is", length);
@@ -37,15 +45,12 @@ Shape table_shape(lua_State *L, int index, DType *dtype) {
                 MAX_AXES);
   Shape shape = {.ndim = depth};
   for (int axis = 0; axis < depth; axis++) shape.extents[axis] = extents[axis];
+  check_entries(L, &shape);
   return shape;
 }
 
 Layout push_scratch(lua_State *L, const Shape *shape, DType dtype) {
-  int64_t entries = 1;
-  for (int axis = 0; axis < shape->ndim && shape->extents[axis]; axis++)
-    if (__builtin_mul_overflow(entries, shape->extents[axis], &entries) || entries > MAX_TABLE_ENTRIES)
-      raise_error(L, "shape %s is too large for Lua tables: the limit is 2^30 entries",
-                  shape_text(shape).text);
+  check_entries(L, shape);
   Layout layout = layout_packed(NULL, shape, dtype);
   luaL_checkstack(L, 2 * MAX_AXES + 8, NULL);
   layout.data = lua_newuserdatauv(L, (size_t)layout_bytes(&layout), 0);
