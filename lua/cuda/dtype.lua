@@ -15,6 +15,12 @@ function dtype.split(name)
   return scalar or name, math.tointeger(lanes) or 1
 end
 
+---@param name string
+---@return integer
+function dtype.lanes(name)
+  return (select(2, dtype.split(name)))
+end
+
 ---@param scalar string
 ---@param lanes integer
 ---@return string

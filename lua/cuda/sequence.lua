@@ -40,7 +40,7 @@ end
 local function make(first, step, last, count, options)
   local name = options.dtype or "f32"
   local whole = math.type(first) == "integer" and math.type(step) == "integer"
-  if select(2, dtype.split(name)) > 1 then
+  if dtype.lanes(name) > 1 then
     check.fail("a sequence has one lane, and %s has more", name)
   elseif whole and not options.dtype then
     check_exact(first --[[@as integer]], step --[[@as integer]], count)

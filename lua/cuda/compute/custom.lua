@@ -93,7 +93,7 @@ function api.reduction(list, options)
     if wanted and not options.dtype then -- the total is at least as wide as the destination
       scalar, lanes =
         types.promote({ { scalar = scalar, lanes = lanes, is_buffer = true } }, (dtype.split(wanted))),
-        select(2, dtype.split(wanted))
+        dtype.lanes(wanted)
     end
     plan.total, plan.expression, plan.combine, plan.identity =
       types.ctype(dtype.join(scalar, lanes)), map, combine, identity

@@ -66,13 +66,13 @@ extern "C" __global__ void __launch_bounds__(256) first_pass(const __grid_consta
 local REDUCTION = [[
 typedef $total T;
 __device__ __forceinline__ T start() {
-  return $convert_total(
+  return lua_cuda::as<T>(
 #line 1 "identity"
 $identity
   );
 }
 __device__ __forceinline__ T merge(T a, T b) {
-  return $convert_total(
+  return lua_cuda::as<T>(
 #line 1 "reduce"
 $combine
   );
@@ -180,12 +180,11 @@ function generate.build(plan, device, modes, packet, kept, reduced, wide, across
     preamble = plan.preamble or "",
     index = wide == 1 and "uint64_t" or "uint32_t",
     packet = packet,
-    lanes = plan.lanewise and select(2, dtype.split(plan[0])) or 1,
+    lanes = plan.lanewise and dtype.lanes(plan[0]) or 1,
     fields = table.concat(fields, "\n  "),
     parameters = table.concat(parameters),
     mapped = plan.total or "auto",
     convert = plan.total and "lua_cuda::as<" .. plan.total .. ">" or "",
-    convert_total = "lua_cuda::as<T>",
     expression = plan.expression,
     loads = table.concat(loads, "\n  "),
     values = table.concat(values),

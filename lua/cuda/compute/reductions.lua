@@ -114,7 +114,7 @@ for name, reduction in pairs(REDUCTIONS) do
     local result = wanted and dtype.split(wanted) or reduction.result(scalar)
     if lanes > 1 and reduction.scalars_only then
       check.fail("%s does not take vectors; use a :lane, or :split_lanes()", name)
-    elseif wanted and select(2, dtype.split(wanted)) ~= lanes then
+    elseif wanted and dtype.lanes(wanted) ~= lanes then
       check.fail("the %s of %s cannot be %s: the numbers of lanes differ", name, dtype.join(scalar, lanes), wanted)
     end
     local working = types.ctype(working_type(reduction, scalar, wanted and result))
@@ -165,7 +165,7 @@ end)
 function api.equal(a, b)
   check.type(a, "the first operand", "buffer")
   check.type(b, "the second operand", "buffer")
-  return a.shape == b.shape and select(2, dtype.split(a.dtype)) == select(2, dtype.split(b.dtype)) and all_equal(a, b)
+  return a.shape == b.shape and dtype.lanes(a.dtype) == dtype.lanes(b.dtype) and all_equal(a, b)
 end
 
 local CLOSE_OPTIONS = check.names("rtol atol")

@@ -54,8 +54,8 @@ end
 ---@param name string
 ---@return integer[]
 function Input:shape_as(name)
-  local shape, lanes = check.shape(self.shape), select(2, dtype.split(name))
-  local stored = select(2, dtype.split(self.dtype))
+  local shape, lanes = check.shape(self.shape), dtype.lanes(name)
+  local stored = dtype.lanes(self.dtype)
   if stored == 1 and lanes > 1 and shape[#shape] == lanes and #shape > 1 then
     shape[#shape] = nil
   elseif stored ~= lanes then

@@ -56,10 +56,7 @@ function Writer:write(chunk)
   local row_shape = check.type(chunk, "a chunk", "buffer").shape
   table.remove(row_shape, 1)
   local name = inside.dtype or chunk.dtype
-  if
-    row_shape ~= (inside.row_shape or row_shape)
-    or select(2, dtype.split(name)) ~= select(2, dtype.split(chunk.dtype))
-  then
+  if row_shape ~= (inside.row_shape or row_shape) or dtype.lanes(name) ~= dtype.lanes(chunk.dtype) then
     check.fail(
       "the file's rows are %s of %s, and the chunk's are %s of %s",
       inside.row_shape or row_shape,
