@@ -6,6 +6,7 @@ local dtype = require("cuda.dtype")
 local input = require("cuda.files.input")
 local formats = require("cuda.files.formats")
 local output = require("cuda.files.output")
+local temporary = require("cuda.temporary")
 local text = require("cuda.text")
 
 local LOAD_OPTIONS = check.names("format dtype shape offset channels device memory pitched into")
@@ -63,15 +64,14 @@ end
 ---@param options? {format?: string}
 function api.save(path, data, options)
   local format = formats.choose(path, check.options(options, SAVE_OPTIONS).format)
-  check.type(data, "what is saved", "buffer", "array")
-  local unpacked <close> = core.type(data) == "array" and api.from(data, { device = data.device }) or nil
-  local buffer = unpacked or data --[[@as cuda.Buffer]]
-  local scalar, lanes = dtype.split(buffer.dtype)
-  local head = format.encode and format.encode(buffer) or format.header(buffer.shape, scalar, lanes)
-  local file <close> = output.create(path)
-  file:write_text(head)
-  if not format.encode then
-    file:write_buffer(buffer, buffer.dtype)
-  end
-  file:commit()
+  temporary.read(check.type(data, "what is saved", "buffer", "array"), function(buffer)
+    local scalar, lanes = dtype.split(buffer.dtype)
+    local head = format.encode and format.encode(buffer) or format.header(buffer.shape, scalar, lanes)
+    local file <close> = output.create(path)
+    file:write_text(head)
+    if not format.encode then
+      file:write_buffer(buffer, buffer.dtype)
+    end
+    file:commit()
+  end)
 end

@@ -3,6 +3,7 @@ local api = require("cuda.api")
 local check = require("cuda.check")
 local core = require("cuda.core")
 local dtype = require("cuda.dtype")
+local temporary = require("cuda.temporary")
 
 local ARANGE_OPTIONS = check.names("step dtype device memory pitched")
 local LINSPACE_OPTIONS = check.names("dtype device memory pitched")
@@ -51,14 +52,9 @@ local function make(first, step, last, count, options)
       check.fail("a step of %s does not give the whole numbers that %s needs", step, name)
     end
   end
-  local buffer = core.empty(count, options)
-  local on_device = buffer.memory == "device" and buffer or core.empty(count, name, { device = buffer.device })
-  core.write_sequence(on_device, first, step, not whole and last or nil)
-  if on_device ~= buffer then
-    buffer:copy(on_device)
-    on_device:free()
-  end
-  return buffer
+  return temporary.write(core.empty(count, options), function(target)
+    core.write_sequence(target, first, step, not whole and last or nil)
+  end)
 end
 
 ---@param first integer

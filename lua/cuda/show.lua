@@ -3,6 +3,7 @@ local api = require("cuda.api")
 local check = require("cuda.check")
 local core = require("cuda.core")
 local dtype = require("cuda.dtype")
+local temporary = require("cuda.temporary")
 
 local OPTIONS = check.names("width min max")
 local WIDEST, PLOT_HEIGHT, SAMPLES_PER_COLUMN, LABEL_WIDTH = 1000, 12, 64, 11
@@ -182,13 +183,13 @@ function api.show(data, options)
     min = options.min,
     max = options.max,
   }
-  local unpacked <close> = core.type(data) == "array" and api.from(data, { device = data.device }) or nil
-  local view = unpacked or data --[[@as cuda.Buffer]]
-  local caption = ("%s %s"):format(data.dtype, data.shape)
-  while view.ndim > 2 and view.size > 0 do
-    caption, view = ("%s, slice %d"):format(caption, (#view + 1) // 2), view[(#view + 1) // 2]
-  end
-  local lines = view.size == 0 and {} or (view.ndim == 1 and line_plot or picture)(view, canvas)
-  lines[#lines + 1] = caption
-  io.write(table.concat(lines, "\n"), "\n")
+  temporary.read(data, function(view)
+    local caption = ("%s %s"):format(data.dtype, data.shape)
+    while view.ndim > 2 and view.size > 0 do
+      caption, view = ("%s, slice %d"):format(caption, (#view + 1) // 2), view[(#view + 1) // 2]
+    end
+    local lines = view.size == 0 and {} or (view.ndim == 1 and line_plot or picture)(view, canvas)
+    lines[#lines + 1] = caption
+    io.write(table.concat(lines, "\n"), "\n")
+  end)
 end

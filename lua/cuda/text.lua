@@ -34,6 +34,12 @@ function text.version(number)
   return number > 0 and ("%d.%d"):format(number // 1000, number % 1000 // 10) or nil
 end
 
+---@param path string
+---@return string extension in lower case, or empty
+function text.extension(path)
+  return (path:match("%.(%w+)$") or ""):lower()
+end
+
 ---@param list any[]
 ---@param separator string
 ---@return string

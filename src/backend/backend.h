@@ -18,6 +18,10 @@ typedef struct {
   const char *lost; // set for good by a fault that the device does not survive
 } Context;
 
+static inline Status context_status(const Context *context) {
+  return context->lost ? fail(ERR_DEVICE, "%s", context->lost) : OK;
+}
+
 typedef struct NativeGlResource NativeGlResource;
 
 typedef struct {

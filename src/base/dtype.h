@@ -34,6 +34,10 @@ static inline int dtype_size(DType type) { return scalar_size(type.scalar) * typ
 static inline bool dtype_equal(DType a, DType b) { return a.scalar == b.scalar && a.lanes == b.lanes; }
 static inline const char *dtype_name(DType type) { return SCALARS[type.scalar].names[(type.lanes - 1) & 3]; }
 
+// Numbers the dtypes from 0, for tables.
+static inline int dtype_code(DType type) { return type.scalar * MAX_LANES + type.lanes - 1; }
+static inline DType dtype_from_code(int code) { return dtype_of(code / MAX_LANES, code % MAX_LANES + 1); }
+
 // What CUDA C++ demands of a pointer to the type. Buffers themselves need only scalar alignment.
 int dtype_alignment(DType type);
 Text dtype_ctype(DType type);

@@ -184,5 +184,6 @@ void open_folders(lua_State *L);
 void open_graphs(lua_State *L);
 void open_compute(lua_State *L);
 void open_opengl(lua_State *L);
+void open_shells(lua_State *L);
 void open_code(lua_State *L);
 void open_compilers(lua_State *L);

@@ -10,9 +10,13 @@ static Buffer *not_freed(lua_State *L, Buffer *buffer) {
 
 Buffer *self_buffer(lua_State *L) { return not_freed(L, check_self(L, TYPE_BUFFER)); }
 
+Buffer *test_buffer_or_array(lua_State *L, int index) {
+  Buffer *buffer = test_type(L, index, TYPE_BUFFER);
+  return buffer ? buffer : test_type(L, index, TYPE_ARRAY);
+}
+
 Buffer *self_buffer_or_array(lua_State *L) {
-  Buffer *buffer = test_type(L, 1, TYPE_BUFFER);
-  if (!buffer) buffer = test_type(L, 1, TYPE_ARRAY);
+  Buffer *buffer = test_buffer_or_array(L, 1);
   return buffer ? not_freed(L, buffer) : self_buffer(L);
 }
 

@@ -16,6 +16,7 @@ static inline View view_of(lua_State *L, const Buffer *buffer) {
   return (View){live(L, &buffer->object), buffer->layout};
 }
 
+Buffer *test_buffer_or_array(lua_State *L, int index);
 // The receiver of a method of buffers, or of one that arrays have too. It is not yet freed.
 Buffer *self_buffer(lua_State *L);
 Buffer *self_buffer_or_array(lua_State *L);
@@ -27,7 +28,7 @@ int get_nbytes(lua_State *L, void *self);
 
 // create.c
 Buffer *push_buffer(lua_State *L, Device *device, Memory memory, const Shape *shape, DType dtype,
-                    bool pitched, const Object *stream);
+                    bool pitched);
 
 // index.c
 

@@ -104,8 +104,7 @@ static int find_global(lua_State *L) {
 static int bind_textures(lua_State *L) {
   Code *code = check_type(L, 1, TYPE_CODE, "the code");
   int count = (int)lua_rawlen(L, 2);
-  if (count > MAX_BOUND_TEXTURES)
-    raise_error(L, "a module has a limit of %d bound textures", MAX_BOUND_TEXTURES);
+  luaL_argcheck(L, count <= MAX_BOUND_TEXTURES, 2, "too many textures");
   for (int i = 0; i < count; i++) {
     lua_rawgeti(L, 2, i + 1);
     code->textures[i] = lua_touserdata(L, -1);
@@ -116,25 +115,6 @@ static int bind_textures(lua_State *L) {
   return 0;
 }
 
-static const char *const SHELL_NAMES[] = {"module", "kernel", "gl_resource", "writer", NULL};
-
-// (type name, private table)
-static int new_shell(lua_State *L) {
-  Type type = (Type)(TYPE_MODULE + luaL_checkoption(L, 1, NULL, SHELL_NAMES));
-  *(Shell *)lua_newuserdatauv(L, sizeof(Shell), 2) = (Shell){0};
-  lua_pushvalue(L, 2);
-  lua_setiuservalue(L, -2, SHELL_INSIDE);
-  set_type(L, type);
-  return 1;
-}
-
-// (receiver, type name): its private table.
-static int open_shell(lua_State *L) {
-  check_self(L, (Type)(TYPE_MODULE + luaL_checkoption(L, 2, NULL, SHELL_NAMES)));
-  lua_getiuservalue(L, 1, SHELL_INSIDE);
-  return 1;
-}
-
 // (kernel): makes its next launch ask Lua for the entry.
 static int forget_entry(lua_State *L) {
   *(Shell *)check_self(L, TYPE_KERNEL) = (Shell){0};
@@ -143,9 +123,13 @@ static int forget_entry(lua_State *L) {
 
 void open_code(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"load_code", load_code},     {"find_entry", find_entry},       {"describe_entry", describe_entry},
-      {"find_global", find_global}, {"bind_textures", bind_textures}, {"new_shell", new_shell},
-      {"open_shell", open_shell},   {"forget_entry", forget_entry},   {NULL, NULL},
+      {"load_code", load_code},
+      {"find_entry", find_entry},
+      {"describe_entry", describe_entry},
+      {"find_global", find_global},
+      {"bind_textures", bind_textures},
+      {"forget_entry", forget_entry},
+      {NULL, NULL},
   };
   static const luaL_Reg kernel_methods[] = {
       {"configure", configure_kernel}, {"occupancy", kernel_occupancy}, {NULL, NULL}};
@@ -156,6 +140,8 @@ void open_code(lua_State *L) {
       L, &(Class){"kernel", TYPE_KERNEL, .methods = {kernel_methods}, .metamethods = kernel_metamethods});
   define_class(L, &(Class){.name = "null", .type = TYPE_NULL});
   define_functions(L, functions);
+  lua_pushinteger(L, MAX_BOUND_TEXTURES);
+  lua_setfield(L, -2, "max_bound_textures");
   lua_newuserdatauv(L, 0, 0);
   set_type(L, TYPE_NULL);
   lua_setfield(L, -2, "null");

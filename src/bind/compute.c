@@ -1,43 +1,15 @@
 // Calls of operators, fused expressions and reductions. Lua is asked for the types of a call, and then for a
 // kernel, only the first time that each is needed: the answers are kept in tables with integer keys.
-#include "core/compute.h"
+#include "bind/compute.h"
 
 #include "bind/kernel.h"
 
-enum { DESCRIPTOR = 2, PLANS, FORM, ARITY, FLAGS }; // upvalues
-enum { PLAN_SOURCE = 1, PLAN_KERNELS };             // a plan's user values
-enum { NEEDS_ELEMENTS = 1, IN_ORDER = 2 };
+enum { PLAN_SOURCE = 1, PLAN_KERNELS }; // a plan's user values
 enum { VECTOR_CODES = 64, INTEGER_CODE = 128, FLOAT_CODE, BOOLEAN_CODE, NO_CODE };
-
-typedef enum {
-  FORM_OPERATOR,
-  FORM_CALL,
-  FORM_INTO,
-  FORM_REDUCE_METHOD,
-  FORM_REDUCE_CALL,
-  FORM_REDUCE_ALONG,
-  FORM_REDUCE_INTO
-} Form;
 
 typedef struct {
   DType types[MAX_OPERANDS]; // of the result, and of each Lua value
 } Plan;
-
-// Operand 0 is the result, and operand i is at stack index `first + i - 1`.
-typedef struct {
-  int first, count;
-  Device *device;
-  Shape shape;
-  const Buffer *buffers[MAX_OPERANDS];
-  Handle *temporaries[MAX_OPERANDS];
-  int temporary_count, plan;
-  Operand operands[MAX_OPERANDS];
-} Call;
-
-static int upvalue(lua_State *L, int which) { return (int)lua_tointeger(L, lua_upvalueindex(which)); }
-static int dtype_code(DType dtype) {
-  return dtype.lanes ? dtype.scalar * MAX_LANES + dtype.lanes - 1 : NO_CODE;
-}
 
 static void admit(lua_State *L, Call *call, const Buffer *buffer) {
   const Storage *storage = live(L, &buffer->object);
@@ -84,7 +56,7 @@ static int operand_code(lua_State *L, const Call *call, int i) {
   return (whole ? INTEGER_CODE : FLOAT_CODE) + 8 * (int)(lanes - 1);
 }
 
-static void read_operands(lua_State *L, Call *call, int first, const Buffer *out) {
+void call_read_operands(lua_State *L, Call *call, int first, const Buffer *out) {
   int arity = upvalue(L, ARITY), given = lua_gettop(L) - first + 1;
   if (given != arity) raise_error(L, "this operation takes %d operands, not %d", arity, (int)max64(given, 0));
   luaL_checkstack(L, 2 * MAX_OPERANDS + 16, NULL);
@@ -118,12 +90,11 @@ static void descend(lua_State *L, lua_Integer key) {
 
 static void push_operand_type(lua_State *L, int code) {
   static const char *const values[8] = {"integer", "float", "boolean"};
-  int dtype = code % VECTOR_CODES;
   if (code >= INTEGER_CODE)
     lua_pushfstring(L, "%s %d", values[code % 8], (code - INTEGER_CODE) / 8 + 1);
   else
     lua_pushfstring(L, "%s %s", code < VECTOR_CODES ? "buffer" : "vector",
-                    dtype_name(dtype_of(dtype / MAX_LANES, dtype % MAX_LANES + 1)));
+                    dtype_name(dtype_from_code(code % VECTOR_CODES)));
 }
 
 static void make_plan(lua_State *L, const Call *call, const int *codes, DType wanted) {
@@ -146,18 +117,18 @@ static void make_plan(lua_State *L, const Call *call, const int *codes, DType wa
   lua_setiuservalue(L, -2, PLAN_KERNELS);
 }
 
-// Leaves the plan on the stack, converts the Lua values, and gives the dtype of the result.
-static DType find_plan(lua_State *L, Call *call, DType wanted) {
+DType call_find_plan(lua_State *L, Call *call, DType wanted) {
   int codes[MAX_OPERANDS] = {0};
   for (int i = 1; i < call->count; i++) codes[i] = operand_code(L, call, i);
   if (!call->device) raise_error(L, "at least one operand must be a buffer");
   lua_pushvalue(L, lua_upvalueindex(PLANS));
   for (int i = 1; i < call->count; i++) descend(L, codes[i]);
-  if (lua_rawgeti(L, -1, dtype_code(wanted)) == LUA_TNIL) {
+  int wanted_code = wanted.lanes ? dtype_code(wanted) : NO_CODE;
+  if (lua_rawgeti(L, -1, wanted_code) == LUA_TNIL) {
     lua_pop(L, 1);
     make_plan(L, call, codes, wanted);
     lua_pushvalue(L, -1);
-    lua_rawseti(L, -3, dtype_code(wanted));
+    lua_rawseti(L, -3, wanted_code);
   }
   call->plan = lua_gettop(L);
   const Plan *plan = lua_touserdata(L, -1);
@@ -173,15 +144,14 @@ static DType find_plan(lua_State *L, Call *call, DType wanted) {
 
 static void replace_with_copy(lua_State *L, Call *call, int i) {
   const Buffer *original = call->buffers[i];
-  Buffer *copy = push_buffer(L, call->device, MEMORY_DEVICE, &original->layout.shape, original->layout.dtype,
-                             false, NULL);
+  Buffer *copy =
+      push_buffer(L, call->device, MEMORY_DEVICE, &original->layout.shape, original->layout.dtype, false);
   copy_between(L, copy, original, NULL);
   call->buffers[i] = copy;
   call->temporaries[call->temporary_count++] = copy->object.handle;
 }
 
-// Inputs that the result would overwrite are saved first.
-static void lay_out_inputs(lua_State *L, Call *call, bool elementwise) {
+void call_lay_out_inputs(lua_State *L, Call *call, bool elementwise) {
   const Layout *result = &call->buffers[0]->layout;
   for (int i = 1; i < call->count; i++) {
     if (!call->buffers[i]) continue;
@@ -228,7 +198,7 @@ static Status try_launch(lua_State *L, Call *call, const Variant *variant, const
   return compute_elementwise(functions[0], variant, call->operands, call->count, stream);
 }
 
-static void run(lua_State *L, Call *call, const Variant *variant) {
+void call_run(lua_State *L, Call *call, const Variant *variant) {
   if (variant->kept.size) {
     push_kernels(L, call, variant);
     const Function *functions[2] = {0};
@@ -241,9 +211,8 @@ static void run(lua_State *L, Call *call, const Variant *variant) {
   for (int i = 0; i < call->temporary_count; i++) handle_release(call->temporaries[i]);
 }
 
-// Gives the stack index of the result, which is new unless `out_index` is one.
-static int place_result(lua_State *L, Call *call, int out_index, const Shape *shape, DType dtype) {
-  if (!out_index) call->buffers[0] = push_buffer(L, call->device, MEMORY_DEVICE, shape, dtype, false, NULL);
+int call_place_result(lua_State *L, Call *call, int out_index, const Shape *shape, DType dtype) {
+  if (!out_index) call->buffers[0] = push_buffer(L, call->device, MEMORY_DEVICE, shape, dtype, false);
   call->operands[0].is_constant = false;
   call->operands[0].view.layout = call->buffers[0]->layout;
   return out_index ? out_index : lua_gettop(L);
@@ -256,119 +225,15 @@ static int elementwise(lua_State *L) {
   const Buffer *out =
       form == FORM_INTO ? check_type(L, 2, TYPE_BUFFER, "the destination (call :into with a colon)") : NULL;
   Call call;
-  read_operands(L, &call, 1 + (int)form, out);
-  DType dtype = find_plan(L, &call, out ? out->layout.dtype : (DType){0});
+  call_read_operands(L, &call, 1 + (int)form, out);
+  DType dtype = call_find_plan(L, &call, out ? out->layout.dtype : (DType){0});
   if (out) call.shape = out->layout.shape;
-  int result = place_result(L, &call, out ? 2 : 0, &call.shape, dtype);
-  lay_out_inputs(L, &call, true);
+  int result = call_place_result(L, &call, out ? 2 : 0, &call.shape, dtype);
+  call_lay_out_inputs(L, &call, true);
   Variant variant;
   variant_of_elementwise(&variant, call.operands, call.count);
-  run(L, &call, &variant);
+  call_run(L, &call, &variant);
   lua_pushvalue(L, result);
-  return 1;
-}
-
-static unsigned read_axes(lua_State *L, int index, int ndim) {
-  if (!index || lua_isnil(L, index)) return (1U << ndim) - 1;
-  bool listed = lua_istable(L, index);
-  unsigned axes = 0;
-  for (lua_Integer i = 1, count = listed ? luaL_len(L, index) : 1; i <= count; i++) {
-    if (listed) lua_geti(L, index, i);
-    int64_t axis = check_position(L, listed ? -1 : index, ndim, "an axis");
-    if (axes >> axis & 1) raise_error(L, "axis %d is named twice", (int)axis + 1);
-    axes |= 1U << axis;
-    lua_pop(L, listed);
-  }
-  return axes;
-}
-
-typedef struct {
-  int axes, out; // stack indices, or 0
-  bool keep_axes;
-  DType dtype;
-} Request;
-
-// Leaves the stack as the axes, the `out` option and the receiver.
-static Request read_method_arguments(lua_State *L) {
-  static const char *const names[] = {"keepdims", "dtype", "out", NULL};
-  self_buffer(L);
-  lua_settop(L, 3);
-  if (lua_istable(L, 2) && lua_isnil(L, 3) && lua_rawlen(L, 2) == 0)
-    lua_rotate(L, 2, 1); // the axes were left out
-  Request request = {.axes = 1};
-  lua_pushnil(L);
-  lua_insert(L, 3);
-  int options = check_dtype_and_options(L, 3, names, &request.dtype);
-  request.keep_axes = boolean_option(L, options, "keepdims", false);
-  if (push_option(L, options, "out")) request.out = 2, lua_replace(L, 3);
-  lua_settop(L, 3);
-  lua_rotate(L, 1, -1);
-  return request;
-}
-
-static Shape reduced_shape(const Shape *shape, unsigned axes, bool keep_axes) {
-  Shape result = {0};
-  for (int axis = 0; axis < shape->ndim; axis++)
-    if (keep_axes || !(axes >> axis & 1))
-      result.extents[result.ndim++] = axes >> axis & 1 ? 1 : shape->extents[axis];
-  return result;
-}
-
-// For :into, the axes that the destination lacks or has only one of.
-static unsigned axes_missing_from(const Shape *out, const Shape *shape) {
-  unsigned axes = 0;
-  for (int axis = 0, own = out->ndim - shape->ndim; axis < shape->ndim; axis++, own++)
-    if (own < 0 || out->extents[own] == 1) axes |= 1U << axis;
-  return axes;
-}
-
-static void check_out_shape(lua_State *L, const Shape *out, const Shape *wanted, bool loosely) {
-  Layout fitted = {.shape = *out};
-  bool fits = loosely || wanted->ndim == 0
-                  ? layout_broadcast(&fitted, wanted) == OK && shape_count(out) == shape_count(wanted)
-                  : shape_equal(out, wanted);
-  if (!fits)
-    raise_error(L, "the result has shape %s, and the destination has shape %s", shape_text(wanted).text,
-                shape_text(out).text);
-}
-
-static int reduce(lua_State *L) {
-  Form form = (Form)upvalue(L, FORM);
-  Request request = {.axes = form == FORM_REDUCE_ALONG ? 2 : 0,
-                     .out = form == FORM_REDUCE_INTO ? 2 : 0,
-                     .keep_axes = form == FORM_REDUCE_INTO};
-  if (form == FORM_REDUCE_METHOD) request = read_method_arguments(L);
-  const Buffer *out = request.out ? check_type(L, request.out, TYPE_BUFFER, "the destination") : NULL;
-  Call call;
-  read_operands(L, &call, form == FORM_REDUCE_CALL ? 2 : 3, out);
-  if (call.shape.ndim == 0) raise_error(L, "at least one operand must be a buffer");
-  if (out && request.dtype.lanes && !dtype_equal(request.dtype, out->layout.dtype))
-    raise_error(L, "dtype is %s, and out is %s", dtype_name(request.dtype), dtype_name(out->layout.dtype));
-  unsigned axes = out && form == FORM_REDUCE_INTO ? axes_missing_from(&out->layout.shape, &call.shape)
-                                                  : read_axes(L, request.axes, call.shape.ndim);
-  Shape shape = reduced_shape(&call.shape, axes, request.keep_axes),
-        kept = reduced_shape(&call.shape, axes, true);
-  if (out) check_out_shape(L, &out->layout.shape, &shape, form == FORM_REDUCE_INTO);
-  for (int axis = 0; axis < call.shape.ndim; axis++)
-    if (axes >> axis & 1 && call.shape.extents[axis] == 0 && upvalue(L, FLAGS) & NEEDS_ELEMENTS)
-      raise_error(L, "there is no least or greatest of nothing: axis %d of shape %s is empty", axis + 1,
-                  shape_text(&call.shape).text);
-  bool to_value = !out && shape.ndim == 0;
-  if (to_value) check_not_recording(L, "read results into Lua (give the reduction an `out`)");
-
-  DType dtype = find_plan(L, &call, out ? out->layout.dtype : request.dtype);
-  int result = place_result(L, &call, request.out, &shape, dtype);
-  Layout *spread = &call.operands[0].view.layout;
-  check(L, layout_reshape(spread, &kept));
-  check(L, layout_broadcast(spread, &call.shape));
-  lay_out_inputs(L, &call, false);
-  Variant variant;
-  variant_of_reduction(&variant, call.operands, call.count, axes, upvalue(L, FLAGS) & IN_ORDER);
-  run(L, &call, &variant);
-  lua_pushvalue(L, result);
-  if (!to_value) return 1;
-  push_only_element(L, call.buffers[0]);
-  handle_release(call.buffers[0]->object.handle);
   return 1;
 }
 

@@ -5,7 +5,7 @@
 #include "core/copy.h"
 
 Buffer *push_buffer(lua_State *L, Device *device, Memory memory, const Shape *shape, DType dtype,
-                    bool pitched, const Object *stream) {
+                    bool pitched) {
   check(L, shape_check_size(shape, dtype));
   pitched = pitched && shape->ndim > 1;
   Shape padded = *shape;
@@ -18,7 +18,7 @@ Buffer *push_buffer(lua_State *L, Device *device, Memory memory, const Shape *sh
   relieve_pressure(L);
   Buffer *buffer = push_owner(L, TYPE_BUFFER, sizeof *buffer, 0);
   Storage *storage = NULL;
-  WITH_RETRIES(L, storage_allocate(stream_for(L, device, stream), memory, bytes, &storage));
+  WITH_RETRIES(L, storage_allocate(stream_for(L, device, NULL), memory, bytes, &storage));
   handle_adopt(buffer->object.handle, &storage->resource);
   buffer->layout = layout_rows(storage->data, shape, dtype, pitched ? BLOCK_ALIGNMENT : 1);
   return buffer;
@@ -36,7 +36,7 @@ static Buffer *push_described(lua_State *L, int rest, int value, Element *elemen
   if (value) check(L, to_element(L, value, dtype, !chosen, element));
   Memory memory = (Memory)choice_option(L, options, "memory", MEMORY_NAMES);
   bool pitched = boolean_option(L, options, "pitched", false);
-  return push_buffer(L, device_option(L, options), memory, &shape, dtype, pitched, NULL);
+  return push_buffer(L, device_option(L, options), memory, &shape, dtype, pitched);
 }
 
 static int empty(lua_State *L) {

@@ -16,7 +16,7 @@ DType check_dtype(lua_State *L, int index) {
   }
   int code = (int)lua_tointeger(L, -1);
   lua_pop(L, 2);
-  return dtype_of(code / MAX_LANES, code % MAX_LANES + 1);
+  return dtype_from_code(code);
 }
 
 int check_dtype_and_options(lua_State *L, int index, const char *const *names, DType *dtype) {
@@ -37,7 +37,7 @@ int check_dtype_and_options(lua_State *L, int index, const char *const *names, D
 }
 
 static void add_name(lua_State *L, const char *name, int scalar, int lanes) {
-  lua_pushinteger(L, scalar * MAX_LANES + lanes - 1);
+  lua_pushinteger(L, dtype_code(dtype_of(scalar, lanes)));
   lua_setfield(L, -2, name);
 }
 

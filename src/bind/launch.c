@@ -36,11 +36,6 @@ static void size_over(lua_State *L, const Shape *shape, int64_t size[3]) {
   for (int i = 0; i < 3; i++) size[i] = i < shape->ndim ? shape->extents[shape->ndim - 1 - i] : 1;
 }
 
-static const Buffer *test_shaped(lua_State *L, int index) {
-  const Buffer *buffer = test_type(L, index, TYPE_BUFFER);
-  return buffer ? buffer : test_type(L, index, TYPE_ARRAY);
-}
-
 // A table leaves its fields on the stack.
 static Config read_config(lua_State *L, int index) {
   static const char *const names[] = {"threads", "over", "grid", "block", "shared", "stream", NULL};
@@ -60,7 +55,7 @@ static Config read_config(lua_State *L, int index) {
       read_size(L, -1, names[i], 0, geometry->size);
       continue;
     }
-    const Buffer *over = test_shaped(L, -1);
+    const Buffer *over = test_buffer_or_array(L, -1);
     if (!over) raise_expected(L, -1, "over", "a buffer or an array");
     size_over(L, &over->layout.shape, geometry->size);
     config.over = &over->object;
@@ -118,7 +113,7 @@ static Status expected(lua_State *L, int index, const char *wanted) {
 static Status pack_extent(lua_State *L, int index, char *out) {
   static const char *const names[] = {"width", "height", "depth", NULL};
   int64_t size[3];
-  const Buffer *shaped = test_shaped(L, index);
+  const Buffer *shaped = test_buffer_or_array(L, index);
   if (shaped) {
     live(L, &shaped->object);
     size_over(L, &shaped->layout.shape, size);

@@ -7,13 +7,17 @@
 
 enum { MAX_GL_DEVICES = 16 };
 
-// Gives the ids of the GPUs behind the current OpenGL context.
-static int gl_devices(lua_State *L) {
-  Device *device = device_option(L, 0);
+// Finds the ids of the GPUs behind the current OpenGL context, and raises if there is none.
+static int find_gl_devices(lua_State *L, const Device *device, int ids[MAX_GL_DEVICES]) {
   if (!device->backend->opengl)
     raise_error(L, "OpenGL sharing needs a GPU, and the current device is the CPU device %s", device->label);
-  int ids[MAX_GL_DEVICES], count = 0;
+  int count = 0;
   check(L, device->backend->opengl->devices(ids, MAX_GL_DEVICES, &count));
+  return count;
+}
+
+static int gl_devices(lua_State *L) {
+  int ids[MAX_GL_DEVICES], count = find_gl_devices(L, device_option(L, 0), ids);
   for (int i = 0; i < count; i++) lua_pushinteger(L, ids[i]);
   return count;
 }
@@ -23,8 +27,8 @@ static int register_object(lua_State *L) {
   static const char *const accesses[] = {"read_write", "read", "write", NULL};
   GlObject described = {(unsigned)lua_tointeger(L, 1), (unsigned)lua_tointeger(L, 2),
                         (unsigned)check_choice(L, 3, "access", accesses), lua_toboolean(L, 4)};
-  gl_devices(L);
   Device *device = device_option(L, 0);
+  find_gl_devices(L, device, (int[MAX_GL_DEVICES]){0});
   Object *object = push_owner(L, TYPE_REGISTRATION, sizeof *object, 0);
   Registration *registration = NULL;
   check(L, gl_register(device, &described, &registration));

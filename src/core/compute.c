@@ -5,7 +5,6 @@
 #include "base/divider.h"
 
 enum {
-  THREADS = 256,
   PARTIAL_BYTES = 32,   // the largest running total
   ENOUGH_BLOCKS = 1024, // to fill a GPU
   // How many items a thread adds up in turn. It bounds the rounding error, as pairwise summation does.
@@ -152,6 +151,13 @@ typedef struct {
 
 static void put(Arguments *arguments, int64_t word) { arguments->words[arguments->word_count++] = word; }
 
+// A result is written even when it is spread over an empty axis.
+static Access result_access(View result) {
+  for (int axis = 0; axis < result.layout.shape.ndim; axis++)
+    result.layout.shape.extents[axis] = max64(result.layout.shape.extents[axis], 1);
+  return view_access(&result, USE_WRITE);
+}
+
 static void put_operands(Arguments *arguments, const Variant *variant, const Operand *operands, int count) {
   const AxisGroup *groups[] = {&variant->kept, &variant->reduced};
   for (int g = 0; g < 2 && groups[g]->count; g++) {
@@ -169,10 +175,8 @@ static void put_operands(Arguments *arguments, const Variant *variant, const Ope
     put(arguments, (int64_t)(uintptr_t)operands[i].view.layout.data);
     for (int g = 0; g < 2; g++)
       for (int axis = 0; axis < groups[g]->count; axis++) put(arguments, groups[g]->strides[axis][i]);
-    View used = operands[i].view; // a result is written even when it is spread over an empty axis
-    for (int axis = 0; i == 0 && axis < used.layout.shape.ndim; axis++)
-      used.layout.shape.extents[axis] = max64(used.layout.shape.extents[axis], 1);
-    arguments->accesses[arguments->access_count++] = view_access(&used, i == 0 ? USE_WRITE : USE_READ);
+    arguments->accesses[arguments->access_count++] =
+        i == 0 ? result_access(operands[i].view) : view_access(&operands[i].view, USE_READ);
   }
 }
 
@@ -190,8 +194,8 @@ Status compute_elementwise(const Function *function, const Variant *variant, con
   Arguments arguments;
   arguments.word_count = arguments.access_count = 0;
   put_operands(&arguments, variant, operands, count);
-  return launch(function, &arguments, ceil_div(variant->kept.size, (int64_t)THREADS * variant->packet),
-                THREADS, 1, stream);
+  return launch(function, &arguments, ceil_div(variant->kept.size, (int64_t)KERNEL_THREADS * variant->packet),
+                KERNEL_THREADS, 1, stream);
 }
 
 typedef struct {
@@ -204,12 +208,13 @@ static Pass plan_pass(const Variant *variant, int packet, int64_t length) {
   Pass pass = {.x = 1};
   if (variant->across) {
     int64_t packets = outputs / packet;
-    pass.x = min64(packets, length < 8 * (int64_t)SHORTEST_CHAIN ? THREADS : 32);
-    sweep = pass.y = min64(THREADS / pass.x, ceil_div(max64(length, 1), SHORTEST_CHAIN));
+    pass.x = min64(packets, length < 8 * (int64_t)SHORTEST_CHAIN ? KERNEL_THREADS : 32);
+    sweep = pass.y = min64(KERNEL_THREADS / pass.x, ceil_div(max64(length, 1), SHORTEST_CHAIN));
     pass.tiles = ceil_div(packets, pass.x);
   } else {
-    while (pass.x < THREADS && pass.x * packet * SHORTEST_CHAIN * (packet == 1 ? 2 : 1) < length) pass.x *= 2;
-    pass.y = min64(THREADS / pass.x, outputs);
+    while (pass.x < KERNEL_THREADS && pass.x * packet * SHORTEST_CHAIN * (packet == 1 ? 2 : 1) < length)
+      pass.x *= 2;
+    pass.y = min64(KERNEL_THREADS / pass.x, outputs);
     pass.tiles = ceil_div(outputs, pass.y);
     sweep = pass.x * packet;
     if (packet == 1) chain *= 4;

@@ -61,7 +61,7 @@ Status device_prepare(Device *device) {
         "%s was in use before this process was made by fork, and cannot be used in it; fork before the "
         "first use [CUDA_ERROR_NOT_INITIALIZED]",
         device->label);
-  if (device->context) return device->context->lost ? fail(ERR_DEVICE, "%s", device->context->lost) : OK;
+  if (device->context) return context_status(device->context);
 
   TRY(device->backend->open(device->id, &device->context));
   device->generation = fork_generation();

@@ -65,6 +65,8 @@ typedef struct {
 
 // A tile is a box of the copy. At most two axes are cut short at the edge of the data: they are the
 // first two of the grid, and `cut` names them as 1 and 2.
+
+// An axis from one run of a tile to the next.
 typedef struct {
   Divider extent;
   int cut, shared;

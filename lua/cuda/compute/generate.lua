@@ -55,9 +55,10 @@ __device__ __forceinline__ void work(const Arguments &p, Index first) {
   result.transfer<true, lua_cuda::$result_mode>(p.operand0.data, p.operand0.strides, p.kept, first, valid);
 }
 }
-extern "C" __global__ void __launch_bounds__(256) first_pass(const __grid_constant__ lua_cuda_job::Arguments p) {
+extern "C" __global__ void __launch_bounds__(lua_cuda::KERNEL_THREADS)
+first_pass(const __grid_constant__ lua_cuda_job::Arguments p) {
   using namespace lua_cuda_job;
-  Index first = (Index(blockIdx.x) * 256 + threadIdx.x) * N;
+  Index first = (Index(blockIdx.x) * lua_cuda::KERNEL_THREADS + threadIdx.x) * N;
   if (first + N <= Index(p.kept.size)) return work<true>(p, first);
   if (first < Index(p.kept.size)) work<false>(p, first);
 }
@@ -113,10 +114,12 @@ struct Job {
   }
 };
 }
-extern "C" __global__ void __launch_bounds__(256) first_pass(const __grid_constant__ lua_cuda_job::Arguments p) {
+extern "C" __global__ void __launch_bounds__(lua_cuda::KERNEL_THREADS)
+first_pass(const __grid_constant__ lua_cuda_job::Arguments p) {
   lua_cuda::reduce<lua_cuda_job::Job, false>(p);
 }
-extern "C" __global__ void __launch_bounds__(256) later_pass(const __grid_constant__ lua_cuda_job::Arguments p) {
+extern "C" __global__ void __launch_bounds__(lua_cuda::KERNEL_THREADS)
+later_pass(const __grid_constant__ lua_cuda_job::Arguments p) {
   lua_cuda::reduce<lua_cuda_job::Job, true>(p);
 }
 ]]

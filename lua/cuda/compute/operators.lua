@@ -108,7 +108,7 @@ class.extend("buffer", {
   __sub = operator("-", 2, rules.signed, "@wrapping(A) - @wrapping(B)"),
   __mul = operator("*", 2, rules.any, "@wrapping(A) * @wrapping(B)"),
   __div = operator("/", 2, rules.real, "A / B"),
-  __idiv = operator("//", 2, rules.counted, "@floor_divide(A, B)"),
+  __idiv = operator("//", 2, rules.counted, "@floor_quotient(A, B)"),
   __mod = operator("%", 2, rules.counted, "@modulo(A, B)"),
   __pow = operator("^", 2, rules.real, "@power(A, B)"),
   __band = operator("&", 2, rules.integer, "A & B"),

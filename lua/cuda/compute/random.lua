@@ -5,6 +5,7 @@ local core = require("cuda.core")
 local dtype = require("cuda.dtype")
 local generate = require("cuda.compute.generate")
 local system = require("cuda.compiler.system")
+local temporary = require("cuda.temporary")
 
 local OPTIONS = check.names("seed dtype device memory pitched")
 local DIGITS = { bf16 = 8, f16 = 11, f32 = 24, f64 = 53 }
@@ -31,11 +32,9 @@ local function generator(name)
       check.fail("random numbers are floats, not %s; scale them, and convert with :astype", options.dtype)
     end
     options.seed = nil
-    local buffer = core.empty(shape, options)
-    local on_device <close> = buffer.memory ~= "device" and api.empty_like(buffer, { memory = "device" }) or nil
-    local target = on_device or buffer
-    into(nil, target:view((dtype.split(target.dtype))), seed)
-    return on_device and buffer:copy(on_device) or buffer
+    return temporary.write(core.empty(shape, options), function(target)
+      into(nil, target:view((dtype.split(target.dtype))), seed)
+    end)
   end
 end
 

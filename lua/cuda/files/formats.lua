@@ -1,6 +1,7 @@
 -- The file formats, and which one a path is in.
 local check = require("cuda.check")
 local core = require("cuda.core")
+local text = require("cuda.text")
 
 ---@class cuda.Format
 ---@field name string
@@ -23,7 +24,7 @@ local formats = {}
 function formats.choose(path, name)
   check.type(path, "the path", "string")
   if name == nil then
-    name = EXTENSIONS[(path:match("%.(%w+)$") or ""):lower()]
+    name = EXTENSIONS[text.extension(path)]
     if not name then
       check.fail('cannot tell the format of %s: use .npy, .png, .raw or .bin, or give {format = "npy"}', path)
     end

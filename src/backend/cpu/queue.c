@@ -34,15 +34,11 @@ struct NativeStream {
   int64_t pending_release;
 };
 
-static Status status_of(const Context *context) {
-  return context->lost ? fail(ERR_DEVICE, "%s", context->lost) : OK;
-}
-
 static Status status_after_waiting(Context *context) {
   CpuContext *cpu = (CpuContext *)context;
   const char *problem = cpu->problem;
   cpu->problem = NULL;
-  return problem ? fail(ERR_DEVICE, "%s", problem) : status_of(context);
+  return problem ? fail(ERR_DEVICE, "%s", problem) : context_status(context);
 }
 
 static void signal_release(Signal *signal) {
@@ -139,7 +135,7 @@ Status cpu_run(Context *context, NativeStream *stream, const Command *command) {
   append(context, stream, entry);
   if (command->kind == COMMAND_COPY && command->transfer.dst_memory == MEMORY_PAGEABLE)
     run_all(context, stream);
-  return status_of(context);
+  return context_status(context);
 }
 
 void cpu_release(Context *context, NativeStream *stream, char *memory, int64_t bytes) {
@@ -176,7 +172,7 @@ Status cpu_stream_synchronize(Context *context, NativeStream *stream) {
 Status cpu_stream_query(Context *context, NativeStream *stream, bool *done) {
   *done = true;
   run_all(context, stream);
-  return status_of(context);
+  return context_status(context);
 }
 
 Status cpu_event_create(Context *context, bool timing, NativeEvent **event) {
@@ -200,10 +196,10 @@ Status cpu_event_synchronize(Context *context, NativeEvent *event) {
 Status cpu_event_query(Context *context, NativeEvent *event, bool *done) {
   *done = true;
   reach(context, event->signal);
-  return status_of(context);
+  return context_status(context);
 }
 
 Status cpu_event_elapsed(Context *context, NativeEvent *start, NativeEvent *stop, double *milliseconds) {
   *milliseconds = stop->signal->time - start->signal->time;
-  return status_of(context);
+  return context_status(context);
 }

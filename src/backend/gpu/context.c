@@ -34,13 +34,13 @@ Status gpu_failure(Context *context, CUresult result, const char *doing) {
   }
   pthread_mutex_unlock(&lock);
   context->lost = gpus[id].lost;
-  return fail(ERR_DEVICE, "%s", context->lost);
+  return context_status(context);
 }
 
 Status gpu_enter(Context *context) {
   const GpuContext *gpu = (GpuContext *)context;
   context->lost = gpus[gpu->id].lost;
-  if (context->lost) return fail(ERR_DEVICE, "%s", context->lost);
+  TRY(context_status(context));
   CUcontext current = NULL;
   if (cu.CtxGetCurrent(&current) == CUDA_SUCCESS && current == gpu->native) return OK;
   return gpu_check(context, cu.CtxSetCurrent(gpu->native), "making the GPU current");

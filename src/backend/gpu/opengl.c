@@ -6,7 +6,7 @@ enum { ALL_GL_DEVICES = 1 };
 static Status list_devices(int *ids, int room, int *count) {
   unsigned found = 0;
   CUresult result = cu.GLGetDevices(&found, ids, (unsigned)room, ALL_GL_DEVICES);
-  *count = (int)found;
+  *count = (int)min64(found, room); // the driver counts those that did not fit too
   if (result == CUDA_SUCCESS) return OK;
   return driver_failure(result,
                         "no OpenGL context on an NVIDIA GPU is current in this thread: looking for one");

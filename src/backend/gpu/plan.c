@@ -8,7 +8,6 @@ enum {
   SPLIT_MULTIPLE = 96 * 128, // keeps alignment, and the phase of every fill pattern
   SMALL_COPY = 1 << 15,      // elements; below this the launch costs more than the copy
   LONG_ROW = 1024,           // bytes; ragged ends matter little from here on
-  SECTOR = 32,
   CACHE_LINE = 128,
 };
 

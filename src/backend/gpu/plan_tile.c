@@ -2,7 +2,6 @@
 #include "backend/gpu/plan.h"
 
 enum {
-  SECTOR = 32,
   WARP = 32,
   PADDINGS = 4,
   POSITION_COST = 30,        // instructions to find where a thread starts

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compute.h"
+#include "floor_quotient.h"
 
 namespace lua_cuda {
 template <class T>
@@ -14,18 +15,6 @@ template <class T>
 DEVICE auto wrapping(T x) {
   if constexpr (is_real<T>) return x;
   if constexpr (!is_real<T>) return Bits < sizeof(T) == 8 ? 8 : 4 > (x);
-}
-
-template <class T>
-DEVICE T floor_divide(T a, T b) {
-  if constexpr (is_real<T>) {
-    return floor(a / b);
-  } else {
-    if (b == 0) return 0;
-    if (is_signed<T> && b == T(-1)) return T(0 - wrapping(a));
-    T quotient = a / b;
-    return quotient - (quotient * b != a && (a < 0) != (b < 0));
-  }
 }
 
 template <class T>

@@ -5,13 +5,12 @@ typedef unsigned char uchar;
 typedef unsigned short ushort;
 typedef unsigned int uint;
 
-#define INFINITY __int_as_float(0x7f800000)
-#define NAN __int_as_float(0x7fffffff)
 #ifdef LUA_CUDA_CPU
-#undef INFINITY
-#undef NAN
 #define INFINITY __builtin_inff()
 #define NAN __builtin_nanf("")
+#else
+#define INFINITY __int_as_float(0x7f800000)
+#define NAN __int_as_float(0x7fffffff)
 #endif
 #define HUGE_VALF INFINITY
 #define HUGE_VAL ((double)INFINITY)

@@ -4,6 +4,8 @@
 // Integer lanes wrap. `/` on them truncates, as in C; floor_divide is Lua's `//`.
 #pragma once
 
+#include "floor_quotient.h"
+
 namespace lua_cuda {
 template <class V>
 struct vector_of {};
@@ -13,15 +15,6 @@ __device__ inline V each_lane(F f) {
   V result;
   for (int i = 0; i < vector_of<V>::lanes; i++) (&result.x)[i] = typename vector_of<V>::lane(f(i));
   return result;
-}
-
-template <class T>
-__device__ inline T floor_quotient(T a, T b) {
-  if (T(0.5) != T(0)) return T(::floor(double(T(a / b))));
-  if (b == T(0)) return T(0);
-  if (T(-1) < T(0) && b == T(-1)) return T(0 - (unsigned long long)a);
-  T quotient = a / b;
-  return T(quotient - (quotient * b != a && (a < T(0)) != (b < T(0))));
 }
 } // namespace lua_cuda
 
