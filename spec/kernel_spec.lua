@@ -169,6 +169,29 @@ support.each_device("a module", function(kind)
     fails("`instances`", module.kernel, module, "unused<int>")
   end)
 
+  it("leaves no handle of a freed texture behind on another device", function()
+    local module, old = cuda.compile("__device__ cudaTextureObject_t t;"), cuda.texture(cuda.ones(4))
+    local new = cuda.texture(cuda.ones(4, { device = "cpu:1" }))
+    module:bind_texture("t", old)
+    old:free()
+    module:bind_texture("t", new)
+    assert.same({ 0, new }, { module:global("t")[1], module:texture("t") })
+  end)
+
+  it("is unchanged by a texture past the limit", function()
+    local lines, texture = {}, cuda.texture(cuda.ones(4))
+    for i = 1, 65 do
+      lines[i] = ("__device__ cudaTextureObject_t t%d;"):format(i)
+    end
+    local module = cuda.compile(table.concat(lines))
+    for i = 1, 64 do
+      module:bind_texture("t" .. i, texture)
+    end
+    fails("limit of 64", module.bind_texture, module, "t65", texture)
+    assert.same({ 0 }, { module:global("t65")[1], module:texture("t65") })
+    assert.equal(texture, module:bind_texture("t1", texture):texture("t1"))
+  end)
+
   it("has shared memory, barriers, votes, shuffles and atomics", function()
     local out = cuda.zeros({ 2, 64, 6 }, "i32")
     cuda.kernel([[

@@ -19,14 +19,19 @@ class.extend("null", {
   end,
 })
 
+---A module on one device.
+---@class cuda.Loaded
+---@field artifact cuda.Artifact
+---@field code any
+---@field textures table<string, cuda.Texture> by the name of their global
+
 ---@class cuda.ModuleInside
 ---@field name string
 ---@field job? cuda.Job
 ---@field build fun(device: cuda.Device): cuda.Artifact
 ---@field artifact cuda.Artifact the first that was built
----@field loaded table<cuda.Device, {artifact: cuda.Artifact, code: any}>
+---@field loaded table<cuda.Device, cuda.Loaded>
 ---@field instances table<string, cuda.Module> the modules of templates compiled on demand
----@field textures table<string, cuda.Texture>
 
 local inside_module = class.owns("module", function(inside)
   for _, loaded in pairs(inside.loaded) do
@@ -44,11 +49,11 @@ end)
 
 ---@param inside cuda.ModuleInside
 ---@param device cuda.Device
----@return {artifact: cuda.Artifact, code: any}
+---@return cuda.Loaded
 local function load_on(inside, device)
   if not inside.loaded[device] then
     local artifact = inside.build(device)
-    inside.loaded[device] = { artifact = artifact, code = compiler.load(artifact, device) }
+    inside.loaded[device] = { artifact = artifact, code = compiler.load(artifact, device), textures = {} }
   end
   return inside.loaded[device]
 end
@@ -58,7 +63,7 @@ end
 ---@param source? cuda.Job
 ---@return cuda.Module
 local function new_module(name, build, source)
-  local inside = { name = name, build = build, job = source, loaded = {}, instances = {}, textures = {} }
+  local inside = { name = name, build = build, job = source, loaded = {}, instances = {} }
   inside.artifact = load_on(inside, core.device()).artifact
   return core.new_shell("module", inside)
 end
@@ -84,7 +89,7 @@ local BINARY_OPTIONS = check.names("signatures")
 ---@param options? table
 ---@return cuda.Module
 function api.load_module(path, options)
-  local extension = (check.type(path, "the path", "string"):match("%.(%w+)$") or ""):lower()
+  local extension = text.extension(check.type(path, "the path", "string"))
   if extension ~= "cu" and not binary.FORMATS[extension] then
     check.fail("cannot tell what %s holds: use .cu, .ptx, .cubin or .fatbin", path)
   end
@@ -192,32 +197,40 @@ function Module:global(name, dtype)
   return variable.const and typed:readonly() or typed
 end
 
+---@param inside cuda.ModuleInside
+---@param name string
+---@param device cuda.Device
+---@param texture? cuda.Texture
+local function bind_on(inside, name, device, texture)
+  local bytes <close>, variable = global_bytes(inside, name, device)
+  if #bytes ~= 8 or variable.const or (variable.dtype or "u64") ~= "u64" then
+    check.fail("%s is not a cudaTextureObject_t", name)
+  end
+  local loaded, used = inside.loaded[device], { texture }
+  for other, bound in pairs(loaded.textures) do
+    used[#used + 1] = other ~= name and bound or nil
+  end
+  if #used > core.max_bound_textures then
+    check.fail("a module has a limit of %d bound textures", core.max_bound_textures)
+  end
+  bytes:view("u64"):fill(texture and texture.handle or 0)
+  core.bind_textures(loaded.code, used)
+  loaded.textures[name] = texture
+end
+
 ---@param name string
 ---@param texture cuda.Texture|userdata
 ---@return cuda.Module
 function Module:bind_texture(name, texture)
   local inside = inside_module(self)
   local bound = texture ~= core.null and check.type(texture, "what is bound", "texture") --[[@as cuda.Texture]] or nil
-  local previous = inside.textures[name]
-  for device in
-    pairs(
-      bound and { [bound.device] = true, [previous and not previous.freed and previous.device or bound.device] = true }
-        or inside.loaded
-    )
-  do
-    local bytes <close>, variable = global_bytes(inside, name, device)
-    if #bytes ~= 8 or variable.const or (variable.dtype or "u64") ~= "u64" then
-      check.fail("%s is not a cudaTextureObject_t", name)
-    end
-    bytes:view("u64"):fill(bound and bound.device == device and bound.handle or 0)
+  if bound then
+    bind_on(inside, name, bound.device, bound)
   end
-  inside.textures[name] = bound
   for device, loaded in pairs(inside.loaded) do
-    local used = {}
-    for _, other in pairs(inside.textures) do
-      used[#used + 1] = (other.freed or other.device == device) and other or nil
+    if not bound or loaded.textures[name] and loaded.textures[name] ~= bound then
+      bind_on(inside, name, device, nil)
     end
-    core.bind_textures(loaded.code, used)
   end
   return self
 end
@@ -227,7 +240,11 @@ end
 function Module:texture(name)
   local inside = inside_module(self)
   global_bytes(inside, name, core.device()):free()
-  return inside.textures[name]
+  for _, loaded in pairs(inside.loaded) do
+    if loaded.textures[name] then
+      return loaded.textures[name]
+    end
+  end
 end
 
 ---@param source string
