@@ -6,45 +6,65 @@ local reference = require("bench.reference")
 local measure = { CALLS = 500, clock = clock }
 local SAMPLES, BATCH = 7, 4
 
----@param sample fun(): number
----@param samples? integer
----@return number
-function measure.median(sample, samples)
-  samples = samples or SAMPLES
-  local values = {}
-  sample()
-  for i = 1, samples do
-    values[i] = sample()
+---The median of each sampler. They take turns, so that the machine's drift falls on all alike.
+---@param samples integer
+---@param ... fun(): number
+---@return number ...
+function measure.medians(samples, ...)
+  local samplers, values, medians = { ... }, {}, {}
+  for i, sample in ipairs(samplers) do
+    sample()
+    values[i] = {}
   end
-  table.sort(values)
-  return values[(samples + 1) // 2]
+  for turn = 1, samples do
+    for i, sample in ipairs(samplers) do
+      values[i][turn] = sample()
+    end
+  end
+  for i, list in ipairs(values) do
+    table.sort(list)
+    medians[i] = list[(samples + 1) // 2]
+  end
+  return table.unpack(medians)
 end
 
 ---Gigabytes a second, from the first call until the device is idle.
 ---@param bytes number for each call
----@param f function
----@return number
-function measure.rate(bytes, f)
-  local function batch()
-    for _ = 1, BATCH do
-      f()
+---@param ours function
+---@param c? function
+---@return number ours
+---@return number? c
+function measure.rate(bytes, ours, c)
+  local function sampler(f)
+    local function batch()
+      for _ = 1, BATCH do
+        f()
+      end
+    end
+    return function()
+      return BATCH * bytes / cuda.time(batch, { warmup = 0, repeats = 1 }) / 1e6
     end
   end
-  return BATCH * bytes / cuda.time(batch, { repeats = SAMPLES }) / 1e6
+  return measure.medians(SAMPLES, sampler(ours), c and sampler(c))
 end
 
 ---Microseconds of the host's time for each call, finalizers included.
----@param loop fun(calls: integer) makes that many calls
----@return number
-function measure.cost(loop)
+---@param ours fun(calls: integer) makes that many calls
+---@param c? fun(calls: integer)
+---@return number ours
+---@return number? c
+function measure.cost(ours, c)
+  local function sampler(loop)
+    return function()
+      cuda.synchronize()
+      local start = clock()
+      loop(measure.CALLS)
+      collectgarbage("step")
+      return (clock() - start) * 1e3 / measure.CALLS
+    end
+  end
   collectgarbage()
-  return measure.median(function()
-    cuda.synchronize()
-    local start = clock()
-    loop(measure.CALLS)
-    collectgarbage("step")
-    return (clock() - start) * 1e3 / measure.CALLS
-  end, 4 * SAMPLES + 1)
+  return measure.medians(4 * SAMPLES + 1, sampler(ours), c and sampler(c))
 end
 
 ---Calls the driver from C.

@@ -12,11 +12,11 @@ local function add(row, loop, check)
   function row.run()
     local x, y, last = cuda.arange(1, 256), cuda.zeros(256), nil
     local result = { peers = { job = "call", call = row.peer } }
-    result.ours = measure.cost(function(calls)
+    local scratch = cuda.zeros(256) -- so that the check sees only our results
+    result.ours, result.c = measure.cost(function(calls)
       last = loop(calls, x, y)
-    end)
+    end, row.driver and measure.driver(row.driver, scratch, x))
     assert(check(x, y, last), "the result is wrong")
-    result.c = row.driver and measure.cost(measure.driver(row.driver, y, x))
     return result
   end
   rows[#rows + 1] = row
@@ -73,11 +73,11 @@ rows[#rows + 1] = {
   unit = "s",
   of_peer = 2,
   run = function()
-    local seconds = measure.median(function()
+    local seconds = measure.medians(5, function()
       local start = measure.clock()
       assert(measure.in_new_process("print(cuda.ones(256):astype('i32')[1])") == "1\n")
       return (measure.clock() - start) / 1e3
-    end, 5)
+    end)
     return { ours = seconds, peers = { job = "start" } }
   end,
 }

@@ -23,13 +23,13 @@ end
 ---@param tidy? function
 ---@return number
 local function seconds(f, samples, tidy)
-  return measure.median(function()
+  return measure.medians(samples, function()
     local start = measure.clock()
     f()
     cuda.synchronize()
     local taken = (measure.clock() - start) / 1e3
     return taken, tidy and tidy()
-  end, samples)
+  end)
 end
 
 ---@param path string

@@ -20,14 +20,15 @@ end
 
 add({ name = "launch, 4 checked arguments", unit = "µs", of_c = 1 / 1.15 }, function()
   local saxpy, x, y, launches = cuda.kernel(SAXPY), cuda.ones(256), cuda.zeros(256), 0
-  local ours = measure.cost(function(calls)
+  local scratch = cuda.zeros(256)
+  local ours, c = measure.cost(function(calls)
     for _ = 1, calls do
       saxpy(256, y, x, 0.5, 256)
     end
     launches = launches + calls
-  end)
+  end, measure.driver("launch", scratch, x))
   measure.check_equal(y, cuda.full(1, launches / 2))
-  return { ours = ours, c = measure.cost(measure.driver("launch", y, x)), peers = { job = "call", call = "launch" } }
+  return { ours = ours, c = c, peers = { job = "call", call = "launch" } }
 end)
 
 add({ name = "a kernel in a graph of 100", unit = "µs", of_c = 1 / 1.1 }, function()
@@ -55,9 +56,9 @@ add({ name = "a cached kernel, ready in a new process", unit = "ms", of_c = 1 },
     cuda.kernel(%q)(1, y, y, 2, 1)
     print(clock() - start)
     assert(y[1] == 3)]]):format(SAXPY)
-  return { c = 5, ours = measure.median(function()
+  return { c = 5, ours = measure.medians(5, function()
     return tonumber(measure.in_new_process(code))
-  end, 5) }
+  end) }
 end)
 
 add({ name = "x + y", unit = "µs", of_peer = 1.5 }, function()

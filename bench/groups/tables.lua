@@ -7,13 +7,13 @@ local COUNT = 10000000
 ---@param f function
 ---@return number milliseconds
 local function timed(f)
-  return measure.median(function()
+  return measure.medians(5, function()
     collectgarbage()
     local start = measure.clock()
     f()
     cuda.synchronize()
     return measure.clock() - start
-  end, 5)
+  end)
 end
 
 ---@param name string

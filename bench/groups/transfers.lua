@@ -18,14 +18,14 @@ local function transfer(memory, direction)
     dst, src = host, device
   end
   local result = { peers = { job = direction, pinned = memory == "pinned", bytes = BYTES } }
-  result.ours = measure.rate(BYTES, function()
-    dst:copy(src)
-  end)
+  dst:copy(src)
   if direction == "download" then
     measure.driver("transfer", device:fill(0), host)()
   end
   measure.check_equal(device, original)
-  result.c = memory == "pinned" and measure.rate(BYTES, measure.driver("transfer", dst, src)) or nil
+  result.ours, result.c = measure.rate(BYTES, function()
+    dst:copy(src)
+  end, memory == "pinned" and measure.driver("transfer", dst, src) or nil)
   return result
 end
 
