@@ -60,7 +60,7 @@ support.each_device("a new buffer", function(kind)
     cycle[1] = cycle
     fails("contain themselves", cuda.from, cycle)
     for _ = 1, 7 do
-      wide = table.move({}, 1, 0, 1, setmetatable({}, { __len = load("return 100"), __index = { wide } }))
+      wide = setmetatable({}, { __len = load("return 100"), __index = { wide } })
     end
     fails("too large for Lua tables", cuda.from, wide)
   end)

@@ -42,7 +42,7 @@ $(BUILD)/spec/native/emulator.so: spec/native/emulator.cpp $(wildcard src/kernel
 	@$(CXX) -shared $(CXX_OPTIONS) $(CFLAGS) -O1 -g0 $(LDFLAGS) $< $(filter %.o,$^) -o $@
 
 soak: all ## run a million operations of the model test on each kind of device
-	@$(ENVIRONMENT) $(LUA) spec/support/soak.lua
+	@$(ENVIRONMENT) $(LUA) spec/abuse/soak.lua
 
 # The sanitizers cannot see into the driver, so these builds leave the GPU out. Lua itself is not instrumented,
 # hence the preloading.
@@ -60,7 +60,7 @@ run-sanitized: all spec-modules
 	@$(MAKE) run-specs LUA=$(BUILD)/bin/lua5.4
 
 run-threads: all $(BUILD)/spec/native/host.so
-	@$(ENVIRONMENT) setarch -R env LD_PRELOAD="$$($(CC) -print-file-name=libtsan.so)" LUA_CUDA_CACHE_DIR=$(BUILD)/cache $(LUA) spec/support/threads.lua
+	@$(ENVIRONMENT) setarch -R env LD_PRELOAD="$$($(CC) -print-file-name=libtsan.so)" LUA_CUDA_CACHE_DIR=$(BUILD)/cache $(LUA) spec/abuse/threads.lua
 
 bench: all bench-modules ## measure against the driver, CuPy, PyTorch and NumPy; ONLY=group,row narrows it
 	@$(ENVIRONMENT) BUILD=$(BUILD) $(LUA) bench/main.lua "$(ONLY)"

@@ -1,4 +1,4 @@
-// What a C host can do and a script cannot: fork, open other Lua states, and make allocations fail.
+// What a C host can do and a script cannot: fork, open other Lua states, and step in at any allocation.
 #include <lauxlib.h>
 #include <lua.h>
 #include <lualib.h>
@@ -76,6 +76,34 @@ static int starve(lua_State *L) {
   return status == LUA_OK ? 1 : (lua_insert(L, -2), 2);
 }
 
+typedef struct {
+  lua_State *L;
+  lua_Alloc usual;
+  void *shared;
+  lua_Integer left;
+} Countdown;
+
+// Restarting only sets two fields, so it is safe inside an allocation.
+static void *count_down(void *shared, void *block, size_t old_size, size_t size) {
+  Countdown *countdown = shared;
+  if (!block && size && countdown->left-- == 0) lua_gc(countdown->L, LUA_GCRESTART);
+  return countdown->usual(countdown->shared, block, old_size, size);
+}
+
+// (n, f, ...): calls f, and restarts the collector at its allocation number n. Gives whether it came to that,
+// then what pcall would.
+static int collect_at(lua_State *L) {
+  Countdown countdown = {.L = L, .left = luaL_checkinteger(L, 1)};
+  countdown.usual = lua_getallocf(L, &countdown.shared);
+  lua_setallocf(L, count_down, &countdown);
+  int status = lua_pcall(L, lua_gettop(L) - 2, 1, 0);
+  lua_setallocf(L, countdown.usual, countdown.shared);
+  lua_pushboolean(L, countdown.left < 0);
+  lua_pushboolean(L, status == LUA_OK);
+  lua_rotate(L, -3, -1);
+  return 3;
+}
+
 // A sanitizer that was preloaded into this interpreter is not for the shell tools that the specs start.
 static int forget_preload(lua_State *L) {
   (void)L;
@@ -84,11 +112,9 @@ static int forget_preload(lua_State *L) {
 }
 
 __attribute__((visibility("default"))) int luaopen_spec_native_host(lua_State *L) {
-  static const luaL_Reg functions[] = {{"fork", fork_and_wait},
-                                       {"run_states", run_states},
-                                       {"starve", starve},
-                                       {"forget_preload", forget_preload},
-                                       {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"fork", fork_and_wait},    {"run_states", run_states},         {"starve", starve},
+      {"collect_at", collect_at}, {"forget_preload", forget_preload}, {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

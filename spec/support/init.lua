@@ -11,11 +11,11 @@ support.has_gpu = (chosen and cuda.device(chosen).kind or "gpu") == "gpu" and cu
 -- Describes `title` once for each kind of device, which is current in its specs. `body` gets the device's
 -- name.
 function support.each_device(title, body)
+  local _, globals = debug.getupvalue(debug.getinfo(2, "f").func, 1) -- of the spec file
   for _, kind in ipairs({ "cpu", "gpu" }) do
     busted.describe(title .. " #" .. kind, function()
-      local present = kind == "cpu" or support.has_gpu
-      if not present then
-        return busted.pending("needs a GPU")
+      if kind == "gpu" and not support.has_gpu then
+        globals.it = busted.pending -- busted keeps the assignment to this block
       end
       busted.before_each(function()
         cuda.set_device(kind)

@@ -16,6 +16,13 @@ int64_t check_integer(lua_State *L, int index, const char *what) {
   raise_expected(L, index, what, huge ? "an integer that is not too large for 64 bits" : "an integer");
 }
 
+int64_t length_of(lua_State *L, int index) {
+  lua_len(L, index);
+  int64_t length = check_integer(L, -1, "the length of a list");
+  lua_pop(L, 1);
+  return length;
+}
+
 int64_t check_position(lua_State *L, int index, int64_t extent, const char *what) {
   int64_t position = check_integer(L, index, what);
   if (position == 0) raise_error(L, "%s cannot be 0: positions start at 1", what);
@@ -65,7 +72,7 @@ static int64_t check_extent(lua_State *L, int index, bool infer) {
 Shape check_shape(lua_State *L, int index, bool infer) {
   if (lua_type(L, index) == LUA_TNUMBER) return (Shape){1, {check_extent(L, index, infer)}};
   if (!lua_istable(L, index)) raise_expected(L, index, "a shape", "a number or a list of extents");
-  int64_t axes = luaL_len(L, index);
+  int64_t axes = length_of(L, index);
   if (axes < 1 || axes > MAX_AXES) raise_error(L, "a shape has 1 to %d axes, not %" PRId64, MAX_AXES, axes);
   Shape shape = {.ndim = (int)axes};
   for (int axis = 0; axis < shape.ndim; axis++) {

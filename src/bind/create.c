@@ -99,7 +99,7 @@ static int write_sequence(lua_State *L) {
 
 // Gives whether several positions share an element, which makes a view unfit to write.
 static bool read_strides(lua_State *L, int index, Layout *layout) {
-  if (!lua_istable(L, index) || luaL_len(L, index) != layout->shape.ndim)
+  if (!lua_istable(L, index) || length_of(L, index) != layout->shape.ndim)
     raise_error(L, "strides must be a list of one number for each axis of shape %s",
                 shape_text(&layout->shape).text);
   bool repeats = false;

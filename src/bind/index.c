@@ -84,7 +84,7 @@ static Buffer keyed_part(lua_State *L) {
     slice_layout(L, &part.layout, 2, 1, true);
     return part;
   }
-  int64_t count = luaL_len(L, 2);
+  int64_t count = length_of(L, 2);
   if (count > MAX_AXES || count < 0)
     raise_error(L, "%" PRId64 " indices are too many for shape %s", count,
                 shape_text(&part.layout.shape).text);

@@ -13,7 +13,7 @@ typedef struct {
 static void read_size(lua_State *L, int index, const char *what, int64_t least, int64_t size[3]) {
   index = lua_absindex(L, index);
   bool listed = lua_istable(L, index) || test_type(L, index, TYPE_VECTOR);
-  int64_t count = listed ? luaL_len(L, index) : 1;
+  int64_t count = listed ? length_of(L, index) : 1;
   if (count < 1 || count > 3) raise_error(L, "%s takes 1 to 3 sizes, as x, y, z; not %" PRId64, what, count);
   size[1] = size[2] = 1;
   for (int i = 0; i < count; i++) {

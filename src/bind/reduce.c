@@ -5,7 +5,7 @@ static unsigned read_axes(lua_State *L, int index, int ndim) {
   if (!index || lua_isnil(L, index)) return (1U << ndim) - 1;
   bool listed = lua_istable(L, index);
   unsigned axes = 0;
-  for (lua_Integer i = 1, count = listed ? luaL_len(L, index) : 1; i <= count; i++) {
+  for (lua_Integer i = 1, count = listed ? length_of(L, index) : 1; i <= count; i++) {
     if (listed) lua_geti(L, index, i);
     int64_t axis = check_position(L, listed ? -1 : index, ndim, "an axis");
     if (axes >> axis & 1) raise_error(L, "axis %d is named twice", (int)axis + 1);

@@ -16,7 +16,7 @@ static void check_entries(lua_State *L, const Shape *shape) {
 }
 
 static int64_t table_length(lua_State *L, int index) {
-  int64_t length = luaL_len(L, index);
+  int64_t length = length_of(L, index);
   if (length < 0) raise_error(L, "a table's length cannot be negative, as %" PRId64 " is", length);
   if (length > 0) return length;
   lua_pushnil(L);

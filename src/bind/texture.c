@@ -12,7 +12,7 @@ static const char *const ADDRESSES[] = {"clamp", "wrap", "mirror", "border", NUL
 
 static void read_addresses(lua_State *L, int index, int dimensions, TextureFormat *format) {
   bool listed = lua_istable(L, index);
-  lua_Integer count = listed ? luaL_len(L, index) : dimensions;
+  lua_Integer count = listed ? length_of(L, index) : dimensions;
   if (count < 1 || count > dimensions)
     raise_error(L, "address lists %lld modes, and the texture has %d axes", count, dimensions);
   for (int i = 0; i < count; i++) {

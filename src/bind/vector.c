@@ -45,7 +45,7 @@ static int make_vector(lua_State *L) {
       convert_scalar((char *)&made.value + lane * scalar_size(dtype.scalar), dtype.scalar, &value, I64);
     }
   } else {
-    if (dtype.lanes == 1 && lua_istable(L, 2) && luaL_len(L, 2) == 1) {
+    if (dtype.lanes == 1 && lua_istable(L, 2) && length_of(L, 2) == 1) {
       lua_geti(L, 2, 1);
       lua_replace(L, 2);
     }

@@ -32,7 +32,7 @@ static int transpose(lua_State *L) {
 static int permute(lua_State *L) {
   const Layout from = self_buffer(L)->layout;
   bool listed = lua_gettop(L) == 2 && lua_istable(L, 2);
-  lua_Integer count = listed ? luaL_len(L, 2) : lua_gettop(L) - 1;
+  lua_Integer count = listed ? length_of(L, 2) : lua_gettop(L) - 1;
   if (count != from.shape.ndim)
     raise_error(L, "shape %s takes %d axes to permute, not %lld", shape_text(&from.shape).text,
                 from.shape.ndim, count);

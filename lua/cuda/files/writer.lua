@@ -44,6 +44,7 @@ end
 local function or_give_up(writer, f)
   local succeeded, problem = pcall(f)
   if not succeeded then
+    inside_of(writer) -- a finalizer may have freed it, which is then the cause
     writer:free()
     error(problem, 0)
   end

@@ -1,6 +1,20 @@
 // CUDA's maths library and intrinsics on the CPU device.
 #pragma once
 
+inline unsigned long long __brevll(unsigned long long x) {
+  unsigned long long reversed = 0;
+  for (int i = 0; i < 64; i++) reversed |= (x >> i & 1) << (63 - i);
+  return reversed;
+}
+inline unsigned __brev(unsigned x) { return __brevll(x) >> 32; }
+
+inline unsigned __byte_perm(unsigned x, unsigned y, unsigned selector) {
+  unsigned long long bytes = (unsigned long long)y << 32 | x;
+  unsigned result = 0;
+  for (int i = 0; i < 4; i++) result |= unsigned(bytes >> 8 * (selector >> 4 * i & 7) & 255) << 8 * i;
+  return result;
+}
+
 // `name` for floats, doubles and integers, and `namef`.
 #define LUA_CUDA_UNARY(name, in_float, in_double)            \
   inline float name##f(float x) { return in_float; }         \
@@ -143,17 +157,3 @@ LUA_CUDA_ALIAS(unsigned, __usad, (unsigned x, unsigned y, unsigned z), max(x, y)
 LUA_CUDA_ALIAS(unsigned, __funnelshift_r, (unsigned low, unsigned high, unsigned n), ((unsigned long long)high << 32 | low) >> (n & 31))
 LUA_CUDA_ALIAS(unsigned, __funnelshift_l, (unsigned low, unsigned high, unsigned n), ((unsigned long long)high << 32 | low) << (n & 31) >> 32)
     // clang-format on
-
-    inline unsigned long long __brevll(unsigned long long x) {
-  unsigned long long reversed = 0;
-  for (int i = 0; i < 64; i++) reversed |= (x >> i & 1) << (63 - i);
-  return reversed;
-}
-inline unsigned __brev(unsigned x) { return __brevll(x) >> 32; }
-
-inline unsigned __byte_perm(unsigned x, unsigned y, unsigned selector) {
-  unsigned long long bytes = (unsigned long long)y << 32 | x;
-  unsigned result = 0;
-  for (int i = 0; i < 4; i++) result |= unsigned(bytes >> 8 * (selector >> 4 * i & 7) & 255) << 8 * i;
-  return result;
-}

@@ -1,6 +1,6 @@
 -- `make soak`: a million operations of the model test on each kind of device.
 local cuda = require("cuda")
-local model = require("spec.support.model")
+local model = require("spec.abuse.model")
 
 for _, kind in ipairs(#arg > 0 and arg or { "cpu", cuda.device_count() > 0 and "gpu" or nil }) do
   for seed = 1, 10 do

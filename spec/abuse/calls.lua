@@ -1,0 +1,217 @@
+-- One or more right calls of every public function and method, for the other files here to spoil.
+-- Names are those of fixtures.lua. A call marked `~` does as much work as its numbers say, so it gets no large
+-- ones. A call marked `gl` needs a GPU, and one that `fails` is there for its error.
+
+local CALLS = [[
+  whole_script()
+
+  cuda.help("zeros")
+  cuda.type(b)
+  cuda.versions()
+  cuda.device("cpu:1")
+  cuda.set_device(device)
+  cuda.device_count()
+  cuda.devices()
+  cuda.synchronize()
+  device:synchronize()
+  device:with(nothing, 1)
+  device:properties()
+  device:memory_info()
+  device:trim()
+  device:set_memory_limit(1 << 28)
+  device:reset()
+
+  cuda.dtype("f32")
+  cuda.channel_format(8, 8, 0, 0, "signed")
+  cuda.dim3(1, 2, 3)
+  cuda.float3({ 1, 2, 3 })
+  vector:dot({ 1, 2, 3 })
+  vector:cross(vector)
+  vector:length()
+  vector:normalize()
+  vector:lerp(vector, 0.5)
+  vector:clamp(0, 1)
+  vector:minimum(1)
+  vector:maximum(1)
+  vector:abs()
+  vector:floor()
+  vector:unpack()
+  op.index(vector, 1)
+  op.add(vector, 1)
+  op.divide_into(vector, 1)
+  op.add(whole_vector, { 1, 2 })
+  op.divide_into(whole_vector, 1)
+
+  cuda.empty({ 2, 3 }, "f32", { device = device, memory = "device", pitched = true })
+  cuda.zeros(3, { dtype = "u8" })
+  cuda.ones(3)
+  cuda.full(2, { 1, 2 }, "i16x2", { memory = "device" })
+  cuda.empty_like(b, { dtype = "u8" })
+  cuda.zeros_like(array, { device = device })
+  cuda.arange(1, 5, 2, "i32", { memory = "device" })
+  cuda.arange(0.5, 2, { step = 0.5 })
+  cuda.linspace(0, 1, 3, "f64", { device = device })
+  cuda.linspace(0, 4, 3, "i64")
+  cuda.from({ { 1, 2 }, { 3, 4 } }, "f32", { shape = { 4, -1 }, memory = "pinned" })
+  cuda.from({ { 1, 2 }, whole_vector }, "i32x2")
+  cuda.from("abcd", "u16", { shape = 2 })
+  cuda.from(b, { shape = 6, device = "cpu:1" })
+  cuda.wrap(b.ptr, { 2, 2 }, "f32", { strides = { 12, 4 }, device = device, memory = "device", owner = b })
+  cuda.concat({ b, other }, 2)
+  cuda.stack({ b, other }, 1)
+  b:slice(1, { 1, 3, 2 })
+  b:get(1, 2)
+  b:set(1, 2, 3)
+  b:reshape({ 3, -1 })
+  b:transpose(1, 2)
+  b:permute(2, 1)
+  b:flip(1)
+  b:broadcast({ 2, 2, 3 })
+  b:readonly()
+  b:unchecked()
+  b:view("u8")
+  b:join_lanes()
+  pixels:split_lanes()
+  pixels:lane(2)
+  pixels:fill({ 1, 2, 3 }, { stream = stream })
+  b:memset(1, { stream = stream })
+  b:copy({ { 1, 2, 3 }, { 4, 5, 6 } }, { stream = stream })
+  b:copy(pinned)
+  b:clone({ pitched = true })
+  b:astype("u8")
+  b:to("cpu:1")
+  pixels:totable()
+  b:bytes()
+  b:synchronize()
+  op.index(b, { 1, { 1, 2 } })
+  op.assign(b, { {}, 2 }, { 1, 2 })
+  op.assign(b, 1, 5)
+
+  op.add(b, other)
+  op.add(pixels, { 1, 2, 3 })
+  op.divide_into(b, 2)
+  op.less(b, 2) fails
+  b:clamp(1, 2)
+  cuda.where(b, other, 1)
+  cuda.minimum(b, 1)
+  cuda.maximum(b, 1)
+  b:sum({ 1 }, { keepdims = false, dtype = "f32", out = row })
+  cuda.elementwise("x, y", "x + y", { dtype = "f32", preamble = "" })
+  fused(b, 1)
+  fused:into(other, b, 1)
+  cuda.reduction("x", { map = "x", reduce = "a + b", identity = 0, dtype = "f32", preamble = "" })
+  total(b)
+  total:along({ 1 }, b)
+  total:into(row, b)
+  cuda.rand({ 2, 3 }, "f32", { seed = 1, memory = "device" })
+  cuda.randn(6)
+  cuda.equal(b, other)
+  cuda.allclose(b, other, { rtol = 0.5, atol = 0.5 })
+
+  cuda.stream({ priority = -1, device = device, ordered = true })
+  cuda.current_stream()
+  stream:with(nothing, 1)
+  stream:synchronize()
+  stream:query()
+  stream:wait(event)
+  stream:event()
+  cuda.event({ timing = true })
+  event:record(stream)
+  event:query()
+  event:synchronize()
+  event:elapsed(event)
+  ~ cuda.time(nothing, { warmup = 1, repeats = 2 })
+  cuda.graph(fill_b)
+  graph:launch({ stream = stream })
+
+  cuda.texture_array({ 2, 2 }, "u8x2", { layered = true, surface = true, device = device })
+  cuda.texture_array(b, { surface = true })
+  array:slice(1, { 1, 2 })
+  array:flat(2, 5)
+  array:copy(b, { stream = stream })
+  array:fill(1, { stream = stream })
+  array:totable()
+  array:bytes()
+  cuda.texture(array, { filter = "linear", address = { "border", "wrap" }, normalized = true, border = 1 })
+  cuda.texture(bytes, { read = "normalized" })
+  texture:options()
+  texture:sample(0.5, 0.5)
+  layers:sample(row, { layer = 1, stream = stream })
+  cuda.surface(array)
+
+  gl cuda.gl.devices()
+  gl cuda.gl.set_device()
+  gl cuda.gl.register_buffer(gl_buffer, { access = "read" })
+  gl cuda.gl.register_image(gl_texture, "2d", { access = "write", surface = true })
+  gl gl_resource:map("f32", { shape = { 4, 4 } })
+  gl gl_resource:unmap()
+  gl gl_resource:free()
+
+  cuda.compile(SOURCE, { name = "k.cu", options = { "-DA" }, defines = { B = 1 } })
+  cuda.compile(SOURCE, { include_dirs = { "headers" }, headers = { ["h.h"] = "" }, instances = { "g<1>" } })
+  cuda.load_module("k.cu", { name = "k.cu" })
+  cuda.kernel(SOURCE, "f", { name = "kernel.cu" })
+  module:kernel("f")
+  module:kernels()
+  module:global("t", "u64")
+  module:bind_texture("t", texture)
+  module:texture("t")
+  ~ kernel(1, b, 1, { 1, 2 }, b, { width = 1, height = 1 }, texture, "ab")
+  ~ kernel({ threads = { 1, 2 }, block = { 2, 2 }, shared = 4, stream = stream }, b, 1, 1, b, b, surface, "ab")
+  ~ configured(b, 1, 1, b, array, 0, "ab")
+  kernel:configure({ grid = 1, stream = stream })
+  kernel:configure({ over = b })
+  kernel:attributes()
+  kernel:occupancy({ 32, 2 }, 4)
+
+  cuda.load("in.npy", { format = "npy", dtype = "f64", shape = 6, device = device, memory = "device", pitched = true })
+  cuda.load("in.npy", { into = b })
+  cuda.load("in.raw", { dtype = "f32", shape = { -1, 2 }, offset = 8 })
+  cuda.load("in.png", { channels = 4 })
+  cuda.info("in.raw", { dtype = "f32", shape = { 2, 3 } })
+  cuda.save("out.npy", b, { format = "npy" })
+  cuda.save("out.png", array)
+  cuda.chunks("in.npy", { rows = 1, progress = nothing, dtype = "f64", memory = "pinned" })
+  cuda.writer("out.npy", { dtype = "f32", row_shape = { 3 }, format = "npy" })
+  writer:write(b)
+  writer:close()
+  cuda.show(b, { width = 10, min = 0, max = 9 })
+  cuda.show(row, { width = 10, min = 0, max = 9 })
+]]
+
+local lines = {}
+local function add_each(names, format)
+  for name in names:gmatch("%S+") do
+    lines[#lines + 1] = format:format(name)
+  end
+end
+for line in CALLS:gmatch("%S[^\n]*") do
+  lines[#lines + 1] = line
+end
+add_each("abs sqrt exp log sin cos tanh floor ceil round", "b:%s()")
+add_each("lt le gt ge eq ne", "b:%s(1)")
+add_each("prod mean min max argmin argmax any all", "b:%s()")
+add_each("b array texture surface stream event graph module kernel writer", "%s:free()")
+add_each("device stream event graph array texture surface module kernel writer", "op.index(%s, 'freed') fails")
+add_each("vector stream module", "op.assign(%s, 'x', 1) fails")
+for stem in ("char uchar short ushort int uint long ulong longlong ulonglong float double"):gmatch("%S+") do
+  for lanes = 1, 4 do
+    lines[#lines + 1] = ("cuda.%s%d(%s)"):format(stem, lanes, ("1"):rep(lanes, ", "))
+  end
+end
+
+local calls = {}
+for i, line in ipairs(lines) do
+  local mark, callee, arguments, may_fail = line:match("^(%S-) ?([%w_.:]+)%((.*)%)(.*)$")
+  local receiver, method = callee:match("^(.*):(.*)$")
+  local expression = receiver and ("%s.%s, %s"):format(receiver, method, receiver) or callee
+  calls[i] = {
+    text = line,
+    source = ("return %s%s%s"):format(expression, arguments == "" and "" or ", ", arguments),
+    is_operator = callee:find("^op%.") ~= nil,
+    is_laborious = mark == "~",
+    needs_gl = mark == "gl",
+    may_fail = may_fail ~= "",
+  }
+end
+return calls

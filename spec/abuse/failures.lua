@@ -1,0 +1,46 @@
+-- Makes each Lua allocation, and then each C allocation and back-end call, of each right call fail in turn.
+package.cpath = package.cpath:gsub("%?%.so", "failing/?.so", 1) .. ";" .. package.cpath
+
+local calls = require("spec.abuse.calls")
+local fixtures = require("spec.abuse.fixtures")
+local host = require("spec.native.host")
+local outcome = require("spec.abuse.outcome")
+
+local plan_failure = package.loadlib(package.searchpath("cuda.core", package.cpath), "luaopen_cuda_failing")()
+
+-- Each makes call number n fail, and gives whether there were that many, then what pcall would.
+local function in_lua(n, f)
+  local finished, problem = host.starve(f, n)
+  return not finished and problem:find("memory") ~= nil, finished, problem
+end
+
+local function in_c(n, f)
+  plan_failure(n)
+  local finished, problem = pcall(f)
+  return plan_failure(-1), finished, problem
+end
+
+local function attempt(call, fail, n)
+  local evaluate, made = fixtures.new()
+  local values = table.pack(evaluate(call.source))
+  local reached, finished, problem = fail(n, function()
+    outcome.call(table.unpack(values, 1, values.n))
+  end)
+  local planned = reached and not finished and (problem:find("memory") or problem:find("planned failure"))
+  if not (finished or planned or call.may_fail) then
+    outcome.complain(call, "with failure " .. n, problem)
+  end
+  fixtures.free(made)
+  return reached
+end
+
+for _, call in ipairs(calls) do
+  for _, fail in ipairs(not call.needs_gl and { in_lua, in_c } or {}) do
+    attempt(call, fail, math.maxinteger) -- compiles what it needs
+    local n = 0
+    while attempt(call, fail, n) do
+      n = n + 1 + n // 500 * 7
+    end
+  end
+end
+outcome.check_leaks()

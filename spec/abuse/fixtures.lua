@@ -1,0 +1,116 @@
+-- The objects that calls.lua names. Each call gets its own, made when it first names them.
+local cuda = require("cuda")
+
+local SOURCE = [[
+  struct Pair { char a, b; };
+  __device__ cudaTextureObject_t t;
+  template <int N> __global__ void g() {}
+  __global__ void f(float *, int, float2, cudaPitchedPtr, cudaExtent, cudaTextureObject_t, Pair) {}]]
+local VALUES = { { 1, 2, 3 }, { 4, 5, 6 } }
+
+local MAKERS = {
+  b = "cuda.from(VALUES)",
+  other = "cuda.from(VALUES)",
+  pinned = "cuda.from(VALUES, { memory = 'pinned' })",
+  pixels = "cuda.from(VALUES, 'u8x3')",
+  row = "cuda.from(VALUES[1])",
+  bytes = "cuda.from('abc')",
+  array = "cuda.texture_array({ 2, 3 }, { surface = true }):copy(VALUES)",
+  layered = "cuda.texture_array({ 2, 3 }, { layered = true }):copy(VALUES)",
+  texture = "cuda.texture(array)",
+  layers = "cuda.texture(layered)",
+  surface = "cuda.surface(array)",
+  stream = "cuda.stream()",
+  event = "cuda.event():record()",
+  fill_b = "(function(b) return function() b:clone():fill(1) end end)(b)",
+  graph = "cuda.graph(fill_b)",
+  module = "cuda.compile(SOURCE)",
+  kernel = "module:kernel('f')",
+  configured = "kernel:configure({ over = other, stream = stream })",
+  writer = "cuda.writer('out.npy'):write(other)",
+  gl_resource = "cuda.gl.register_buffer(gl_buffer)",
+}
+
+local WHOLE_SCRIPT = [[
+  local cuda = require("cuda")
+  local module <close> = cuda.compile("__device__ int n; __global__ void f(float *x) { x[0] += ++n; }")
+  local s, a = cuda.stream(), cuda.from({ { 1, 2 }, { 3, 4 } }, { pitched = true })
+  local b = s:with(a.clone, a:transpose())
+  local graph = cuda.graph(function() module:kernel("f")({ grid = 1, block = 1, stream = s }, b) b[2] = { 5, 6 } end)
+  graph:launch()
+  cuda.save("out.npy", b:to("pinned"):to("cpu:1"))
+  local texel = cuda.texture(cuda.texture_array(b)):sample(1, 1)
+  if (cuda.load("out.npy") + 1):sum() + texel + module:global("n")[1] ~= 27 then
+    error("a wrong result", 0)
+  end]]
+
+local shared = {
+  whole_script = load(WHOLE_SCRIPT, "=script"),
+  cuda = cuda,
+  SOURCE = SOURCE,
+  VALUES = VALUES,
+  device = cuda.device(),
+  vector = cuda.float3(1, 2, 3),
+  whole_vector = cuda.int2(1, 2),
+  fused = cuda.elementwise("x, y", "x + y"),
+  total = cuda.reduction("x", { reduce = "a + b", identity = 0 }),
+  nothing = function() end,
+  op = {},
+}
+for name, code in pairs({
+  index = "return a[b]",
+  assign = "a[b] = c",
+  add = "return a + b",
+  divide_into = "return b // a",
+  less = "return a < b",
+}) do
+  shared.op[name] = load("local a, b, c = ... " .. code, "=script")
+end
+
+local fixtures = { has_gl = cuda.device().kind == "gpu" }
+if fixtures.has_gl then
+  shared.gl_buffer, shared.gl_texture = require("spec.native.opengl").open()
+end
+
+-- Files go in the current folder.
+os.execute("mkdir headers")
+assert(assert(io.open("k.cu", "w")):write(SOURCE)):close()
+for _, path in ipairs({ "in.npy", "in.raw", "in.png" }) do
+  local values <close> = cuda.from(VALUES)
+  cuda.save(path, values)
+end
+
+-- Gives a function that evaluates Lua source among new fixtures, and the table of those made so far.
+function fixtures.new()
+  local made, names = {}, {}
+  local function evaluate(source)
+    return assert(load(source, "=script", "t", names))()
+  end
+  setmetatable(names, {
+    __index = function(_, name)
+      made[name] = made[name] or MAKERS[name] and evaluate("return " .. MAKERS[name])
+      return made[name] or assert(shared[name], name)
+    end,
+  })
+  return evaluate, made
+end
+
+function fixtures.free(made)
+  for _, object in pairs(made) do
+    if cuda.type(object) then
+      object:free()
+    end
+  end
+end
+
+-- Whether the buffers and arrays that are still alive hold their first values.
+function fixtures.are_unchanged(made)
+  for _, name in ipairs({ "b", "other", "array" }) do
+    if made[name] and not made[name].freed and made[name]:bytes() ~= string.pack("ffffff", 1, 2, 3, 4, 5, 6) then
+      return false
+    end
+  end
+  return true
+end
+
+return fixtures

@@ -1,0 +1,61 @@
+-- Judges what a spoiled call did. Each complaint is a line on stderr.
+local core = require("cuda.core")
+local cuda = require("cuda")
+
+local outcome = { PASSED_THROUGH = setmetatable({}, { __name = "the script's own error" }) }
+
+-- Calls from a chunk named "script", where errors must point.
+outcome.call = load("local f = ... return (f(select(2, ...)))", "=script")
+
+function outcome.complain(call, how, problem)
+  io.stderr:write(("%s, %s: %s\n"):format(call.text, how, tostring(problem):sub(1, 300)))
+end
+
+local function is_clear(problem)
+  return problem == outcome.PASSED_THROUGH
+    or type(problem) == "string"
+      and problem:find("^script:%d+: ")
+      and not (problem:find("attempt to") or problem:find("bad argument") or problem:find("(null)", 1, true))
+end
+
+-- Printing reads a result's memory, which a wrapped pointer may not have.
+local function use(call, result)
+  if type(result) == "function" and call.text:find("^cuda%.chunks") then
+    repeat
+    until not outcome.call(result)
+  elseif cuda.type(result) and not call.text:find("^cuda%.wrap") then
+    outcome.call(tostring, result)
+  end
+end
+
+function outcome.judge(call, how, succeeded, result)
+  if succeeded then
+    succeeded, result = pcall(use, call, result)
+  end
+  if not succeeded and not is_clear(result) then
+    outcome.complain(call, how, result)
+  end
+end
+
+-- Compiling each odd mixture of types takes many minutes, so it is done only with COMPILE=1.
+function outcome.stop_compilers()
+  local function refuse()
+    error(outcome.PASSED_THROUGH)
+  end
+  if not os.getenv("COMPILE") then
+    core.run_program, core.run_nvrtc = refuse, refuse
+  end
+end
+
+-- Nothing may be left once the objects are gone.
+function outcome.check_leaks()
+  collectgarbage()
+  collectgarbage()
+  for _, device in ipairs({ cuda.device(), cuda.device("cpu:1") }) do
+    device:synchronize()
+    assert(device:memory_info().used == 0, "memory has leaked")
+  end
+  assert(#core.find_paths(".lua-cuda-*") == 0, "a temporary file was left")
+end
+
+return outcome

@@ -1,0 +1,40 @@
+-- Runs a finalizer that frees everything, at each Lua allocation of each right call in turn.
+local calls = require("spec.abuse.calls")
+local cuda = require("cuda")
+local fixtures = require("spec.abuse.fixtures")
+local host = require("spec.native.host")
+local outcome = require("spec.abuse.outcome")
+
+-- Past these, the allocations of long calls are sampled.
+local EVERY_ALLOCATION_UP_TO = 500
+
+local function interrupt(call, allocation, resets)
+  collectgarbage("stop")
+  local evaluate, made = fixtures.new()
+  local values, armed = table.pack(evaluate(call.source)), true
+  setmetatable({}, {
+    __gc = function()
+      if armed and not (resets and pcall(cuda.device().reset, cuda.device())) then
+        fixtures.free(made)
+      end
+    end,
+  })
+  local reached, succeeded, result = host.collect_at(allocation, outcome.call, table.unpack(values, 1, values.n))
+  armed = false
+  outcome.judge(call, ("%s at allocation %d"):format(resets and "reset" or "freed", allocation), succeeded, result)
+  fixtures.free(made)
+  return reached
+end
+
+-- With steps this large, a restarted collector runs a whole cycle at its next chance.
+collectgarbage("incremental", 200, 1000, 40)
+for _, call in ipairs(calls) do
+  for _, resets in ipairs((fixtures.has_gl or not call.needs_gl) and { false, true } or {}) do
+    interrupt(call, math.maxinteger) -- compiles what it needs
+    local allocation = 0
+    while interrupt(call, allocation, resets) do
+      allocation = allocation + 1 + allocation // EVERY_ALLOCATION_UP_TO * 7
+    end
+  end
+end
+outcome.check_leaks()

@@ -1,0 +1,143 @@
+-- Puts each wrong value in each place of each right call: as an argument, an option or an entry of a list.
+local calls = require("spec.abuse.calls")
+local core = require("cuda.core")
+local cuda = require("cuda")
+local fixtures = require("spec.abuse.fixtures")
+local outcome = require("spec.abuse.outcome")
+
+local function raise()
+  error(outcome.PASSED_THROUGH)
+end
+
+local function with_length(length)
+  return setmetatable({ 1 }, {
+    __len = function()
+      return length
+    end,
+  })
+end
+
+local cyclic, deep = {}, {}
+cyclic[1] = cyclic
+for _ = 1, 10000 do
+  deep = { deep }
+end
+
+local WRONG = {}
+local function add(name, make)
+  WRONG[#WRONG + 1] = { name = name, make = make }
+end
+local names = { cyclic = cyclic, deep = deep, raise = raise, with_length = with_length, cuda = cuda }
+for source in
+  ([[nil; true; false; 0; -1; 7; 2.5; -0.0; 0 / 0; 1 / 0; -1 / 0; 1e300; 5e-324; 2 ^ 62; 2 ^ 63; math.maxinteger;
+  math.mininteger; 1 << 31; (1 << 32) + 1; ""; "1"; "%s"; "a\0b"; "\xff"; ("x"):rep(5000); "bool"; "f64x4"; {}; { 0 };
+  { 1, 2 }; { -1, math.mininteger, math.mininteger }; { { 1 }, { 1, 2 } }; { 1, nil, 3 }; { [true] = 1 }; cyclic; deep;
+  setmetatable({}, { __index = raise, __len = raise, __pairs = raise, __tostring = raise, __eq = raise });
+  with_length(1 << 40); with_length(-1); with_length("long"); raise; coroutine.running(); io.stdin; cuda.null;
+  cuda.device("cpu:1"); cuda.ulong4(-1);]]):gmatch("%s*(.-);")
+do
+  add(source, load("return " .. source, "=wrong", "t", setmetatable(names, { __index = _G })))
+end
+for source in
+  ([[cuda.zeros({ 2, 0 }); row:broadcast({ 2, 3 }); pixels:to("cpu:1"); array:flat(2, 4); pinned; array; texture;
+  surface; stream; event; graph;]]):gmatch("%s*(.-);")
+do
+  add(source, function(evaluate)
+    return evaluate("return " .. source)
+  end)
+end
+add("the same, freed", function(_, right)
+  local kind = cuda.type(right)
+  return kind and kind ~= "device" and kind ~= "vector" and right:free() or right
+end)
+add("the same, with metamethods that free everything", function(_, right, made)
+  local function after_freeing(value)
+    fixtures.free(made)
+    cuda.device():reset()
+    return value
+  end
+  if type(right) ~= "table" then
+    return right
+  end
+  return setmetatable({}, {
+    __index = function(_, key)
+      return after_freeing(right[key])
+    end,
+    __len = function()
+      return after_freeing(#right)
+    end,
+  })
+end)
+local LARGE = { ["1 << 31"] = true, ["(1 << 32) + 1"] = true, ["2 ^ 62"] = true, ["math.maxinteger"] = true }
+
+-- Lists the paths of keys to every value in the arguments, and to one more entry of each list.
+local function list_places(values, path, places)
+  for key, value in pairs(values) do
+    if key ~= "n" then
+      local place = { table.unpack(path) }
+      place[#place + 1], places[#places + 1] = key, place
+      if type(value) == "table" and not getmetatable(value) then
+        list_places(value, place, places)
+      end
+    end
+  end
+  places[#places + 1] = { table.unpack(path) }
+  table.insert(places[#places], (values.n or #values) + 1)
+  return places
+end
+
+local function spoil(call, place, wrong)
+  local evaluate, made = fixtures.new()
+  local values = table.pack(evaluate(call.source))
+  local holder, key = values, place[#place]
+  for i = 1, #place - 1 do
+    holder = holder[place[i]]
+  end
+  holder[key], values.n = wrong.make(evaluate, holder[key], made), math.max(values.n, place[1])
+  local how = ("with %s at %s"):format(wrong.name, table.concat(place, "."))
+  local succeeded, result = pcall(outcome.call, table.unpack(values, 1, values.n))
+  outcome.judge(call, how, succeeded, result)
+  if not succeeded and not fixtures.are_unchanged(made) then
+    outcome.complain(call, how, "it failed, and changed a buffer")
+  end
+  fixtures.free(made)
+end
+
+local device, called, plans = cuda.device(), {}, {}
+for _, call in ipairs(calls) do
+  if fixtures.has_gl or not call.needs_gl then
+    local evaluate, made = fixtures.new()
+    local values = table.pack(evaluate(call.source))
+    local succeeded, problem = pcall(table.unpack(values, 1, values.n))
+    assert(succeeded or call.may_fail, call.text .. ": " .. tostring(problem))
+    called[values[1]], plans[#plans + 1] = true, { call = call, places = list_places(values, {}, {}) }
+    fixtures.free(made)
+  end
+end
+
+local owners = { cuda = cuda, gl = fixtures.has_gl and cuda.gl or nil }
+for class in ("device buffer vector stream event graph array texture surface module kernel writer"):gmatch("%S+") do
+  owners[class] = core.classes[class].members
+end
+owners.gl_resource = fixtures.has_gl and core.classes.gl_resource.members or nil
+for owner, members in pairs(owners) do
+  for name, member in pairs(members) do
+    assert(type(member) ~= "function" or called[member], ("calls.lua lacks %s.%s"):format(owner, name))
+  end
+end
+
+outcome.stop_compilers()
+for _, plan in ipairs(plans) do
+  local call = plan.call
+  for _, place in ipairs(plan.places) do
+    -- Place 1 is the function. An operator needs its object, to be ours.
+    for _, wrong in ipairs(place[1] > (call.is_operator and 2 or 1) and WRONG or {}) do
+      if not (call.is_laborious and LARGE[wrong.name]) then
+        cuda.set_device(device)
+        device:set_memory_limit(1 << 28)
+        spoil(call, place, wrong)
+      end
+    end
+  end
+end
+outcome.check_leaks()
