@@ -153,7 +153,8 @@ function Program:free_stream()
 end
 
 function Program:wait_for_event()
-  self:stream_on(pick(self.devices)):wait(self:stream_on(pick(self.devices)):event())
+  local device = pick(self.devices)
+  self:stream_on(device):wait(self:stream_on(device):event())
 end
 
 function Program.collect()
