@@ -179,6 +179,12 @@ local function describe_engine(engine)
     end
   end)
 
+  it("transposes sides that are long enough to be taken in bands", function()
+    check_copy({ { 26007, 150 }, "f32", view = method("transpose") })
+    check_copy({ { 25664, 128 }, "f32", view = method("transpose") })
+    check_copy({ { 211, 9, 3, 150 }, "u8", view = method("permute", 3, 4, 2, 1) })
+  end)
+
   it("interleaves and separates 2 to 4 channels", function()
     local cases = { { "u8", "u8" }, { "u8", "f32" }, { "f32", "u8" }, { "f16", "f16" }, { "f32", "f32" } }
     for channels = 2, 4 do

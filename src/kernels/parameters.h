@@ -63,8 +63,16 @@ typedef struct {
   Steps steps;
 } GeneralParameters;
 
-// A tile is a box of the copy. At most two axes are cut short at the edge of the data: they are the
-// first two of the grid, and `cut` names them as 1 and 2.
+// A tile is a box of the copy. At most two axes are cut short at the edge of the data: `cut` names them
+// as 1 and 2.
+
+// An axis from one tile to the next.
+typedef struct {
+  Step step;
+  int along_cut[2]; // elements for each step
+} GridAxis;
+
+enum { UNROLLED_GRID_AXES = 2 };
 
 // An axis from one run of a tile to the next.
 typedef struct {
@@ -95,7 +103,8 @@ typedef struct {
   char *dst;
   const char *src;
   Types types;
-  int cut_extent[2], cut_tile[2], cut_advance[2];
+  int cut_extent[2], cut_tile[2];
+  int reads_ahead; // whether loads should bring their surroundings into the cache
   // Writing part of a sector is slow. So where the destination's runs would end inside one, tiles overlap
   // along the first cut axis, and each stores from one sector boundary to another. Else the mask is 0.
   int sector_mask, advance_bytes;
@@ -103,7 +112,8 @@ typedef struct {
   int digit_count, loop_digit, loop_turns, loop_dst, loop_src;
   Digit digits[KERNEL_AXES]; // at least two
   TileSide load, store;
-  Steps grid;
+  int grid_count;
+  GridAxis grid[KERNEL_AXES + 1]; // one axis may be split in two
 } TileParameters;
 
 typedef struct {

@@ -15,15 +15,19 @@ struct Tile {
 DEVICE Tile find_tile(const TileParameters &p) {
   Tile tile = {p.dst, p.src, {}, false};
   uint32_t index = blockIdx.x;
+  int start[2] = {};
+  auto add_digit = [&](const GridAxis &axis) {
+    uint32_t digit = take_digit(index, axis.step.extent);
+    tile.dst += digit * axis.step.dst;
+    tile.src += digit * axis.step.src;
+    for (int i = 0; i < 2; i++) start[i] += int(digit) * axis.along_cut[i];
+  };
 #pragma unroll
-  for (int i = 0; i < 2; i++) {
-    uint32_t digit = take_digit(index, p.grid.axes[i].extent);
-    tile.dst += digit * p.grid.axes[i].dst;
-    tile.src += digit * p.grid.axes[i].src;
-    tile.missing[i] = max(int(digit) * p.cut_advance[i] + p.cut_tile[i] - p.cut_extent[i], 0);
-    if (i == 0) tile.leads = digit == 0;
-  }
-  add_offsets(index, p.grid, 2, tile.dst, tile.src);
+  for (int i = 0; i < UNROLLED_GRID_AXES; i++) add_digit(p.grid[i]);
+#pragma unroll 1
+  for (int i = UNROLLED_GRID_AXES; i < p.grid_count; i++) add_digit(p.grid[i]);
+  for (int i = 0; i < 2; i++) tile.missing[i] = max(start[i] + p.cut_tile[i] - p.cut_extent[i], 0);
+  tile.leads = start[0] == 0;
   return tile;
 }
 
@@ -77,7 +81,11 @@ DEVICE void load_tile(const TileParameters &p, const Tile &tile, char *memory) {
   for_each_chunk(p.load, tile, tile.src, whole, [&](const char *global, int shared, int, int) {
 #if __CUDA_ARCH__ >= 800
     uint32_t address = uint32_t(__cvta_generic_to_shared(memory + shared));
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global) : "memory");
+    if (p.reads_ahead)
+      asm volatile("cp.async.cg.shared.global.L2::256B [%0], [%1], 16;" ::"r"(address), "l"(global)
+                   : "memory");
+    else
+      asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global) : "memory");
 #else
     store<CHUNK_BYTES>(memory + shared, load<CHUNK_BYTES>(global));
 #endif
@@ -163,6 +171,7 @@ template <typename MoveLine>
 DEVICE void copy_tile(const TileParameters &p) {
   DYNAMIC_SHARED(memory);
   Tile tile = find_tile(p);
+  if (tile.missing[0] >= p.cut_tile[0]) return; // the last band may reach past the data
   auto move_line = [&](char *dst, const char *src, int count) { MoveLine()(p, dst, src, count); };
   PHASES(load_tile(p, tile, memory), rearrange(p, tile, memory, move_line), store_tile(p, tile, memory));
 }

@@ -1,6 +1,8 @@
 // Chooses the box of a tiled copy, and lays it out in shared memory.
 #include "backend/gpu/plan.h"
 
+#include <string.h>
+
 enum {
   WARP = 32,
   PADDINGS = 4,
@@ -8,6 +10,8 @@ enum {
   LONG_RUN = 2048,           // bytes; ragged ends matter little from here on
   SHARED_BUDGET = 40 * 1024, // before padding; five or six blocks fit a multiprocessor
   MAX_SHARED = 48 * 1024,
+  NEAR_TILES = 400, // what one of them reads stays in the cache while this many go by
+  BAND_TILES = 128,
 };
 
 // The source or the destination.
@@ -106,13 +110,16 @@ static int64_t shared_bytes(Tiling *tiling) {
   return tiling->dst.bytes + tiling->src.bytes;
 }
 
-static bool grow(Tiling *tiling, int axis) {
-  if (axis < 0) return false;
+static bool grow(Tiling *tiling, int axis, int64_t more) {
   int64_t before = tiling->box[axis];
-  tiling->box[axis] = min64(2 * before, tiling->extents[axis]);
+  tiling->box[axis] = min64(before + more, tiling->extents[axis]);
   if (shared_bytes(tiling) <= SHARED_BUDGET) return true;
   tiling->box[axis] = before;
   return false;
+}
+
+static bool double_along(Tiling *tiling, int axis) {
+  return axis >= 0 && grow(tiling, axis, tiling->box[axis]);
 }
 
 // Whether runs of the destination can start inside a sector, whatever the box.
@@ -135,7 +142,9 @@ static void choose_box(Tiling *tiling, int dst_weight) {
         if (++for_dst == tiling->ndim) return;
     }
     bool dst_first = tiling->dst.high <= dst_weight * (tiling->src.high - tiling->src.low);
-    if (!grow(tiling, dst_first ? for_dst : for_src) && !grow(tiling, dst_first ? for_src : for_dst)) return;
+    if (!double_along(tiling, dst_first ? for_dst : for_src) &&
+        !double_along(tiling, dst_first ? for_src : for_dst))
+      return;
   }
 }
 
@@ -162,6 +171,15 @@ static void even_out(Tiling *tiling) {
     int64_t multiple = axis == tiling->overlapped ? 1 : common_alignment((uint64_t)step, SECTOR / narrowest);
     tiling->box[axis] -= step - round_up(ceil_div(extent, ceil_div(extent, step)), multiple);
   }
+}
+
+// Overlapping tiles are ragged anyway, so the source's runs may as well take the memory that is left.
+static void stretch_source(Tiling *tiling) {
+  int axis = find_runs(&tiling->src, tiling);
+  if (tiling->overlapped < 0 || axis < 0 || axis == tiling->overlapped) return;
+  for (int64_t more = tiling->box[axis] / 2, least = max64(more / 4, 1); more >= least; more /= 2)
+    grow(tiling, axis, more);
+  even_out(tiling);
 }
 
 static int64_t box_count(const Tiling *tiling) {
@@ -286,29 +304,63 @@ static void set_order(TileParameters *tile, const Tiling *tiling, const Order *o
   tile->loop_src = loop->src * (int)loop->extent.divisor;
 }
 
-// Numbers the cut axes in `cuts`, and returns the number of tiles.
-static int64_t set_grid(TileParameters *tile, const Tiling *tiling, int *cuts) {
-  int64_t tiles = 1;
-  int cut_count = 0;
-  tile->grid.count = 2;
-  for (int i = 0; i < 2; i++) {
-    tile->grid.axes[i] = step_of(1, 0, 0);
-    tile->cut_extent[i] = tile->cut_tile[i] = tile->cut_advance[i] = 1;
+static int64_t places_along(const Tiling *tiling, int axis) {
+  return ceil_div(tiling->extents[axis], advance(tiling, axis));
+}
+
+// Numbers the cut axes in `cuts`, and gives the last of them.
+static int set_cuts(TileParameters *tile, const Tiling *tiling, int *cuts) {
+  int last = 0;
+  for (int i = 0; i < 2; i++) tile->cut_extent[i] = tile->cut_tile[i] = 1;
+  for (int axis = 0, count = 0; axis < tiling->ndim; axis++) {
+    if (tiling->box[axis] == 1 || places_along(tiling, axis) == 1) continue;
+    tile->cut_extent[count] = (int)tiling->extents[axis];
+    tile->cut_tile[count] = (int)tiling->box[axis];
+    cuts[last = axis] = ++count;
   }
+  return last;
+}
+
+// Adds `places` places along the axis, each `spacing` tiles from the one before.
+static void add_grid_axis(Plan *plan, const Tiling *tiling, const int *cuts, int axis, int64_t places,
+                          int64_t spacing) {
+  if (places == 1) return;
+  int64_t step = spacing * advance(tiling, axis);
+  GridAxis *added = &plan->tile.grid[plan->tile.grid_count++];
+  *added =
+      (GridAxis){step_of(places, step * tiling->dst.strides[axis], step * tiling->src.strides[axis]), {0}};
+  if (cuts[axis]) added->along_cut[cuts[axis] - 1] = (int)step;
+  plan->blocks *= (uint32_t)places;
+}
+
+// Tiles follow the destination's order. But neighbours along the source's cut axis share cache lines, so that
+// axis comes before NEAR_TILES have gone by, and a long first axis is taken in bands.
+static void set_grid(Plan *plan, const Tiling *tiling, const int *cuts, int last_cut) {
+  int64_t band[MAX_WALK_AXES];
+  plan->blocks = 1;
+  plan->tile.grid_count = 0;
   for (int axis = 0; axis < tiling->ndim; axis++) {
-    int64_t box = tiling->box[axis], step = advance(tiling, axis),
-            places = ceil_div(tiling->extents[axis], step);
-    if (places == 1) continue;
-    int at = box > 1 ? cut_count++ : tile->grid.count++;
-    tile->grid.axes[at] = step_of(places, step * tiling->dst.strides[axis], step * tiling->src.strides[axis]);
-    tiles *= places;
-    if (box == 1) continue;
-    cuts[axis] = cut_count;
-    tile->cut_extent[at] = (int)tiling->extents[axis];
-    tile->cut_tile[at] = (int)box;
-    tile->cut_advance[at] = (int)step;
+    int64_t places = places_along(tiling, axis);
+    if (axis == last_cut || (axis < last_cut && plan->blocks * places <= NEAR_TILES))
+      band[axis] = places;
+    else
+      band[axis] = cuts[axis] ? ceil_div(places, ceil_div(places, BAND_TILES)) : 1;
+    add_grid_axis(plan, tiling, cuts, axis, band[axis], 1);
   }
-  return tiles;
+  for (int axis = 0; axis < tiling->ndim; axis++)
+    add_grid_axis(plan, tiling, cuts, axis, ceil_div(places_along(tiling, axis), band[axis]), band[axis]);
+  for (int i = plan->tile.grid_count; i < UNROLLED_GRID_AXES; i++)
+    plan->tile.grid[i] = (GridAxis){step_of(1, 0, 0), {0}};
+}
+
+// Whether the bytes round a run of the source are read soon, by this tile or by one near it.
+static bool has_dense_source(Tiling *tiling) {
+  int axis = find_runs(&tiling->src, tiling);
+  if (axis >= 0 && tiling->box[axis] == 1) return false;
+  Tiling whole = *tiling;
+  memcpy(whole.box, whole.extents, sizeof whole.box);
+  find_runs(&whole.src, &whole);
+  return whole.src.high - whole.src.low >= 2 * (int64_t)LONG_RUN;
 }
 
 static void set_side(TileSide *out, const Side *side, const Tiling *tiling, const int *cuts, int64_t start) {
@@ -342,6 +394,7 @@ bool plan_tile(const Copy *copy, Plan *plan) {
     choose_overlap(&tiling);
   }
   even_out(&tiling);
+  stretch_source(&tiling);
   Order order = choose_order(&tiling);
   int64_t bytes = tiling.dst.bytes + tiling.src.bytes;
   if (bytes > MAX_SHARED || !is_worthwhile(&tiling)) return false;
@@ -350,7 +403,8 @@ bool plan_tile(const Copy *copy, Plan *plan) {
   int cuts[MAX_WALK_AXES] = {0};
   plan->kernel = copy_converts(copy) ? (KernelName){FAMILY_TILE, "tile_convert", {0}}
                                      : (KernelName){FAMILY_TILE, "tile", {copy->dst_size}};
-  plan->blocks = (uint32_t)set_grid(tile, &tiling, cuts);
+  set_grid(plan, &tiling, cuts, set_cuts(tile, &tiling, cuts));
+  tile->reads_ahead = has_dense_source(&tiling);
   plan->shared_bytes = (uint32_t)bytes;
   tile->dst = walk->dst;
   tile->src = walk->src;
