@@ -115,7 +115,7 @@ support.each_device("a module", function(kind)
     }, out)
   end)
 
-  it("prints, and loses its device to a fault", function()
+  it("prints, and loses its device to a fault #faults", function()
     local printed, status = support.run(
       kind,
       [[

@@ -41,8 +41,14 @@ $(BUILD)/spec/native/emulator.so: spec/native/emulator.cpp $(wildcard src/kernel
 	@echo "CXX  $<"
 	@$(CXX) -shared $(CXX_OPTIONS) $(CFLAGS) -O1 -g0 $(LDFLAGS) $< $(filter %.o,$^) -o $@
 
-soak: all ## run a million operations of the model test on each kind of device
+soak: all ## run a million operations of the model test, and the wrong arguments with the compilers on
 	@$(ENVIRONMENT) $(LUA) spec/abuse/soak.lua
+	@COMPILE=1 $(MAKE) run-specs SPECS=spec/robustness_spec.lua
+
+# The driver's error codes are not faults: many specs provoke them.
+memcheck: ## run the GPU specs, and the processes that they start, under compute-sanitizer
+	@LUA_CUDA_DEVICE=gpu SLOW_DEVICE=1 $(MAKE) run-specs SPECS="--tags=gpu --exclude-tags=faults $(SPECS)" \
+	  RUNNER="compute-sanitizer --target-processes all --report-api-errors no --error-exitcode 1"
 
 # The sanitizers cannot see into the driver, so these builds leave the GPU out. Lua itself is not instrumented,
 # hence the preloading.
@@ -51,7 +57,7 @@ sanitize: ## run the specs under ASan and UBSan, and several Lua states at once 
 	  RUNNER="ASAN_OPTIONS=allocator_may_return_null=1:detect_leaks=1 PATH=$(abspath $(BUILD))/asan/bin:$$PATH" run-sanitized
 	@$(MAKE) BUILD=$(BUILD)/tsan TOOLKIT=none CFLAGS="-O1 -g -fsanitize=thread" run-threads
 
-.PHONY: soak sanitize run-sanitized run-threads
+.PHONY: soak memcheck sanitize run-sanitized run-threads
 run-sanitized: all spec-modules
 	@mkdir -p $(BUILD)/bin
 	@printf '#!/bin/sh\nLD_PRELOAD="%s %s" exec %s -e "require(\\"spec.native.host\\").forget_preload()" "$$@"\n' \

@@ -37,7 +37,7 @@ function outcome.judge(call, how, succeeded, result)
   end
 end
 
--- Compiling each odd mixture of types takes many minutes, so it is done only with COMPILE=1.
+-- Compiling each odd mixture of types takes minutes, so only `make soak` does, by setting COMPILE.
 function outcome.stop_compilers()
   local function refuse()
     error(outcome.PASSED_THROUGH)

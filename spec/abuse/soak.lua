@@ -2,7 +2,7 @@
 local cuda = require("cuda")
 local model = require("spec.abuse.model")
 
-for _, kind in ipairs(#arg > 0 and arg or { "cpu", cuda.device_count() > 0 and "gpu" or nil }) do
+for _, kind in ipairs({ "cpu", cuda.device_count() > 0 and "gpu" or nil }) do
   for seed = 1, 10 do
     model(kind, 1000 + seed, 100000)
   end
