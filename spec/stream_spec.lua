@@ -36,6 +36,7 @@ support.each_device("order across streams", function()
     for i = 1, 100 do
       a:slice({ i, i }):fill(i, { stream = i % 2 == 0 and slow or quick })
     end
+    assert.same({ 50, 51 }, { a[50], a[51] }) -- whose marks have been merged into others
     assert.equal(support.counting(100):bytes(), a:clone():bytes())
   end)
 

@@ -8,6 +8,7 @@ local temporary = {}
 ---@param use fun(buffer: cuda.Buffer)
 function temporary.read(data, use)
   local unpacked <close> = core.type(data) == "array" and core.empty(data.shape, data.dtype, { device = data.device })
+    or nil
   use(unpacked and unpacked:copy(data) or data --[[@as cuda.Buffer]])
 end
 
@@ -17,7 +18,8 @@ end
 ---@return cuda.Buffer buffer
 function temporary.write(buffer, write)
   local target <close> = buffer.memory ~= "device"
-    and core.empty(buffer.shape, buffer.dtype, { device = buffer.device })
+      and core.empty(buffer.shape, buffer.dtype, { device = buffer.device })
+    or nil
   write(target or buffer)
   return target and buffer:copy(target) or buffer
 end
