@@ -9,6 +9,7 @@ support.each_device("a module", function(kind)
       fails("oops", cuda.compile, "\xef\xbb\xbf\r\n__global__ void f() {\r\n  oops;\r\n}", { name = "my file.cu" })
     assert.matches("my file%.cu[:(]3", message)
     fails("zero byte", cuda.compile, "_\0_\0")
+    fails("line 2 of the source holds the byte 255", cuda.compile, "\n// \xff\n__global__ void f() {}")
   end)
 
   it("takes defines, headers and folders as plain text", function()

@@ -19,13 +19,27 @@ local LONGEST_SOURCE = 64 << 20
 ---@param source any
 ---@param what string
 ---@return string
-local function check_source(source, what)
+local function check_text(source, what)
   if #check.type(source, what, "string") > LONGEST_SOURCE then
     check.fail("%s has %d bytes, and the limit is %d", what, #source, LONGEST_SOURCE)
   elseif source:find("\0", 1, true) then
     check.fail("%s holds a zero byte; it must be UTF-8 text, not UTF-16 or a binary", what)
   end
   return (source:gsub("^\xef\xbb\xbf", ""))
+end
+
+---NVRTC takes the byte 255 for the end of the file, and drops the rest without a word.
+---@param source any
+---@param what string
+---@return string
+local function check_source(source, what)
+  source = check_text(source, what)
+  local at = source:find("\xff", 1, true)
+  if at then
+    local _, lines_before = source:sub(1, at):gsub("\n", "")
+    check.fail("line %d of %s holds the byte 255, which is not UTF-8; save it as UTF-8", lines_before + 1, what)
+  end
+  return source
 end
 
 ---@param list any
@@ -37,7 +51,7 @@ local function strings(list, what)
     if math.type(key) ~= "integer" or key < 1 or key > rawlen(list) then
       check.fail("%s must be a list, and it has the key %s", what, key)
     end
-    copy[key] = check_source(value, "each of " .. what)
+    copy[key] = check_text(value, "each of " .. what)
   end
   return copy
 end
