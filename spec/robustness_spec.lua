@@ -40,6 +40,8 @@ end)
 
 describe("input past a limit", function()
   it("is refused under a memory cap, by a message that names the limit", function()
+    local folder <close> = support.folder()
+    local long_header = support.write(folder / "x.npy", "\x93NUMPY\2\0" .. string.pack("<s4", (" "):rep(65537)))
     local cap = os.getenv("ASAN_OPTIONS") and "" or "ulimit -v 400000; " -- ASan reserves terabytes
     for _, code in ipairs({
       "cuda.zeros({ 2 ^ 30, 2 ^ 30 })",
@@ -49,9 +51,16 @@ describe("input past a limit", function()
       "cuda.compile((' '):rep(65 << 20))",
       "cuda.elementwise('a,b,c,d,e,f,g,h,j,k,l,m,n,o,p,q,r', 'a')",
       "cuda.texture_array({ 2 ^ 20, 2 ^ 20 })",
+      "cuda.kernel('struct S { char c[32765]; }; __global__ void f(S) {}')",
+      ("cuda.load(%q)"):format(long_header),
     }) do
       assert.matches("limit", (support.shell(cap .. "LUA_CUDA_DEVICE=cpu lua5.4 -l cuda -e " .. support.quote(code))))
     end
+  end)
+
+  it("ends a graph that never stops recording", function()
+    local code = "local b = cuda.zeros(1) cuda.graph(function() while true do b:fill(1) end end)"
+    assert.matches("limit of 1048576 operations", (support.run("cpu", code)))
   end)
 end)
 

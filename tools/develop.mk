@@ -17,7 +17,7 @@ test: ## install missing packages, build, and run the specs; SPECS=file narrows 
 	@$(MAKE) run-specs
 
 run-specs: all spec-modules
-	@$(ENVIRONMENT) BUILD=$(BUILD) LUA_CUDA_CACHE_DIR="$(abspath $(BUILD))/cache" env $(RUNNER) $(LUA) "$$(command -v busted)" $(SPECS)
+	@$(ENVIRONMENT) LUA_CUDA_CACHE_DIR="$(abspath $(BUILD))/cache" env $(RUNNER) $(LUA) "$$(command -v busted)" $(SPECS)
 
 repl: all ## open Lua with the module loaded
 	@$(ENVIRONMENT) $(LUA) -l cuda

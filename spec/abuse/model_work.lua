@@ -13,8 +13,10 @@ local SOURCE = [[
   __global__ void paint(cudaSurfaceObject_t surface, int x, int y, int value) {
     surf2Dwrite(value, surface, 4 * (x + threadIdx.x), y + threadIdx.y);
   }]]
-local module = cuda.device("cpu"):with(cuda.compile, SOURCE)
-local step, paint = module:kernel("step"), module:kernel("paint")
+local step, paint = cuda.device("cpu"):with(function()
+  local module = cuda.compile(SOURCE)
+  return module:kernel("step"), module:kernel("paint")
+end)
 
 local function is_computable(part, device)
   return cuda.type(part.view) == "buffer" and part.view.memory == "device" and part.view.device == device

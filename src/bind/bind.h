@@ -57,8 +57,6 @@ typedef struct {
 
 // Raises at the nearest line of the user's code.
 __attribute__((format(printf, 2, 3), noreturn)) void raise_error(lua_State *L, const char *format, ...);
-// The same, with the message on top of the stack.
-__attribute__((noreturn)) void raise_top(lua_State *L);
 // "unknown `what` 'name'", suggesting the nearest string key of the table on top of the stack.
 __attribute__((noreturn)) void raise_unknown(lua_State *L, const char *what, const char *name);
 __attribute__((noreturn)) void raise_expected(lua_State *L, int index, const char *what,

@@ -7,7 +7,8 @@
 
 enum { LONGEST_COMPARED = 48 };
 
-void raise_top(lua_State *L) {
+// The message is on top of the stack.
+__attribute__((noreturn)) static void raise_top(lua_State *L) {
   const State *state = lua_touserdata(L, lua_upvalueindex(1));
   luaL_checkstack(L, 4, NULL);
   lua_rawgeti(L, LUA_REGISTRYINDEX, state->folder_ref);

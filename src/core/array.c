@@ -6,7 +6,7 @@
 #include "core/copy.h"
 #include "core/device.h"
 
-Status texture_check_dtype(DType dtype) {
+static Status check_texel_dtype(DType dtype) {
   if (dtype.lanes == 3)
     return invalid("arrays and textures have 1, 2 or 4 lanes, and %s has 3; use %s", dtype_name(dtype),
                    dtype_name(dtype_of(dtype.scalar, 4)));
@@ -30,7 +30,7 @@ Status texture_check_size(const Device *device, const char *limits, const char *
 }
 
 Status array_describe(const Shape *shape, DType dtype, bool layered, ArrayFormat *format) {
-  TRY(texture_check_dtype(dtype));
+  TRY(check_texel_dtype(dtype));
   if (shape->ndim > 3 || shape->ndim < 1 + layered)
     return invalid("%s array has %d to 3 axes, not shape %s", layered ? "a layered" : "an", 1 + layered,
                    shape_text(shape).text);

@@ -16,8 +16,6 @@ typedef struct {
   Layout layout;
 } ArrayView;
 
-// Whether texture units can read the dtype.
-Status texture_check_dtype(DType dtype);
 // `limits` starts the names of the attributes that bound `count` sizes, such as "maximum_texture2d".
 Status texture_check_size(const Device *device, const char *limits, const char *const *names,
                           const int64_t *sizes, int count);
