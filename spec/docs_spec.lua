@@ -1,6 +1,6 @@
-local core = require("cuda.core")
 local cuda = require("cuda")
 local entries = require("cuda.help.entries")
+local public = require("spec.support.public")
 local support = require("spec.support")
 
 describe("the manual", function()
@@ -11,13 +11,7 @@ describe("the manual", function()
         documented[name:gsub(":", "."):gsub("^glr", "gl_r")] = entry.example
       end
     end
-    local owners = { cuda = cuda, ["cuda.gl"] = cuda.gl }
-    for class in
-      ("device buffer vector stream event graph array texture surface module kernel gl_resource writer"):gmatch("%S+")
-    do
-      owners[class] = core.classes[class].members
-    end
-    for owner, members in pairs(owners) do
+    for owner, members in pairs(public) do
       for name in pairs(members) do
         assert(documented[owner .. "." .. name], owner .. "." .. name .. " has no entry")
       end

@@ -21,8 +21,7 @@ local function in_c(n, f)
 end
 
 local function attempt(call, fail, n)
-  local evaluate, made = fixtures.new()
-  local values = table.pack(evaluate(call.source))
+  local values, made = fixtures.prepare(call)
   local reached, finished, problem = fail(n, function()
     outcome.call(table.unpack(values, 1, values.n))
   end)
@@ -34,13 +33,16 @@ local function attempt(call, fail, n)
   return reached
 end
 
+local function fail_each(call, fail)
+  return outcome.at_each_point(function(n)
+    return attempt(call, fail, n)
+  end)
+end
+
 for _, call in ipairs(calls) do
-  for _, fail in ipairs(not call.needs_gl and { in_lua, in_c } or {}) do
-    attempt(call, fail, math.maxinteger) -- compiles what it needs
-    local n = 0
-    while attempt(call, fail, n) do
-      n = n + 1 + n // 500 * 7
-    end
+  if not call.needs_gl then
+    local in_lua_count, in_c_count = fail_each(call, in_lua), fail_each(call, in_c)
+    assert(call.text ~= "whole_script()" or in_lua_count > 100 and in_c_count > 50, "too few failures were injected")
   end
 end
 outcome.check_leaks()

@@ -40,7 +40,10 @@ local WHOLE_SCRIPT = [[
   graph:launch()
   cuda.save("out.npy", b:to("pinned"):to("cpu:1"))
   local texel = cuda.texture(cuda.texture_array(b)):sample(1, 1)
-  if (cuda.load("out.npy") + 1):sum() + texel + module:global("n")[1] ~= 27 then
+  local sum = (cuda.load("out.npy") + 1):sum() + texel + module:global("n")[1]
+  local done = s:event()
+  if done.device.kind == "gpu" then done:synchronize() end -- on the CPU device, a query runs the work
+  if not (sum == 27 and #tostring(b) > 0 and done:query()) then
     error("a wrong result", 0)
   end]]
 
@@ -80,8 +83,9 @@ for _, path in ipairs({ "in.npy", "in.raw", "in.png" }) do
   cuda.save(path, values)
 end
 
--- Gives a function that evaluates Lua source among new fixtures, and the table of those made so far.
-function fixtures.new()
+-- Gives the call's function and arguments, packed; the new fixtures, by name; and a function that evaluates more
+-- source among them.
+function fixtures.prepare(call)
   local made, names = {}, {}
   local function evaluate(source)
     return assert(load(source, "=script", "t", names))()
@@ -92,7 +96,7 @@ function fixtures.new()
       return made[name] or assert(shared[name], name)
     end,
   })
-  return evaluate, made
+  return table.pack(evaluate(call.source)), made, evaluate
 end
 
 function fixtures.free(made)

@@ -47,6 +47,16 @@ function outcome.stop_compilers()
   end
 end
 
+-- Calls `disturb(n)` for n from 0 until it says that the call has no point n, and gives how many it has.
+function outcome.at_each_point(disturb)
+  disturb(math.maxinteger) -- compiles what the call needs
+  local points = 0
+  while disturb(points) do
+    points = points + 1
+  end
+  return points
+end
+
 -- Nothing may be left once the objects are gone.
 function outcome.check_leaks()
   collectgarbage()

@@ -5,15 +5,14 @@ local fixtures = require("spec.abuse.fixtures")
 local host = require("spec.native.host")
 local outcome = require("spec.abuse.outcome")
 
--- Past these, the allocations of long calls are sampled.
-local EVERY_ALLOCATION_UP_TO = 500
+local finalized = 0
 
 local function interrupt(call, allocation, resets)
   collectgarbage("stop")
-  local evaluate, made = fixtures.new()
-  local values, armed = table.pack(evaluate(call.source)), true
+  local armed, values, made = true, fixtures.prepare(call)
   setmetatable({}, {
     __gc = function()
+      finalized = finalized + (armed and 1 or 0)
       if armed and not (resets and pcall(cuda.device().reset, cuda.device())) then
         fixtures.free(made)
       end
@@ -30,11 +29,10 @@ end
 collectgarbage("incremental", 200, 1000, 40)
 for _, call in ipairs(calls) do
   for _, resets in ipairs((fixtures.has_gl or not call.needs_gl) and { false, true } or {}) do
-    interrupt(call, math.maxinteger) -- compiles what it needs
-    local allocation = 0
-    while interrupt(call, allocation, resets) do
-      allocation = allocation + 1 + allocation // EVERY_ALLOCATION_UP_TO * 7
-    end
+    outcome.at_each_point(function(allocation)
+      return interrupt(call, allocation, resets)
+    end)
   end
 end
+assert(finalized > #calls, "the finalizer seldom ran during a call")
 outcome.check_leaks()

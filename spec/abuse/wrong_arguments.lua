@@ -1,9 +1,9 @@
 -- Puts each wrong value in each place of each right call: as an argument, an option or an entry of a list.
 local calls = require("spec.abuse.calls")
-local core = require("cuda.core")
 local cuda = require("cuda")
 local fixtures = require("spec.abuse.fixtures")
 local outcome = require("spec.abuse.outcome")
+local public = require("spec.support.public")
 
 local function raise()
   error(outcome.PASSED_THROUGH)
@@ -87,8 +87,7 @@ local function list_places(values, path, places)
 end
 
 local function spoil(call, place, wrong)
-  local evaluate, made = fixtures.new()
-  local values = table.pack(evaluate(call.source))
+  local values, made, evaluate = fixtures.prepare(call)
   local holder, key = values, place[#place]
   for i = 1, #place - 1 do
     holder = holder[place[i]]
@@ -106,8 +105,7 @@ end
 local device, called, plans = cuda.device(), {}, {}
 for _, call in ipairs(calls) do
   if fixtures.has_gl or not call.needs_gl then
-    local evaluate, made = fixtures.new()
-    local values = table.pack(evaluate(call.source))
+    local values, made = fixtures.prepare(call)
     local succeeded, problem = pcall(table.unpack(values, 1, values.n))
     assert(succeeded or call.may_fail, call.text .. ": " .. tostring(problem))
     called[values[1]], plans[#plans + 1] = true, { call = call, places = list_places(values, {}, {}) }
@@ -115,13 +113,8 @@ for _, call in ipairs(calls) do
   end
 end
 
-local owners = { cuda = cuda, gl = fixtures.has_gl and cuda.gl or nil }
-for class in ("device buffer vector stream event graph array texture surface module kernel writer"):gmatch("%S+") do
-  owners[class] = core.classes[class].members
-end
-owners.gl_resource = fixtures.has_gl and core.classes.gl_resource.members or nil
-for owner, members in pairs(owners) do
-  for name, member in pairs(members) do
+for owner, members in pairs(public) do
+  for name, member in pairs((fixtures.has_gl or not owner:find("gl")) and members or {}) do
     assert(type(member) ~= "function" or called[member], ("calls.lua lacks %s.%s"):format(owner, name))
   end
 end

@@ -1,0 +1,11 @@
+-- The tables that hold the public names, by the name of their owner.
+local core = require("cuda.core")
+local cuda = require("cuda")
+
+local owners = { cuda = cuda, ["cuda.gl"] = cuda.gl }
+for class in
+  ("device buffer vector stream event graph array texture surface module kernel gl_resource writer"):gmatch("%S+")
+do
+  owners[class] = core.classes[class].members
+end
+return owners
