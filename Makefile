@@ -11,17 +11,23 @@ LUA_CFLAGS := $(if $(LUA_INCDIR),-I$(LUA_INCDIR),$(shell pkg-config --cflags lua
 PNG_LIBS ?= $(shell pkg-config --libs libpng 2>/dev/null)
 PNG_CFLAGS := $(shell pkg-config --cflags libpng 2>/dev/null)
 
-# The toolkit is the first folder that holds its files: CUDA_HOME may be set and wrong.
+# The toolkit is the first folder that holds its files, of version 12 or later: CUDA_HOME may be set and wrong.
 # TOOLKIT=none builds without it.
-toolkit_header = $(firstword $(wildcard $(1)/include/cudaTypedefs.h $(1)/targets/*/include/cudaTypedefs.h))
+toolkit_header = $(firstword $(wildcard $(1)/include/cuda.h $(1)/targets/*/include/cuda.h))
+is_toolkit = $(and $(wildcard $(1)/bin/nvcc),$(call toolkit_header,$(1)))
+is_old = $(shell awk '$$2 == "CUDA_VERSION" && $$3 < 12000 { print "old" }' $(call toolkit_header,$(1)))
 TOOLKIT_PLACES := $(CUDA_HOME) $(CUDA_PATH) $(patsubst %/bin/nvcc,%,$(shell command -v nvcc)) /usr/local/cuda /opt/cuda
-TOOLKIT ?= $(firstword $(foreach place,$(TOOLKIT_PLACES),$(if $(and $(wildcard $(place)/bin/nvcc),$(call toolkit_header,$(place))),$(place))))
+TOOLKITS := $(foreach place,$(TOOLKIT_PLACES),$(if $(call is_toolkit,$(place)),$(place)))
+OLD_TOOLKITS := $(sort $(foreach place,$(TOOLKITS),$(if $(call is_old,$(place)),$(place))))
+TOOLKIT ?= $(firstword $(filter-out $(OLD_TOOLKITS),$(TOOLKITS)))
 CUDA_INCLUDE := $(patsubst %/,%,$(dir $(call toolkit_header,$(TOOLKIT))))
+# Naming the system's own folder moves it ahead of the C++ library's, whose #include_next then fails.
+CUDA_CFLAGS := $(if $(filter-out /usr/include,$(realpath $(CUDA_INCLUDE))),-isystem $(CUDA_INCLUDE))
 NVCC := $(TOOLKIT)/bin/nvcc
 
 # LuaRocks sets CFLAGS on the command line, so what the code needs is kept apart.
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion $(if $(WERROR),-Werror)
-INCLUDES := -Isrc $(LUA_CFLAGS) $(PNG_CFLAGS) $(if $(CUDA_INCLUDE),-isystem $(CUDA_INCLUDE) -I$(BUILD)/generated)
+INCLUDES := -Isrc $(LUA_CFLAGS) $(PNG_CFLAGS) $(CUDA_CFLAGS) $(if $(CUDA_INCLUDE),-I$(BUILD)/generated)
 C_OPTIONS := -std=gnu11 -D_GNU_SOURCE -fPIC -fvisibility=hidden -fno-plt -ffp-contract=off -pthread $(WARNINGS) $(INCLUDES) \
   -DBUILD_TOOLKIT=\"$(if $(CUDA_INCLUDE),$(TOOLKIT))\"
 LIBRARIES := -pthread -ldl -lm
@@ -30,21 +36,24 @@ PLANNER := $(wildcard src/backend/gpu/plan*.c)
 SOURCES := $(wildcard src/base/*.c src/core/*.c src/bind/*.c src/backend/cpu/*.c) src/backend/nvrtc.c
 ifneq ($(CUDA_INCLUDE),)
 SOURCES += $(wildcard src/backend/gpu/*.c)
-# One architecture for each family from sm_75 on, and the newest as PTX for GPUs to come.
+# One architecture for each family from sm_75 on.
 CUDA_ARCHS ?= $(shell $(NVCC) --list-gpu-code | sed -nE 's/^sm_(75|[89]0|1[0-9]0)$$/\1/p' | sort -n)
 CUDA_ARCHS := $(strip $(CUDA_ARCHS))
+# The newest is also PTX, for GPUs to come. So is one for Jetson Orin (sm_87), which runs no other GPU's binaries.
+PTX_ARCHS := $(sort $(lastword $(CUDA_ARCHS)) $(lastword $(filter 75 80 86,$(CUDA_ARCHS))))
 GENCODE := $(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
-  -gencode arch=compute_$(lastword $(CUDA_ARCHS)),code=compute_$(lastword $(CUDA_ARCHS))
+  $(foreach arch,$(PTX_ARCHS),-gencode arch=compute_$(arch),code=compute_$(arch))
 FATBINS := $(patsubst src/kernels/%.cu,$(BUILD)/generated/%.fatbin,$(wildcard src/kernels/*.cu))
 else
 SOURCES += src/backend/no_gpu.c
 endif
-objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
+objects = $(patsubst %,$(BUILD)/objects/%.o,$(basename $(1)))
 MODULES := $(BUILD)/cuda/core.so $(if $(PNG_LIBS),$(BUILD)/cuda/libpng.so)
 
 .PHONY: all install clean help FORCE
 
 all: $(MODULES) ## build the module; CUDA_ARCHS=90 narrows it to one architecture
+	@$(foreach old,$(filter-out $(TOOLKIT),$(OLD_TOOLKITS)),echo "The CUDA toolkit in $(old) is older than 12.0, and was passed over.";) :
 	@$(if $(CUDA_INCLUDE),:,echo "No CUDA toolkit was found: this build is for the CPU device only.")
 	@$(if $(PNG_LIBS),:,echo "libpng was not found: this build cannot read or write PNG files.")
 
@@ -105,4 +114,4 @@ help: ## list the targets
 	@sed -nE 's/^([a-z]+):.*## (.*)/make \1\t\2/p' $(MAKEFILE_LIST) | expand -t 16
 
 include tools/develop.mk
--include $(patsubst %.o,%.d,$(call objects,$(SOURCES) $(PLANNER)))
+-include $(patsubst %.o,%.d,$(call objects,$(SOURCES) $(PLANNER) $(EMULATOR) $(STAND_IN)))
