@@ -100,8 +100,7 @@ Status file_start_write(int descriptor, int64_t offset, const View *src, Resourc
                      .offset = offset,
                      .bytes = layout_bytes(&src->layout),
                      .data = src->layout.data};
-  int fault =
-      write->job.descriptor < 0 ? errno : pthread_create(&write->thread, NULL, write_all, &write->job);
+  int fault = write->job.descriptor < 0 ? errno : thread_start(&write->thread, write_all, &write->job);
   write->running = !fault;
   if (fault) write->job.fault = fault;
   *started = &write->resource;

@@ -1,6 +1,5 @@
 #include "core/workers.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -38,6 +37,15 @@ static void *work(void *shared) {
   return NULL;
 }
 
+int thread_start(pthread_t *thread, void *(*run)(void *), void *argument) {
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  int fault = pthread_create(thread, NULL, run, argument);
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  return fault;
+}
+
 Workers *workers_create(void) {
   Workers *workers = calloc(1, sizeof *workers);
   if (!workers) return NULL;
@@ -48,12 +56,8 @@ Workers *workers_create(void) {
   cpu_set_t cores;
   int wanted =
       sched_getaffinity(0, sizeof cores, &cores) ? 0 : (int)min64(CPU_COUNT(&cores) - 1, MAX_WORKERS);
-  sigset_t all, before; // signals are for the host program's threads
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  while (workers->count < wanted && !pthread_create(&workers->threads[workers->count], NULL, work, workers))
+  while (workers->count < wanted && !thread_start(&workers->threads[workers->count], work, workers))
     workers->count++;
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
   return workers;
 }
 

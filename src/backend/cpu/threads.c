@@ -4,14 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <ucontext.h>
 
 #include "backend/cpu/cpu.h"
+#include "backend/cpu/switch.h"
 
 enum { MAX_THREADS = 1024, WARP = 32, STACK_BYTES = 640 * 1024, GUARD_BYTES = 64 * 1024 };
 
 typedef enum { FINISHED, READY, AT_BARRIER, AT_WARP } Progress;
-typedef void *Resume[5];
 
 typedef struct {
   Resume resume;
@@ -37,19 +36,6 @@ struct Scheduler {
   Thread threads[MAX_THREADS];
   Fiber fibers[MAX_THREADS];
 };
-
-// noipa: other fibers run inside these functions, so callers may assume nothing about the registers they use.
-#if __has_attribute(noipa)
-#define SWITCHES __attribute__((noipa, no_sanitize("address", "thread")))
-#else
-#define SWITCHES __attribute__((noinline, no_sanitize("address", "thread")))
-#endif
-
-// swapcontext would make a system call for each switch.
-SWITCHES static void jump(void **to) { __builtin_longjmp(to, 1); }
-SWITCHES static void pass(void **from, void **to) {
-  if (!__builtin_setjmp(from)) jump(to);
-}
 
 static void run_threads(Scheduler *scheduler) {
   const Launch *launch = scheduler->launch;
@@ -78,11 +64,11 @@ static void fiber_main(void) {
   Fiber *fiber = scheduler->running;
   for (;;) {
     run_threads(scheduler);
-    pass(fiber->resume, scheduler->resume);
+    switch_to(&fiber->resume, &scheduler->resume);
   }
 }
 
-SWITCHES static bool start_fiber(Scheduler *scheduler, Fiber *fiber) {
+static bool start_fiber(Scheduler *scheduler, Fiber *fiber) {
   char *stack = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   if (stack == MAP_FAILED) return false;
@@ -93,7 +79,7 @@ SWITCHES static bool start_fiber(Scheduler *scheduler, Fiber *fiber) {
   context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_BYTES};
   makecontext(&context, fiber_main, 0);
   starting = scheduler;
-  if (!__builtin_setjmp(scheduler->resume)) setcontext(&context);
+  switch_to_new(&scheduler->resume, &context);
   return true;
 }
 
@@ -111,7 +97,7 @@ static unsigned wait_as(Scheduler *scheduler, Progress progress) {
   thread->fiber = scheduler->running;
   memcpy(thread->index, scheduler->host->thread, sizeof thread->index);
   scheduler->waiting++;
-  pass(thread->fiber->resume, scheduler->resume);
+  switch_to(&thread->fiber->resume, &scheduler->resume);
   return thread->result;
 }
 
@@ -137,7 +123,7 @@ static void fault(void *shared, CpuFault kind, const char *reason) {
            cpu->id, reason, names[kind]);
   cpu->base.lost = cpu->fault;
   scheduler->failed = true;
-  jump(scheduler->resume);
+  switch_for_good(&scheduler->resume);
 }
 
 // Frees the lanes that wait with the same mask as `lane`, if all that it names have come or finished.
@@ -192,7 +178,7 @@ static void run_block(Scheduler *scheduler) {
        fiber++) {
     scheduler->running = fiber;
     if (fiber->stack)
-      pass(scheduler->resume, fiber->resume);
+      switch_to(&scheduler->resume, &fiber->resume);
     else if (!start_fiber(scheduler, fiber))
       stop(scheduler, "a kernel failed: there is no memory for its threads [CUDA_ERROR_OUT_OF_MEMORY]");
   }
@@ -209,7 +195,7 @@ static void run_block(Scheduler *scheduler) {
       scheduler->current = thread;
       scheduler->running = thread->fiber;
       memcpy(scheduler->host->thread, thread->index, sizeof thread->index);
-      pass(scheduler->resume, thread->fiber->resume);
+      switch_to(&scheduler->resume, &thread->fiber->resume);
     }
   }
 }
