@@ -1,8 +1,8 @@
 #include "base/error.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
+
+#include "base/util.h"
 
 enum { MESSAGE_BYTES = 1024 };
 static _Thread_local char message[MESSAGE_BYTES];
@@ -11,7 +11,7 @@ void set_failure(const char *format, ...) {
   char text[MESSAGE_BYTES]; // the arguments may include the previous message
   va_list args;
   va_start(args, format);
-  vsnprintf(text, sizeof text, format, args);
+  format_into(text, sizeof text, format, args);
   va_end(args);
   memcpy(message, text, strlen(text) + 1);
 }

@@ -7,14 +7,32 @@
 #include <time.h>
 #include <unistd.h>
 
+static locale_t c_locale;
+__attribute__((constructor)) static void make_c_locale(void) { c_locale = newlocale(LC_ALL_MASK, "C", NULL); }
+
+locale_t use_c_locale(void) { return uselocale(c_locale); }
+
+void format_into(char *text, size_t room, const char *format, va_list args) {
+  locale_t before = use_c_locale();
+  vsnprintf(text, room, format, args);
+  uselocale(before);
+}
+
+Text text_of(const char *format, ...) {
+  Text out;
+  va_list args;
+  va_start(args, format);
+  format_into(out.text, sizeof out.text, format, args);
+  va_end(args);
+  return out;
+}
+
 Text bytes_text(int64_t bytes) {
   static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB"};
   double amount = (double)bytes;
   int unit = 0;
   for (; amount >= 1024 && unit < COUNT_OF(units) - 1; unit++) amount /= 1024;
-  Text out;
-  snprintf(out.text, sizeof out.text, "%.*f %s", unit > 0, amount, units[unit]);
-  return out;
+  return text_of("%.*f %s", unit > 0, amount, units[unit]);
 }
 
 double clock_ms(void) {

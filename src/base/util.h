@@ -1,6 +1,8 @@
 // Small arithmetic and process helpers.
 #pragma once
 
+#include <locale.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -25,6 +27,13 @@ typedef struct {
   char text[200];
 } Text;
 
+// Gives this thread the C locale, so that a number has a point and I is the capital of i. Pass the result to
+// uselocale afterwards.
+locale_t use_c_locale(void);
+// As vsnprintf, in the C locale.
+__attribute__((format(printf, 3, 0))) void format_into(char *text, size_t room, const char *format,
+                                                       va_list args);
+__attribute__((format(printf, 1, 2))) Text text_of(const char *format, ...);
 Text bytes_text(int64_t bytes);
 double clock_ms(void);
 
