@@ -37,4 +37,20 @@ describe("OpenGL", function()
     assert.same({ floats:bytes(), pixels:bytes() }, { opengl.read() })
     fails("it must exist", cuda.gl.register_buffer, 999)
   end)
+
+  support.on_gpu("maps every layer of each kind of image", function()
+    local opengl = require("spec.native.opengl")
+    opengl.open()
+    for name, target in pairs({ ["2d_array"] = 0x8c1a, ["3d"] = 0x806f }) do
+      local image <close> = cuda.gl.register_image(opengl.make_image(target), name)
+      local texels = support.counting({ 4, 2, 3, 4 }, "u8"):join_lanes()
+      assert.same({ 4, 2, 3 }, image:map():copy(texels).shape)
+      image:unmap()
+      assert.equal(texels:bytes(), opengl.read_layers(target))
+    end
+    for name, target in pairs({ rectangle = 0x84f5, renderbuffer = 0x8d41 }) do
+      local image <close> = cuda.gl.register_image(opengl.make_image(target), name)
+      assert.same({ 2, 3 }, image:map().shape)
+    end
+  end)
 end)

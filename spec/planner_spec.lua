@@ -7,7 +7,7 @@ local function nothing(shape, dtype)
 end
 
 local function plan(src, dtype)
-  return emulator.copy(nothing(src.shape, dtype or src.dtype), src, false)
+  return (emulator.copy(nothing(src.shape, dtype or src.dtype), src, false))
 end
 
 describe("the GPU's planner", function()
@@ -33,8 +33,33 @@ describe("the GPU's planner", function()
     assert.equal("tile_1", plan(nothing({ 99999, 21 }, "u8"):slice({}, { 2, -2 })))
   end)
 
+  it("sizes tiles so that four blocks fit a multiprocessor, and they stay right", function()
+    for card, kib in pairs({ T4 = 64, ["RTX 4090"] = 100, H100 = 228 }) do
+      for _, case in ipairs({
+        { { 1001, 999 }, "f32", { 2, 1 } },
+        { { 1001, 999 }, "u8", { 2, 1 } },
+        { { 499, 499, 3 }, "u8", { 3, 1, 2 } },
+        { { 67, 65, 63 }, "f64", { 3, 2, 1 } },
+        { { 29999, 3, 3 }, "f16", { 1, 3, 2 } },
+      }) do
+        local whole = cuda.empty(case[1], case[2], { device = "cpu", memory = "pageable" })
+        local src = whole:copy(("0123456789abcdefg"):rep(whole.nbytes // 17 + 1):sub(1, whole.nbytes))
+        src = src:permute(table.unpack(case[3]))
+        local dst = cuda.empty_like(src)
+        local kernel, bytes = emulator.copy(dst, src, true, kib << 10)
+        assert.matches("^tile", kernel)
+        assert(4 * (bytes + 1024) <= kib << 10, card .. ": too few blocks fit")
+        assert(3 * bytes >= math.min(kib // 4, 48) << 10, card .. ": the tiles are needlessly small")
+        assert(dst:bytes() == src:bytes(), card .. ": wrong values")
+      end
+    end
+  end)
+
   it("goes element by element where the destination has gaps, or the copy is tiny", function()
-    assert.equal("general_4_4", emulator.copy(nothing({ 99999, 2 }, "f32"):slice({}, 1), nothing(99999, "f32"), false))
+    assert.equal(
+      "general_4_4",
+      (emulator.copy(nothing({ 99999, 2 }, "f32"):slice({}, 1), nothing(99999, "f32"), false))
+    )
     assert.equal("general_2_2", plan(nothing({ 3, 5 }, "f16"):transpose()))
   end)
 

@@ -22,6 +22,10 @@ Backend __wrap_cpu_backend;
   X(allocate_pinned, (Context * c, int64_t n, char **m), (c, n, m))                                       \
   X(stream_create, (Context * c, int p, NativeStream **s), (c, p, s))                                     \
   X(run, (Context * c, NativeStream * s, const Command *k), (c, s, k))                                    \
+  X(stream_synchronize, (Context * c, NativeStream * s), (c, s))                                          \
+  X(stream_query, (Context * c, NativeStream * s, bool *d), (c, s, d))                                    \
+  X(event_synchronize, (Context * c, NativeEvent * e), (c, e))                                            \
+  X(event_query, (Context * c, NativeEvent * e, bool *d), (c, e, d))                                      \
   X(event_create, (Context * c, bool t, NativeEvent **e), (c, t, e))                                      \
   X(array_create, (Context * c, const ArrayFormat *f, NativeArray **a), (c, f, a))                        \
   X(texture_create, (Context * c, const TextureFormat *f, TextureHandle *t), (c, f, t))                   \
@@ -37,25 +41,10 @@ Backend __wrap_cpu_backend;
   }
 FOR_EACH_OPERATION(DEFINE)
 
-// A wait reports a failure only once the work has stopped.
-#define FOR_EACH_WAIT(X)                                               \
-  X(stream_synchronize, (Context * c, NativeStream * s), (c, s))       \
-  X(stream_query, (Context * c, NativeStream * s, bool *d), (c, s, d)) \
-  X(event_synchronize, (Context * c, NativeEvent * e), (c, e))         \
-  X(event_query, (Context * c, NativeEvent * e, bool *d), (c, e, d))
-
-#define DEFINE_WAIT(name, parameters, arguments)                   \
-  static Status failing_##name parameters {                        \
-    TRY(__real_cpu_backend.name arguments);                        \
-    return fails_now() ? fail(ERR_DEVICE, "planned failure") : OK; \
-  }
-FOR_EACH_WAIT(DEFINE_WAIT)
-
 __attribute__((constructor)) static void install(void) {
   __wrap_cpu_backend = __real_cpu_backend;
 #define INSTALL(name, parameters, arguments) __wrap_cpu_backend.name = failing_##name;
   FOR_EACH_OPERATION(INSTALL)
-  FOR_EACH_WAIT(INSTALL)
 }
 
 // (n or -1): call number n will fail. Gives whether the last planned failure happened.

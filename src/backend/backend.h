@@ -70,6 +70,8 @@ typedef struct {
   void (*release)(Context *context, NativeStream *stream, char *memory, int64_t bytes);
   Status (*allocate_pinned)(Context *context, int64_t bytes, char **memory);
   void (*release_pinned)(Context *context, char *memory);
+  // Optional: whether the driver knows this host memory, or may do.
+  bool (*is_page_locked)(Context *context, const char *memory);
   Status (*memory_info)(Context *context, int64_t *free_bytes, int64_t *cached_bytes);
   void (*trim)(Context *context);
 
@@ -87,6 +89,8 @@ typedef struct {
 
   Status (*array_create)(Context *context, const ArrayFormat *format, NativeArray **array);
   void (*array_destroy)(Context *context, NativeArray *array);
+  // The most elements of a texture over a 1-D buffer.
+  Status (*linear_texture_limit)(Context *context, DType dtype, int64_t *limit);
   Status (*texture_create)(Context *context, const TextureFormat *format, TextureHandle *texture);
   void (*texture_destroy)(Context *context, const TextureFormat *format, TextureHandle texture);
 

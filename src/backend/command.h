@@ -108,6 +108,7 @@ typedef enum {
   COMMAND_GRAPH,
   COMMAND_RECORD,
   COMMAND_WAIT,
+  COMMAND_NOTHING, // keeps a place in a graph
 } CommandKind;
 
 typedef struct {

@@ -24,7 +24,7 @@ static int new_array(lua_State *L) {
   relieve_pressure(L);
   Buffer *made = push_owner(L, TYPE_ARRAY, sizeof *made, 0);
   Array *array = NULL;
-  WITH_RETRIES(L, array_create(device, &format, &array));
+  WITH_RETRIES(L, array_create(device, &format, source ? stream_for(L, device, NULL) : NULL, &array));
   handle_adopt(made->object.handle, &array->resource);
   made->layout = layout_packed(array, &shape, dtype);
   if (source) copy_from(L, made, 1, NULL);

@@ -3,6 +3,7 @@
 
 #include "bind/buffer.h"
 #include "core/copy.h"
+#include "core/graph_memory.h"
 
 Buffer *push_buffer(lua_State *L, Device *device, Memory memory, const Shape *shape, DType dtype,
                     bool pitched) {
@@ -41,6 +42,17 @@ static Buffer *push_described(lua_State *L, int rest, int value, Element *elemen
 
 static int empty(lua_State *L) {
   push_described(L, 2, 0, NULL);
+  return 1;
+}
+
+// As `empty`, for the script, which may leave the buffer unwritten until a graph has been recorded.
+static int unwritten(lua_State *L) {
+  const Buffer *buffer = push_described(L, 2, 0, NULL);
+  Graph *recording = state_of(L)->runtime.recording;
+  if (recording) {
+    Storage *storage = live(L, &buffer->object);
+    check(L, graph_preserve(recording, stream_for(L, storage->resource.device, NULL), storage));
+  }
   return 1;
 }
 
@@ -156,6 +168,7 @@ static int wrap(lua_State *L) {
 void open_creation(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"empty", empty},
+      {"unwritten", unwritten},
       {"zeros", zeros},
       {"ones", ones},
       {"full", full},

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "bind/arguments.h"
+#include "bind/buffer.h"
 
 void check_not_recording(lua_State *L, const char *doing) {
   const Graph *recording = state_of(L)->runtime.recording;
@@ -41,16 +41,30 @@ static int launch(lua_State *L) {
   return 1;
 }
 
-static int get_size(lua_State *L, void *self) {
+static int count_operations(lua_State *L, void *self) {
   if (object_is_freed(self)) raise_freed(L, self);
-  lua_pushinteger(L, ((Graph *)((Object *)self)->handle->resource)->node_count);
+  const Graph *graph = (Graph *)((Object *)self)->handle->resource;
+  lua_pushinteger(L, graph->node_count - graph->placeholder_count);
+  return 1;
+}
+
+// Gives a buffer that will hold the number of the launch, or nil if no graph is recording.
+static int launch_count(lua_State *L) {
+  Graph *graph = state_of(L)->runtime.recording;
+  if (!graph) return 0;
+  Buffer *buffer = push_owner(L, TYPE_BUFFER, sizeof *buffer, 0);
+  View count = {0};
+  WITH_RETRIES(L, graph_launch_count(graph, graph->resource.device->default_stream, &count));
+  resource_retain(&count.storage->resource);
+  handle_adopt(buffer->object.handle, &count.storage->resource);
+  buffer->layout = count.layout;
   return 1;
 }
 
 void open_graphs(lua_State *L) {
   static const luaL_Reg methods[] = {{"launch", launch}, {NULL, NULL}};
-  static const Property properties[] = {{"size", get_size}, {NULL, NULL}};
-  static const luaL_Reg functions[] = {{"graph", record}, {NULL, NULL}};
+  static const Property properties[] = {{"size", count_operations}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"graph", record}, {"launch_count", launch_count}, {NULL, NULL}};
   define_class(
       L, &(Class){"graph", TYPE_GRAPH, .is_object = true, .methods = {methods}, .properties = properties});
   define_functions(L, functions);

@@ -2,9 +2,11 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "core/copy.h"
 #include "core/device.h"
+#include "core/graph_memory.h"
 
 static Status check_texel_dtype(DType dtype) {
   if (dtype.lanes == 3)
@@ -67,12 +69,24 @@ static void destroy_array(Resource *resource) {
   resource_delete(resource);
 }
 
-Status array_create(Device *device, const ArrayFormat *format, Array **created) {
+static bool has_format(const Resource *spare, const void *wanted) {
+  if (spare->type->destroy != destroy_array) return false;
+  const ArrayFormat *a = &((const Array *)spare)->format, *b = wanted;
+  return dtype_equal(a->dtype, b->dtype) && a->dimensions == b->dimensions && a->layered == b->layered &&
+         a->surface == b->surface && memcmp(a->size, b->size, sizeof a->size) == 0;
+}
+
+Status array_create(Device *device, const ArrayFormat *format, const Stream *filled_on, Array **created) {
   static const ResourceType type = {.destroy = destroy_array, .recycle = uncount_array};
   TRY(check_array_size(device, format, "texture"));
   if (format->surface) TRY(check_array_size(device, format, "surface"));
   retired_poll(device);
   int64_t bytes = format->size[0] * format->size[1] * format->size[2] * dtype_size(format->dtype);
+  Graph *recording = device->runtime->recording;
+  if (recording && filled_on) {
+    *created = (Array *)graph_take_spare(recording, filled_on, bytes, has_format, format);
+    if (*created) return OK;
+  }
   TRY(pool_charge(device, bytes));
   Array *array = resource_new(sizeof *array, &type, device);
   Status status = array ? BACKEND(device, array_create, format, &array->native) : no_host_memory();
@@ -82,6 +96,7 @@ Status array_create(Device *device, const ArrayFormat *format, Array **created) 
     return status;
   }
   array->resource.bytes = bytes;
+  array->resource.made_in = recording ? recording->id : 0;
   array->format = *format;
   *created = array;
   return OK;

@@ -21,7 +21,8 @@ Status texture_check_size(const Device *device, const char *limits, const char *
                           const int64_t *sizes, int count);
 
 Status array_describe(const Shape *shape, DType dtype, bool layered, ArrayFormat *format);
-Status array_create(Device *device, const ArrayFormat *format, Array **array);
+// `filled_on` is NULL unless all of the array is about to be written, which lets a graph reuse an old one.
+Status array_create(Device *device, const ArrayFormat *format, const Stream *filled_on, Array **array);
 
 // `stream` is on the device that carries out the copy, as for buffers.
 Status array_write(const ArrayView *dst, const View *src, Stream *stream);

@@ -77,11 +77,17 @@ static Status copy_on_host(const View *dst, const View *src) {
   return OK;
 }
 
+// The driver reads memory that its owner has page-locked only after the call, when it may have changed.
+static bool is_read_late(const View *src, Device *device) {
+  return device->backend->is_page_locked && BACKEND(device, is_page_locked, src->layout.data);
+}
+
 // Between device memory and the host's own, whose turn it is once this has waited.
 static Status copy_across_bus(const View *dst, const View *src, bool upload, Stream *stream) {
   const View *host = upload ? src : dst, *device_side = upload ? dst : src;
   TRY(wait_on_host(host, upload ? USE_READ : USE_WRITE));
-  if (view_memory(host) == MEMORY_PAGEABLE && is_small_memcpy(dst, src)) return copy_queue(dst, src, stream);
+  bool is_direct = view_memory(host) == MEMORY_PAGEABLE && is_small_memcpy(dst, src);
+  if (is_direct && !(upload && is_read_late(src, stream_device(stream)))) return copy_queue(dst, src, stream);
   if (host_can_address(device_side)) {
     TRY(stream_wait_until(stream, stream->submitted));
     return copy_on_host(dst, src);
@@ -109,7 +115,8 @@ static Status copy_between_peers(const View *dst, const View *src, Stream *strea
 // A graph keeps its own pinned copy of a table or a string.
 static Status record_from_host(const View *dst, const View *src, Stream *stream) {
   View frozen;
-  TRY(view_allocate(stream, MEMORY_PINNED, &src->layout.shape, src->layout.dtype, &frozen));
+  TRY(storage_allocate_apart(stream, MEMORY_PINNED, layout_bytes(&src->layout), &frozen.storage));
+  frozen.layout = layout_packed(frozen.storage->data, &src->layout.shape, src->layout.dtype);
   host_copy_layouts(&frozen.layout, &src->layout);
   Status status = copy_queue(dst, &frozen, stream);
   view_release(&frozen);

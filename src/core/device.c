@@ -37,6 +37,7 @@ static void close_device(Device *device) {
   device_trim(device);
   if (device->reader) resource_release(&device->reader->resource);
   if (device->default_stream) resource_release(&device->default_stream->resource);
+  streams_reap(device, true);
   device->backend->close(device->context);
   device->reader = device->default_stream = NULL;
   device->context = NULL;
@@ -87,6 +88,7 @@ Workers *device_workers(Device *device) {
 Status device_synchronize(Device *device) {
   for (Stream *stream = device->streams; stream; stream = stream->next) TRY(stream_synchronize(stream));
   retired_drain(device);
+  streams_reap(device, false);
   return OK;
 }
 

@@ -6,7 +6,7 @@
 
 typedef struct Runtime Runtime;
 
-enum { STAGING_SLOTS = 24 };
+enum { STAGING_SLOTS = 24, INDEXED_STREAMS = 256 };
 
 struct Device {
   Runtime *runtime;
@@ -21,8 +21,10 @@ struct Device {
   Stream *default_stream;
   Stream *reader; // carries reads into Lua, so that they do not queue behind other work
   uint64_t streams_created;
-  Handle handles; // the head of a ring
-  Resource *retired, *last_retired;
+  Stream *indexed_streams[INDEXED_STREAMS]; // by id
+  ResourceQueue abandoned_streams;          // freed, with work that may still run
+  Handle handles;                           // the head of a ring
+  ResourceQueue retired;
   int64_t retired_bytes;
   Pool pool;
   Storage *slots[STAGING_SLOTS]; // pinned; each is made when first needed

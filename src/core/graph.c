@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/copy.h"
 #include "core/device.h"
+#include "core/graph_memory.h"
 
 Status graph_forbids(const Device *device, const char *doing) {
   if (!device->runtime->recording) return OK;
@@ -19,6 +21,9 @@ static void destroy_graph(Resource *resource) {
   for (int i = 0; i < graph->node_count; i++)
     if (graph->nodes[i].command.kind == COMMAND_LAUNCH) free(graph->nodes[i].command.launch.arguments);
   for (int i = 0; i < graph->resource_count; i++) resource_release(graph->resources[i].resource);
+  for (int i = 0; i < graph->saved_count; i++) view_release(&graph->saved[i].backup);
+  if (graph->launch_count.storage) view_release(&graph->launch_count);
+  free(graph->saved);
   free(graph->nodes);
   free(graph->resources);
   free(graph->accesses);
@@ -72,9 +77,14 @@ static Status reserve(void *array, int *capacity, int wanted, size_t size) {
   return OK;
 }
 
+GraphResource *graph_find(const Graph *graph, const Resource *resource) {
+  if (resource->graph_slot >= graph->resource_count) return NULL;
+  GraphResource *held = &graph->resources[resource->graph_slot];
+  return held->resource == resource ? held : NULL;
+}
+
 static GraphResource *hold(Graph *graph, Resource *resource) {
-  if (resource->graph_slot >= graph->resource_count ||
-      graph->resources[resource->graph_slot].resource != resource) {
+  if (!graph_find(graph, resource)) {
     resource->graph_slot = graph->resource_count++;
     graph->resources[resource->graph_slot] = (GraphResource){.resource = resource};
     resource_retain(resource);
@@ -96,7 +106,7 @@ Status graph_record(Graph *graph, const Stream *stream, const Command *command, 
   for (int i = 0; i < count; i++)
     if (accesses[i].resource->type->is_borrowed)
       return invalid("a graph cannot use a mapped OpenGL object; copy it first");
-  if (graph->node_count == MAX_GRAPH_NODES)
+  if (graph->node_count - graph->placeholder_count >= MAX_GRAPH_NODES)
     return invalid("a graph has a limit of %d operations", MAX_GRAPH_NODES);
   TRY(reserve(&graph->nodes, &graph->node_capacity, graph->node_count + 1, sizeof(GraphNode)));
   TRY(reserve(&graph->resources, &graph->resource_capacity, graph->resource_count + count,
@@ -113,6 +123,8 @@ Status graph_record(Graph *graph, const Stream *stream, const Command *command, 
   for (const Access *access = accesses; access < accesses + count; access++) {
     GraphResource *held = hold(graph, access->resource);
     if (stream->ordered) follow_conflicts(reached, held, access);
+    for (int other = 0; other < GRAPH_LANES; other++)
+      reached[other] = (int)max64(reached[other], held->handover[other]);
     held->uses[lane][access->use].span = span_union(held->uses[lane][access->use].span, access->span);
     held->uses[lane][access->use].node = number;
   }
@@ -123,9 +135,12 @@ Status graph_record(Graph *graph, const Stream *stream, const Command *command, 
 }
 
 static Status list_accesses(Graph *graph) {
-  graph->accesses = malloc((2 * (size_t)graph->resource_count + 1) * sizeof(Access));
+  graph->accesses =
+      malloc((2 * (size_t)graph->resource_count + (size_t)graph->saved_count + 1) * sizeof(Access));
   if (!graph->accesses) return no_host_memory();
   graph->accesses[graph->access_count++] = (Access){&graph->resource, EVERYTHING, USE_READ};
+  for (int i = 0; i < graph->saved_count; i++)
+    graph->accesses[graph->access_count++] = view_access(&graph->saved[i].backup, USE_READ);
   for (const GraphResource *held = graph->resources; held < graph->resources + graph->resource_count; held++)
     for (Use use = USE_READ; use <= USE_WRITE; use++) {
       Access access = {.resource = held->resource, .use = use};
@@ -139,13 +154,30 @@ static Status list_accesses(Graph *graph) {
 Status graph_end(Graph *graph, bool keep) {
   Device *device = graph->resource.device;
   device->runtime->recording = NULL;
+  graph_close_spares(graph);
   if (!keep) return OK;
+  TRY(graph_plan_saves(graph));
   TRY(list_accesses(graph));
   return BACKEND(device, graph_create, graph->nodes, graph->node_count, &graph->native);
 }
 
+Status graph_launch_count(Graph *graph, Stream *stream, View *count) {
+  View *own = &graph->launch_count;
+  if (!own->storage) {
+    Storage *storage;
+    TRY(storage_allocate_apart(stream, MEMORY_DEVICE, sizeof graph->launches, &storage));
+    *own = (View){storage, layout_packed(storage->data, &(Shape){1, {1}}, dtype_of(U64, 1))};
+  }
+  *count = *own;
+  return OK;
+}
+
 Status graph_launch(Graph *graph, Stream *stream) {
   TRY(graph_forbids(graph->resource.device, "launch a graph"));
+  if (graph->launch_count.storage)
+    TRY(view_fill(&graph->launch_count, &(Element){{++graph->launches}}, stream));
+  for (int i = 0; i < graph->saved_count; i++)
+    TRY(copy_queue(&graph->saved[i].backup, &graph->saved[i].buffer, stream));
   Command command;
   command.kind = COMMAND_GRAPH;
   command.graph = graph->native;

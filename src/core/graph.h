@@ -1,9 +1,9 @@
 // Graphs: commands that are recorded instead of run, with the order between their streams.
 #pragma once
 
-#include "core/order.h"
+#include "core/storage.h"
 
-enum { MAX_GRAPH_NODES = 1 << 20 };
+enum { MAX_GRAPH_NODES = 1 << 20, SPARE_CLASSES = 64 };
 
 // The last node of each lane to read, and to write, a resource. Each span covers all such uses.
 typedef struct {
@@ -12,7 +12,13 @@ typedef struct {
     Span span;
     int node;
   } uses[GRAPH_LANES][2];
+  int handover[GRAPH_LANES]; // the last nodes of its earlier owners, which every use follows
+  int restoring_node;        // a place that is kept for putting back what those overwrite, or 0
 } GraphResource;
+
+typedef struct {
+  View buffer, backup;
+} SavedBuffer;
 
 struct Graph {
   Resource resource;
@@ -22,7 +28,13 @@ struct Graph {
   int node_count, node_capacity;
   Access *accesses; // of a launch
   int access_count;
+  int placeholder_count; // nodes that are not the script's
+  View launch_count;     // one u64, written before each launch; it has no storage unless work reads it
+  uint64_t launches;
+  SavedBuffer *saved; // before each launch
+  int saved_count;
 
+  Resource *spares[SPARE_CLASSES]; // by the number of bits in their size
   GraphResource *resources;
   int resource_count, resource_capacity;
   uint64_t lane_streams[GRAPH_LANES];
@@ -37,6 +49,10 @@ Status graph_launch(Graph *graph, Stream *stream);
 
 Status graph_record(Graph *graph, const Stream *stream, const Command *command, const Access *accesses,
                     int count);
+// What the graph knows of a resource; NULL if none of its work uses it.
+GraphResource *graph_find(const Graph *graph, const Resource *resource);
+// The number of the launch that is running, for work that must differ from one to the next.
+Status graph_launch_count(Graph *graph, Stream *stream, View *count);
 // A point in a stream's work is the last node of every lane that it follows.
 Status graph_point(Graph *graph, const Stream *stream, int point[GRAPH_LANES]);
 Status graph_follow(Graph *graph, const Stream *stream, const int point[GRAPH_LANES]);

@@ -29,17 +29,15 @@ Status gl_register(Device *device, const GlObject *object, Registration **made) 
   return status;
 }
 
-static bool unmap(Resource *resource) {
+static void unmap(Resource *resource) {
   Registration *registration = ((Mapped *)resource)->registration;
-  order_wait(resource, EVERYTHING, USE_WRITE);
   BACKEND(resource->device, opengl->unmap, registration->native, resource->device->reader->native);
   resource_delete(resource);
   resource_release(&registration->resource);
-  return true;
 }
 
 Status gl_map(Registration *registration, Stream *stream, Resource **made, int64_t *bytes) {
-  static const ResourceType type = {.recycle = unmap, .is_borrowed = true};
+  static const ResourceType type = {.destroy = unmap, .recycle = resource_destroy_now, .is_borrowed = true};
   Device *device = stream_device(stream);
   TRY(graph_forbids(device, "map an OpenGL object"));
   Mapped *mapped = resource_new(sizeof *mapped, &type, device);

@@ -6,7 +6,7 @@
 #include "core/device.h"
 #include "core/graph.h"
 
-enum { LONG_MARK_LIST = 16 };
+enum { LONG_MARK_LIST = 16, MAX_MARKS = 256 };
 
 static bool conflicts(const Mark *mark, Span span, Use use) {
   return (mark->use != USE_READ || use != USE_READ) && spans_meet(mark->span, span);
@@ -53,6 +53,12 @@ Status order_wait(Resource *resource, Span span, Use use) {
   return OK;
 }
 
+bool order_finish(Resource *resource) {
+  // Asking first leaves a kernel's error on the CPU device for the script's own wait to report.
+  return order_is_idle(resource) || order_wait(resource, EVERYTHING, USE_WRITE) == OK ||
+         resource->device->context->lost;
+}
+
 // Leaves one mark for each stream and kind of use. A wider mark can only cause more waiting.
 static void merge_marks(Resource *resource) {
   for (int i = resource->mark_count - 1; i > 0; i--) {
@@ -67,8 +73,21 @@ static void merge_marks(Resource *resource) {
   }
 }
 
+// Makes one stream follow all the uses and stand for them, so that a use costs the same among any number.
+static Status gather_marks(Resource *resource, Stream *stream) {
+  for (Mark *mark = resource->marks; mark < resource->marks + resource->mark_count; mark++) {
+    TRY(stream_follow(stream, mark->stream, mark->sequence));
+    resource_retain(&stream->resource);
+    resource_release(&mark->stream->resource);
+    mark->stream = stream;
+    mark->sequence = stream->submitted;
+  }
+  merge_marks(resource);
+  return OK;
+}
+
 // Room is made before a command is queued, because nothing may fail afterwards.
-static Status reserve_marks(Resource *resource, int wanted) {
+static Status reserve_marks(Resource *resource, int wanted, Stream *stream) {
   if (resource->mark_count + wanted <= resource->mark_capacity) return OK;
   order_prune(resource);
   if (resource->mark_count >= LONG_MARK_LIST) merge_marks(resource);
@@ -77,7 +96,9 @@ static Status reserve_marks(Resource *resource, int wanted) {
       stream_has_reached(resource->marks[i].stream, resource->marks[i].sequence);
     order_prune(resource);
   }
-  if (resource->mark_count + wanted <= resource->mark_capacity) return OK;
+  if (resource->mark_count >= MAX_MARKS) TRY(gather_marks(resource, stream));
+  // Room for as many again, or the work above would be repeated for each new mark.
+  if (2 * resource->mark_count + wanted <= resource->mark_capacity) return OK;
   int capacity = 2 * (resource->mark_count + wanted);
   Mark *marks = malloc((size_t)capacity * sizeof *marks);
   if (!marks) return no_host_memory();
@@ -124,7 +145,7 @@ Status submit(Stream *stream, const Command *command, const Access *accesses, in
   if (recording) return graph_record(recording, stream, command, accesses, count);
   for (int i = 0; i < count; i++) accesses[i].resource->marks_reserved = 0;
   for (int i = 0; i < count; i++) {
-    TRY(reserve_marks(accesses[i].resource, ++accesses[i].resource->marks_reserved));
+    TRY(reserve_marks(accesses[i].resource, ++accesses[i].resource->marks_reserved, stream));
     TRY(wait_for_conflicts(stream, &accesses[i]));
   }
   // A command that fails may have queued part of its work, so it is marked all the same.

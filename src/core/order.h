@@ -17,6 +17,8 @@ Status submit(Stream *stream, const Command *command, const Access *accesses, in
 Status order_wait(Resource *resource, Span span, Use use);
 // Whether all uses have run. It asks the device, and does not wait.
 bool order_is_idle(Resource *resource);
+// Waits for all uses, for clean-up that cannot report a failure. False means that some may still be running.
+bool order_finish(Resource *resource);
 
 // Notes that the resource's memory is ours from command number `sequence` on.
 void order_begin(Resource *resource, Stream *stream, uint64_t sequence);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/device.h"
+#include "core/graph_memory.h"
 #include "core/order.h"
 
 // A host that runs ahead of the device must not pile up memory without end.
@@ -25,37 +26,55 @@ void resource_delete(Resource *resource) {
   free(resource);
 }
 
+void queue_append(ResourceQueue *queue, Resource *resource) {
+  resource->next = NULL;
+  *(queue->first ? &queue->last->next : &queue->first) = resource;
+  queue->last = resource;
+}
+
+Resource *queue_take(ResourceQueue *queue) {
+  Resource *resource = queue->first;
+  queue->first = resource->next;
+  return resource;
+}
+
 void resource_release(Resource *resource) {
-  if (--resource->references > 0) return;
+  if (--resource->references == 1 && resource->made_in) graph_offer_spare(resource);
+  if (resource->references > 0) return;
   order_prune(resource);
   if (resource->type->recycle && resource->type->recycle(resource)) return;
   if (resource->mark_count == 0) {
     resource->type->destroy(resource);
     return;
   }
-  Device *device = resource->device;
   order_fence(resource);
-  resource->next = NULL;
-  *(device->retired ? &device->last_retired->next : &device->retired) = resource;
-  device->last_retired = resource;
-  device->retired_bytes += resource->bytes;
+  queue_append(&resource->device->retired, resource);
+  resource->device->retired_bytes += resource->bytes;
 }
 
-static void destroy_oldest_retired(Device *device) {
-  Resource *resource = device->retired;
-  order_wait(resource, EVERYTHING, USE_WRITE); // fails only on a lost device, where nothing runs
-  device->retired = resource->next;
+bool resource_destroy_now(Resource *resource) {
+  if (!order_finish(resource)) return false;
+  resource->type->destroy(resource);
+  return true;
+}
+
+static bool destroy_oldest_retired(Device *device) {
+  if (!order_finish(device->retired.first)) return false;
+  Resource *resource = queue_take(&device->retired);
   device->retired_bytes -= resource->bytes;
   resource->type->destroy(resource);
+  return true;
 }
 
 void retired_poll(Device *device) {
-  while (device->retired && (device->retired_bytes > MAX_RETIRED_BYTES || order_is_idle(device->retired)))
-    destroy_oldest_retired(device);
+  while (device->retired.first &&
+         (device->retired_bytes > MAX_RETIRED_BYTES || order_is_idle(device->retired.first)))
+    if (!destroy_oldest_retired(device)) return;
 }
 
 void retired_drain(Device *device) {
-  while (device->retired) destroy_oldest_retired(device);
+  while (device->retired.first)
+    if (!destroy_oldest_retired(device)) return;
 }
 
 void handle_adopt(Handle *handle, Resource *resource) {

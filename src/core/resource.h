@@ -38,9 +38,17 @@ struct Resource {
   int graph_slot; // where the graph being recorded lists it, if it does
   int mark_count, mark_capacity, marks_reserved;
   Mark *marks, inline_marks[INLINE_MARKS];
-  int64_t bytes;  // memory that goes with it
-  Resource *next; // on the retire list, or a free list
+  int64_t bytes;    // memory that goes with it
+  uint64_t made_in; // the id of the graph that may reuse it, which was recording when it was made
+  Resource *next;   // in a queue, or on a free list
 };
+
+typedef struct {
+  Resource *first, *last;
+} ResourceQueue;
+
+void queue_append(ResourceQueue *queue, Resource *resource);
+Resource *queue_take(ResourceQueue *queue);
 
 // Zeroed memory that starts with a Resource holding one reference, or NULL.
 void *resource_new(size_t size, const ResourceType *type, Device *device);
@@ -51,7 +59,11 @@ static inline void resource_retain(Resource *resource) { resource->references++;
 // After the last reference, the resource is destroyed once its uses have run.
 void resource_release(Resource *resource);
 
-// Destroys retired resources whose uses have run, and waits if they hold too much memory.
+// A `recycle` for what another owner takes back at once: it waits for the uses, where others are retired.
+bool resource_destroy_now(Resource *resource);
+
+// Destroys retired resources whose uses have run, and waits if they hold too much memory. One whose
+// wait fails stays retired.
 void retired_poll(Device *device);
 void retired_drain(Device *device);
 

@@ -78,7 +78,7 @@ static Status drive(Job *job) {
     }
     if (copied < count && !(job->caller_copies && copy_next_piece(job))) sched_yield();
   }
-  // A query takes a failed device for an idle one.
+  // A query takes a lost device for an idle one.
   return device_use(stream_device(job->stream));
 }
 

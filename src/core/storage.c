@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/device.h"
+#include "core/graph_memory.h"
 
 #define LARGEST_SMALL_BLOCK ((int64_t)BLOCK_ALIGNMENT << (SMALL_CLASSES - 1))
 #define MAX_SMALL_CACHE (64 * MIB)
@@ -52,16 +53,17 @@ static Storage *pop(Resource **list) {
 static Stream *releasing_stream(const Storage *storage) {
   const Resource *resource = &storage->resource;
   if (resource->mark_count) return resource->marks[0].stream;
-  Stream *stream = resource->device->streams;
-  while (stream && stream->id > storage->home) stream = stream->next;
-  return stream && stream->id == storage->home ? stream : resource->device->default_stream;
+  Stream *home = stream_with_id(resource->device, storage->home);
+  return home ? home : resource->device->default_stream;
 }
 
 static void release_block(Storage *storage) {
   Resource *resource = &storage->resource;
   Device *device = resource->device;
   if (storage->memory == MEMORY_DEVICE) {
-    BACKEND(device, release, releasing_stream(storage)->native, storage->data, storage->capacity);
+    Stream *stream = releasing_stream(storage);
+    BACKEND(device, release, stream->native, storage->data, storage->capacity);
+    stream->submitted++;
   } else if (storage->memory == MEMORY_PINNED) {
     BACKEND(device, release_pinned, storage->data);
   } else {
@@ -158,6 +160,17 @@ static Status obtain_memory(Stream *stream, Storage *storage) {
   return OK;
 }
 
+static Status out_of_device_memory(Device *device, int64_t wanted) {
+  int64_t free_bytes, cached;
+  TRY(BACKEND(device, memory_info, &free_bytes, &cached));
+  return fail(ERR_NO_MEMORY,
+              "out of memory on %s: %s wanted, with %s of %s in use, %s cached or scattered between buffers, "
+              "and %s free [CUDA_ERROR_OUT_OF_MEMORY]",
+              device->label, bytes_text(wanted).text, bytes_text(device->pool.used - wanted).text,
+              bytes_text(device->info.total_memory).text, bytes_text(cached + device->pool.small_bytes).text,
+              bytes_text(free_bytes).text);
+}
+
 static Status obtain_block(Stream *stream, Memory memory, int64_t bytes, Storage **block) {
   static const ResourceType type = {.destroy = destroy_storage, .recycle = recycle_storage};
   Device *device = stream_device(stream);
@@ -181,14 +194,12 @@ static Status obtain_block(Stream *stream, Memory memory, int64_t bytes, Storage
   if (status != ERR_NO_MEMORY) return status;
   if (memory != MEMORY_DEVICE)
     return fail(status, "out of host memory: %s wanted [CUDA_ERROR_OUT_OF_MEMORY]", bytes_text(bytes).text);
-  return fail(status, "out of memory on %s: %s wanted, with %s of %s in use [CUDA_ERROR_OUT_OF_MEMORY]",
-              device->label, bytes_text(bytes).text, bytes_text(device->pool.used - bytes).text,
-              bytes_text(device->info.total_memory).text);
+  return out_of_device_memory(device, bytes);
 }
 
-Status storage_allocate(Stream *stream, Memory memory, int64_t bytes, Storage **storage) {
+Status storage_allocate_apart(Stream *stream, Memory memory, int64_t bytes, Storage **storage) {
   Device *device = stream_device(stream);
-  if (device->retired) retired_poll(device);
+  if (device->retired.first) retired_poll(device);
   TRY(charge(device, memory, bytes));
   Status status = obtain_block(stream, memory, bytes, storage);
   if (status != OK) {
@@ -197,21 +208,33 @@ Status storage_allocate(Stream *stream, Memory memory, int64_t bytes, Storage **
   }
   (*storage)->resource.references = 1;
   (*storage)->resource.bytes = bytes;
+  (*storage)->resource.made_in = 0;
   return OK;
 }
 
-// The owner may release the memory as soon as we let go, so the uses must be over by then.
-static bool release_foreign(Resource *resource) {
+static bool is_in_memory(const Resource *spare, const void *memory) {
+  return spare->type->destroy == destroy_storage &&
+         ((const Storage *)spare)->memory == *(const Memory *)memory;
+}
+
+Status storage_allocate(Stream *stream, Memory memory, int64_t bytes, Storage **storage) {
+  Graph *recording = stream_device(stream)->runtime->recording;
+  if (!recording) return storage_allocate_apart(stream, memory, bytes, storage);
+  *storage = (Storage *)graph_take_spare(recording, stream, bytes, is_in_memory, &memory);
+  if (!*storage) TRY(storage_allocate_apart(stream, memory, bytes, storage));
+  (*storage)->resource.made_in = recording->id;
+  return OK;
+}
+
+static void release_foreign(Resource *resource) {
   Runtime *runtime = resource->device->runtime;
   int anchor = ((Storage *)resource)->anchor;
-  order_wait(resource, EVERYTHING, USE_WRITE);
   resource_delete(resource);
   if (anchor) runtime->unanchor(runtime, anchor);
-  return true;
 }
 
 Status storage_wrap(Device *device, Memory memory, char *data, Storage **wrapped) {
-  static const ResourceType type = {.recycle = release_foreign};
+  static const ResourceType type = {.destroy = release_foreign, .recycle = resource_destroy_now};
   Storage *storage = resource_new(sizeof *storage, &type, device);
   if (!storage) return no_host_memory();
   storage->memory = memory;

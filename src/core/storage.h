@@ -22,6 +22,8 @@ typedef struct {
 
 // The memory is ready for work on `stream`, and other streams are ordered after it.
 Status storage_allocate(Stream *stream, Memory memory, int64_t bytes, Storage **storage);
+// The same, but a graph that is recording never shares the memory with another buffer.
+Status storage_allocate_apart(Stream *stream, Memory memory, int64_t bytes, Storage **storage);
 Status storage_wrap(Device *device, Memory memory, char *data, Storage **storage);
 
 // Counts device memory against the limit; a negative amount gives it back.

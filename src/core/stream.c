@@ -8,21 +8,44 @@ static void destroy_stream(Resource *resource) {
   Device *device = resource->device;
   *(stream->previous ? &stream->previous->next : &device->streams) = stream->next;
   if (stream->next) stream->next->previous = stream->previous;
+  if (stream_with_id(device, stream->id) == stream)
+    device->indexed_streams[stream->id % INDEXED_STREAMS] = NULL;
   for (int i = 0; i < STREAM_FENCES; i++)
     if (stream->fences[i].event) BACKEND(device, event_destroy, stream->fences[i].event);
   if (stream->native) BACKEND(device, stream_destroy, stream->native);
   resource_delete(resource);
 }
 
+// It stays among the device's streams until its work has run, so that waiting for the device covers it.
+static bool abandon_stream(Resource *resource) {
+  ((Stream *)resource)->submitted++; // for whatever other code has queued through its handle
+  queue_append(&resource->device->abandoned_streams, resource);
+  return true;
+}
+
+void streams_reap(Device *device, bool all) {
+  while (device->abandoned_streams.first) {
+    Stream *stream = (Stream *)device->abandoned_streams.first;
+    if (!stream_has_reached(stream, stream->submitted) && !all) return;
+    destroy_stream(queue_take(&device->abandoned_streams));
+  }
+}
+
+Stream *stream_with_id(const Device *device, uint64_t id) {
+  Stream *stream = device->indexed_streams[id % INDEXED_STREAMS];
+  return stream && stream->id == id ? stream : NULL;
+}
+
 Status stream_create(Device *device, int priority, bool ordered, Stream **created) {
-  static const ResourceType type = {.destroy = destroy_stream};
+  static const ResourceType type = {.destroy = destroy_stream, .recycle = abandon_stream};
+  streams_reap(device, false);
   Stream *stream = resource_new(sizeof *stream, &type, device);
   if (!stream) return no_host_memory();
   stream->ordered = ordered;
   stream->id = ++device->streams_created;
   stream->next = device->streams;
   if (stream->next) stream->next->previous = stream;
-  device->streams = stream;
+  device->streams = device->indexed_streams[stream->id % INDEXED_STREAMS] = stream;
   Status status = BACKEND(device, stream_create, priority, &stream->native);
   if (status == OK)
     *created = stream;
@@ -77,8 +100,9 @@ bool stream_has_reached(Stream *stream, uint64_t sequence) {
   bool done = false;
   Status status =
       fence ? BACKEND(stream_device(stream), event_query, fence->event, &done) : stream_query(stream, &done);
+  if (status != OK) return stream_device(stream)->context->lost != NULL; // only then is nothing running
   if (fence && done) stream->completed = fence->sequence;
-  return done || status != OK; // nothing runs on a device that has failed
+  return done;
 }
 
 Status stream_wait_until(Stream *stream, uint64_t sequence) {

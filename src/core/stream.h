@@ -29,6 +29,10 @@ struct Stream {
 static inline Device *stream_device(const Stream *stream) { return stream->resource.device; }
 
 Status stream_create(Device *device, int priority, bool ordered, Stream **stream);
+// Destroys freed streams whose work has run; or `all` of them, for a device that is closing.
+void streams_reap(Device *device, bool all);
+// NULL if it is gone, or if a newer stream has taken its place in the index.
+Stream *stream_with_id(const Device *device, uint64_t id);
 Status stream_synchronize(Stream *stream);
 Status stream_query(Stream *stream, bool *done);
 

@@ -79,6 +79,14 @@ static Status check_rows(const Device *device, const Layout *layout, int64_t pit
   return OK;
 }
 
+static Status check_linear_size(const Device *device, const ArrayFormat *format) {
+  int64_t limit;
+  TRY(BACKEND(device, linear_texture_limit, format->dtype, &limit));
+  if (format->size[0] <= limit) return OK;
+  return invalid("a width of %" PRId64 " is past the limit of %" PRId64 " on %s, for a texture over 1-D %s",
+                 format->size[0], limit, device->label, dtype_name(format->dtype));
+}
+
 Status texture_over_view(const View *view, TextureFormat format, Texture **texture) {
   const Layout *layout = &view->layout;
   const Device *device = view->storage->resource.device;
@@ -94,9 +102,11 @@ Status texture_over_view(const View *view, TextureFormat format, Texture **textu
       size[1] > 1 ? layout->strides[0] : round_up(size[0] * dtype_size(layout->dtype), BLOCK_ALIGNMENT);
   TRY(check_rows(device, layout, format.pitch));
   static const char *const names[] = {"width", "height", "pitch"};
-  bool flat = layout->shape.ndim == 1;
-  TRY(texture_check_size(device, flat ? "maximum_texture1d_linear" : "maximum_texture2d_linear", names,
-                         (int64_t[]){size[0], size[1], format.pitch}, flat ? 1 : 3));
+  if (layout->shape.ndim == 1)
+    TRY(check_linear_size(device, &format.format));
+  else
+    TRY(texture_check_size(device, "maximum_texture2d_linear", names,
+                           (int64_t[]){size[0], size[1], format.pitch}, 3));
   return create(&format, view_access(view, USE_READ), texture);
 }
 

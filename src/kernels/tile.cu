@@ -35,10 +35,12 @@ DEVICE int shared_origin(const TileSide &side, const char *global) {
   return side.origin + int(uintptr_t(global) % CHUNK_BYTES);
 }
 
-// Calls `move(global, shared, low, high)` for each aligned chunk whose bytes [low, high) are in the tile.
-// `trim(start, first, end)` may narrow the bytes of the run at `start`.
-template <typename Pointer, typename Trim, typename Move>
-DEVICE void for_each_chunk(const TileSide &side, const Tile &tile, Pointer global, Trim trim, Move move) {
+// Calls `move(global, shared, low, high, turn)` for each aligned chunk whose bytes [low, high) are in the
+// tile, and `finish()` after each Batch of turns. `trim(start, first, end)` may narrow the bytes of the run
+// at `start`.
+template <int Batch, typename Pointer, typename Trim, typename Move, typename Finish>
+DEVICE void for_each_chunk(const TileSide &side, const Tile &tile, Pointer global, Trim trim, Move move,
+                           Finish finish) {
   int shortfall = tile.missing_along(side.cut) * side.cut_step;
   int skipped = max(-shortfall, 0), length = side.high - side.low - max(shortfall, 0);
   int origin = shared_origin(side, global) + side.low;
@@ -46,7 +48,7 @@ DEVICE void for_each_chunk(const TileSide &side, const Tile &tile, Pointer globa
   const RunAxis inner = side.axes[0];
   uint32_t inner_limit = inner.extent.divisor - tile.missing_along(inner.cut);
 
-  auto visit = [&](uint32_t item, bool flat) {
+  auto visit = [&](uint32_t item, bool flat, int turn) {
     uint32_t run = item, chunk = take_digit(run, side.chunks);
     uint32_t digit = flat ? run : take_digit(run, inner.extent);
     bool inside = digit < inner_limit;
@@ -64,36 +66,59 @@ DEVICE void for_each_chunk(const TileSide &side, const Tile &tile, Pointer globa
     int first = skipped, end = length;
     trim(start, first, end);
     int low = max(first - offset, 0), high = min(end - offset, int(CHUNK_BYTES));
-    if (inside && low < high) move(start + offset, shared + offset, low, high);
+    if (inside && low < high) move(start + offset, shared + offset, low, high, turn);
+  };
+  auto visit_all = [&](bool flat) {
+#pragma unroll 1
+    for (uint32_t item = threadIdx.x; item < side.total_chunks; item += Batch * KERNEL_THREADS) {
+      visit(item, flat, 0);
+#pragma unroll
+      for (int turn = 1; turn < Batch; turn++)
+        if (item + turn * KERNEL_THREADS < side.total_chunks) visit(item + turn * KERNEL_THREADS, flat, turn);
+      finish();
+    }
   };
   // The kernel is short of instruction slots, so the usual case has a loop of its own.
-  if (side.axis_count <= 1) {
-#pragma unroll 1
-    for (uint32_t item = threadIdx.x; item < side.total_chunks; item += KERNEL_THREADS) visit(item, true);
-  } else {
-#pragma unroll 1
-    for (uint32_t item = threadIdx.x; item < side.total_chunks; item += KERNEL_THREADS) visit(item, false);
-  }
+  if (side.axis_count <= 1)
+    visit_all(true);
+  else
+    visit_all(false);
 }
 
+#if __CUDA_ARCH__ >= 800
 DEVICE void load_tile(const TileParameters &p, const Tile &tile, char *memory) {
   auto whole = [](const char *, int &, int &) {};
-  for_each_chunk(p.load, tile, tile.src, whole, [&](const char *global, int shared, int, int) {
-#if __CUDA_ARCH__ >= 800
+  auto start_copy = [&](const char *global, int shared, int, int, int) {
     uint32_t address = uint32_t(__cvta_generic_to_shared(memory + shared));
     if (p.reads_ahead)
       asm volatile("cp.async.cg.shared.global.L2::256B [%0], [%1], 16;" ::"r"(address), "l"(global)
                    : "memory");
     else
       asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global) : "memory");
-#else
-    store<CHUNK_BYTES>(memory + shared, load<CHUNK_BYTES>(global));
-#endif
-  });
-#if __CUDA_ARCH__ >= 800
+  };
+  for_each_chunk<1>(p.load, tile, tile.src, whole, start_copy, [] {});
   asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
 }
+#else
+// Without cp.async a store waits for its load, so several loads are started before the first store.
+DEVICE void load_tile(const TileParameters &p, const Tile &tile, char *memory) {
+  constexpr int BATCH = 4, UNUSED = -1;
+  uint4 chunks[BATCH] = {};
+  int places[BATCH] = {UNUSED, UNUSED, UNUSED, UNUSED};
+  auto whole = [](const char *, int &, int &) {};
+  auto start_load = [&](const char *global, int shared, int, int, int turn) {
+    chunks[turn] = load<CHUNK_BYTES>(global);
+    places[turn] = shared;
+  };
+  for_each_chunk<BATCH>(p.load, tile, tile.src, whole, start_load, [&] {
+#pragma unroll
+    for (int turn = 0; turn < BATCH; turn++) {
+      if (places[turn] != UNUSED) store<CHUNK_BYTES>(memory + places[turn], chunks[turn]);
+      places[turn] = UNUSED;
+    }
+  });
+}
+#endif
 
 DEVICE void store_tile(const TileParameters &p, const Tile &tile, const char *memory) {
   auto own_sectors = [&](const char *start, int &first, int &end) {
@@ -101,13 +126,14 @@ DEVICE void store_tile(const TileParameters &p, const Tile &tile, const char *me
     first = tile.leads ? 0 : -address & p.sector_mask;
     end = min(end, p.advance_bytes + (-(address + p.advance_bytes) & p.sector_mask));
   };
-  for_each_chunk(p.store, tile, tile.dst, own_sectors, [&](char *global, int shared, int low, int high) {
+  auto store_chunk = [&](char *global, int shared, int low, int high, int) {
     uint4 chunk = load<CHUNK_BYTES>(memory + shared);
     if (high - low == CHUNK_BYTES)
       store<CHUNK_BYTES>(global, chunk);
     else
       store_part(global, chunk, low, high);
-  });
+  };
+  for_each_chunk<1>(p.store, tile, tile.dst, own_sectors, store_chunk, [] {});
 }
 
 // Elements past the edge of the data are moved too: they are never stored.

@@ -4,7 +4,7 @@
 
 #include "backend/cpu/cpu.h"
 
-enum { CPU_DEVICES = 8 };
+enum { CPU_DEVICES = 8, LINEAR_TEXTURE_LIMIT = 1 << 28 };
 
 // The limits are a current GPU's, so that what runs here runs there.
 static const struct {
@@ -34,7 +34,7 @@ static const struct {
     {"texture_alignment", 512},
     {"texture_pitch_alignment", 32},
     {"maximum_texture1d_width", 131072},
-    {"maximum_texture1d_linear_width", 268435456},
+    {"maximum_texture1d_linear_width", LINEAR_TEXTURE_LIMIT},
     {"maximum_texture1d_layered_width", 32768},
     {"maximum_texture1d_layered_layers", 2048},
     {"maximum_texture2d_width", 131072},
@@ -83,6 +83,7 @@ static Status open_context(int id, Context **context) {
 }
 
 static void close_context(Context *context) {
+  cpu_drop_destroyed_streams((CpuContext *)context);
   cpu_scheduler_destroy(((CpuContext *)context)->scheduler);
   free(context);
 }
@@ -135,6 +136,13 @@ static void array_destroy(Context *context, NativeArray *array) {
   ((CpuContext *)context)->allocated -= array_bytes(&array->format);
   free(array->data);
   free(array);
+}
+
+static Status linear_texture_limit(Context *context, DType dtype, int64_t *limit) {
+  (void)context;
+  (void)dtype;
+  *limit = LINEAR_TEXTURE_LIMIT;
+  return OK;
 }
 
 // A handle is the address of the texture's format, with `data` and `pitch` always filled in.
@@ -197,6 +205,7 @@ const Backend cpu_backend = {
     .event_elapsed = cpu_event_elapsed,
     .array_create = array_create,
     .array_destroy = array_destroy,
+    .linear_texture_limit = linear_texture_limit,
     .texture_create = texture_create,
     .texture_destroy = texture_destroy,
     .module_load = cpu_module_load,

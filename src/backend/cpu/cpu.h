@@ -11,7 +11,8 @@ typedef struct {
   int id;
   int64_t allocated;
   Scheduler *scheduler;
-  const char *problem; // of a kernel, to be reported once by the next wait
+  NativeStream *destroyed_streams; // with work that nothing has waited for
+  const char *problem;             // of a kernel, to be reported once by the next wait
   char fault[512];
 } CpuContext;
 
@@ -34,6 +35,7 @@ struct NativeGraph {
 // queue.c
 Status cpu_stream_create(Context *context, int priority, NativeStream **stream);
 void cpu_stream_destroy(Context *context, NativeStream *stream);
+void cpu_drop_destroyed_streams(CpuContext *cpu);
 Status cpu_stream_query(Context *context, NativeStream *stream, bool *done);
 Status cpu_stream_synchronize(Context *context, NativeStream *stream);
 Status cpu_run(Context *context, NativeStream *stream, const Command *command);

@@ -82,6 +82,7 @@ void cpu_execute(Context *context, const Command *command) {
     case COMMAND_LAUNCH: cpu_launch((CpuContext *)context, &command->launch); break;
     case COMMAND_GRAPH: run_graph(context, command->graph); break;
     case COMMAND_RECORD:
-    case COMMAND_WAIT: break;
+    case COMMAND_WAIT:
+    case COMMAND_NOTHING: break;
   }
 }

@@ -32,6 +32,8 @@ struct NativeStream {
   Entry *first, *last;
   int length;
   int64_t pending_release;
+  NativeStream *waiter;    // the stream that is running this one, to end a wait of its own
+  NativeStream *destroyed; // the next on the context's list
 };
 
 static Status status_after_waiting(Context *context) {
@@ -50,13 +52,7 @@ static void release_now(Context *context, char *memory, int64_t bytes) {
   free(memory);
 }
 
-static void run_first(Context *context, NativeStream *stream);
-
-static void reach(Context *context, const Signal *signal) {
-  while (signal && signal->stream) run_first(context, signal->stream);
-}
-
-static void run_first(Context *context, NativeStream *stream) {
+static void finish_first(Context *context, NativeStream *stream) {
   Entry *entry = stream->first;
   stream->first = entry->next;
   stream->length--;
@@ -66,13 +62,34 @@ static void run_first(Context *context, NativeStream *stream) {
   } else if (entry->signal && entry->command.kind == COMMAND_RECORD) {
     entry->signal->stream = NULL;
     entry->signal->time = clock_ms();
-  } else if (entry->command.kind == COMMAND_WAIT) {
-    reach(context, entry->signal);
   } else if (!context->lost) {
     cpu_execute(context, &entry->command);
   }
   signal_release(entry->signal);
   free(entry);
+}
+
+static NativeStream *awaited_stream(const Entry *entry) {
+  return entry->command.kind == COMMAND_WAIT && entry->signal ? entry->signal->stream : NULL;
+}
+
+// A chain of waits can be as long as there are streams, so it is followed without recursion.
+static void run_first(Context *context, NativeStream *stream) {
+  stream->waiter = NULL;
+  while (stream) {
+    NativeStream *awaited = awaited_stream(stream->first);
+    if (awaited) {
+      awaited->waiter = stream;
+      stream = awaited;
+    } else {
+      finish_first(context, stream);
+      stream = stream->waiter;
+    }
+  }
+}
+
+static void reach(Context *context, const Signal *signal) {
+  while (signal && signal->stream) run_first(context, signal->stream);
 }
 
 static void run_all(Context *context, NativeStream *stream) {
@@ -159,9 +176,25 @@ Status cpu_stream_create(Context *context, int priority, NativeStream **stream) 
   return *stream ? OK : no_host_memory();
 }
 
+// As on a GPU, destroying a stream does not wait for its work.
 void cpu_stream_destroy(Context *context, NativeStream *stream) {
-  run_all(context, stream);
-  free(stream);
+  CpuContext *cpu = (CpuContext *)context;
+  if (!stream->first) {
+    free(stream);
+    return;
+  }
+  stream->destroyed = cpu->destroyed_streams;
+  cpu->destroyed_streams = stream;
+}
+
+void cpu_drop_destroyed_streams(CpuContext *cpu) {
+  cpu->base.lost = "the device has closed"; // so their work is skipped
+  while (cpu->destroyed_streams) {
+    NativeStream *stream = cpu->destroyed_streams;
+    cpu->destroyed_streams = stream->destroyed;
+    run_all(&cpu->base, stream);
+    free(stream);
+  }
 }
 
 Status cpu_stream_synchronize(Context *context, NativeStream *stream) {

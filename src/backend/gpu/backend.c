@@ -1,4 +1,4 @@
-// The GPU's description, memory, streams and events, and its table of operations.
+// The GPU's description, streams and events, and its table of operations.
 #include <stdio.h>
 
 #include "backend/gpu/gpu.h"
@@ -50,44 +50,6 @@ static void versions(int *toolkit, int *driver) {
   *toolkit = CUDA_VERSION;
   *driver = driver_version();
 }
-
-static CUmemoryPool pool_of(const Context *context) { return ((const GpuContext *)context)->pool; }
-
-static Status allocate(Context *context, NativeStream *stream, int64_t bytes, char **memory) {
-  CUdeviceptr address = 0;
-  TRY(GPU_CALL(context, "allocating memory",
-               cu.MemAllocFromPoolAsync(&address, (size_t)bytes, pool_of(context), (CUstream)stream)));
-  *memory = (char *)(uintptr_t)address;
-  return OK;
-}
-
-static void release(Context *context, NativeStream *stream, char *memory, int64_t bytes) {
-  (void)bytes;
-  GPU_CLEAN_UP(context, cu.MemFreeAsync((uintptr_t)memory, (CUstream)stream));
-}
-
-static Status allocate_pinned(Context *context, int64_t bytes, char **memory) {
-  return GPU_CALL(context, "pinning memory",
-                  cu.MemHostAlloc((void **)memory, (size_t)bytes, CU_MEMHOSTALLOC_PORTABLE));
-}
-
-static void release_pinned(Context *context, char *memory) { GPU_CLEAN_UP(context, cu.MemFreeHost(memory)); }
-
-static Status memory_info(Context *context, int64_t *free_bytes, int64_t *cached_bytes) {
-  const char *doing = "measuring memory";
-  size_t available = 0, total = 0;
-  cuuint64_t reserved = 0, used = 0;
-  TRY(GPU_CALL(context, doing, cu.MemGetInfo(&available, &total)));
-  TRY(GPU_CALL(context, doing,
-               cu.MemPoolGetAttribute(pool_of(context), CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, &reserved)));
-  TRY(GPU_CALL(context, doing,
-               cu.MemPoolGetAttribute(pool_of(context), CU_MEMPOOL_ATTR_USED_MEM_CURRENT, &used)));
-  *free_bytes = (int64_t)available;
-  *cached_bytes = max64((int64_t)reserved - (int64_t)used, 0);
-  return OK;
-}
-
-static void trim(Context *context) { GPU_CLEAN_UP(context, cu.MemPoolTrimTo(pool_of(context), 0)); }
 
 static Status stream_create(Context *context, int priority, NativeStream **stream) {
   return GPU_CALL(context, "creating a stream",
@@ -145,12 +107,13 @@ const Backend gpu_backend = {
     .versions = versions,
     .open = gpu_open,
     .close = gpu_close,
-    .allocate = allocate,
-    .release = release,
-    .allocate_pinned = allocate_pinned,
-    .release_pinned = release_pinned,
-    .memory_info = memory_info,
-    .trim = trim,
+    .allocate = gpu_allocate,
+    .release = gpu_release,
+    .allocate_pinned = gpu_allocate_pinned,
+    .release_pinned = gpu_release_pinned,
+    .is_page_locked = gpu_is_page_locked,
+    .memory_info = gpu_memory_info,
+    .trim = gpu_trim,
     .stream_create = stream_create,
     .stream_destroy = stream_destroy,
     .stream_query = stream_query,
@@ -163,6 +126,7 @@ const Backend gpu_backend = {
     .event_elapsed = event_elapsed,
     .array_create = gpu_array_create,
     .array_destroy = gpu_array_destroy,
+    .linear_texture_limit = gpu_linear_texture_limit,
     .texture_create = gpu_texture_create,
     .texture_destroy = gpu_texture_destroy,
     .module_load = gpu_module_load,

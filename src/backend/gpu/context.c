@@ -38,30 +38,52 @@ Status gpu_failure(Context *context, CUresult result, const char *doing) {
 }
 
 Status gpu_enter(Context *context) {
-  const GpuContext *gpu = (GpuContext *)context;
+  GpuContext *gpu = (GpuContext *)context;
   context->lost = gpus[gpu->id].lost;
   TRY(context_status(context));
-  CUcontext current = NULL;
-  if (cu.CtxGetCurrent(&current) == CUDA_SUCCESS && current == gpu->native) return OK;
-  return gpu_check(context, cu.CtxSetCurrent(gpu->native), "making the GPU current");
+  if (gpu->depth == 0) {
+    CUcontext current = NULL;
+    TRY(gpu_check(context, cu.CtxGetCurrent(&current), "making the GPU current"));
+    if (current != gpu->native)
+      TRY(gpu_check(context, cu.CtxSetCurrent(gpu->native), "making the GPU current"));
+    gpu->hosts_context = current == gpu->native ? NULL : current;
+    gpu->hosts_capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    cu.ThreadExchangeStreamCaptureMode(&gpu->hosts_capture_mode);
+  }
+  gpu->depth++;
+  return OK;
+}
+
+// A thread that had no context keeps ours, which spares the next call a switch.
+Status gpu_leave(Context *context, Status status) {
+  GpuContext *gpu = (GpuContext *)context;
+  if (--gpu->depth > 0) return status;
+  if (gpu->hosts_capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED)
+    cu.ThreadExchangeStreamCaptureMode(&gpu->hosts_capture_mode);
+  if (gpu->hosts_context) cu.CtxSetCurrent(gpu->hosts_context);
+  return status;
+}
+
+static CUresult retain_primary(int id) {
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+  cu.ThreadExchangeStreamCaptureMode(&mode);
+  CUresult result = cu.DevicePrimaryCtxRetain(&gpus[id].primary, id);
+  cu.ThreadExchangeStreamCaptureMode(&mode);
+  return result;
 }
 
 static Status set_up(GpuContext *gpu) {
   Context *context = &gpu->base;
   pthread_mutex_lock(&lock);
-  CUresult result =
-      gpus[gpu->id].primary ? CUDA_SUCCESS : cu.DevicePrimaryCtxRetain(&gpus[gpu->id].primary, gpu->id);
+  CUresult result = gpus[gpu->id].primary ? CUDA_SUCCESS : retain_primary(gpu->id);
   gpu->native = gpus[gpu->id].primary;
   pthread_mutex_unlock(&lock);
   TRY(gpu_check(context, result, "opening the GPU"));
-
-  CUmemPoolProps properties = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
-                               .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = gpu->id}};
-  TRY(GPU_CALL(context, "creating a memory pool", cu.MemPoolCreate(&gpu->pool, &properties)));
-  cuuint64_t keep_everything = UINT64_MAX;
-  return gpu_check(context,
-                   cu.MemPoolSetAttribute(gpu->pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep_everything),
-                   "creating a memory pool");
+  TRY(gpu_check(context,
+                cu.DeviceGetAttribute(&gpu->multiprocessor_shared_bytes,
+                                      CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, gpu->id),
+                "opening the GPU"));
+  return GPU_DO(context, gpu_pool_create(gpu));
 }
 
 Status gpu_open(int id, Context **context) {

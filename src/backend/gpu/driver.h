@@ -20,6 +20,11 @@
   X(DevicePrimaryCtxRetain, 7000)                    \
   X(CtxGetCurrent, 4000)                             \
   X(CtxSetCurrent, 4000)                             \
+  X(ThreadExchangeStreamCaptureMode, 10010)          \
+  X(DeviceGetTexture1DLinearMaxWidth, 11010)         \
+  X(PointerGetAttributes, 7000)                      \
+  X(MemAlloc, 3020)                                  \
+  X(MemFree, 3020)                                   \
   X(MemGetInfo, 3020)                                \
   X(MemPoolCreate, 11020)                            \
   X(MemPoolDestroy, 11020)                           \
@@ -75,6 +80,8 @@
   X(GraphicsUnregisterResource, 3000)                \
   X(GraphicsResourceGetMappedPointer, 3020)          \
   X(GraphicsSubResourceGetMappedArray, 3000)         \
+  X(GraphicsResourceGetMappedMipmappedArray, 5000)   \
+  X(MipmappedArrayGetLevel, 5000)                    \
   X(LaunchKernel, 4000)
 
 // The members lack the "cu", which keeps them clear of the macros in cuda.h.

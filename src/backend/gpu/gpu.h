@@ -11,29 +11,49 @@ typedef struct {
   Context base;
   int id;
   CUcontext native;
-  CUmemoryPool pool;
+  CUmemoryPool pool; // NULL on a device that has no pools
+  int multiprocessor_shared_bytes;
+  int depth;               // of gpu_enter
+  CUcontext hosts_context; // to be made current again, or NULL
+  CUstreamCaptureMode hosts_capture_mode;
   char *bounce; // pinned, for the smallest downloads
   CUfunction kernels[FAMILY_COUNT][SIZE_CHOICES][SIZE_CHOICES];
 } GpuContext;
 
-// Other libraries change the thread's current context, so every operation starts with this.
+// Every operation runs between these, which may nest. They make our context current, and relax the capture
+// mode so that our calls neither fail during another thread's capture nor break it; then they put back both.
 Status gpu_enter(Context *context);
+Status gpu_leave(Context *context, Status status);
 Status gpu_failure(Context *context, CUresult result, const char *doing);
 
 static inline Status gpu_check(Context *context, CUresult result, const char *doing) {
   return result == CUDA_SUCCESS ? OK : gpu_failure(context, result, doing);
 }
 
-#define GPU_CALL(context, doing, call) \
-  (gpu_enter(context) == OK ? gpu_check(context, call, doing) : ERR_DEVICE)
-#define GPU_CLEAN_UP(context, call)                                 \
-  do {                                                              \
-    if (!(context)->lost && gpu_enter(context) == OK) (void)(call); \
+// `work` gives a Status, and `call` a CUresult.
+#define GPU_DO(context, work) (gpu_enter(context) == OK ? gpu_leave(context, work) : ERR_DEVICE)
+#define GPU_CALL(context, doing, call) GPU_DO(context, gpu_check(context, call, doing))
+#define GPU_CLEAN_UP(context, call)                     \
+  do {                                                  \
+    if (!(context)->lost && gpu_enter(context) == OK) { \
+      (void)(call);                                     \
+      gpu_leave(context, OK);                           \
+    }                                                   \
   } while (0)
 
 // context.c
 Status gpu_open(int id, Context **context);
 void gpu_close(Context *context);
+
+// memory.c
+Status gpu_pool_create(GpuContext *gpu);
+Status gpu_allocate(Context *context, NativeStream *stream, int64_t bytes, char **memory);
+void gpu_release(Context *context, NativeStream *stream, char *memory, int64_t bytes);
+Status gpu_allocate_pinned(Context *context, int64_t bytes, char **memory);
+void gpu_release_pinned(Context *context, char *memory);
+bool gpu_is_page_locked(Context *context, const char *memory);
+Status gpu_memory_info(Context *context, int64_t *free_bytes, int64_t *cached_bytes);
+void gpu_trim(Context *context);
 
 // prebuilt.c
 Status gpu_prebuilt_kernel(GpuContext *gpu, const KernelName *kernel, CUfunction *function);
@@ -48,6 +68,7 @@ extern const OpenGl gpu_opengl;
 Status gpu_array_describe(Context *context, NativeArray *array, ArrayFormat *format);
 Status gpu_array_create(Context *context, const ArrayFormat *format, NativeArray **array);
 void gpu_array_destroy(Context *context, NativeArray *array);
+Status gpu_linear_texture_limit(Context *context, DType dtype, int64_t *limit);
 Status gpu_texture_create(Context *context, const TextureFormat *format, TextureHandle *texture);
 void gpu_texture_destroy(Context *context, const TextureFormat *format, TextureHandle texture);
 

@@ -59,8 +59,7 @@ static Status build(Capture *capture, const GraphNode *nodes, int count, CUgraph
   return status;
 }
 
-Status gpu_graph_create(Context *context, const GraphNode *nodes, int count, NativeGraph **graph) {
-  TRY(gpu_enter(context));
+static Status create(Context *context, const GraphNode *nodes, int count, NativeGraph **graph) {
   Capture capture = {
       .context = context, .lane_count = 1, .after = calloc((size_t)count + 1, sizeof(CUevent))};
   if (!capture.after) return no_host_memory();
@@ -72,6 +71,10 @@ Status gpu_graph_create(Context *context, const GraphNode *nodes, int count, Nat
   if (capture.join) cu.EventDestroy(capture.join);
   free(capture.after);
   return status;
+}
+
+Status gpu_graph_create(Context *context, const GraphNode *nodes, int count, NativeGraph **graph) {
+  return GPU_DO(context, create(context, nodes, count, graph));
 }
 
 void gpu_graph_destroy(Context *context, NativeGraph *graph) {

@@ -27,10 +27,7 @@ static void describe_parameters(CUfunction function, FunctionInfo *info) {
   }
 }
 
-Status gpu_module_function(Context *context, NativeModule *module, const char *symbol, NativeFunction **found,
-                           FunctionInfo *info) {
-  CUfunction function = NULL;
-  TRY(GPU_CALL(context, "finding a kernel", cu.ModuleGetFunction(&function, (CUmodule)module, symbol)));
+static Status prepare_function(Context *context, CUfunction function, FunctionInfo *info) {
   const struct {
     CUfunction_attribute attribute;
     int *value;
@@ -43,16 +40,25 @@ Status gpu_module_function(Context *context, NativeModule *module, const char *s
     TRY(gpu_check(context, cu.FuncGetAttribute(wanted[i].value, wanted[i].attribute, function),
                   "describing a kernel"));
   describe_parameters(function, info);
-  *found = (NativeFunction *)function;
 
   // Opting in to all shared memory costs nothing until a launch asks for it.
   int most = 0;
-  cu.DeviceGetAttribute(&most, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
-                        ((GpuContext *)context)->id);
+  TRY(gpu_check(context,
+                cu.DeviceGetAttribute(&most, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+                                      ((GpuContext *)context)->id),
+                "allowing shared memory"));
   return gpu_check(context,
                    cu.FuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                        most - info->shared_bytes),
                    "allowing shared memory");
+}
+
+Status gpu_module_function(Context *context, NativeModule *module, const char *symbol, NativeFunction **found,
+                           FunctionInfo *info) {
+  CUfunction function = NULL;
+  TRY(GPU_CALL(context, "finding a kernel", cu.ModuleGetFunction(&function, (CUmodule)module, symbol)));
+  *found = (NativeFunction *)function;
+  return GPU_DO(context, prepare_function(context, function, info));
 }
 
 Status gpu_module_global(Context *context, NativeModule *module, const char *symbol, char **address,

@@ -30,10 +30,21 @@ static void unmap(Context *context, NativeGlResource *resource, NativeStream *st
   GPU_CLEAN_UP(context, cu.GraphicsUnmapResources(1, (CUgraphicsResource *)&resource, (CUstream)stream));
 }
 
+// A subresource is one layer, and a level of the mipmapped array is all of them. A renderbuffer has only the
+// first.
+static Status find_array(Context *context, CUgraphicsResource resource, CUarray *array) {
+  const char *doing = "mapping an OpenGL image";
+  CUmipmappedArray levels;
+  CUresult result = cu.GraphicsResourceGetMappedMipmappedArray(&levels, resource);
+  if (result == CUDA_ERROR_NOT_MAPPED_AS_ARRAY)
+    return gpu_check(context, cu.GraphicsSubResourceGetMappedArray(array, resource, 0, 0), doing);
+  TRY(gpu_check(context, result, doing));
+  return gpu_check(context, cu.MipmappedArrayGetLevel(array, levels, 0), doing);
+}
+
 static Status find_memory(Context *context, CUgraphicsResource resource, bool image, GlMapping *mapping) {
   if (image) {
-    TRY(gpu_check(context, cu.GraphicsSubResourceGetMappedArray((CUarray *)&mapping->array, resource, 0, 0),
-                  "mapping an OpenGL image"));
+    TRY(find_array(context, resource, (CUarray *)&mapping->array));
     return gpu_array_describe(context, mapping->array, &mapping->format);
   }
   CUdeviceptr address = 0;
@@ -49,7 +60,7 @@ static Status map(Context *context, NativeGlResource *resource, bool image, Nati
                   GlMapping *mapping) {
   TRY(GPU_CALL(context, "mapping an OpenGL object",
                cu.GraphicsMapResources(1, (CUgraphicsResource *)&resource, (CUstream)stream)));
-  Status status = find_memory(context, (CUgraphicsResource)resource, image, mapping);
+  Status status = GPU_DO(context, find_memory(context, (CUgraphicsResource)resource, image, mapping));
   if (status != OK) unmap(context, resource, stream);
   return status;
 }

@@ -139,19 +139,20 @@ static bool rows_are_best(const Copy *copy) {
   return bytes >= LONG_ROW || (bytes >= CACHE_LINE && row_alignment(walk, copy->dst_size) == CHUNK_BYTES);
 }
 
-Status plan_copy(const Copy *described, PlanSink *sink, void *target) {
+Status plan_copy(const Copy *described, int multiprocessor_shared_bytes, PlanSink *sink, void *target) {
   Copy copy = *described;
   copy_use_bytes(&copy);
   if (walk_count(&copy.walk) > MAX_PLAN_ELEMENTS) {
     Copy first = copy, second = copy;
     split(&copy.walk, &first.walk, &second.walk);
-    TRY(plan_copy(&first, sink, target));
-    return plan_copy(&second, sink, target);
+    TRY(plan_copy(&first, multiprocessor_shared_bytes, sink, target));
+    return plan_copy(&second, multiprocessor_shared_bytes, sink, target);
   }
   copy_use_widest_unit(&copy);
   Plan plan;
   plan.shared_bytes = 0;
-  if (rows_are_best(&copy) || walk_count(&copy.walk) < SMALL_COPY || !plan_tile(&copy, &plan)) {
+  if (rows_are_best(&copy) || walk_count(&copy.walk) < SMALL_COPY ||
+      !plan_tile(&copy, multiprocessor_shared_bytes, &plan)) {
     if (rows_can_serve(&copy))
       plan_rows(copy, &plan);
     else

@@ -33,10 +33,10 @@ typedef struct {
 // Kernels index with 32 bits, so larger work comes as several plans.
 typedef Status PlanSink(void *target, const Plan *plan);
 Status plan_fill(const Fill *fill, PlanSink *sink, void *target);
-Status plan_copy(const Copy *copy, PlanSink *sink, void *target);
+Status plan_copy(const Copy *copy, int multiprocessor_shared_bytes, PlanSink *sink, void *target);
 
 // Shared with plan_tile.c, which declines copies that tiles would not help.
-bool plan_tile(const Copy *copy, Plan *plan);
+bool plan_tile(const Copy *copy, int multiprocessor_shared_bytes, Plan *plan);
 
 static inline Step step_of(int64_t extent, int64_t dst, int64_t src) {
   Step step = {divider(extent), dst, src};

@@ -8,9 +8,10 @@ enum {
   PADDINGS = 4,
   POSITION_COST = 30,        // instructions to find where a thread starts
   LONG_RUN = 2048,           // bytes; ragged ends matter little from here on
-  SHARED_BUDGET = 40 * 1024, // before padding; five or six blocks fit a multiprocessor
-  MAX_SHARED = 48 * 1024,
-  NEAR_TILES = 400, // what one of them reads stays in the cache while this many go by
+  MAX_SHARED = 48 * 1024,    // what a block may have without opting in
+  RESERVED_SHARED = 1024,    // the driver's, for each block
+  LEAST_RESIDENT_BLOCKS = 4, // on a multiprocessor, so that some load while others store
+  NEAR_TILES = 400,          // what one of them reads stays in the cache while this many go by
   BAND_TILES = 128,
 };
 
@@ -33,6 +34,7 @@ typedef struct {
   int64_t extents[MAX_WALK_AXES], box[MAX_WALK_AXES];
   int overlapped;  // the axis along which tiles overlap, or -1
   int64_t overlap; // in elements
+  int64_t budget;  // of shared memory, before padding
   Side dst, src;
 } Tiling;
 
@@ -113,7 +115,7 @@ static int64_t shared_bytes(Tiling *tiling) {
 static bool grow(Tiling *tiling, int axis, int64_t more) {
   int64_t before = tiling->box[axis];
   tiling->box[axis] = min64(before + more, tiling->extents[axis]);
-  if (shared_bytes(tiling) <= SHARED_BUDGET) return true;
+  if (shared_bytes(tiling) <= tiling->budget) return true;
   tiling->box[axis] = before;
   return false;
 }
@@ -381,10 +383,11 @@ static void set_side(TileSide *out, const Side *side, const Tiling *tiling, cons
   }
 }
 
-bool plan_tile(const Copy *copy, Plan *plan) {
+bool plan_tile(const Copy *copy, int multiprocessor_shared_bytes, Plan *plan) {
   const Walk *walk = &copy->walk;
   if (walk->axes[0].dst != copy->dst_size) return false;
-  Tiling tiling = {.ndim = walk->ndim, .overlapped = -1};
+  int64_t most = min64(multiprocessor_shared_bytes / LEAST_RESIDENT_BLOCKS - RESERVED_SHARED, MAX_SHARED);
+  Tiling tiling = {.ndim = walk->ndim, .overlapped = -1, .budget = most * 5 / 6};
   for (int axis = 0; axis < walk->ndim; axis++) tiling.extents[axis] = walk->axes[axis].extent;
   describe_side(&tiling.dst, copy, false);
   describe_side(&tiling.src, copy, true);
@@ -397,7 +400,7 @@ bool plan_tile(const Copy *copy, Plan *plan) {
   stretch_source(&tiling);
   Order order = choose_order(&tiling);
   int64_t bytes = tiling.dst.bytes + tiling.src.bytes;
-  if (bytes > MAX_SHARED || !is_worthwhile(&tiling)) return false;
+  if (bytes > most || !is_worthwhile(&tiling)) return false;
 
   TileParameters *tile = &plan->tile;
   int cuts[MAX_WALK_AXES] = {0};

@@ -66,7 +66,7 @@ static Status run_transfer(Target *target, const Transfer *transfer) {
   const Copy *copy = &transfer->copy;
   const Walk *walk = &copy->walk;
   if (transfer->dst_memory == transfer->src_memory || !engine_can_copy(copy))
-    return plan_copy(copy, launch_plan, target);
+    return plan_copy(copy, target->gpu->multiprocessor_shared_bytes, launch_plan, target);
 
   CUdeviceptr dst = (uintptr_t)walk->dst, src = (uintptr_t)walk->src;
   size_t width = (size_t)(walk->axes[0].extent * copy->dst_size);
@@ -147,8 +147,7 @@ static Status run_launch(Target *target, const Launch *launch) {
                "launching a kernel");
 }
 
-Status gpu_run(Context *context, NativeStream *stream, const Command *command) {
-  TRY(gpu_enter(context));
+static Status run(Context *context, NativeStream *stream, const Command *command) {
   Target target = {(GpuContext *)context, (CUstream)stream};
   switch (command->kind) {
     case COMMAND_FILL: return run_fill(&target, &command->fill);
@@ -164,6 +163,11 @@ Status gpu_run(Context *context, NativeStream *stream, const Command *command) {
     case COMMAND_WAIT:
       return check(&target, cu.StreamWaitEvent(target.stream, (CUevent)command->event, 0),
                    "waiting for an event");
+    case COMMAND_NOTHING: break;
   }
   return OK;
+}
+
+Status gpu_run(Context *context, NativeStream *stream, const Command *command) {
+  return GPU_DO(context, run(context, stream, command));
 }

@@ -43,6 +43,15 @@ void gpu_array_destroy(Context *context, NativeArray *array) {
   GPU_CLEAN_UP(context, cu.ArrayDestroy((CUarray)array));
 }
 
+Status gpu_linear_texture_limit(Context *context, DType dtype, int64_t *limit) {
+  size_t most = 0;
+  TRY(GPU_CALL(context, "creating a texture",
+               cu.DeviceGetTexture1DLinearMaxWidth(&most, channel_format(dtype), dtype.lanes,
+                                                   ((GpuContext *)context)->id)));
+  *limit = (int64_t)most;
+  return OK;
+}
+
 static CUDA_RESOURCE_DESC describe_source(const TextureFormat *texture) {
   const ArrayFormat *format = &texture->format;
   CUDA_RESOURCE_DESC source;
