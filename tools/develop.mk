@@ -3,6 +3,8 @@
 
 ENVIRONMENT = LUA_PATH="$(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;$(CURDIR)/?.lua;$${LUA_PATH:-;}" \
   LUA_CPATH="$(abspath $(BUILD))/?.so;$${LUA_CPATH:-;}"
+# The sanitized build compiles the same kernels, and shares them.
+CACHE ?= $(BUILD)/cache
 CXX_OPTIONS := -std=c++17 -fPIC -fvisibility=hidden -ffp-contract=off -fno-strict-aliasing -Wall -Wextra -Wno-unknown-pragmas \
   $(if $(WERROR),-Werror) $(INCLUDES)
 
@@ -17,29 +19,41 @@ test: ## install missing packages, build, and run the specs; SPECS=file narrows 
 	@$(MAKE) run-specs
 
 run-specs: all spec-modules
-	@$(ENVIRONMENT) LUA_CUDA_CACHE_DIR="$(abspath $(BUILD))/cache" env $(RUNNER) $(LUA) "$$(command -v busted)" $(SPECS)
+	@$(ENVIRONMENT) LUA_CUDA_CACHE_DIR="$(abspath $(CACHE))" env $(RUNNER) $(LUA) "$$(command -v busted)" $(SPECS)
 
 repl: all ## open Lua with the module loaded
 	@$(ENVIRONMENT) $(LUA) -l cuda
 
 BASE_OBJECTS := $(call objects,$(wildcard src/base/*.c))
-spec-modules: $(addprefix $(BUILD)/spec/native/,oracle.so host.so emulator.so opengl.so) $(BUILD)/failing/cuda/core.so
+spec-modules: $(addprefix $(BUILD)/spec/native/,oracle.so host.so emulator.so opengl.so neighbour.so) \
+  $(BUILD)/failing/cuda/core.so $(if $(CUDA_INCLUDE),$(BUILD)/stand-in/libcuda.so.1)
 
-# The module again, with a CPU back end and a heap that fail on request.
-$(BUILD)/failing/cuda/core.so: spec/native/failing.c $(call objects,$(SOURCES))
+# The module again, with a CPU back end and a heap that fail on request, and the fibers of other architectures.
+FIBERS := src/backend/cpu/threads.c
+$(BUILD)/failing/cuda/core.so: spec/native/failing.c $(FIBERS) $(call objects,$(SOURCES))
 	@mkdir -p $(@D)
 	@echo "LINK $@"
-	@$(CC) -shared -Wl,-z,nodelete,--wrap=cpu_backend,--wrap=malloc,--wrap=calloc,--wrap=realloc $(C_OPTIONS) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
+	@$(CC) -shared -Wl,-z,nodelete,--wrap=cpu_backend,--wrap=malloc,--wrap=calloc,--wrap=realloc -DPORTABLE_FIBERS \
+	  $(C_OPTIONS) $(CFLAGS) $(LDFLAGS) $(filter-out $(call objects,$(FIBERS)),$^) $(LIBRARIES) -o $@
 
 $(BUILD)/spec/native/%.so: spec/native/%.c $(BASE_OBJECTS)
 	@mkdir -p $(@D)
 	@echo "CC   $<"
 	@$(CC) -shared $(C_OPTIONS) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
 
-$(BUILD)/spec/native/emulator.so: spec/native/emulator.cpp $(wildcard src/kernels/*.*) $(call objects,$(PLANNER)) $(BASE_OBJECTS)
+$(BUILD)/objects/%.o: %.cpp $(BUILD)/c.settings
 	@mkdir -p $(@D)
 	@echo "CXX  $<"
-	@$(CXX) -shared $(CXX_OPTIONS) $(CFLAGS) -O1 -g0 $(LDFLAGS) $< $(filter %.o,$^) -o $@
+	@$(CXX) $(CXX_OPTIONS) $(CFLAGS) -O1 -g0 -MMD -MP -c $< -o $@
+
+EMULATOR := spec/native/emulation.cpp spec/native/emulator.cpp
+STAND_IN := spec/native/emulation.cpp $(wildcard spec/native/driver/*.cpp)
+$(BUILD)/spec/native/emulator.so: $(call objects,$(EMULATOR) $(PLANNER)) $(BASE_OBJECTS)
+$(BUILD)/stand-in/libcuda.so.1: $(call objects,$(STAND_IN))
+$(BUILD)/spec/native/emulator.so $(BUILD)/stand-in/libcuda.so.1:
+	@mkdir -p $(@D)
+	@echo "LINK $@"
+	@$(CXX) -shared -Wl,-soname,$(@F) $(CFLAGS) $(LDFLAGS) $^ -o $@
 
 soak: all ## run a million operations of the model test, and the wrong arguments with the compilers on
 	@$(ENVIRONMENT) $(LUA) spec/abuse/soak.lua
@@ -53,7 +67,7 @@ memcheck: ## run the GPU specs, and the processes that they start, under compute
 # The sanitizers cannot see into the driver, so these builds leave the GPU out. Lua itself is not instrumented,
 # hence the preloading.
 sanitize: ## run the specs under ASan and UBSan, and several Lua states at once under TSan
-	@$(MAKE) BUILD=$(BUILD)/asan TOOLKIT=none CFLAGS="-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all" \
+	@$(MAKE) BUILD=$(BUILD)/asan CACHE=$(CACHE) TOOLKIT=none CFLAGS="-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all" \
 	  RUNNER="ASAN_OPTIONS=allocator_may_return_null=1:detect_leaks=1 PATH=$(abspath $(BUILD))/asan/bin:$$PATH" run-sanitized
 	@$(MAKE) BUILD=$(BUILD)/tsan TOOLKIT=none CFLAGS="-O1 -g -fsanitize=thread" run-threads
 
@@ -97,7 +111,7 @@ lint: ## compile with warnings as errors, and run the formatters, linters and ty
 
 # The emulator brings in the kernels, whose 32-bit offsets are deliberate.
 .PHONY: tidy
-tidy: $(patsubst %,$(BUILD)/tidy/%.passed,$(TIDY_FILES) spec/native/emulator.cpp)
+tidy: $(patsubst %,$(BUILD)/tidy/%.passed,$(TIDY_FILES) $(sort $(EMULATOR) $(if $(CUDA_INCLUDE),$(STAND_IN))))
 $(BUILD)/tidy/%.passed: % .clang-tidy $(filter %.h %.cuh,$(C_FILES)) | all
 	@mkdir -p $(@D)
 	@echo "TIDY $<"
