@@ -32,6 +32,52 @@ local function check_exact(first, step, count)
   end
 end
 
+---The gap from a float of this size to the next.
+---@param value number
+---@return number
+local function ulp(value)
+  local bits = string.unpack("i8", string.pack("d", math.abs(value + 0.0)))
+  return string.unpack("d", string.pack("i8", bits + 1)) - math.abs(value + 0.0)
+end
+
+---@param dividend integer taken as unsigned
+---@param divisor integer taken as unsigned
+---@return integer
+local function unsigned_quotient(dividend, divisor)
+  if divisor < 0 then
+    return math.ult(dividend, divisor) and 0 or 1
+  end
+  local quotient = ((dividend >> 1) // divisor) << 1
+  return quotient + (math.ult(dividend - quotient * divisor, divisor) and 0 or 1)
+end
+
+---@param name? string
+---@return boolean
+local function holds_integers(name)
+  return name ~= nil and name ~= "bool" and not dtype.is_float(name)
+end
+
+---Refuses a sequence that an integer dtype would wrap or round.
+---@param first number
+---@param step number
+---@param last number
+---@param count integer
+---@param name string
+local function check_integers(first, step, last, count, name)
+  core.vector(name, first) -- raises unless it is whole and in range
+  core.vector(name, last)
+  if name == "u64" and (first < 0) ~= (last < 0) then
+    check.fail("a sequence from %s to %s would wrap in u64", first, last)
+  elseif count > 1 and step % 1 ~= 0 then
+    check.fail("a step of %s does not give the whole numbers that %s needs", step, name)
+  elseif count > 2 and (math.type(first) == "float" or math.type(step) == "float") then
+    local gap = ulp(math.abs(first + 0.0) + math.abs(last + 0.0))
+    if first + 0.0 ~= first or step + 0.0 ~= step or first % gap ~= 0 or step % gap ~= 0 then
+      check.fail("the values from %s to %s would be rounded as floats; give Lua integers", first, last)
+    end
+  end
+end
+
 ---@param first number
 ---@param step number
 ---@param last number
@@ -40,33 +86,74 @@ end
 ---@return cuda.Buffer
 local function make(first, step, last, count, options)
   local name = options.dtype or "f32"
-  local whole = math.type(first) == "integer" and math.type(step) == "integer"
+  local whole = math.type(first) == "integer" and math.type(step) == "integer" and math.type(last) == "integer"
   if dtype.lanes(name) > 1 then
     check.fail("a sequence has one lane, and %s has more", name)
   elseif whole and not options.dtype then
     check_exact(first --[[@as integer]], step --[[@as integer]], count)
-  elseif count > 0 and name ~= "bool" and not dtype.is_float(name) then
-    core.vector(name, first) -- raises unless it is whole and in range
-    core.vector(name, last)
-    if count > 1 and step % 1 ~= 0 then
-      check.fail("a step of %s does not give the whole numbers that %s needs", step, name)
-    end
+  elseif count > 0 and holds_integers(name) then
+    check_integers(first, whole and step or step + 0.0, last, count, name)
   end
   return temporary.write(core.empty(count, options), function(target)
     core.write_sequence(target, first, step, not whole and last or nil)
   end)
 end
 
+---The steps that fit, and whether they reach the end once rounding is allowed for: that of the quotient, and that
+---of ends which are large beside their distance.
+---@param first number
+---@param last number
+---@param step number
+---@return number steps negative if there are no values
+---@return boolean reaches_end
+local function count_real_steps(first, last, step)
+  local quotient = (last + 0.0 - first) / step
+  local nearest = (quotient + 0.5) // 1
+  local rounding_of_ends = first ~= 0
+      and math.min(ulp(math.max(math.abs(first + 0.0), math.abs(last + 0.0))) / math.abs(step), 0.01)
+    or 0
+  if nearest >= 1 and math.abs(nearest - quotient) <= 4 * ulp(nearest) + rounding_of_ends then
+    return nearest, true
+  end
+  return quotient // 1, false
+end
+
 ---@param first integer
 ---@param last number
 ---@param step integer
----@return number
-local function count_integers(first, last, step)
-  local stop = math.tointeger(step > 0 and last // 1 or -(-last // 1))
-  if not stop or math.abs(stop + 0.0 - first) >= 2.0 ^ 62 then
-    return (last + 0.0 - first) // step + 1
+---@return number? steps negative if there are no values; nil if they go past the range of Lua's integers
+local function count_integer_steps(first, last, step)
+  if step > 0 and last < first or step < 0 and last > first then
+    return -1
   end
-  return (stop - first) // step + 1
+  local stop = math.tointeger(step > 0 and last // 1 or -(-last // 1))
+  local limit = stop or step > 0 and math.maxinteger or math.mininteger
+  local steps = unsigned_quotient(step > 0 and limit - first or first - limit, math.abs(step))
+  if steps < 0 or steps == math.maxinteger then
+    return math.huge
+  elseif not stop and math.abs(first + steps * step + 0.0 + step) <= math.abs(last) then
+    return nil
+  end
+  return steps
+end
+
+---@param first number
+---@param last number
+---@param step number
+---@param name? string
+---@return number steps
+---@return number final the last value
+local function measure_range(first, last, step, name)
+  local steps, reaches_end = count_real_steps(first, last, step)
+  if math.type(first) == "integer" and math.type(step) == "integer" then
+    local is_rounded = reaches_end and last % 1 ~= 0
+    local whole_steps = is_rounded and holds_integers(name) and math.tointeger(steps)
+      or not is_rounded and count_integer_steps(first --[[@as integer]], last, step --[[@as integer]])
+    if whole_steps then
+      return whole_steps, first + whole_steps * step
+    end
+  end
+  return steps, reaches_end and not holds_integers(name) and last + 0.0 or first + steps * step
 end
 
 ---@param first number
@@ -74,6 +161,11 @@ end
 ---@param ... any step?, dtype?, opts?
 ---@return cuda.Buffer
 function api.arange(first, last, ...)
+  if math.type(first) and (last == nil or type(last) == "string" or type(last) == "table") then
+    local advice =
+      "arange takes a first and a last value, and includes both: write cuda.arange(1, %s) or cuda.arange(0, %s)"
+    check.fail(advice, first, first - 1)
+  end
   local step, name, given = ...
   if type(step) == "string" or type(step) == "table" then
     step, name, given = nil, ...
@@ -92,14 +184,28 @@ function api.arange(first, last, ...)
   if options.dtype and not dtype.is_float(options.dtype) then
     first, step = math.tointeger(first) or first, math.tointeger(step) or step
   end
-  local whole = math.type(first) == "integer" and math.type(step) == "integer"
-  local steps = whole and count_integers(first --[[@as integer]], last, step) or ((last + 0.0 - first) / step) // 1 + 1
-  local count = math.tointeger(math.max(steps, 0))
+  local steps, final = measure_range(first, last, step, options.dtype)
+  local count = math.tointeger(math.max(steps + 1, 0))
   if not count then
     check.fail("from %s to %s in steps of %s is too large a sequence", first, last, step)
   end
   ---@cast count integer
-  return make(first, step, first + (count - 1) * step, count, options)
+  return make(first, step, final, count, options)
+end
+
+---The step between integers, which may wrap as the values never do.
+---@param first integer
+---@param last integer
+---@param steps integer
+---@param name string
+---@return integer
+local function integer_step(first, last, steps, name)
+  local distance = last >= first and last - first or first - last
+  local step = unsigned_quotient(distance, steps)
+  if step * steps ~= distance then
+    check.fail("a step of %s does not give the whole numbers that %s needs", (last + 0.0 - first) / steps, name)
+  end
+  return last >= first and step or -step
 end
 
 ---@param first number
@@ -113,17 +219,21 @@ function api.linspace(first, last, count, name, options)
   check_finite(first, "first")
   check_finite(last, "last")
   count = check.at_least(count, "the count", 0)
-  local step = count > 1 and check_finite((last + 0.0 - first) / (count - 1), "the step") or 0.0
-  if math.type(first) == "integer" and math.type(last) == "integer" and count > 1 then
+  if holds_integers(options.dtype) then
+    first, last = math.tointeger(first) or first, math.tointeger(last) or last
+  end
+  if count <= 1 then
+    return make(first, holds_integers(options.dtype) and 0 or 0.0, first, count, options)
+  end
+  local step = check_finite((last + 0.0 - first) / (count - 1), "the step")
+  if math.type(first) == "integer" and math.type(last) == "integer" then
+    ---@cast first integer
+    ---@cast last integer
     if not options.dtype then
-      check_exact(first --[[@as integer]], last - first --[[@as integer]], 2)
-    elseif
-      not dtype.is_float(options.dtype)
-      and (last - first) % (count - 1) == 0
-      and math.abs(step * count) < 2 ^ 62
-    then
-      step = (last - first) // (count - 1)
+      check_exact(first, last - first, 2)
+    elseif holds_integers(options.dtype) then
+      step = integer_step(first, last, count - 1, options.dtype)
     end
   end
-  return make(first, step, count > 1 and last or first, count, options)
+  return make(first, step, last, count, options)
 end
