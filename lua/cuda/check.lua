@@ -12,7 +12,37 @@ local check = {
 ---@param ... any
 ---@return any never it raises
 function check.fail(format, ...)
-  return core.raise(format:format(...))
+  return core.raise(core.in_c_locale(string.format, format, ...))
+end
+
+---Whether the error being handled was raised by a debug hook, since the innermost xpcall.
+---@return boolean
+local function comes_from_hook()
+  for level = 2, math.maxinteger do
+    local frame = debug.getinfo(level, "nf")
+    if not frame or frame.func == xpcall then
+      break
+    elseif frame.namewhat == "hook" then
+      return true
+    end
+  end
+  return false
+end
+
+---As pcall, for code that goes on after an error. Ctrl-C and time limits, which hooks raise, are not caught.
+---@param f function
+---@return boolean succeeded
+---@return any ...
+function check.attempt(f, ...)
+  local is_ordinary = false
+  local results = table.pack(xpcall(f, function(problem)
+    is_ordinary = not comes_from_hook()
+    return problem
+  end, ...))
+  if not results[1] and not is_ordinary then
+    error(results[2], 0)
+  end
+  return table.unpack(results, 1, results.n)
 end
 
 ---The value, if it has one of these Lua or lua-cuda types.

@@ -97,19 +97,20 @@ local function shaped_like(make)
   end
 end
 
-api.empty_like = shaped_like(core.empty)
+local empty_like = shaped_like(core.empty)
+api.empty_like = shaped_like(core.unwritten)
 api.zeros_like = shaped_like(core.zeros)
 
 ---@param options? table
 ---@return cuda.Buffer
 function Buffer:clone(options)
-  return api.empty_like(self, nil, options):copy(self)
+  return empty_like(self, nil, options):copy(self)
 end
 
 ---@param dtype string
 ---@return cuda.Buffer
 function Buffer:astype(dtype)
-  return api.empty_like(self, core.dtype(dtype).name):copy(self)
+  return empty_like(self, core.dtype(dtype).name):copy(self)
 end
 
 ---@param place cuda.Device|string|integer

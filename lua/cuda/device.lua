@@ -4,6 +4,7 @@ local check = require("cuda.check")
 local class = require("cuda.class")
 local core = require("cuda.core")
 local nvrtc = require("cuda.compiler.nvrtc")
+local scope = require("cuda.scope")
 local text = require("cuda.text")
 
 local Device = class.methods("device")
@@ -70,8 +71,7 @@ end
 ---@return any ...
 function Device:with(f, ...)
   check.callable(f, "what runs on a device")
-  local _ <close> = core.enter(check.type(self, "the receiver", "device"))
-  return f(...)
+  return scope.run(check.type(self, "the receiver", "device"), f, ...)
 end
 
 local DEVICE_LIST = {

@@ -1,4 +1,5 @@
 -- Prints buffers and arrays as aligned grids. Of a large one, only the corners are fetched.
+local check = require("cuda.check")
 local class = require("cuda.class")
 local core = require("cuda.core")
 local dtype = require("cuda.dtype")
@@ -104,7 +105,7 @@ for _, name in ipairs({ "buffer", "array" }) do
   class.prints(name, function(data)
     local memory = name == "buffer" and data.memory ~= "device" and data.memory .. " " or ""
     local summary = ("%s %s %s%s on %s"):format(data.dtype, data.shape, memory, name, text.label(data.device))
-    local fetched, values = pcall(grid, data)
+    local fetched, values = check.attempt(grid, data)
     return (fetched and values or "(no values: " .. tostring(values) .. ")") .. "\n" .. summary
   end)
 end

@@ -4,7 +4,8 @@ core.set_folder(debug.getinfo(1, "S").source:match("^(.*[/\\])"))
 
 local api = require("cuda.api")
 api._VERSION = "0.1.0"
-for _, name in ipairs({ "empty", "zeros", "ones", "full", "wrap", "type" }) do
+api.empty = core.unwritten
+for _, name in ipairs({ "zeros", "ones", "full", "wrap", "type" }) do
   api[name] = core[name]
 end
 
@@ -28,8 +29,12 @@ require("cuda.gl")
 require("cuda.show")
 require("cuda.help.init")
 
+core.set_public(api)
 return setmetatable(api, {
   __index = function(_, name)
+    if type(core.classes.buffer.members[name]) == "function" then
+      core.raise(("unknown cuda function '%s'; it is a method of buffers: x:%s()"):format(name, name))
+    end
     core.raise_unknown("cuda function", name, api)
   end,
 })

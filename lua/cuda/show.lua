@@ -4,6 +4,7 @@ local check = require("cuda.check")
 local core = require("cuda.core")
 local dtype = require("cuda.dtype")
 local temporary = require("cuda.temporary")
+local text = require("cuda.text")
 
 local OPTIONS = check.names("width min max")
 local WIDEST, PLOT_HEIGHT, SAMPLES_PER_COLUMN, LABEL_WIDTH = 1000, 12, 64, 11
@@ -76,7 +77,7 @@ local function line_plot(data, canvas)
   end
   for row = 0, height - 1 do
     local label = row == 0 and high or row == height - 1 and low
-    local line = { ("%" .. LABEL_WIDTH .. "s |"):format(label and ("%.4g"):format(label) or "") }
+    local line = { ("%" .. LABEL_WIDTH .. "s |"):format(label and text.format("%.4g", label) or "") }
     for column = 0, columns - 1 do
       line[column + 2] = cells[row * columns + column] or " "
     end
@@ -157,7 +158,7 @@ local function picture(data, canvas)
     for i = 1, #RAMP do
       legend[i] = cell(heat((i - 1) / (#RAMP - 1)), heat((i - 1) / (#RAMP - 1)), canvas.colour)
     end
-    lines[#lines + 1] = ("%.4g [%s%s] %.4g"):format(low, table.concat(legend), reset, high)
+    lines[#lines + 1] = text.format("%.4g [%s%s] %.4g", low, table.concat(legend), reset, high)
   end
   return lines
 end

@@ -3,6 +3,7 @@ local api = require("cuda.api")
 local check = require("cuda.check")
 local class = require("cuda.class")
 local core = require("cuda.core")
+local scope = require("cuda.scope")
 local text = require("cuda.text")
 
 local Stream = class.methods("stream")
@@ -16,8 +17,7 @@ api.current_stream = core.current_stream
 ---@return any ...
 function Stream:with(f, ...)
   check.callable(f, "what runs on a stream")
-  local _ <close> = core.enter(check.type(self, "the receiver", "stream"))
-  return f(...)
+  return scope.run(check.type(self, "the receiver", "stream"), f, ...)
 end
 
 local TIME_OPTIONS = check.names("warmup repeats")

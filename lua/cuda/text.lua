@@ -3,14 +3,57 @@ local core = require("cuda.core")
 
 local text = {}
 
-local FLOAT_FORMATS = { f16 = "%.4g", bf16 = "%.3g", f32 = "%.7g", f64 = "%.14g" }
+---As string.format, whatever the locale.
+---@param format string
+---@return string
+function text.format(format, ...)
+  return core.in_c_locale(string.format, format, ...)
+end
+
+---@param word string
+---@return string
+function text.lower(word)
+  return core.in_c_locale(string.lower, word)
+end
+
+local USUAL_DIGITS = { f16 = 4, bf16 = 3, f32 = 7, f64 = 14 }
+
+---The usual digits, or as many more as it takes to give the same value back.
+---@param value number
+---@param scalar string
+---@return string
+local function exact_float(value, scalar)
+  local digits = USUAL_DIGITS[scalar]
+  local spelled = text.format("%." .. digits .. "g", value)
+  while tonumber(spelled) and digits < 17 and core.vector(scalar, tonumber(spelled)):unpack() ~= value do
+    digits = digits + 1
+    spelled = text.format("%." .. digits .. "g", value)
+  end
+  return spelled
+end
+
+---A C++ expression of exactly this number, which is a double for a Lua float.
+---@param value number
+---@return string
+function text.literal(value)
+  if value == math.mininteger and math.type(value) == "integer" then
+    return "(-9223372036854775807 - 1)" -- the digits alone would be unsigned
+  elseif math.type(value) == "integer" then
+    return tostring(value)
+  elseif value ~= value then
+    return "double(NAN)"
+  elseif math.abs(value) == math.huge then
+    return value > 0 and "double(INFINITY)" or "double(-INFINITY)"
+  end
+  return (exact_float(value, "f64"):gsub("^%-?%d+$", "%0.0"))
+end
 
 ---@param value number|boolean
 ---@param scalar string the dtype of one lane
 ---@return string
 function text.scalar(value, scalar)
   if math.type(value) == "float" then
-    return value ~= value and "nan" or FLOAT_FORMATS[scalar]:format(value)
+    return value ~= value and "nan" or exact_float(value --[[@as number]], scalar)
   elseif scalar == "u64" and value < 0 then
     local tens = (value >> 1) // 5
     return ("%d%d"):format(tens, value - tens * 10)
@@ -25,7 +68,7 @@ function text.bytes(bytes)
   while bytes >= 1024 and unit < #units do
     bytes, unit = bytes / 1024, unit + 1
   end
-  return (unit == 1 and "%.0f %s" or "%.1f %s"):format(bytes, units[unit])
+  return text.format(unit == 1 and "%.0f %s" or "%.1f %s", bytes, units[unit])
 end
 
 ---@param number integer 1000 * major + 10 * minor, or 0
@@ -37,7 +80,7 @@ end
 ---@param path string
 ---@return string extension in lower case, or empty
 function text.extension(path)
-  return (path:match("%.(%w+)$") or ""):lower()
+  return text.lower(path:match("%.(%w+)$") or "")
 end
 
 ---@param list any[]
@@ -46,7 +89,7 @@ end
 function text.join(list, separator)
   local parts = {}
   for i, value in ipairs(list) do
-    parts[i] = tostring(value)
+    parts[i] = core.in_c_locale(tostring, value)
   end
   return table.concat(parts, separator)
 end
@@ -95,7 +138,7 @@ local RECORD = {}
 function RECORD.__tostring(record)
   local fields = {}
   for name, value in pairs(record) do
-    fields[#fields + 1] = (type(value) == "string" and "%s = %q" or "%s = %s"):format(name, value)
+    fields[#fields + 1] = text.format(type(value) == "string" and "%s = %q" or "%s = %s", name, value)
   end
   table.sort(fields)
   local line = "{" .. table.concat(fields, ", ") .. "}"

@@ -4,6 +4,7 @@ local check = require("cuda.check")
 local class = require("cuda.class")
 local core = require("cuda.core")
 local dtype = require("cuda.dtype")
+local scope = require("cuda.scope")
 local text = require("cuda.text")
 
 local Texture = class.methods("texture")
@@ -42,11 +43,12 @@ local function sample_buffer(texture, points, options)
   elseif options.stream ~= nil and check.type(options.stream, "the stream option", "stream").device ~= device then
     check.fail("the stream is on %s, and the work is on %s", text.label(options.stream.device), text.label(device))
   end
-  local _ <close> = core.enter(options.stream or device)
-  local packed <close> = not points.contiguous and points:clone() or nil
-  local results = core.empty(points.shape, result)
-  core.sample_texture(texture, results, packed or points, layer)
-  return results
+  return scope.run(options.stream or device, function()
+    local packed <close> = not points.contiguous and points:clone() or nil
+    local results = core.empty(points.shape, result)
+    core.sample_texture(texture, results, packed or points, layer)
+    return results
+  end)
 end
 
 ---@param ... any coordinates or a buffer of them, then options
@@ -94,7 +96,7 @@ end
 
 class.prints("texture", function(texture)
   local source = texture.source
-  local described, options = pcall(Texture.options, texture)
+  local described, options = check.attempt(Texture.options, texture)
   local place = text.label(texture.device)
   return ("texture of %s %s on %s %s"):format(source.dtype, source.shape, place, described and options or "")
 end)

@@ -30,6 +30,7 @@ typedef enum {
   TYPE_CODE,
   TYPE_REGISTRATION,
   TYPE_WRITE,
+  TYPE_DRAFT,
   TYPE_SCOPE,
   TYPE_SHAPE,
   TYPE_COUNT,
@@ -57,8 +58,6 @@ typedef struct {
 
 // Raises at the nearest line of the user's code.
 __attribute__((format(printf, 2, 3), noreturn)) void raise_error(lua_State *L, const char *format, ...);
-// "unknown `what` 'name'", suggesting the nearest string key of the table on top of the stack.
-__attribute__((noreturn)) void raise_unknown(lua_State *L, const char *what, const char *name);
 __attribute__((noreturn)) void raise_expected(lua_State *L, int index, const char *what,
                                               const char *expected);
 // Such as `the string "abc"`, `2.5` or `a stream`.
@@ -74,10 +73,18 @@ static inline State *state_of(lua_State *L) {
   return state;
 }
 
+// suggest.c
+
+// "unknown `what` 'name'", suggesting a near string key of the table on top of the stack.
+__attribute__((noreturn)) void raise_unknown(lua_State *L, const char *what, const char *name);
+bool is_public_function(lua_State *L, const char *name);
+
 // pressure.c
 
 // Collects garbage if much memory has been allocated since the last time.
 void relieve_pressure(lua_State *L);
+// Collects garbage if few more files can be opened: a dropped object may be holding some.
+void make_room_for_files(lua_State *L);
 // Raises any failure but a lack of memory that another attempt may cure.
 bool should_retry(lua_State *L, Status status, int attempt);
 // `call` is evaluated afresh after each collection, so it must check liveness itself.
@@ -167,6 +174,7 @@ const Object *only_stream_option(lua_State *L, int options);
 
 // Each adds its part to the module table on top of the stack.
 void open_errors(lua_State *L);
+void open_suggestions(lua_State *L);
 void open_arguments(lua_State *L);
 void open_dtypes(lua_State *L);
 void open_vectors(lua_State *L);

@@ -2,13 +2,15 @@
 // kernel, only the first time that each is needed: the answers are kept in tables with integer keys.
 #include "bind/compute.h"
 
+#include "bind/constant.h"
 #include "bind/kernel.h"
 
 enum { PLAN_SOURCE = 1, PLAN_KERNELS }; // a plan's user values
-enum { VECTOR_CODES = 64, INTEGER_CODE = 128, FLOAT_CODE, BOOLEAN_CODE, NO_CODE };
+enum { VECTOR_CODES = 64, INTEGER_CODE = 128, FLOAT_CODE, BOOLEAN_CODE, NO_CODE, FIT_CODES = 256 };
 
 typedef struct {
   DType types[MAX_OPERANDS]; // of the result, and of each Lua value
+  Bound bounds[MAX_OPERANDS];
 } Plan;
 
 static void admit(lua_State *L, Call *call, const Buffer *buffer) {
@@ -56,9 +58,15 @@ static int operand_code(lua_State *L, const Call *call, int i) {
   return (whole ? INTEGER_CODE : FLOAT_CODE) + 8 * (int)(lanes - 1);
 }
 
+__attribute__((noreturn)) static void raise_usage(lua_State *L, int arity, int given) {
+  if (lua_getfield(L, lua_upvalueindex(DESCRIPTOR), "usage") == LUA_TSTRING)
+    raise_error(L, "too %s arguments: write %s", given < arity ? "few" : "many", lua_tostring(L, -1));
+  raise_error(L, "this operation takes %d operand%s, not %d", arity, arity == 1 ? "" : "s", given);
+}
+
 void call_read_operands(lua_State *L, Call *call, int first, const Buffer *out) {
   int arity = upvalue(L, ARITY), given = lua_gettop(L) - first + 1;
-  if (given != arity) raise_error(L, "this operation takes %d operands, not %d", arity, (int)max64(given, 0));
+  if (given != arity) raise_usage(L, arity, (int)max64(given, 0));
   luaL_checkstack(L, 2 * MAX_OPERANDS + 16, NULL);
   call->first = first;
   call->count = arity + 1;
@@ -89,9 +97,10 @@ static void descend(lua_State *L, lua_Integer key) {
 }
 
 static void push_operand_type(lua_State *L, int code) {
-  static const char *const values[8] = {"integer", "float", "boolean"};
+  static const char *const values[8] = {"integer", "float", "boolean"}, *const needs[] = {"", " f32", " f64"};
   if (code >= INTEGER_CODE)
-    lua_pushfstring(L, "%s %d", values[code % 8], (code - INTEGER_CODE) / 8 + 1);
+    lua_pushfstring(L, "%s %d%s", values[code % 8], (code % FIT_CODES - INTEGER_CODE) / 8 + 1,
+                    needs[code / FIT_CODES]);
   else
     lua_pushfstring(L, "%s %s", code < VECTOR_CODES ? "buffer" : "vector",
                     dtype_name(dtype_from_code(code % VECTOR_CODES)));
@@ -112,15 +121,22 @@ static void make_plan(lua_State *L, const Call *call, const int *codes, DType wa
     plan->types[i] = check_dtype(L, -1);
     lua_pop(L, 1);
   }
+  bool has_bounds = lua_getfield(L, -1, "bounds") == LUA_TTABLE;
+  for (int i = 0; i < call->count; i++) {
+    static const char *const bounds[] = {"none", "lower", "upper", NULL};
+    plan->bounds[i] = NO_BOUND;
+    if (!has_bounds) continue;
+    lua_rawgeti(L, -1, i);
+    plan->bounds[i] = (Bound)luaL_checkoption(L, -1, "none", bounds);
+    lua_pop(L, 1);
+  }
+  lua_pop(L, 1);
   lua_setiuservalue(L, -2, PLAN_SOURCE);
   lua_newtable(L);
   lua_setiuservalue(L, -2, PLAN_KERNELS);
 }
 
-DType call_find_plan(lua_State *L, Call *call, DType wanted) {
-  int codes[MAX_OPERANDS] = {0};
-  for (int i = 1; i < call->count; i++) codes[i] = operand_code(L, call, i);
-  if (!call->device) raise_error(L, "at least one operand must be a buffer");
+static const Plan *push_plan(lua_State *L, const Call *call, const int *codes, DType wanted) {
   lua_pushvalue(L, lua_upvalueindex(PLANS));
   for (int i = 1; i < call->count; i++) descend(L, codes[i]);
   int wanted_code = wanted.lanes ? dtype_code(wanted) : NO_CODE;
@@ -130,14 +146,33 @@ DType call_find_plan(lua_State *L, Call *call, DType wanted) {
     lua_pushvalue(L, -1);
     lua_rawseti(L, -3, wanted_code);
   }
+  return lua_touserdata(L, -1);
+}
+
+// Adds to the code of each Lua number that the plan would lose, and gives whether there is one.
+static bool mark_misfits(lua_State *L, const Call *call, const Plan *plan, int *codes) {
+  bool found = false;
+  for (int i = 1; i < call->count; i++) {
+    Fit fit = codes[i] >= INTEGER_CODE ? constant_fit(L, call->first + i - 1, plan->types[i]) : FITS;
+    codes[i] += (int)fit * FIT_CODES;
+    found = found || fit != FITS;
+  }
+  return found;
+}
+
+DType call_find_plan(lua_State *L, Call *call, DType wanted) {
+  int codes[MAX_OPERANDS] = {0};
+  for (int i = 1; i < call->count; i++) codes[i] = operand_code(L, call, i);
+  if (!call->device) raise_error(L, "at least one operand must be a buffer");
+  const Plan *plan = push_plan(L, call, codes, wanted);
+  if (mark_misfits(L, call, plan, codes)) plan = push_plan(L, call, codes, wanted);
   call->plan = lua_gettop(L);
-  const Plan *plan = lua_touserdata(L, -1);
   for (int i = 1; i < call->count; i++) {
     Operand *operand = &call->operands[i];
     operand->is_constant = !call->buffers[i];
     operand->constant = (Element){{0}};
     if (operand->is_constant)
-      check(L, to_element(L, call->first + i - 1, plan->types[i], false, &operand->constant));
+      check(L, to_constant(L, call->first + i - 1, plan->types[i], plan->bounds[i], &operand->constant));
   }
   return plan->types[0];
 }

@@ -1,15 +1,13 @@
 // What Lua's io library lacks: files that replace another atomically, and reading and writing host buffers.
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/draft.h"
 #include "bind/buffer.h"
 #include "core/file.h"
 
@@ -45,6 +43,7 @@ static const char *irregularity(const struct stat *info) {
 // (path): gives the file and its size.
 static int open_file(lua_State *L) {
   const char *path = check_string(L, 1, "the path");
+  make_room_for_files(L);
   luaL_Stream *file = push_closed_file(L);
   struct stat info;
   // O_NONBLOCK, so that a pipe is refused instead of waited for.
@@ -56,31 +55,33 @@ static int open_file(lua_State *L) {
   return 2;
 }
 
-// (path): gives a new file beside the one at `path`, its own path, and the path to rename it to.
+// (path): gives a new file beside the one at `path`, and the draft that commits or discards it.
 static int create_beside(lua_State *L) {
   const char *path = check_string(L, 1, "the path");
-  char resolved[PATH_MAX];
   struct stat old;
-  bool exists = realpath(path, resolved) && stat(resolved, &old) == 0;
-  const char *fault = !exists                  ? NULL
-                      : irregularity(&old)     ? irregularity(&old)
-                      : access(resolved, W_OK) ? strerror(errno)
-                                               : NULL;
-  if (fault) raise_error(L, "cannot write %s: %s", path, fault);
-  const char *target = exists ? resolved : path, *slash = strrchr(target, '/');
-
-  uint64_t random = 0;
-  if (getrandom(&random, sizeof random, 0) < 0) raise_error(L, "cannot write %s: %s", path, strerror(errno));
+  if (stat(path, &old) == 0 && irregularity(&old))
+    raise_error(L, "cannot write %s: %s", path, irregularity(&old));
+  make_room_for_files(L);
   luaL_Stream *file = push_closed_file(L);
-  lua_pushlstring(L, target, slash ? (size_t)(slash + 1 - target) : 0);
-  lua_pushfstring(L, ".lua-cuda-%I.part", (lua_Integer)(random >> 1));
-  lua_concat(L, 2);
-  lua_pushstring(L, target);
-  if (!attach(file, open(lua_tostring(L, -2), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exists ? 0600 : 0666),
-              "wb"))
-    raise_error(L, "cannot write %s: %s", path, strerror(errno));
-  if (exists) fchmod(fileno(file->f), old.st_mode & 0777);
-  return 3;
+  Draft *draft = lua_newuserdatauv(L, sizeof *draft, 0);
+  draft->is_open = false;
+  set_type(L, TYPE_DRAFT);
+  int descriptor = -1, fault = draft_open(draft, path, &descriptor);
+  if (!fault && !attach(file, descriptor, "wb")) fault = errno;
+  if (!fault) return 2;
+  draft_discard(draft);
+  raise_error(L, "cannot write %.900s: %s", path, strerror(fault));
+}
+
+// (draft): gives true, or nil and the reason.
+static int commit_draft(lua_State *L) {
+  errno = draft_commit(check_self(L, TYPE_DRAFT));
+  return luaL_fileresult(L, errno == 0, NULL);
+}
+
+static int discard_draft(lua_State *L) {
+  draft_discard(lua_touserdata(L, 1));
+  return 0;
 }
 
 static int descriptor_of(lua_State *L) {
@@ -106,6 +107,7 @@ static int read_bytes(lua_State *L) {
 
 // (file, offset, contiguous host buffer): gives what finish_write takes.
 static int start_write(lua_State *L) {
+  make_room_for_files(L);
   Object *object = push_owner(L, TYPE_WRITE, sizeof *object, 0);
   int descriptor = descriptor_of(L);
   View view = view_of(L, check_type(L, 3, TYPE_BUFFER, "the data"));
@@ -129,16 +131,20 @@ static int terminal_size(lua_State *L) {
   return 2;
 }
 
+static int make_room(lua_State *L) {
+  make_room_for_files(L);
+  return 0;
+}
+
 void open_files(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"open_file", open_file},
-      {"create_beside", create_beside},
-      {"read_bytes", read_bytes},
-      {"start_write", start_write},
-      {"finish_write", finish_write},
-      {"terminal_size", terminal_size},
-      {NULL, NULL},
+      {"open_file", open_file},           {"create_beside", create_beside}, {"commit_draft", commit_draft},
+      {"make_room_for_files", make_room}, {"read_bytes", read_bytes},       {"start_write", start_write},
+      {"finish_write", finish_write},     {"terminal_size", terminal_size}, {NULL, NULL},
   };
+  static const luaL_Reg draft_metamethods[] = {
+      {"__gc", discard_draft}, {"__close", discard_draft}, {NULL, NULL}};
+  define_class(L, &(Class){.name = "draft", .type = TYPE_DRAFT, .metamethods = draft_metamethods});
   define_class(L, &(Class){"writer's memory", TYPE_WRITE, .is_object = true});
   define_class(L, &(Class){.name = "writer", .type = TYPE_WRITER});
   define_functions(L, functions);

@@ -115,6 +115,9 @@ int index_member(lua_State *L, Type type) {
   if (lua_type(L, 2) != LUA_TSTRING)
     raise_error(L, "cannot index this %s with %s", name, describe_value(L, 2).text);
   const char *what = lua_pushfstring(L, "%s field or method", name);
+  if (type == TYPE_BUFFER && is_public_function(L, lua_tostring(L, 2)))
+    raise_error(L, "unknown %s '%s'; it is a function: cuda.%s(...)", what, lua_tostring(L, 2),
+                lua_tostring(L, 2));
   lua_pushvalue(L, lua_upvalueindex(2));
   raise_unknown(L, what, lua_tostring(L, 2));
 }

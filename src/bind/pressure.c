@@ -1,8 +1,13 @@
-// Tells Lua's collector about memory that it cannot see.
+// Tells Lua's collector about memory and files that it cannot see.
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "bind/bind.h"
 
 #define LEAST_PRESSURE (256 * MIB)
 #define MOST_PRESSURE (2 * GIB)
+
+enum { FILES_NEEDED = 8 }; // the most that one call opens, a compiler's included
 
 // False inside a finalizer, too.
 static bool collector_runs(lua_State *L) { return lua_gc(L, LUA_GCISRUNNING) == 1; }
@@ -17,6 +22,13 @@ void relieve_pressure(lua_State *L) {
   lua_gc(L, LUA_GCSTEP, 0);
   if (runtime->live_bytes - before > allowed / 2) lua_gc(L, LUA_GCCOLLECT);
   state->collected_at_bytes = runtime->live_bytes;
+}
+
+void make_room_for_files(lua_State *L) {
+  int descriptors[FILES_NEEDED], count = 0;
+  while (count < FILES_NEEDED && (descriptors[count] = open("/", O_PATH | O_CLOEXEC)) >= 0) count++;
+  for (int i = 0; i < count; i++) close(descriptors[i]);
+  if (count < FILES_NEEDED && collector_runs(L)) lua_gc(L, LUA_GCCOLLECT);
 }
 
 bool should_retry(lua_State *L, Status status, int attempt) {

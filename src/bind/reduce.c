@@ -21,6 +21,20 @@ typedef struct {
   DType dtype;
 } Request;
 
+// Other array libraries name the axis among the options.
+static void refuse_named_axis(lua_State *L, int options) {
+  static const char *const names[] = {"axis", "axes", "dim"};
+  for (int i = 0; lua_istable(L, options) && i < COUNT_OF(names); i++) {
+    lua_pushstring(L, names[i]);
+    bool is_named = lua_rawget(L, options) != LUA_TNIL;
+    lua_pop(L, 1);
+    if (!is_named) continue;
+    lua_getfield(L, lua_upvalueindex(DESCRIPTOR), "usage");
+    raise_error(L, "%s is not an option: the axes come first and count from 1, as in %s", names[i],
+                lua_tostring(L, -1));
+  }
+}
+
 // Leaves the stack as the axes, the `out` option and the receiver.
 static Request read_method_arguments(lua_State *L) {
   static const char *const names[] = {"keepdims", "dtype", "out", NULL};
@@ -28,6 +42,7 @@ static Request read_method_arguments(lua_State *L) {
   lua_settop(L, 3);
   if (lua_istable(L, 2) && lua_isnil(L, 3) && lua_rawlen(L, 2) == 0)
     lua_rotate(L, 2, 1); // the axes were left out
+  refuse_named_axis(L, 3);
   Request request = {.axes = 1};
   lua_pushnil(L);
   lua_insert(L, 3);

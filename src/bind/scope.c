@@ -8,6 +8,7 @@ struct Scope {
   const Object *stream; // or NULL
   Device *stream_device;
   Scope *outer;
+  bool is_entered;
 };
 
 static void push_scope_of(lua_State *L, lua_State *thread) {
@@ -78,25 +79,34 @@ static void set_scope(lua_State *L) {
   if (L == state->main_thread) state->main_scope = scope;
 }
 
-// (stream or device): gives a value to close.
-static int enter(lua_State *L) {
+// (stream or device): gives a scope, which does nothing until it is entered, and is left by closing it.
+static int new_scope(lua_State *L) {
   const Object *stream = test_type(L, 1, TYPE_STREAM);
   Device *device = stream ? device_of(L, stream) : check_device(L, 1);
   Scope *scope = lua_newuserdatauv(L, sizeof *scope, 2);
-  *scope = (Scope){device, stream, stream ? device : NULL, own_scope(L, state_of(L))};
+  *scope = (Scope){device, stream, stream ? device : NULL, own_scope(L, state_of(L)), false};
   set_type(L, TYPE_SCOPE);
   lua_pushvalue(L, 1);
   lua_setiuservalue(L, -2, STREAM_VALUE);
   push_scope_of(L, L);
   lua_setiuservalue(L, -2, OUTER_VALUE);
-  lua_pushvalue(L, -1);
-  set_scope(L);
   return 1;
 }
 
+static int enter(lua_State *L) {
+  Scope *scope = check_self(L, TYPE_SCOPE);
+  lua_pushvalue(L, 1);
+  set_scope(L);
+  scope->is_entered = true;
+  return 0;
+}
+
 static int leave(lua_State *L) {
+  Scope *scope = lua_touserdata(L, 1);
+  if (!scope->is_entered) return 0;
   lua_getiuservalue(L, 1, OUTER_VALUE);
   set_scope(L);
+  scope->is_entered = false;
   return 0;
 }
 
@@ -133,8 +143,11 @@ static int current_stream(lua_State *L) {
 
 void open_scopes(lua_State *L) {
   static const luaL_Reg metamethods[] = {{"__close", leave}, {NULL, NULL}};
-  static const luaL_Reg functions[] = {
-      {"enter", enter}, {"set_device", set_device}, {"current_stream", current_stream}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"new_scope", new_scope},
+                                       {"enter", enter},
+                                       {"set_device", set_device},
+                                       {"current_stream", current_stream},
+                                       {NULL, NULL}};
   define_class(L, &(Class){.name = "scope", .type = TYPE_SCOPE, .metamethods = metamethods});
   define_functions(L, functions);
   lua_newtable(L);

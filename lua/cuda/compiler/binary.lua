@@ -46,7 +46,7 @@ local binary = { FORMATS = FORMATS }
 ---@return cuda.Artifact
 function binary.describe(path, format, image, signatures)
   image = format == "ptx" and image:gsub("^\xef\xbb\xbf", "") or image
-  local readable, kernels, variables = pcall(FORMATS[format], image)
+  local readable, kernels, variables = check.attempt(FORMATS[format], image)
   if not readable then
     check.fail("%s is cut short, or is not a %s file", path, format)
   end

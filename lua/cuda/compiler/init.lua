@@ -171,7 +171,7 @@ end
 ---@param device cuda.Device
 ---@return any code
 function compiler.load(artifact, device)
-  local loaded, code = pcall(core.load_code, device, artifact.image, artifact.has_variables)
+  local loaded, code = check.attempt(core.load_code, device, artifact.image, artifact.has_variables)
   if loaded then
     return code
   end

@@ -64,10 +64,9 @@ local function define(name, value)
     check.expected(name, "a key of defines", "a macro's name")
   elseif type(check.type(value, "the define " .. name, "string", "number", "boolean")) == "boolean" then
     value = value and 1 or 0
-  elseif math.type(value) == "float" then
-    value = value - value == 0 and ("%.17g"):format(value):gsub("^%-?%d+$", "%0.0")
-      or check.expected(value, name, "finite")
-  elseif tostring(value):find("[\0\r\n]") then
+  elseif type(value) == "number" then
+    value = value - value == 0 and text.literal(value) or check.expected(value, name, "finite")
+  elseif value:find("[\0\r\n]") then
     check.fail("the define %s must be one line", name)
   end
   return "-D" .. name .. "=" .. value

@@ -4,6 +4,7 @@ local check = require("cuda.check")
 local core = require("cuda.core")
 local dtype = require("cuda.dtype")
 local generate = require("cuda.compute.generate")
+local text = require("cuda.text")
 local types = require("cuda.compute.types")
 
 local ELEMENTWISE_OPTIONS = check.names("dtype preamble")
@@ -39,7 +40,9 @@ local function plan_operands(names, operands, options, wanted)
   end
   local named = options.dtype or not has_buffer and wanted
   local scalar = types.promote(operands, named and (dtype.split(named)) or nil)
-  local plan, natural = types.settle(operands, scalar), options.dtype or dtype.join(scalar, lanes)
+  -- The expression sees halves as floats anyway, so that much widening changes none of its types.
+  local held = types.holding(operands, scalar) ~= scalar and "f32" or scalar
+  local plan, natural = types.settle(operands, held), options.dtype or dtype.join(scalar, lanes)
   plan[0], plan.names, plan.preamble = wanted or natural, names, options.preamble
   return plan, natural
 end
@@ -85,7 +88,8 @@ function api.reduction(list, options)
   options = check.dtype_and_options(nil, options, REDUCTION_OPTIONS)
   local map = check.type(options.map == nil and #names == 1 and names[1] or options.map, "map", "string")
   local combine = check.type(options.reduce, "reduce", "string")
-  local identity = tostring(check.type(options.identity, "identity", "string", "number"))
+  local identity = check.type(options.identity, "identity", "string", "number")
+  identity = type(identity) == "number" and text.literal(identity) or identity
   check.type(options.preamble == nil and "" or options.preamble, "the preamble", "string")
   local bind = generate.operation(#names, function(operands, wanted)
     local plan, natural = plan_operands(names, operands, options, wanted)
@@ -98,7 +102,7 @@ function api.reduction(list, options)
     plan.total, plan.expression, plan.combine, plan.identity =
       types.ctype(dtype.join(scalar, lanes)), map, combine, identity
     return plan
-  end, map:find("%f[%w_]i%f[^%w_]") and generate.IN_ORDER or 0)
+  end, { flags = map:find("%f[%w_]i%f[^%w_]") and generate.IN_ORDER or 0 })
   local methods = { along = bind("reduce along"), into = bind("reduce into") }
   return callable(("reduction (%s) -> %s, by %s"):format(list, map, combine), bind("reduce call"), methods)
 end

@@ -11,6 +11,7 @@ local types = require("cuda.compute.types")
 ---@field names string[] of the operands
 ---@field expression string of the operands and `i`
 ---@field lanewise? boolean the expressions see one lane at a time
+---@field bounds? ("none"|"lower"|"upper")[] for each operand: a bound may lie past the range of its type
 ---@field preamble? string
 ---@field total? string for a reduction: the C++ type of `a` and `b`
 ---@field identity? string
@@ -216,18 +217,20 @@ generate.NEEDS_ELEMENTS, generate.IN_ORDER = 1, 2
 ---Gives a function that binds the operation to each form of call. They share its kernels.
 ---@param arity integer
 ---@param plan fun(operands: cuda.Operand[], wanted?: string): cuda.Plan
----@param flags? integer
+---@param details? {flags?: integer, usage?: string} `usage` is a right call, for errors
 ---@return fun(form: string): function
-function generate.operation(arity, plan, flags)
+function generate.operation(arity, plan, details)
+  details = details or {}
   local plans = {}
   local descriptor = {
     build = generate.build,
+    usage = details.usage,
     plan = function(spelled, wanted)
       return plan(types.parse(spelled), wanted)
     end,
   }
   return function(form)
-    return core.bind_operation(descriptor, plans, form, arity, flags or 0)
+    return core.bind_operation(descriptor, plans, form, arity, details.flags or 0)
   end
 end
 

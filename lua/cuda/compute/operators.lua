@@ -68,6 +68,7 @@ end
 ---@param expression string
 ---@return cuda.Plan
 local function plan_of(operands, scalar, result, expression)
+  scalar = types.holding(operands, scalar)
   local plan, lanes = types.settle(operands, scalar), types.lanes(operands)
   if result == "bool" and lanes > 1 then
     check.fail("comparisons give bools, which have no lanes; compare a :lane or the :split_lanes() of the vectors")
@@ -77,22 +78,30 @@ local function plan_of(operands, scalar, result, expression)
   return plan
 end
 
+---@class cuda.OperatorDetails
+---@field bool? string the expression for bools
+---@field integer? string the expression for integers
+---@field usage? string a right call
+---@field bounds? string[] as a plan has them
+
 ---@param name string
 ---@param arity integer
 ---@param rule fun(scalar: string, name: string): string
 ---@param expression string
----@param special? table<string, string> the expression for "bool" or for "integer" types
+---@param special? cuda.OperatorDetails
 ---@return function
 local function operator(name, arity, rule, expression, special)
+  special = special or {}
   return generate.operation(arity, function(operands)
     local scalar = rule(types.promote(operands), name)
-    local chosen = special and not dtype.is_float(scalar) and (special[scalar] or special.integer) or expression
+    local chosen = not dtype.is_float(scalar) and (special[scalar] or special.integer) or expression
     local plan = plan_of(operands, scalar, scalar, chosen)
     if rule == rules.shifted and operands[2].weak then -- any count is allowed
       plan[2] = dtype.join("i64", operands[2].lanes)
     end
+    plan.bounds = special.bounds
     return plan
-  end)("operator")
+  end, { usage = special.usage or name:find("^%a") and ("x:%s()"):format(name) or nil })("operator")
 end
 
 ---@param symbol string
@@ -125,20 +134,33 @@ class.extend("buffer", {
 for _, name in ipairs({ "sqrt", "exp", "log", "sin", "cos", "tanh" }) do
   Buffer[name] = operator(name, 1, rules.real, name .. "(A)")
 end
-for name, rounding in pairs({ floor = "floor", ceil = "ceil", round = "rint" }) do
-  Buffer[name] = operator(name, 1, rules.any, rounding .. "(A)", { integer = "A" })
+for _, name in ipairs({ "floor", "ceil" }) do
+  Buffer[name] = operator(name, 1, rules.any, name .. "(A)", { integer = "A" })
 end
+Buffer.round = operator("round", 1, rules.any, "rint(A)", {
+  integer = "A",
+  usage = "x:round(), or (x * 100):round() / 100 for two decimals",
+})
 Buffer.abs = operator("abs", 1, rules.any, "@absolute(A)")
-Buffer.clamp = operator("clamp", 3, rules.any, "@least(@greatest(A, B), C)")
-api.minimum = operator("minimum", 2, rules.any, "@least(A, B)")
-api.maximum = operator("maximum", 2, rules.any, "@greatest(A, B)")
+Buffer.clamp = operator("clamp", 3, rules.any, "@least(@greatest(A, B), C)", {
+  usage = "x:clamp(low, high), or cuda.maximum(x, low) or cuda.minimum(x, high) for one side",
+  bounds = { "none", "lower", "upper" },
+})
+api.minimum = operator("minimum", 2, rules.any, "@least(A, B)", {
+  usage = "cuda.minimum(a, b), or x:min() for the least element",
+  bounds = { "upper", "upper" },
+})
+api.maximum = operator("maximum", 2, rules.any, "@greatest(A, B)", {
+  usage = "cuda.maximum(a, b), or x:max() for the greatest element",
+  bounds = { "lower", "lower" },
+})
 
 api.where = generate.operation(3, function(operands)
   local scalar = types.promote({ operands[2], operands[3] })
   local plan = plan_of(operands, scalar, scalar, "x != 0 ? B : C")
   plan[1] = operands[1].weak and dtype.join("f64", operands[1].lanes) or plan[1]
   return plan
-end)("operator")
+end, { usage = "cuda.where(condition, if_true, if_false)" })("operator")
 
 -- Integers are compared by value, whatever their types, and with a Lua float in f64.
 for name, symbol in pairs({ lt = "<", le = "<=", gt = ">", ge = ">=", eq = "==", ne = "!=" }) do
@@ -150,5 +172,5 @@ for name, symbol in pairs({ lt = "<", le = "<=", gt = ">", ge = ">=", eq = "==",
     end
     local wraps = first.scalar == "u64" or second.scalar == "u64"
     return plan_of(operands, wraps and "u64" or "i64", "bool", "@compare(x, y) " .. symbol .. " 0")
-  end)("operator")
+  end, { usage = ("x:%s(y)"):format(name) })("operator")
 end

@@ -13,16 +13,14 @@ local DIGITS = { bf16 = 8, f16 = 11, f32 = 24, f64 = 53 }
 ---@param name "uniform"|"normal"
 ---@return fun(shape: integer|integer[], dtype?: string|table, options?: table): cuda.Buffer
 local function generator(name)
-  local into = generate.operation(1, function(_, wanted)
-    local digits = name == "normal" and math.max(DIGITS[wanted], DIGITS.f32) or DIGITS[wanted]
-    return {
-      [0] = wanted,
-      "u64",
-      names = { "seed" },
-      lanewise = true,
-      expression = ("lua_cuda::%s<%d>(seed, i)"):format(name, digits),
-    }
-  end)("into")
+  local function operation(names, key)
+    return generate.operation(#names, function(_, wanted)
+      local digits = name == "normal" and math.max(DIGITS[wanted], DIGITS.f32) or DIGITS[wanted]
+      local expression = ("lua_cuda::%s<%d>(%s, i)"):format(name, digits, key)
+      return { [0] = wanted, "u64", "u64", names = names, lanewise = true, expression = expression }
+    end)("into")
+  end
+  local draw, draw_afresh = operation({ "seed" }, "seed"), operation({ "seed", "launch" }, "seed + launch")
 
   return function(shape, given, options)
     options = check.dtype_and_options(given, options, OPTIONS)
@@ -31,9 +29,15 @@ local function generator(name)
     if not dtype.is_float(options.dtype or "f32") then
       check.fail("random numbers are floats, not %s; scale them, and convert with :astype", options.dtype)
     end
+    local launch <close> = options.seed == nil and core.launch_count() or nil -- only while a graph is recording
     options.seed = nil
     return temporary.write(core.empty(shape, options), function(target)
-      into(nil, target:view((dtype.split(target.dtype))), seed)
+      local lanes = target:view((dtype.split(target.dtype)))
+      if launch and launch.device == lanes.device then
+        draw_afresh(nil, lanes, seed, launch)
+      else
+        draw(nil, lanes, seed)
+      end
     end)
   end
 end

@@ -129,7 +129,7 @@ for name, reduction in pairs(REDUCTIONS) do
       combine = reduction.combine,
       finish = reduction.finish,
     }
-  end, reduction.flags)("reduce method")
+  end, { flags = reduction.flags, usage = ("x:%s(1)"):format(name) })("reduce method")
 end
 
 ---Whether `test` holds for every pair of lanes, and then any further operands, in f64.

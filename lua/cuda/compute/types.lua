@@ -6,21 +6,22 @@ local dtype = require("cuda.dtype")
 ---@class cuda.Operand
 ---@field scalar? string nil for a Lua number, boolean or list, which takes its type from the others
 ---@field weak? "integer"|"float"|"boolean"
+---@field needs? "f32"|"f64" holds a Lua number that the usual type would turn into an infinity or 0
 ---@field lanes integer
 ---@field is_buffer boolean
 
 local types = {}
 
----@param spelled string[] as the C core gives them: "buffer f32x2", "vector u8x3" or "float 1"
+---@param spelled string[] as the C core gives them: "buffer f32x2", "vector u8x3", "float 1" or "integer 2 f32"
 ---@return cuda.Operand[]
 function types.parse(spelled)
   local operands = {}
   for i, words in ipairs(spelled) do
-    local what, detail = words:match("(%a+) (%w+)")
+    local what, detail, needs = words:match("(%a+) (%w+) ?(%w*)")
     local scalar, lanes = dtype.split(detail)
     local typed = what == "buffer" or what == "vector"
     operands[i] = typed and { scalar = scalar, lanes = lanes, is_buffer = what == "buffer" }
-      or { weak = what, lanes = math.tointeger(detail), is_buffer = false }
+      or { weak = what, lanes = math.tointeger(detail), needs = needs ~= "" and needs or nil, is_buffer = false }
   end
   return operands
 end
@@ -69,6 +70,17 @@ function types.promote(operands, start)
   end
   scalar = scalar or "bool"
   return weak.float and types.real(scalar) or weak.integer and scalar == "bool" and "i64" or scalar
+end
+
+---The type in which to work: `scalar`, or a wider one if a Lua number needs it.
+---@param operands cuda.Operand[]
+---@param scalar string
+---@return string
+function types.holding(operands, scalar)
+  for _, operand in ipairs(operands) do
+    scalar = promote_pair(scalar, operand.needs or scalar)
+  end
+  return scalar
 end
 
 ---The lanes of a lane-by-lane result.

@@ -3,6 +3,7 @@ local api = require("cuda.api")
 local check = require("cuda.check")
 local core = require("cuda.core")
 local input = require("cuda.files.input")
+local scope = require("cuda.scope")
 local text = require("cuda.text")
 
 local OPTIONS = check.names("rows progress format dtype shape offset device memory pitched")
@@ -63,21 +64,29 @@ function api.chunks(path, options)
     end
   end
 
-  local uploads, read, done = core.stream({ device = place.device }), 0, 0
-  local current, ahead, following, closed
-  local function read_chunk()
-    local _ <close> = core.enter(uploads)
-    shape[1] = math.min(rows, total - read)
-    following = shape[1] > 0 and core.empty(shape, name, place) or nil
-    read = read + shape[1]
-    return following and source:read_into(following, read - shape[1] + 1)
+  -- Chunks are kept by the rows before them, and only once whole, so a step that failed can be tried again.
+  local uploads, ready, done = core.stream({ device = place.device }), {}, 0
+  local current, unfinished, closed
+  local function read_chunk(before)
+    if before < total and not ready[before] then
+      shape[1] = math.min(rows, total - before)
+      unfinished = core.empty(shape, name, place)
+      ready[before], unfinished = source:read_into(unfinished, before + 1), nil
+    end
+  end
+  local function drop_unfinished()
+    local _ <close> = unfinished
+    unfinished = nil
   end
   local function close()
     closed = true
-    for _, held in pairs({ current, ahead, following, uploads }) do
-      held:free()
+    drop_unfinished()
+    for _, chunk in pairs(ready) do
+      chunk:free()
     end
     local _ <close> = source
+    local _ <close> = uploads
+    local _ <close> = current
     return finish_bar and finish_bar()
   end
   local function step()
@@ -86,17 +95,18 @@ function api.chunks(path, options)
     elseif current and progress then
       progress(done, total)
     end
-    ahead = done == 0 and read_chunk() or following
-    read_chunk() -- while the device works on the current chunk
+    drop_unfinished()
+    local before, after = done, done + math.min(rows, total - done)
+    scope.run(uploads, read_chunk, before)
+    scope.run(uploads, read_chunk, after) -- while the device works on the current chunk
     if current and not current.freed then
       current:synchronize():free() -- so that a slow device cannot make chunks pile up
     end
-    current = ahead
-    if not current then
+    if before == total then
       return close()
     end
-    done = done + #current
-    return current, done - #current + 1
+    current, done, ready[before] = ready[before], after, nil
+    return current, before + 1
   end
   return step, nil, nil, setmetatable({}, { __close = close })
 end

@@ -24,7 +24,7 @@ Input.__index = Input
 ---@param format string
 ---@param ... any
 function Input:fail(format, ...)
-  check.fail("cannot read %s: %s", self.path, format:format(...))
+  check.fail("cannot read %s: " .. format, self.path, ...)
 end
 
 ---@param count integer

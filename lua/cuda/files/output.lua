@@ -5,9 +5,8 @@ local core = require("cuda.core")
 
 ---@class cuda.Output
 ---@field path string
----@field private file? file*
----@field private temporary string
----@field private target string
+---@field private file file*
+---@field private draft any removes the file when it is closed or collected, unless it was committed
 ---@field private size integer
 ---@field private pieces cuda.Pieces
 ---@field private pending? cuda.Buffer the last piece, still on its way from the device
@@ -17,17 +16,12 @@ Output.__index = Output
 
 ---Removes what has been written. It does nothing after `commit`.
 function Output:discard()
+  local _ <close> = self.draft
+  local _ <close> = self.file
   local _ <close> = self.writing
-  if self.file then
-    if io.type(self.file) == "file" then
-      self.file:close()
-    end
-    os.remove(self.temporary)
-    self.file = nil
-  end
   self.pieces:free()
 end
-Output.__close, Output.__gc = Output.discard, Output.discard
+Output.__close = Output.discard
 
 ---@private
 ---@param succeeded any
@@ -81,8 +75,7 @@ function Output:commit()
   self:start_write()
   self:await_write()
   self:check(self.file:close())
-  self:check(os.rename(self.temporary, self.target))
-  self.file = nil
+  self:check(core.commit_draft(self.draft))
   self.pieces:free()
 end
 
@@ -91,10 +84,9 @@ local output = {}
 ---@param path string
 ---@return cuda.Output
 function output.create(path)
-  -- The fields are there already, so that running out of memory cannot lose the new file.
-  local created = { path = path, size = 0, pieces = Pieces.new(), file = false, temporary = "", target = "" }
-  setmetatable(created, Output)
-  created.file, created.temporary, created.target = core.create_beside(path)
+  -- The fields are there already, so that running out of memory cannot leave the new file to the collector.
+  local created = setmetatable({ path = path, size = 0, pieces = Pieces.new(), file = false, draft = false }, Output)
+  created.file, created.draft = core.create_beside(path)
   return created
 end
 

@@ -10,7 +10,7 @@ local SAMPLES = { [0] = 1, [2] = 3, [3] = 1, [4] = 2, [6] = 4 } -- for each pixe
 
 ---@return table
 local function libpng()
-  local found, module = pcall(require, "cuda.libpng")
+  local found, module = check.attempt(require, "cuda.libpng")
   if not found then
     local advice = "PNG files need libpng: install it (libpng-dev on Debian and Ubuntu) and build lua-cuda again"
     check.fail("%s (%s)", advice, tostring(module):match("[^\n]*$"):match("^%s*(.*)"))

@@ -71,8 +71,8 @@ function Writer:write(chunk)
   or_give_up(self, function()
     inside.file:write_text(start or "")
     inside.file:write_buffer(chunk, name)
+    inside.rows = inside.rows + #chunk
   end)
-  inside.rows = inside.rows + #chunk
   return self
 end
 

@@ -106,6 +106,9 @@ static int decode(lua_State *L) {
   if (setjmp(png_jmpbuf(codec->png))) return push_failure(L, codec);
   png_structp png = codec->png;
   png_set_read_fn(png, codec, read_input);
+  // Pixels are the stored samples. With gAMA, sRGB, cHRM or iCCP, libpng would weigh colours otherwise for
+  // grey.
+  png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
   png_read_info(png, codec->info);
   png_set_expand(png);
   png_set_swap(png);
