@@ -45,6 +45,23 @@ support.each_device("the kernel cache", function(kind)
     assert.equal("700\n", shell("stat -c %a cache/kernels"))
   end)
 
+  it("follows an include however it is spelled", function()
+    for _, directive in ipairs({ '# /* c */ include /* d */ "inner.h"', '#define NAME "inner.h"\n%:include NAME' }) do
+      support.write(folder / "second/outer.h", directive .. "\n")
+      support.write(folder / "second/inner.h", "#define VALUE 1\n")
+      assert.same({ "1 compiled", "1 cached" }, { run(), run() })
+      shell("sed -i s/1/2/ second/inner.h")
+      assert.equal("2 compiled", run())
+    end
+  end)
+
+  it("notices a new file that hides a built-in header, and keeps nothing that asks for absent ones", function()
+    support.write(folder / "second/inner.h", "#include <stdio.h>\n#ifndef VALUE\n#define VALUE 1\n#endif\n")
+    assert.same({ "1 compiled", "1 cached" }, { run(), run() })
+    support.write(folder / "first/stdio.h", '#if !__has_include("later.h")\n#define VALUE 4\n#endif\n')
+    assert.same({ "4 compiled", "4 compiled" }, { run(), run() })
+  end)
+
   it("survives damage, and a folder that it cannot use", function()
     run()
     shell("for f in cache/kernels/*; do printf xxxx | dd of=$f bs=1 seek=3000 conv=notrunc; done")

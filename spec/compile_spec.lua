@@ -148,7 +148,7 @@ describe("the CPU device's kernels", function()
   end)
 
   it("say what they lack", function()
-    fails("no cooperative groups", cuda.compile, "#include <cooperative_groups.h>")
+    fails("no CUB", cuda.compile, "#include <cub/cub.cuh>")
     fails("no inline PTX", cuda.compile, '__global__ void f(int *x) { asm("mov.u32 %0, %%laneid;" : "=r"(*x)); }')
     assert.matches(
       "need a C%+%+ compiler",

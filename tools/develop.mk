@@ -98,7 +98,7 @@ $(BUILD)/bench/%.so: bench/%.cu $(BUILD)/cuda.settings
 	@$(BENCH_COMPILER) -shared -Isrc $(LUA_CFLAGS) $< $(BENCH_LIBRARIES) -o $@
 $(BUILD)/bench/driver.so: BENCH_LIBRARIES = -L$(TOOLKIT)/lib64/stubs -L$(CUDA_INCLUDE)/../lib/stubs -lcuda
 
-C_FILES = $(shell find src spec bench -name '*.[ch]' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
+C_FILES = $(shell find src spec bench lua -name '*.[ch]' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
 LUA_FOLDERS := lua spec examples bench tools
 TIDY_FILES = $(sort $(SOURCES) $(PLANNER) src/backend/no_gpu.c src/bind/png/png.c $(wildcard spec/native/*.c))
 

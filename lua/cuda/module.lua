@@ -83,6 +83,7 @@ function api.compile(source, options)
   return compile(job.new(source, check.options(options, job.OPTIONS)))
 end
 
+local SOURCE_EXTENSIONS = check.names("cu cuh h hpp")
 local BINARY_OPTIONS = check.names("signatures")
 
 ---@param path string
@@ -90,12 +91,12 @@ local BINARY_OPTIONS = check.names("signatures")
 ---@return cuda.Module
 function api.load_module(path, options)
   local extension = text.extension(check.type(path, "the path", "string"))
-  if extension ~= "cu" and not binary.FORMATS[extension] then
-    check.fail("cannot tell what %s holds: use .cu, .ptx, .cubin or .fatbin", path)
+  if not SOURCE_EXTENSIONS[extension] and not binary.FORMATS[extension] then
+    check.fail("cannot tell what %s holds: use .cu, .cuh, .ptx, .cubin or .fatbin", path)
   end
   local file <close> = core.open_file(path)
   local contents, name = file:read("a"), path:match("[^/]*$")
-  if extension == "cu" then
+  if SOURCE_EXTENSIONS[extension] then
     options = check.options(options, job.OPTIONS)
     options.name = options.name or name
     return compile(job.new(contents, options, system.folder_of(path)))

@@ -82,6 +82,29 @@ function support.run(device, code, environment)
   return support.shell(command:format(device, environment or "", support.quote(code)))
 end
 
+local STAND_IN = (package.searchpath("cuda.core", package.cpath):gsub("cuda/core%.so$", "stand-in"))
+support.has_stand_in = os.rename(STAND_IN, STAND_IN) == true -- it is built with the toolkit
+
+-- Runs code on the stand-in driver, as the named card. The global `driver` plans its failures.
+function support.run_on_stand_in(card, code, environment)
+  local start = ("driver = package.loadlib(%q, 'luaopen_stand_in')() "):format(STAND_IN .. "/libcuda.so.1")
+  local settings = ("STAND_IN_CARD=%s LD_LIBRARY_PATH=%s:$LD_LIBRARY_PATH "):format(
+    support.quote(card),
+    support.quote(STAND_IN)
+  )
+  return support.run("gpu", start .. code, settings .. (environment or ""))
+end
+
+function support.with_stand_in(title, body)
+  local it = support.has_stand_in and busted.it or busted.pending
+  it(title .. " #standin", body)
+end
+
+-- Asserts that a process printed exactly this, and ended well.
+function support.prints(expected, printed, status)
+  assert.same({ expected, 0 }, { printed, status })
+end
+
 -- A folder that goes when it is closed. `folder / name` is a path in it.
 function support.folder()
   local path = support.shell("mktemp -d"):match("[^\n]*")

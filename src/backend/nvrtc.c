@@ -3,8 +3,6 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
-enum { MAX_ARCHITECTURES = 256 };
-
 static struct {
   int (*Version)(int *major, int *minor);
   const char *(*GetErrorString)(int result);
@@ -52,20 +50,18 @@ static Status load(const char *path, const char *builtins) {
   return OK;
 }
 
-Status nvrtc_open(const char *library, const char *builtins, int *version, int *newest_architecture) {
+Status nvrtc_open(const char *library, const char *builtins, NvrtcInfo *info) {
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   pthread_mutex_lock(&lock);
   Status status = nvrtc.open ? OK : load(library, builtins);
   pthread_mutex_unlock(&lock);
   TRY(status);
-  int major = 0, minor = 0, count = 0, architectures[MAX_ARCHITECTURES] = {0};
+  int major = 0, minor = 0, count = 0;
   nvrtc.Version(&major, &minor);
   nvrtc.GetNumSupportedArchs(&count);
-  if (count <= MAX_ARCHITECTURES) nvrtc.GetSupportedArchs(architectures);
-  *version = 1000 * major + 10 * minor;
-  *newest_architecture = 0;
-  for (int i = 0; i < MAX_ARCHITECTURES; i++)
-    *newest_architecture = (int)max64(*newest_architecture, architectures[i]);
+  *info = (NvrtcInfo){.version = 1000 * major + 10 * minor};
+  if (count <= MAX_ARCHITECTURES && nvrtc.GetSupportedArchs(info->architectures) == 0)
+    info->architecture_count = count;
   return OK;
 }
 
@@ -80,7 +76,9 @@ Status nvrtc_compile(const NvrtcRequest *request, NvrtcProgram **program) {
                                    request->headers, request->header_names);
   for (int i = 0; !result && request->expressions[i]; i++)
     result = nvrtc.AddNameExpression(*program, request->expressions[i]);
+  locale_t before = use_c_locale();
   if (!result) result = nvrtc.CompileProgram(*program, length(request->options), request->options);
+  uselocale(before);
   return result ? invalid("%s", nvrtc.GetErrorString(result)) : OK;
 }
 

@@ -14,9 +14,15 @@ typedef struct {
 
 typedef enum { NVRTC_LOG, NVRTC_PTX, NVRTC_CUBIN } NvrtcOutput;
 
-// The first library to be opened serves the whole process. It gives the version, as 1000 * major + 10 *
-// minor, and the newest architecture that it knows.
-Status nvrtc_open(const char *library, const char *builtins, int *version, int *newest_architecture);
+enum { MAX_ARCHITECTURES = 256 };
+
+typedef struct {
+  int version; // 1000 * major + 10 * minor
+  int architecture_count, architectures[MAX_ARCHITECTURES];
+} NvrtcInfo;
+
+// The first library to be opened serves the whole process.
+Status nvrtc_open(const char *library, const char *builtins, NvrtcInfo *info);
 
 // `*program` is to be destroyed whenever it is set, and holds the log when compiling fails.
 Status nvrtc_compile(const NvrtcRequest *request, NvrtcProgram **program);

@@ -38,12 +38,16 @@ static const char **push_strings(lua_State *L, int index) {
   return strings;
 }
 
-// (library, builtins or nil): gives the version, and the newest architecture.
+// (library, builtins or nil): gives the version, and the set of the architectures that it knows.
 static int open_nvrtc(lua_State *L) {
-  int version, architecture;
-  check(L, nvrtc_open(luaL_checkstring(L, 1), lua_tostring(L, 2), &version, &architecture));
-  lua_pushinteger(L, version);
-  lua_pushinteger(L, architecture);
+  NvrtcInfo info;
+  check(L, nvrtc_open(luaL_checkstring(L, 1), lua_tostring(L, 2), &info));
+  lua_pushinteger(L, info.version);
+  lua_newtable(L);
+  for (int i = 0; i < info.architecture_count; i++) {
+    lua_pushboolean(L, true);
+    lua_rawseti(L, -2, info.architectures[i]);
+  }
   return 2;
 }
 

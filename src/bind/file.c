@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -131,6 +132,13 @@ static int terminal_size(lua_State *L) {
   return 2;
 }
 
+// Gives a file in memory, and a path to it for a library that writes only to paths; or nothing.
+static int memory_file(lua_State *L) {
+  luaL_Stream *file = push_closed_file(L);
+  if (!attach(file, memfd_create("lua-cuda", MFD_CLOEXEC), "rb")) return 0;
+  return access(lua_pushfstring(L, "/proc/self/fd/%d", fileno(file->f)), W_OK) == 0 ? 2 : 0;
+}
+
 static int make_room(lua_State *L) {
   make_room_for_files(L);
   return 0;
@@ -138,9 +146,11 @@ static int make_room(lua_State *L) {
 
 void open_files(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"open_file", open_file},           {"create_beside", create_beside}, {"commit_draft", commit_draft},
-      {"make_room_for_files", make_room}, {"read_bytes", read_bytes},       {"start_write", start_write},
-      {"finish_write", finish_write},     {"terminal_size", terminal_size}, {NULL, NULL},
+      {"open_file", open_file},       {"create_beside", create_beside},
+      {"commit_draft", commit_draft}, {"make_room_for_files", make_room},
+      {"read_bytes", read_bytes},     {"start_write", start_write},
+      {"finish_write", finish_write}, {"terminal_size", terminal_size},
+      {"memory_file", memory_file},   {NULL, NULL},
   };
   static const luaL_Reg draft_metamethods[] = {
       {"__gc", discard_draft}, {"__close", discard_draft}, {NULL, NULL}};

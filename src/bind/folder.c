@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 #include <utime.h>
 
@@ -20,6 +21,14 @@ static int describe_path(lua_State *L) {
              *folder = private ? "private folder" : "folder";
   lua_pushstring(L, S_ISREG(info.st_mode) ? file : S_ISDIR(info.st_mode) ? folder : "other");
   return 3;
+}
+
+// Gives the present, on the clock of describe_path.
+static int file_time(lua_State *L) {
+  struct timespec now;
+  clock_gettime(CLOCK_REALTIME, &now);
+  lua_pushinteger(L, now.tv_sec * 1000000000 + now.tv_nsec);
+  return 1;
 }
 
 static int real_path(lua_State *L) {
@@ -75,6 +84,7 @@ void open_folders(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"describe_path", describe_path},
       {"real_path", real_path},
+      {"file_time", file_time},
       {"make_private_folder", make_private_folder},
       {"touch", touch},
       {"find_paths", find_paths},

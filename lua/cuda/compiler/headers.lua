@@ -1,60 +1,86 @@
 -- The headers that every run-time kernel can include.
 local core = require("cuda.core")
+local system = require("cuda.compiler.system")
 
-local headers = {}
+-- The C library's are files, since a header in memory would hide the toolkit's own of the same name.
+local headers = { C_LIBRARY = system.folder_of_caller() .. "/include" }
 
--- What these declare is built in, or in standard.h.
-local EMPTY = [[assert.h cassert math.h cmath stdio.h cstdio stdlib.h cstdlib stddef.h cstddef string.h cstring float.h
-  cfloat limits.h climits cuda.h cuda_runtime.h cuda_runtime_api.h device_launch_parameters.h device_functions.h]]
-local ABSENT_ON_CPU = {
-  ["cooperative_groups.h"] = "cooperative groups",
-  ["cooperative_groups/reduce.h"] = "cooperative groups",
-  ["cub/cub.cuh"] = "CUB",
-  ["mma.h"] = "wmma",
+-- What kernels use of these is built in. Each is empty, unless the toolkit has the file named beside it.
+local BUILT_IN_ANYWAY = {
+  ["cuda.h"] = "cuda.h",
+  ["cuda_runtime.h"] = "crt/host_defines.h",
+  ["cuda_runtime_api.h"] = "crt/host_defines.h",
+  ["device_launch_parameters.h"] = "crt/host_defines.h",
+  ["device_functions.h"] = false, -- NVRTC cannot compile the toolkit's
+}
+local ON_CPU = {
+  ["cuda_fp16.h"] = "#include <lua-cuda/cpu/half.h>\n",
+  ["cuda_bf16.h"] = "#include <lua-cuda/cpu/half.h>\n",
+  ["cuComplex.h"] = "#include <lua-cuda/cpu/complex.h>\n",
+  ["math_constants.h"] = "#include <lua-cuda/cpu/constants.h>\n",
+  ["cooperative_groups.h"] = "#include <lua-cuda/cpu/groups.h>\n",
+  ["cooperative_groups/reduce.h"] = "#include <lua-cuda/cpu/groups.h>\n",
+  ["cooperative_groups/scan.h"] = "#include <lua-cuda/cpu/groups.h>\n",
+  ["vector_types.h"] = "",
+  ["vector_functions.h"] = "",
+  ["cub/cub.cuh"] = '#error "the CPU device has no CUB; this kernel needs a GPU"\n',
+  ["mma.h"] = '#error "the CPU device has no wmma; this kernel needs a GPU"\n',
 }
 
-local built_in = {} ---@type table<string, {files: table<string, string>, hash: string}>
+local built_in = {} ---@type table<string, table<string, string>>
+local hash ---@type string?
+
+---@return string hash of the headers in the core
+function headers.hash()
+  if not hash then
+    local hashes = {}
+    for name, contents in pairs(core.list_headers()) do
+      hashes[#hashes + 1] = name .. core.hash(contents)
+    end
+    table.sort(hashes)
+    hash = core.hash(table.concat(hashes))
+  end
+  return hash --[[@as string]]
+end
 
 ---@param kind string
----@return {files: table<string, string>, hash: string}
+---@return table<string, string> files
 function headers.built_in(kind)
   if built_in[kind] then
     return built_in[kind]
   end
-  local files, hashes = {}, {}
+  local files = {}
   -- Ours go in a folder of their own, so that they hide none of the user's.
   for name, contents in pairs(core.list_headers()) do
     files[name == "vector_math.h" and name or "lua-cuda/" .. name] =
-      contents:gsub('#include "(.-)"', "#include <lua-cuda/%1>")
+      contents:gsub("#include <st%a+%.h>", ""):gsub('#include "(.-)"', "#include <lua-cuda/%1>")
   end
-  local function add(names, contents)
-    for name in names:gmatch("%S+") do
-      files[name] = contents
-    end
+  for name in pairs(BUILT_IN_ANYWAY) do
+    files[name] = ""
   end
-  add(EMPTY, "")
-  add("stdint.h cstdint", "#include <lua-cuda/integers.h>\n")
-  if kind == "cpu" then
-    add("cuda_fp16.h cuda_bf16.h", "#include <lua-cuda/cpu/half.h>\n")
-    add("vector_types.h vector_functions.h", "")
-    for name, feature in pairs(ABSENT_ON_CPU) do
-      add(name, ('#error "the CPU device has no %s; this kernel needs a GPU"\n'):format(feature))
-    end
+  for name, contents in pairs(kind == "cpu" and ON_CPU or {}) do
+    files[name] = contents
   end
-  for name, contents in pairs(files) do
-    hashes[#hashes + 1] = core.hash(name .. contents)
-  end
-  table.sort(hashes)
-  built_in[kind] = { files = files, hash = core.hash(table.concat(hashes)) }
-  return built_in[kind]
+  built_in[kind] = files
+  return files
 end
 
----Whether the user's folders hold a header of this name, which then comes before ours.
----@param job cuda.Job
+---@return table<string, boolean> names of ours that a file of the user's would hide
+function headers.public_names()
+  local names = { ["vector_math.h"] = true }
+  for _, list in ipairs({ BUILT_IN_ANYWAY, ON_CPU }) do
+    for name in pairs(list) do
+      names[name] = true
+    end
+  end
+  return names
+end
+
+---@param folders string[]
 ---@param name string
 ---@return boolean
-function headers.is_shadowed(job, name)
-  for _, folder in ipairs(job.folders) do
+function headers.is_in(folders, name)
+  for _, folder in ipairs(folders) do
     if core.describe_path(folder .. "/" .. name) then
       return true
     end
@@ -62,13 +88,40 @@ function headers.is_shadowed(job, name)
   return false
 end
 
----The headers to put before the source. nvcc's own bring in <stdint.h>, and source that was written for
----NVRTC defines those types itself.
+---@param folders string[] the toolkit's
+---@param name string one of ours
+---@return boolean
+function headers.is_in_toolkit(folders, name)
+  return BUILT_IN_ANYWAY[name] and headers.is_in(folders, name) and headers.is_in(folders, BUILT_IN_ANYWAY[name])
+    or false
+end
+
+---The headers that come with the job.
 ---@param job cuda.Job
+---@return table<string, string>
+function headers.given(job)
+  local files = { ["lua-cuda/defines.h"] = job.macros }
+  for name, contents in pairs(job.headers) do
+    files[name] = contents
+  end
+  return files
+end
+
+---The headers to put before the source. The user's macros come last, so that they touch none of ours.
+---@param job cuda.Job
+---@param with_signatures boolean
 ---@return string[]
-function headers.prelude(job)
-  local defines_integers = job.source:find("typedef[^;]*int%d+_t%s*;") or job.source:find("using%s+u?int%d+_t")
-  return { "lua-cuda/standard.h", not defines_integers and "lua-cuda/integers.h" or nil }
+function headers.prelude(job, with_signatures)
+  local names = { "lua-cuda/standard.h" }
+  -- nvcc's own headers bring in <stdint.h>, and source that was written for NVRTC defines those types itself.
+  if not job.source:find("typedef[^;]*int%d+_t%s*;") and not job.source:find("using%s+u?int%d+_t") then
+    names[#names + 1] = "lua-cuda/integers.h"
+  end
+  if with_signatures then
+    names[#names + 1] = "lua-cuda/signature.h"
+  end
+  names[#names + 1] = "lua-cuda/defines.h"
+  return names
 end
 
 return headers

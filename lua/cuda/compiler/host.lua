@@ -1,6 +1,7 @@
 -- Compiles CUDA source for the CPU device, with the host's C++ compiler.
 local check = require("cuda.check")
 local core = require("cuda.core")
+local failure = require("cuda.compiler.failure")
 local headers = require("cuda.compiler.headers")
 local symbols = require("cuda.compiler.symbols")
 local system = require("cuda.compiler.system")
@@ -10,8 +11,8 @@ local host = {}
 -- -fwrapv and -fno-strict-aliasing give what kernels expect of a GPU.
 local FLAGS = "-std=c++17 -nostdinc -w -fPIC -fvisibility=hidden -fno-exceptions -fno-rtti -fno-threadsafe-statics "
   .. "-ffp-contract=off -fno-math-errno -fwrapv -fno-strict-aliasing -fdiagnostics-color=never"
-local DYNAMIC_SHARED = '\nextern "C" { alignas(128) __attribute__((used)) thread_local char lua_cuda_shared[232448];'
-  .. " __attribute__((used)) void lua_cuda_nothing() {} }\n"
+local DYNAMIC_SHARED = '\nextern "C" { alignas(128) __attribute__((__used__)) thread_local char lua_cuda_shared[232448];'
+  .. " __attribute__((__used__)) void lua_cuda_nothing() {} }\n"
 
 ---@return string
 local function compiler()
@@ -54,11 +55,28 @@ local function translate(option)
   return (translated:find("^%-[DUI].") or translated:find("^%-std=c%+%+2%d$")) and translated or nil
 end
 
+---The files in a rule that the compiler wrote for make, apart from those in `folder`.
+---@param rule string
+---@param folder string
+---@return string[]
+local function files_read(rule, folder)
+  local paths = {}
+  for word in rule:gsub("^output:", ""):gsub("\\\n", " "):gsub("\\ ", "\0"):gmatch("%S+") do
+    local path = word:gsub("\0", " "):gsub("%$%$", "$"):gsub("\\#", "#")
+    if path:sub(1, #folder) ~= folder then
+      paths[#paths + 1] = path
+    end
+  end
+  return paths
+end
+
 ---@param job cuda.Job
 ---@param epilogue string
 ---@param mode string flags
+---@param with_signatures boolean
 ---@return string output
-local function run(job, epilogue, mode)
+---@return string[]? files that the compiler read
+local function run(job, epilogue, mode, with_signatures)
   local arguments, temporary = { compiler() }, os.getenv("TMPDIR") or ""
   local folder = (temporary ~= "" and core.real_path(temporary) or "/tmp") .. "/lua-cuda-" .. system.unique_name()
   if not core.make_private_folder(folder) then
@@ -69,8 +87,8 @@ local function run(job, epilogue, mode)
       system.remove_tree(folder)
     end,
   })
-  write_files(folder .. "/ours", headers.built_in("cpu").files)
-  write_files(folder .. "/given", job.headers)
+  write_files(folder .. "/ours", headers.built_in("cpu"))
+  write_files(folder .. "/given", headers.given(job))
   write_files(folder .. "/source", { [job.name] = job.source .. epilogue })
 
   local function add(...)
@@ -86,10 +104,11 @@ local function run(job, epilogue, mode)
   for _, included in ipairs(job.folders) do
     add("-I" .. included)
   end
-  for _, name in ipairs({ "lua-cuda/cpu/language.h", table.unpack(headers.prelude(job)) }) do
-    add("-include", folder .. "/ours/" .. name)
+  for _, name in ipairs({ "lua-cuda/cpu/language.h", table.unpack(headers.prelude(job, with_signatures)) }) do
+    add("-include", folder .. (name == "lua-cuda/defines.h" and "/given/" or "/ours/") .. name)
   end
-  add("-I" .. folder .. "/ours", "-o", folder .. "/output", "-x", "c++", folder .. "/source/" .. job.name)
+  add("-I" .. folder .. "/ours", "-I" .. headers.C_LIBRARY, "-MD", "-MT", "output", "-MF", folder .. "/rule")
+  add("-o", folder .. "/output", "-x", "c++", folder .. "/source/" .. job.name)
 
   -- Variables such as CPATH would change the result behind the cache's back.
   local environment = { "LC_ALL=C", "TMPDIR=" .. folder }
@@ -100,14 +119,11 @@ local function run(job, epilogue, mode)
   if not output then
     local log = (system.read(folder .. "/log") or ""):gsub(folder:gsub("%p", "%%%0") .. "/%a+/", "")
     local uses_ptx = job.source:find("%f[%w_]_*asm_*%f[^%w_]")
-    check.fail(
-      "%s did not compile:\n%s%s",
-      job.name,
-      log:match("^(.-)%s*$"),
-      uses_ptx and "\nThe CPU device has no inline PTX." or ""
-    )
+    failure.raise(job, log, uses_ptx and "The CPU device has no inline PTX.")
   end
-  return output --[[@as string]]
+  local rule = system.read(folder .. "/rule")
+  return output, --[[@as string]]
+    rule and files_read(rule, folder .. "/")
 end
 
 ---@param job cuda.Job
@@ -118,7 +134,7 @@ function host.list(job)
     uses[i + 1] = ("auto *lua_cuda_instance_%d = &%s;\n"):format(i, instance)
   end
   local listing = { kernels = {}, variables = {}, instances = {}, shared = {}, epilogue = DYNAMIC_SHARED }
-  for _, symbol in ipairs(symbols.of_elf(run(job, table.concat(uses), "-O0 -c"))) do
+  for _, symbol in ipairs(symbols.of_elf((run(job, table.concat(uses), "-O0 -c", false)))) do
     if symbol.kind == "function" and symbol.section == "lua_cuda_kernels" then
       listing.kernels[#listing.kernels + 1] = symbol.name
     elseif symbol.kind == "object" and symbol.section then
@@ -139,9 +155,12 @@ end
 ---@param epilogue string
 ---@return string image
 ---@return string elf
+---@return string[]? files that the compiler read
 function host.compile(job, _, epilogue)
-  local library = run(job, epilogue, "-O2 -shared -Wl,--as-needed,-z,defs")
-  return library, library
+  -- The epilogue takes the addresses of private members. The pass that lists has checked the user's own accesses.
+  local access = job.entries and "" or " -fno-access-control"
+  local library, files = run(job, epilogue, "-O2 -shared -Wl,--as-needed,-z,defs" .. access, true)
+  return library, library, files
 end
 
 return host

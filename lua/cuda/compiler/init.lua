@@ -3,6 +3,7 @@
 local cache = require("cuda.compiler.cache")
 local check = require("cuda.check")
 local core = require("cuda.core")
+local dependencies = require("cuda.compiler.dependencies")
 local signature = require("cuda.compiler.signature")
 local symbols = require("cuda.compiler.symbols")
 local text = require("cuda.text")
@@ -34,23 +35,19 @@ local compiler = {}
 
 local ITEM = "<s1s4s4i4s4"
 
+local TOOLKIT_NAMESPACES = check.names("cuda thrust cub cooperative_groups nvcuda")
+local BUILT_IN_VARIABLES = check.names("threadIdx blockIdx blockDim gridDim warpSize")
+
 ---@param job cuda.Job
 ---@param name string
 ---@return boolean
 local function is_the_users(job, name)
-  local internal = name:find("^lua_cuda")
-    or name:find("^__")
-    or name:find("^cuda::")
-    or name:find("^thrust::")
-    or name:find("^cub::")
-  local built_in = name == "threadIdx"
-    or name == "blockIdx"
-    or name == "blockDim"
-    or name == "gridDim"
-    or name == "warpSize"
-  return not internal
-    and not built_in
-    and (job.source:find(name:match("[%w_]+$"), 1, true) ~= nil or #job.folders > 0 or next(job.headers) ~= nil)
+  if name:find("^lua_cuda") or name:find("^__") or BUILT_IN_VARIABLES[name] then
+    return false
+  elseif TOOLKIT_NAMESPACES[name:match("^([%w_]+)::")] or name:find("^nv::target::") then
+    return false
+  end
+  return job.source:find(name:match("[%w_]+$"), 1, true) ~= nil or #job.folders > 0 or next(job.headers) ~= nil
 end
 
 ---@param listing cuda.Listing
@@ -98,15 +95,16 @@ end
 ---@param job cuda.Job
 ---@param device cuda.Device
 ---@return string packed the image, then each item
+---@return string[]? files that the compiler read
 local function compile(job, device)
   local tool = TOOLS[device.kind]
   local listing = job.entries and { kernels = job.entries, variables = {}, instances = {} } or tool.list(job, device)
-  local items, lines = list_items(job, listing), { "\n#include <lua-cuda/signature.h>", listing.epilogue }
+  local items, lines = list_items(job, listing), { "", listing.epilogue }
   for i, item in ipairs(items) do
     local macro = item.kind == "kernel" and "KERNEL" or item.kind ~= "overloaded" and "GLOBAL"
     lines[#lines + 1] = macro and ("LUA_CUDA_%s(%d, ::%s)"):format(macro, i, item.name:gsub("^::", "")) or nil
   end
-  local image, elf = tool.compile(job, device, "\n" .. table.concat(lines, "\n") .. "\n")
+  local image, elf, files = tool.compile(job, device, "\n" .. table.concat(lines, "\n") .. "\n")
 
   for _, symbol in ipairs(symbols.of_elf(elf)) do
     local what, number = symbol.name:match("^lua_cuda_(%a+)_(%d+)$")
@@ -121,7 +119,7 @@ local function compile(job, device)
   for i, item in ipairs(items) do
     packed[i + 1] = ITEM:pack(item.kind, item.name, item.symbol, item.shared, item.table)
   end
-  return table.concat(packed)
+  return table.concat(packed), files
 end
 
 ---@param packed string
@@ -153,15 +151,16 @@ end
 ---@param device cuda.Device
 ---@return cuda.Artifact
 function compiler.build(job, device)
-  local function key()
-    return cache.key(job, device.kind, TOOLS[device.kind].identity(device))
-  end
-  local before = key()
-  local packed = before and cache.get(before)
+  core.make_room_for_files()
+  local identity, toolkit = TOOLS[device.kind].identity(device)
+  local key = cache.key(job, device.kind, identity, toolkit)
+  local packed, files = cache.get(key), nil
   if not packed then
-    packed = compile(job, device)
-    if before and key() == before then -- no header changed under the compiler
-      cache.put(before, packed)
+    local started = core.file_time()
+    packed, files = compile(job, device)
+    local record = files and dependencies.record(job, files, toolkit, started)
+    if record then
+      cache.put(key, record, packed)
     end
   end
   return unpack_artifact(packed)

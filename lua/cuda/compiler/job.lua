@@ -6,7 +6,8 @@ local text = require("cuda.text")
 ---@class cuda.Job
 ---@field source string
 ---@field name string a plain file name
----@field options string[] NVRTC's, with the defines among them
+---@field options string[] NVRTC's
+---@field macros string the defines, as a header
 ---@field folders string[] to include from
 ---@field headers table<string, string>
 ---@field instances string[]
@@ -72,6 +73,29 @@ local function define(name, value)
   return "-D" .. name .. "=" .. value
 end
 
+---As options, macros would reach the compiler's own header and ours, where one such as T breaks templates. Only
+---those that are meant for such headers stay options.
+---@param options string[]
+---@return string[] kept
+---@return string header
+local function separate_macros(options)
+  local kept, lines = {}, {}
+  for _, option in ipairs(options) do
+    local defined = option:match("^%-D[= ]?([^\r\n]*)") or option:match("^%-%-define%-macro[= ]([^\r\n]*)")
+    local macro = defined or option:match("^%-U[= ]?(.*)") or option:match("^%-%-undefine%-macro[= ](.*)")
+    local name = macro and macro:match("^%a[%w_]*")
+    if not name or name == "NDEBUG" then
+      kept[#kept + 1] = option
+    elseif defined then
+      local head, value = defined:match("^([^=]*)=(.*)")
+      lines[#lines + 1] = ("#undef %s\n#define %s %s\n\n"):format(name, head or defined, value or "1")
+    else
+      lines[#lines + 1] = ("#undef %s\n"):format(name)
+    end
+  end
+  return kept, check_source(table.concat(lines), "the defines")
+end
+
 ---One spelling for a name such as "scale<float,4>".
 ---@param name string
 ---@return string
@@ -120,6 +144,7 @@ function job.new(source, options, folder)
   for _, option in ipairs(text.sorted_keys(defines)) do
     made.options[#made.options + 1] = option
   end
+  made.options, made.macros = separate_macros(made.options)
   for header, contents in pairs(options.headers == nil and {} or check.type(options.headers, "headers", "table")) do
     if type(header) ~= "string" or ("/" .. header .. "/"):find("/%.?%.?/") or header:find("%c") then
       check.expected(header, "a key of headers", "a relative path without . or ..")

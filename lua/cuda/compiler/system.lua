@@ -9,6 +9,13 @@ function system.folder_of(path)
   return path:match("^(.*)/") or "."
 end
 
+---The folder of the calling Lua file, as a path that holds after the process has changed folder.
+---@return string
+function system.folder_of_caller()
+  local folder = system.folder_of(debug.getinfo(2, "S").source:sub(2))
+  return core.real_path(folder) or folder
+end
+
 ---The paths under a folder, whose name is plain text, that match a glob pattern.
 ---@param folder string
 ---@param pattern string

@@ -4,6 +4,7 @@ local core = require("cuda.core")
 local dtype = require("cuda.dtype")
 local job = require("cuda.compiler.job")
 local types = require("cuda.compute.types")
+local vector_math = require("cuda.compute.vector_math")
 
 ---An operation for certain types of operand. [0] is the dtype of the result, and [i] that of operand i.
 ---@class cuda.Plan
@@ -22,29 +23,22 @@ local generate = {}
 
 local MODES = { [0] = "CONSTANT", "FLAT", "DENSE", "SAME", "STEPPED", "GATHERED" }
 
--- The user's text stands on lines of its own, under its own name in error messages.
+-- Our code comes first, as templates of the user's expressions. So the user's text sees none of its names, and the
+-- user's macros touch none of it.
 local COMMON = [[
 #include <lua-cuda/operators.h>
 $vector_math
-#line 1 "preamble"
-$preamble
-namespace lua_cuda_job {
+namespace lua_cuda::job {
 typedef $index Index;
 constexpr int N = $packet, LANES = $lanes;
 struct Arguments {
   $fields
 };
-__device__ __forceinline__ $mapped apply($parameters long long i) {
-  return $convert(
-#line 1 "expression"
-$expression
-  );
-}
 ]]
 
 local ELEMENTWISE = [[
-template <bool Whole>
-__device__ __forceinline__ void work(const Arguments &p, Index first) {
+template <class Text, bool Whole>
+DEVICE void work(const Arguments &p, Index first) {
   const int valid = Whole ? N : int(p.kept.size - first);
   $loads
   $result_pack;
@@ -52,78 +46,117 @@ __device__ __forceinline__ void work(const Arguments &p, Index first) {
   for (int k = 0; k < N; k++)
 #pragma unroll
     for (int l = 0; l < LANES; l++)
-      if (k < valid) result.$put apply($values first + k));
-  result.transfer<true, lua_cuda::$result_mode>(p.operand0.data, p.operand0.strides, p.kept, first, valid);
+      if (k < valid) result.$put Text::lua_cuda_map($values first + k));
+  result.transfer<true, $result_mode>(p.operand0.data, p.operand0.strides, p.kept, first, valid);
 }
-}
-extern "C" __global__ void __launch_bounds__(lua_cuda::KERNEL_THREADS)
-first_pass(const __grid_constant__ lua_cuda_job::Arguments p) {
-  using namespace lua_cuda_job;
-  Index first = (Index(blockIdx.x) * lua_cuda::KERNEL_THREADS + threadIdx.x) * N;
-  if (first + N <= Index(p.kept.size)) return work<true>(p, first);
-  if (first < Index(p.kept.size)) work<false>(p, first);
+template <class Text, bool>
+DEVICE void lua_cuda_run(const Arguments &p) {
+  Index first = (Index(blockIdx.x) * KERNEL_THREADS + threadIdx.x) * N;
+  if (first + N <= Index(p.kept.size)) return job::work<Text, true>(p, first);
+  if (first < Index(p.kept.size)) job::work<Text, false>(p, first);
 }
 ]]
 
 local REDUCTION = [[
 typedef $total T;
-__device__ __forceinline__ T start() {
-  return lua_cuda::as<T>(
-#line 1 "identity"
-$identity
-  );
-}
-__device__ __forceinline__ T merge(T a, T b) {
-  return lua_cuda::as<T>(
-#line 1 "reduce"
-$combine
-  );
-}
+template <class Text>
 struct Job {
-  typedef lua_cuda_job::Arguments Arguments;
-  typedef lua_cuda_job::Index Index;
-  static constexpr int N = lua_cuda_job::N;
+  typedef job::Arguments Arguments;
+  typedef job::Index Index;
+  static constexpr int N = job::N;
   static constexpr bool across = $across;
   struct Total {
     T lanes[LANES];
   };
-  static __device__ __forceinline__ Total identity() {
+  static DEVICE T start() { return lua_cuda::as<T>(Text::lua_cuda_identity()); }
+  static DEVICE Total identity() {
     Total total;
     for (int l = 0; l < LANES; l++) total.lanes[l] = start();
     return total;
   }
-  static __device__ __forceinline__ Total combine(Total a, Total b) {
-    for (int l = 0; l < LANES; l++) a.lanes[l] = merge(a.lanes[l], b.lanes[l]);
+  static DEVICE Total combine(Total a, Total b) {
+    for (int l = 0; l < LANES; l++) a.lanes[l] = lua_cuda::as<T>(Text::lua_cuda_reduce(a.lanes[l], b.lanes[l]));
     return a;
   }
-  static __device__ __forceinline__ void map(const Arguments &p, Index output, Index item, int valid,
-                                             Total (&mapped)[N]) {
+  static DEVICE void map(const Arguments &p, Index output, Index item, int valid, Total (&mapped)[N]) {
     $loads
 #pragma unroll
     for (int k = 0; k < N; k++)
       for (int l = 0; l < LANES; l++)
-        mapped[k].lanes[l] = k < valid ? apply($values item + (across ? 0 : k)) : start();
+        mapped[k].lanes[l] =
+            k < valid ? lua_cuda::as<T>(Text::lua_cuda_map($values item + (across ? 0 : k))) : start();
   }
-  static __device__ __forceinline__ void finish(const Arguments &p, Index output, Total total) {
+  static DEVICE void finish(const Arguments &p, Index output, Total total) {
     $result_pack;
     const long long count = p.reduced.size;
     for (int k = 0, l = 0; l < LANES; l++) {
       T a = total.lanes[l];
       result.$put $finish);
     }
-    result.transfer<true, lua_cuda::STEPPED>(p.operand0.data, p.operand0.strides, p.kept, output, 1);
+    result.transfer<true, STEPPED>(p.operand0.data, p.operand0.strides, p.kept, output, 1);
   }
 };
-}
-extern "C" __global__ void __launch_bounds__(lua_cuda::KERNEL_THREADS)
-first_pass(const __grid_constant__ lua_cuda_job::Arguments p) {
-  lua_cuda::reduce<lua_cuda_job::Job, false>(p);
-}
-extern "C" __global__ void __launch_bounds__(lua_cuda::KERNEL_THREADS)
-later_pass(const __grid_constant__ lua_cuda_job::Arguments p) {
-  lua_cuda::reduce<lua_cuda_job::Job, true>(p);
+template <class Text, bool FromPartials>
+DEVICE void lua_cuda_run(const Arguments &p) {
+  lua_cuda::reduce<Job<Text>, FromPartials>(p);
 }
 ]]
+
+-- Each piece of the user's text stands on lines of its own, under its own name in error messages.
+local USERS_TEXT = [[
+}
+using lua_cuda::job::lua_cuda_run;
+typedef lua_cuda::job::Arguments lua_cuda_arguments;
+constexpr int lua_cuda_threads = lua_cuda::KERNEL_THREADS;
+$undefine
+#line 1 "preamble"
+$preamble
+
+#line 1 "generated.cu"
+struct lua_cuda_text {
+  static __device__ __forceinline__ auto lua_cuda_map($parameters long long i) {
+    return (
+#line 1 "expression"
+$expression
+    );
+  }
+]]
+
+local USERS_REDUCTION = [[
+  static __device__ __forceinline__ auto lua_cuda_identity() {
+    return (
+#line 1 "identity"
+$identity
+    );
+  }
+  static __device__ __forceinline__ auto lua_cuda_reduce($total a, $total b) {
+    return (
+#line 1 "reduce"
+$combine
+    );
+  }
+]]
+
+local ENTRY = [[
+extern "C" __global__ void __launch_bounds__(lua_cuda_threads)
+%s(const __grid_constant__ lua_cuda_arguments lua_cuda_p) { lua_cuda_run<lua_cuda_text, %s>(lua_cuda_p); }
+]]
+local FIRST_PASS, LATER_PASS = "lua_cuda_first_pass", "lua_cuda_later_pass"
+local ELEMENTWISE_SOURCE = COMMON .. ELEMENTWISE .. USERS_TEXT .. "};\n" .. ENTRY:format(FIRST_PASS, false)
+local REDUCTION_SOURCE = table.concat({
+  COMMON,
+  REDUCTION,
+  USERS_TEXT,
+  USERS_REDUCTION,
+  "};\n",
+  ENTRY:format(FIRST_PASS, false),
+  ENTRY:format(LATER_PASS, true),
+})
+
+local UNDEFINE = ("DEVICE KERNEL DYNAMIC_SHARED PHASES BLOCKS_PER_SM SIZED FOR_EACH_SCALAR FOR_EACH_SIZE_PAIR"):gsub(
+  "%S+",
+  "\n#undef %0"
+)
 
 ---@param name string a dtype
 ---@param count string
@@ -176,19 +209,14 @@ function generate.build(plan, device, modes, packet, kept, reduced, wide, across
     values[i] = operand .. (plan.lanewise and ".lane(k, l), " or ".whole<" .. ctype .. ">(k), ")
     has_vectors = has_vectors or plan[i]:find("x") ~= nil
   end
-  local users_text = table.concat({ plan.expression, plan.preamble or "", plan.combine or "" }, " ")
-  local needs_math = not plan.lanewise
-    and (has_vectors or users_text:find("clamp") or users_text:find("lerp") or users_text:find("make_"))
-  local source = (COMMON .. (reduced == 0 and ELEMENTWISE or REDUCTION)):gsub("%$([%w_]+)", {
-    vector_math = needs_math and "#include <vector_math.h>" or "",
+  local parts = {
+    undefine = UNDEFINE,
     preamble = plan.preamble or "",
     index = wide == 1 and "uint64_t" or "uint32_t",
     packet = packet,
     lanes = plan.lanewise and dtype.lanes(plan[0]) or 1,
     fields = table.concat(fields, "\n  "),
     parameters = table.concat(parameters),
-    mapped = plan.total or "auto",
-    convert = plan.total and "lua_cuda::as<" .. plan.total .. ">" or "",
     expression = plan.expression,
     loads = table.concat(loads, "\n  "),
     values = table.concat(values),
@@ -200,13 +228,17 @@ function generate.build(plan, device, modes, packet, kept, reduced, wide, across
     identity = plan.identity,
     combine = plan.combine,
     finish = plan.finish or "a",
-  })
-
-  local described = job.new(source, { name = "generated.cu", options = { plan.lanewise and "-fmad=false" or nil } })
-  described.entries = { "first_pass", reduced > 0 and "later_pass" or nil }
-  local artifact = compiler.build(described, device)
+  }
+  local names = { FIRST_PASS, reduced > 0 and LATER_PASS or nil }
+  local artifact = vector_math.compile_with(plan, has_vectors, function(inclusion)
+    parts.vector_math = inclusion
+    local source = (reduced == 0 and ELEMENTWISE_SOURCE or REDUCTION_SOURCE):gsub("%$([%w_]+)", parts)
+    local described = job.new(source, { name = "generated.cu", options = { plan.lanewise and "-fmad=false" or nil } })
+    described.entries = names
+    return compiler.build(described, device)
+  end)
   local code, entries = compiler.load(artifact, device), {}
-  for i, name in ipairs(described.entries) do
+  for i, name in ipairs(names) do
     entries[i] = core.find_entry(code, artifact.kernels[name].symbol)
   end
   return entries

@@ -39,7 +39,7 @@ end
 local function extreme(greatest)
   return {
     result = unchanged,
-    identity = ("lua_cuda::extreme<T>(%s)"):format(not greatest),
+    identity = ("lua_cuda::extreme<%%s>(%s)"):format(not greatest),
     combine = greatest and "lua_cuda::greatest(a, b)" or "lua_cuda::least(a, b)",
     flags = generate.NEEDS_ELEMENTS,
   }
@@ -53,7 +53,7 @@ local function position(greatest)
     scalars_only = true,
     total = "lua_cuda::Placed<%s>",
     map = "lua_cuda::Placed<%s>{x, uint64_t(i)}",
-    identity = ("T{lua_cuda::extreme<decltype(T::value)>(%s), ~uint64_t(0)}"):format(not greatest),
+    identity = ("lua_cuda::nowhere(lua_cuda::extreme<%%s>(%s))"):format(not greatest),
     combine = ("lua_cuda::better<%s>(a, b)"):format(greatest),
     finish = "a.position + 1",
     flags = generate.NEEDS_ELEMENTS | generate.IN_ORDER,
@@ -125,7 +125,7 @@ for name, reduction in pairs(REDUCTIONS) do
       lanewise = true,
       total = (reduction.total or "%s"):format(working),
       expression = (reduction.map or "x"):format(working),
-      identity = reduction.identity,
+      identity = reduction.identity:format(working),
       combine = reduction.combine,
       finish = reduction.finish,
     }

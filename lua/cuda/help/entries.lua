@@ -1,5 +1,6 @@
 -- Reads the entries of the manual: the annotations in meta/cuda.lua, and the CUDA names in help/cuda_c.md.
 local system = require("cuda.compiler.system")
+local text = require("cuda.text")
 
 ---@class cuda.Entry
 ---@field names string[]
@@ -34,7 +35,7 @@ function entries.of_lua()
       types[#types + 1] = parameter and parameter .. ": " .. parameter_type
       returns[#returns + 1] = line:match("^%-%-%-@return (.+)")
       if owner then
-        local prefix = owner:find(":") and owner:lower():gsub("glr", "gl_r") or owner
+        local prefix = owner:find(":") and text.lower(owner):gsub("glr", "gl_r") or owner
         local spelled = #types > 0 and table.concat(types, ", ") or parameters
         titles[#titles + 1] = ("%s%s(%s)%s"):format(
           prefix,
@@ -44,12 +45,12 @@ function entries.of_lua()
         )
         names[#names + 1], types, returns = prefix .. member, {}, {}
       elseif field then
-        names[#names + 1] = (class or "cuda"):lower() .. "." .. field
+        names[#names + 1] = text.lower(class or "cuda") .. "." .. field
         fields[#fields + 1] = about ~= "" and ("- `.%s` (%s): %s"):format(field, kind, about) or nil
       end
     end
     if class then
-      table.insert(names, 1, (class:lower():gsub("glr", "gl_r")))
+      table.insert(names, 1, (text.lower(class):gsub("glr", "gl_r")))
       table.insert(titles, 1, names[1])
     end
     if #lines > 0 and #names > 0 then

@@ -71,7 +71,7 @@ DEVICE auto lane_of(const T &vector, int lane, int) -> decltype(plain(vector.x))
 }
 template <class T>
 DEVICE auto lane_of(const T &scalar, int, ...) {
-  return plain(scalar);
+  return lua_cuda::plain(scalar);
 }
 
 template <class T>
@@ -89,7 +89,7 @@ DEVICE T as(const Value &value) {
   if constexpr (lanes_in<T>(0) > 1) {
     T vector;
     for (int l = 0; l < lanes_in<T>(0); l++)
-      (&vector.x)[l] = lane_of(value, lanes_in<Value>(0) == 1 ? 0 : l, 0);
+      (&vector.x)[l] = lua_cuda::lane_of(value, lanes_in<Value>(0) == 1 ? 0 : l, 0);
     return vector;
   } else {
     return T(value);
@@ -120,14 +120,15 @@ struct Pack {
 
   template <class Value>
   DEVICE void put_lane(int k, int l, Value value) {
-    bits[k * Lanes + l] = Format::write(plain(value));
+    bits[k * Lanes + l] = Format::write(lua_cuda::plain(value));
   }
 
   template <class Value>
   DEVICE void put_whole(int k, const Value &value) {
     static_assert(lanes_in<Value>(0) == 1 || lanes_in<Value>(0) == Lanes,
                   "the result has another number of lanes: give its dtype");
-    for (int l = 0; l < Lanes; l++) put_lane(k, l, lane_of(value, lanes_in<Value>(0) == 1 ? 0 : l, 0));
+    for (int l = 0; l < Lanes; l++)
+      put_lane(k, l, lua_cuda::lane_of(value, lanes_in<Value>(0) == 1 ? 0 : l, 0));
   }
 
   template <bool Store, class Word>

@@ -2,12 +2,13 @@
 #pragma once
 
 namespace lua_cuda {
-template <class T>
-__device__ inline T floor_quotient(T a, T b) {
-  if (T(0.5) != T(0)) return sizeof(T) == 4 ? T(::floorf(float(a / b))) : T(::floor(double(a / b)));
-  if (b == T(0)) return T(0);
-  if (T(-1) < T(0) && b == T(-1)) return T(0 - (unsigned long long)a);
-  T quotient = a / b;
-  return T(quotient - (quotient * b != a && (a < T(0)) != (b < T(0))));
+template <class lc_T>
+__device__ inline lc_T floor_quotient(lc_T lc_a, lc_T lc_b) {
+  if (lc_T(0.5) != lc_T(0))
+    return sizeof(lc_T) == 4 ? lc_T(::floorf(float(lc_a / lc_b))) : lc_T(::floor(double(lc_a / lc_b)));
+  if (lc_b == lc_T(0)) return lc_T(0);
+  if (lc_T(-1) < lc_T(0) && lc_b == lc_T(-1)) return lc_T(0 - (unsigned long long)lc_a);
+  lc_T lc_quotient = lc_a / lc_b;
+  return lc_T(lc_quotient - (lc_quotient * lc_b != lc_a && (lc_a < lc_T(0)) != (lc_b < lc_T(0))));
 }
 } // namespace lua_cuda

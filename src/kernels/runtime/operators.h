@@ -26,8 +26,42 @@ DEVICE T modulo(T a, T b) {
 }
 
 template <class T>
+DEVICE bool is_product(T a, T b, T product) {
+  return fma(a, b, -product) == 0;
+}
+
+// Gives false as soon as a step rounds, which for most bases is the first.
+template <class T>
+DEVICE bool raise_exactly(T base, int exponent, T &result) {
+  for (result = 1;; base *= base) {
+    if (exponent & 1) {
+      if (!is_product(result, base, result * base)) return false;
+      result *= base;
+    }
+    exponent >>= 1;
+    if (exponent == 0) return true;
+    if (!is_product(base, base, base * base)) return false;
+  }
+}
+
+// A GPU's pow can miss even 3 ^ 1, so a result that T can hold comes from exact roots and products.
+template <class T>
 DEVICE T power(T a, T b) {
-  return b == 2 ? a * a : pow(a, b);
+  constexpr int GREATEST_EXPONENT = 1100; // past it, only the powers of 0 and 1 are in range
+  if (b == 2) return a * a;
+  if (b == T(0.5) && a > 0) return sqrt(a);
+  if (a != 0 && fabs(b) <= GREATEST_EXPONENT) {
+    T base = a, exponent = b, result;
+    for (; exponent != trunc(exponent) && base > 0 && base != 1; exponent *= 2) {
+      T root = sqrt(base);
+      if (!is_product(root, root, base)) break;
+      base = root;
+    }
+    if (exponent < 0 && is_product(base, 1 / base, T(1))) base = 1 / base, exponent = -exponent;
+    if (exponent == trunc(exponent) && raise_exactly(base, int(fabs(exponent)), result))
+      return exponent < 0 ? 1 / result : result;
+  }
+  return pow(a, b);
 }
 
 template <class T, class Count>
@@ -75,6 +109,11 @@ struct Placed {
   T value;
   uint64_t position;
 };
+
+template <class T>
+DEVICE Placed<T> nowhere(T value) {
+  return {value, ~uint64_t(0)};
+}
 
 // The better of two, or of equals the first.
 template <bool Greatest, class T>

@@ -1,5 +1,5 @@
 // Turns the types of kernels and globals into constant tables, which lua-cuda reads from the binary.
-// It follows the user's source, so its names keep clear of the user's macros.
+// Its last macros are used after the user's source, so its names keep clear of the user's macros.
 #pragma once
 
 struct __half;
@@ -99,10 +99,14 @@ LUA_CUDA_TYPE(char, lc_char, 1);
 LUA_CUDA_TYPE(dim3, lc_unsigned, 3);
 LUA_CUDA_TYPE(cudaPitchedPtr, lc_struct, 1, lc_pitched);
 LUA_CUDA_TYPE(cudaExtent, lc_struct, 1, lc_extent);
-LUA_CUDA_TYPE(__half, lc_float, 1);
-LUA_CUDA_TYPE(__half2, lc_float, 2);
-LUA_CUDA_TYPE(__nv_bfloat16, lc_bfloat, 1);
-LUA_CUDA_TYPE(__nv_bfloat162, lc_bfloat, 2);
+// The source defines these later, if at all, so they cannot be measured.
+#define LUA_CUDA_HALVES(type, kind, lanes) \
+  template <>                              \
+  struct lc_type<type, false> LUA_CUDA_CODE({lc_value, kind, lanes, 0, 2 * lanes, 2 * lanes})
+LUA_CUDA_HALVES(__half, lc_float, 1);
+LUA_CUDA_HALVES(__half2, lc_float, 2);
+LUA_CUDA_HALVES(__nv_bfloat16, lc_bfloat, 1);
+LUA_CUDA_HALVES(__nv_bfloat162, lc_bfloat, 2);
 #if defined(LUA_CUDA_CPU) || __CUDACC_VER_MAJOR__ >= 13
 #define LUA_CUDA_ALIGNED(stem, kind)   \
   LUA_CUDA_TYPE(stem##4_16a, kind, 4); \
@@ -156,6 +160,14 @@ constexpr lc_variable lc_describe() {
            lc_E::lc_get(5), lc_E::lc_get(6), lc_E::lc_get(7)}};
 }
 
+// A global may be a private member. An explicit instantiation can name one, and this then tells its type.
+template <int lc_N>
+struct lc_number {};
+template <int lc_N, class lc_T>
+struct lc_reveal {
+  friend constexpr lc_variable lc_revealed(lc_number<lc_N>) { return lc_describe<lc_T>(); }
+};
+
 #ifdef LUA_CUDA_CPU
 // Calls a kernel with arguments that are laid out as a GPU's are.
 template <class... lc_Rest>
@@ -179,7 +191,7 @@ inline void lc_call(void (*lc_f)(lc_A...), const char *lc_bytes) {
   lc_unpack<lc_A...>::lc_call(lc_f, lc_bytes, 0);
 }
 
-#define LUA_CUDA_EXPORT extern "C" __attribute__((visibility("default"), used))
+#define LUA_CUDA_EXPORT extern "C" __attribute__((__visibility__("default"), __used__))
 #define LUA_CUDA_ENTRY(n, ...) \
   LUA_CUDA_EXPORT void lua_cuda_kernel_##n(const char *lc_bytes) { lua_cuda::lc_call(__VA_ARGS__, lc_bytes); }
 #define LUA_CUDA_ADDRESS(n, name) \
@@ -194,6 +206,11 @@ inline void lc_call(void (*lc_f)(lc_A...), const char *lc_bytes) {
 #define LUA_CUDA_KERNEL(n, ...)  \
   LUA_CUDA_ENTRY(n, __VA_ARGS__) \
   LUA_CUDA_EXPORT auto lua_cuda_signature_##n = decltype(lua_cuda::lc_pick(__VA_ARGS__))::lc_get();
-#define LUA_CUDA_GLOBAL(n, name) \
-  LUA_CUDA_ADDRESS(n, name)      \
-  LUA_CUDA_EXPORT lua_cuda::lc_variable lua_cuda_variable_##n = lua_cuda::lc_describe<decltype(name)>();
+#define LUA_CUDA_GLOBAL(n, name)                                \
+  LUA_CUDA_ADDRESS(n, name)                                     \
+  namespace lua_cuda {                                          \
+  constexpr lc_variable lc_revealed(lc_number<n>);              \
+  template struct lc_reveal<n, decltype(name)>;                 \
+  }                                                             \
+  LUA_CUDA_EXPORT lua_cuda::lc_variable lua_cuda_variable_##n = \
+      lua_cuda::lc_revealed(lua_cuda::lc_number<n>());

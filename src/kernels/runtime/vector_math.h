@@ -2,105 +2,115 @@
 //   + - * /, their assignments, unary -, == and !=
 //   dot cross length normalize lerp clamp minimum maximum abs floor floor_divide
 // Integer lanes wrap. `/` on them truncates, as in C; floor_divide is Lua's `//`.
+// It follows the user's macros, hence the prefix on its names.
 #pragma once
 
 #include "floor_quotient.h"
 
 namespace lua_cuda {
-template <class V>
+template <class lc_V>
 struct vector_of {};
 
-template <class V, class F>
-__device__ inline V each_lane(F f) {
-  V result;
-  for (int i = 0; i < vector_of<V>::lanes; i++) (&result.x)[i] = typename vector_of<V>::lane(f(i));
-  return result;
+template <class lc_V, class lc_F>
+__device__ inline lc_V each_lane(lc_F lc_f) {
+  lc_V lc_result;
+  for (int lc_i = 0; lc_i < vector_of<lc_V>::lc_lanes; lc_i++)
+    (&lc_result.x)[lc_i] = typename vector_of<lc_V>::lc_lane(lc_f(lc_i));
+  return lc_result;
 }
 } // namespace lua_cuda
 
-#define LUA_CUDA_LANE(V) typename lua_cuda::vector_of<V>::lane
-#define LUA_CUDA_LANES(V, expression) lua_cuda::each_lane<V>([&](int i) { return expression; })
-#define LUA_CUDA_AT(v) (&v.x)[i]
-#define LUA_CUDA_FOR_VECTORS                   \
-  template <class V, class = LUA_CUDA_LANE(V)> \
+#define LUA_CUDA_LANE(lc_V) typename lua_cuda::vector_of<lc_V>::lc_lane
+#define LUA_CUDA_LANES(lc_V, expression) lua_cuda::each_lane<lc_V>([&](int lc_i) { return expression; })
+#define LUA_CUDA_AT(v) (&v.x)[lc_i]
+#define LUA_CUDA_FOR_VECTORS                         \
+  template <class lc_V, class = LUA_CUDA_LANE(lc_V)> \
   __device__ inline
 
-#define LUA_CUDA_OPERATOR(op)                                              \
-  LUA_CUDA_FOR_VECTORS V operator op(V a, V b) {                           \
-    return LUA_CUDA_LANES(V, LUA_CUDA_AT(a) op LUA_CUDA_AT(b));            \
-  }                                                                        \
-  LUA_CUDA_FOR_VECTORS V operator op(V a, LUA_CUDA_LANE(V) b) {            \
-    return LUA_CUDA_LANES(V, LUA_CUDA_AT(a) op b);                         \
-  }                                                                        \
-  LUA_CUDA_FOR_VECTORS V operator op(LUA_CUDA_LANE(V) a, V b) {            \
-    return LUA_CUDA_LANES(V, a op LUA_CUDA_AT(b));                         \
-  }                                                                        \
-  LUA_CUDA_FOR_VECTORS V &operator op##=(V &a, V b) { return a = a op b; } \
-  LUA_CUDA_FOR_VECTORS V &operator op##=(V &a, LUA_CUDA_LANE(V) b) { return a = a op b; }
+#define LUA_CUDA_OPERATOR(op)                                                                      \
+  LUA_CUDA_FOR_VECTORS lc_V operator op(lc_V lc_a, lc_V lc_b) {                                    \
+    return LUA_CUDA_LANES(lc_V, LUA_CUDA_AT(lc_a) op LUA_CUDA_AT(lc_b));                           \
+  }                                                                                                \
+  LUA_CUDA_FOR_VECTORS lc_V operator op(lc_V lc_a, LUA_CUDA_LANE(lc_V) lc_b) {                     \
+    return LUA_CUDA_LANES(lc_V, LUA_CUDA_AT(lc_a) op lc_b);                                        \
+  }                                                                                                \
+  LUA_CUDA_FOR_VECTORS lc_V operator op(LUA_CUDA_LANE(lc_V) lc_a, lc_V lc_b) {                     \
+    return LUA_CUDA_LANES(lc_V, lc_a op LUA_CUDA_AT(lc_b));                                        \
+  }                                                                                                \
+  LUA_CUDA_FOR_VECTORS lc_V &operator op##=(lc_V &lc_a, lc_V lc_b) { return lc_a = lc_a op lc_b; } \
+  LUA_CUDA_FOR_VECTORS lc_V &operator op##=(lc_V &lc_a, LUA_CUDA_LANE(lc_V) lc_b) {                \
+    return lc_a = lc_a op lc_b;                                                                    \
+  }
 LUA_CUDA_OPERATOR(+)
 LUA_CUDA_OPERATOR(-)
 LUA_CUDA_OPERATOR(*)
 LUA_CUDA_OPERATOR(/)
 
-LUA_CUDA_FOR_VECTORS V operator-(V a) { return LUA_CUDA_LANES(V, -LUA_CUDA_AT(a)); }
+LUA_CUDA_FOR_VECTORS lc_V operator-(lc_V lc_a) { return LUA_CUDA_LANES(lc_V, -LUA_CUDA_AT(lc_a)); }
 
-LUA_CUDA_FOR_VECTORS bool operator==(V a, V b) {
-  for (int i = 0; i < lua_cuda::vector_of<V>::lanes; i++)
-    if (LUA_CUDA_AT(a) != LUA_CUDA_AT(b)) return false;
+LUA_CUDA_FOR_VECTORS bool operator==(lc_V lc_a, lc_V lc_b) {
+  for (int lc_i = 0; lc_i < lua_cuda::vector_of<lc_V>::lc_lanes; lc_i++)
+    if (LUA_CUDA_AT(lc_a) != LUA_CUDA_AT(lc_b)) return false;
   return true;
 }
 
-LUA_CUDA_FOR_VECTORS bool operator!=(V a, V b) { return !(a == b); }
+LUA_CUDA_FOR_VECTORS bool operator!=(lc_V lc_a, lc_V lc_b) { return !(lc_a == lc_b); }
 
 // The named functions are not templates, so that a kernel may share a name with one.
-#define LUA_CUDA_PICK(name, V, T, op)                                                             \
-  __device__ inline V name(V a, V b) {                                                            \
-    return LUA_CUDA_LANES(V, LUA_CUDA_AT(b) != LUA_CUDA_AT(b) || LUA_CUDA_AT(b) op LUA_CUDA_AT(a) \
-                                 ? LUA_CUDA_AT(b)                                                 \
-                                 : LUA_CUDA_AT(a));                                               \
-  }                                                                                               \
-  __device__ inline V name(V a, T b) { return name(a, V{} + b); }
+#define LUA_CUDA_PICK(name, lc_V, T, op)                                                                   \
+  __device__ inline lc_V name(lc_V lc_a, lc_V lc_b) {                                                      \
+    return LUA_CUDA_LANES(lc_V,                                                                            \
+                          LUA_CUDA_AT(lc_b) != LUA_CUDA_AT(lc_b) || LUA_CUDA_AT(lc_b) op LUA_CUDA_AT(lc_a) \
+                              ? LUA_CUDA_AT(lc_b)                                                          \
+                              : LUA_CUDA_AT(lc_a));                                                        \
+  }                                                                                                        \
+  __device__ inline lc_V name(lc_V lc_a, T lc_b) { return name(lc_a, lc_V{} + lc_b); }
 
-#define LUA_CUDA_VECTOR(V, T, Sum, n)                                                      \
-  template <>                                                                              \
-  struct lua_cuda::vector_of<V> {                                                          \
-    typedef T lane;                                                                        \
-    enum { lanes = n };                                                                    \
-  };                                                                                       \
-  LUA_CUDA_PICK(minimum, V, T, <)                                                          \
-  LUA_CUDA_PICK(maximum, V, T, >)                                                          \
-  __device__ inline V clamp(V a, V low, V high) { return minimum(maximum(a, low), high); } \
-  __device__ inline V clamp(V a, T low, T high) { return minimum(maximum(a, low), high); } \
-  __device__ inline V abs(V a) {                                                           \
-    return LUA_CUDA_LANES(V, LUA_CUDA_AT(a) > T(0) ? +LUA_CUDA_AT(a)                       \
-                             : T(-1) < T(0)        ? T(0) - LUA_CUDA_AT(a)                 \
-                                                   : 0);                                          \
-  }                                                                                        \
-  __device__ inline V floor_divide(V a, V b) {                                             \
-    return LUA_CUDA_LANES(V, lua_cuda::floor_quotient(LUA_CUDA_AT(a), LUA_CUDA_AT(b)));    \
-  }                                                                                        \
-  __device__ inline V floor_divide(V a, T b) { return floor_divide(a, V{} + b); }          \
-  __device__ inline V floor(V a) { return floor_divide(a, T(1)); }                         \
-  __device__ inline Sum dot(V a, V b) {                                                    \
-    Sum sum = 0;                                                                           \
-    for (int i = 0; i < n; i++) sum += Sum(LUA_CUDA_AT(a)) * Sum(LUA_CUDA_AT(b));          \
-    return sum;                                                                            \
-  }                                                                                        \
-  __device__ inline auto length(V a)->decltype(Sum() + 0.0f) { return sqrt(dot(a, a) + 0.0f); }
+#define LUA_CUDA_VECTOR(lc_V, T, Sum, n)                                                               \
+  template <>                                                                                          \
+  struct lua_cuda::vector_of<lc_V> {                                                                   \
+    typedef T lc_lane;                                                                                 \
+    enum { lc_lanes = n };                                                                             \
+  };                                                                                                   \
+  LUA_CUDA_PICK(minimum, lc_V, T, <)                                                                   \
+  LUA_CUDA_PICK(maximum, lc_V, T, >)                                                                   \
+  __device__ inline lc_V clamp(lc_V lc_a, lc_V lc_low, lc_V lc_high) {                                 \
+    return minimum(maximum(lc_a, lc_low), lc_high);                                                    \
+  }                                                                                                    \
+  __device__ inline lc_V clamp(lc_V lc_a, T lc_low, T lc_high) {                                       \
+    return minimum(maximum(lc_a, lc_low), lc_high);                                                    \
+  }                                                                                                    \
+  __device__ inline lc_V abs(lc_V lc_a) {                                                              \
+    return LUA_CUDA_LANES(lc_V, LUA_CUDA_AT(lc_a) > T(0) ? +LUA_CUDA_AT(lc_a)                          \
+                                : T(-1) < T(0)           ? T(0) - LUA_CUDA_AT(lc_a)                    \
+                                                         : 0);                                                   \
+  }                                                                                                    \
+  __device__ inline lc_V floor_divide(lc_V lc_a, lc_V lc_b) {                                          \
+    return LUA_CUDA_LANES(lc_V, lua_cuda::floor_quotient(LUA_CUDA_AT(lc_a), LUA_CUDA_AT(lc_b)));       \
+  }                                                                                                    \
+  __device__ inline lc_V floor_divide(lc_V lc_a, T lc_b) { return floor_divide(lc_a, lc_V{} + lc_b); } \
+  __device__ inline lc_V floor(lc_V lc_a) { return floor_divide(lc_a, T(1)); }                         \
+  __device__ inline Sum dot(lc_V lc_a, lc_V lc_b) {                                                    \
+    Sum lc_sum = 0;                                                                                    \
+    for (int lc_i = 0; lc_i < n; lc_i++) lc_sum += Sum(LUA_CUDA_AT(lc_a)) * Sum(LUA_CUDA_AT(lc_b));    \
+    return lc_sum;                                                                                     \
+  }                                                                                                    \
+  __device__ inline auto length(lc_V lc_a)->decltype(Sum() + 0.0f) { return sqrt(dot(lc_a, lc_a) + 0.0f); }
 
 #define LUA_CUDA_VECTOR_FAMILY(stem, Lane, Sum) \
   namespace lua_cuda {                          \
   typedef Lane stem##_lane;                     \
   typedef Sum stem##_sum;                       \
   }                                             \
-  LUA_CUDA_LANE_COUNTS(stem, lua_cuda::stem##_lane, lua_cuda::stem##_sum)
-#define LUA_CUDA_LANE_COUNTS(stem, T, Sum)                                                 \
-  LUA_CUDA_VECTOR(stem##1, T, Sum, 1)                                                      \
-  LUA_CUDA_VECTOR(stem##2, T, Sum, 2)                                                      \
-  LUA_CUDA_VECTOR(stem##3, T, Sum, 3)                                                      \
-  LUA_CUDA_VECTOR(stem##4, T, Sum, 4)                                                      \
-  __device__ inline stem##3 cross(stem##3 a, stem##3 b) {                                  \
-    return {T(a.y * b.z - a.z * b.y), T(a.z * b.x - a.x * b.z), T(a.x * b.y - a.y * b.x)}; \
+  LUA_CUDA_LANE_COUNTS(stem##1, stem##2, stem##3, stem##4, lua_cuda::stem##_lane, lua_cuda::stem##_sum)
+#define LUA_CUDA_LANE_COUNTS(V1, V2, V3, V4, T, Sum)                                    \
+  LUA_CUDA_VECTOR(V1, T, Sum, 1)                                                        \
+  LUA_CUDA_VECTOR(V2, T, Sum, 2)                                                        \
+  LUA_CUDA_VECTOR(V3, T, Sum, 3)                                                        \
+  LUA_CUDA_VECTOR(V4, T, Sum, 4)                                                        \
+  __device__ inline V3 cross(V3 lc_a, V3 lc_b) {                                        \
+    return {T(lc_a.y * lc_b.z - lc_a.z * lc_b.y), T(lc_a.z * lc_b.x - lc_a.x * lc_b.z), \
+            T(lc_a.x * lc_b.y - lc_a.y * lc_b.x)};                                      \
   }
 LUA_CUDA_VECTOR_FAMILY(char, signed char, int)
 LUA_CUDA_VECTOR_FAMILY(uchar, unsigned char, int)
@@ -115,16 +125,20 @@ LUA_CUDA_VECTOR_FAMILY(ulonglong, unsigned long long, unsigned long long)
 LUA_CUDA_VECTOR_FAMILY(float, float, float)
 LUA_CUDA_VECTOR_FAMILY(double, double, double)
 
-#define LUA_CUDA_REAL_VECTOR(V, T)                             \
-  __device__ inline V normalize(V a) { return a / length(a); } \
-  __device__ inline V lerp(V a, V b, T t) { return a + (b - a) * t; }
-#define LUA_CUDA_REAL_FAMILY(T)                                       \
-  LUA_CUDA_REAL_VECTOR(T##1, T)                                       \
-  LUA_CUDA_REAL_VECTOR(T##2, T)                                       \
-  LUA_CUDA_REAL_VECTOR(T##3, T)                                       \
-  LUA_CUDA_REAL_VECTOR(T##4, T)                                       \
-  __device__ inline T lerp(T a, T b, T t) { return a + (b - a) * t; } \
-  __device__ inline T clamp(T a, T low, T high) { return a < low ? low : a > high ? high : a; }
+#define LUA_CUDA_REAL_VECTOR(lc_V, T)                                         \
+  __device__ inline lc_V normalize(lc_V lc_a) { return lc_a / length(lc_a); } \
+  __device__ inline lc_V lerp(lc_V lc_a, lc_V lc_b, T lc_t) { return lc_a + (lc_b - lc_a) * lc_t; }
+#define LUA_CUDA_REAL_FAMILY(T)                                                            \
+  LUA_CUDA_REAL_VECTOR(T##1, T)                                                            \
+  LUA_CUDA_REAL_VECTOR(T##2, T)                                                            \
+  LUA_CUDA_REAL_VECTOR(T##3, T)                                                            \
+  LUA_CUDA_REAL_VECTOR(T##4, T)                                                            \
+  __device__ inline T lerp(T lc_a, T lc_b, T lc_t) { return lc_a + (lc_b - lc_a) * lc_t; } \
+  __device__ inline T clamp(T lc_a, T lc_low, T lc_high) {                                 \
+    return lc_a < lc_low ? lc_low : lc_a > lc_high ? lc_high : lc_a;                       \
+  }
 LUA_CUDA_REAL_FAMILY(float)
 LUA_CUDA_REAL_FAMILY(double)
-__device__ inline int clamp(int a, int low, int high) { return a < low ? low : a > high ? high : a; }
+__device__ inline int clamp(int lc_a, int lc_low, int lc_high) {
+  return lc_a < lc_low ? lc_low : lc_a > lc_high ? lc_high : lc_a;
+}

@@ -1,23 +1,25 @@
 // CUDA C++'s keywords, types and built-in variables, for the host's compiler.
 #pragma once
 
+namespace lua_cuda {
 #include "cpu/host.h"
+}
 
 #define LUA_CUDA_CPU 1
 #define __CUDACC__ 1
 #define __CUDA_ARCH__ 750
 #define __global__ \
-  __attribute__((used, section("lua_cuda_kernels"))) // the section tells kernels from functions
+  __attribute__((__used__, __section__("lua_cuda_kernels"))) // the section tells kernels from functions
 #define __device__
 #define __host__
 #define __constant__
 #define __grid_constant__
 #define __shared__ \
   thread_local // blocks run one at a time; the storage class tells shared memory from globals
-#define __forceinline__ inline __attribute__((always_inline))
+#define __forceinline__ inline __attribute__((__always_inline__))
 #define __noinline__ __attribute__((noinline))
 #define __launch_bounds__(...)
-#define __align__(bytes) __attribute__((aligned(bytes)))
+#define __align__(bytes) __attribute__((__aligned__(bytes)))
 #define NULL __null
 
 typedef __SIZE_TYPE__ size_t;
@@ -31,7 +33,7 @@ void free(void *) noexcept;
 void *memcpy(void *, const void *, size_t) noexcept;
 void *memset(void *, int, size_t) noexcept;
 clock_t clock() noexcept;
-__attribute__((visibility("default"), used)) CpuHost lua_cuda_host;
+__attribute__((visibility("default"), used)) lua_cuda::CpuHost lua_cuda_host;
 }
 inline long long clock64() { return clock(); }
 
@@ -94,6 +96,13 @@ static const dim3 &gridDim = *(const dim3 *)lua_cuda_host.grid_size;
 constexpr int warpSize = 32;
 
 namespace lua_cuda {
+// The user's source may define these for itself.
+typedef unsigned short uint16_t;
+typedef unsigned int uint32_t;
+typedef unsigned long long uint64_t;
+typedef long long int64_t;
+#include "base/float16.h"
+
 template <class To, class From>
 inline To bits_as(From from) {
   To to{};
@@ -107,12 +116,14 @@ inline To bits_as(From from) {
 }
 } // namespace lua_cuda
 
-[[noreturn]] inline void __trap() { lua_cuda::fault(CPU_FAULT_TRAP, "it called __trap()"); }
+[[noreturn]] inline void lua_cuda_assert(const char *reason) {
+  lua_cuda::fault(lua_cuda::CPU_FAULT_ASSERT, reason);
+}
+[[noreturn]] inline void __trap() { lua_cuda::fault(lua_cuda::CPU_FAULT_TRAP, "it called __trap()"); }
 #ifdef NDEBUG
 #define assert(...) ((void)0)
 #else
-#define assert(...) \
-  ((__VA_ARGS__) ? (void)0 : lua_cuda::fault(CPU_FAULT_ASSERT, "assert(" #__VA_ARGS__ ") failed"))
+#define assert(...) ((__VA_ARGS__) ? (void)0 : lua_cuda_assert("assert(" #__VA_ARGS__ ") failed"))
 #endif
 
 #include "cpu/maths.h"

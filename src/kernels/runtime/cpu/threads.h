@@ -65,6 +65,12 @@ inline unsigned __match_any_sync(unsigned mask, T value) {
   return lua_cuda::warp_values<T>(mask, value).lanes_holding(value);
 }
 template <class T>
+inline unsigned __match_all_sync(unsigned mask, T value, int *all_match) {
+  lua_cuda::warp_values<T> values(mask, value);
+  *all_match = values.lanes_holding(value) == values.present;
+  return *all_match ? mask : 0;
+}
+template <class T>
 inline T __shfl_sync(unsigned mask, T value, int source, int width = warpSize) {
   return lua_cuda::shuffle(mask, value, lua_cuda::lane() / width * width + (source & (width - 1)), width);
 }
@@ -108,7 +114,24 @@ inline T atomicCAS(T *address, typename lua_cuda::same<T>::type expected,
   return lua_cuda::replace(address, *address == expected ? value : *address);
 }
 
-template <class T>
-inline T __ldg(const T *address) {
-  return *address;
-}
+// There are no caches to hint at.
+#define LUA_CUDA_LOAD(name)         \
+  template <class T>                \
+  inline T name(const T *address) { \
+    return *address;                \
+  }
+#define LUA_CUDA_STORE(name)                                             \
+  template <class T>                                                     \
+  inline void name(T *address, typename lua_cuda::same<T>::type value) { \
+    *address = value;                                                    \
+  }
+LUA_CUDA_LOAD(__ldg)
+LUA_CUDA_LOAD(__ldca)
+LUA_CUDA_LOAD(__ldcg)
+LUA_CUDA_LOAD(__ldcs)
+LUA_CUDA_LOAD(__ldcv)
+LUA_CUDA_LOAD(__ldlu)
+LUA_CUDA_STORE(__stcg)
+LUA_CUDA_STORE(__stcs)
+LUA_CUDA_STORE(__stwb)
+LUA_CUDA_STORE(__stwt)

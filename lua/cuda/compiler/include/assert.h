@@ -1,0 +1,2 @@
+// <assert.h> for run-time kernels: assert is built in.
+#pragma once

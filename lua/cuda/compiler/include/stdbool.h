@@ -1,0 +1,2 @@
+// <stdbool.h> for run-time kernels: C++ has bool.
+#pragma once

@@ -1,0 +1,2 @@
+// <stdio.h> for run-time kernels: printf is built in.
+#pragma once

@@ -1,0 +1,2 @@
+// <time.h> for run-time kernels: clock is built in.
+#pragma once
