@@ -1,8 +1,12 @@
 // The ways in: the driver's table of functions, and a Lua module that plans failures.
 #include <cstdio>
 #include <cstring>
-#include <lua.hpp>
 #include <map>
+
+extern "C" {
+#include <lauxlib.h>
+#include <lua.h>
+}
 
 #include "stand_in.h"
 

@@ -1,0 +1,38 @@
+"""Prints seeded trials, one Lua table to a line: code, its operands, and what NumPy says it gives.
+
+usage: oracle.py SEED
+"""
+import random
+import sys
+
+import numpy as np
+
+import cases
+
+
+def literal(value):
+    if isinstance(value, dict):
+        return "{%s}" % ",".join("%s=%s" % (key, literal(item)) for key, item in value.items() if item is not None)
+    if isinstance(value, (list, tuple)):
+        return "{%s}" % ",".join(map(literal, value))
+    if isinstance(value, np.ndarray):
+        return literal(value.ravel().tolist())
+    if isinstance(value, str):
+        return "[[%s]]" % value
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, int):
+        return hex(value % 2**64)  # Lua wraps these, as u64 needs
+    value = float(value)
+    return "0/0" if value != value else value.hex().replace("inf", "1e999")
+
+
+def main():
+    np.seterr(all="ignore")
+    for name, trials in cases.CASES.items():
+        random.seed(sys.argv[1] + name)  # a new case leaves the others as they were
+        for trial in trials():
+            print(literal(dict(trial, name=name)))
+
+
+main()

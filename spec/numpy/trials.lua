@@ -1,0 +1,117 @@
+-- Runs the trials that oracle.py prints, on the current device.
+local cuda = require("cuda")
+
+local trials = {}
+
+-- Each gives an empty view of the shape.
+local LAYOUTS = { dense = cuda.empty }
+
+function LAYOUTS.pitched(shape, dtype)
+  return cuda.empty(shape, dtype, { pitched = #shape > 1 })
+end
+
+function LAYOUTS.reversed(shape, dtype)
+  return cuda.empty(shape, dtype):flip(1):flip(#shape)
+end
+
+function LAYOUTS.transposed(shape, dtype)
+  return cuda.empty(cuda.empty(shape):transpose().shape, dtype):transpose()
+end
+
+function LAYOUTS.offset(shape, dtype)
+  return cuda.empty(cuda.empty(shape).size + 1, dtype):slice({ 2, -1 }):reshape(shape)
+end
+
+function LAYOUTS.stepped(shape, dtype)
+  local larger, ranges = {}, {}
+  for axis, extent in ipairs(shape) do
+    larger[axis], ranges[axis] = 2 * extent, { 2, -1, 2 }
+  end
+  return cuda.empty(larger, dtype)[ranges]
+end
+
+local function make_operand(described)
+  if type(described) ~= "table" then
+    return described
+  end
+  local dense = cuda.from(described.values, described.dtype):reshape(described.shape)
+  if described.is_vector then
+    return dense:view(described.dtype .. "x" .. #dense)[1]
+  end
+  return LAYOUTS[described.layout](described.shape, described.dtype):copy(dense)
+end
+
+local function lanes(buffer)
+  return buffer and buffer:clone():join_lanes()
+end
+
+-- Gives the elements, the dtype if it shows, and the shape.
+local function take_apart(value)
+  if cuda.type(value) == "buffer" then
+    return value:clone():reshape(value.size):totable(), value.dtype, value.shape
+  elseif cuda.type(value) == "vector" then
+    return { value:unpack() }, value.dtype:match("(.*)x"), { #value }
+  end
+  return { value }, nil, {}
+end
+
+local function agrees(got, expected, i)
+  local wanted = expected.values[i]
+  if got == wanted then
+    return got ~= 0 or expected.any_zero or 1 / got == 1 / wanted
+  elseif wanted ~= wanted then
+    return got ~= got
+  end
+  return expected.slack ~= nil and math.abs(got - wanted) <= expected.slack[i]
+end
+
+local function describe(trial)
+  local parts = {}
+  for i, operand in ipairs(trial.operands) do
+    parts[i] = type(operand) == "table" and operand.layout .. " " .. operand.dtype or tostring(operand)
+  end
+  return ("%s of %s"):format(trial.code, table.concat(parts, ", "))
+end
+
+-- Gives the outcome of the trial's code, as pcall does.
+function trials.call(trial)
+  local names = { cuda = cuda, lanes = lanes }
+  for i, operand in ipairs(trial.operands) do
+    names[("xyz"):sub(i, i)] = make_operand(operand)
+  end
+  return pcall(load("return " .. trial.code, "=trial", "t", names) or load(trial.code, "=trial", "t", names))
+end
+
+-- Gives what is wrong, or nothing.
+function trials.check(trial)
+  local expected, succeeded, value = trial.expected, trials.call(trial)
+  if not expected or not succeeded then
+    local as_it_should = not expected and not succeeded and not value:find("did not compile")
+    return not as_it_should and ("%s gave %s"):format(describe(trial), value) or nil
+  end
+  local elements, dtype, shape = take_apart(value)
+  local form = (dtype or expected.dtype) .. " " .. table.concat(shape, " ")
+  if form ~= expected.dtype .. " " .. table.concat(expected.shape, " ") then
+    return ("%s gave %s, not %s %s"):format(describe(trial), form, expected.dtype, table.concat(expected.shape, " "))
+  end
+  for i, got in ipairs(elements) do
+    if not agrees(got, expected, i) then
+      return ("%s gave %q at element %d, not %q"):format(describe(trial), got, i, expected.values[i])
+    end
+  end
+end
+
+-- Iterates over the trials of a file: all of them, or one of several equal shares.
+function trials.of(path, share, shares)
+  return coroutine.wrap(function()
+    local number = 0
+    for line in io.lines(path) do
+      number = number + 1
+      if not share or number % shares == share - 1 then
+        coroutine.yield(load("return " .. line)())
+      end
+    end
+  end)
+end
+
+return trials

@@ -1,0 +1,112 @@
+local core = require("cuda.core")
+local cuda = require("cuda")
+local public = require("spec.support.public")
+local support = require("spec.support")
+local trials = require("spec.numpy.trials")
+
+-- Debian's NumPy is for its own Python, which may not be the first on PATH.
+local python = support
+  .shell('for p in python3 /usr/bin/python3; do $p -c "import numpy" 2>&- && echo $p && break; done')
+  :match("%S+")
+
+-- A new public name belongs in spec/numpy/cases.py, unless it computes nothing and so belongs here.
+local COMPUTES_NOTHING = {
+  cuda = [[_VERSION channel_format chunks compile concat current_stream device device_count devices dim3 dtype empty
+    empty_like event from full gl graph help info kernel load load_module null ones save set_device show stack stream
+    surface synchronize texture texture_array time type versions wrap writer zeros zeros_like]],
+  buffer = [[__close __gc __index __le __len __lt __metatable __name __newindex __tostring base broadcast bytes clone
+    contiguous copy device dtype fill flip free freed get join_lanes lane memory memset nbytes ndim permute pitch ptr
+    readonly reshape set shape size slice slice_pitch split_lanes strides synchronize texture_offset to totable transpose
+    unchecked view]],
+  vector = "__eq __index __len __metatable __name __newindex __tostring dtype unpack w x y z",
+}
+
+describe("beside NumPy", function()
+  local folder, path
+  local it = python and it or pending
+
+  local function oracle()
+    if not folder then
+      folder = support.folder()
+      path = folder / "trials"
+      local command = "%s -B spec/numpy/oracle.py %d > %s"
+      support.prints("", support.shell(command:format(python, os.getenv("SEED") or 1, path)))
+    end
+    return path
+  end
+
+  lazy_teardown(function()
+    local _ <close> = folder
+  end)
+
+  it("every public computing function has a case", function()
+    local known, missing = {}, {}
+    for trial in trials.of(oracle()) do
+      known[trial.name] = true
+    end
+    for owner, names in pairs(COMPUTES_NOTHING) do
+      for name in names:gmatch("%S+") do
+        known[owner .. "." .. name] = true
+      end
+      for _, members in ipairs({ public[owner], core.classes[owner] and core.classes[owner][1] }) do
+        for name in pairs(members) do
+          local makes_a_vector = owner == "cuda" and name:find("[1-4]$") and pcall(cuda.dtype, name)
+          if not known[owner .. "." .. name] and not makes_a_vector then
+            missing[#missing + 1] = owner .. "." .. name
+          end
+        end
+      end
+    end
+    assert.same({}, missing)
+  end)
+
+  -- Nearly every trial compiles a kernel, so processes share them.
+  for _, kind in ipairs({ "cpu", "gpu" }) do
+    local it_here = (kind == "cpu" or support.has_gpu) and it or pending
+    it_here("each gives the same values, for every dtype #" .. kind, function()
+      local workers = math.min(tonumber((support.shell("nproc"))), 8)
+      local code = ([[local trials = require("spec.numpy.trials")
+        for trial in trials.of(%q, tonumber(os.getenv("SHARE")), %d) do
+          local problem = trials.check(trial)
+          io.write(problem and problem .. "\n" or "")
+        end
+        print("done")]]):format(oracle(), workers)
+      local command = "for share in $(seq %d); do SHARE=$share LUA_CUDA_DEVICE=%s lua5.4 -e %s & done; wait"
+      support.prints(("done\n"):rep(workers), support.shell(command:format(workers, kind, support.quote(code))))
+    end)
+  end
+
+  it("an inverted function fails every one of its trials", function()
+    local inverse = { le = "gt", ge = "lt", eq = "ne", ne = "eq", minimum = "maximum", sin = "cos", argmin = "argmax" }
+    local caught = 0
+    cuda.set_device("cpu")
+    for trial in trials.of(oracle()) do
+      local owner, name = trial.name:match("(%a+)%.(.*)")
+      if inverse[name] and owner ~= "vector" and trial.operands[1].dtype == "f32" then
+        local right = public[owner][name]
+        public[owner][name] = public[owner][inverse[name]]
+        local problem = trials.check(trial)
+        public[owner][name] = right
+        local is_all_nan = name == "argmin" and #trial.expected.values == 1
+        assert(problem or is_all_nan, trial.code .. " passed, though inverted")
+        caught = caught + (problem and 1 or 0)
+      end
+    end
+    assert.is_true(caught >= 7)
+  end)
+
+  local it_compiles = support.has_stand_in and it or pending
+  it_compiles("NVRTC compiles each to a cubin, for an integer and a half #standin", function()
+    local code = ([[local trials, seen = require("spec.numpy.trials"), {}
+      for trial in trials.of(%q) do
+        local dtype = trial.operands[1] and trial.operands[1].dtype or "f16"
+        if trial.expected and (dtype == "i64" or dtype == "f16") and not seen[trial.name .. dtype] then
+          local succeeded, problem = trials.call(trial)
+          local reads_result = trial.name == "cuda.equal" or trial.name == "cuda.allclose" -- which no kernel wrote
+          seen[trial.name .. dtype] = assert(succeeded or reads_result and not problem:find("compile"), problem)
+        end
+      end
+      io.write(driver.last_image())]]):format(oracle())
+    support.prints("cubin 90", support.run_on_stand_in("H100", code))
+  end)
+end)
