@@ -15,14 +15,15 @@ function check.fail(format, ...)
   return core.raise(core.in_c_locale(string.format, format, ...))
 end
 
----Whether the error being handled was raised by a debug hook, since the innermost xpcall.
+---Whether the error being handled was raised by a debug hook, since the innermost xpcall. in_c_locale and
+---attempt raise again what they caught, and the hook has left the stack by then.
 ---@return boolean
 local function comes_from_hook()
   for level = 2, math.maxinteger do
     local frame = debug.getinfo(level, "nf")
     if not frame or frame.func == xpcall then
       break
-    elseif frame.namewhat == "hook" then
+    elseif frame.namewhat == "hook" or frame.func == core.in_c_locale or frame.func == check.attempt then
       return true
     end
   end
