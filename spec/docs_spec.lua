@@ -38,6 +38,30 @@ describe("the manual", function()
   end)
 end)
 
+-- What follows each --> on a page must be printed, in that order, as whole lines. "..." stands for any text.
+local function check_outputs(page, printed, device)
+  local at = 1
+  for shown in page:gmatch("%-%-> ([^\n]*)") do
+    local pattern = shown:gsub("gpu:0", device):gsub("%p", "%%%0"):gsub("%%%.%%%.%%%.", "[^\n]*"):gsub(" +", "[ \t]+")
+    at = select(2, ("\n" .. printed):find("\n" .. pattern .. "\n", at)) or error(("%q was not printed"):format(shown))
+  end
+end
+
+describe("a page's outputs", function()
+  it("are compared", function()
+    check_outputs("--> 1  a...", "0\n1\tabc\n", "")
+    support.fails('"2" was not printed', check_outputs, "--> 1\n--> 2", "2\n1\n22\n", "")
+  end)
+end)
+
+support.each_device("the README's first kernel", function()
+  it("is right past one block", function()
+    local x = cuda.zeros(1000)
+    cuda.kernel(support.read("README.md"):match("cuda.kernel%(%[%[(.-)%]%]"))(#x, x, 1, #x)
+    assert.same({ 1, 1 }, { x:min(), x:max() })
+  end)
+end)
+
 support.each_device("the code of", function(kind)
   for path in support.shell("ls README.md docs/*.md"):gmatch("[^\n]+") do
     local page = support.read(path)
@@ -55,6 +79,7 @@ support.each_device("the code of", function(kind)
         local printed, status =
           support.shell(("cd %s && LUA_CUDA_DEVICE=%s lua5.4 -l cuda page.lua"):format(folder.path, kind))
         assert.equal(0, status, printed:sub(-600))
+        check_outputs(page, printed, kind .. ":0")
       end)
     end
   end
