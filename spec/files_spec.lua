@@ -110,6 +110,13 @@ support.each_device("PNG files", function()
     assert.equal("u8", cuda.info(DATA .. "palette.png", { channels = 1 }).dtype)
   end)
 
+  it("give the same pixels whatever their colour metadata", function()
+    local folder <close> = support.folder()
+    cuda.save(folder / "red.png", cuda.full({ 1, 1 }, { 255, 0, 0 }, "u8x3"))
+    holds({ { 54 } }, cuda.load(folder / "red.png", { channels = 1 }))
+    holds({ { 54 } }, cuda.load(DATA .. "red-srgb.png", { channels = 1 })) -- it has sRGB, gAMA and cHRM chunks
+  end)
+
   it("are refused when cut, damaged, foreign or boastful", function()
     local folder <close> = support.folder()
     local whole = read(DATA .. "palette.png")

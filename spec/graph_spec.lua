@@ -55,6 +55,51 @@ support.each_device("a graph", function()
     assert.equal(used + 4 * 400, cuda.device():memory_info().used)
   end)
 
+  it("draws afresh at each launch, unless there is a seed", function()
+    local graph, fresh, other, seeded = cuda.graph(function()
+      return cuda.rand(8), cuda.randn(8), cuda.rand(8, { seed = 1 })
+    end)
+    local seen = {}
+    for _ = 1, 5 do
+      graph:launch()
+      assert.is_nil(seen[fresh:bytes()] or seen[other:bytes()])
+      seen[fresh:bytes()], seen[other:bytes()] = true, true
+      assert.equal(cuda.rand(8, { seed = 1 }):bytes(), seeded:bytes())
+    end
+  end)
+
+  it("reuses the memory that is made and freed while it records", function()
+    collectgarbage()
+    local x, streams = cuda.zeros(1 << 18), { cuda.stream(), cuda.stream() }
+    local before = cuda.device():memory_info().used
+    local graph = cuda.graph(function()
+      for step = 1, 50 do
+        streams[step % 2 + 1]:with(function()
+          local doubled <close> = x * 2
+          local sum <close> = doubled - x + 1
+          x:copy(sum)
+        end)
+        collectgarbage()
+      end
+    end)
+    assert.is_true(cuda.device():memory_info().used - before <= 6 << 20)
+    graph:launch():launch()
+    assert.same({ 100, 100 }, { x:min(), x:max() })
+  end)
+
+  it("keeps what the script writes, between launches, to a buffer that was made empty", function()
+    local x = cuda.zeros(1000)
+    local graph, input = cuda.graph(function()
+      cuda.ones(1000):free()
+      local given = cuda.empty(1000)
+      x:copy(given)
+      return given
+    end)
+    input:fill(7)
+    graph:launch():launch()
+    assert.same({ 7, 7, 2 }, { x[1000], input[1], graph.size })
+  end)
+
   it("refuses what cannot be replayed, and leaves everything usable", function()
     local x, pageable, done = cuda.zeros(1), cuda.zeros(1, { memory = "pageable" }), cuda.graph(os.time)
     for _, code in ipairs({

@@ -26,6 +26,25 @@ support.each_device("chunks", function()
     assert.equal(used, cuda.device():memory_info().used)
   end)
 
+  it("resume where they were after a step has failed", function()
+    local folder <close> = support.folder()
+    cuda.save(folder / "x.npy", counting(12))
+    collectgarbage()
+    local device, step, seen = cuda.device(), cuda.chunks(folder / "x.npy", { rows = 4 }), {}
+    finally(function()
+      device:set_memory_limit(nil)
+    end)
+    for _, room in ipairs({ 0, 16, 0 }) do -- the first chunk fails, then the one that is read ahead
+      device:set_memory_limit(device:memory_info().used + room)
+      fails("OUT_OF_MEMORY", step)
+    end
+    device:set_memory_limit(nil)
+    for chunk, first in step do
+      seen[#seen + 1] = { first, chunk:totable() }
+    end
+    assert.same({ { 1, { 1, 2, 3, 4 } }, { 5, { 5, 6, 7, 8 } }, { 9, { 9, 10, 11, 12 } } }, seen)
+  end)
+
   it("draw a progress bar only on a terminal", function()
     local folder <close> = support.folder()
     local path = support.write(folder / "x.raw", ("x"):rep(100))

@@ -62,6 +62,25 @@ support.each_device("order across streams", function()
     fails("freed", a.fill, a, 1, { stream = slow })
   end)
 
+  it("lets synchronize, and so cuda.time, wait for the work of a freed stream", function()
+    local a = cuda.zeros(1, "i32", { memory = "pinned" }):synchronize()
+    local unwatched = cuda.wrap(a.ptr, 1, "i32", { memory = "pageable" })
+    delay(slow)
+    a:copy(cuda.full(1, 5, "i32"), { stream = slow })
+    slow:free()
+    cuda.synchronize()
+    assert.equal(5, unwatched[1])
+  end)
+
+  it("holds along a chain of very many streams", function()
+    local a, count = cuda.zeros(1, "i32"), slow.device.kind == "cpu" and 300000 or 2000
+    for i = 1, count do
+      local stream <close> = cuda.stream()
+      a:fill(i, { stream = stream })
+    end
+    assert.equal(count, a[1])
+  end)
+
   it("is left to the script on an unordered stream", function()
     local loose, a, early, late = cuda.stream({ ordered = false }), cuda.zeros(1), cuda.ones(1), cuda.ones(1)
     early:copy(late)

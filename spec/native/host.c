@@ -1,4 +1,5 @@
-// What a C host can do and a script cannot: fork, open other Lua states, and step in at any allocation.
+// What a C host can do and a script cannot: fork, change folder, open other Lua states, and step in at any
+// allocation.
 #include <lauxlib.h>
 #include <lua.h>
 #include <lualib.h>
@@ -19,6 +20,10 @@ static int fork_and_wait(lua_State *L) {
   if (child < 0 || waitpid(child, &status, 0) < 0) return luaL_error(L, "fork failed");
   lua_pushinteger(L, WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
   return 1;
+}
+
+static int change_folder(lua_State *L) {
+  return luaL_fileresult(L, chdir(luaL_checkstring(L, 1)) == 0, NULL);
 }
 
 typedef struct {
@@ -112,9 +117,13 @@ static int forget_preload(lua_State *L) {
 }
 
 __attribute__((visibility("default"))) int luaopen_spec_native_host(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"fork", fork_and_wait},    {"run_states", run_states},         {"starve", starve},
-      {"collect_at", collect_at}, {"forget_preload", forget_preload}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"fork", fork_and_wait},
+                                       {"chdir", change_folder},
+                                       {"run_states", run_states},
+                                       {"starve", starve},
+                                       {"collect_at", collect_at},
+                                       {"forget_preload", forget_preload},
+                                       {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

@@ -1,0 +1,88 @@
+local cuda = require("cuda")
+local support = require("spec.support")
+
+local fails, prints = support.fails, support.prints
+
+describe("saving", function()
+  local folder, x
+
+  local function shell(command)
+    return (support.shell(("cd %s && %s"):format(folder.path, command)))
+  end
+
+  before_each(function()
+    cuda.set_device("cpu")
+    folder, x = support.folder(), cuda.from("abc")
+  end)
+  after_each(function()
+    local _ <close> = folder
+  end)
+
+  it("outlasts the exit of a forked child, and a change of folder", function()
+    local code = [[
+      local host = require("spec.native.host")
+      host.chdir(%q)
+      local writer = cuda.writer("x.raw"):write(cuda.from("abc"))
+      if not host.fork() then return end
+      host.chdir("/")
+      writer:write(cuda.from("def")):close()]]
+    prints("", support.run("cpu", code:format(folder.path), "ASAN_OPTIONS=detect_leaks=0"))
+    assert.same({ "x.raw\n", "abcdef" }, { folder(), support.read(folder / "x.raw") })
+  end)
+
+  it("writes through links, even to a file that is not there yet", function()
+    shell("mkdir sub && ln -s sub/second.raw first.raw && ln -s ../x.raw sub/second.raw && ln -s loop.raw loop.raw")
+    cuda.save(folder / "first.raw", x)
+    assert.equal("abc" .. "sub/second.raw\n../x.raw\n", shell("cat x.raw; readlink first.raw sub/second.raw"))
+    fails("symbolic links", cuda.save, folder / "loop.raw", x)
+  end)
+
+  local it_as_root = support.shell("id -u") == "0\n" and it or pending
+  it_as_root("keeps the owner, the group and the mode", function()
+    shell("touch x.raw && chown 1234:5678 x.raw && chmod 640 x.raw")
+    cuda.save(folder / "x.raw", x)
+    assert.equal("1234 5678 640 3\n", shell("stat -c '%u %g %a %s' x.raw"))
+  end)
+
+  it("refuses a bad path before anything is written", function()
+    fails("too long", cuda.writer, folder / (("n"):rep(252) .. ".raw"))
+    fails("No such file", cuda.writer, folder / "absent/x.raw")
+    assert.equal("", folder())
+    cuda.save(folder / (("n"):rep(251) .. ".raw"), x)
+    assert.equal("abc", shell("cat *"))
+  end)
+
+  it("writes on a thread that takes no signals", function()
+    local writer <close> = cuda.writer(folder / "x.raw")
+    local block, own = cuda.zeros(1 << 24, "u8"), support.read("/proc/self/stat"):match("%d+")
+    local SIGINT, seen = 1 << 1, 0
+    repeat
+      writer:write(block)
+      for _, path in ipairs(require("cuda.core").find_paths("/proc/self/task/*/status")) do
+        local file <close> = io.open(path)
+        local status = file and file:read("a") or ""
+        if status:find("^Name:%s*lua5.4\n") and status:match("\nPid:%s*(%d+)") ~= own then
+          seen = seen + (status:find("State:%s*[RD]") and 1 or 0)
+          assert.equal(SIGINT, tonumber(status:match("SigBlk:%s*%x-(%x)\n"), 16) & SIGINT)
+        end
+      end
+    until seen > 0
+  end)
+end)
+
+describe("files that dropped objects hold", function()
+  it("are collected before the process runs out of them", function()
+    local folder <close> = support.folder()
+    local code = [[
+      local ballast = ("x"):rep(200 << 20) -- so that the collector is in no hurry
+      cuda.save("x.npy", cuda.ones(4))
+      for i = 1, 300 do
+        cuda.chunks("x.npy", { rows = 1 })()
+        cuda.writer("y.npy")
+        if i % 100 == 0 then cuda.compile("// " .. i) end
+      end
+      print(#ballast)]]
+    local command = "cd %s && ulimit -n 64 && LUA_CUDA_DEVICE=cpu lua5.4 -l cuda -e %s"
+    prints("209715200\n", support.shell(command:format(folder.path, support.quote(code))))
+  end)
+end)
