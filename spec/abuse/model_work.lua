@@ -125,6 +125,10 @@ function work.surface(dst)
   end
 end
 
+-- The stand-in driver runs only the prebuilt kernels, and has no texture units.
+if os.getenv("STAND_IN_CARD") then
+  return { work.copy, work.copy, work.clone, work.fill, work.upload }
+end
 return {
   work.copy,
   work.copy,

@@ -33,6 +33,10 @@ Status module_function(Module *module, const char *symbol, Function *function) {
     function->max_block[i] = device_attribute(device, block_limits[i]);
   }
   function->max_shared = device_attribute(device, "max_shared_memory_per_block_optin");
+  bool has_limits = function->max_shared >= 0;
+  for (int i = 0; i < 3; i++)
+    has_limits = has_limits && function->max_grid[i] > 0 && function->max_block[i] > 0;
+  if (!has_limits) return fail(ERR_DEVICE, "the driver did not give the limits of %s", device->label);
   return BACKEND(device, module_function, module->native, symbol, &function->native, &function->info);
 }
 

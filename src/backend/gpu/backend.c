@@ -52,12 +52,15 @@ static void versions(int *toolkit, int *driver) {
 }
 
 static Status stream_create(Context *context, int priority, NativeStream **stream) {
-  return GPU_CALL(context, "creating a stream",
-                  cu.StreamCreateWithPriority((CUstream *)stream, CU_STREAM_NON_BLOCKING, priority));
+  TRY(GPU_CALL(context, "creating a stream",
+               cu.StreamCreateWithPriority((CUstream *)stream, CU_STREAM_NON_BLOCKING, priority)));
+  gpu_pool_count_streams((GpuContext *)context, 1);
+  return OK;
 }
 
 static void stream_destroy(Context *context, NativeStream *stream) {
   GPU_CLEAN_UP(context, cu.StreamDestroy((CUstream)stream));
+  gpu_pool_count_streams((GpuContext *)context, -1);
 }
 
 static CUresult readiness(CUresult result, bool *done) {

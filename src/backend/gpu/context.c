@@ -37,7 +37,7 @@ Status gpu_failure(Context *context, CUresult result, const char *doing) {
   return context_status(context);
 }
 
-Status gpu_enter(Context *context) {
+Status gpu_enter_to_launch(Context *context) {
   GpuContext *gpu = (GpuContext *)context;
   context->lost = gpus[gpu->id].lost;
   TRY(context_status(context));
@@ -47,10 +47,18 @@ Status gpu_enter(Context *context) {
     if (current != gpu->native)
       TRY(gpu_check(context, cu.CtxSetCurrent(gpu->native), "making the GPU current"));
     gpu->hosts_context = current == gpu->native ? NULL : current;
-    gpu->hosts_capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    cu.ThreadExchangeStreamCaptureMode(&gpu->hosts_capture_mode);
   }
   gpu->depth++;
+  return OK;
+}
+
+Status gpu_enter(Context *context) {
+  GpuContext *gpu = (GpuContext *)context;
+  TRY(gpu_enter_to_launch(context));
+  if (gpu->is_relaxed) return OK;
+  gpu->hosts_capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+  cu.ThreadExchangeStreamCaptureMode(&gpu->hosts_capture_mode);
+  gpu->is_relaxed = true;
   return OK;
 }
 
@@ -58,8 +66,8 @@ Status gpu_enter(Context *context) {
 Status gpu_leave(Context *context, Status status) {
   GpuContext *gpu = (GpuContext *)context;
   if (--gpu->depth > 0) return status;
-  if (gpu->hosts_capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED)
-    cu.ThreadExchangeStreamCaptureMode(&gpu->hosts_capture_mode);
+  if (gpu->is_relaxed) cu.ThreadExchangeStreamCaptureMode(&gpu->hosts_capture_mode);
+  gpu->is_relaxed = false;
   if (gpu->hosts_context) cu.CtxSetCurrent(gpu->hosts_context);
   return status;
 }

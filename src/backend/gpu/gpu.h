@@ -15,7 +15,9 @@ typedef struct {
   int multiprocessor_shared_bytes;
   int depth;               // of gpu_enter
   CUcontext hosts_context; // to be made current again, or NULL
+  bool is_relaxed;
   CUstreamCaptureMode hosts_capture_mode;
+  int stream_count;
   char *bounce; // pinned, for the smallest downloads
   CUfunction kernels[FAMILY_COUNT][SIZE_CHOICES][SIZE_CHOICES];
 } GpuContext;
@@ -23,6 +25,8 @@ typedef struct {
 // Every operation runs between these, which may nest. They make our context current, and relax the capture
 // mode so that our calls neither fail during another thread's capture nor break it; then they put back both.
 Status gpu_enter(Context *context);
+// For work that only launches, which no capture forbids. It spares two calls.
+Status gpu_enter_to_launch(Context *context);
 Status gpu_leave(Context *context, Status status);
 Status gpu_failure(Context *context, CUresult result, const char *doing);
 
@@ -47,6 +51,7 @@ void gpu_close(Context *context);
 
 // memory.c
 Status gpu_pool_create(GpuContext *gpu);
+void gpu_pool_count_streams(GpuContext *gpu, int change);
 Status gpu_allocate(Context *context, NativeStream *stream, int64_t bytes, char **memory);
 void gpu_release(Context *context, NativeStream *stream, char *memory, int64_t bytes);
 Status gpu_allocate_pinned(Context *context, int64_t bytes, char **memory);

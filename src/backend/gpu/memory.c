@@ -19,6 +19,18 @@ Status gpu_pool_create(GpuContext *gpu) {
       context, cu.MemPoolSetAttribute(gpu->pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep_everything), doing);
 }
 
+// To find memory whose release has run, each allocation polls every stream. Past some hundreds of streams
+// that costs more than it saves; freed memory then passes to another stream after a wait or an event.
+void gpu_pool_count_streams(GpuContext *gpu, int change) {
+  enum { MOST_POLLED_STREAMS = 256 };
+  int polled = gpu->stream_count <= MOST_POLLED_STREAMS;
+  gpu->stream_count += change;
+  int polls = gpu->stream_count <= MOST_POLLED_STREAMS;
+  if (gpu->pool && polls != polled)
+    GPU_CLEAN_UP(&gpu->base,
+                 cu.MemPoolSetAttribute(gpu->pool, CU_MEMPOOL_ATTR_REUSE_ALLOW_OPPORTUNISTIC, &polls));
+}
+
 Status gpu_allocate(Context *context, NativeStream *stream, int64_t bytes, char **memory) {
   const char *doing = "allocating memory";
   CUdeviceptr address = 0;

@@ -39,10 +39,10 @@ Status gpu_prebuilt_kernel(GpuContext *gpu, const KernelName *kernel, CUfunction
   CUfunction *known =
       &gpu->kernels[kernel->family][size_choice(kernel->sizes[0])][size_choice(kernel->sizes[1])];
   if (!*known) {
-    CUmodule module;
-    TRY(load_family(gpu, kernel->family, &module));
-    TRY(gpu_check(&gpu->base, cu.ModuleGetFunction(known, module, kernel_name_text(kernel).text),
-                  "finding a prebuilt kernel"));
+    CUmodule module = NULL;
+    TRY(GPU_DO(&gpu->base, load_family(gpu, kernel->family, &module)));
+    TRY(GPU_CALL(&gpu->base, "finding a prebuilt kernel",
+                 cu.ModuleGetFunction(known, module, kernel_name_text(kernel).text)));
   }
   *function = *known;
   return OK;

@@ -169,5 +169,9 @@ static Status run(Context *context, NativeStream *stream, const Command *command
 }
 
 Status gpu_run(Context *context, NativeStream *stream, const Command *command) {
-  return GPU_DO(context, run(context, stream, command));
+  bool only_launches =
+      command->kind == COMMAND_LAUNCH || command->kind == COMMAND_FILL ||
+      (command->kind == COMMAND_COPY && command->transfer.dst_memory == command->transfer.src_memory);
+  TRY(only_launches ? gpu_enter_to_launch(context) : gpu_enter(context));
+  return gpu_leave(context, run(context, stream, command));
 }
