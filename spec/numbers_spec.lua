@@ -54,7 +54,8 @@ support.each_device("a Lua number", function(kind)
     local function as_half(value)
       return { cuda.full(1, value, "f16")[1], "f16" }
     end
-    for value, got in pairs({ [3388 / 524288] = half / 524288, [3388e-8] = half * 1e-8, [3388 - 66000] = half - 66000 }) do
+    local results = { [3388 / 524288] = half / 524288, [3388e-8] = half * 1e-8, [3388 - 66000] = half - 66000 }
+    for value, got in pairs(results) do
       assert.same(as_half(value), { got[1], got.dtype })
     end
     holds({ false }, cuda.full(1, math.huge, "f16"):le(1e6))

@@ -16,8 +16,8 @@ local COMPUTES_NOTHING = {
     surface synchronize texture texture_array time type versions wrap writer zeros zeros_like]],
   buffer = [[__close __gc __index __le __len __lt __metatable __name __newindex __tostring base broadcast bytes clone
     contiguous copy device dtype fill flip free freed get join_lanes lane memory memset nbytes ndim permute pitch ptr
-    readonly reshape set shape size slice slice_pitch split_lanes strides synchronize texture_offset to totable transpose
-    unchecked view]],
+    readonly reshape set shape size slice slice_pitch split_lanes strides synchronize texture_offset to totable
+    transpose unchecked view]],
   vector = "__eq __index __len __metatable __name __newindex __tostring dtype unpack w x y z",
 }
 

@@ -40,9 +40,8 @@ describe("NVRTC", function()
       local run = core.run_nvrtc
       core.run_nvrtc = function(...) compiled = true return run(...) end
       local source = '#include <cuda_fp16.h>\n# /* c */ include /* d */ "v.h"\n__global__ void f(TYPE) {}'
-      io.write(cuda.kernel(source, { include_dirs = { %q } }).signature, compiled and " compiled" or " cached")]]):format(
-      folder.path
-    )
+      local kernel = cuda.kernel(source, { include_dirs = { %q } })
+      io.write(kernel.signature, compiled and " compiled" or " cached")]]):format(folder.path)
     for _, ctype in ipairs({ "int", "float" }) do
       support.write(folder / "v.h", "#define TYPE " .. ctype)
       prints(ctype .. " compiled", support.run_on_stand_in("H100", code))

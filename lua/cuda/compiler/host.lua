@@ -11,8 +11,8 @@ local host = {}
 -- -fwrapv and -fno-strict-aliasing give what kernels expect of a GPU.
 local FLAGS = "-std=c++17 -nostdinc -w -fPIC -fvisibility=hidden -fno-exceptions -fno-rtti -fno-threadsafe-statics "
   .. "-ffp-contract=off -fno-math-errno -fwrapv -fno-strict-aliasing -fdiagnostics-color=never"
-local DYNAMIC_SHARED = '\nextern "C" { alignas(128) __attribute__((__used__)) thread_local char lua_cuda_shared[232448];'
-  .. " __attribute__((__used__)) void lua_cuda_nothing() {} }\n"
+local DYNAMIC_SHARED = '\nextern "C" { alignas(128) __attribute__((__used__)) thread_local char '
+  .. "lua_cuda_shared[232448]; __attribute__((__used__)) void lua_cuda_nothing() {} }\n"
 
 ---@return string
 local function compiler()

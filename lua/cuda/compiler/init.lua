@@ -154,14 +154,15 @@ function compiler.build(job, device)
   core.make_room_for_files()
   local identity, toolkit = TOOLS[device.kind].identity(device)
   local key = cache.key(job, device.kind, identity, toolkit)
-  local packed, files = cache.get(key), nil
-  if not packed then
-    local started = core.file_time()
-    packed, files = compile(job, device)
-    local record = files and dependencies.record(job, files, toolkit, started)
-    if record then
-      cache.put(key, record, packed)
-    end
+  local cached = cache.get(key)
+  if cached then
+    return unpack_artifact(cached)
+  end
+  local started = core.file_time()
+  local packed, files = compile(job, device)
+  local record = files and dependencies.record(job, files, toolkit, started)
+  if record then
+    cache.put(key, record, packed)
   end
   return unpack_artifact(packed)
 end

@@ -450,7 +450,8 @@ function cuda.empty_like(b, opts) end
 ---@return cuda.Buffer
 function cuda.zeros_like(b, opts) end
 
----Evenly spaced values, with both ends included. The options are those of `cuda.zeros`.
+---Evenly spaced values, with both ends included. An end that the steps miss only by rounding is the last value of
+---`arange`, so 0 to 0.3 by 0.1 has four. Integers never wrap. The options are those of `cuda.zeros`.
 ---```lua
 ---print(cuda.arange(1, 9, 2), cuda.linspace(0, 1, 5))
 ---```
@@ -738,7 +739,8 @@ function Buffer:any(axes, opts) end
 function Buffer:all(axes, opts) end
 
 ---One fused kernel from a C++ expression, called as `f(...)` or `f:into(out, ...)`. `i` is the flat index, from 0.
----Options: `dtype` of the result, and a `preamble` of helper code.
+---Options: `dtype` of the result, and a `preamble` of helper code. Without `dtype` the result has the operands'
+---promoted type, whatever the expression's: u8 in gives u8 out, even of `x / 2.0f`.
 ---```lua
 ---local f = cuda.elementwise("x, a", "a * x + i")
 ---print(f(cuda.ones(4), 10))
@@ -751,7 +753,7 @@ function cuda.elementwise(names, expression, opts) end
 
 ---A reduction, called as `r(...)`, `r:along(axes, ...)` or `r:into(out, ...)`; `into` reduces the axes that `out`
 ---lacks or has one of. Options: the expressions `map`, `reduce` (of `a` and `b`, in any order) and `identity`;
----`dtype`; `preamble`.
+---`dtype`; `preamble`. Without `dtype` the total has the operands' promoted type, so a sum of u8 wraps at 256.
 ---```lua
 ---local dot = cuda.reduction("x, y", { map = "x * y", reduce = "a + b", identity = "0" })
 ---assert(dot(cuda.ones(4), cuda.arange(1, 4)) == 10)
@@ -762,7 +764,7 @@ function cuda.elementwise(names, expression, opts) end
 function cuda.reduction(names, opts) end
 
 ---Floats that are uniform in [0, 1), or standard normal. Options: `seed`, and those of `cuda.zeros`. With a seed,
----`rand` is the same on every device.
+---`rand` is the same on every device. Without one, each launch of a graph draws afresh.
 ---```lua
 ---print(cuda.rand(3, { seed = 1 }))
 ---```
@@ -1029,7 +1031,7 @@ function cuda.gl.set_device() end
 
 ---Registers an OpenGL object. The target is OpenGL's number, or "2d", "3d", "2d_array", "rectangle" or
 ---"renderbuffer". Options: `access` ("read_write", "read", or "write", which discards the contents), and for
----images `surface`.
+---images `surface`. An image maps as its first mipmap level, with every layer.
 ---```lua
 ---local image <close> = cuda.gl.register_image(gl_texture, "2d")
 ---```
@@ -1066,9 +1068,10 @@ function GlResource:unmap() end
 ---@field freed boolean whether it has been freed
 local Module = {}
 
----Compiles CUDA C++, or loads a .cu, .ptx, .cubin or .fatbin file. Options: `name`, NVRTC's `options`, `defines`,
----`include_dirs`, `headers` (text by name) and template `instances`. A binary takes `signatures`, such as `{saxpy
----= "float*, const float*, float, int"}`; write a struct there as `struct(size, alignment)`.
+---Compiles CUDA C++, or loads a .cu, .cuh, .h, .hpp, .ptx, .cubin or .fatbin file. Options: `name`, NVRTC's
+---`options`, `defines`, `include_dirs`, `headers` (text by name) and template `instances`. A binary takes
+---`signatures`, such as `{saxpy = "float*, const float*, float, int"}`; write a struct there as
+---`struct(size, alignment)`.
 ---```lua
 ---print(cuda.compile("__global__ void f() {}"):kernels())
 ---```
@@ -1154,7 +1157,7 @@ function Kernel:occupancy(block, shared) end
 
 ---Reads, writes or describes an npy, png or raw file, by its extension or `format`. Saving is atomic. `load` takes
 ---the options of `cuda.from`, or `into`; `dtype` converts. Raw files take `dtype`, `shape` and `offset`; PNG files
----take `channels`. Floats are saved to PNG as 0 to 1.
+---take `channels`, and give their stored samples whatever their colour metadata. Floats are saved to PNG as 0 to 1.
 ---```lua
 ---cuda.save("ramp.npy", cuda.arange(1, 4))
 ---print(cuda.load("ramp.npy"), cuda.info("ramp.npy"))
@@ -1174,7 +1177,7 @@ function cuda.info(path, opts) end
 
 ---Loops over an npy or raw file along its first axis, giving each chunk and its first row. A chunk is freed when
 ---the loop moves on. Options: `rows`; `progress`, true for a bar or a function of the rows done and in all; and
----those of `cuda.load` but `into`.
+---those of `cuda.load` but `into`. A step that fails can be tried again.
 ---```lua
 ---cuda.save("ramp.npy", cuda.arange(1, 10))
 ---for chunk, first in cuda.chunks("ramp.npy", { rows = 4 }) do print(first, chunk) end
