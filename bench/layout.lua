@@ -6,7 +6,8 @@ local measure = require("bench.measure")
 ---@field shape integer[] of the allocation that is viewed
 ---@field dtype string
 ---@field view? fun(base: cuda.Buffer): cuda.Buffer
----@field to? string the dtype of a copy's destination, which is contiguous
+---@field to? string the dtype of the copy's other side, which is contiguous
+---@field into_view? boolean the view is the destination
 ---@field fill? number|number[] fills the view instead; a list is a colour along the last axis
 
 ---@param view cuda.Buffer
@@ -52,6 +53,13 @@ return function(layout)
       target:fill(layout.fill)
     end)
     measure.check_equal(view, cuda.from(colour and layout.fill or { layout.fill }, view.dtype))
+  elseif layout.into_view then
+    local src <close> = measure.random(view.shape, layout.to or view.dtype)
+    peers.to, peers.into_view, peers.bytes = src.dtype, true, src.nbytes + view.nbytes
+    result.ours = measure.rate(peers.bytes, function()
+      view:copy(src)
+    end)
+    measure.check_equal(view, src)
   else
     local dst <close> = cuda.zeros(view.shape, layout.to or view.dtype)
     peers.to, peers.bytes = dst.dtype, dst.nbytes + bytes_read(view)

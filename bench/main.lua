@@ -10,6 +10,7 @@ local report = require("bench.report")
 ---@field unit string a rate if it ends in "/s", and else a cost
 ---@field of_c? number the least speed wanted, as a multiple of the C column's
 ---@field of_peer? number the same, of the faster peer's
+---@field at_most? number a budget of our own, which gives no ratio
 ---@field on_cpu? boolean runs on the CPU device
 ---@field anywhere? boolean needs no GPU
 ---@field run fun(): bench.Result

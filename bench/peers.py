@@ -14,6 +14,7 @@ import time
 import timeit
 
 SAMPLES, BATCH, CALLS, COUNT = 7, 4, 500, 1 << 28
+PIECE = 1 << 23  # floats in a pinned buffer
 DTYPES = {"u8": "uint8", "i16": "int16", "i32": "int32", "i64": "int64",
           "f16": "float16", "f32": "float32", "f64": "float64"}
 
@@ -21,6 +22,10 @@ DTYPES = {"u8": "uint8", "i16": "int16", "i32": "int32", "i64": "int64",
 def median(sample, samples=SAMPLES):
     sample()
     return statistics.median(sample() for _ in range(samples))
+
+
+def mapped(path):
+    return importlib.import_module("numpy").load(path, mmap_mode="c").ravel()
 
 
 class Peer:
@@ -42,6 +47,14 @@ class Peer:
 
     def rate(self, job, f):
         return job["bytes"] / self.seconds(f) / 1e9
+
+    def once(self, f, tidy=lambda: None, samples=5):
+        def sample():
+            seconds = timeit.timeit(lambda: (f(), self.synchronize()), number=1)
+            tidy()
+            return seconds
+
+        return median(sample, samples)
 
     def call(self, job):
         if job["call"] not in self.CALLS:
@@ -84,8 +97,9 @@ class NumPy(Peer):
             return self.rate(job, lambda: self.xp.copyto(view, colour))
         if "fill" in job:
             return self.rate(job, lambda: view.fill(job["fill"]))
-        dst = self.xp.empty(job["shape"], DTYPES[job["to"]])
-        return self.rate(job, lambda: self.xp.copyto(dst, view, casting="unsafe"))
+        dense = self.random(view.size, job["to"]).reshape(job["shape"])
+        dst, src = (view, dense) if job.get("into_view") else (dense, view)
+        return self.rate(job, lambda: self.xp.copyto(dst, src, casting="unsafe"))
 
 
 class CuPy(NumPy):
@@ -104,7 +118,28 @@ class CuPy(NumPy):
         }""", "saxpy")
 
     def load(self, job):
-        return self.once(lambda: self.xp.load(job["path"]))
+        ways = (lambda: self.xp.load(job["path"]), lambda: self.xp.asarray(mapped(job["path"])),
+                lambda: self.in_pieces(mapped(job["path"]), self.xp.empty(mapped(job["path"]).size, "f")))
+        return min(self.once(way, samples=3) for way in ways)
+
+    def in_pieces(self, host, device):
+        """Fills one pinned buffer while the other is on the bus."""
+        pinned = [importlib.import_module("cupyx").empty_pinned(PIECE, "f") for _ in range(2)]
+        streams = [self.xp.cuda.Stream(non_blocking=True) for _ in pinned]
+        for turn, first in enumerate(range(0, host.size, PIECE)):
+            streams[turn % 2].synchronize()
+            pinned[turn % 2][:] = host[first:first + PIECE]
+            device[first:first + PIECE].set(pinned[turn % 2], streams[turn % 2])
+        self.synchronize()
+
+    def staged_upload(self, job):
+        device, host = self.transfer(job)
+        return max(self.rate(job, lambda: self.xp.asarray(host)), self.rate(job, lambda: self.in_pieces(host, device)))
+
+    def staged_download(self, job):
+        device, pinned = self.transfer(dict(job, pinned=True))
+        host = pinned.copy()
+        return self.rate(job, lambda: host.__setitem__(..., device.get(out=pinned)))
 
     def standardise(self, job):
         numpy = importlib.import_module("numpy")
@@ -125,14 +160,6 @@ class CuPy(NumPy):
 
         return self.once(run, lambda: os.remove(job["out"]))
 
-    def once(self, f, tidy=lambda: None):
-        def sample():
-            seconds = timeit.timeit(lambda: (f(), self.synchronize()), number=1)
-            tidy()
-            return seconds
-
-        return median(sample, 5)
-
     def fused(self, job):
         x, y, out = (self.random(COUNT, "f32") for _ in range(3))
         kernel = self.xp.ElementwiseKernel("T x, T y", "T out", "out = 2 * x + y")
@@ -141,8 +168,6 @@ class CuPy(NumPy):
     def normalise(self, job):
         planes = self.random(8192 * 8192 * 3, "u8").reshape(8192, 8192, 3).transpose(2, 0, 1)
         mean, scale = (self.random(3, "f32").reshape(3, 1, 1) for _ in range(2))
-        if not job["fused"]:
-            return self.rate(job, lambda: ((planes - mean) * scale).astype("float16", order="C"))
         kernel = self.xp.ElementwiseKernel("uint8 x, float32 mean, float32 scale", "float16 y", "y = (x - mean) * scale")
         return self.rate(job, lambda: kernel(planes, mean, scale))
 
@@ -180,12 +205,42 @@ class PyTorch(Peer):
         return self.rate(job, lambda: self.xp.add(y, x, alpha=2, out=out))
 
     def normalise(self, job):
-        if job["fused"]:
-            return None
         planes = self.random(8192 * 8192 * 3, "u8").reshape(8192, 8192, 3).permute(2, 0, 1)
         mean, scale = (self.random(3, "f32").reshape(3, 1, 1) for _ in range(2))
         packed = self.xp.contiguous_format
-        return self.rate(job, lambda: ((planes - mean) * scale).to(self.xp.float16, memory_format=packed))
+        fused = self.xp.compile(lambda: ((planes - mean) * scale).to(self.xp.float16, memory_format=packed))
+        return self.rate(job, fused)
+
+    def load(self, job):
+        def tensor():
+            return self.xp.from_numpy(mapped(job["path"]))
+
+        ways = (lambda: tensor().cuda(), lambda: self.in_pieces(tensor(), self.xp.empty_like(tensor(), device="cuda")))
+        return min(self.once(way, samples=3) for way in ways)
+
+    def in_pieces(self, host, device):
+        """pin_memory copies on all cores, and its buffers are reused once their uploads have run."""
+        for source, target in zip(host.split(PIECE), device.split(PIECE)):
+            target.copy_(source.pin_memory(), non_blocking=True)
+
+    def staged_upload(self, job):
+        device, host = self.transfer(job)
+        return self.rate(job, lambda: self.in_pieces(host, device))
+
+    def staged_download(self, job):
+        device, host = self.transfer(job)
+        pinned = host.pin_memory()
+
+        def run():
+            arrivals = []
+            for source, middle in zip(device.split(PIECE), pinned.split(PIECE)):
+                middle.copy_(source, non_blocking=True)
+                arrivals.append(self.xp.cuda.current_stream().record_event())
+            for arrival, middle, target in zip(arrivals, pinned.split(PIECE), host.split(PIECE)):
+                arrival.synchronize()
+                target.copy_(middle)
+
+        return self.rate(job, run)
 
     def synchronize(self):
         self.xp.cuda.synchronize()
@@ -207,10 +262,11 @@ class PyTorch(Peer):
             return self.rate(job, lambda: view.copy_(colour))
         if "fill" in job:
             return self.rate(job, lambda: view.fill_(job["fill"]))
-        dst = base.new_empty(shape, dtype=getattr(self.xp, DTYPES[job["to"]]))
+        dense = self.random(view.numel(), job["to"]).reshape(shape)
+        dst, src = (view, dense) if job.get("into_view") else (dense, view)
         if flipped:  # PyTorch has no negative strides: its flip is itself the copy
-            return self.rate(job, lambda: view.flip(flipped).to(dst.dtype))
-        return self.rate(job, lambda: dst.copy_(view))
+            return self.rate(job, lambda: src.flip(flipped).to(dst.dtype))
+        return self.rate(job, lambda: dst.copy_(src))
 
     def transfer(self, job):
         device = self.random(job["bytes"] // 4, "f32")

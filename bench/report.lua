@@ -25,7 +25,9 @@ end
 ---@param result table
 ---@return boolean
 local function misses(result)
-  return (result.to_c or math.huge) < (result.of_c or 0) or (result.to_peer or math.huge) < (result.of_peer or 0)
+  return (result.to_c or math.huge) < (result.of_c or 0)
+    or (result.to_peer or math.huge) < (result.of_peer or 0)
+    or result.ours > (result.at_most or math.huge)
 end
 
 ---@param results table[]
@@ -43,19 +45,26 @@ local function geometric_mean(results, name)
   return mean
 end
 
----The sweep as a mean for each kind, the mean of all, the worst row and any others that miss.
+---The sweep as a mean for each kind and side, the means of all, the worst row and any others that miss.
 ---@param sweep table[]
 ---@return table[]
 local function summarise(sweep)
-  local lines, kind = {}, {}
+  local lines, kind, sources, destinations = {}, {}, {}, {}
   for i, result in ipairs(sweep) do
     kind[#kind + 1] = result
+    table.insert(result.into_view and destinations or sources, result)
     if not sweep[i + 1] or sweep[i + 1].kind ~= result.kind then
       lines[#lines + 1], kind = geometric_mean(kind, result.kind), {}
     end
   end
+  if #sources > 0 then
+    lines[#lines + 1] = geometric_mean(sources, "all strided sources")
+    lines[#lines].of_peer = SWEEP_MEAN_TARGET
+  end
+  if #destinations > 0 then
+    lines[#lines + 1] = geometric_mean(destinations, "all strided destinations")
+  end
   lines[#lines + 1] = geometric_mean(sweep, "all layouts")
-  lines[#lines].of_peer = SWEEP_MEAN_TARGET
   table.sort(sweep, function(a, b)
     return (a.to_peer or a.to_c) < (b.to_peer or b.to_c)
   end)
@@ -90,7 +99,7 @@ local function markdown(results)
       "workload",
       "unit",
       "lua-cuda",
-      "C or limit",
+      "C",
       "CuPy",
       "PyTorch",
       "NumPy",
@@ -104,6 +113,7 @@ local function markdown(results)
       { r.group, r.name, r.unit, figure(r.ours), figure(r.c), figure(r.cupy), figure(r.torch), figure(r.numpy) }
     line[9], line[10], line[11] =
       ratio_text(r.to_c, r.of_c), ratio_text(r.to_peer, r.of_peer), misses(r) and "MISS" or ""
+    line[4] = r.at_most and ("%s (%s)"):format(line[4], figure(r.at_most)) or line[4]
     lines[i + 1] = line
   end
   local widths, rule = {}, {}

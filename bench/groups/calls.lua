@@ -82,4 +82,29 @@ rows[#rows + 1] = {
   end,
 }
 
+local STREAMS = [[
+  print((cuda.time(function()
+    local streams, buffers = {}, {}
+    for i = 1, 5000 do
+      streams[i] = cuda.stream()
+      buffers[i] = streams[i]:with(cuda.ones, 1 << 18)
+    end
+    assert(buffers[#buffers][-1] == 1, "the result is wrong")
+    for i, stream in ipairs(streams) do
+      buffers[i]:free()
+      stream:free()
+    end
+  end, { repeats = 5 })))]]
+
+-- In a process of its own, because the driver stays slower once it has had thousands of streams.
+rows[#rows + 1] = {
+  group = "streams",
+  name = "make and free 5000 streams, each with a buffer",
+  unit = "ms",
+  at_most = 2000,
+  run = function()
+    return { ours = assert(tonumber(measure.in_new_process(STREAMS))) }
+  end,
+}
+
 return rows

@@ -78,7 +78,7 @@ end
 
 local rows = {
   {
-    name = "load 4 GiB",
+    name = "load 4 GiB from the page cache",
     unit = "s",
     of_peer = 2,
     run = function()

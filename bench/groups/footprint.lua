@@ -1,4 +1,4 @@
--- Memory, and the build. The limit column holds the most that is allowed.
+-- Memory, and the build. Each row has the most that is allowed.
 local cuda = require("cuda")
 local measure = require("bench.measure")
 
@@ -76,9 +76,9 @@ local rows = {
   { module_size, 12, group = "build", name = "size of that build's module", unit = "MiB", anywhere = true },
 }
 for _, row in ipairs(rows) do
-  row.of_c = 1
+  row.at_most = row[2]
   function row.run()
-    return { ours = row[1](), c = row[2] }
+    return { ours = row[1]() }
   end
 end
 return rows

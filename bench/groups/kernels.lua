@@ -49,14 +49,14 @@ add({ name = "a kernel in a graph of 100", unit = "µs", of_c = 1 / 1.1 }, funct
   }
 end)
 
-add({ name = "a cached kernel, ready in a new process", unit = "ms", of_c = 1 }, function()
+add({ name = "a cached kernel, ready in a new process", unit = "ms", at_most = 5 }, function()
   local code = ([[
     local clock, y = require("cuda.core").clock, cuda.ones(1):synchronize()
     local start = clock()
     cuda.kernel(%q)(1, y, y, 2, 1)
     print(clock() - start)
     assert(y[1] == 3)]]):format(SAXPY)
-  return { c = 5, ours = measure.medians(5, function()
+  return { ours = measure.medians(5, function()
     return tonumber(measure.in_new_process(code))
   end) }
 end)
@@ -137,26 +137,22 @@ for axis = 1, 2 do
   end)
 end
 
-for _, fused in ipairs({ false, true }) do
-  local name = "8192² RGB to normalised planar f16, peers " .. (fused and "fused" or "unfused")
-  add({ name = name, unit = "GB/s", of_peer = not fused and 2 or nil }, function()
-    local picture <close> = measure.random({ 8192, 8192, 3 }, "u8")
-    local mean, scale =
-      cuda.from({ 124, 116, 104 }, { shape = { 3, 1, 1 } }),
-      cuda.from({ 1 / 58, 1 / 57, 1 / 56 }, { shape = { 3, 1, 1 } })
-    local normalise, planes = cuda.elementwise("x, mean, scale", "(x - mean) * scale", { dtype = "f16" }), nil
-    local result = at_rate("normalise", 3 * picture.size, function()
-      local _ <close> = planes
-      planes = normalise(picture:permute(3, 1, 2), mean, scale)
-    end)
-    check_spread(8192, 1e-3, function(i)
-      local channel = i % 3 + 1
-      return planes:get(channel, i, -i),
-        (picture:get(i, -i, channel) - mean:get(channel, 1, 1)) * scale:get(channel, 1, 1)
-    end)
-    result.peers.fused = fused
-    return result
+add({ name = "8192² RGB to normalised planar f16, all fused", unit = "GB/s" }, function()
+  local picture <close> = measure.random({ 8192, 8192, 3 }, "u8")
+  local mean, scale =
+    cuda.from({ 124, 116, 104 }, { shape = { 3, 1, 1 } }),
+    cuda.from({ 1 / 58, 1 / 57, 1 / 56 }, { shape = { 3, 1, 1 } })
+  local normalise, planes = cuda.elementwise("x, mean, scale", "(x - mean) * scale", { dtype = "f16" }), nil
+  local result = at_rate("normalise", 3 * picture.size, function()
+    local _ <close> = planes
+    planes = normalise(picture:permute(3, 1, 2), mean, scale)
   end)
-end
+  check_spread(8192, 1e-3, function(i)
+    local channel = i % 3 + 1
+    return planes:get(channel, i, -i),
+      (picture:get(i, -i, channel) - mean:get(channel, 1, 1)) * scale:get(channel, 1, 1)
+  end)
+  return result
+end)
 
 return rows

@@ -1,8 +1,9 @@
--- A seeded sweep over kinds of layout, each of about 256 MiB.
+-- A seeded sweep over kinds of layout, each of about 256 MiB. Tune on other seeds than the published one.
 local cuda = require("cuda")
 local run_layout = require("bench.layout")
 
-local SEED, EACH_KIND, BYTES = 20, 14, 256 << 20
+local SEED = math.tointeger(os.getenv("SEED")) or 1225
+local SOURCES, DESTINATIONS, BYTES = 14, 4, 256 << 20 -- layouts of each kind
 local TYPES = { "u8", "f16", "f32", "f64", "u8", "i16", "f32", "i64" }
 local TARGETS = { "f32", "f16", "u8", "f64", "i32" }
 local random = math.random
@@ -136,27 +137,43 @@ local function show(value)
   return "{" .. table.concat(parts, ",") .. "}"
 end
 
+---@param kind table
+---@param dtype string of the view
+---@param other string the dtype of the contiguous side
+---@param into_view boolean
+---@return table
+local function make_row(kind, dtype, other, into_view)
+  local made = { kind[2](BYTES // math.max(cuda.dtype(dtype).size, cuda.dtype(other).size)) }
+  local arguments = { table.unpack(made, 3) }
+  local function view(base)
+    return base[made[2]](base, table.unpack(arguments))
+  end
+  local title = into_view and "into " .. kind[1] or kind[1]
+  local spelled = ("%s %s:%s(%s)"):format(dtype, show(made[1]), made[2], show(arguments):sub(2, -2))
+  return {
+    group = "sweep",
+    kind = title,
+    into_view = into_view,
+    name = ("%s: %s %s %s"):format(title, spelled, into_view and "from" or "to", other),
+    unit = "GB/s",
+    of_peer = 0.9,
+    run = function()
+      return run_layout({ shape = made[1], dtype = dtype, to = other, view = view, into_view = into_view })
+    end,
+  }
+end
+
 math.randomseed(SEED)
 local rows = {}
 for _, kind in ipairs(KINDS) do
-  for i = 1, EACH_KIND do
+  for i = 1, SOURCES do
     local dtype = TYPES[(i - 1) % #TYPES + 1]
-    local to = i > #TYPES and TARGETS[random(#TARGETS)] or dtype
-    local made = { kind[2](BYTES // math.max(cuda.dtype(dtype).size, cuda.dtype(to).size)) }
-    local arguments = { table.unpack(made, 3) }
-    local function view(base)
-      return base[made[2]](base, table.unpack(arguments))
-    end
-    rows[#rows + 1] = {
-      group = "sweep",
-      kind = kind[1],
-      name = ("%s: %s %s:%s(%s) to %s"):format(kind[1], dtype, show(made[1]), made[2], show(arguments):sub(2, -2), to),
-      unit = "GB/s",
-      of_peer = 0.9,
-      run = function()
-        return run_layout({ shape = made[1], dtype = dtype, to = to, view = view })
-      end,
-    }
+    rows[#rows + 1] = make_row(kind, dtype, i > #TYPES and TARGETS[random(#TARGETS)] or dtype, false)
+  end
+end
+for _, kind in ipairs(KINDS) do
+  for i = 1, kind[1] == "broadcast" and 0 or DESTINATIONS do
+    rows[#rows + 1] = make_row(kind, TYPES[i], i == DESTINATIONS and TARGETS[random(#TARGETS)] or TYPES[i], true)
   end
 end
 return rows

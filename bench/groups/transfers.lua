@@ -6,8 +6,9 @@ local COUNT, BYTES = 1 << 27, 512 << 20
 
 ---@param memory "pinned"|"pageable"|"string"
 ---@param direction "upload"|"download"
+---@param staged? boolean the peers go through pinned memory, as lua-cuda does
 ---@return bench.Result
-local function transfer(memory, direction)
+local function transfer(memory, direction, staged)
   local kept = memory == "string" and "pageable" or memory
   local original <close> = measure.random(COUNT, "f32")
   local host <close> = direction == "upload" and measure.random(COUNT, "f32", { memory = kept })
@@ -17,7 +18,8 @@ local function transfer(memory, direction)
   if direction == "download" then
     dst, src = host, device
   end
-  local result = { peers = { job = direction, pinned = memory == "pinned", bytes = BYTES } }
+  local result =
+    { peers = { job = staged and "staged_" .. direction or direction, pinned = memory == "pinned", bytes = BYTES } }
   dst:copy(src)
   if direction == "download" then
     measure.driver("transfer", device:fill(0), host)()
@@ -35,11 +37,13 @@ local rows = {
   { "pageable", "upload", name = "upload from pageable memory", of_peer = 2.5 },
   { "string", "upload", name = "upload from a string", of_peer = 2.5 },
   { "pageable", "download", name = "download to pageable memory", of_peer = 1.8 },
+  { "pageable", "upload", true, name = "pageable upload, peers through pinned memory", of_peer = 1 },
+  { "pageable", "download", true, name = "pageable download, peers through pinned memory", of_peer = 1 },
 }
 for _, row in ipairs(rows) do
   row.group, row.unit = "transfers", "GB/s"
   function row.run()
-    return transfer(row[1], row[2])
+    return transfer(row[1], row[2], row[3])
   end
 end
 return rows
