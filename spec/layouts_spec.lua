@@ -133,6 +133,18 @@ local function describe_engine(engine)
     end
   end)
 
+  it("copies into short rows that have gaps between them", function()
+    for _, width in ipairs({ 4, 7, 8, 9, 13, 19, 40, 70 }) do
+      for _, pair in ipairs({ { "u8", "u8" }, { "f16", "f16" }, { "f32", "u8" }, { "u8", "i16" }, { "f64", "f32" } }) do
+        local rows = 33000 // width
+        local side = { { rows, width + 3 }, pair[2], view = method("slice", {}, { 2, -3 }) }
+        check_copy({ { rows, width }, pair[1] }, side)
+        check_copy({ { rows, width }, pair[1], view = method("flip", 2) }, side)
+        check_copy({ { rows, 1 }, pair[1] }, side)
+      end
+    end
+  end)
+
   it("fills every pattern at every misalignment", function()
     for _, scalar in ipairs({ "u8", "u16", "f32", "f64" }) do
       for lanes = 1, 4 do

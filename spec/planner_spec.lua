@@ -63,6 +63,14 @@ describe("the GPU's planner", function()
     assert.equal("general_2_2", plan(nothing({ 3, 5 }, "f16"):transpose()))
   end)
 
+  it("keeps to rows where the destination's short rows have gaps between them", function()
+    local function into(dtype, width)
+      local dst = nothing({ 99999, width }, dtype):slice({}, { 2, -2 })
+      return (emulator.copy(dst, nothing(dst.shape, dtype), false))
+    end
+    assert.same({ "rows_bytes", "rows_bytes", "general_4_4" }, { into("u8", 21), into("f32", 41), into("f32", 9) })
+  end)
+
   it("fills with the widest store that short rows allow", function()
     assert.equal("fill_16", emulator.fill(nothing({ 999, 999 }, "u8x3"), "abc", false))
     assert.equal("fill_4", emulator.fill(nothing({ 999, 999 }, "f32"):slice({}, 2), "abcd", false))

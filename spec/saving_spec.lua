@@ -53,20 +53,20 @@ describe("saving", function()
   end)
 
   it("writes on a thread that takes no signals", function()
-    local writer <close> = cuda.writer(folder / "x.raw")
-    local block, own = cuda.zeros(1 << 24, "u8"), support.read("/proc/self/stat"):match("%d+")
-    local SIGINT, seen = 1 << 1, 0
-    repeat
-      writer:write(block)
-      for _, path in ipairs(require("cuda.core").find_paths("/proc/self/task/*/status")) do
-        local file <close> = io.open(path)
-        local status = file and file:read("a") or ""
-        if status:find("^Name:%s*lua5.4\n") and status:match("\nPid:%s*(%d+)") ~= own then
-          seen = seen + (status:find("State:%s*[RD]") and 1 or 0)
-          assert.equal(SIGINT, tonumber(status:match("SigBlk:%s*%x-(%x)\n"), 16) & SIGINT)
+    local code = [[
+      local writer, block, masks = cuda.writer(%q), cuda.zeros(1 << 23, "u8"), {}
+      local own = io.open("/proc/self/stat"):read("n")
+      for _ = 1, 100 do -- the thread lasts only as long as a write
+        writer:write(block)
+        for _, path in ipairs(require("cuda.core").find_paths("/proc/self/task/*/status")) do
+          local file <close> = not path:find("/" .. own .. "/") and io.open(path) or nil
+          masks[#masks + 1] = (file and file:read("a") or ""):match("State:%%s*[RD].*SigBlk:%%s*(%%x+)")
         end
+        if #masks > 0 then break end
       end
-    until seen > 0
+      local SIGINT = 1 << 1
+      print(tonumber(masks[1], 16) & SIGINT ~= 0)]]
+    prints("true\n", support.run("cpu", code:format(folder / "x.raw")))
   end)
 end)
 

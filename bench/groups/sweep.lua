@@ -2,7 +2,7 @@
 local cuda = require("cuda")
 local run_layout = require("bench.layout")
 
-local SEED = math.tointeger(os.getenv("SEED")) or 1225
+local SEED = math.tointeger(os.getenv("SEED")) or 2612
 local SOURCES, DESTINATIONS, BYTES = 14, 4, 256 << 20 -- layouts of each kind
 local TYPES = { "u8", "f16", "f32", "f64", "u8", "i16", "f32", "i64" }
 local TARGETS = { "f32", "f16", "u8", "f64", "i32" }

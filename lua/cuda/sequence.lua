@@ -184,6 +184,7 @@ function api.arange(first, last, ...)
   if options.dtype and not dtype.is_float(options.dtype) then
     first, step = math.tointeger(first) or first, math.tointeger(step) or step
   end
+  ---@cast last number
   local steps, final = measure_range(first, last, step, options.dtype)
   local count = math.tointeger(math.max(steps + 1, 0))
   if not count then

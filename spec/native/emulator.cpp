@@ -35,7 +35,7 @@ int copy(lua_State *L) {
   Copy described;
   copy_describe(&described, &dst, &src);
   Run run{lua_toboolean(L, 3) != 0, ""};
-  plan_copy(&described, shared_bytes, take_plan, &run);
+  plan_copy(&described, {shared_bytes, true}, take_plan, &run);
   lua_pushstring(L, run.kernels.c_str());
   lua_pushinteger(L, run.shared_bytes);
   return 2;

@@ -1,8 +1,7 @@
 // Fills rows of bytes with a repeating pattern, and writes arithmetic sequences.
 #include "kernels/convert.cuh"
 
-// Writing part of a sector makes the cache read the rest, and each stray read stalls the stream of writes.
-// So the first threads of each group of slots fetch the ends of the group's rows, in one burst.
+// The first threads of each group of slots fetch the ends of the group's rows, in one burst.
 DEVICE void prefetch_row_ends(const FillParameters &p, uint32_t slot) {
   uint32_t turn = slot % FILL_BURST_SLOTS, row = slot - turn;
   if (turn >= 2 * p.burst_rows) return;
@@ -12,9 +11,7 @@ DEVICE void prefetch_row_ends(const FillParameters &p, uint32_t slot) {
   char *end = p.dst + (turn % 2 ? p.rows.length - 1 : 0);
   const char *unused = end;
   add_offsets(row, p.rows.outer, 0, end, unused);
-#ifdef __CUDA_ARCH__
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(end));
-#endif
+  prefetch(end);
 }
 
 template <int Bytes>

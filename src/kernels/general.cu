@@ -28,6 +28,7 @@ DEVICE void copy_elements(const GeneralParameters &p) {
   Bits<D> out[GENERAL_UNROLL];
 #pragma unroll
   for (int u = 0; u < GENERAL_UNROLL; u++) {
+    if (p.prefetches) prefetch(dst[u]);
     in[u] = load<S>(src[u]);
     if constexpr (D == S) out[u] = in[u];
   }

@@ -77,6 +77,14 @@ DEVICE void store(char *address, Bits<Bytes> value) {
   *reinterpret_cast<Bits<Bytes> *>(address) = value;
 }
 
+// Writing part of a sector makes the cache read the rest, and each such read stalls the stream of writes.
+// Asking for it beforehand avoids that.
+DEVICE void prefetch([[maybe_unused]] const char *address) {
+#if defined(__CUDA_ARCH__) && !defined(LUA_CUDA_CPU)
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
+}
+
 // `Count` elements in registers. Index it only with constants.
 template <int Bytes, int Count>
 union Packet {

@@ -50,6 +50,7 @@ typedef struct {
   const char *src;
   int64_t src_step;
   Types types;
+  uint8_t prefetches; // the ends of the destination's rows
   Rows rows;
 } RowParameters;
 
@@ -60,6 +61,7 @@ typedef struct {
   const char *src;
   uint32_t count;
   Types types;
+  uint8_t prefetches; // the destination
   Steps steps;
 } GeneralParameters;
 

@@ -44,6 +44,7 @@ KERNEL(rows_bytes, RowParameters, BLOCKS_PER_SM(8)) {
   int low = max(-first, 0), high = min(p.rows.length - first, int(CHUNK_BYTES));
   if (low >= high) return;
   src += first;
+  if (p.prefetches && high - low < CHUNK_BYTES) prefetch(dst + first + low);
   uint4 chunk = uintptr_t(src) % CHUNK_BYTES ? load_part(src, low, high) : load<CHUNK_BYTES>(src);
   if (high - low == CHUNK_BYTES)
     store<CHUNK_BYTES>(dst + first, chunk);
@@ -63,6 +64,7 @@ DEVICE void convert_slot(const RowParameters &p) {
   bool whole = low <= 0 && high >= count;
   dst += int64_t(first) * D;
   src += first * p.src_step;
+  if (p.prefetches && !whole && high > 0 && low < count) prefetch(dst + max(low, 0) * D);
 
   Packet<S, count> in;
   if (whole && p.src_step == S) {

@@ -122,8 +122,8 @@ local function run(job, epilogue, mode, with_signatures)
     failure.raise(job, log, uses_ptx and "The CPU device has no inline PTX.")
   end
   local rule = system.read(folder .. "/rule")
-  return output, --[[@as string]]
-    rule and files_read(rule, folder .. "/")
+  ---@cast output string
+  return output, rule and files_read(rule, folder .. "/")
 end
 
 ---@param job cuda.Job

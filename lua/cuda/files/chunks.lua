@@ -71,7 +71,8 @@ function api.chunks(path, options)
     if before < total and not ready[before] then
       shape[1] = math.min(rows, total - before)
       unfinished = core.empty(shape, name, place)
-      ready[before], unfinished = source:read_into(unfinished, before + 1), nil
+      ready[before] = source:read_into(unfinished, before + 1)
+      unfinished = nil
     end
   end
   local function drop_unfinished()

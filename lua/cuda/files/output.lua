@@ -85,7 +85,8 @@ local output = {}
 ---@return cuda.Output
 function output.create(path)
   -- The fields are there already, so that running out of memory cannot leave the new file to the collector.
-  local created = setmetatable({ path = path, size = 0, pieces = Pieces.new(), file = false, draft = false }, Output)
+  local created = { path = path, size = 0, pieces = Pieces.new(), file = false, draft = false }
+  setmetatable(created, Output)
   created.file, created.draft = core.create_beside(path)
   return created
 end

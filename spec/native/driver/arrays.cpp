@@ -31,9 +31,9 @@ struct CUmipmappedArray_st {
 };
 
 struct CUgraphicsResource_st {
+  alignas(512) char buffer[64] = {};
   CUmipmappedArray_st levels;
   CUarray_st first_layer;
-  alignas(512) char buffer[64] = {};
 };
 
 namespace stand_in {
@@ -107,8 +107,8 @@ CUresult GLGetDevices(unsigned *count, CUdevice *devices, unsigned, int) {
 
 CUresult GraphicsGLRegisterImage(CUgraphicsResource *resource, unsigned, unsigned target, unsigned) {
   BEGIN(UNSAFE);
-  return hand_out(resource,
-                  new CUgraphicsResource_st{{image_of(target == GL_TEXTURE_2D_ARRAY ? 4 : 0)}, image_of(0)});
+  return hand_out(resource, new CUgraphicsResource_st{
+                                {}, {image_of(target == GL_TEXTURE_2D_ARRAY ? 4 : 0)}, image_of(0)});
 }
 
 CUresult GraphicsGLRegisterBuffer(CUgraphicsResource *resource, unsigned name, unsigned flags) {

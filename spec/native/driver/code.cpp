@@ -19,8 +19,8 @@ struct CUfunc_st {
 };
 
 struct CUmod_st {
-  std::map<std::string, CUfunc_st> functions;
   alignas(512) char global[8] = {}; // every variable
+  std::map<std::string, CUfunc_st> functions;
 };
 
 namespace stand_in {

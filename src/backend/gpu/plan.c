@@ -9,6 +9,7 @@ enum {
   SMALL_COPY = 1 << 15,      // elements; below this the launch costs more than the copy
   LONG_ROW = 1024,           // bytes; ragged ends matter little from here on
   CACHE_LINE = 128,
+  SHORTEST_NARROW_ROW = 8, // bytes
 };
 
 Text kernel_name_text(const KernelName *kernel) {
@@ -97,7 +98,7 @@ Status plan_fill(const Fill *fill, PlanSink *sink, void *target) {
 
 static Types types_of(const Copy *copy) { return (Types){(uint8_t)copy->dst_type, (uint8_t)copy->src_type}; }
 
-static void plan_rows(Copy copy, Plan *plan) {
+static void plan_rows(Copy copy, bool prefetches, Plan *plan) {
   bool bytes = !copy_converts(&copy) && copy_has_dense_rows(&copy);
   copy_use_bytes(&copy);
   int slot_bytes = CHUNK_BYTES / (int)max64(copy.dst_size, copy.src_size) * copy.dst_size;
@@ -108,9 +109,10 @@ static void plan_rows(Copy copy, Plan *plan) {
   plan->rows.src = copy.walk.src;
   plan->rows.src_step = copy.walk.axes[0].src;
   plan->rows.types = types_of(&copy);
+  plan->rows.prefetches = prefetches;
 }
 
-static void plan_general(const Copy *copy, Plan *plan) {
+static void plan_general(const Copy *copy, bool prefetches, Plan *plan) {
   int64_t count = walk_count(&copy->walk);
   plan->kernel = (KernelName){FAMILY_GENERAL, "general", {copy->dst_size, copy->src_size}};
   plan->blocks = (uint32_t)ceil_div(count, (int64_t)KERNEL_THREADS * GENERAL_UNROLL);
@@ -118,45 +120,67 @@ static void plan_general(const Copy *copy, Plan *plan) {
   plan->general.src = copy->walk.src;
   plan->general.count = (uint32_t)count;
   plan->general.types = types_of(copy);
+  plan->general.prefetches = prefetches;
   set_steps(&plan->general.steps, &copy->walk, 0);
 }
 
-static bool rows_can_serve(const Copy *copy) {
+// Whether the destination has gaps that begin or end inside sectors.
+static bool leaves_parts_of_sectors(const Copy *copy) {
+  const Walk *walk = &copy->walk;
+  int64_t row_bytes = walk->axes[0].extent * copy->dst_size;
+  if (walk->axes[0].dst != copy->dst_size) return true;
+  if (walk->ndim == 1 || walk->axes[1].dst == row_bytes) return false;
+  return ((uintptr_t)walk->dst | row_stride_bits(walk) | (uint64_t)row_bytes) % SECTOR != 0;
+}
+
+static bool rows_can_serve(const Copy *copy, bool is_ragged) {
   Axis inner = copy->walk.axes[0];
-  if (inner.dst != copy->dst_size || inner.extent * copy->dst_size < SECTOR) return false;
+  int shortest = is_ragged && copy->dst_size < 4 ? SHORTEST_NARROW_ROW : SECTOR;
+  if (inner.dst != copy->dst_size || inner.extent * copy->dst_size < shortest) return false;
   return copy->dst_size < CHUNK_BYTES || copy_has_dense_rows(copy);
 }
 
-// Rows are best when the source runs the same way and there is little to lose at their ends.
-static bool rows_are_best(const Copy *copy) {
+static bool runs_the_same_way(const Walk *walk) {
+  return walk->axes[0].src == 0 || walk_source_axis(walk) == 0;
+}
+
+// Rows are best when the source runs the same way, and there is little to lose at their ends or tiles would
+// lose it too.
+static bool rows_are_best(const Copy *copy, bool is_ragged) {
   const Walk *walk = &copy->walk;
   Axis inner = walk->axes[0];
-  if (!rows_can_serve(copy) || (inner.src != 0 && walk_source_axis(walk) != 0)) return false;
+  if (!rows_can_serve(copy, is_ragged) || !runs_the_same_way(walk)) return false;
   // Gathering narrow elements one by one is slower than picking them out of shared memory.
   if (inner.src != copy->src_size && inner.src != 0 && copy->src_size < 4 && abs64(inner.src) < SECTOR)
     return false;
   int64_t bytes = inner.extent * max64(copy->dst_size, copy->src_size);
-  return bytes >= LONG_ROW || (bytes >= CACHE_LINE && row_alignment(walk, copy->dst_size) == CHUNK_BYTES);
+  return is_ragged || bytes >= LONG_ROW ||
+         (bytes >= CACHE_LINE && row_alignment(walk, copy->dst_size) == CHUNK_BYTES);
 }
 
-Status plan_copy(const Copy *described, int multiprocessor_shared_bytes, PlanSink *sink, void *target) {
+static bool tiles_may_serve(const Copy *copy, bool is_ragged) {
+  if (rows_are_best(copy, is_ragged) || walk_count(&copy->walk) < SMALL_COPY) return false;
+  return !(is_ragged && copy_has_dense_rows(copy));
+}
+
+Status plan_copy(const Copy *described, PlanDevice device, PlanSink *sink, void *target) {
   Copy copy = *described;
   copy_use_bytes(&copy);
   if (walk_count(&copy.walk) > MAX_PLAN_ELEMENTS) {
     Copy first = copy, second = copy;
     split(&copy.walk, &first.walk, &second.walk);
-    TRY(plan_copy(&first, multiprocessor_shared_bytes, sink, target));
-    return plan_copy(&second, multiprocessor_shared_bytes, sink, target);
+    TRY(plan_copy(&first, device, sink, target));
+    return plan_copy(&second, device, sink, target);
   }
   copy_use_widest_unit(&copy);
   Plan plan;
   plan.shared_bytes = 0;
-  if (rows_are_best(&copy) || walk_count(&copy.walk) < SMALL_COPY ||
-      !plan_tile(&copy, multiprocessor_shared_bytes, &plan)) {
-    if (rows_can_serve(&copy))
-      plan_rows(copy, &plan);
+  bool is_ragged = device.writes_own_memory && leaves_parts_of_sectors(&copy);
+  if (!tiles_may_serve(&copy, is_ragged) || !plan_tile(&copy, device.multiprocessor_shared_bytes, &plan)) {
+    if (rows_can_serve(&copy, is_ragged))
+      plan_rows(copy, is_ragged, &plan);
     else
-      plan_general(&copy, &plan);
+      plan_general(&copy, is_ragged, &plan);
   }
   return sink(target, &plan);
 }

@@ -33,7 +33,11 @@ typedef struct {
 // Kernels index with 32 bits, so larger work comes as several plans.
 typedef Status PlanSink(void *target, const Plan *plan);
 Status plan_fill(const Fill *fill, PlanSink *sink, void *target);
-Status plan_copy(const Copy *copy, int multiprocessor_shared_bytes, PlanSink *sink, void *target);
+typedef struct {
+  int multiprocessor_shared_bytes;
+  bool writes_own_memory; // not the host's, over the bus
+} PlanDevice;
+Status plan_copy(const Copy *copy, PlanDevice device, PlanSink *sink, void *target);
 
 // Shared with plan_tile.c, which declines copies that tiles would not help.
 bool plan_tile(const Copy *copy, int multiprocessor_shared_bytes, Plan *plan);

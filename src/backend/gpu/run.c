@@ -65,8 +65,9 @@ static bool engine_can_copy(const Copy *copy) {
 static Status run_transfer(Target *target, const Transfer *transfer) {
   const Copy *copy = &transfer->copy;
   const Walk *walk = &copy->walk;
+  PlanDevice device = {target->gpu->multiprocessor_shared_bytes, transfer->dst_memory == MEMORY_DEVICE};
   if (transfer->dst_memory == transfer->src_memory || !engine_can_copy(copy))
-    return plan_copy(copy, target->gpu->multiprocessor_shared_bytes, launch_plan, target);
+    return plan_copy(copy, device, launch_plan, target);
 
   CUdeviceptr dst = (uintptr_t)walk->dst, src = (uintptr_t)walk->src;
   size_t width = (size_t)(walk->axes[0].extent * copy->dst_size);
