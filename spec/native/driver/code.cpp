@@ -70,28 +70,29 @@ bool can_run(const Code &code) {
   return code.architecture <= own && (code.is_ptx || code.architecture / 10 == own / 10);
 }
 
-CUresult load(CUmodule *module, const void *image) {
+bool choose_code(const void *image) {
   std::vector<Code> codes = codes_in(static_cast<const char *>(image));
   std::stable_partition(codes.begin(), codes.end(), [](const Code &code) { return !code.is_ptx; });
   auto chosen = std::find_if(codes.begin(), codes.end(), can_run);
-  if (chosen == codes.end()) return CUDA_ERROR_NO_BINARY_FOR_GPU;
+  last_image = "none";
+  if (chosen == codes.end()) return false;
   last_image = (chosen->is_ptx ? "ptx " : "cubin ") + std::to_string(chosen->architecture);
-  *module = new CUmod_st;
-  return CUDA_SUCCESS;
+  return true;
 }
 } // namespace
 
-// The prebuilt kernels come this way, and are kept for good.
+// The prebuilt kernels come this way, and are kept for good. They always load, so that the specs work in a
+// build for other cards; last_image tells whether they would have.
 CUresult ModuleLoadData(CUmodule *module, const void *image) {
   BEGIN(UNSAFE);
-  return load(module, image);
+  choose_code(image);
+  *module = new CUmod_st;
+  return CUDA_SUCCESS;
 }
 
 CUresult ModuleLoadDataEx(CUmodule *module, const void *image, unsigned, CUjit_option *, void **) {
   BEGIN(UNSAFE);
-  CUresult result = load(module, image);
-  live_objects += result == CUDA_SUCCESS;
-  return result;
+  return choose_code(image) ? hand_out(module, new CUmod_st) : CUDA_ERROR_NO_BINARY_FOR_GPU;
 }
 
 CUresult ModuleUnload(CUmodule module) { return destroy(__func__, UNSAFE, module); }

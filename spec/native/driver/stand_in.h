@@ -75,7 +75,7 @@ CUresult hand_out(Object **handle, Object *object) {
 CUresult enqueue(CUstream stream, std::function<void()> work);
 void run_all(CUstream stream);
 
-// code.cpp: such as "cubin 90" or "ptx 80".
+// code.cpp: such as "cubin 90", "ptx 80" or "none".
 extern std::string last_image;
 
 } // namespace stand_in

@@ -9,7 +9,7 @@ enum {
   SMALL_COPY = 1 << 15,      // elements; below this the launch costs more than the copy
   LONG_ROW = 1024,           // bytes; ragged ends matter little from here on
   CACHE_LINE = 128,
-  SHORTEST_NARROW_ROW = 8, // bytes
+  SHORTEST_BYTE_ROW = 8, // below this, copying byte by byte is as quick
 };
 
 Text kernel_name_text(const KernelName *kernel) {
@@ -135,7 +135,7 @@ static bool leaves_parts_of_sectors(const Copy *copy) {
 
 static bool rows_can_serve(const Copy *copy, bool is_ragged) {
   Axis inner = copy->walk.axes[0];
-  int shortest = is_ragged && copy->dst_size < 4 ? SHORTEST_NARROW_ROW : SECTOR;
+  int shortest = is_ragged && copy->dst_size == 1 ? SHORTEST_BYTE_ROW : SECTOR;
   if (inner.dst != copy->dst_size || inner.extent * copy->dst_size < shortest) return false;
   return copy->dst_size < CHUNK_BYTES || copy_has_dense_rows(copy);
 }
