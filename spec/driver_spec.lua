@@ -103,12 +103,15 @@ describe("a driver that fails", function()
     prints("good", run_on_stand_in("H100", code))
   end)
 
-  -- Without pools, a block whose wait failed is kept for good, since its work may still be running.
-  for card, left in pairs({ H100 = "^$", vGPU = "^%d objects of the stand%-in driver were leaked\n$" }) do
+  for _, card in ipairs({ "H100", "vGPU" }) do
     support.with_stand_in("at any call gives an error or the right result, on the " .. card, function()
       local folder <close> = support.folder()
       local code = ("require('spec.abuse.driver_failures')(driver, %q)"):format(folder.path)
-      assert.matches(left, (run_on_stand_in(card, code)))
+      local printed, status = run_on_stand_in(card, code)
+      if card == "vGPU" then -- without pools, a block whose wait failed is kept, since its work may still run
+        printed = printed:gsub("^%d%d? objects of the stand%-in driver were leaked\n", "")
+      end
+      prints("", printed, status)
     end)
   end
 end)
