@@ -29,11 +29,13 @@ spec-modules: $(addprefix $(BUILD)/spec/native/,oracle.so host.so emulator.so op
   $(BUILD)/failing/cuda/core.so $(if $(CUDA_INCLUDE),$(BUILD)/stand-in/libcuda.so.1)
 
 # The module again, with a CPU back end and a heap that fail on request, and the fibers of other architectures.
+# Those use swapcontext, which ASan does not support.
 FIBERS := src/backend/cpu/threads.c
+FIBER_OPTIONS = $(if $(findstring -fsanitize,$(CFLAGS)),,-DPORTABLE_FIBERS)
 $(BUILD)/failing/cuda/core.so: spec/native/failing.c $(FIBERS) $(call objects,$(SOURCES))
 	@mkdir -p $(@D)
 	@echo "LINK $@"
-	@$(CC) -shared -Wl,-z,nodelete,--wrap=cpu_backend,--wrap=malloc,--wrap=calloc,--wrap=realloc -DPORTABLE_FIBERS \
+	@$(CC) -shared -Wl,-z,nodelete,--wrap=cpu_backend,--wrap=malloc,--wrap=calloc,--wrap=realloc $(FIBER_OPTIONS) \
 	  $(C_OPTIONS) $(CFLAGS) $(LDFLAGS) $(filter-out $(call objects,$(FIBERS)),$^) $(LIBRARIES) -o $@
 
 $(BUILD)/spec/native/%.so: spec/native/%.c $(BASE_OBJECTS)

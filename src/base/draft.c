@@ -19,8 +19,7 @@ enum { MAX_LINKS = 40, ATTRIBUTE_BYTES = 65536 }; // Linux's limits
 static int go_to(Draft *draft, char *path) {
   char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
   if (!name[0]) return slash ? EISDIR : ENOENT;
-  if (strlen(name) > NAME_MAX) return ENAMETOOLONG;
-  snprintf(draft->target, sizeof draft->target, "%s", name);
+  if (snprintf(draft->target, sizeof draft->target, "%s", name) > NAME_MAX) return ENAMETOOLONG;
   name[0] = 0;
   int folder = openat(draft->folder, slash ? path : ".", O_PATH | O_DIRECTORY | O_CLOEXEC);
   if (folder < 0) return errno;
