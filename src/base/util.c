@@ -8,9 +8,13 @@
 #include <unistd.h>
 
 static locale_t c_locale;
-__attribute__((constructor)) static void make_c_locale(void) { c_locale = newlocale(LC_ALL_MASK, "C", NULL); }
+static void make_c_locale(void) { c_locale = newlocale(LC_ALL_MASK, "C", NULL); }
 
-locale_t use_c_locale(void) { return uselocale(c_locale); }
+locale_t use_c_locale(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, make_c_locale);
+  return uselocale(c_locale);
+}
 
 void format_into(char *text, size_t room, const char *format, va_list args) {
   locale_t before = use_c_locale();
