@@ -1,5 +1,6 @@
 -- Checks of arguments. Errors are raised at the nearest line of the user's code.
 local core = require("cuda.core")
+local text = require("cuda.text")
 
 local check = {
   expected = core.raise_expected, ---@type fun(value: any, what: string, expected: string)
@@ -12,7 +13,7 @@ local check = {
 ---@param ... any
 ---@return any never it raises
 function check.fail(format, ...)
-  return core.raise(core.in_c_locale(string.format, format, ...))
+  return core.raise(text.format(format, ...))
 end
 
 ---Whether the error being handled was raised by a debug hook, since the innermost xpcall. in_c_locale and
