@@ -63,6 +63,7 @@ end
 ---@field cubin string
 ---@field instances table<string, string>
 ---@field runs_cubin boolean
+---@field in_memory table<string, string> the headers that it was given as text
 
 ---@param job cuda.Job
 ---@param device cuda.Device
@@ -84,8 +85,8 @@ local function run(job, device, epilogue, listing)
     options[#options + 1] = "--pre-include=" .. name
   end
   options[#options + 1] = listing and "-Xcudafe=--list=" .. listing
-  local names, texts = {}, {}
-  for name, contents in pairs(headers_in_memory(job)) do
+  local in_memory, names, texts = headers_in_memory(job), {}, {}
+  for name, contents in pairs(in_memory) do
     names[#names + 1], texts[#texts + 1] = name, contents
   end
   local source = job.source .. (epilogue or "")
@@ -100,7 +101,7 @@ local function run(job, device, epilogue, listing)
   elseif epilogue and cubin == "" then
     check.fail("the options give no cubin; leave out those for separate compilation or linking")
   end
-  return { ptx = ptx, cubin = cubin, instances = instances, runs_cubin = chosen.runs_cubin }
+  return { ptx = ptx, cubin = cubin, instances = instances, runs_cubin = chosen.runs_cubin, in_memory = in_memory }
 end
 
 ---@param job cuda.Job
@@ -113,11 +114,11 @@ function nvrtc.list(job, device)
 end
 
 ---In the compiler's raw listing, a line `L 1 "path" 1` enters a file.
----@param job cuda.Job
 ---@param listing string
+---@param in_memory table<string, string>
 ---@return string[]? paths nil if it wrote no listing
-local function files_read(job, listing)
-  local paths, in_memory = {}, headers_in_memory(job)
+local function files_read(listing, in_memory)
+  local paths = {}
   for path in listing:gmatch('\nL 1 "([^\n]*)" 1') do
     if not in_memory[path] and not path:find("^__nv_") then
       paths[#paths + 1] = path
@@ -135,7 +136,8 @@ end
 function nvrtc.compile(job, device, epilogue)
   local listing <close>, path = core.memory_file()
   local output = run(job, device, epilogue, path)
-  return output.runs_cubin and output.cubin or output.ptx, output.cubin, listing and files_read(job, listing:read("a"))
+  local files = listing and files_read(listing:read("a"), output.in_memory)
+  return output.runs_cubin and output.cubin or output.ptx, output.cubin, files
 end
 
 return nvrtc
