@@ -181,7 +181,7 @@ support.on_gpu("binaries load with their signatures", function()
   )
   for _, format in ipairs({ "ptx", "cubin", "fatbin" }) do
     local path, x = folder / ("k." .. format), cuda.zeros(1)
-    assert.same({ "", 0 }, { support.shell(("nvcc -arch=native -%s %s -o %s"):format(format, folder / "k.cu", path)) })
+    support.prints("", support.shell(("nvcc -arch=native -%s %s -o %s"):format(format, folder / "k.cu", path)))
     local module = cuda.load_module(path, { signatures = { add = "float*, float" } })
     module:global("bias", "f32"):fill(10)
     module:kernel("add")({ grid = 1, block = 1 }, x, 2)

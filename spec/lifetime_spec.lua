@@ -45,7 +45,7 @@ support.each_device("lifetime", function(kind)
           assert(cuda.device():memory_info().used <= 1 << 30)
         end
       end]]
-    assert.same({ "", 0 }, { support.run(kind, code) })
+    support.prints("", support.run(kind, code))
   end)
 
   it("respects a stopped collector", function()
@@ -58,7 +58,7 @@ support.each_device("lifetime", function(kind)
       b = cuda.ones(1 << 20) v = b:flip(1) t = cuda.texture(b) e = cuda.event() s = cuda.stream()
       for _ = 1, 50 do b:fill(2, { stream = s }) end
       e:record(s) ]]
-    assert.same({ "", 0 }, { support.run(kind, setup) })
+    support.prints("", support.run(kind, setup))
     assert.same({ "", 3 }, { support.run(kind, setup .. "os.exit(3)") })
     assert.same({ "", 4 }, { support.run(kind, setup .. "os.exit(4, true)") })
     local printed, status = support.run(kind, setup .. "error('stop', 0)")

@@ -19,7 +19,7 @@ end)
 local function finds_nothing(kind, script)
   local folder <close> = support.folder()
   local command = "cd %s && LUA_CUDA_DEVICE=%s lua5.4 -l spec.abuse.%s -e '' >/dev/null"
-  assert.same({ "", 0 }, { support.shell(command:format(folder.path, kind, script)) })
+  support.prints("", support.shell(command:format(folder.path, kind, script)))
 end
 
 support.each_device("every function and method", function(kind)

@@ -64,10 +64,12 @@ static int make_image(lua_State *L) {
   } else {
     CALL(void, glGenTextures, int, unsigned *)(1, &name);
     CALL(void, glBindTexture, unsigned, unsigned)(target, name);
-    if (target == GL_TEXTURE_3D || target == GL_TEXTURE_2D_ARRAY)
+    if (target == GL_TEXTURE_3D || target == GL_TEXTURE_2D_ARRAY) {
       CALL(void, glTexStorage3D, unsigned, int, unsigned, int, int, int)
-    (target, 1, GL_RGBA8, WIDTH, HEIGHT, LAYERS);
-    else CALL(void, glTexStorage2D, unsigned, int, unsigned, int, int)(target, 1, GL_RGBA8, WIDTH, HEIGHT);
+      (target, 1, GL_RGBA8, WIDTH, HEIGHT, LAYERS);
+    } else {
+      CALL(void, glTexStorage2D, unsigned, int, unsigned, int, int)(target, 1, GL_RGBA8, WIDTH, HEIGHT);
+    }
   }
   lua_pushinteger(L, name);
   return 1;
