@@ -77,7 +77,7 @@ support.each_device("the kernel cache", function(kind)
     shell(
       ("head -c 900000 /dev/zero > cache/kernels/%s; sleep 0.02; sed -i s/1/2/ second/inner.h"):format(("0"):rep(32))
     )
-    run("require('cuda.compiler.cache').limit = 500000")
+    run("require('cuda.kernels.compiler.cache').limit = 500000")
     assert.same({ "1\n", "2 cached" }, { shell("ls cache/kernels | wc -l"), run() })
   end)
 

@@ -193,8 +193,8 @@ support.on_gpu("binaries load with their signatures", function()
 end)
 
 support.on_gpu("a cubin is compiled, and a failure to load it names both versions if NVRTC is newer", function()
-  local compiler, nvrtc = require("cuda.compiler.init"), require("cuda.compiler.nvrtc")
-  local artifact = compiler.build(require("cuda.compiler.job").new("__global__ void f() {}", {}), cuda.device())
+  local compiler, nvrtc = require("cuda.kernels.compiler.init"), require("cuda.kernels.compiler.nvrtc")
+  local artifact = compiler.build(require("cuda.kernels.compiler.job").new("__global__ void f() {}", {}), cuda.device())
   assert.equal("\x7fELF", artifact.image:sub(1, 4))
   local version = nvrtc.version
   nvrtc.version = load("return 99000")

@@ -1,5 +1,5 @@
 local cuda = require("cuda")
-local entries = require("cuda.help.entries")
+local entries = require("cuda.console.help.entries")
 local public = require("spec.support.public")
 local support = require("spec.support")
 
@@ -32,7 +32,7 @@ describe("the manual", function()
   end)
 
   it("has generated pages that are up to date", function()
-    for path, contents in pairs(require("cuda.help.pages")()) do
+    for path, contents in pairs(require("cuda.console.help.pages")()) do
       assert(support.read(path) == contents, path .. " is stale: run make docs")
     end
   end)

@@ -92,7 +92,7 @@ support.each_device("an operator", function()
   end)
 
   it("promotes as NumPy 2 does, but to f32", function()
-    local types = require("cuda.compute.types")
+    local types = require("cuda.arrays.types")
     local cases = "u8 i8 i16, u32 i64 i64, u64 i8 f64, i32 f32 f64, i16 f16 f32, u8 f16 f16, f16 bf16 f32, bool u16 u16"
     for a, b, c in cases:gmatch("(%w+) (%w+) (%w+)") do
       assert.same(

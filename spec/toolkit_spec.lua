@@ -63,7 +63,7 @@ describe("NVRTC", function()
     end
     local printed = support.run(
       "cpu",
-      "local found = require('cuda.compiler.toolkit').find() print(found.library, table.unpack(found.folders))",
+      "local found = require('cuda.kernels.compiler.toolkit').find() print(found.library, table.unpack(found.folders))",
       ("CUDA_HOME= CUDA_PATH= CONDA_PREFIX=%s VIRTUAL_ENV=%s"):format(folder / "conda", folder / "venv")
     )
     local expected = "cuda_nvrtc/lib/libnvrtc.so.12\tcuda_runtime/include\tcuda_cccl/include\tcurand/include\n"

@@ -2,32 +2,32 @@
 local core = require("cuda.core")
 core.set_folder(debug.getinfo(1, "S").source:match("^(.*[/\\])"))
 
-local api = require("cuda.api")
+local api = require("cuda.support.api")
 api._VERSION = "0.1.0"
 api.empty = core.unwritten
 for _, name in ipairs({ "zeros", "ones", "full", "wrap", "type" }) do
   api[name] = core[name]
 end
 
-require("cuda.dtype")
-require("cuda.vector")
-require("cuda.device")
-require("cuda.stream")
-require("cuda.create")
-require("cuda.sequence")
-require("cuda.grid")
-require("cuda.texture")
-require("cuda.module")
-require("cuda.compute.operators")
-require("cuda.compute.reductions")
-require("cuda.compute.custom")
-require("cuda.compute.random")
-require("cuda.files")
+require("cuda.memory.dtype")
+require("cuda.memory.vector")
+require("cuda.devices.device")
+require("cuda.devices.stream")
+require("cuda.memory.create")
+require("cuda.memory.sequence")
+require("cuda.console.grid")
+require("cuda.memory.texture")
+require("cuda.kernels.module")
+require("cuda.arrays.operators")
+require("cuda.arrays.reductions")
+require("cuda.arrays.custom")
+require("cuda.arrays.random")
+require("cuda.files.whole")
 require("cuda.files.chunks")
 require("cuda.files.writer")
-require("cuda.gl")
-require("cuda.show")
-require("cuda.help.init")
+require("cuda.memory.gl")
+require("cuda.console.show")
+require("cuda.console.help.init")
 
 core.set_public(api)
 return setmetatable(api, {

@@ -1,10 +1,10 @@
 -- Reads a file of any size a chunk at a time, one chunk ahead of the loop.
-local api = require("cuda.api")
-local check = require("cuda.check")
+local api = require("cuda.support.api")
+local check = require("cuda.support.check")
 local core = require("cuda.core")
 local input = require("cuda.files.input")
-local scope = require("cuda.scope")
-local text = require("cuda.text")
+local scope = require("cuda.devices.scope")
+local text = require("cuda.support.text")
 
 local OPTIONS = check.names("rows progress format dtype shape offset device memory pitched")
 local CHUNK_BYTES, BAR_WIDTH, REDRAW_MS = 64 << 20, 24, 100

@@ -1,7 +1,7 @@
 -- The file formats, and which one a path is in.
-local check = require("cuda.check")
+local check = require("cuda.support.check")
 local core = require("cuda.core")
-local text = require("cuda.text")
+local text = require("cuda.support.text")
 
 ---@class cuda.Format
 ---@field name string

@@ -1,10 +1,10 @@
 -- A file that has been checked and is ready to be read into buffers.
 local Pieces = require("cuda.files.pieces")
-local check = require("cuda.check")
+local check = require("cuda.support.check")
 local core = require("cuda.core")
-local dtype = require("cuda.dtype")
+local dtype = require("cuda.memory.dtype")
 local formats = require("cuda.files.formats")
-local text = require("cuda.text")
+local text = require("cuda.support.text")
 
 ---@class cuda.Input
 ---@field path string

@@ -1,5 +1,5 @@
 -- NumPy's npy format. The header is a Python literal, which is matched and never evaluated.
-local check = require("cuda.check")
+local check = require("cuda.support.check")
 
 local npy = { name = "npy" }
 

@@ -1,6 +1,6 @@
 -- A file that appears under its name only when it is whole.
 local Pieces = require("cuda.files.pieces")
-local check = require("cuda.check")
+local check = require("cuda.support.check")
 local core = require("cuda.core")
 
 ---@class cuda.Output

@@ -1,6 +1,6 @@
 -- PNG pictures, through libpng.
-local check = require("cuda.check")
-local dtype = require("cuda.dtype")
+local check = require("cuda.support.check")
+local dtype = require("cuda.memory.dtype")
 
 local png = { name = "png" }
 

@@ -1,5 +1,5 @@
 -- Raw files: elements in row-major order, and nothing else.
-local check = require("cuda.check")
+local check = require("cuda.support.check")
 local core = require("cuda.core")
 
 local raw = { name = "raw" }

@@ -1,12 +1,12 @@
 -- Writes a file of any size a chunk at a time.
-local api = require("cuda.api")
-local check = require("cuda.check")
-local class = require("cuda.class")
+local api = require("cuda.support.api")
+local check = require("cuda.support.check")
+local class = require("cuda.support.class")
 local core = require("cuda.core")
-local dtype = require("cuda.dtype")
+local dtype = require("cuda.memory.dtype")
 local formats = require("cuda.files.formats")
 local output = require("cuda.files.output")
-local text = require("cuda.text")
+local text = require("cuda.support.text")
 
 local Writer = class.methods("writer")
 local OPTIONS = check.names("dtype row_shape format")

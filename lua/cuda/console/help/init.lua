@@ -1,0 +1,107 @@
+-- cuda.help.
+local api = require("cuda.support.api")
+local check = require("cuda.support.check")
+local core = require("cuda.core")
+local entries = require("cuda.console.help.entries")
+
+local WIDTH = 80
+local OVERVIEW = [[
+lua-cuda: CUDA for Lua. Positions start at 1; shapes list the slowest axis first.
+
+  make      cuda.zeros({480, 640}, "f32")   ones  full  arange  linspace  from  rand
+  look      print(b)   cuda.show(b)   b.shape   b[1]   b:totable()
+  views     b[{ {}, {10, 20} }]   :reshape  :transpose  :permute  :flip  :view
+  move      b:fill(0)   dst:copy(src)   :clone  :astype  :to
+  compute   b * 2 + 1   b:sum()   :max  :sqrt  :lt   cuda.elementwise  cuda.reduction
+  kernels   k = cuda.kernel("__global__ void f(float *x) {...}")   k(#b, b)
+  textures  cuda.texture   texture_array   surface   gl
+  order     cuda.stream   event   graph   time   synchronize
+  files     cuda.load   save   chunks   writer
+  devices   cuda.device()   devices   set_device
+
+cuda.help takes a name, a function or an object, and CUDA C's names too:
+  cuda.help("zeros")   cuda.help(b)   cuda.help("cudaMemcpy")   cuda.help("__global__")]]
+
+local topics ---@type table<string, cuda.Entry[]>?
+
+---@return table<string, cuda.Entry[]>
+local function all_topics()
+  local found = {}
+  local function offer(name, entry)
+    found[name] = found[name] or {}
+    found[name][#found[name] + 1] = found[name][#found[name]] ~= entry and entry or nil
+  end
+  for _, list in ipairs({ entries.of_lua(), entries.of_cuda_c() }) do
+    for _, entry in ipairs(list) do
+      for _, name in ipairs(entry.names) do
+        offer(name, entry)
+        offer(name:match("[%w_]+$"), entry)
+        if name:find("^cuda%.gl%.") then
+          offer(name:sub(6), entry)
+        end
+      end
+    end
+  end
+  return found
+end
+
+---@param paragraph string
+---@return string
+local function wrap(paragraph)
+  local line_start = 1
+  return (
+    paragraph:gsub("() %S+()", function(space, stop)
+      if stop - line_start > WIDTH then
+        line_start = space + 1
+        return "\n" .. paragraph:sub(line_start, stop - 1)
+      end
+    end)
+  )
+end
+
+---@param value any
+---@return string?
+local function name_of(value)
+  local owners = { ["cuda."] = api, ["cuda.gl."] = api.gl }
+  for class, described in pairs(core.classes) do
+    owners[class .. ":"] = described.members
+  end
+  for prefix, members in pairs(owners) do
+    for name, member in pairs(members) do
+      if rawequal(member, value) and type(member) ~= "boolean" then
+        return prefix .. name
+      end
+    end
+  end
+end
+
+---@param topic? any
+---@return string
+function api.help(topic)
+  if topic == nil or topic == api then
+    return OVERVIEW
+  end
+  topics = topics or all_topics()
+  ---@type string
+  local name = type(topic) == "string" and topic:gsub("%(%)$", "") or core.type(topic) or name_of(topic) or ""
+  if name == "" then
+    check.expected(topic, "a topic", "a name, or a function or an object of lua-cuda")
+  end
+  local found = topics[name] or topics[name:match("[%w_]*$")] or core.raise_unknown("topic", name, topics, 4)
+  local parts = {}
+  for i, entry in ipairs(found) do
+    local prose = table.concat(entry.lines, "\n"):match("^(.-)\n```"):gsub("\n([^-])", " %1")
+    parts[i] = ("%s\n\n%s\n\n    %s"):format(
+      entry.title,
+      prose:gsub("[^\n]+", wrap),
+      (entry.example:gsub("\n", "\n    "))
+    )
+  end
+  local methods = {}
+  for method in pairs(topics) do
+    methods[#methods + 1] = method:match("^" .. name:gsub("%p", "%%%0") .. "(:.*)")
+  end
+  table.sort(methods)
+  parts[#parts + 1] = #methods > 0 and wrap("Methods: " .. table.concat(methods, " ")) or nil
+  return table.concat(parts, "\n\n")
+end

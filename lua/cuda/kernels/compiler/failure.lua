@@ -1,0 +1,82 @@
+-- The error for source that did not compile. It leads with any host code, which the compilers explain badly.
+local check = require("cuda.support.check")
+
+local failure = {}
+
+local MOST_PLACES = 5
+local HOST_HEADERS = check.names(
+  "iostream fstream sstream iomanip string vector map set memory thread chrono random algorithm stdexcept unistd.h "
+    .. "pthread.h sys/time.h helper_cuda.h helper_functions.h cublas_v2.h cublasLt.h thrust/device_vector.h"
+)
+local HOST_CALLS = check.names(
+  "main cudaMalloc cudaMallocManaged cudaMemcpy cudaMemset cudaFree cudaDeviceSynchronize cudaGetErrorString "
+    .. "cudaSetDevice fopen fprintf exit"
+)
+
+---@param text string
+---@return string
+local function only_newlines(text)
+  return (text:gsub("[^\n]+", " "))
+end
+
+---The source without its comments, and with its lines where they were.
+---@param source string
+---@return string
+local function strip_comments(source)
+  local parts, at = {}, 1
+  while true do
+    local start = source:find("/[/*]", at)
+    if not start then
+      return table.concat(parts) .. source:sub(at)
+    end
+    local _, stop = source:find(source:find("^/%*", start) and "*/" or "\n", start + 2, true)
+    stop = stop or #source
+    parts[#parts + 1] = source:sub(at, start - 1) .. only_newlines(source:sub(start, stop))
+    at = stop + 1
+  end
+end
+
+---@param line string
+---@return string? what
+local function host_code_in(line)
+  local header = line:match('^%s*#%s*include%s*["<]([^">]*)')
+  if header then
+    return HOST_HEADERS[header] and ("<%s>"):format(header) or nil
+  end
+  line = line:gsub('"[^"]*"', "")
+  if line:find("<<<", 1, true) then
+    return "a <<< >>> launch"
+  end
+  for name in line:gmatch("%f[%w_]([%w_]+)%s*%(") do
+    if HOST_CALLS[name] then
+      return name
+    end
+  end
+end
+
+---@param source string
+---@return string[] places the first of each kind
+local function find_host_code(source)
+  local places, seen, number = {}, {}, 0
+  for line in strip_comments(source):gmatch("([^\n]*)\n?") do
+    number = number + 1
+    local what = host_code_in(line)
+    if what and not seen[what] and #places < MOST_PLACES then
+      seen[what], places[#places + 1] = true, ("%s at line %d"):format(what, number)
+    end
+  end
+  return places
+end
+
+---@param job cuda.Job
+---@param log string the compiler's
+---@param advice? string
+function failure.raise(job, log, advice)
+  local places, lead = job.entries and {} or find_host_code(job.source), ""
+  if #places > 0 then
+    lead = (" its host code must go, since Lua does that work (%s)"):format(table.concat(places, ", "))
+  end
+  check.fail("%s did not compile:%s\n%s%s", job.name, lead, log:match("^(.-)%s*$"), advice and "\n" .. advice or "")
+end
+
+return failure

@@ -1,0 +1,166 @@
+-- Compiles CUDA source for the CPU device, with the host's C++ compiler.
+local check = require("cuda.support.check")
+local core = require("cuda.core")
+local failure = require("cuda.kernels.compiler.failure")
+local headers = require("cuda.kernels.compiler.headers")
+local symbols = require("cuda.kernels.compiler.symbols")
+local system = require("cuda.support.system")
+
+local host = {}
+
+-- -fwrapv and -fno-strict-aliasing give what kernels expect of a GPU.
+local FLAGS = "-std=c++17 -nostdinc -w -fPIC -fvisibility=hidden -fno-exceptions -fno-rtti -fno-threadsafe-statics "
+  .. "-ffp-contract=off -fno-math-errno -fwrapv -fno-strict-aliasing -fdiagnostics-color=never"
+local DYNAMIC_SHARED = '\nextern "C" { alignas(128) __attribute__((__used__)) thread_local char '
+  .. "lua_cuda_shared[232448]; __attribute__((__used__)) void lua_cuda_nothing() {} }\n"
+
+---@return string
+local function compiler()
+  local chosen = os.getenv("LUA_CUDA_CXX")
+  if chosen and chosen ~= "" then
+    return system.program(chosen) or check.fail("LUA_CUDA_CXX names %s, which is not a program", chosen)
+  end
+  return system.program("c++")
+    or system.program("g++")
+    or system.program("clang++")
+    or check.fail("kernels on the CPU device need a C++ compiler: install g++ or clang++, or set LUA_CUDA_CXX")
+end
+
+---@return string identity
+---@return string[] folders
+function host.identity()
+  local path = core.real_path(compiler())
+  return system.identity(path) .. FLAGS, {}
+end
+
+---@param folder string
+---@param files table<string, string>
+local function write_files(folder, files)
+  for name, contents in pairs(files) do
+    system.make_folders(system.folder_of(folder .. "/" .. name))
+    if not system.write(folder .. "/" .. name, contents) then
+      check.fail("cannot write to %s, to compile a kernel; set TMPDIR to a folder with room", folder)
+    end
+  end
+end
+
+---Of NVRTC's options, those that the preprocessor takes apply here too.
+---@param option string
+---@return string?
+local function translate(option)
+  local long =
+    { ["--define-macro"] = "-D", ["--undefine-macro"] = "-U", ["--include-path"] = "-I", ["--std"] = "-std=" }
+  local name, value = option:match("^([%a-]+)=(.+)")
+  local translated = long[name] and long[name] .. value or option
+  return (translated:find("^%-[DUI].") or translated:find("^%-std=c%+%+2%d$")) and translated or nil
+end
+
+---The files in a rule that the compiler wrote for make, apart from those in `folder`.
+---@param rule string
+---@param folder string
+---@return string[]
+local function files_read(rule, folder)
+  local paths = {}
+  for word in rule:gsub("^output:", ""):gsub("\\\n", " "):gsub("\\ ", "\0"):gmatch("%S+") do
+    local path = word:gsub("\0", " "):gsub("%$%$", "$"):gsub("\\#", "#")
+    if path:sub(1, #folder) ~= folder then
+      paths[#paths + 1] = path
+    end
+  end
+  return paths
+end
+
+---@param job cuda.Job
+---@param epilogue string
+---@param mode string flags
+---@param with_signatures boolean
+---@return string output
+---@return string[]? files that the compiler read
+local function run(job, epilogue, mode, with_signatures)
+  local arguments, temporary = { compiler() }, os.getenv("TMPDIR") or ""
+  local folder = (temporary ~= "" and core.real_path(temporary) or "/tmp") .. "/lua-cuda-" .. system.unique_name()
+  if not core.make_private_folder(folder) then
+    check.fail("cannot make %s, to compile a kernel; set TMPDIR to a folder that can be written", folder)
+  end
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      system.remove_tree(folder)
+    end,
+  })
+  write_files(folder .. "/ours", headers.built_in("cpu"))
+  write_files(folder .. "/given", headers.given(job))
+  write_files(folder .. "/source", { [job.name] = job.source .. epilogue })
+
+  local function add(...)
+    table.move({ ... }, 1, select("#", ...), #arguments + 1, arguments)
+  end
+  for flag in (FLAGS .. " " .. mode):gmatch("%S+") do
+    add(flag)
+  end
+  add("-I" .. folder .. "/given", "-iquote", ".")
+  for _, option in ipairs(job.options) do
+    add(translate(option))
+  end
+  for _, included in ipairs(job.folders) do
+    add("-I" .. included)
+  end
+  for _, name in ipairs({ "lua-cuda/cpu/language.h", table.unpack(headers.prelude(job, with_signatures)) }) do
+    add("-include", folder .. (name == "lua-cuda/defines.h" and "/given/" or "/ours/") .. name)
+  end
+  add("-I" .. folder .. "/ours", "-I" .. headers.C_LIBRARY, "-MD", "-MT", "output", "-MF", folder .. "/rule")
+  add("-o", folder .. "/output", "-x", "c++", folder .. "/source/" .. job.name)
+
+  -- Variables such as CPATH would change the result behind the cache's back.
+  local environment = { "LC_ALL=C", "TMPDIR=" .. folder }
+  for _, name in ipairs({ "PATH", "LD_LIBRARY_PATH" }) do
+    environment[#environment + 1] = os.getenv(name) and name .. "=" .. os.getenv(name)
+  end
+  local output = core.run_program(arguments, environment, folder .. "/log") and system.read(folder .. "/output")
+  if not output then
+    local log = (system.read(folder .. "/log") or ""):gsub(folder:gsub("%p", "%%%0") .. "/%a+/", "")
+    local uses_ptx = job.source:find("%f[%w_]_*asm_*%f[^%w_]")
+    failure.raise(job, log, uses_ptx and "The CPU device has no inline PTX.")
+  end
+  local rule = system.read(folder .. "/rule")
+  ---@cast output string
+  return output, rule and files_read(rule, folder .. "/")
+end
+
+---@param job cuda.Job
+---@return cuda.Listing
+function host.list(job)
+  local uses = { "\n" }
+  for i, instance in ipairs(job.instances) do
+    uses[i + 1] = ("auto *lua_cuda_instance_%d = &%s;\n"):format(i, instance)
+  end
+  local listing = { kernels = {}, variables = {}, instances = {}, shared = {}, epilogue = DYNAMIC_SHARED }
+  for _, symbol in ipairs(symbols.of_elf((run(job, table.concat(uses), "-O0 -c", false)))) do
+    if symbol.kind == "function" and symbol.section == "lua_cuda_kernels" then
+      listing.kernels[#listing.kernels + 1] = symbol.name
+    elseif symbol.kind == "object" and symbol.section then
+      listing.variables[symbol.name] = "global"
+    elseif symbol.kind == "shared" and symbol.section then
+      listing.shared[symbol.name] = symbol.size
+    elseif symbol.kind == "shared" then -- every extern __shared__ array is the same memory
+      listing.epilogue = listing.epilogue .. ('asm(".set %s, lua_cuda_shared");\n'):format(symbol.name)
+    elseif symbol.name:find("^_ZTH") and not symbol.section then -- and needs no initialising
+      listing.epilogue = listing.epilogue .. ('asm(".set %s, lua_cuda_nothing");\n'):format(symbol.name)
+    end
+  end
+  return listing
+end
+
+---@param job cuda.Job
+---@param _ cuda.Device
+---@param epilogue string
+---@return string image
+---@return string elf
+---@return string[]? files that the compiler read
+function host.compile(job, _, epilogue)
+  -- The epilogue takes the addresses of private members. The pass that lists has checked the user's own accesses.
+  local access = job.entries and "" or " -fno-access-control"
+  local library, files = run(job, epilogue, "-O2 -shared -Wl,--as-needed,-z,defs" .. access, true)
+  return library, library, files
+end
+
+return host
