@@ -33,7 +33,7 @@ C_OPTIONS := -std=gnu11 -D_GNU_SOURCE -fPIC -fvisibility=hidden -fno-plt -ffp-co
 LIBRARIES := -pthread -ldl -lm
 
 PLANNER := $(wildcard src/backend/gpu/plan*.c)
-SOURCES := $(wildcard src/base/*.c src/core/*.c src/bind/*.c src/backend/cpu/*.c) src/backend/nvrtc.c
+SOURCES := $(wildcard src/base/*.c src/core/*.c src/compute/*.c src/bind/*.c src/bind/*/*.c src/backend/cpu/*.c) src/backend/nvrtc.c
 ifneq ($(CUDA_INCLUDE),)
 SOURCES += $(wildcard src/backend/gpu/*.c)
 # One architecture for each family from sm_75 on.
@@ -69,8 +69,8 @@ $(BUILD)/objects/%.o: %.c $(BUILD)/c.settings
 	@echo "CC   $<"
 	@$(CC) $(C_OPTIONS) $(CFLAGS) $(EXTRA_OPTIONS) -MMD -MP -c $< -o $@
 $(call objects,src/base/convert.c src/base/host_copy.c): EXTRA_OPTIONS = -O3 -fno-trapping-math
-$(call objects,src/bind/compiler.c): $(BUILD)/generated/headers.bin
-$(call objects,src/bind/compiler.c src/backend/gpu/prebuilt.c): EXTRA_OPTIONS = -Wa,-I$(BUILD)/generated
+$(call objects,src/bind/kernels/compiler.c): $(BUILD)/generated/headers.bin
+$(call objects,src/bind/kernels/compiler.c src/backend/gpu/prebuilt.c): EXTRA_OPTIONS = -Wa,-I$(BUILD)/generated
 $(call objects,src/backend/gpu/prebuilt.c): $(FATBINS)
 $(call objects,src/backend/gpu/backend.c): $(BUILD)/generated/attributes.inc
 
@@ -95,7 +95,7 @@ $(BUILD)/cuda/core.so: $(call objects,$(SOURCES))
 	@echo "LINK $@"
 	@$(CC) -shared -Wl,-z,nodelete $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
 
-$(BUILD)/cuda/libpng.so: $(call objects,src/bind/png/png.c)
+$(BUILD)/cuda/libpng.so: $(call objects,src/bind/files/png/png.c)
 	@mkdir -p $(@D)
 	@echo "LINK $@"
 	@$(CC) -shared $(CFLAGS) $(LDFLAGS) $^ $(PNG_LIBS) -o $@

@@ -102,7 +102,7 @@ $(BUILD)/bench/driver.so: BENCH_LIBRARIES = -L$(TOOLKIT)/lib64/stubs -L$(CUDA_IN
 
 C_FILES = $(shell find src spec bench lua -name '*.[ch]' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
 LUA_FOLDERS := lua spec examples bench tools
-TIDY_FILES = $(sort $(SOURCES) $(PLANNER) src/backend/no_gpu.c src/bind/png/png.c $(wildcard spec/native/*.c))
+TIDY_FILES = $(sort $(SOURCES) $(PLANNER) src/backend/no_gpu.c src/bind/files/png/png.c $(wildcard spec/native/*.c))
 
 lint: ## compile with warnings as errors, and run the formatters, linters and type checker
 	@$(MAKE) BUILD=$(BUILD)/lint WERROR=1 CUDA_ARCHS=$(lastword $(filter 90 $(firstword $(CUDA_ARCHS)),$(CUDA_ARCHS))) all spec-modules bench-modules tidy

@@ -1,4 +1,4 @@
-// What generated elementwise and reduction kernels are built from. core/compute.c packs their arguments.
+// What generated elementwise and reduction kernels are built from. compute/launch.c packs their arguments.
 #pragma once
 
 #include "integers.h"

@@ -1,0 +1,48 @@
+#include "bind/arrays/constant.h"
+
+#include <math.h>
+
+#include "base/convert.h"
+
+static bool is_lost_in(Scalar scalar, double value) {
+  double size = fabs(value), back;
+  if (size == 0 || (size > 1e-4 && size < 1e4) || !isfinite(size)) return false;
+  Element rounded;
+  convert_scalar(&rounded, scalar, &size, F64);
+  convert_scalar(&back, F64, &rounded, scalar);
+  return back == 0 || isinf(back);
+}
+
+Fit constant_fit(lua_State *L, int index, DType planned) {
+  double lanes[MAX_LANES];
+  if (!scalar_is_float(planned.scalar) || planned.scalar == F64) return FITS;
+  if (to_element(L, index, dtype_of(F64, planned.lanes), false, lanes) != OK) return FITS;
+  Fit fit = FITS;
+  for (int lane = 0; lane < planned.lanes; lane++) {
+    if (!is_lost_in(planned.scalar, lanes[lane])) continue;
+    if (is_lost_in(F32, lanes[lane])) return NEEDS_F64;
+    fit = NEEDS_F32;
+  }
+  return fit;
+}
+
+static int64_t limit_bound(int64_t value, Scalar scalar, Bound bound) {
+  bool is_signed = SCALARS[scalar].kind == KIND_SIGNED;
+  int64_t most = (int64_t)(UINT64_MAX >> (64 - 8 * scalar_size(scalar) + is_signed));
+  return bound == LOWER_BOUND ? max64(value, is_signed ? -most - 1 : 0) : min64(value, most);
+}
+
+Status to_constant(lua_State *L, int index, DType dtype, Bound bound, Element *out) {
+  // A Lua integer stands for the bits of a u64, so none is out of that range.
+  if (bound == NO_BOUND || !scalar_is_integer(dtype.scalar) || scalar_size(dtype.scalar) == 8)
+    return to_element(L, index, dtype, false, out);
+  int64_t lanes[MAX_LANES];
+  TRY(to_element(L, index, dtype_of(I64, dtype.lanes), false, lanes));
+  for (int64_t lane = 0; lane < dtype.lanes; lane++) {
+    lua_pushinteger(L, limit_bound(lanes[lane], dtype.scalar, bound));
+    Status status = to_scalar(L, -1, dtype.scalar, false, (char *)out + lane * scalar_size(dtype.scalar));
+    lua_pop(L, 1);
+    TRY(status);
+  }
+  return OK;
+}

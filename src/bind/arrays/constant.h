@@ -1,0 +1,12 @@
+// Lua numbers and lists as the operands of an operation.
+#pragma once
+
+#include "bind/memory/value.h"
+
+// What it takes to hold a finite number that its planned dtype would turn into an infinity or 0.
+typedef enum { FITS, NEEDS_F32, NEEDS_F64 } Fit;
+Fit constant_fit(lua_State *L, int index, DType planned);
+
+// A bound that lies past the range of an integer dtype, on its harmless side, is that range's end.
+typedef enum { NO_BOUND, LOWER_BOUND, UPPER_BOUND } Bound;
+Status to_constant(lua_State *L, int index, DType dtype, Bound bound, Element *out);

@@ -1,0 +1,121 @@
+// A call of a reduction: its axes, its options and the shape of its result.
+#include "bind/arrays/call.h"
+
+static unsigned read_axes(lua_State *L, int index, int ndim) {
+  if (!index || lua_isnil(L, index)) return (1U << ndim) - 1;
+  bool listed = lua_istable(L, index);
+  unsigned axes = 0;
+  for (lua_Integer i = 1, count = listed ? length_of(L, index) : 1; i <= count; i++) {
+    if (listed) lua_geti(L, index, i);
+    int64_t axis = check_position(L, listed ? -1 : index, ndim, "an axis");
+    if (axes >> axis & 1) raise_error(L, "axis %d is named twice", (int)axis + 1);
+    axes |= 1U << axis;
+    lua_pop(L, listed);
+  }
+  return axes;
+}
+
+typedef struct {
+  int axes, out; // stack indices, or 0
+  bool keep_axes;
+  DType dtype;
+} Request;
+
+// Other array libraries name the axis among the options.
+static void refuse_named_axis(lua_State *L, int options) {
+  static const char *const names[] = {"axis", "axes", "dim"};
+  for (int i = 0; lua_istable(L, options) && i < COUNT_OF(names); i++) {
+    lua_pushstring(L, names[i]);
+    bool is_named = lua_rawget(L, options) != LUA_TNIL;
+    lua_pop(L, 1);
+    if (!is_named) continue;
+    lua_getfield(L, lua_upvalueindex(DESCRIPTOR), "usage");
+    raise_error(L, "%s is not an option: the axes come first and count from 1, as in %s", names[i],
+                lua_tostring(L, -1));
+  }
+}
+
+// Leaves the stack as the axes, the `out` option and the receiver.
+static Request read_method_arguments(lua_State *L) {
+  static const char *const names[] = {"keepdims", "dtype", "out", NULL};
+  self_buffer(L);
+  lua_settop(L, 3);
+  if (lua_istable(L, 2) && lua_isnil(L, 3) && lua_rawlen(L, 2) == 0)
+    lua_rotate(L, 2, 1); // the axes were left out
+  refuse_named_axis(L, 3);
+  Request request = {.axes = 1};
+  lua_pushnil(L);
+  lua_insert(L, 3);
+  int options = check_dtype_and_options(L, 3, names, &request.dtype);
+  request.keep_axes = boolean_option(L, options, "keepdims", false);
+  if (push_option(L, options, "out")) request.out = 2, lua_replace(L, 3);
+  lua_settop(L, 3);
+  lua_rotate(L, 1, -1);
+  return request;
+}
+
+static Shape reduced_shape(const Shape *shape, unsigned axes, bool keep_axes) {
+  Shape result = {0};
+  for (int axis = 0; axis < shape->ndim; axis++)
+    if (keep_axes || !(axes >> axis & 1))
+      result.extents[result.ndim++] = axes >> axis & 1 ? 1 : shape->extents[axis];
+  return result;
+}
+
+// For :into, the axes that the destination lacks or has only one of.
+static unsigned axes_missing_from(const Shape *out, const Shape *shape) {
+  unsigned axes = 0;
+  for (int axis = 0, own = out->ndim - shape->ndim; axis < shape->ndim; axis++, own++)
+    if (own < 0 || out->extents[own] == 1) axes |= 1U << axis;
+  return axes;
+}
+
+static void check_out_shape(lua_State *L, const Shape *out, const Shape *wanted, bool loosely) {
+  Layout fitted = {.shape = *out};
+  bool fits = loosely || wanted->ndim == 0
+                  ? layout_broadcast(&fitted, wanted) == OK && shape_count(out) == shape_count(wanted)
+                  : shape_equal(out, wanted);
+  if (!fits)
+    raise_error(L, "the result has shape %s, and the destination has shape %s", shape_text(wanted).text,
+                shape_text(out).text);
+}
+
+int reduce(lua_State *L) {
+  Form form = (Form)upvalue(L, FORM);
+  Request request = {.axes = form == FORM_REDUCE_ALONG ? 2 : 0,
+                     .out = form == FORM_REDUCE_INTO ? 2 : 0,
+                     .keep_axes = form == FORM_REDUCE_INTO};
+  if (form == FORM_REDUCE_METHOD) request = read_method_arguments(L);
+  const Buffer *out = request.out ? check_type(L, request.out, TYPE_BUFFER, "the destination") : NULL;
+  Call call;
+  call_read_operands(L, &call, form == FORM_REDUCE_CALL ? 2 : 3, out);
+  if (call.shape.ndim == 0) raise_error(L, "at least one operand must be a buffer");
+  if (out && request.dtype.lanes && !dtype_equal(request.dtype, out->layout.dtype))
+    raise_error(L, "dtype is %s, and out is %s", dtype_name(request.dtype), dtype_name(out->layout.dtype));
+  unsigned axes = out && form == FORM_REDUCE_INTO ? axes_missing_from(&out->layout.shape, &call.shape)
+                                                  : read_axes(L, request.axes, call.shape.ndim);
+  Shape shape = reduced_shape(&call.shape, axes, request.keep_axes),
+        kept = reduced_shape(&call.shape, axes, true);
+  if (out) check_out_shape(L, &out->layout.shape, &shape, form == FORM_REDUCE_INTO);
+  for (int axis = 0; axis < call.shape.ndim; axis++)
+    if (axes >> axis & 1 && call.shape.extents[axis] == 0 && upvalue(L, FLAGS) & NEEDS_ELEMENTS)
+      raise_error(L, "there is no least or greatest of nothing: axis %d of shape %s is empty", axis + 1,
+                  shape_text(&call.shape).text);
+  bool to_value = !out && shape.ndim == 0;
+  if (to_value) check_not_recording(L, "read results into Lua (give the reduction an `out`)");
+
+  DType dtype = call_find_plan(L, &call, out ? out->layout.dtype : request.dtype);
+  int result = call_place_result(L, &call, request.out, &shape, dtype);
+  Layout *spread = &call.operands[0].view.layout;
+  check(L, layout_reshape(spread, &kept));
+  check(L, layout_broadcast(spread, &call.shape));
+  call_lay_out_inputs(L, &call, false);
+  Variant variant;
+  variant_of_reduction(&variant, call.operands, call.count, axes, upvalue(L, FLAGS) & IN_ORDER);
+  call_run(L, &call, &variant);
+  lua_pushvalue(L, result);
+  if (!to_value) return 1;
+  push_only_element(L, call.buffers[0]);
+  handle_release(call.buffers[0]->object.handle);
+  return 1;
+}

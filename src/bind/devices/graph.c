@@ -1,0 +1,71 @@
+// The graph userdata.
+#include "core/graph.h"
+
+#include <string.h>
+
+#include "bind/memory/buffer.h"
+
+void check_not_recording(lua_State *L, const char *doing) {
+  const Graph *recording = state_of(L)->runtime.recording;
+  if (recording) check(L, graph_forbids(recording->resource.device, doing));
+}
+
+// Calling through lua_pcall is what stops the function from yielding.
+static int record(lua_State *L) {
+  if (!lua_isfunction(L, 1) && luaL_getmetafield(L, 1, "__call") == LUA_TNIL)
+    raise_expected(L, 1, "what a graph records", "a function");
+  lua_settop(L, 1);
+  Device *device = device_option(L, 0);
+  Object *object = push_owner(L, TYPE_GRAPH, sizeof *object, 0);
+  lua_insert(L, 1);
+  Graph *graph = NULL;
+  check(L, graph_begin(device, &graph));
+  handle_adopt(object->handle, &graph->resource);
+  bool recorded = lua_pcall(L, 0, LUA_MULTRET, 0) == LUA_OK;
+  Status status = graph_end(graph, recorded);
+  if (recorded && status == OK) return lua_gettop(L);
+
+  handle_release(object->handle);
+  check(L, status);
+  if (lua_type(L, -1) == LUA_TSTRING &&
+      strncmp(lua_tostring(L, -1), "attempt to yield", strlen("attempt to yield")) == 0)
+    check(L, invalid("cannot yield while cuda.graph is recording"));
+  return lua_error(L);
+}
+
+static int launch(lua_State *L) {
+  const Object *object = check_self(L, TYPE_GRAPH), *chosen = only_stream_option(L, 2);
+  Graph *graph = live(L, object);
+  check(L, graph_launch(graph, stream_for(L, graph->resource.device, chosen)));
+  lua_settop(L, 1);
+  return 1;
+}
+
+static int count_operations(lua_State *L, void *self) {
+  if (object_is_freed(self)) raise_freed(L, self);
+  const Graph *graph = (Graph *)((Object *)self)->handle->resource;
+  lua_pushinteger(L, graph->node_count - graph->placeholder_count);
+  return 1;
+}
+
+// Gives a buffer that will hold the number of the launch, or nil if no graph is recording.
+static int launch_count(lua_State *L) {
+  Graph *graph = state_of(L)->runtime.recording;
+  if (!graph) return 0;
+  Buffer *buffer = push_owner(L, TYPE_BUFFER, sizeof *buffer, 0);
+  View count = {0};
+  WITH_RETRIES(L, graph_launch_count(graph, graph->resource.device->default_stream, &count));
+  resource_retain(&count.storage->resource);
+  handle_adopt(buffer->object.handle, &count.storage->resource);
+  buffer->layout = count.layout;
+  return 1;
+}
+
+void open_graphs(lua_State *L) {
+  static const luaL_Reg methods[] = {{"launch", launch}, {NULL, NULL}};
+  static const Property properties[] = {{"size", count_operations}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"graph", record}, {"launch_count", launch_count}, {NULL, NULL}};
+  define_class(
+      L, &(Class){"graph", TYPE_GRAPH, .is_object = true, .methods = {methods}, .properties = properties});
+  define_functions(L, functions);
+}

@@ -1,0 +1,161 @@
+// What Lua's io library lacks: files that replace another atomically, and reading and writing host buffers.
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/draft.h"
+#include "bind/memory/buffer.h"
+#include "core/file.h"
+
+static int close_file(lua_State *L) {
+  luaL_Stream *file = luaL_checkudata(L, 1, LUA_FILEHANDLE);
+  return luaL_fileresult(L, fclose(file->f) == 0, NULL);
+}
+
+static luaL_Stream *push_closed_file(lua_State *L) {
+  luaL_Stream *file = lua_newuserdatauv(L, sizeof *file, 0);
+  file->closef = NULL;
+  luaL_setmetatable(L, LUA_FILEHANDLE);
+  return file;
+}
+
+static bool attach(luaL_Stream *file, int descriptor, const char *mode) {
+  file->f = descriptor < 0 ? NULL : fdopen(descriptor, mode);
+  if (file->f) {
+    file->closef = close_file;
+    setvbuf(file->f, NULL, _IONBF, 0); // it is also used through its descriptor
+  } else if (descriptor >= 0) {
+    close(descriptor);
+  }
+  return file->f;
+}
+
+static const char *irregularity(const struct stat *info) {
+  return S_ISREG(info->st_mode)   ? NULL
+         : S_ISDIR(info->st_mode) ? "it is a folder"
+                                  : "it is not a regular file";
+}
+
+// (path): gives the file and its size.
+static int open_file(lua_State *L) {
+  const char *path = check_string(L, 1, "the path");
+  make_room_for_files(L);
+  luaL_Stream *file = push_closed_file(L);
+  struct stat info;
+  // O_NONBLOCK, so that a pipe is refused instead of waited for.
+  bool opened =
+      attach(file, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), "rb") && fstat(fileno(file->f), &info) == 0;
+  const char *fault = opened ? irregularity(&info) : strerror(errno);
+  if (!opened || fault) raise_error(L, "cannot read %s: %s", path, fault);
+  lua_pushinteger(L, info.st_size);
+  return 2;
+}
+
+// (path): gives a new file beside the one at `path`, and the draft that commits or discards it.
+static int create_beside(lua_State *L) {
+  const char *path = check_string(L, 1, "the path");
+  struct stat old;
+  if (stat(path, &old) == 0 && irregularity(&old))
+    raise_error(L, "cannot write %s: %s", path, irregularity(&old));
+  make_room_for_files(L);
+  luaL_Stream *file = push_closed_file(L);
+  Draft *draft = lua_newuserdatauv(L, sizeof *draft, 0);
+  draft->is_open = false;
+  set_type(L, TYPE_DRAFT);
+  int descriptor = -1, fault = draft_open(draft, path, &descriptor);
+  if (!fault && !attach(file, descriptor, "wb")) fault = errno;
+  if (!fault) return 2;
+  draft_discard(draft);
+  raise_error(L, "cannot write %.900s: %s", path, strerror(fault));
+}
+
+// (draft): gives true, or nil and the reason.
+static int commit_draft(lua_State *L) {
+  errno = draft_commit(check_self(L, TYPE_DRAFT));
+  return luaL_fileresult(L, errno == 0, NULL);
+}
+
+static int discard_draft(lua_State *L) {
+  draft_discard(lua_touserdata(L, 1));
+  return 0;
+}
+
+static int descriptor_of(lua_State *L) {
+  check_not_recording(L, "read or write a file");
+  const luaL_Stream *file = luaL_checkudata(L, 1, LUA_FILEHANDLE);
+  if (!file->closef) raise_error(L, "the file is closed");
+  return fileno(file->f);
+}
+
+// Gives nil, or the file's fault.
+static int push_fault(lua_State *L, Status status) {
+  if (status != ERR_INVALID) check(L, status);
+  lua_pushstring(L, status == OK ? NULL : failure_message());
+  return 1;
+}
+
+// (file, offset, contiguous host buffer)
+static int read_bytes(lua_State *L) {
+  int descriptor = descriptor_of(L);
+  View view = view_of(L, check_type(L, 3, TYPE_BUFFER, "the data"));
+  return push_fault(L, file_read(descriptor, luaL_checkinteger(L, 2), &view));
+}
+
+// (file, offset, contiguous host buffer): gives what finish_write takes.
+static int start_write(lua_State *L) {
+  make_room_for_files(L);
+  Object *object = push_owner(L, TYPE_WRITE, sizeof *object, 0);
+  int descriptor = descriptor_of(L);
+  View view = view_of(L, check_type(L, 3, TYPE_BUFFER, "the data"));
+  Resource *write = NULL;
+  check(L, file_start_write(descriptor, luaL_checkinteger(L, 2), &view, &write));
+  handle_adopt(object->handle, write);
+  return 1;
+}
+
+static int finish_write(lua_State *L) {
+  return push_fault(L, file_finish_write(live(L, check_self(L, TYPE_WRITE))));
+}
+
+// (file): gives its columns and rows if it is a terminal.
+static int terminal_size(lua_State *L) {
+  const luaL_Stream *file = luaL_testudata(L, 1, LUA_FILEHANDLE);
+  struct winsize size;
+  if (!file || !file->closef || ioctl(fileno(file->f), TIOCGWINSZ, &size)) return 0;
+  lua_pushinteger(L, size.ws_col ? size.ws_col : 80);
+  lua_pushinteger(L, size.ws_row ? size.ws_row : 24);
+  return 2;
+}
+
+// Gives a file in memory, and a path to it for a library that writes only to paths; or nothing.
+static int memory_file(lua_State *L) {
+  luaL_Stream *file = push_closed_file(L);
+  if (!attach(file, memfd_create("lua-cuda", MFD_CLOEXEC), "rb")) return 0;
+  return access(lua_pushfstring(L, "/proc/self/fd/%d", fileno(file->f)), W_OK) == 0 ? 2 : 0;
+}
+
+static int make_room(lua_State *L) {
+  make_room_for_files(L);
+  return 0;
+}
+
+void open_files(lua_State *L) {
+  static const luaL_Reg functions[] = {
+      {"open_file", open_file},       {"create_beside", create_beside},
+      {"commit_draft", commit_draft}, {"make_room_for_files", make_room},
+      {"read_bytes", read_bytes},     {"start_write", start_write},
+      {"finish_write", finish_write}, {"terminal_size", terminal_size},
+      {"memory_file", memory_file},   {NULL, NULL},
+  };
+  static const luaL_Reg draft_metamethods[] = {
+      {"__gc", discard_draft}, {"__close", discard_draft}, {NULL, NULL}};
+  define_class(L, &(Class){.name = "draft", .type = TYPE_DRAFT, .metamethods = draft_metamethods});
+  define_class(L, &(Class){"writer's memory", TYPE_WRITE, .is_object = true});
+  define_class(L, &(Class){.name = "writer", .type = TYPE_WRITER});
+  define_functions(L, functions);
+}

@@ -1,0 +1,55 @@
+// The userdata of buffers, which arrays share: each is a layout over a resource.
+#pragma once
+
+#include "bind/memory/value.h"
+#include "core/array.h"
+
+typedef struct {
+  Object object;
+  Layout layout;
+  bool readonly, unchecked;
+} Buffer;
+
+extern const char *const MEMORY_NAMES[];
+
+static inline View view_of(lua_State *L, const Buffer *buffer) {
+  return (View){live(L, &buffer->object), buffer->layout};
+}
+
+Buffer *test_buffer_or_array(lua_State *L, int index);
+// The receiver of a method of buffers, or of one that arrays have too. It is not yet freed.
+Buffer *self_buffer(lua_State *L);
+Buffer *self_buffer_or_array(lua_State *L);
+void check_writable(lua_State *L, const Buffer *buffer);
+int get_shape(lua_State *L, void *self);
+int get_dtype_name(lua_State *L, void *self);
+int get_size(lua_State *L, void *self);
+int get_nbytes(lua_State *L, void *self);
+
+// create.c
+Buffer *push_buffer(lua_State *L, Device *device, Memory memory, const Shape *shape, DType dtype,
+                    bool pitched);
+
+// index.c
+
+// Applies the `count` positions and ranges from stack index `first` on. It may leave no axes.
+void slice_layout(lua_State *L, Layout *layout, int first, int count, bool steps_allowed);
+// A view of the buffer or array at index 1.
+Buffer *push_view(lua_State *L, const Layout *layout);
+int buffer_index(lua_State *L);
+int buffer_newindex(lua_State *L);
+int buffer_slice(lua_State *L);
+int buffer_get(lua_State *L);
+int buffer_set(lua_State *L);
+
+// view.c
+extern const luaL_Reg VIEW_METHODS[];
+
+// transfer.c: `dst` and `src` are buffers or arrays.
+void fill_from(lua_State *L, const Buffer *dst, int value, const Object *stream);
+void fill_with(lua_State *L, const Buffer *dst, const Element *value, const Object *stream);
+void copy_from(lua_State *L, const Buffer *dst, int source, const Object *stream);
+void copy_between(lua_State *L, const Buffer *dst, const Buffer *src, const Object *stream);
+void copy_from_host(lua_State *L, const Buffer *dst, const Layout *src, const Object *stream);
+void push_only_element(lua_State *L, const Buffer *src);
+extern const luaL_Reg TRANSFER_METHODS[];
