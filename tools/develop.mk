@@ -59,7 +59,7 @@ $(BUILD)/spec/native/emulator.so $(BUILD)/stand-in/libcuda.so.1:
 
 soak: all ## run a million operations of the model test, and the wrong arguments with the compilers on
 	@$(ENVIRONMENT) $(LUA) spec/abuse/soak.lua
-	@COMPILE=1 $(MAKE) run-specs SPECS=spec/robustness_spec.lua
+	@COMPILE=1 $(MAKE) run-specs SPECS=spec/support/robustness_spec.lua
 
 # The driver's error codes are not faults: many specs provoke them.
 memcheck: ## run the GPU specs, and the processes that they start, under compute-sanitizer
