@@ -11,6 +11,7 @@ end
 
 require("cuda.memory.dtype")
 require("cuda.memory.vector")
+require("cuda.memory.complex")
 require("cuda.devices.device")
 require("cuda.devices.stream")
 require("cuda.memory.create")

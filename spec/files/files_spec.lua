@@ -54,7 +54,7 @@ support.each_device("npy files", function()
     )
     fails("damaged", cuda.load, write(folder / "x.npy", (whole:gsub("False", "f(os)"))))
     fails("not an npy file", cuda.load, write(folder / "x.npy", "1,2,3\n"))
-    for name, kind in pairs({ complex = "complex", records = "structured", strings = "strings" }) do
+    for name, kind in pairs({ records = "structured", strings = "strings" }) do
       fails(kind, cuda.load, DATA .. name .. ".npy")
     end
     fails("No such file", cuda.load, folder / "missing.npy")

@@ -14,7 +14,7 @@ static inline Layout read_layout(lua_State *L, int index) {
   layout.data = (char *)(uintptr_t)lua_tointeger(L, -1);
   lua_getfield(L, index, "dtype");
   for (int scalar = 0; scalar < SCALAR_COUNT; scalar++)
-    for (int lanes = 1; lanes <= MAX_LANES && SCALARS[scalar].names[lanes - 1]; lanes++)
+    for (int lanes = 1; lanes <= scalar_most_lanes(scalar); lanes++)
       if (strcmp(SCALARS[scalar].names[lanes - 1], lua_tostring(L, -1)) == 0)
         layout.dtype = dtype_of(scalar, lanes);
   lua_getfield(L, index, "shape");

@@ -70,7 +70,7 @@ SATURATE(U64, 0, UINT64_MAX)
     memcpy(dst + i * (dst_step), &out, sizeof out); \
   }
 
-#define DEFINE_RUN(D, S)                                                                                   \
+#define DEFINE_RUN(D, S, ...)                                                                              \
   static void S##_to_##D(char *restrict dst, int64_t dst_step, const char *restrict src, int64_t src_step, \
                          int64_t count) {                                                                  \
     if (dst_step == sizeof(D##_t) && src_step == sizeof(S##_t)) {                                          \
@@ -80,17 +80,19 @@ SATURATE(U64, 0, UINT64_MAX)
     }                                                                                                      \
   }
 
-// clang-format off
-#define FOR_EACH_SOURCE(X, D) X(D, BOOL) X(D, I8) X(D, U8) X(D, I16) X(D, U16) X(D, I32) X(D, U32) \
-  X(D, I64) X(D, U64) X(D, F16) X(D, BF16) X(D, F32) X(D, F64)
-// clang-format on
-#define DEFINE_RUNS(D) FOR_EACH_SOURCE(DEFINE_RUN, D)
-FOR_EACH_SCALAR(DEFINE_RUNS)
+// A macro cannot expand inside itself, so the inner loop over the table waits for a second scan.
+#define NOTHING()
+#define REAL_SCALARS() FOR_EACH_REAL_SCALAR
+#define FOR_EACH_SOURCE(X, D) REAL_SCALARS NOTHING()()(X, D)
+#define SCAN_AGAIN(...) __VA_ARGS__
 
-#define RUN_ENTRY(D, S) [S] = S##_to_##D,
-#define RUN_ROW(D) [D] = {FOR_EACH_SOURCE(RUN_ENTRY, D)},
+#define DEFINE_RUNS(unused, D, ...) FOR_EACH_SOURCE(DEFINE_RUN, D)
+SCAN_AGAIN(FOR_EACH_REAL_SCALAR(DEFINE_RUNS, ))
+
+#define RUN_ENTRY(D, S, ...) [S] = S##_to_##D,
+#define RUN_ROW(unused, D, ...) [D] = {FOR_EACH_SOURCE(RUN_ENTRY, D)},
 
 ConvertRun *converter(int dst_scalar, int src_scalar) {
-  static ConvertRun *const runs[SCALAR_COUNT][SCALAR_COUNT] = {FOR_EACH_SCALAR(RUN_ROW)};
+  static ConvertRun *const runs[SCALAR_COUNT][SCALAR_COUNT] = {SCAN_AGAIN(FOR_EACH_REAL_SCALAR(RUN_ROW, ))};
   return runs[dst_scalar][src_scalar];
 }

@@ -1,4 +1,4 @@
-// Conversion between scalar types on the host.
+// Conversion between real scalar types on the host.
 #pragma once
 
 #include "base/dtype.h"

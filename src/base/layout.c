@@ -212,7 +212,7 @@ Status layout_split_lanes(Layout *layout) {
 
 Status layout_join_lanes(Layout *layout) {
   int64_t lanes = layout->shape.extents[layout->shape.ndim - 1];
-  if (layout->dtype.lanes != 1 || (layout->dtype.scalar == BOOL && lanes != 1))
+  if (layout->dtype.lanes != 1 || (scalar_most_lanes(layout->dtype.scalar) == 1 && lanes != 1))
     return invalid("cannot join %s elements into lanes", dtype_name(layout->dtype));
   if (lanes < 1 || lanes > MAX_LANES)
     return invalid("cannot join lanes: the last axis of %s must have 1 to 4 elements",
@@ -222,4 +222,11 @@ Status layout_join_lanes(Layout *layout) {
   layout->dtype.lanes = (uint8_t)lanes;
   layout->shape.ndim--;
   return OK;
+}
+
+Layout layout_part(const Layout *complex, ComplexPart part) {
+  Layout reals = *complex;
+  reals.dtype.scalar = (uint8_t)SCALARS[complex->dtype.scalar].part;
+  if (part == IMAGINARY_PART) reals.data += scalar_size(reals.dtype.scalar);
+  return reals;
 }

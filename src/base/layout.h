@@ -70,3 +70,6 @@ Status layout_reshape(Layout *layout, const Shape *shape);
 Status layout_reinterpret(Layout *layout, DType dtype);
 Status layout_split_lanes(Layout *layout);
 Status layout_join_lanes(Layout *layout);
+
+typedef enum { REAL_PART, IMAGINARY_PART } ComplexPart;
+Layout layout_part(const Layout *complex, ComplexPart part);

@@ -27,7 +27,8 @@ static void merge_axes(Walk *walk) {
 }
 
 void copy_describe(Copy *copy, const Layout *dst, const Layout *src) {
-  Scalar to = dst->dtype.scalar, from = src->dtype.scalar;
+  DType reals = dtype_as_reals(dst->dtype);
+  Scalar to = reals.scalar, from = dtype_as_reals(src->dtype).scalar;
   copy->dst_size = scalar_size(to);
   copy->src_size = scalar_size(from);
   bool keeps_bits = copy->dst_size == copy->src_size && scalar_is_integer(to) && scalar_is_integer(from);
@@ -38,7 +39,7 @@ void copy_describe(Copy *copy, const Layout *dst, const Layout *src) {
   walk->dst = dst->data;
   walk->src = src->data;
   walk->ndim = 0;
-  Axis lanes = {dst->dtype.lanes, copy->dst_size, copy->src_size};
+  Axis lanes = {reals.lanes, copy->dst_size, copy->src_size};
   add_axis(walk, lanes);
   for (int axis = dst->shape.ndim - 1; axis >= 0; axis--)
     add_axis(walk, (Axis){dst->shape.extents[axis], dst->strides[axis], src->strides[axis]});

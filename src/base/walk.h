@@ -31,7 +31,7 @@ typedef struct {
   uint8_t pattern[MAX_ELEMENT_BYTES];
 } Fill;
 
-// The layouts are not empty, and have the same shape and lanes.
+// The layouts are not empty, and have the same shape and lanes. Both or neither are complex.
 void copy_describe(Copy *copy, const Layout *dst, const Layout *src);
 void fill_describe(Fill *fill, const Layout *dst, const Element *value);
 

@@ -17,6 +17,7 @@ typedef enum {
   TYPE_ARRAY,
   TYPE_ARRAY_VIEW,
   TYPE_VECTOR,
+  TYPE_COMPLEX,
   TYPE_STREAM,
   TYPE_EVENT,
   TYPE_TEXTURE,
@@ -178,6 +179,7 @@ void open_suggestions(lua_State *L);
 void open_arguments(lua_State *L);
 void open_dtypes(lua_State *L);
 void open_vectors(lua_State *L);
+void open_complex(lua_State *L);
 void open_devices(lua_State *L);
 void open_scopes(lua_State *L);
 void open_streams(lua_State *L);

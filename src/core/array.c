@@ -12,7 +12,7 @@ static Status check_texel_dtype(DType dtype) {
   if (dtype.lanes == 3)
     return invalid("arrays and textures have 1, 2 or 4 lanes, and %s has 3; use %s", dtype_name(dtype),
                    dtype_name(dtype_of(dtype.scalar, 4)));
-  if (dtype.scalar == BOOL || dtype.scalar == BF16 || scalar_size(dtype.scalar) == 8)
+  if (dtype.scalar == BOOL || dtype.scalar == BF16 || scalar_size(dtype.scalar) >= 8)
     return invalid("arrays and textures hold f16, f32 or integers of up to 32 bits, not %s",
                    dtype_name(dtype));
   return OK;

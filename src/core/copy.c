@@ -147,11 +147,25 @@ static Status copy_through(Memory memory, const View *dst, const View *src, Stre
   return status;
 }
 
+// The real parts come first, because the source may lie in the imaginary ones.
+static Status copy_reals_to_complex(const View *dst, const View *src, Stream *stream) {
+  TRY(view_copy(&(View){dst->storage, layout_part(&dst->layout, REAL_PART)}, src, stream));
+  Device *owner = dst->storage->resource.device; // a download runs on the source's device
+  return view_fill(&(View){dst->storage, layout_part(&dst->layout, IMAGINARY_PART)}, &(Element){{0}},
+                   owner == stream_device(stream) ? stream : owner->default_stream);
+}
+
 Status view_copy(const View *dst, const View *src, Stream *stream) {
+  bool to_complex = scalar_is_complex(dst->layout.dtype.scalar),
+       from_complex = scalar_is_complex(src->layout.dtype.scalar);
+  if (from_complex && !to_complex)
+    return invalid("cannot convert %s to %s: take its :real(), :imag() or :abs()",
+                   dtype_name(src->layout.dtype), dtype_name(dst->layout.dtype));
   if (dst->layout.dtype.lanes != src->layout.dtype.lanes)
     return invalid(
         "cannot copy %s to %s: the numbers of lanes differ (see :split_lanes, :join_lanes and :lane)",
         dtype_name(src->layout.dtype), dtype_name(dst->layout.dtype));
+  if (to_complex && !from_complex) return copy_reals_to_complex(dst, src, stream);
   View spread = *src;
   TRY(layout_broadcast(&spread.layout, &dst->layout.shape));
   int64_t count = shape_count(&dst->layout.shape);

@@ -111,21 +111,13 @@ struct Boolean {
 // Calls `use` with the format of `type`, which has `Size` bytes; with a Size of 0, any.
 template <int Size, typename Use>
 DEVICE void with_format(int type, Use use) {
-  if constexpr (Size == 0) {
-    if (type <= U8) return with_format<1>(type, use);
-    if (type <= U16 || type == F16 || type == BF16) return with_format<2>(type, use);
-    if (type <= U32 || type == F32) return with_format<4>(type, use);
-    with_format<8>(type, use);
-  } else if constexpr (Size == 1) {
-    type == U8 ? use(Integer<uint8_t>()) : type == I8 ? use(Integer<int8_t>()) : use(Boolean());
-  } else if constexpr (Size == 2) {
-    if (type >= F16) return type == F16 ? use(Half<false>()) : use(Half<true>());
-    type == I16 ? use(Integer<int16_t>()) : use(Integer<uint16_t>());
-  } else if constexpr (Size == 4) {
-    type == F32 ? use(Real<float>()) : type == I32 ? use(Integer<int32_t>()) : use(Integer<uint32_t>());
-  } else {
-    type == F64 ? use(Real<double>()) : type == I64 ? use(Integer<int64_t>()) : use(Integer<uint64_t>());
+#define TRY_FORMAT(unused, id, bytes, Format, ...) \
+  if constexpr (Size == 0 || Size == bytes) {      \
+    if (type == id) return use(Format());          \
   }
+  FOR_EACH_REAL_SCALAR(TRY_FORMAT, )
+#undef TRY_FORMAT
+  __builtin_unreachable();
 }
 
 template <int D, int S, int Count>

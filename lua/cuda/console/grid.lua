@@ -66,7 +66,7 @@ local function to_text(cells, scalar)
     if type(cell) == "table" then
       width = math.max(width, to_text(cell, scalar))
     elseif cell ~= GAP then
-      cells[i] = core.type(cell) and vector.lanes_text(cell) or text.scalar(cell, scalar)
+      cells[i] = core.type(cell) == "vector" and vector.lanes_text(cell) or text.scalar(cell, scalar)
       width = math.max(width, #cells[i])
     end
   end

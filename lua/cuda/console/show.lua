@@ -167,7 +167,9 @@ end
 ---@param options? {width?: integer, min?: number, max?: number}
 function api.show(data, options)
   options = check.options(options, OPTIONS)
-  check.type(data, "what is shown", "buffer", "array")
+  if dtype.is_complex(check.type(data, "what is shown", "buffer", "array").dtype) then
+    check.fail("complex numbers cannot be drawn; show their :abs(), :angle(), :real() or :imag()")
+  end
   for _, name in ipairs({ "min", "max" }) do
     if options[name] ~= nil and not is_finite(check.type(options[name], name, "number")) then
       check.expected(options[name], name, "finite")

@@ -86,8 +86,9 @@ function Input:stream(view, offset)
       piece:copy(pinned)
       return
     end
-    local bytes <close> = pinned:reshape({ -1, 1 }):view("u8"):flip(2):to(piece.device)
-    piece:copy(bytes:view(self.dtype):reshape(piece.shape))
+    local reals = pinned:view(dtype.scalar(self.dtype).part)
+    local bytes <close> = reals:reshape({ -1, 1 }):view("u8"):flip(2):to(piece.device)
+    piece:copy(bytes:reshape(-1):view(self.dtype):reshape(piece.shape))
   end)
 end
 

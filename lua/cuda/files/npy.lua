@@ -1,18 +1,19 @@
 -- NumPy's npy format. The header is a Python literal, which is matched and never evaluated.
 local check = require("cuda.support.check")
+local dtype = require("cuda.memory.dtype")
 
 local npy = { name = "npy" }
 
 local MAGIC = "\x93NUMPY"
 local LONGEST_HEADER, MAX_AXES, ALIGNMENT = 1 << 16, 8, 64
-local SCALARS, CODES = {}, {}
-for code, scalar in
-  ("b1=bool i1=i8 u1=u8 i2=i16 u2=u16 i4=i32 u4=u32 i8=i64 u8=u64 f2=f16 f4=f32 f8=f64"):gmatch("(%w+)=(%w+)")
-do
-  SCALARS[code], CODES[scalar] = scalar, code
+local SCALARS_BY_CODE = {}
+for name, scalar in pairs(dtype.SCALARS) do
+  if scalar.npy_code then
+    SCALARS_BY_CODE[scalar.npy_code] = name
+  end
 end
 local OTHER_KINDS = {
-  c = "complex numbers",
+  c = "complex long doubles",
   f = "long doubles",
   O = "Python objects",
   S = "byte strings",
@@ -94,13 +95,13 @@ end
 function npy.inspect(source)
   local fields = parse_fields(source, read_header(source))
   local order, code = fields.descr:match("^['\"]([<>|=]?)(.*).$")
-  source.dtype = SCALARS[code]
+  source.dtype = SCALARS_BY_CODE[code]
   if not source.dtype then
     local kind = OTHER_KINDS[(code or ""):sub(1, 1)] or "an unknown type"
     source:fail("it holds %s (%s), and only plain numbers and bools can be loaded", kind, fields.descr:sub(1, 40))
   end
   source.shape = parse_shape(source, fields.shape)
-  source.swapped = order == ">" and code:sub(2) ~= "1"
+  source.swapped = order == ">" and dtype.SCALARS[source.dtype].bits > 8
   source.column_major = fields.fortran_order == "True" and #source.shape > 1
   source:check_size()
 end
@@ -111,7 +112,7 @@ end
 ---@param lanes integer
 ---@return string
 function npy.header(shape, scalar, lanes)
-  local code, extents = CODES[scalar], { table.unpack(shape) }
+  local code, extents = dtype.SCALARS[scalar].npy_code, { table.unpack(shape) }
   extents[#extents + 1] = lanes > 1 and lanes or nil
   if not code then
     check.fail('npy files cannot hold %s; convert it with :astype("f32"), or save it raw', scalar)

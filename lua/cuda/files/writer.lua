@@ -65,6 +65,8 @@ function Writer:write(chunk)
       row_shape,
       chunk.dtype
     )
+  elseif dtype.is_complex(chunk.dtype) and not dtype.is_complex(name) then
+    check.fail("the file holds %s, and the chunk is %s; write its :real(), :imag() or :abs()", name, chunk.dtype)
   end
   local start = inside.rows == 0 and header({ format = inside.format, rows = 0, dtype = name, row_shape = row_shape })
   inside.dtype, inside.row_shape = name, row_shape

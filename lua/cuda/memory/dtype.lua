@@ -4,7 +4,23 @@ local check = require("cuda.support.check")
 local core = require("cuda.core")
 local text = require("cuda.support.text")
 
-local dtype = {}
+---A row of the table in src/base/scalar.h.
+---@class cuda.Scalar
+---@field name string
+---@field kind "bool"|"signed"|"unsigned"|"float"|"complex"
+---@field bits integer
+---@field format string
+---@field vector_stem? string
+---@field npy_code? string
+---@field works_in string
+---@field part string
+---@field digits integer
+---@field top_exponent integer
+---@field shown_digits integer
+
+local dtype = {
+  SCALARS = core.scalars, ---@type table<string, cuda.Scalar>
+}
 
 ---Splits "u8x3" into "u8" and 3.
 ---@param name string
@@ -28,20 +44,71 @@ function dtype.join(scalar, lanes)
   return lanes == 1 and scalar or scalar .. "x" .. lanes
 end
 
+---@param name string a dtype, by its own name
+---@return cuda.Scalar
+function dtype.scalar(name)
+  return dtype.SCALARS[(dtype.split(name))]
+end
+
 ---@param name string
 ---@return boolean
 function dtype.is_float(name)
-  return name:find("^b?f") ~= nil
+  return dtype.scalar(name).kind == "float"
 end
 
 ---@param name string
----@return table
-function api.dtype(name)
-  return text.record(core.dtype(name))
+---@return boolean
+function dtype.is_complex(name)
+  return dtype.scalar(name).kind == "complex"
 end
 
-local PREFIXES = { signed = "i", unsigned = "u", float = "f" }
-local SCALARS = check.names("i8 u8 i16 u16 i32 u32 i64 u64 f16 f32 f64")
+---@param name string
+---@return boolean
+function dtype.is_integer(name)
+  local kind = dtype.scalar(name).kind
+  return kind == "signed" or kind == "unsigned"
+end
+
+---The scalar of a kind and size. Of two floats, it is the one with more digits.
+---@param kind string
+---@param bits integer
+---@return string?
+function dtype.find(kind, bits)
+  local found
+  for _, scalar in pairs(dtype.SCALARS) do
+    if scalar.kind == kind and scalar.bits == bits and (not found or scalar.digits > found.digits) then
+      found = scalar
+    end
+  end
+  return found and found.name
+end
+
+---@param scalar cuda.Scalar
+---@return table<string, number|boolean>
+local function limits(scalar)
+  if scalar.kind == "bool" then
+    return { min = false, max = true }
+  elseif scalar.kind == "signed" then
+    return { min = -1 << scalar.bits - 1, max = ~(-1 << scalar.bits - 1) }
+  elseif scalar.kind == "unsigned" then
+    return { min = 0, max = ~(-1 << scalar.bits) }
+  end
+  local epsilon = 2.0 ^ (1 - scalar.digits)
+  local max = (2 - epsilon) * 2.0 ^ (scalar.top_exponent - 1)
+  return { min = -max, max = max, epsilon = epsilon, tiny = 2.0 ^ (2 - scalar.top_exponent) }
+end
+
+---@param name string
+---@return cuda.DType
+function api.dtype(name)
+  local described = core.dtype(name)
+  for field, value in pairs(limits(dtype.scalar(described.name))) do
+    described[field] = value
+  end
+  return text.record(described)
+end
+
+local CHANNEL_KINDS = check.names("signed unsigned float")
 
 ---@param x integer
 ---@param y integer
@@ -60,12 +127,11 @@ function api.channel_format(x, y, z, w, kind)
   end
   if kind == "bool" and bits[1] == 8 and lanes == 1 then
     return kind
-  elseif not PREFIXES[kind] then
-    core.raise_unknown("channel kind", kind, PREFIXES)
-  elseif not SCALARS[PREFIXES[kind] .. bits[1]] then
-    check.fail("there is no %s type of %d bits", kind, bits[1])
+  elseif not CHANNEL_KINDS[kind] then
+    core.raise_unknown("channel kind", kind, CHANNEL_KINDS)
   end
-  return dtype.join(PREFIXES[kind] .. bits[1], lanes)
+  local scalar = dtype.find(kind, bits[1]) or check.fail("there is no %s type of %d bits", kind, bits[1])
+  return dtype.join(scalar, lanes)
 end
 
 return dtype

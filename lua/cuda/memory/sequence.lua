@@ -54,7 +54,7 @@ end
 ---@param name? string
 ---@return boolean
 local function holds_integers(name)
-  return name ~= nil and name ~= "bool" and not dtype.is_float(name)
+  return name ~= nil and dtype.is_integer(name)
 end
 
 ---Refuses a sequence that an integer dtype would wrap or round.
@@ -89,6 +89,8 @@ local function make(first, step, last, count, options)
   local whole = math.type(first) == "integer" and math.type(step) == "integer" and math.type(last) == "integer"
   if dtype.lanes(name) > 1 then
     check.fail("a sequence has one lane, and %s has more", name)
+  elseif dtype.is_complex(name) then
+    check.fail('a sequence is real; convert it with :astype("%s")', name)
   elseif whole and not options.dtype then
     check_exact(first --[[@as integer]], step --[[@as integer]], count)
   elseif count > 0 and holds_integers(name) then

@@ -7,9 +7,7 @@ local dtype = require("cuda.memory.dtype")
 local text = require("cuda.support.text")
 
 local Vector = class.methods("vector")
-local STEMS = { i8 = "char", u8 = "uchar", i16 = "short", u16 = "ushort", i32 = "int", u32 = "uint" }
-STEMS.i64, STEMS.u64, STEMS.f32, STEMS.f64, STEMS.f16, STEMS.bf16 =
-  "longlong", "ulonglong", "float", "double", "half", "bfloat"
+local SHORT_STEMS = { __half = "half", __nv_bfloat16 = "bfloat" }
 
 for stem in ("char uchar short ushort int uint long ulong longlong ulonglong float double"):gmatch("%S+") do
   for lanes = 1, 4 do
@@ -61,7 +59,7 @@ local function lanewise(f)
   return function(a, b)
     local like = core.type(a) == "vector" and a or check.type(b, "an operand", "vector")
     a, b = alike(like, a), alike(like, b)
-    local lanes, unsigned = {}, like.dtype:find("^u") ~= nil
+    local lanes, unsigned = {}, dtype.scalar(like.dtype).kind == "unsigned"
     for i = 1, #like do
       lanes[i] = f(a[i], b[i], unsigned)
     end
@@ -165,7 +163,7 @@ end
 function Vector:length()
   local sum = 0.0
   for _, lane in ipairs(check.type(self, "the receiver", "vector")) do
-    lane = lane < 0 and self.dtype:find("^u") and lane + 2.0 ^ 64 or lane + 0.0
+    lane = lane < 0 and dtype.scalar(self.dtype).kind == "unsigned" and lane + 2.0 ^ 64 or lane + 0.0
     sum = sum + lane * lane
   end
   return math.sqrt(sum)
@@ -225,7 +223,8 @@ class.extend("vector", {
     return equal
   end,
   __tostring = function(v)
-    return (STEMS[dtype.split(v.dtype)] or "bool") .. #v .. vector.lanes_text(v)
+    local stem = dtype.scalar(v.dtype).vector_stem or v.dtype
+    return (SHORT_STEMS[stem] or stem) .. #v .. vector.lanes_text(v)
   end,
 })
 

@@ -16,14 +16,12 @@ function text.lower(word)
   return core.in_c_locale(string.lower, word)
 end
 
-local USUAL_DIGITS = { f16 = 4, bf16 = 3, f32 = 7, f64 = 14 }
-
 ---The usual digits, or as many more as it takes to give the same value back.
 ---@param value number
 ---@param scalar string
 ---@return string
 local function exact_float(value, scalar)
-  local digits = USUAL_DIGITS[scalar]
+  local digits = core.scalars[scalar].shown_digits
   local spelled = text.format("%." .. digits .. "g", value)
   while tonumber(spelled) and digits < 17 and core.vector(scalar, tonumber(spelled)):unpack() ~= value do
     digits = digits + 1
@@ -48,12 +46,15 @@ function text.literal(value)
   return (exact_float(value, "f64"):gsub("^%-?%d+$", "%0.0"))
 end
 
----@param value number|boolean
+---@param value any a number, a boolean or a complex number
 ---@param scalar string the dtype of one lane
 ---@return string
 function text.scalar(value, scalar)
   if math.type(value) == "float" then
     return value ~= value and "nan" or exact_float(value --[[@as number]], scalar)
+  elseif core.type(value) == "complex" then
+    local part = core.scalars[scalar].part
+    return text.scalar(value.re, part) .. text.scalar(value.im, part):gsub("^[^-]", "+%0") .. "i"
   elseif scalar == "u64" and value < 0 then
     local tens = (value >> 1) // 5
     return ("%d%d"):format(tens, value - tens * 10)

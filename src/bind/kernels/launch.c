@@ -130,10 +130,18 @@ static Status pack_extent(lua_State *L, int index, char *out) {
   return OK;
 }
 
+// cuComplex is float2, so the value decides which of the two a parameter is.
+static DType value_dtype(lua_State *L, int index, DType declared) {
+  if (declared.lanes != 2 || !test_type(L, index, TYPE_COMPLEX)) return declared;
+  for (int scalar = 0; scalar < SCALAR_COUNT; scalar++)
+    if (dtype_equal(dtype_as_reals(dtype_of(scalar, 1)), declared)) return dtype_of(scalar, 1);
+  return declared;
+}
+
 // The arguments that are plain values. Lists may run metamethods, so these come before any resource.
 static Status pack_value(lua_State *L, int index, const Parameter *parameter, char *out) {
   switch (parameter->role) {
-    case ROLE_VALUE: return to_element(L, index, parameter->dtype, false, out);
+    case ROLE_VALUE: return to_element(L, index, value_dtype(L, index, parameter->dtype), false, out);
     case ROLE_HANDLE: return lua_type(L, index) == LUA_TNUMBER ? to_scalar(L, index, U64, false, out) : OK;
     case ROLE_EXTENT: return pack_extent(L, index, out);
     case ROLE_STRUCT:
@@ -173,10 +181,10 @@ static Status use_texture(Call *call, const Object *object, TextureHandle *handl
 
 static Status check_pointer(const Buffer *buffer, const Parameter *parameter) {
   const Layout *layout = &buffer->layout;
-  DType wanted = parameter->dtype, given = layout->dtype;
+  DType wanted = parameter->dtype, given = dtype_as_reals(layout->dtype);
   if (wanted.lanes && (given.scalar != wanted.scalar || (wanted.lanes > 1 && given.lanes != wanted.lanes)))
     return invalid("it takes a buffer of %s, not of %s (see :astype and :view)", dtype_name(wanted),
-                   dtype_name(given));
+                   dtype_name(layout->dtype));
   if (!buffer->unchecked && !layout_is_contiguous(layout))
     return invalid(
         "the buffer is not contiguous; pass its :clone(), or its :unchecked() if the kernel knows the "

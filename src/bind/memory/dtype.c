@@ -4,6 +4,11 @@
 #include "bind/support/arguments.h"
 
 static const char NAMES_KEY = 0;
+static const char *const KIND_NAMES[] = {[KIND_BOOL] = "bool",
+                                         [KIND_SIGNED] = "signed",
+                                         [KIND_UNSIGNED] = "unsigned",
+                                         [KIND_FLOAT] = "float",
+                                         [KIND_COMPLEX] = "complex"};
 
 DType check_dtype(lua_State *L, int index) {
   if (lua_type(L, index) != LUA_TSTRING) raise_expected(L, index, "a dtype", "a name such as \"f32\"");
@@ -56,13 +61,14 @@ static void push_names(lua_State *L) {
     const ScalarInfo *info = &SCALARS[scalar];
     add_name(L, info->ctype, scalar, 1);
     add_name(L, info->numpy_name, scalar, 1);
-    for (int lanes = 1; lanes <= MAX_LANES && info->names[lanes - 1]; lanes++)
+    for (int lanes = 1; lanes <= scalar_most_lanes(scalar); lanes++)
       add_name(L, info->names[lanes - 1], scalar, lanes);
     if (info->vector_stem) add_vector_names(L, info->vector_stem, scalar);
   }
   add_vector_names(L, "half", F16);
   add_vector_names(L, "long", I64);
   add_vector_names(L, "ulong", U64);
+  add_name(L, "cuComplex", C64, 1);
   add_name(L, "unsigned", U32, 1);
   add_name(L, "unsigned long", U64, 1);
 }
@@ -78,20 +84,40 @@ static void set_string(lua_State *L, const char *field, const char *value) {
 }
 
 static int describe_dtype(lua_State *L) {
-  static const char *const kinds[] = {"bool", "signed", "unsigned", "float"};
   DType dtype = check_dtype(L, 1);
   lua_createtable(L, 0, 7);
   set_string(L, "name", dtype_name(dtype));
   set_string(L, "ctype", dtype_ctype(dtype).text);
-  set_string(L, "kind", kinds[SCALARS[dtype.scalar].kind]);
+  set_string(L, "kind", KIND_NAMES[SCALARS[dtype.scalar].kind]);
   set_integer(L, "size", dtype_size(dtype));
   set_integer(L, "alignment", dtype_alignment(dtype));
   set_integer(L, "lanes", dtype.lanes);
   int64_t channels[MAX_LANES] = {0};
-  for (int lane = 0; lane < dtype.lanes; lane++) channels[lane] = 8 * (int64_t)scalar_size(dtype.scalar);
+  DType reals = dtype_as_reals(dtype);
+  for (int lane = 0; lane < reals.lanes; lane++) channels[lane] = 8 * (int64_t)scalar_size(reals.scalar);
   push_list(L, channels, MAX_LANES);
   lua_setfield(L, -2, "channels");
   return 1;
+}
+
+// The table of scalars, by name.
+static void push_scalars(lua_State *L) {
+  lua_newtable(L);
+  for (const ScalarInfo *info = SCALARS; info < SCALARS + SCALAR_COUNT; info++) {
+    lua_newtable(L);
+    set_string(L, "name", info->names[0]);
+    set_string(L, "kind", KIND_NAMES[info->kind]);
+    set_integer(L, "bits", 8 * (lua_Integer)info->size);
+    set_string(L, "format", info->format);
+    set_string(L, "vector_stem", info->vector_stem);
+    set_string(L, "npy_code", info->npy_code);
+    set_string(L, "works_in", SCALARS[info->works_in].names[0]);
+    set_string(L, "part", SCALARS[info->part].names[0]);
+    set_integer(L, "digits", info->digits);
+    set_integer(L, "top_exponent", info->top_exponent);
+    set_integer(L, "shown_digits", info->shown_digits);
+    lua_setfield(L, -2, info->names[0]);
+  }
 }
 
 void open_dtypes(lua_State *L) {
@@ -99,4 +125,6 @@ void open_dtypes(lua_State *L) {
   push_names(L);
   lua_rawsetp(L, LUA_REGISTRYINDEX, &NAMES_KEY);
   define_functions(L, functions);
+  push_scalars(L);
+  lua_setfield(L, -2, "scalars");
 }

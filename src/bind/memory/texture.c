@@ -26,7 +26,7 @@ static void read_border(lua_State *L, int index, TextureFormat *format) {
   bool used = false;
   for (int i = 0; i < 3; i++) used = used || format->address[i] == ADDRESS_BORDER;
   if (!used) raise_error(L, "a border colour would be ignored without address = \"border\"");
-  DType dtype = format->normalized_read ? texture_result(format) : format->format.dtype;
+  DType dtype = format->normalized_read ? texture_result(format) : dtype_as_reals(format->format.dtype);
   Element colour;
   check(L, to_element(L, index, dtype, false, &colour));
   converter(F64, dtype.scalar)((char *)format->border, sizeof(double), (char *)&colour,

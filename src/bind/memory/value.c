@@ -42,12 +42,26 @@ static Status real_to_scalar(double value, Scalar scalar, void *out) {
   return OK;
 }
 
+static Status to_complex(lua_State *L, int index, Scalar scalar, bool exact, char *out) {
+  Scalar part = SCALARS[scalar].part;
+  const Complex *value = test_type(L, index, TYPE_COMPLEX);
+  if (!value && lua_type(L, index) != LUA_TNUMBER && !lua_isboolean(L, index))
+    return invalid("a value of %s must be a number or a cuda.complex, not %s", SCALARS[scalar].names[0],
+                   describe_value(L, index).text);
+  TRY(value ? real_to_scalar(value->re, part, out) : to_scalar(L, index, part, exact, out));
+  return real_to_scalar(value ? value->im : 0, part, out + scalar_size(part));
+}
+
 Status to_scalar(lua_State *L, int index, Scalar scalar, bool exact, void *out) {
+  if (scalar_is_complex(scalar)) return to_complex(L, index, scalar, exact, out);
   int type = lua_type(L, index);
   if (type == LUA_TNUMBER)
     return lua_isinteger(L, index) ? integer_to_scalar(lua_tointeger(L, index), scalar, exact, out)
                                    : real_to_scalar(lua_tonumber(L, index), scalar, out);
   if (type == LUA_TBOOLEAN) return integer_to_scalar(lua_toboolean(L, index), scalar, false, out);
+  if (test_type(L, index, TYPE_COMPLEX))
+    return invalid("a value of %s cannot be complex: take its .re, or use the dtype c64",
+                   SCALARS[scalar].names[0]);
   return invalid("a value of %s must be a %s, not %s", SCALARS[scalar].names[0],
                  scalar == BOOL ? "boolean" : "number", describe_value(L, index).text);
 }
@@ -78,7 +92,14 @@ Status to_element(lua_State *L, int index, DType dtype, bool exact, void *out) {
 
 DType natural_dtype(lua_State *L, int index) {
   const Vector *vector = test_type(L, index, TYPE_VECTOR);
-  return vector ? vector->dtype : dtype_of(lua_isboolean(L, index) ? BOOL : F32, 1);
+  if (vector) return vector->dtype;
+  if (test_type(L, index, TYPE_COMPLEX)) return dtype_of(C64, 1);
+  return dtype_of(lua_isboolean(L, index) ? BOOL : F32, 1);
+}
+
+void push_complex(lua_State *L, Complex value) {
+  *(Complex *)lua_newuserdatauv(L, sizeof value, 0) = value;
+  set_type(L, TYPE_COMPLEX);
 }
 
 void push_scalar(lua_State *L, Scalar scalar, const void *in) {
@@ -86,6 +107,11 @@ void push_scalar(lua_State *L, Scalar scalar, const void *in) {
     float value;
     memcpy(&value, in, sizeof value);
     lua_pushnumber(L, value);
+  } else if (scalar_is_complex(scalar)) {
+    Scalar part = SCALARS[scalar].part;
+    double parts[2];
+    converter(F64, part)((char *)parts, sizeof *parts, in, scalar_size(part), 2);
+    push_complex(L, (Complex){parts[0], parts[1]});
   } else if (scalar_is_float(scalar)) {
     double value;
     convert_scalar(&value, F64, in, scalar);

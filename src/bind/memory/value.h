@@ -8,13 +8,18 @@ typedef struct {
   Element value;
 } Vector;
 
+typedef struct {
+  double re, im;
+} Complex;
+
 // With `exact`, an integer that f32 would round is refused: the user did not choose the dtype.
 Status to_scalar(lua_State *L, int index, Scalar scalar, bool exact, void *out);
-// Takes a number, a boolean, a vector or a list of lanes. A list's metamethods may run.
+// Takes a number, a boolean, a complex number, a vector or a list of lanes. A list's metamethods may run.
 Status to_element(lua_State *L, int index, DType dtype, bool exact, void *out);
-// f32, or the type of a vector or a boolean.
+// f32, or the type of a vector, a complex number or a boolean.
 DType natural_dtype(lua_State *L, int index);
 
+void push_complex(lua_State *L, Complex value);
 void push_scalar(lua_State *L, Scalar scalar, const void *in);
 // `in` must outlive a collection.
 void push_element(lua_State *L, DType dtype, const void *in);

@@ -111,8 +111,42 @@ static int lane(lua_State *L) {
   return 1;
 }
 
+static int real(lua_State *L) {
+  Layout layout = layout_part(&self_buffer(L)->layout, REAL_PART);
+  push_view(L, &layout);
+  return 1;
+}
+
+static int imag(lua_State *L) {
+  Buffer self = *self_buffer(L);
+  if (scalar_is_complex(self.layout.dtype.scalar)) {
+    Layout layout = layout_part(&self.layout, IMAGINARY_PART);
+    push_view(L, &layout);
+    return 1;
+  }
+  // Real numbers have no such part to view, so all share one new zero.
+  const Storage *storage = live(L, &self.object);
+  Buffer *zero =
+      push_buffer(L, storage->resource.device, storage->memory, &(Shape){1, {1}}, self.layout.dtype, false);
+  fill_with(L, zero, &(Element){{0}}, NULL);
+  check(L, layout_broadcast(&zero->layout, &self.layout.shape));
+  zero->readonly = true;
+  return 1;
+}
+
 const luaL_Reg VIEW_METHODS[] = {
-    {"reshape", reshape},         {"transpose", transpose},   {"permute", permute},     {"flip", flip},
-    {"broadcast", broadcast},     {"readonly", readonly},     {"unchecked", unchecked}, {"view", reinterpret},
-    {"split_lanes", split_lanes}, {"join_lanes", join_lanes}, {"lane", lane},           {NULL, NULL},
+    {"reshape", reshape},
+    {"transpose", transpose},
+    {"permute", permute},
+    {"flip", flip},
+    {"broadcast", broadcast},
+    {"readonly", readonly},
+    {"unchecked", unchecked},
+    {"view", reinterpret},
+    {"split_lanes", split_lanes},
+    {"join_lanes", join_lanes},
+    {"lane", lane},
+    {"real", real},
+    {"imag", imag},
+    {NULL, NULL},
 };

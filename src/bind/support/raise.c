@@ -40,6 +40,7 @@ Text describe_value(lua_State *L, int index) {
   Text out;
   Type type = type_of(L, index);
   const char *noun = type == TYPE_COUNT ? luaL_typename(L, index) : state_of(L)->type_names[type];
+  if (type == TYPE_COMPLEX) noun = "complex number";
   if (lua_isnoneornil(L, index))
     snprintf(out.text, sizeof out.text, "nil");
   else if (lua_isboolean(L, index))
