@@ -125,11 +125,11 @@ typedef struct {
   };
 } Command;
 
-enum { GRAPH_LANES = 8 };
+enum { GRAPH_TRACKS = 8 };
 
-// Nodes are numbered from 1, in program order. Those of a lane run in order, and each runs after the nodes
-// of other lanes that it names.
+// Nodes are numbered from 1, in program order. Those of a track run in order, and each runs after the nodes
+// of other tracks that it names.
 typedef struct {
   Command command;
-  int lane, after[GRAPH_LANES];
+  int track, after[GRAPH_TRACKS];
 } GraphNode;

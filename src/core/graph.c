@@ -40,30 +40,30 @@ Status graph_begin(Device *device, Graph **begun) {
   return OK;
 }
 
-// Streams past the last lane share it, which keeps them in program order.
-static Status find_lane(Graph *graph, const Stream *stream, int *lane) {
+// Streams past the last track share it, which keeps them in program order.
+static Status find_track(Graph *graph, const Stream *stream, int *track) {
   const Device *device = stream_device(stream);
   if (device != graph->resource.device)
     return invalid("a graph covers one device, %s, and this work is on %s", graph->resource.device->label,
                    device->label);
-  for (*lane = 0; *lane < graph->lane_count; ++*lane)
-    if (graph->lane_streams[*lane] == stream->id || *lane == GRAPH_LANES - 1) return OK;
-  graph->lane_streams[graph->lane_count++] = stream->id;
+  for (*track = 0; *track < graph->track_count; ++*track)
+    if (graph->track_streams[*track] == stream->id || *track == GRAPH_TRACKS - 1) return OK;
+  graph->track_streams[graph->track_count++] = stream->id;
   return OK;
 }
 
-Status graph_point(Graph *graph, const Stream *stream, int point[GRAPH_LANES]) {
-  int lane;
-  TRY(find_lane(graph, stream, &lane));
-  memcpy(point, graph->reached[lane], sizeof graph->reached[lane]);
+Status graph_point(Graph *graph, const Stream *stream, int point[GRAPH_TRACKS]) {
+  int track;
+  TRY(find_track(graph, stream, &track));
+  memcpy(point, graph->reached[track], sizeof graph->reached[track]);
   return OK;
 }
 
-Status graph_follow(Graph *graph, const Stream *stream, const int point[GRAPH_LANES]) {
-  int lane;
-  TRY(find_lane(graph, stream, &lane));
-  for (int i = 0; i < GRAPH_LANES; i++)
-    graph->reached[lane][i] = (int)max64(graph->reached[lane][i], point[i]);
+Status graph_follow(Graph *graph, const Stream *stream, const int point[GRAPH_TRACKS]) {
+  int track;
+  TRY(find_track(graph, stream, &track));
+  for (int i = 0; i < GRAPH_TRACKS; i++)
+    graph->reached[track][i] = (int)max64(graph->reached[track][i], point[i]);
   return OK;
 }
 
@@ -93,16 +93,16 @@ static GraphResource *hold(Graph *graph, Resource *resource) {
 }
 
 static void follow_conflicts(int *reached, const GraphResource *held, const Access *access) {
-  for (int lane = 0; lane < GRAPH_LANES; lane++)
+  for (int track = 0; track < GRAPH_TRACKS; track++)
     for (int use = access->use == USE_READ ? USE_WRITE : USE_READ; use <= USE_WRITE; use++)
-      if (spans_meet(held->uses[lane][use].span, access->span))
-        reached[lane] = (int)max64(reached[lane], held->uses[lane][use].node);
+      if (spans_meet(held->uses[track][use].span, access->span))
+        reached[track] = (int)max64(reached[track], held->uses[track][use].node);
 }
 
 Status graph_record(Graph *graph, const Stream *stream, const Command *command, const Access *accesses,
                     int count) {
-  int lane;
-  TRY(find_lane(graph, stream, &lane));
+  int track;
+  TRY(find_track(graph, stream, &track));
   for (int i = 0; i < count; i++)
     if (accesses[i].resource->type->is_borrowed)
       return invalid("a graph cannot use a mapped OpenGL object; copy it first");
@@ -112,25 +112,25 @@ Status graph_record(Graph *graph, const Stream *stream, const Command *command, 
   TRY(reserve(&graph->resources, &graph->resource_capacity, graph->resource_count + count,
               sizeof(GraphResource)));
   GraphNode *node = &graph->nodes[graph->node_count];
-  *node = (GraphNode){.command = *command, .lane = lane};
+  *node = (GraphNode){.command = *command, .track = track};
   if (command->kind == COMMAND_LAUNCH) {
     node->command.launch.arguments = malloc(command->launch.argument_bytes + 1);
     if (!node->command.launch.arguments) return no_host_memory();
     memcpy(node->command.launch.arguments, command->launch.arguments, command->launch.argument_bytes);
   }
 
-  int *reached = graph->reached[lane], number = ++graph->node_count;
+  int *reached = graph->reached[track], number = ++graph->node_count;
   for (const Access *access = accesses; access < accesses + count; access++) {
     GraphResource *held = hold(graph, access->resource);
     if (stream->ordered) follow_conflicts(reached, held, access);
-    for (int other = 0; other < GRAPH_LANES; other++)
+    for (int other = 0; other < GRAPH_TRACKS; other++)
       reached[other] = (int)max64(reached[other], held->handover[other]);
-    held->uses[lane][access->use].span = span_union(held->uses[lane][access->use].span, access->span);
-    held->uses[lane][access->use].node = number;
+    held->uses[track][access->use].span = span_union(held->uses[track][access->use].span, access->span);
+    held->uses[track][access->use].node = number;
   }
   memcpy(node->after, reached, sizeof node->after);
-  node->after[lane] = 0;
-  reached[lane] = number;
+  node->after[track] = 0;
+  reached[track] = number;
   return OK;
 }
 
@@ -144,8 +144,8 @@ static Status list_accesses(Graph *graph) {
   for (const GraphResource *held = graph->resources; held < graph->resources + graph->resource_count; held++)
     for (Use use = USE_READ; use <= USE_WRITE; use++) {
       Access access = {.resource = held->resource, .use = use};
-      for (int lane = 0; lane < GRAPH_LANES; lane++)
-        access.span = span_union(access.span, held->uses[lane][use].span);
+      for (int track = 0; track < GRAPH_TRACKS; track++)
+        access.span = span_union(access.span, held->uses[track][use].span);
       if (access.span.high) graph->accesses[graph->access_count++] = access;
     }
   return OK;

@@ -23,79 +23,79 @@ typedef struct {
   _Atomic int64_t offered, claimed;      // pieces whose slot is ready for the host, and those taken
   _Atomic int64_t copied[STAGING_SLOTS]; // one more than the last piece that the host finished
   atomic_bool over;
-} Job;
+} Staging;
 
-static View slot_view(const Job *job, int64_t piece, const Layout *host) {
-  Storage *slot = job->slots[piece % STAGING_SLOTS];
+static View slot_view(const Staging *staging, int64_t piece, const Layout *host) {
+  Storage *slot = staging->slots[piece % STAGING_SLOTS];
   return (View){slot, layout_packed(slot->data, &host->shape, host->dtype)};
 }
 
-static bool copy_next_piece(Job *job) {
-  int64_t piece = job->claimed;
-  if (piece >= job->offered || !atomic_compare_exchange_strong(&job->claimed, &piece, piece + 1))
+static bool copy_next_piece(Staging *staging) {
+  int64_t piece = staging->claimed;
+  if (piece >= staging->offered || !atomic_compare_exchange_strong(&staging->claimed, &piece, piece + 1))
     return false;
   Layout host, other;
-  pieces_get(&job->pieces, piece, &host, &other);
-  Layout slot = slot_view(job, piece, &host).layout;
-  host_copy_layouts(job->upload ? &slot : &host, job->upload ? &host : &slot);
-  job->copied[piece % STAGING_SLOTS] = piece + 1;
+  pieces_get(&staging->pieces, piece, &host, &other);
+  Layout slot = slot_view(staging, piece, &host).layout;
+  host_copy_layouts(staging->upload ? &slot : &host, staging->upload ? &host : &slot);
+  staging->copied[piece % STAGING_SLOTS] = piece + 1;
   return true;
 }
 
 static void help(void *shared) {
-  Job *job = shared;
-  while (!job->over && job->claimed < job->pieces.count)
-    if (!copy_next_piece(job)) sched_yield();
+  Staging *staging = shared;
+  while (!staging->over && staging->claimed < staging->pieces.count)
+    if (!copy_next_piece(staging)) sched_yield();
 }
 
-static Status queue_piece(Job *job, int64_t piece) {
+static Status queue_piece(Staging *staging, int64_t piece) {
   Layout host;
-  View part = {.storage = job->device_side->storage};
-  pieces_get(&job->pieces, piece, &host, &part.layout);
-  View slot = slot_view(job, piece, &host);
-  TRY(copy_queue(job->upload ? &part : &slot, job->upload ? &slot : &part, job->stream));
-  return stream_fence(job->stream);
+  View part = {.storage = staging->device_side->storage};
+  pieces_get(&staging->pieces, piece, &host, &part.layout);
+  View slot = slot_view(staging, piece, &host);
+  TRY(copy_queue(staging->upload ? &part : &slot, staging->upload ? &slot : &part, staging->stream));
+  return stream_fence(staging->stream);
 }
 
-static bool host_has_copied(const Job *job, int64_t piece) {
-  return job->copied[piece % STAGING_SLOTS] > piece;
+static bool host_has_copied(const Staging *staging, int64_t piece) {
+  return staging->copied[piece % STAGING_SLOTS] > piece;
 }
 
-static Status drive(Job *job) {
-  int64_t count = job->pieces.count, queued = 0, copied = 0;
+static Status drive(Staging *staging) {
+  int64_t count = staging->pieces.count, queued = 0, copied = 0;
   while (queued < count || copied < count) {
-    while (copied < count && host_has_copied(job, copied)) copied++;
-    int64_t may_queue = min64(count, job->upload ? copied : copied + STAGING_SLOTS);
-    while (queued < may_queue) TRY(queue_piece(job, queued++));
+    while (copied < count && host_has_copied(staging, copied)) copied++;
+    int64_t may_queue = min64(count, staging->upload ? copied : copied + STAGING_SLOTS);
+    while (queued < may_queue) TRY(queue_piece(staging, queued++));
 
-    int64_t may_offer = min64(count, job->upload ? queued + STAGING_SLOTS : queued);
-    while (job->offered < may_offer) {
-      Resource *slot = &job->slots[job->offered % STAGING_SLOTS]->resource;
-      bool host_is_busy = job->offered > copied;
+    int64_t may_offer = min64(count, staging->upload ? queued + STAGING_SLOTS : queued);
+    while (staging->offered < may_offer) {
+      Resource *slot = &staging->slots[staging->offered % STAGING_SLOTS]->resource;
+      bool host_is_busy = staging->offered > copied;
       if (host_is_busy && !order_is_idle(slot)) break;
       TRY(order_wait(slot, EVERYTHING, USE_WRITE));
-      job->offered++;
+      staging->offered++;
     }
-    if (copied < count && !(job->caller_copies && copy_next_piece(job))) sched_yield();
+    if (copied < count && !(staging->caller_copies && copy_next_piece(staging))) sched_yield();
   }
   // A query takes a lost device for an idle one.
-  return device_use(stream_device(job->stream));
+  return device_use(stream_device(staging->stream));
 }
 
 static Status transfer(const Layout *host, const View *device_side, bool upload, Stream *stream) {
-  Job job = {.device_side = device_side, .stream = stream, .upload = upload, .caller_copies = true};
+  Staging staging = {.device_side = device_side, .stream = stream, .upload = upload, .caller_copies = true};
   int64_t piece_bytes = round_up(max64(layout_bytes(host) / STAGING_SLOTS, 1), SMALLEST_PIECE);
-  pieces_plan(&job.pieces, host, &device_side->layout, min64(piece_bytes, SLOT_BYTES));
-  job.slots = stream_device(stream)->slots;
-  for (int i = 0; i < min64(job.pieces.count, STAGING_SLOTS); i++)
-    if (!job.slots[i]) TRY(storage_allocate(stream, MEMORY_PINNED, SLOT_BYTES, &job.slots[i]));
-  Workers *workers = job.pieces.count > 1 ? device_workers(stream_device(stream)) : NULL;
-  if (!workers) return drive(&job);
+  pieces_plan(&staging.pieces, host, &device_side->layout, min64(piece_bytes, SLOT_BYTES));
+  staging.slots = stream_device(stream)->slots;
+  for (int i = 0; i < min64(staging.pieces.count, STAGING_SLOTS); i++)
+    if (!staging.slots[i]) TRY(storage_allocate(stream, MEMORY_PINNED, SLOT_BYTES, &staging.slots[i]));
+  Workers *workers = staging.pieces.count > 1 ? device_workers(stream_device(stream)) : NULL;
+  if (!workers) return drive(&staging);
 
-  job.caller_copies = min64(workers_count(workers), job.pieces.count) < PLENTY_OF_WORKERS;
-  workers_start(workers, (int)min64(job.pieces.count, STAGING_SLOTS), help, &job);
-  Status status = drive(&job);
-  job.over = true;
+  staging.caller_copies = min64(workers_count(workers), staging.pieces.count) < PLENTY_OF_WORKERS;
+  workers_start(workers, (int)min64(staging.pieces.count, STAGING_SLOTS), help, &staging);
+  Status status = drive(&staging);
+  staging.over = true;
   workers_finish(workers);
   return status;
 }

@@ -49,7 +49,7 @@ typedef struct {
   NativeEvent *native;
   bool timing, recorded;
   uint64_t graph; // if it was last recorded in one, where it only orders streams
-  int point[GRAPH_LANES];
+  int point[GRAPH_TRACKS];
 } Event;
 
 Status event_create(Device *device, bool timing, Event **event);

@@ -11,7 +11,7 @@ enum { MAX_WORKERS = 12 }; // enough to fill the bus
 struct Workers {
   pthread_mutex_t lock;
   pthread_cond_t wake, idle;
-  void (*job)(void *);
+  void (*task)(void *);
   void *argument;
   int openings, running, count;
   bool stopping;
@@ -29,7 +29,7 @@ static void *work(void *shared) {
     workers->openings--;
     workers->running++;
     pthread_mutex_unlock(&workers->lock);
-    workers->job(workers->argument);
+    workers->task(workers->argument);
     pthread_mutex_lock(&workers->lock);
     if (--workers->running == 0) pthread_cond_signal(&workers->idle);
   }
@@ -75,9 +75,9 @@ void workers_destroy(Workers *workers) {
 
 int workers_count(const Workers *workers) { return workers->count; }
 
-void workers_start(Workers *workers, int threads, void (*job)(void *), void *argument) {
+void workers_start(Workers *workers, int threads, void (*task)(void *), void *argument) {
   pthread_mutex_lock(&workers->lock);
-  workers->job = job;
+  workers->task = task;
   workers->argument = argument;
   workers->openings = (int)min64(threads, workers->count);
   pthread_cond_broadcast(&workers->wake);

@@ -1,4 +1,4 @@
-// Threads that share one host-side job. They call neither Lua nor a back end.
+// Threads that share one host-side task. They call neither Lua nor a back end.
 #pragma once
 
 #include <pthread.h>
@@ -13,6 +13,6 @@ Workers *workers_create(void);
 void workers_destroy(Workers *workers);
 int workers_count(const Workers *workers);
 
-// Has up to `threads` threads call `job`. Those that are late for workers_finish do not call it.
-void workers_start(Workers *workers, int threads, void (*job)(void *), void *argument);
+// Has up to `threads` threads call `task`. Those that are late for workers_finish do not call it.
+void workers_start(Workers *workers, int threads, void (*task)(void *), void *argument);
 void workers_finish(Workers *workers);

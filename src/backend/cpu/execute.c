@@ -56,20 +56,21 @@ static void run_sample(const Sample *sample) {
   }
 }
 
-// Runs a lane up to node `last`, and other lanes only as far as it must, so that a missing wait shows.
-static void run_lane(Context *context, const NativeGraph *graph, int lane, int last, int *done) {
-  while (done[lane] < last && !context->lost) {
-    const GraphNode *node = &graph->nodes[done[lane]++];
-    if (node->lane != lane) continue;
-    for (int other = 0; other < GRAPH_LANES; other++)
-      run_lane(context, graph, other, node->after[other], done);
+// Runs a track up to node `last`, and other tracks only as far as it must, so that a missing wait shows.
+static void run_track(Context *context, const NativeGraph *graph, int track, int last, int *done) {
+  while (done[track] < last && !context->lost) {
+    const GraphNode *node = &graph->nodes[done[track]++];
+    if (node->track != track) continue;
+    for (int other = 0; other < GRAPH_TRACKS; other++)
+      run_track(context, graph, other, node->after[other], done);
     cpu_execute(context, &node->command);
   }
 }
 
 static void run_graph(Context *context, const NativeGraph *graph) {
-  int done[GRAPH_LANES] = {0};
-  for (int lane = GRAPH_LANES - 1; lane >= 0; lane--) run_lane(context, graph, lane, graph->count, done);
+  int done[GRAPH_TRACKS] = {0};
+  for (int track = GRAPH_TRACKS - 1; track >= 0; track--)
+    run_track(context, graph, track, graph->count, done);
 }
 
 void cpu_execute(Context *context, const Command *command) {

@@ -1,13 +1,13 @@
-// Captures a finished list of commands as a CUDA graph, with a private stream for each lane.
+// Captures a finished list of commands as a CUDA graph, with a private stream for each track.
 #include <stdlib.h>
 
 #include "backend/gpu/gpu.h"
 
 typedef struct {
   Context *context;
-  CUstream lanes[GRAPH_LANES];
-  int lane_count;
-  CUevent join, *after; // for each node that another lane waits for
+  CUstream tracks[GRAPH_TRACKS];
+  int track_count;
+  CUevent join, *after; // for each node that another track waits for
 } Capture;
 
 static Status check(const Capture *capture, CUresult result) {
@@ -15,44 +15,44 @@ static Status check(const Capture *capture, CUresult result) {
 }
 
 static Status follow(const Capture *capture, int follower, int leader) {
-  TRY(check(capture, cu.EventRecord(capture->join, capture->lanes[leader])));
-  return check(capture, cu.StreamWaitEvent(capture->lanes[follower], capture->join, 0));
+  TRY(check(capture, cu.EventRecord(capture->join, capture->tracks[leader])));
+  return check(capture, cu.StreamWaitEvent(capture->tracks[follower], capture->join, 0));
 }
 
 static Status prepare(Capture *capture, const GraphNode *nodes, int count) {
   TRY(check(capture, cu.EventCreate(&capture->join, CU_EVENT_DISABLE_TIMING)));
   for (const GraphNode *node = nodes; node < nodes + count; node++) {
-    capture->lane_count = (int)max64(capture->lane_count, node->lane + 1);
-    for (int lane = 0; lane < GRAPH_LANES; lane++)
-      if (node->after[lane] && !capture->after[node->after[lane]])
-        TRY(check(capture, cu.EventCreate(&capture->after[node->after[lane]], CU_EVENT_DISABLE_TIMING)));
+    capture->track_count = (int)max64(capture->track_count, node->track + 1);
+    for (int track = 0; track < GRAPH_TRACKS; track++)
+      if (node->after[track] && !capture->after[node->after[track]])
+        TRY(check(capture, cu.EventCreate(&capture->after[node->after[track]], CU_EVENT_DISABLE_TIMING)));
   }
-  for (int lane = 0; lane < capture->lane_count; lane++)
-    TRY(check(capture, cu.StreamCreateWithPriority(&capture->lanes[lane], CU_STREAM_NON_BLOCKING, 0)));
+  for (int track = 0; track < capture->track_count; track++)
+    TRY(check(capture, cu.StreamCreateWithPriority(&capture->tracks[track], CU_STREAM_NON_BLOCKING, 0)));
   return OK;
 }
 
 static Status replay(const Capture *capture, const GraphNode *nodes, int count) {
-  for (int lane = 1; lane < capture->lane_count; lane++) TRY(follow(capture, lane, 0));
+  for (int track = 1; track < capture->track_count; track++) TRY(follow(capture, track, 0));
   for (int number = 1; number <= count; number++) {
     const GraphNode *node = &nodes[number - 1];
-    CUstream stream = capture->lanes[node->lane];
-    for (int lane = 0; lane < GRAPH_LANES; lane++)
-      if (node->after[lane])
-        TRY(check(capture, cu.StreamWaitEvent(stream, capture->after[node->after[lane]], 0)));
+    CUstream stream = capture->tracks[node->track];
+    for (int track = 0; track < GRAPH_TRACKS; track++)
+      if (node->after[track])
+        TRY(check(capture, cu.StreamWaitEvent(stream, capture->after[node->after[track]], 0)));
     TRY(gpu_run(capture->context, (NativeStream *)stream, &node->command));
     if (capture->after[number]) TRY(check(capture, cu.EventRecord(capture->after[number], stream)));
   }
-  for (int lane = 1; lane < capture->lane_count; lane++) TRY(follow(capture, 0, lane));
+  for (int track = 1; track < capture->track_count; track++) TRY(follow(capture, 0, track));
   return OK;
 }
 
 static Status build(Capture *capture, const GraphNode *nodes, int count, CUgraphExec *executable) {
   TRY(prepare(capture, nodes, count));
-  TRY(check(capture, cu.StreamBeginCapture(capture->lanes[0], CU_STREAM_CAPTURE_MODE_RELAXED)));
+  TRY(check(capture, cu.StreamBeginCapture(capture->tracks[0], CU_STREAM_CAPTURE_MODE_RELAXED)));
   Status status = replay(capture, nodes, count);
   CUgraph graph = NULL;
-  CUresult ended = cu.StreamEndCapture(capture->lanes[0], &graph);
+  CUresult ended = cu.StreamEndCapture(capture->tracks[0], &graph);
   if (status == OK) status = check(capture, ended);
   if (status == OK) status = check(capture, cu.GraphInstantiateWithFlags(executable, graph, 0));
   if (graph) cu.GraphDestroy(graph);
@@ -61,13 +61,13 @@ static Status build(Capture *capture, const GraphNode *nodes, int count, CUgraph
 
 static Status create(Context *context, const GraphNode *nodes, int count, NativeGraph **graph) {
   Capture capture = {
-      .context = context, .lane_count = 1, .after = calloc((size_t)count + 1, sizeof(CUevent))};
+      .context = context, .track_count = 1, .after = calloc((size_t)count + 1, sizeof(CUevent))};
   if (!capture.after) return no_host_memory();
   Status status = build(&capture, nodes, count, (CUgraphExec *)graph);
   for (int number = 1; number <= count; number++)
     if (capture.after[number]) cu.EventDestroy(capture.after[number]);
-  for (int lane = 0; lane < GRAPH_LANES; lane++)
-    if (capture.lanes[lane]) cu.StreamDestroy(capture.lanes[lane]);
+  for (int track = 0; track < GRAPH_TRACKS; track++)
+    if (capture.tracks[track]) cu.StreamDestroy(capture.tracks[track]);
   if (capture.join) cu.EventDestroy(capture.join);
   free(capture.after);
   return status;
