@@ -188,6 +188,7 @@ void open_creation(lua_State *L);
 void open_arrays(lua_State *L);
 void open_textures(lua_State *L);
 void open_files(lua_State *L);
+void open_terminal(lua_State *L);
 void open_folders(lua_State *L);
 void open_graphs(lua_State *L);
 void open_compute(lua_State *L);

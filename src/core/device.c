@@ -1,10 +1,30 @@
 #include "core/device.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-Status runtime_device(Runtime *runtime, const Backend *backend, int id, Device **found) {
+Status gpus_count(int *count, const char **absent) { return gpu_backend.count(count, absent); }
+
+void gpu_versions(int *toolkit, int *driver) { gpu_backend.versions(toolkit, driver); }
+
+static Status check_id(const Backend *backend, int64_t id) {
+  int count;
+  const char *absent;
+  TRY(backend->count(&count, &absent));
+  if (count == 0)
+    return invalid("there is no %s:%" PRId64 ": %s [CUDA_ERROR_NO_DEVICE]", backend->kind, id, absent);
+  if (id < 0 || id >= count)
+    return invalid("there is no %s:%" PRId64 ": the ids run from 0 to %d [CUDA_ERROR_INVALID_DEVICE]",
+                   backend->kind, id, count - 1);
+  return OK;
+}
+
+Status runtime_device(Runtime *runtime, DeviceKind kind, int64_t wanted_id, Device **found) {
+  const Backend *backend = kind == DEVICE_GPU ? &gpu_backend : &cpu_backend;
+  TRY(check_id(backend, wanted_id));
+  int id = (int)wanted_id;
   for (*found = runtime->devices; *found; *found = (*found)->next)
     if ((*found)->backend == backend && (*found)->id == id) return OK;
 
@@ -70,6 +90,19 @@ Status device_prepare(Device *device) {
   if (status == OK) status = stream_create(device, 0, true, &device->reader);
   if (status != OK) close_device(device);
   return status;
+}
+
+Status device_memory(Device *device, int64_t *free_bytes, int64_t *cached_bytes) {
+  retired_poll(device);
+  TRY(BACKEND(device, memory_info, free_bytes, cached_bytes));
+  *cached_bytes += device->pool.small_bytes;
+  return OK;
+}
+
+const char *device_attribute_at(const Device *device, int index, int *value, bool *is_known) {
+  const char *name = device->backend->attribute_name(index);
+  *is_known = name && device->backend->attribute(device->id, index, value);
+  return name;
 }
 
 int device_attribute(const Device *device, const char *name) {

@@ -43,8 +43,15 @@ struct Runtime {
 
 #define BACKEND(device, operation, ...) ((device)->backend->operation((device)->context, __VA_ARGS__))
 
-// The one Device with this id, which the back end has counted.
-Status runtime_device(Runtime *runtime, const Backend *backend, int id, Device **device);
+typedef enum { DEVICE_CPU, DEVICE_GPU } DeviceKind;
+
+// With no GPUs, `*absent` says why.
+Status gpus_count(int *count, const char **absent);
+// As 1000 * major + 10 * minor, or 0 where absent.
+void gpu_versions(int *toolkit, int *driver);
+
+// The one Device with this id.
+Status runtime_device(Runtime *runtime, DeviceKind kind, int64_t id, Device **device);
 void runtime_close(Runtime *runtime);
 
 static inline bool device_is_inherited(const Device *device) {
@@ -58,6 +65,10 @@ static inline Status device_use(Device *device) {
                                                                                    : device_prepare(device);
 }
 
+static inline const char *device_kind_name(const Device *device) { return device->backend->kind; }
+Status device_memory(Device *device, int64_t *free_bytes, int64_t *cached_bytes);
+// Gives the attribute's name, or NULL after the last.
+const char *device_attribute_at(const Device *device, int index, int *value, bool *is_known);
 // Gives -1 for an attribute that the device does not have.
 int device_attribute(const Device *device, const char *name);
 // Started on first use. NULL without memory.

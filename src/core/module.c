@@ -40,6 +40,16 @@ Status module_function(Module *module, const char *symbol, Function *function) {
   return BACKEND(device, module_function, module->native, symbol, &function->native, &function->info);
 }
 
+Status module_global(Module *module, const char *symbol, char **address, int64_t *bytes) {
+  return BACKEND(module->storage.resource.device, module_global, module->native, symbol, address, bytes);
+}
+
+Status function_occupancy(const Function *function, const Launch *launch, int *blocks) {
+  int threads = (int)(launch->block[0] * launch->block[1] * launch->block[2]);
+  return BACKEND(function->module->storage.resource.device, function_occupancy, function->native, threads,
+                 (int)launch->shared_bytes, blocks);
+}
+
 // Up to 256 threads, with a warp along x, so that its accesses are contiguous.
 static void choose_block(const Function *function, const int64_t size[3], int64_t block[3]) {
   block[2] = size[2] > 1 ? 2 : 1;

@@ -25,6 +25,10 @@ typedef struct {
 
 Status module_load(Device *device, const char *image, size_t size, bool has_variables, Module **module);
 Status module_function(Module *module, const char *symbol, Function *function);
+// The bytes are -1 where the back end cannot tell.
+Status module_global(Module *module, const char *symbol, char **address, int64_t *bytes);
+// How many blocks of the launch a multiprocessor holds.
+Status function_occupancy(const Function *function, const Launch *launch, int *blocks);
 
 // Checks the sizes against the limits, and fills in the launch. An empty launch has a 0 in its grid.
 Status function_plan(const Function *function, const Geometry *geometry, Launch *launch);

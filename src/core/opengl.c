@@ -63,3 +63,9 @@ Status gl_map(Registration *registration, Stream *stream, Resource **made, int64
   *bytes = mapping.bytes;
   return OK;
 }
+
+Status gl_find_devices(const Device *device, int *ids, int room, int *count) {
+  if (!device->backend->opengl)
+    return invalid("OpenGL sharing needs a GPU, and the current device is the CPU device %s", device->label);
+  return device->backend->opengl->devices(ids, room, count);
+}

@@ -1,5 +1,4 @@
 // The device userdata, and finding devices by id.
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,37 +17,30 @@ void push_device(lua_State *L, Device *device) {
   lua_remove(L, -2);
 }
 
-static Device *find_device(lua_State *L, const Backend *backend, int64_t id, const char *origin) {
-  int count;
-  const char *absent;
-  check(L, backend->count(&count, &absent));
-  if (count == 0)
-    raise_error(L, "%sthere is no %s:%" PRId64 ": %s [CUDA_ERROR_NO_DEVICE]", origin, backend->kind, id,
-                absent);
-  if (id < 0 || id >= count)
-    raise_error(L, "%sthere is no %s:%" PRId64 ": the ids run from 0 to %d [CUDA_ERROR_INVALID_DEVICE]",
-                origin, backend->kind, id, count - 1);
-  Device *device;
-  check(L, runtime_device(&state_of(L)->runtime, backend, (int)id, &device));
+static Device *find_device(lua_State *L, DeviceKind kind, int64_t id, const char *origin) {
+  Device *device = NULL;
+  Status status = runtime_device(&state_of(L)->runtime, kind, id, &device);
+  if (status == ERR_INVALID) raise_error(L, "%s%s", origin, failure_message());
+  check(L, status);
   return device;
 }
 
 static Device *parse_device(lua_State *L, const char *name, const char *origin) {
-  const Backend *backend = strncmp(name, "cpu", 3) == 0 ? &cpu_backend : &gpu_backend;
-  bool has_kind = strncmp(name, backend->kind, 3) == 0;
-  if (has_kind && !name[3]) return find_device(L, backend, 0, origin);
+  DeviceKind kind = strncmp(name, "cpu", 3) == 0 ? DEVICE_CPU : DEVICE_GPU;
+  bool has_kind = kind == DEVICE_CPU || strncmp(name, "gpu", 3) == 0;
+  if (has_kind && !name[3]) return find_device(L, kind, 0, origin);
   const char *digits = has_kind && name[3] == ':' ? name + 4 : name;
   size_t count = strspn(digits, "0123456789");
   if (count == 0 || count > 9 || digits[count])
     raise_error(L, "%sunknown device '%.40s': use \"gpu\", \"gpu:N\", \"cpu\" or \"cpu:N\"", origin, name);
-  return find_device(L, backend, strtol(digits, NULL, 10), origin);
+  return find_device(L, kind, strtol(digits, NULL, 10), origin);
 }
 
 Device *check_device(lua_State *L, int index) {
   Device **device = test_type(L, index, TYPE_DEVICE);
   if (device) return *device;
   if (lua_type(L, index) == LUA_TNUMBER)
-    return find_device(L, &gpu_backend, check_integer(L, index, "a GPU's id"), "");
+    return find_device(L, DEVICE_GPU, check_integer(L, index, "a GPU's id"), "");
   if (lua_type(L, index) != LUA_TSTRING)
     raise_expected(L, index, "a device", "a device, a name such as \"gpu:0\", or a GPU's id");
   return parse_device(L, check_string(L, index, "a device"), "");
@@ -59,9 +51,9 @@ Device *first_device(lua_State *L) {
   if (chosen && chosen[0]) return parse_device(L, chosen, "LUA_CUDA_DEVICE: ");
   int count;
   const char *absent;
-  check(L, gpu_backend.count(&count, &absent));
+  check(L, gpus_count(&count, &absent));
   if (count == 0) fprintf(stderr, "lua-cuda: using the CPU device, because %s\n", absent);
-  return find_device(L, count ? &gpu_backend : &cpu_backend, 0, "");
+  return find_device(L, count ? DEVICE_GPU : DEVICE_CPU, 0, "");
 }
 
 Device *device_option(lua_State *L, int options) {
@@ -109,18 +101,17 @@ static int measure_memory(lua_State *L) {
   Device *device = self_device(L);
   check(L, device_use(device));
   int64_t free_bytes, cached;
-  retired_poll(device);
-  check(L, BACKEND(device, memory_info, &free_bytes, &cached));
+  check(L, device_memory(device, &free_bytes, &cached));
   lua_pushinteger(L, free_bytes);
   lua_pushinteger(L, device->pool.used);
-  lua_pushinteger(L, cached + device->pool.small_bytes);
+  lua_pushinteger(L, cached);
   return 3;
 }
 
 // Gives the kind, id, name, uuid and total memory.
 static int identify(lua_State *L) {
   const Device *device = self_device(L);
-  lua_pushstring(L, device->backend->kind);
+  lua_pushstring(L, device_kind_name(device));
   lua_pushinteger(L, device->id);
   lua_pushstring(L, device->info.name);
   lua_pushstring(L, device->info.uuid[0] ? device->info.uuid : NULL);
@@ -130,14 +121,16 @@ static int identify(lua_State *L) {
 
 static int attributes(lua_State *L) {
   const Device *device = self_device(L);
-  const Backend *backend = device->backend;
   lua_newtable(L);
-  for (int i = 0, value; backend->attribute_name(i); i++) {
-    if (!backend->attribute(device->id, i, &value)) continue;
+  for (int i = 0;; i++) {
+    int value;
+    bool is_known;
+    const char *name = device_attribute_at(device, i, &value, &is_known);
+    if (!name) return 1;
+    if (!is_known) continue;
     lua_pushinteger(L, value);
-    lua_setfield(L, -2, backend->attribute_name(i));
+    lua_setfield(L, -2, name);
   }
-  return 1;
 }
 
 static int get_device(lua_State *L) {
@@ -148,14 +141,14 @@ static int get_device(lua_State *L) {
 static int device_count(lua_State *L) {
   int count;
   const char *absent;
-  check(L, gpu_backend.count(&count, &absent));
+  check(L, gpus_count(&count, &absent));
   lua_pushinteger(L, count);
   return 1;
 }
 
 static int versions(lua_State *L) {
   int toolkit, driver;
-  gpu_backend.versions(&toolkit, &driver);
+  gpu_versions(&toolkit, &driver);
   lua_pushinteger(L, toolkit);
   lua_pushinteger(L, driver);
   return 2;

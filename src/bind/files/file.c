@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -122,16 +121,6 @@ static int finish_write(lua_State *L) {
   return push_fault(L, file_finish_write(live(L, check_self(L, TYPE_WRITE))));
 }
 
-// (file): gives its columns and rows if it is a terminal.
-static int terminal_size(lua_State *L) {
-  const luaL_Stream *file = luaL_testudata(L, 1, LUA_FILEHANDLE);
-  struct winsize size;
-  if (!file || !file->closef || ioctl(fileno(file->f), TIOCGWINSZ, &size)) return 0;
-  lua_pushinteger(L, size.ws_col ? size.ws_col : 80);
-  lua_pushinteger(L, size.ws_row ? size.ws_row : 24);
-  return 2;
-}
-
 // Gives a file in memory, and a path to it for a library that writes only to paths; or nothing.
 static int memory_file(lua_State *L) {
   luaL_Stream *file = push_closed_file(L);
@@ -146,11 +135,9 @@ static int make_room(lua_State *L) {
 
 void open_files(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"open_file", open_file},       {"create_beside", create_beside},
-      {"commit_draft", commit_draft}, {"make_room_for_files", make_room},
-      {"read_bytes", read_bytes},     {"start_write", start_write},
-      {"finish_write", finish_write}, {"terminal_size", terminal_size},
-      {"memory_file", memory_file},   {NULL, NULL},
+      {"open_file", open_file},           {"create_beside", create_beside}, {"commit_draft", commit_draft},
+      {"make_room_for_files", make_room}, {"read_bytes", read_bytes},       {"start_write", start_write},
+      {"finish_write", finish_write},     {"memory_file", memory_file},     {NULL, NULL},
   };
   static const luaL_Reg draft_metamethods[] = {
       {"__gc", discard_draft}, {"__close", discard_draft}, {NULL, NULL}};

@@ -321,8 +321,7 @@ int kernel_occupancy(lua_State *L) {
   Launch planned;
   check(L, function_plan(&entry->function, &geometry, &planned));
   int threads = (int)(planned.block[0] * planned.block[1] * planned.block[2]), blocks = 0;
-  check(L,
-        BACKEND(device, function_occupancy, planned.function, threads, (int)planned.shared_bytes, &blocks));
+  check(L, function_occupancy(&entry->function, &planned, &blocks));
   lua_pushinteger(L, blocks);
   lua_pushnumber(L, (double)(blocks * round_up(threads, 32)) /
                         device_attribute(device, "max_threads_per_multiprocessor"));

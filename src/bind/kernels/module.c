@@ -91,7 +91,7 @@ static int find_global(lua_State *L) {
   Resource *resource = &module->storage.resource;
   char *address;
   int64_t bytes;
-  check(L, BACKEND(resource->device, module_global, module->native, symbol, &address, &bytes));
+  check(L, module_global(module, symbol, &address, &bytes));
   buffer->layout =
       layout_packed(address, &(Shape){1, {bytes < 0 ? lua_tointeger(L, 3) : bytes}}, dtype_of(U8, 1));
   buffer->object.source = code->object.handle;

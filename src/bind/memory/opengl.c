@@ -9,10 +9,8 @@ enum { MAX_GL_DEVICES = 16 };
 
 // Finds the ids of the GPUs behind the current OpenGL context, and raises if there is none.
 static int find_gl_devices(lua_State *L, const Device *device, int ids[MAX_GL_DEVICES]) {
-  if (!device->backend->opengl)
-    raise_error(L, "OpenGL sharing needs a GPU, and the current device is the CPU device %s", device->label);
   int count = 0;
-  check(L, device->backend->opengl->devices(ids, MAX_GL_DEVICES, &count));
+  check(L, gl_find_devices(device, ids, MAX_GL_DEVICES, &count));
   return count;
 }
 
