@@ -33,9 +33,10 @@ C_OPTIONS := -std=gnu11 -D_GNU_SOURCE -fPIC -fvisibility=hidden -fno-plt -ffp-co
 LIBRARIES := -pthread -ldl -lm
 
 PLANNER := $(wildcard src/backend/gpu/plan*.c)
-SOURCES := $(wildcard src/base/*.c src/core/*.c src/compute/*.c src/bind/*.c src/bind/*/*.c src/backend/cpu/*.c) src/backend/nvrtc.c
+SOURCES := $(wildcard src/base/*.c src/core/*.c src/compute/*.c src/bind/*.c src/bind/*/*.c src/backend/cpu/*.c \
+  src/backend/cpu/libraries/*.c) src/backend/command.c src/backend/nvrtc.c
 ifneq ($(CUDA_INCLUDE),)
-SOURCES += $(wildcard src/backend/gpu/*.c)
+SOURCES += $(wildcard src/backend/gpu/*.c src/backend/gpu/libraries/*.c)
 # One architecture for each family from sm_75 on.
 CUDA_ARCHS ?= $(shell $(NVCC) --list-gpu-code | sed -nE 's/^sm_(75|[89]0|1[0-9]0)$$/\1/p' | sort -n)
 CUDA_ARCHS := $(strip $(CUDA_ARCHS))

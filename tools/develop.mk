@@ -25,7 +25,7 @@ repl: all ## open Lua with the module loaded
 	@$(ENVIRONMENT) $(LUA) -l cuda
 
 BASE_OBJECTS := $(call objects,$(wildcard src/base/*.c))
-spec-modules: $(addprefix $(BUILD)/spec/native/,oracle.so host.so emulator.so opengl.so neighbour.so) \
+spec-modules: $(addprefix $(BUILD)/spec/native/,oracle.so host.so emulator.so opengl.so neighbour.so routine.so) \
   $(BUILD)/failing/cuda/core.so $(if $(CUDA_INCLUDE),$(BUILD)/stand-in/libcuda.so.1)
 
 # The module again, with a CPU back end and a heap that fail on request, and the fibers of other architectures.

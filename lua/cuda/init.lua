@@ -5,7 +5,7 @@ core.set_folder(debug.getinfo(1, "S").source:match("^(.*[/\\])"))
 local api = require("cuda.support.api")
 api._VERSION = "0.1.0"
 api.empty = core.unwritten
-for _, name in ipairs({ "zeros", "ones", "full", "wrap", "type" }) do
+for _, name in ipairs({ "zeros", "ones", "full", "wrap", "concat", "stack", "type" }) do
   api[name] = core[name]
 end
 

@@ -39,6 +39,7 @@ int phase;
 
 #include "kernels/fill.cu"
 #include "kernels/general.cu"
+#include "kernels/join.cu"
 #include "kernels/rows.cu"
 #include "kernels/tile.cu"
 
@@ -64,6 +65,6 @@ void emulate(const std::string &name, const void *parameters, uint32_t blocks, u
   // clang-format off
   FOR_EACH_SIZE_PAIR(OFFER_PAIR)
   OFFER_SIZE(1) OFFER_SIZE(2) OFFER_SIZE(4) OFFER_SIZE(8) OFFER_SIZE(16)
-  OFFER(rows_bytes) OFFER(general_16_16) OFFER(tile_convert) OFFER(sequence)
+  OFFER(rows_bytes) OFFER(general_16_16) OFFER(tile_convert) OFFER(sequence) OFFER(join)
   // clang-format on
 }

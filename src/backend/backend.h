@@ -14,9 +14,9 @@ typedef struct {
 } FunctionInfo;
 
 // One Lua state's use of one device. Each back end extends it.
-typedef struct {
+struct Context {
   const char *lost; // set for good by a fault that the device does not survive
-} Context;
+};
 
 static inline Status context_status(const Context *context) {
   return context->lost ? fail(ERR_DEVICE, "%s", context->lost) : OK;
@@ -52,6 +52,8 @@ typedef struct {
   const char *kind;
   bool shares_host_memory;
   const OpenGl *opengl; // or NULL
+  const Routine *const
+      *libraries; // lists of routines. A NULL ends this, and a routine with no name each list
 
   // With no devices, `*absent` says why. A driver that is there and fails is an error.
   Status (*count)(int *count, const char **absent);

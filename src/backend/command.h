@@ -93,10 +93,33 @@ typedef struct {
 
 typedef struct {
   NativeFunction *function;
+  const char *label; // it lasts as long as the function
   uint32_t grid[3], block[3], shared_bytes;
   size_t argument_bytes;
   void *arguments; // laid out as the kernel's parameters; read before the back end returns
 } Launch;
+
+typedef struct Context Context;
+
+typedef union {
+  Layout buffer;
+  int64_t integer;
+  double real;
+} RoutineArgument;
+
+// Host code that queues work by itself, as an outside library's functions do. A graph runs it on a stream
+// of the graph's own, so it must give the library `stream` each time. The CPU device gives no stream, and
+// runs it when its turn has come.
+typedef struct {
+  const char *name;
+  Status (*run)(Context *context, NativeStream *stream, const RoutineArgument *arguments, int count);
+} Routine;
+
+typedef struct {
+  const Routine *routine;
+  int count;
+  RoutineArgument *arguments; // read before the back end returns
+} RoutineCall;
 
 typedef enum {
   COMMAND_FILL,
@@ -105,6 +128,7 @@ typedef enum {
   COMMAND_ARRAY_COPY,
   COMMAND_SAMPLE,
   COMMAND_LAUNCH,
+  COMMAND_ROUTINE,
   COMMAND_GRAPH,
   COMMAND_RECORD,
   COMMAND_WAIT,
@@ -120,10 +144,17 @@ typedef struct {
     ArrayCopy array_copy;
     Sample sample;
     Launch launch;
+    RoutineCall call;
     NativeGraph *graph;
     NativeEvent *event;
   };
 } Command;
+
+// What errors and tools call the work.
+const char *command_label(const Command *command);
+// Whoever keeps a command copies its payload, the arguments that lie in the caller's memory.
+size_t command_payload_bytes(const Command *command);
+void command_move_payload(Command *command, void *room);
 
 enum { GRAPH_TRACKS = 8 };
 
@@ -131,5 +162,6 @@ enum { GRAPH_TRACKS = 8 };
 // of other tracks that it names.
 typedef struct {
   Command command;
+  void *payload; // the graph's own copy, or NULL
   int track, after[GRAPH_TRACKS];
 } GraphNode;

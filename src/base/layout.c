@@ -108,6 +108,15 @@ void layout_narrow(Layout *layout, int axis, int64_t first, int64_t count, int64
   layout->shape.extents[axis] = count;
 }
 
+void layout_insert_axis(Layout *layout, int axis) {
+  for (int later = layout->shape.ndim++; later > axis; later--) {
+    layout->shape.extents[later] = layout->shape.extents[later - 1];
+    layout->strides[later] = layout->strides[later - 1];
+  }
+  layout->shape.extents[axis] = 1;
+  layout->strides[axis] = 0;
+}
+
 void layout_drop_axis(Layout *layout, int axis) {
   for (layout->shape.ndim--; axis < layout->shape.ndim; axis++) {
     layout->shape.extents[axis] = layout->shape.extents[axis + 1];

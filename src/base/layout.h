@@ -62,6 +62,8 @@ bool layouts_may_overlap(const Layout *a, const Layout *b);
 uint64_t layout_address_bits(const Layout *layout);
 
 void layout_narrow(Layout *layout, int axis, int64_t first, int64_t count, int64_t step);
+// The layout has fewer than MAX_AXES. The new axis has one position.
+void layout_insert_axis(Layout *layout, int axis);
 void layout_drop_axis(Layout *layout, int axis);
 void layout_flip(Layout *layout, int axis);
 void layout_swap_axes(Layout *layout, int a, int b);

@@ -111,7 +111,7 @@ typedef struct {
   const char *name;
   Type type;
   bool is_object, has_views;
-  const luaL_Reg *methods[3], *metamethods;
+  const luaL_Reg *methods[4], *metamethods;
   const Property *properties;
 } Class;
 
@@ -185,6 +185,8 @@ void open_scopes(lua_State *L);
 void open_streams(lua_State *L);
 void open_buffers(lua_State *L);
 void open_creation(lua_State *L);
+void open_joins(lua_State *L);
+void open_routines(lua_State *L);
 void open_arrays(lua_State *L);
 void open_textures(lua_State *L);
 void open_files(lua_State *L);

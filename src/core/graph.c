@@ -18,8 +18,7 @@ static void destroy_graph(Resource *resource) {
   Runtime *runtime = resource->device->runtime;
   if (runtime->recording == graph) runtime->recording = NULL; // the Lua state is closing in the middle of it
   if (graph->native) BACKEND(resource->device, graph_destroy, graph->native);
-  for (int i = 0; i < graph->node_count; i++)
-    if (graph->nodes[i].command.kind == COMMAND_LAUNCH) free(graph->nodes[i].command.launch.arguments);
+  for (int i = 0; i < graph->node_count; i++) free(graph->nodes[i].payload);
   for (int i = 0; i < graph->resource_count; i++) resource_release(graph->resources[i].resource);
   for (int i = 0; i < graph->saved_count; i++) view_release(&graph->saved[i].backup);
   if (graph->launch_count.storage) view_release(&graph->launch_count);
@@ -113,10 +112,10 @@ Status graph_record(Graph *graph, const Stream *stream, const Command *command, 
               sizeof(GraphResource)));
   GraphNode *node = &graph->nodes[graph->node_count];
   *node = (GraphNode){.command = *command, .track = track};
-  if (command->kind == COMMAND_LAUNCH) {
-    node->command.launch.arguments = malloc(command->launch.argument_bytes + 1);
-    if (!node->command.launch.arguments) return no_host_memory();
-    memcpy(node->command.launch.arguments, command->launch.arguments, command->launch.argument_bytes);
+  if (command_payload_bytes(command)) {
+    node->payload = malloc(command_payload_bytes(command));
+    if (!node->payload) return no_host_memory();
+    command_move_payload(&node->command, node->payload);
   }
 
   int *reached = graph->reached[track], number = ++graph->node_count;

@@ -1,11 +1,34 @@
 #include "core/module.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "core/device.h"
 
+struct Label {
+  Label *next;
+  char text[];
+};
+
+static const char *keep_label(Module *module, const char *text) {
+  for (const Label *label = module->labels; label; label = label->next)
+    if (strcmp(label->text, text) == 0) return label->text;
+  size_t bytes = strlen(text) + 1;
+  Label *label = malloc(sizeof *label + bytes);
+  if (!label) return NULL;
+  label->next = module->labels;
+  module->labels = label;
+  return memcpy(label->text, text, bytes);
+}
+
 static void destroy_module(Resource *resource) {
-  BACKEND(resource->device, module_unload, ((Module *)resource)->native);
+  Module *module = (Module *)resource;
+  BACKEND(resource->device, module_unload, module->native);
+  for (Label *label = module->labels, *next; label; label = next) {
+    next = label->next;
+    free(label);
+  }
   resource_delete(resource);
 }
 
@@ -23,11 +46,13 @@ Status module_load(Device *device, const char *image, size_t size, bool has_vari
   return status;
 }
 
-Status module_function(Module *module, const char *symbol, Function *function) {
+Status module_function(Module *module, const char *symbol, const char *label, Function *function) {
   static const char *const grid_limits[] = {"max_grid_dim_x", "max_grid_dim_y", "max_grid_dim_z"};
   static const char *const block_limits[] = {"max_block_dim_x", "max_block_dim_y", "max_block_dim_z"};
   Device *device = module->storage.resource.device;
   function->module = module;
+  function->label = keep_label(module, label);
+  if (!function->label) return no_host_memory();
   for (int i = 0; i < 3; i++) {
     function->max_grid[i] = device_attribute(device, grid_limits[i]);
     function->max_block[i] = device_attribute(device, block_limits[i]);
@@ -83,6 +108,7 @@ Status function_plan(const Function *function, const Geometry *geometry, Launch 
                    geometry->shared_bytes, function->info.shared_bytes, function->max_shared);
   launch->shared_bytes = (uint32_t)geometry->shared_bytes;
   launch->function = function->native;
+  launch->label = function->label;
   return OK;
 }
 

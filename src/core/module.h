@@ -3,16 +3,20 @@
 
 #include "core/storage.h"
 
+typedef struct Label Label;
+
 // A module is the storage of its globals, so launches and buffers over them are ordered alike.
 typedef struct {
   Storage storage;
   NativeModule *native;
-  Use use; // by a launch: a write if kernels can change a global
+  Use use;       // by a launch: a write if kernels can change a global
+  Label *labels; // of its functions, kept here because queued commands outlive a Function
 } Module;
 
 typedef struct {
   Module *module; // the owner of a Function keeps it alive
   NativeFunction *native;
+  const char *label;
   FunctionInfo info;
   int64_t max_grid[3], max_block[3], max_shared;
 } Function;
@@ -24,7 +28,7 @@ typedef struct {
 } Geometry;
 
 Status module_load(Device *device, const char *image, size_t size, bool has_variables, Module **module);
-Status module_function(Module *module, const char *symbol, Function *function);
+Status module_function(Module *module, const char *symbol, const char *label, Function *function);
 // The bytes are -1 where the back end cannot tell.
 Status module_global(Module *module, const char *symbol, char **address, int64_t *bytes);
 // How many blocks of the launch a multiprocessor holds.

@@ -133,3 +133,17 @@ typedef struct {
   int dimensions, layer, lanes, lane_size;
   uint8_t layered, linear_memory, is_float;
 } SampleParameters;
+
+enum { JOIN_PARTS = 128, JOIN_UNROLL = 4 };
+
+// Packed parts with equally many rows, which go side by side in the destination.
+typedef struct {
+  char *dst;
+  int64_t pitch;
+  uint32_t rows, unit; // the bytes of each access
+  Divider blocks;      // for each part
+  struct {
+    const char *src;
+    uint32_t offset, width; // in units: where it starts in a row of the destination, and its own rows
+  } parts[JOIN_PARTS];
+} JoinParameters;

@@ -239,7 +239,7 @@ function generate.build(plan, device, modes, packet, kept, reduced, wide, across
   end)
   local code, entries = compiler.load(artifact, device), {}
   for i, name in ipairs(names) do
-    entries[i] = core.find_entry(code, artifact.kernels[name].symbol)
+    entries[i] = core.find_entry(code, artifact.kernels[name].symbol, nil, { [0] = name })
   end
   return entries
 end

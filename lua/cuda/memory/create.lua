@@ -97,21 +97,8 @@ local function shaped_like(make)
   end
 end
 
-local empty_like = shaped_like(core.empty)
 api.empty_like = shaped_like(core.unwritten)
 api.zeros_like = shaped_like(core.zeros)
-
----@param options? table
----@return cuda.Buffer
-function Buffer:clone(options)
-  return empty_like(self, nil, options):copy(self)
-end
-
----@param dtype string
----@return cuda.Buffer
-function Buffer:astype(dtype)
-  return empty_like(self, core.dtype(dtype).name):copy(self)
-end
 
 ---@param place cuda.Device|string|integer
 ---@return cuda.Buffer
@@ -121,70 +108,4 @@ function Buffer:to(place)
   end
   check.type(place, "where a buffer goes", "device", "string", "number")
   return Buffer.clone(self, { device = place, memory = "device" })
-end
-
----@param list any
----@return cuda.Buffer first
-local function check_parts(list)
-  local first = check.type(check.type(list, "the buffers", "table")[1], "the first of the list", "buffer")
-  for i = 2, #list do
-    local part = check.type(list[i], "entry " .. i .. " of the list", "buffer")
-    if part.dtype ~= first.dtype then
-      check.fail("buffer %d is %s and the first is %s; convert one with :astype", i, part.dtype, first.dtype)
-    elseif part.device ~= first.device then
-      check.fail("buffer %d is on %s and the first is on %s", i, part.device, first.device)
-    end
-  end
-  return first
-end
-
----@param axis integer
----@param index any
----@return table
-local function key_along(axis, index)
-  local key = {}
-  for i = 1, axis do
-    key[i] = i == axis and index or {}
-  end
-  return key
-end
-
----@param list cuda.Buffer[]
----@param axis? integer
----@return cuda.Buffer
-function api.concat(list, axis)
-  local first = check_parts(list)
-  axis = check.position(axis == nil and 1 or axis, first.ndim, "an axis")
-  local shape, ends = first.shape, { [0] = 0 }
-  for i = 1, #list do
-    local part = list[i].shape
-    ends[i] = ends[i - 1] + (part[axis] or 0)
-    shape[axis] = part[axis]
-    if part ~= shape or #part ~= first.ndim then
-      check.fail("cannot join shapes %s and %s along axis %d", first.shape, part, axis)
-    end
-  end
-  shape[axis] = ends[#ends]
-  local joined = core.empty(shape, first.dtype, { device = first.device, memory = first.memory })
-  for i = 1, #ends do
-    joined[key_along(axis, { ends[i - 1] + 1, ends[i] })] = list[i]
-  end
-  return joined
-end
-
----@param list cuda.Buffer[]
----@param axis? integer
----@return cuda.Buffer
-function api.stack(list, axis)
-  local first = check_parts(list)
-  axis = check.position(axis == nil and 1 or axis, first.ndim + 1, "an axis")
-  local shape, parts = first.shape, {}
-  table.insert(shape, axis, 1)
-  for i = 1, #list do
-    if list[i].shape ~= first.shape then
-      check.fail("cannot stack shapes %s and %s", first.shape, list[i].shape)
-    end
-    parts[i] = list[i]:reshape(shape)
-  end
-  return api.concat(parts, axis)
 end

@@ -127,12 +127,13 @@ CUresult OccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction, int,
   return CUDA_SUCCESS;
 }
 
-// Only the prebuilt kernels are given a list of parameters, which points into a Plan.
+// Only the prebuilt kernels are given a list of parameters, which points into a Plan unless it is for a join.
 CUresult LaunchKernel(CUfunction function, unsigned blocks, unsigned, unsigned, unsigned, unsigned, unsigned,
                       unsigned shared_bytes, CUstream stream, void **parameters, void **) {
   BEGIN(CONTEXT);
   if (!parameters) return enqueue(stream, [] {});
-  std::string kept(static_cast<const char *>(parameters[0]), sizeof(Plan) - offsetof(Plan, fill));
+  size_t bytes = function->name == "join" ? sizeof(JoinParameters) : sizeof(Plan) - offsetof(Plan, fill);
+  std::string kept(static_cast<const char *>(parameters[0]), bytes);
   return enqueue(stream, [=, name = function->name] { emulate(name, kept.data(), blocks, shared_bytes); });
 }
 

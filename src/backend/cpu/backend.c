@@ -178,8 +178,11 @@ static void graph_destroy(Context *context, NativeGraph *graph) {
   free(graph);
 }
 
+static const Routine *const LIBRARIES[] = {cpu_own_routines, NULL};
+
 const Backend cpu_backend = {
     .kind = "cpu",
+    .libraries = LIBRARIES,
     .shares_host_memory = true,
     .count = count,
     .describe = describe,

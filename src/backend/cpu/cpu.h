@@ -12,7 +12,7 @@ typedef struct {
   int64_t allocated;
   Scheduler *scheduler;
   NativeStream *destroyed_streams; // with work that nothing has waited for
-  const char *problem;             // of a kernel, to be reported once by the next wait
+  char problem[512];               // of some work, to be reported once by the next wait
   char fault[512];
 } CpuContext;
 
@@ -33,6 +33,7 @@ struct NativeGraph {
 };
 
 // queue.c
+void cpu_report(CpuContext *cpu, const char *label, const char *problem);
 Status cpu_stream_create(Context *context, int priority, NativeStream **stream);
 void cpu_stream_destroy(Context *context, NativeStream *stream);
 void cpu_drop_destroyed_streams(CpuContext *cpu);
@@ -63,6 +64,9 @@ Status cpu_module_global(Context *context, NativeModule *module, const char *sym
                          int64_t *bytes);
 Status cpu_function_occupancy(Context *context, NativeFunction *function, int threads, int shared_bytes,
                               int *blocks);
+
+// libraries/
+extern const Routine cpu_own_routines[];
 
 // threads.c
 void cpu_launch(CpuContext *context, const Launch *launch);

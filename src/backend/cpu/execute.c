@@ -73,6 +73,11 @@ static void run_graph(Context *context, const NativeGraph *graph) {
     run_track(context, graph, track, graph->count, done);
 }
 
+static void run_routine(CpuContext *cpu, const RoutineCall *call) {
+  if (call->routine->run(&cpu->base, NULL, call->arguments, call->count) != OK)
+    cpu_report(cpu, call->routine->name, failure_message());
+}
+
 void cpu_execute(Context *context, const Command *command) {
   switch (command->kind) {
     case COMMAND_FILL: host_fill(&command->fill); break;
@@ -81,6 +86,7 @@ void cpu_execute(Context *context, const Command *command) {
     case COMMAND_ARRAY_COPY: run_array_copy(&command->array_copy); break;
     case COMMAND_SAMPLE: run_sample(&command->sample); break;
     case COMMAND_LAUNCH: cpu_launch((CpuContext *)context, &command->launch); break;
+    case COMMAND_ROUTINE: run_routine((CpuContext *)context, &command->call); break;
     case COMMAND_GRAPH: run_graph(context, command->graph); break;
     case COMMAND_RECORD:
     case COMMAND_WAIT:

@@ -1,5 +1,6 @@
 // Streams and events of the CPU device. A stream runs as late as it can, so that a missing wait gives
 // a wrong answer every time.
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,11 +37,16 @@ struct NativeStream {
   NativeStream *destroyed; // the next on the context's list
 };
 
+void cpu_report(CpuContext *cpu, const char *label, const char *problem) {
+  snprintf(cpu->problem, sizeof cpu->problem, "%.100s failed: %.400s", label, problem);
+}
+
 static Status status_after_waiting(Context *context) {
   CpuContext *cpu = (CpuContext *)context;
-  const char *problem = cpu->problem;
-  cpu->problem = NULL;
-  return problem ? fail(ERR_DEVICE, "%s", problem) : context_status(context);
+  if (!cpu->problem[0]) return context_status(context);
+  Status status = fail(ERR_DEVICE, "%s", cpu->problem);
+  cpu->problem[0] = 0;
+  return status;
 }
 
 static void signal_release(Signal *signal) {
@@ -102,19 +108,18 @@ static void append(Context *context, NativeStream *stream, Entry *entry) {
   if (++stream->length > MAX_QUEUED) run_first(context, stream);
 }
 
-static Entry *entry_new(const Command *command, const void *payload, size_t bytes) {
-  Entry *entry = malloc(sizeof *entry + bytes);
+static Entry *entry_new(const Command *command, size_t payload_bytes) {
+  Entry *entry = malloc(sizeof *entry + payload_bytes);
   if (!entry) return NULL;
   entry->next = NULL;
   entry->signal = NULL;
   entry->released = NULL;
   entry->command = *command;
-  if (bytes) memcpy(entry->payload, payload, bytes);
   return entry;
 }
 
 static Entry *event_entry(NativeStream *stream, const Command *command) {
-  Entry *entry = entry_new(command, NULL, 0);
+  Entry *entry = entry_new(command, 0);
   if (!entry) return NULL;
   NativeEvent *event = command->event;
   if (command->kind == COMMAND_RECORD) {
@@ -136,13 +141,13 @@ static Entry *entry_for(NativeStream *stream, const Command *command) {
   if (command->kind == COMMAND_RECORD || command->kind == COMMAND_WAIT) return event_entry(stream, command);
   if (command->kind == COMMAND_COPY && command->transfer.src_memory == MEMORY_PAGEABLE) {
     const Copy *copy = &command->transfer.copy;
-    Entry *entry = entry_new(command, copy->walk.src, (size_t)(copy->walk.axes[0].extent * copy->src_size));
-    if (entry) entry->command.transfer.copy.walk.src = (const char *)entry->payload;
+    size_t bytes = (size_t)(copy->walk.axes[0].extent * copy->src_size);
+    Entry *entry = entry_new(command, bytes);
+    if (entry) entry->command.transfer.copy.walk.src = memcpy(entry->payload, copy->walk.src, bytes);
     return entry;
   }
-  if (command->kind != COMMAND_LAUNCH) return entry_new(command, NULL, 0);
-  Entry *entry = entry_new(command, command->launch.arguments, command->launch.argument_bytes);
-  if (entry) entry->command.launch.arguments = entry->payload;
+  Entry *entry = entry_new(command, command_payload_bytes(command));
+  if (entry) command_move_payload(&entry->command, entry->payload);
   return entry;
 }
 
@@ -156,8 +161,7 @@ Status cpu_run(Context *context, NativeStream *stream, const Command *command) {
 }
 
 void cpu_release(Context *context, NativeStream *stream, char *memory, int64_t bytes) {
-  Entry *entry =
-      stream->pending_release + bytes <= MAX_PENDING_RELEASE ? entry_new(&(Command){0}, NULL, 0) : NULL;
+  Entry *entry = stream->pending_release + bytes <= MAX_PENDING_RELEASE ? entry_new(&(Command){0}, 0) : NULL;
   if (!entry) {
     run_all(context, stream);
     release_now(context, memory, bytes);

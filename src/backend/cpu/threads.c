@@ -119,8 +119,8 @@ static void fault(void *shared, CpuFault kind, const char *reason) {
   Scheduler *scheduler = shared;
   CpuContext *cpu = scheduler->context;
   snprintf(cpu->fault, sizeof cpu->fault,
-           "cpu:%d is lost, and the process must restart to use it: a kernel failed: %.300s [CUDA_ERROR_%s]",
-           cpu->id, reason, names[kind]);
+           "cpu:%d is lost, and the process must restart to use it: %.80s failed: %.300s [CUDA_ERROR_%s]",
+           cpu->id, scheduler->launch->label, reason, names[kind]);
   cpu->base.lost = cpu->fault;
   scheduler->failed = true;
   switch_for_good(&scheduler->resume);
@@ -168,7 +168,7 @@ static bool release_waiters(Scheduler *scheduler) {
 }
 
 static void stop(Scheduler *scheduler, const char *problem) {
-  scheduler->context->problem = problem;
+  cpu_report(scheduler->context, scheduler->launch->label, problem);
   scheduler->failed = true;
 }
 
@@ -180,12 +180,12 @@ static void run_block(Scheduler *scheduler) {
     if (fiber->stack)
       switch_to(&scheduler->resume, &fiber->resume);
     else if (!start_fiber(scheduler, fiber))
-      stop(scheduler, "a kernel failed: there is no memory for its threads [CUDA_ERROR_OUT_OF_MEMORY]");
+      stop(scheduler, "there is no memory for its threads [CUDA_ERROR_OUT_OF_MEMORY]");
   }
   while (scheduler->waiting && !scheduler->failed) {
     if (!release_waiters(scheduler))
       stop(scheduler,
-           "a kernel failed: a barrier cannot complete, because a warp function waits for lanes that are "
+           "a barrier cannot complete, because a warp function waits for lanes that are "
            "waiting elsewhere [CUDA_ERROR_LAUNCH_FAILED]");
     for (Thread *thread = scheduler->threads;
          thread < scheduler->threads + scheduler->count && !scheduler->failed; thread++) {
@@ -204,7 +204,7 @@ void cpu_launch(CpuContext *context, const Launch *launch) {
   if (!context->scheduler) context->scheduler = calloc(1, sizeof(Scheduler));
   Scheduler *scheduler = context->scheduler;
   if (!scheduler) {
-    context->problem = "a kernel failed: out of host memory [CUDA_ERROR_OUT_OF_MEMORY]";
+    cpu_report(context, launch->label, "out of host memory [CUDA_ERROR_OUT_OF_MEMORY]");
     return;
   }
   CpuHost *host = launch->function->host;

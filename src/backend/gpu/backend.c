@@ -100,8 +100,11 @@ static Status event_elapsed(Context *context, NativeEvent *start, NativeEvent *s
   return OK;
 }
 
+static const Routine *const LIBRARIES[] = {gpu_own_routines, NULL};
+
 const Backend gpu_backend = {
     .kind = "gpu",
+    .libraries = LIBRARIES,
     .opengl = &gpu_opengl,
     .count = count,
     .describe = describe,

@@ -66,6 +66,9 @@ Status gpu_prebuilt_kernel(GpuContext *gpu, const KernelName *kernel, CUfunction
 // run.c
 Status gpu_run(Context *context, NativeStream *stream, const Command *command);
 
+// libraries/
+extern const Routine gpu_own_routines[];
+
 // opengl.c
 extern const OpenGl gpu_opengl;
 

@@ -6,7 +6,15 @@
 
 enum { SECTOR = 32 }; // bytes; the least that the GPU moves to or from its memory
 
-typedef enum { FAMILY_FILL, FAMILY_ROWS, FAMILY_GENERAL, FAMILY_TILE, FAMILY_SAMPLE, FAMILY_COUNT } Family;
+typedef enum {
+  FAMILY_FILL,
+  FAMILY_ROWS,
+  FAMILY_GENERAL,
+  FAMILY_TILE,
+  FAMILY_SAMPLE,
+  FAMILY_JOIN,
+  FAMILY_COUNT
+} Family;
 
 // A kernel is `name`, `name_A` or `name_A_B` after the sizes that are not 0.
 typedef struct {

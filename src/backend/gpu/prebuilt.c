@@ -13,10 +13,11 @@ EMBED(rows);
 EMBED(general);
 EMBED(tile);
 EMBED(sample);
+EMBED(join);
 
 static Status load_family(GpuContext *gpu, Family family, CUmodule *module) {
-  static const char *const images[FAMILY_COUNT] = {fill_fatbin, rows_fatbin, general_fatbin, tile_fatbin,
-                                                   sample_fatbin};
+  static const char *const images[FAMILY_COUNT] = {fill_fatbin, rows_fatbin,   general_fatbin,
+                                                   tile_fatbin, sample_fatbin, join_fatbin};
   static CUmodule modules[MAX_GPUS][FAMILY_COUNT];
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   pthread_mutex_lock(&lock);

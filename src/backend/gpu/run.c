@@ -8,10 +8,13 @@ enum { SMALL_FILL_BYTES = 1 << 22, MIN_ENGINE_ROW = 512, MAX_STRIDING_BLOCKS = 1
 typedef struct {
   GpuContext *gpu;
   CUstream stream;
+  const Command *command;
 } Target;
 
-static Status check(const Target *target, CUresult result, const char *doing) {
-  return gpu_check(&target->gpu->base, result, doing);
+static Status check(const Target *target, CUresult result) {
+  if (result == CUDA_SUCCESS) return OK;
+  return gpu_failure(&target->gpu->base, result,
+                     text_of("queuing %.150s", command_label(target->command)).text);
 }
 
 static Status launch_plan(void *where, const Plan *plan) {
@@ -19,10 +22,8 @@ static Status launch_plan(void *where, const Plan *plan) {
   CUfunction function;
   TRY(gpu_prebuilt_kernel(target->gpu, &plan->kernel, &function));
   void *parameters[] = {(void *)&plan->fill};
-  return check(target,
-               cu.LaunchKernel(function, plan->blocks, 1, 1, KERNEL_THREADS, 1, 1, plan->shared_bytes,
-                               target->stream, parameters, NULL),
-               "launching a prebuilt kernel");
+  return check(target, cu.LaunchKernel(function, plan->blocks, 1, 1, KERNEL_THREADS, 1, 1, plan->shared_bytes,
+                                       target->stream, parameters, NULL));
 }
 
 static Status run_fill(Target *target, const Fill *fill) {
@@ -37,17 +38,15 @@ static Status run_fill(Target *target, const Fill *fill) {
   CUresult result = (dst | bytes) % 4 == 0 ? cu.MemsetD32Async(dst, word, bytes / 4, target->stream)
                     : fill->period == 2    ? cu.MemsetD16Async(dst, (uint16_t)word, bytes / 2, target->stream)
                                            : cu.MemsetD8Async(dst, (uint8_t)word, bytes, target->stream);
-  return check(target, result, "a fill");
+  return check(target, result);
 }
 
 static Status download_pageable(Target *target, char *dst, CUdeviceptr src, size_t bytes) {
   GpuContext *gpu = target->gpu;
   bool bounce = bytes <= BOUNCE_BYTES;
-  if (bounce && !gpu->bounce)
-    TRY(check(target, cu.MemHostAlloc((void **)&gpu->bounce, BOUNCE_BYTES, 0), "a download"));
-  TRY(check(target, cu.MemcpyDtoHAsync(bounce ? gpu->bounce : dst, src, bytes, target->stream),
-            "a download"));
-  TRY(check(target, cu.StreamSynchronize(target->stream), "a download"));
+  if (bounce && !gpu->bounce) TRY(check(target, cu.MemHostAlloc((void **)&gpu->bounce, BOUNCE_BYTES, 0)));
+  TRY(check(target, cu.MemcpyDtoHAsync(bounce ? gpu->bounce : dst, src, bytes, target->stream)));
+  TRY(check(target, cu.StreamSynchronize(target->stream)));
   if (bounce) memcpy(dst, gpu->bounce, bytes);
   return OK;
 }
@@ -73,8 +72,8 @@ static Status run_transfer(Target *target, const Transfer *transfer) {
   size_t width = (size_t)(walk->axes[0].extent * copy->dst_size);
   if (transfer->dst_memory == MEMORY_PAGEABLE) return download_pageable(target, walk->dst, src, width);
   if (transfer->src_memory == MEMORY_PAGEABLE)
-    return check(target, cu.MemcpyHtoDAsync(dst, walk->src, width, target->stream), "an upload");
-  if (walk->ndim == 1) return check(target, cu.MemcpyAsync(dst, src, width, target->stream), "a transfer");
+    return check(target, cu.MemcpyHtoDAsync(dst, walk->src, width, target->stream));
+  if (walk->ndim == 1) return check(target, cu.MemcpyAsync(dst, src, width, target->stream));
   CUDA_MEMCPY2D rows = {.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
                         .srcDevice = src,
                         .srcPitch = (size_t)walk->axes[1].src,
@@ -83,7 +82,7 @@ static Status run_transfer(Target *target, const Transfer *transfer) {
                         .dstPitch = (size_t)walk->axes[1].dst,
                         .WidthInBytes = width,
                         .Height = (size_t)walk->axes[1].extent};
-  return check(target, cu.Memcpy2DAsync(&rows, target->stream), "a transfer");
+  return check(target, cu.Memcpy2DAsync(&rows, target->stream));
 }
 
 static Status run_array_copy(Target *target, const ArrayCopy *copy) {
@@ -104,7 +103,7 @@ static Status run_array_copy(Target *target, const ArrayCopy *copy) {
   described.WidthInBytes = (size_t)(box->size[0] * copy->element_size);
   described.Height = (size_t)box->size[1];
   described.Depth = (size_t)box->size[2];
-  return check(target, cu.Memcpy3DAsync(&described, target->stream), "an array copy");
+  return check(target, cu.Memcpy3DAsync(&described, target->stream));
 }
 
 static uint32_t striding_blocks(int64_t count, int per_thread) {
@@ -144,12 +143,11 @@ static Status run_launch(Target *target, const Launch *launch) {
   const uint32_t *grid = launch->grid, *block = launch->block;
   return check(target,
                cu.LaunchKernel((CUfunction)launch->function, grid[0], grid[1], grid[2], block[0], block[1],
-                               block[2], launch->shared_bytes, target->stream, NULL, bytes ? packed : NULL),
-               "launching a kernel");
+                               block[2], launch->shared_bytes, target->stream, NULL, bytes ? packed : NULL));
 }
 
 static Status run(Context *context, NativeStream *stream, const Command *command) {
-  Target target = {(GpuContext *)context, (CUstream)stream};
+  Target target = {(GpuContext *)context, (CUstream)stream, command};
   switch (command->kind) {
     case COMMAND_FILL: return run_fill(&target, &command->fill);
     case COMMAND_COPY: return run_transfer(&target, &command->transfer);
@@ -157,13 +155,11 @@ static Status run(Context *context, NativeStream *stream, const Command *command
     case COMMAND_ARRAY_COPY: return run_array_copy(&target, &command->array_copy);
     case COMMAND_SAMPLE: return run_sample(&target, &command->sample);
     case COMMAND_LAUNCH: return run_launch(&target, &command->launch);
-    case COMMAND_GRAPH:
-      return check(&target, cu.GraphLaunch((CUgraphExec)command->graph, target.stream), "launching a graph");
-    case COMMAND_RECORD:
-      return check(&target, cu.EventRecord((CUevent)command->event, target.stream), "recording an event");
-    case COMMAND_WAIT:
-      return check(&target, cu.StreamWaitEvent(target.stream, (CUevent)command->event, 0),
-                   "waiting for an event");
+    case COMMAND_ROUTINE:
+      return command->call.routine->run(context, stream, command->call.arguments, command->call.count);
+    case COMMAND_GRAPH: return check(&target, cu.GraphLaunch((CUgraphExec)command->graph, target.stream));
+    case COMMAND_RECORD: return check(&target, cu.EventRecord((CUevent)command->event, target.stream));
+    case COMMAND_WAIT: return check(&target, cu.StreamWaitEvent(target.stream, (CUevent)command->event, 0));
     case COMMAND_NOTHING: break;
   }
   return OK;

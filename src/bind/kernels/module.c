@@ -61,7 +61,10 @@ static int find_entry(lua_State *L) {
   lua_setiuservalue(L, -2, ENTRY_CODE);
   lua_pushvalue(L, 4);
   lua_setiuservalue(L, -2, ENTRY_NAMES);
-  WITH_RETRIES(L, module_function(live(L, &code->object), check_string(L, 2, "a symbol"), &entry->function));
+  lua_rawgeti(L, 4, 0);
+  const char *symbol = check_string(L, 2, "a symbol"), *label = check_string(L, -1, "a kernel's name");
+  lua_pop(L, 1);
+  WITH_RETRIES(L, module_function(live(L, &code->object), symbol, label, &entry->function));
   FunctionInfo *info = &entry->function.info;
   if (!lua_isnil(L, 5)) info->shared_bytes = (int)lua_tointeger(L, 5);
   if (!lua_isnil(L, 3) && info->parameter_bytes >= 0 &&

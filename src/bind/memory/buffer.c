@@ -135,6 +135,6 @@ void open_buffers(lua_State *L) {
   static const luaL_Reg metamethods[] = {
       {"__index", buffer_index}, {"__newindex", buffer_newindex}, {"__len", length}, {NULL, NULL}};
   define_class(L, &(Class){"buffer", TYPE_BUFFER, .is_object = true, .has_views = true,
-                           .methods = {methods, VIEW_METHODS, TRANSFER_METHODS}, .metamethods = metamethods,
-                           .properties = properties});
+                           .methods = {methods, VIEW_METHODS, TRANSFER_METHODS, COPYING_METHODS},
+                           .metamethods = metamethods, .properties = properties});
 }

@@ -27,6 +27,7 @@ int get_size(lua_State *L, void *self);
 int get_nbytes(lua_State *L, void *self);
 
 // create.c
+extern const luaL_Reg COPYING_METHODS[];
 Buffer *push_buffer(lua_State *L, Device *device, Memory memory, const Shape *shape, DType dtype,
                     bool pitched);
 

@@ -5,6 +5,8 @@
 #include "core/copy.h"
 #include "core/graph_memory.h"
 
+static const char *const PLACE_OPTIONS[] = {"dtype", "device", "memory", "pitched", NULL};
+
 Buffer *push_buffer(lua_State *L, Device *device, Memory memory, const Shape *shape, DType dtype,
                     bool pitched) {
   check(L, shape_check_size(shape, dtype));
@@ -28,10 +30,9 @@ Buffer *push_buffer(lua_State *L, Device *device, Memory memory, const Shape *sh
 // Reads a shape at index 1 and `dtype?, opts?` from `rest` on. `value` is filled in first, if there is one,
 // so that a bad value allocates nothing.
 static Buffer *push_described(lua_State *L, int rest, int value, Element *element) {
-  static const char *const names[] = {"dtype", "device", "memory", "pitched", NULL};
   Shape shape = check_shape(L, 1, false);
   DType dtype = {0};
-  int options = check_dtype_and_options(L, rest, names, &dtype);
+  int options = check_dtype_and_options(L, rest, PLACE_OPTIONS, &dtype);
   bool chosen = dtype.lanes != 0;
   if (!chosen) dtype = value ? natural_dtype(L, value) : dtype_of(F32, 1);
   if (value) check(L, to_element(L, value, dtype, !chosen, element));
@@ -72,6 +73,33 @@ static int full_of(lua_State *L, int value) {
 
 static int zeros(lua_State *L) { return full_of(L, 0); }
 static int ones(lua_State *L) { return full_of(L, 1); }
+
+static int push_copy(lua_State *L, const Buffer *src, DType dtype, int options) {
+  const Storage *storage = live(L, &src->object);
+  Device *device = storage->resource.device;
+  Memory memory = storage->memory;
+  if (push_option(L, options, "memory")) memory = (Memory)check_choice(L, -1, "memory", MEMORY_NAMES);
+  if (push_option(L, options, "device")) device = check_device(L, -1);
+  bool pitched = boolean_option(L, options, "pitched", false);
+  check(L, device_use(device));
+  copy_between(L, push_buffer(L, device, memory, &src->layout.shape, dtype, pitched), src, NULL);
+  return 1;
+}
+
+static int clone_buffer(lua_State *L) {
+  const Buffer *src = self_buffer(L);
+  DType dtype = src->layout.dtype;
+  int options = check_options(L, 2, PLACE_OPTIONS);
+  if (push_option(L, options, "dtype")) dtype = check_dtype(L, -1);
+  return push_copy(L, src, dtype, options);
+}
+
+static int astype(lua_State *L) {
+  const Buffer *src = self_buffer(L);
+  return push_copy(L, src, check_dtype(L, 2), 0);
+}
+
+const luaL_Reg COPYING_METHODS[] = {{"clone", clone_buffer}, {"astype", astype}, {NULL, NULL}};
 
 // (table, dtype?): the shape and dtype that the table would have as a buffer.
 static int measure_table(lua_State *L) {
