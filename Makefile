@@ -69,7 +69,7 @@ $(BUILD)/objects/%.o: %.c $(BUILD)/c.settings
 	@mkdir -p $(@D)
 	@echo "CC   $<"
 	@$(CC) $(C_OPTIONS) $(CFLAGS) $(EXTRA_OPTIONS) -MMD -MP -c $< -o $@
-$(call objects,src/base/convert.c src/base/host_copy.c): EXTRA_OPTIONS = -O3 -fno-trapping-math
+$(call objects,src/base/convert.c src/base/host_copy.c src/compute/sweep.c): EXTRA_OPTIONS = -O3 -fno-trapping-math
 $(call objects,src/bind/kernels/compiler.c): $(BUILD)/generated/headers.bin
 $(call objects,src/bind/kernels/compiler.c src/backend/gpu/prebuilt.c): EXTRA_OPTIONS = -Wa,-I$(BUILD)/generated
 $(call objects,src/backend/gpu/prebuilt.c): $(FATBINS)

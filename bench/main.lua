@@ -9,7 +9,8 @@ local report = require("bench.report")
 ---@field name string
 ---@field unit string a rate if it ends in "/s", and else a cost
 ---@field of_c? number the least speed wanted, as a multiple of the C column's
----@field of_peer? number the same, of the faster peer's
+---@field of_peer? number the same, of the fastest peer's
+---@field mean_of_peer? number the same, for the geometric mean of its group
 ---@field at_most? number a budget of our own, which gives no ratio
 ---@field on_cpu? boolean runs on the CPU device
 ---@field anywhere? boolean needs no GPU
@@ -20,7 +21,8 @@ local report = require("bench.report")
 ---@field c? number
 ---@field peers? table the job for bench/peers.py
 
-local GROUP_FILES = { "layouts", "sweep", "transfers", "calls", "kernels", "files", "tables", "footprint" }
+local GROUP_FILES =
+  { "layouts", "sweep", "transfers", "calls", "kernels", "operations", "arithmetic", "files", "tables", "footprint" }
 local FOLDER = os.getenv("BUILD") .. "/bench"
 
 ---@param row bench.Row
@@ -51,7 +53,7 @@ local function json(value)
   return (#value > 0 and "[%s]" or "{%s}"):format(table.concat(parts, ","))
 end
 
----Adds `cupy`, `torch` or `numpy` to the results. PYTHON= leaves the peers out.
+---Adds `cupy`, `torch`, `jax` or `numpy` to the results. PYTHON= leaves the peers out.
 ---@param results table[]
 local function run_peers(results)
   local python, path = os.getenv("PYTHON") or "python3", FOLDER .. "/jobs.jsonl"

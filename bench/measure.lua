@@ -48,6 +48,25 @@ function measure.rate(bytes, ours, c)
   return measure.medians(SAMPLES, sampler(ours), c and sampler(c))
 end
 
+---Milliseconds for each call, which makes its result: the median of 5 samples of 20 calls and one wait.
+---@param f fun(): any
+---@return number milliseconds
+---@return any result of a call
+function measure.duration(f)
+  local calls = 20
+  local function sample()
+    cuda.synchronize()
+    local start = clock()
+    for _ = 1, calls do
+      local result = f()
+      local _ <close> = cuda.type(result) == "buffer" and result or nil -- as the peers' reference counts do
+    end
+    cuda.synchronize()
+    return (clock() - start) / calls
+  end
+  return measure.medians(5, sample), f()
+end
+
 ---Microseconds of the host's time for each call, finalizers included.
 ---@param ours fun(calls: integer) makes that many calls
 ---@param c? fun(calls: integer)
@@ -117,6 +136,17 @@ function measure.check_equal(dst, src)
   dst.device:synchronize()
   local wrong = reference.differences(dst, src:broadcast(dst.shape), on_gpu(dst))
   assert(wrong == 0, wrong .. " elements are wrong")
+end
+
+---Compares evenly spread elements with Lua's arithmetic.
+---@param count integer
+---@param tolerance number relative
+---@param pair fun(i: integer): number, number gives what was found, and what is right
+function measure.check_spread(count, tolerance, pair)
+  for k = 0, 500 do
+    local found, expected = pair(1 + (count - 1) * k // 500)
+    assert(math.abs(found - expected) <= tolerance * math.max(math.abs(expected), 1), "the result is wrong")
+  end
 end
 
 ---A shell word.

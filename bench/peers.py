@@ -1,4 +1,4 @@
-"""Times the benchmark's jobs in CuPy, PyTorch and NumPy, where they are installed.
+"""Times the benchmark's jobs in CuPy, PyTorch, JAX and NumPy, where they are installed.
 
 Reads one job a line, as JSON, and prints `number peer value`. The methods are those of measure.lua.
 """
@@ -6,6 +6,7 @@ Reads one job a line, as JSON, and prints `number peer value`. The methods are t
 import importlib
 import importlib.util
 import json
+import math
 import os
 import statistics
 import subprocess
@@ -14,6 +15,7 @@ import time
 import timeit
 
 SAMPLES, BATCH, CALLS, COUNT = 7, 4, 500, 1 << 28
+DURATION_CALLS = 20
 PIECE = 1 << 23  # floats in a pinned buffer
 DTYPES = {"u8": "uint8", "i16": "int16", "i32": "int32", "i64": "int64",
           "f16": "float16", "f32": "float32", "f64": "float64"}
@@ -28,12 +30,72 @@ def mapped(path):
     return importlib.import_module("numpy").load(path, mmap_mode="c").ravel()
 
 
-class Peer:
+class Evaluator:
     """A job is a method, which gives a figure, or None where the peer has no such thing."""
 
     def __init__(self):
         self.xp = importlib.import_module(self.name)
 
+    def release(self):
+        pass
+
+    def operand(self, described):
+        def one():
+            values = self.random(math.prod(described["shape"]), described["dtype"]).reshape(described["shape"])
+            return values / 255 if described.get("unit") else values
+
+        return [one() for _ in range(described["count"])] if "count" in described else one()
+
+    def ways(self, f, job):
+        return [f]
+
+    def finish(self, result):
+        self.synchronize()
+
+    def evaluate(self, job):
+        """Milliseconds for the job's code of x and y, in the fastest of the peer's ways."""
+        operands = [self.operand(described) for described in job.get("operands", [])]
+        code = "lambda %s: %s" % (", ".join("xy"[:len(operands)]), job.get(self.name, job["code"]))
+
+        def sample(f):
+            began = time.perf_counter()
+            for _ in range(DURATION_CALLS - 1):
+                f(*operands)
+            self.finish(f(*operands))
+            return (time.perf_counter() - began) / DURATION_CALLS * 1e3
+
+        ways = self.ways(eval(code, {"xp": self.xp, "peer": self}), job)
+        return min(median(lambda: sample(f), 5) for f in ways)
+
+
+class JAX(Evaluator):
+    name = "jax"
+
+    def __init__(self):
+        os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+        self.jax = importlib.import_module("jax")
+        self.jax.config.update("jax_enable_x64", True)
+        self.xp, self.key = self.jax.numpy, self.jax.random.key(1)
+
+    def random(self, count, dtype):
+        return self.xp.asarray(NumPy().random(count, dtype))
+
+    def ways(self, f, job):
+        return [self.jax.jit(f)]
+
+    def finish(self, result):
+        result.block_until_ready()
+
+    def evaluate(self, job):
+        if "operands" not in job:  # jit would fold a key that is not an argument
+            job = dict(job, operands=[None])
+        return super().evaluate(job)
+
+    def operand(self, described):
+        return super().operand(described) if described else self.key
+
+
+class Peer(Evaluator):
     def seconds(self, f, batch=BATCH):
         def sample():
             self.synchronize()
@@ -68,13 +130,13 @@ class Peer:
 
         return median(sample, 4 * SAMPLES + 1)
 
-    def sum(self, job):
-        x = self.random(COUNT, "f32").reshape(16384, 16384)
-        return self.rate(job, (lambda: x.sum(job["axis"])) if "axis" in job else x.sum)
-
     def start(self, _):
         command = [sys.executable, "-c", self.FIRST_RESULT]
         return median(lambda: timeit.timeit(lambda: subprocess.run(command, check=True), number=1), 5)
+
+    def sum(self, job):
+        x = self.random(COUNT, "f32").reshape(16384, 16384)
+        return self.rate(job, (lambda: x.sum(job["axis"])) if "axis" in job else x.sum)
 
 
 class NumPy(Peer):
@@ -242,6 +304,12 @@ class PyTorch(Peer):
 
         return self.rate(job, run)
 
+    def ways(self, f, job):
+        if not job.get("compiles"):
+            return [f]
+        self.xp.compiler.reset()
+        return [f, self.xp.compile(f, dynamic=False)]
+
     def synchronize(self):
         self.xp.cuda.synchronize()
 
@@ -284,7 +352,7 @@ class PyTorch(Peer):
 def main():
     with open(sys.argv[1], encoding="utf-8") as lines:
         jobs = [json.loads(line) for line in lines]
-    for kind in (NumPy, CuPy, PyTorch):
+    for kind in (NumPy, CuPy, PyTorch, JAX):
         own = [job for job in jobs if bool(job.get("on_cpu")) == (kind is NumPy) and hasattr(kind, job["job"])]
         if not own or not importlib.util.find_spec(kind.name):
             continue
@@ -293,8 +361,7 @@ def main():
             value = getattr(peer, job["job"])(job)
             if value is not None:
                 print(job["number"], kind.name, value, flush=True)
-        if kind is not NumPy:
-            peer.release()
+        peer.release()
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 local chart = require("bench.chart")
 
 local SWEEP_MEAN_TARGET = 2
+local PEERS = { "cupy", "torch", "jax", "numpy" }
 
 ---@param result table
 ---@param other? number
@@ -16,7 +17,7 @@ end
 ---@param result table
 local function add_ratios(result)
   result.to_c = speed_ratio(result, result.c)
-  for _, peer in ipairs({ "cupy", "torch", "numpy" }) do
+  for _, peer in ipairs(PEERS) do
     local ratio = speed_ratio(result, result[peer])
     result.to_peer = ratio and math.min(ratio, result.to_peer or ratio) or result.to_peer
   end
@@ -34,8 +35,8 @@ end
 ---@param name string
 ---@return table
 local function geometric_mean(results, name)
-  local mean = { group = "sweep", name = ("%s, mean of %d"):format(name, #results), unit = "GB/s" }
-  for _, field in ipairs({ "ours", "c", "cupy", "torch", "to_c", "to_peer" }) do
+  local mean = { group = results[1].group, name = ("%s, mean of %d"):format(name, #results), unit = results[1].unit }
+  for _, field in ipairs({ "ours", "c", "to_c", "to_peer", table.unpack(PEERS) }) do
     local sum = 0
     for _, result in ipairs(results) do
       sum = sum + math.log(result[field] or 0)
@@ -76,6 +77,19 @@ local function summarise(sweep)
   return lines
 end
 
+---@param group table[] its results
+---@return table[]
+local function lines_of(group)
+  if group[1].group == "sweep" then
+    return summarise(group)
+  elseif group[1].mean_of_peer then
+    local mean = geometric_mean(group, "all")
+    mean.of_peer = group[1].mean_of_peer
+    table.insert(group, mean)
+  end
+  return group
+end
+
 ---@param value? number
 ---@return string
 local function figure(value)
@@ -102,6 +116,7 @@ local function markdown(results)
       "C",
       "CuPy",
       "PyTorch",
+      "JAX",
       "NumPy",
       "× C (target)",
       "× peer (target)",
@@ -109,11 +124,14 @@ local function markdown(results)
     },
   }
   for i, r in ipairs(results) do
-    local line =
-      { r.group, r.name, r.unit, figure(r.ours), figure(r.c), figure(r.cupy), figure(r.torch), figure(r.numpy) }
-    line[9], line[10], line[11] =
-      ratio_text(r.to_c, r.of_c), ratio_text(r.to_peer, r.of_peer), misses(r) and "MISS" or ""
-    line[4] = r.at_most and ("%s (%s)"):format(line[4], figure(r.at_most)) or line[4]
+    local ours = r.at_most and ("%s (%s)"):format(figure(r.ours), figure(r.at_most)) or figure(r.ours)
+    local line = { r.group, r.name, r.unit, ours, figure(r.c) }
+    for _, peer in ipairs(PEERS) do
+      table.insert(line, figure(r[peer]))
+    end
+    table.insert(line, ratio_text(r.to_c, r.of_c))
+    table.insert(line, ratio_text(r.to_peer, r.of_peer))
+    table.insert(line, misses(r) and "MISS" or "")
     lines[i + 1] = line
   end
   local widths, rule = {}, {}
@@ -146,13 +164,14 @@ end
 ---@param folder string
 ---@return boolean met whether every row met its targets
 return function(results, machine, folder)
-  local shown, sweep, missed = {}, {}, 0
+  local shown, group, missed = {}, {}, 0
   for i, result in ipairs(results) do
     add_ratios(result)
-    table.insert(result.group == "sweep" and sweep or shown, result)
-    if result.group == "sweep" and (results[i + 1] or {}).group ~= "sweep" then
-      local lines = summarise(sweep)
+    table.insert(group, result)
+    if (results[i + 1] or {}).group ~= result.group then
+      local lines = lines_of(group)
       table.move(lines, 1, #lines, #shown + 1, shown)
+      group = {}
     end
   end
   for _, result in ipairs(shown) do

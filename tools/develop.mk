@@ -84,7 +84,7 @@ run-sanitized: all spec-modules
 run-threads: all $(BUILD)/spec/native/host.so
 	@$(ENVIRONMENT) setarch -R env LD_PRELOAD="$$($(CC) -print-file-name=libtsan.so)" LUA_CUDA_CACHE_DIR=$(BUILD)/cache $(LUA) spec/abuse/threads.lua
 
-bench: all bench-modules ## measure against the driver, CuPy, PyTorch and NumPy; ONLY=group,row narrows it
+bench: all bench-modules ## measure against the driver, CuPy, PyTorch, JAX and NumPy; ONLY=group,row narrows it
 	@$(ENVIRONMENT) BUILD=$(BUILD) $(LUA) bench/main.lua "$(ONLY)"
 
 bench-modules: $(BUILD)/bench/reference.so $(if $(CUDA_INCLUDE),$(BUILD)/bench/driver.so)

@@ -67,6 +67,39 @@ end, function(_, _, value)
   return value == 6
 end)
 
+---Adds a row whose C column is the time of x + y.
+---@param name string
+---@param f fun(x: cuda.Buffer): cuda.Buffer
+local function add_beside_sum(name, f)
+  local function run()
+    local x, y, last = cuda.arange(1, 256), cuda.ones(256), nil
+    local function loop(call)
+      return function(calls)
+        for _ = 1, calls do
+          last = call(x)
+        end
+      end
+    end
+    local sum, ours = measure.cost(
+      loop(function()
+        return x + y
+      end),
+      loop(f)
+    )
+    measure.check_equal(last, x)
+    return { ours = ours, c = sum }
+  end
+  rows[#rows + 1] = { group = "calls", name = name .. ", beside x + y", unit = "µs", of_c = 1, run = run }
+end
+
+add_beside_sum("clone", function(x)
+  return x:clone()
+end)
+
+add_beside_sum("astype", function(x)
+  return x:astype("f16")
+end)
+
 rows[#rows + 1] = {
   group = "start",
   name = "process start to first result",

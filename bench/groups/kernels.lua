@@ -72,17 +72,6 @@ add({ name = "x + y", unit = "µs", of_peer = 1.5 }, function()
   return { ours = ours, peers = { job = "call", call = "add" } }
 end)
 
----Compares evenly spread elements with Lua's arithmetic.
----@param count integer
----@param tolerance number relative
----@param pair fun(i: integer): number, number gives what was found, and what is right
-local function check_spread(count, tolerance, pair)
-  for k = 0, 500 do
-    local found, expected = pair(1 + (count - 1) * k // 500)
-    assert(math.abs(found - expected) <= tolerance * math.max(math.abs(expected), 1), "the result is wrong")
-  end
-end
-
 ---@param values cuda.Buffer
 ---@return number
 local function sum_in_lua(values)
@@ -107,7 +96,7 @@ add({ name = "2 * x + y fused, 2^28 f32", unit = "GB/s", of_c = 0.98 }, function
   local result = at_rate("fused", 12 * COUNT, function()
     f:into(out, x, y)
   end)
-  check_spread(COUNT, 1e-7, function(i)
+  measure.check_spread(COUNT, 1e-7, function(i)
     return out[i], 2 * x[i] + y[i]
   end)
   return result
@@ -129,7 +118,7 @@ for axis = 1, 2 do
     local result = at_rate("sum", 4 * COUNT, function()
       x:sum(axis, { out = out })
     end)
-    check_spread(SIDE, 1e-6, function(i)
+    measure.check_spread(SIDE, 1e-6, function(i)
       return out[i], sum_in_lua((axis == 1 and x:transpose() or x)[i])
     end)
     result.peers.axis = axis - 1
@@ -147,7 +136,7 @@ add({ name = "8192² RGB to normalised planar f16, all fused", unit = "GB/s" }, 
     local _ <close> = planes
     planes = normalise(picture:permute(3, 1, 2), mean, scale)
   end)
-  check_spread(8192, 1e-3, function(i)
+  measure.check_spread(8192, 1e-3, function(i)
     local channel = i % 3 + 1
     return planes:get(channel, i, -i),
       (picture:get(i, -i, channel) - mean:get(channel, 1, 1)) * scale:get(channel, 1, 1)

@@ -18,6 +18,7 @@ local COMPUTES_NOTHING = {
     contiguous copy device dtype fill flip free freed get join_lanes lane memory memset nbytes ndim permute pitch ptr
     readonly reshape set shape size slice slice_pitch split_lanes strides synchronize texture_offset to totable
     transpose unchecked view]],
+  complex = "__eq __index __metatable __name __newindex __tostring im re",
   vector = "__eq __index __len __metatable __name __newindex __tostring dtype unpack w x y z",
 }
 
@@ -96,11 +97,11 @@ describe("beside NumPy", function()
   end)
 
   local it_compiles = support.has_stand_in and it or pending
-  it_compiles("NVRTC compiles each to a cubin, for an integer and a half #standin", function()
+  it_compiles("NVRTC compiles each to a cubin, for an integer, a half and a complex number #standin", function()
     local code = ([[local trials, seen = require("spec.numpy.trials"), {}
       for trial in trials.of(%q) do
-        local dtype = trial.operands[1] and trial.operands[1].dtype or "f16"
-        if trial.expected and (dtype == "i64" or dtype == "f16") and not seen[trial.name .. dtype] then
+        local dtype = type(trial.operands[1]) == "table" and trial.operands[1].dtype or "f16"
+        if trial.expected and (dtype == "i64" or dtype == "f16" or dtype == "c64") and not seen[trial.name .. dtype] then
           local succeeded, problem = trials.call(trial)
           local reads_result = trial.name == "cuda.equal" or trial.name == "cuda.allclose" -- which no kernel wrote
           seen[trial.name .. dtype] = assert(succeeded or reads_result and not problem:find("compile"), problem)

@@ -66,39 +66,10 @@ support.each_device("an operator", function()
     end)
   end
 
-  it("takes any layouts", function()
-    math.randomseed(3)
-    local function side(rows, columns)
-      local kind = math.random(6)
-      local base = counting(kind == 1 and { columns, rows } or { rows, 2 * columns + 4 })
-      return kind == 1 and base:transpose()
-        or kind == 2 and base:slice({}, { 1, 2 * columns, 2 })
-        or kind == 3 and base:slice({ 1, 1 }, { 1, columns })
-        or kind == 4 and base:slice({ -1, 1, -1 }, { 2, columns + 1 })
-        or kind == 5 and base:slice({}, { 1, columns })
-        or counting({ rows, columns })
-    end
-    local shapes = { { 3, 8 }, { 5, 7 }, { 1, 1027 }, { 300, 260 }, { 9, 1 }, { 4, 8 }, { 6, 3 }, { 280, 251 } }
-    for _, shape in ipairs(shapes) do
-      local a, b = side(table.unpack(shape)), side(table.unpack(shape))
-      local found = a - b
-      local x, y = a:broadcast(found.shape):totable(), b:broadcast(found.shape):totable()
-      for i, line in ipairs(found:totable()) do
-        for j, value in ipairs(line) do
-          assert(value == x[i][j] - y[i][j], tostring(a.strides) .. tostring(b.strides))
-        end
-      end
-    end
-  end)
-
   it("promotes as NumPy 2 does, but to f32", function()
-    local types = require("cuda.arrays.types")
     local cases = "u8 i8 i16, u32 i64 i64, u64 i8 f64, i32 f32 f64, i16 f16 f32, u8 f16 f16, f16 bf16 f32, bool u16 u16"
     for a, b, c in cases:gmatch("(%w+) (%w+) (%w+)") do
-      assert.same(
-        { c, c },
-        { types.promote({ { scalar = a }, { scalar = b } }), types.promote({ { scalar = b }, { scalar = a } }) }
-      )
+      assert.same({ c, c }, { cuda.promote(a, b), cuda.promote(b, a) })
     end
     local bytes = cuda.from({ 1, 200 }, "u8")
     holds({ 101, 44 }, bytes + 100)
@@ -165,7 +136,7 @@ support.each_device("an operator", function()
   end)
 end)
 
-support.each_device("a fused expression", function()
+support.each_generator("a fused expression", function()
   it("gives a new buffer, or fills any view", function()
     local f, x =
       cuda.elementwise(
@@ -184,5 +155,80 @@ support.each_device("a fused expression", function()
     fails("takes 3 operands", f, x)
     fails("reserved", cuda.elementwise, "i", "i")
     assert.matches("expression[:(]1", fails("oops", cuda.elementwise("x", "oops"), x))
+  end)
+
+  it("can take its dtype from its C++ type", function()
+    local bytes = cuda.from({ 1, 200 }, "u8")
+    local function auto(expression, x)
+      local found = cuda.elementwise("x", expression, { dtype = "auto" })(x)
+      return { found.dtype, found[2] }
+    end
+    holds({ 1, 64 }, cuda.elementwise("x", "x * x")(bytes))
+    assert.same({ "i32", 40000 }, auto("x * x", bytes))
+    assert.same({ "f64", 100 }, auto("x * 0.5", bytes))
+    assert.same({ "bool", true }, auto("x > 5", bytes))
+    assert.same({ "f32x2", cuda.float2(200, 1) }, auto("make_float2(x, 1)", bytes))
+    assert.same({ "c64", cuda.complex(0, 400) }, auto("x * 2", cuda.complex(0, bytes)))
+    fails(
+      "gives a number or a vector",
+      cuda.elementwise("x", "S{}", { dtype = "auto", preamble = "struct S { int a; };" }),
+      bytes
+    )
+
+    local count = cuda.reduction("x", { map = "x > 0", reduce = "a + b", identity = 0, dtype = "auto" })
+    local counts = count:along(2, cuda.ones({ 1, 300 }, "u8"))
+    assert.same({ "i64", 300 }, { counts.dtype, counts[1] })
+  end)
+end)
+
+support.each_generator("an elementwise kernel", function()
+  it("takes any layouts", function()
+    math.randomseed(3)
+    local function side(rows, columns)
+      local kind = math.random(6)
+      local base = counting(kind == 1 and { columns, rows } or { rows, 2 * columns + 4 })
+      return kind == 1 and base:transpose()
+        or kind == 2 and base:slice({}, { 1, 2 * columns, 2 })
+        or kind == 3 and base:slice({ 1, 1 }, { 1, columns })
+        or kind == 4 and base:slice({ -1, 1, -1 }, { 2, columns + 1 })
+        or kind == 5 and base:slice({}, { 1, columns })
+        or counting({ rows, columns })
+    end
+    local shapes = { { 3, 8 }, { 5, 7 }, { 1, 1027 }, { 300, 260 }, { 9, 1 }, { 4, 8 }, { 6, 3 }, { 280, 251 } }
+    for _, shape in ipairs(shapes) do
+      local a, b = side(table.unpack(shape)), side(table.unpack(shape))
+      local found = a - b
+      local x, y = a:broadcast(found.shape):totable(), b:broadcast(found.shape):totable()
+      for i, line in ipairs(found:totable()) do
+        for j, value in ipairs(line) do
+          assert(value == x[i][j] - y[i][j], tostring(a.strides) .. tostring(b.strides))
+        end
+      end
+    end
+  end)
+
+  it("reads a transposed input in tiles, up to its edges", function()
+    for dtype, shape in pairs({ i32 = { 1, 131, 200 }, f64 = { 3, 70, 68 } }) do
+      local turned = counting({ shape[1], shape[3], shape[2] }, dtype):permute(1, 3, 2)
+      local guarded = cuda.zeros({ shape[1], shape[2] + 1, shape[3] + 4 }, dtype)
+      local window = { {}, { 1, -2 }, { 1, -5 } }
+      local expected = guarded:clone()
+      expected[window]:copy(turned)
+      cuda.elementwise("x, y", "x + y"):into(guarded[window], guarded[window], turned)
+      assert.equal(expected:bytes(), guarded:bytes())
+    end
+  end)
+
+  it("reads long rows of small elements from any address", function()
+    for _, dtype in ipairs({ "u8", "i16" }) do
+      local base = (cuda.rand({ 5, 1101 }, { seed = 2 }) * 100):astype(dtype)
+      for _, view in ipairs({
+        base:slice({}, { 2, -3 }),
+        base:slice({}, { 6, 1093 }),
+        base:reshape(-1):slice({ 4, -1 }),
+      }) do
+        assert.equal(view:bytes(), (view + 0):bytes())
+      end
+    end
   end)
 end)

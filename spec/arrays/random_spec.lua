@@ -1,18 +1,24 @@
+local core = require("cuda.core")
 local cuda = require("cuda")
 local support = require("spec.support")
 
 local fails, holds = support.fails, support.holds
 
-support.each_device("random numbers", function()
+support.each_device("random numbers", function(kind)
   it("are Philox4x32-10's published answers", function()
-    local philox = cuda.elementwise("c, k", "lua_cuda::philox(c, k.x, k.y)")
+    local philox = cuda.kernel([[
+      #include <lua-cuda/random.h>
+      __global__ void apply(uint4 *c, const uint2 *k) {
+        c[threadIdx.x] = lua_cuda::philox(c[threadIdx.x], k[threadIdx.x].x, k[threadIdx.x].y);
+      }]])
     local counters =
       cuda.from({ { 0, 0, 0, 0 }, 0xffffffff, { 0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344 } }, "u32x4")
+    philox({ grid = 1, block = 3 }, counters, cuda.from({ { 0, 0 }, 0xffffffff, { 0xa4093822, 0x299f31d0 } }, "u32x2"))
     holds({
       cuda.uint4(0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8),
       cuda.uint4(0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd),
       cuda.uint4(0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1),
-    }, philox(counters, cuda.from({ { 0, 0 }, 0xffffffff, { 0xa4093822, 0x299f31d0 } }, "u32x2")))
+    }, counters)
     holds({ 0x6627e8 / 2 ^ 24, 0xe169c5 / 2 ^ 24 }, cuda.rand(2, { seed = 0 }))
   end)
 
@@ -22,9 +28,28 @@ support.each_device("random numbers", function()
       assert.equal(cuda.rand(9009, dtype, { seed = -5, device = "cpu:1", memory = "pinned" }):bytes(), here:bytes())
     end
     assert.not_equal(cuda.rand(4):bytes(), cuda.rand(4):bytes())
-    local normal = cuda.randn(1e6, { seed = 1 })
-    assert.near(0, normal:mean(), 0.004)
-    assert.near(1, (normal * normal):mean(), 0.006)
+    for _, normal in ipairs({ cuda.randn(1e6, { seed = 1 }), cuda.randn(1e6) }) do
+      assert.near(0, normal:mean(), 0.007)
+      assert.near(1, (normal ^ 2):mean(), 0.01)
+      assert.near(3, (normal ^ 4):mean(), 0.07)
+    end
     fails("are floats", cuda.rand, 1, "i32")
+    fails("cuda.complex", cuda.randn, 1, "c64")
+    assert.same({ 3, 0 }, cuda.rand({ 3, 0 }).shape)
+  end)
+
+  it("are, for a seed, those of the first release", function()
+    local released = {
+      rand = { f16 = "063a7d96", bf16 = "00536779", f32 = "73bbe26f", f64 = "f32b83d9", f32x3 = "88a23d3d" },
+      randn = { f16 = "923624fb", bf16 = "a74696b5", f32 = "886ad0c9", f64 = "e4e57f70", f32x3 = "fcc2f340" },
+    }
+    if kind == "cpu" then
+      released.randn = nil -- their last bits are the C library's
+    end
+    for name, hashes in pairs(released) do
+      for dtype, hash in pairs(hashes) do
+        assert.equal(hash, core.hash(cuda[name](100003, dtype, { seed = 12345 }):bytes()):sub(1, 8))
+      end
+    end
   end)
 end)

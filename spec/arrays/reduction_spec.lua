@@ -21,7 +21,7 @@ local function fold(view, axes, f)
   return results
 end
 
-support.each_device("a reduction", function(kind)
+support.each_generator("a reduction", function()
   it("agrees with a loop for rows, columns and several axes", function()
     local shapes = { { 70001 }, { 9000, 3 }, { 3, 40000 }, { 1300, 64 }, { 700, 33 }, { 12, 20, 36 } }
     for number, shape in ipairs(shapes) do
@@ -49,6 +49,19 @@ support.each_device("a reduction", function(kind)
           end
         end
       end
+    end
+  end)
+
+  it("reads long rows of small elements from any address", function()
+    local function add(sum, value)
+      return (sum or 0) + value
+    end
+    for _, dtype in ipairs({ "u8", "i16" }) do
+      local view = (cuda.rand({ 9, 2101 }, { seed = 2 }) * 100):astype(dtype):slice({ 2, -2 }, { 2, -3 })
+      holds(fold(view, { false, true }, add), view:sum(2))
+      assert.equal(fold(view, { true, true }, add)[1], view:sum())
+      view:set(5, 1000, 101)
+      assert.equal(4 * 2098 + 1000, view:argmax())
     end
   end)
 
@@ -101,7 +114,9 @@ support.each_device("a reduction", function(kind)
     )
     assert.same({ true, false }, { cuda.allclose(x, x + 1e-6), cuda.allclose(x, x + 1e-3, { rtol = 0, atol = 1e-4 }) })
   end)
+end)
 
+support.each_device("a long reduction", function(kind)
   it("sums 2^28 floats to a millionth, the same each time", function()
     local x <close> = cuda.empty({ 256, 1 << 20 }):copy(cuda.rand(1 << 20, { seed = 1 }))
     local sum = x:sum()

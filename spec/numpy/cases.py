@@ -2,6 +2,7 @@
 
 A trial is Lua code of the operands x, y and z, and the result; without a result, the code must be refused.
 """
+import math
 import random
 from fractions import Fraction
 
@@ -13,6 +14,8 @@ from values import (DIGITS, DTYPES, FLOATS, HELD_IN, buffer, draw, edges, edges_
 CASES = {}
 ROWS, COLUMNS = 23, 29
 WIDE = np.longdouble
+ELEMENTARY = {name.replace("arc", "a"): getattr(np, name) for name in
+              "exp log log2 log10 sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh arccosh arctanh".split()}
 
 
 def case(name):
@@ -115,6 +118,17 @@ def power_ulps(dtype, a, b):
     return np.where(np.vectorize(is_held)(a, b), 0, 4)
 
 
+def shift_keeping_sign(a, count):
+    most = 8 * a.itemsize - 1
+    right = np.where((count > most) & (a >= 0), 0, a >> np.clip(count, 0, most).astype(a.dtype)).astype(a.dtype)
+    return np.where(count >= 0, right, shift(a, count, False))
+
+
+def logaddexp_ulps(dtype, a, b):
+    """Of the larger term, since the two may cancel."""
+    return 4 * np.maximum(1, np.nan_to_num(np.minimum(np.abs(np.maximum(a, b)), 1) / np.abs(np.logaddexp(a, b))))
+
+
 def whole(function):
     return lambda a: function(a) if a.dtype.kind == "f" else a
 
@@ -135,9 +149,21 @@ elementwise("buffer.__unm", "-x", 1, not_bool, np.negative)
 elementwise("buffer.__bnot", "~x", 1, not_float, np.invert)
 elementwise("buffer.abs", "x:abs()", 1, any_type, np.abs)
 elementwise("buffer.sqrt", "x:sqrt()", 1, real, np.sqrt)
-for method in ("exp", "log", "sin", "cos", "tanh"):
-    elementwise("buffer." + method, "x:%s()" % method, 1, real, getattr(np, method), ulps=3)
-for method, function in dict(floor=np.floor, ceil=np.ceil, round=np.rint).items():
+for method, function in ELEMENTARY.items():
+    elementwise("buffer." + method, "x:%s()" % method, 1, real, function, ulps=4 if method == "tan" else 3)
+elementwise("buffer.expm1", "x:expm1()", 1, real, np.expm1, ulps=3)
+elementwise("buffer.log1p", "x:log1p()", 1, real, np.log1p, ulps=3)
+elementwise("buffer.erf", "x:erf()", 1, real, np.vectorize(math.erf), ulps=3)
+elementwise("buffer.sigmoid", "x:sigmoid()", 1, real, lambda a: 1 / (1 + np.exp(-a)), ulps=4)
+elementwise("buffer.angle", "x:angle()", 1, real, lambda a: np.arctan2(0, a), ulps=1)
+elementwise("buffer.conj", "x:conj()", 1, any_type, lambda a: a)
+elementwise("buffer.sign", "x:sign()", 1, any_type, lambda a: a if a.dtype == bool else np.sign(a))
+elementwise("buffer.shift_right", "x:shift_right(y)", 2, shiftable, shift_keeping_sign)
+elementwise("cuda.atan2", "cuda.atan2(x, y)", 2, real, np.arctan2, ulps=3)
+elementwise("cuda.hypot", "cuda.hypot(x, y)", 2, real, np.hypot, ulps=3)
+elementwise("cuda.copysign", "cuda.copysign(x, y)", 2, real, np.copysign)
+elementwise("cuda.logaddexp", "cuda.logaddexp(x, y)", 2, real, np.logaddexp, ulps=logaddexp_ulps, any_zero=True)
+for method, function in dict(floor=np.floor, ceil=np.ceil, round=np.rint, trunc=np.trunc).items():
     elementwise("buffer." + method, "x:%s()" % method, 1, any_type, whole(function))
 elementwise("buffer.clamp", "x:clamp(y, z)", 3, any_type, lambda a, b, c: np.minimum(np.maximum(a, b), c), any_zero=True)
 elementwise("cuda.minimum", "cuda.minimum(x, y)", 2, any_type, np.minimum, any_zero=True)
@@ -165,6 +191,74 @@ def comparison(method, function):
 for method, function in dict(lt=np.less, le=np.less_equal, gt=np.greater, ge=np.greater_equal, eq=np.equal,
                              ne=np.not_equal).items():
     comparison(method, function)
+
+
+def test(method, function):
+    @case("buffer." + method)
+    def trials():
+        for dtype in DTYPES:
+            values = crossed([dtype])[0]
+            yield trial("x:%s()" % method, [buffer(values, dtype)], result(function(values), "bool"))
+
+
+for method in ("isnan", "isinf", "isfinite"):
+    test(method, getattr(np, method))
+test("signbit", np.signbit)
+
+
+@case("buffer.nan_to_num")
+def nan_to_num():
+    for dtype in DTYPES:
+        values = crossed([dtype])[0]
+        limits = dict(posinf=edges(dtype)[10], neginf=edges(dtype)[11]) if dtype in FLOATS else {}
+        for code, instead in (("x:nan_to_num()", 0), ("x:nan_to_num(-2.5)", -2.5)):
+            yield trial(code, [buffer(values, dtype)], result(np.nan_to_num(values, nan=instead, **limits), dtype))
+
+
+@case("buffer.pow")
+def power():
+    for dtype in DTYPES:
+        x, y = values = crossed([dtype, dtype])
+        if dtype in FLOATS:
+            wide = [operand.astype(WIDE) for operand in values]
+            expected = result(np.power(*wide), dtype, ulps=power_ulps(dtype, *wide))
+        else:
+            x, y = (operand.astype(HELD_IN[counted(dtype)]) for operand in values)
+            reciprocal = np.where((x == 1) | (x == -1), np.power(x, y & 1), 0)  # NumPy refuses these
+            expected = result(np.where(y < 0, reciprocal, np.power(x, np.maximum(y, 0))), counted(dtype))
+        yield trial("x:pow(y)", [buffer(operand, dtype) for operand in values], expected)
+    values = crossed(["u8"])[0]
+    yield trial("x:pow(300)", [buffer(values, "u8")], result((values.astype(object) ** 300 % 256).astype("u1"), "u8"))
+    yield trial("x:pow(-1)", [buffer(values, "u8")], None)
+
+
+@case("cuda.nextafter")
+def nextafter():
+    for dtype in DTYPES:
+        values = crossed([dtype, dtype])
+        x, y = (rounded(operand, real(dtype)) for operand in values)
+        after = np.nextafter(x, y)
+        if dtype == "bf16":  # the next float, and then on to a whole step of the upper 16 bits
+            bits, grows = np.ascontiguousarray(after).view("u4"), np.abs(after) > np.abs(x)
+            after = np.where(np.isnan(after), after, ((bits + grows * np.uint32(0xFFFF)) & np.uint32(0xFFFF0000)).view("f4"))
+        yield trial("cuda.nextafter(x, y)", [buffer(operand, dtype) for operand in values],
+                    result(after, real(dtype), any_zero=True))
+
+
+@case("cuda.isclose")
+def isclose():
+    for dtype in DTYPES:
+        x, y = values = crossed([dtype, dtype])
+        expected = np.isclose(x.astype("f8"), y.astype("f8"), rtol=0.25, atol=0.125)
+        yield trial("cuda.isclose(x, y, { rtol = 0.25, atol = 0.125 })", [buffer(operand, dtype) for operand in values],
+                    result(expected, "bool"))
+
+
+@case("cuda.promote")
+def promotion():
+    for a in DTYPES:
+        for b in DTYPES:
+            yield trial('cuda.promote("%s", "%s") == "%s"' % (a, b, promote(a, b)), [], result(True, "bool"))
 
 
 @case("cuda.where")

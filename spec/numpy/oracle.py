@@ -2,12 +2,14 @@
 
 usage: oracle.py SEED
 """
+import itertools
 import random
 import sys
 
 import numpy as np
 
 import cases
+import complex_cases
 
 
 def literal(value):
@@ -23,15 +25,17 @@ def literal(value):
         return "true" if value else "false"
     if isinstance(value, int):
         return hex(value % 2**64)  # Lua wraps these, as u64 needs
+    if isinstance(value, complex):
+        return "complex(%s,%s)" % (literal(value.real), literal(value.imag))
     value = float(value)
-    return "0/0" if value != value else value.hex().replace("inf", "1e999")
+    return "nan" if value != value else value.hex().replace("inf", "1e999")
 
 
 def main():
     np.seterr(all="ignore")
-    for name, trials in cases.CASES.items():
+    for name in {**cases.CASES, **complex_cases.CASES}:
         random.seed(sys.argv[1] + name)  # a new case leaves the others as they were
-        for trial in trials():
+        for trial in itertools.chain(cases.CASES.get(name, list)(), complex_cases.CASES.get(name, list)()):
             print(literal(dict(trial, name=name)))
 
 

@@ -3,6 +3,8 @@ local cuda = require("cuda")
 
 local trials = {}
 
+local NAMES = { complex = cuda.complex, nan = math.abs(0 / 0) }
+
 -- Each gives an empty view of the shape.
 local LAYOUTS = { dense = cuda.empty }
 
@@ -55,14 +57,25 @@ local function take_apart(value)
   return { value }, nil, {}
 end
 
-local function agrees(got, expected, i)
-  local wanted = expected.values[i]
+local function number_agrees(got, wanted, expected, i)
   if got == wanted then
     return got ~= 0 or expected.any_zero or 1 / got == 1 / wanted
   elseif wanted ~= wanted then
     return got ~= got
   end
   return expected.slack ~= nil and math.abs(got - wanted) <= expected.slack[i]
+end
+
+local function agrees(got, expected, i)
+  local wanted = expected.values[i]
+  if cuda.type(wanted) == "complex" then
+    return number_agrees(got.re, wanted.re, expected, i) and number_agrees(got.im, wanted.im, expected, i)
+  end
+  return number_agrees(got, wanted, expected, i)
+end
+
+local function spell(value)
+  return cuda.type(value) == "complex" and ("%a%+ai"):format(value.re, value.im) or ("%q"):format(value)
 end
 
 local function describe(trial)
@@ -96,7 +109,7 @@ function trials.check(trial)
   end
   for i, got in ipairs(elements) do
     if not agrees(got, expected, i) then
-      return ("%s gave %q at element %d, not %q"):format(describe(trial), got, i, expected.values[i])
+      return ("%s gave %s at element %d, not %s"):format(describe(trial), spell(got), i, spell(expected.values[i]))
     end
   end
 end
@@ -108,7 +121,7 @@ function trials.of(path, share, shares)
     for line in io.lines(path) do
       number = number + 1
       if not share or number % shares == share - 1 then
-        coroutine.yield(load("return " .. line)())
+        coroutine.yield(load("return " .. line, "=trial", "t", NAMES)())
       end
     end
   end)

@@ -1,6 +1,7 @@
 -- What the specs share.
 local assert = require("luassert")
 local busted = require("busted")
+local core = require("cuda.core")
 local cuda = require("cuda")
 
 local support = {}
@@ -8,21 +9,34 @@ local support = {}
 local chosen = os.getenv("LUA_CUDA_DEVICE")
 support.has_gpu = (chosen and cuda.device(chosen).kind or "gpu") == "gpu" and cuda.device_count() > 0
 
--- Describes `title` once for each kind of device, which is current in its specs. `body` gets the device's
--- name.
-function support.each_device(title, body)
-  local _, globals = debug.getupvalue(debug.getinfo(2, "f").func, 1) -- of the spec file
-  for _, kind in ipairs({ "cpu", "gpu" }) do
-    busted.describe(title .. " #" .. kind, function()
+local function describe_for(kinds, title, body)
+  local _, globals = debug.getupvalue(debug.getinfo(3, "f").func, 1) -- of the spec file
+  for _, kind in ipairs(kinds) do
+    busted.describe(title .. (kind == "emulated" and " in the GPU's form #cpu" or " #" .. kind), function()
       if kind == "gpu" and not support.has_gpu then
         globals.it = busted.pending -- busted keeps the assignment to this block
       end
       busted.before_each(function()
-        cuda.set_device(kind)
+        cuda.set_device(kind == "gpu" and "gpu" or "cpu")
+        core.emulate_generated(kind == "emulated")
+      end)
+      busted.after_each(function()
+        core.emulate_generated(false)
       end)
       body(kind)
     end)
   end
+end
+
+-- Describes `title` once for each kind of device, which is current in its specs. `body` gets the device's
+-- name.
+function support.each_device(title, body)
+  describe_for({ "cpu", "gpu" }, title, body)
+end
+
+-- The same, and once more as "emulated": the CPU device then runs generated kernels as a GPU would.
+function support.each_generator(title, body)
+  describe_for({ "cpu", "emulated", "gpu" }, title, body)
 end
 
 function support.on_gpu(title, body)

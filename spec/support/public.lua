@@ -4,7 +4,9 @@ local cuda = require("cuda")
 
 local owners = { cuda = cuda, ["cuda.gl"] = cuda.gl }
 for class in
-  ("device buffer vector stream event graph array texture surface module kernel gl_resource writer"):gmatch("%S+")
+  ("device buffer vector complex stream event graph array texture surface module kernel gl_resource writer"):gmatch(
+    "%S+"
+  )
 do
   owners[class] = core.classes[class].members
 end

@@ -42,7 +42,7 @@ typedef struct Scope Scope;
 // The first upvalue of every C function of the module.
 typedef struct {
   Runtime runtime;
-  bool closed;
+  bool closed, emulates_generated;
   lua_State *main_thread, *spare_thread; // the spare one lends its stack to callbacks from core
   const void *metatables[TYPE_COUNT];
   const char *type_names[TYPE_COUNT];
@@ -193,7 +193,7 @@ void open_files(lua_State *L);
 void open_terminal(lua_State *L);
 void open_folders(lua_State *L);
 void open_graphs(lua_State *L);
-void open_compute(lua_State *L);
+void open_operations(lua_State *L);
 void open_opengl(lua_State *L);
 void open_shells(lua_State *L);
 void open_code(lua_State *L);

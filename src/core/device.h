@@ -65,6 +65,7 @@ static inline Status device_use(Device *device) {
                                                                                    : device_prepare(device);
 }
 
+static inline bool device_is_cpu(const Device *device) { return device->backend == &cpu_backend; }
 static inline const char *device_kind_name(const Device *device) { return device->backend->kind; }
 Status device_memory(Device *device, int64_t *free_bytes, int64_t *cached_bytes);
 // Gives the attribute's name, or NULL after the last.

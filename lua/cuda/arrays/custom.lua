@@ -3,9 +3,11 @@ local api = require("cuda.support.api")
 local check = require("cuda.support.check")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
-local generate = require("cuda.arrays.generate")
+local expression = require("cuda.arrays.expression")
+local operation = require("cuda.arrays.operation")
 local text = require("cuda.support.text")
 local types = require("cuda.arrays.types")
+local users_text = require("cuda.arrays.users_text")
 
 local ELEMENTWISE_OPTIONS = check.names("dtype preamble")
 local REDUCTION_OPTIONS = check.names("map reduce identity dtype preamble")
@@ -26,25 +28,60 @@ local function parse_names(list)
   return names
 end
 
----The plan of the parts that both kinds share.
----@param names string[]
+---@param given any the options, or a dtype
+---@param names table<string, true>
+---@return {dtype?: string, is_auto: boolean, preamble: string, [string]: any}
+local function read_options(given, names)
+  local options = check.options(type(given) == "string" and { dtype = given } or given, names)
+  options.preamble = check.type(options.preamble == nil and "" or options.preamble, "the preamble", "string")
+  options.is_auto = options.dtype == "auto"
+  if options.is_auto then
+    options.dtype = nil
+  elseif options.dtype ~= nil then
+    options.dtype = core.dtype(options.dtype).name
+  end
+  return options
+end
+
 ---@param operands cuda.Operand[]
----@param options table
+---@param named? string the dtype option
 ---@param wanted? string the dtype of a destination
----@return cuda.Plan plan
----@return string natural the dtype of the result without a destination
-local function plan_operands(names, operands, options, wanted)
+---@return cuda.Leaf[] leaves
+---@return string promoted a dtype
+local function settle(operands, named, wanted)
   local has_buffer, lanes = false, 1
   for _, operand in ipairs(operands) do
     has_buffer, lanes = has_buffer or operand.is_buffer, math.max(lanes, operand.lanes)
   end
-  local named = options.dtype or not has_buffer and wanted
-  local scalar = types.promote(operands, named and (dtype.split(named)) or nil)
-  -- The expression sees halves as floats anyway, so that much widening changes none of its types.
-  local held = types.holding(operands, scalar) ~= scalar and "f32" or scalar
-  local plan, natural = types.settle(operands, held), options.dtype or dtype.join(scalar, lanes)
-  plan[0], plan.names, plan.preamble = wanted or natural, names, options.preamble
-  return plan, natural
+  if not named and not has_buffer then
+    named = wanted
+  end
+  local scalar = types.promote(operands, named and (dtype.split(named)))
+  -- Real Lua numbers stay real, so that they can be compared.
+  local held = dtype.scalar(scalar).part
+  if types.holding(operands, held) ~= held then
+    held = "f32" -- the expression sees halves as floats anyway, so this changes none of its types
+  end
+  local leaves = expression.leaves(operands, held)
+  for i, operand in ipairs(operands) do
+    if operand.weak == "complex" then
+      leaves[i].dtype = scalar
+    end
+  end
+  return leaves, dtype.join(scalar, dtype.is_complex(scalar) and 1 or lanes)
+end
+
+---@param given cuda.UsersText
+---@param leaves cuda.Leaf[]
+---@param result string
+---@param own? string the expression's dtype, if it is known
+---@return cuda.Node
+local function call_node(given, leaves, result, own)
+  local code = users_text.call(#given.names)
+  if own == "f16" or own == "bf16" then
+    code = ("float(%s)"):format(code)
+  end
+  return { dtype = result, inputs = leaves, code = code }
 end
 
 ---@param description string
@@ -64,45 +101,63 @@ local function callable(description, call, methods)
 end
 
 ---@param list string
----@param expression string
----@param options? table
+---@param map string
+---@param given_options? cuda.ElementwiseOptions
 ---@return table
-function api.elementwise(list, expression, options)
+function api.elementwise(list, map, given_options)
   local names = parse_names(list)
-  check.type(expression, "the expression", "string")
-  options = check.dtype_and_options(options, nil, ELEMENTWISE_OPTIONS)
-  check.type(options.preamble == nil and "" or options.preamble, "the preamble", "string")
-  local bind = generate.operation(#names, function(operands, wanted)
-    local plan = plan_operands(names, operands, options, wanted)
-    plan.expression = expression
-    return plan
-  end)
-  return callable(("elementwise (%s) -> %s"):format(list, expression), bind("call"), { into = bind("into") })
+  check.type(map, "the expression", "string")
+  local options = read_options(given_options, ELEMENTWISE_OPTIONS)
+  local given = { names = names, map = map, preamble = options.preamble }
+
+  local function express(operands, wanted, device)
+    local leaves, promoted = settle(operands, options.dtype, wanted)
+    local own = options.is_auto and users_text.dtype(given, leaves, device) or nil
+    local graph =
+      expression.of_node("elementwise", call_node(given, leaves, wanted or own or options.dtype or promoted, own))
+    graph.users_text = given
+    return graph
+  end
+  local bind = operation.new({ arity = #names, express = express })
+  return callable(("elementwise (%s) -> %s"):format(list, map), bind("call"), { into = bind("into") })
+end
+
+---A total is at least as wide as the destination.
+---@param natural string
+---@param wanted string
+---@return string
+local function total_for(natural, wanted)
+  local operand = { scalar = dtype.split(natural), lanes = 1, is_buffer = true }
+  return dtype.join(types.promote({ operand }, (dtype.split(wanted))), dtype.lanes(wanted))
 end
 
 ---@param list string
----@param options table
+---@param given_options cuda.ReductionOptions
 ---@return table
-function api.reduction(list, options)
+function api.reduction(list, given_options)
   local names = parse_names(list)
-  options = check.dtype_and_options(nil, options, REDUCTION_OPTIONS)
+  local options = read_options(given_options, REDUCTION_OPTIONS)
   local map = check.type(options.map == nil and #names == 1 and names[1] or options.map, "map", "string")
   local combine = check.type(options.reduce, "reduce", "string")
   local identity = check.type(options.identity, "identity", "string", "number")
   identity = type(identity) == "number" and text.literal(identity) or identity
-  check.type(options.preamble == nil and "" or options.preamble, "the preamble", "string")
-  local bind = generate.operation(#names, function(operands, wanted)
-    local plan, natural = plan_operands(names, operands, options, wanted)
-    local scalar, lanes = dtype.split(natural)
-    if wanted and not options.dtype then -- the total is at least as wide as the destination
-      scalar, lanes =
-        types.promote({ { scalar = scalar, lanes = lanes, is_buffer = true } }, (dtype.split(wanted))),
-        dtype.lanes(wanted)
+  local given = { names = names, map = map, preamble = options.preamble, combine = combine, identity = identity }
+
+  local function express(operands, wanted, device)
+    local leaves, promoted = settle(operands, options.dtype, wanted)
+    local own = options.is_auto and users_text.dtype(given, leaves, device) or nil
+    local natural = options.dtype or promoted
+    if own then
+      natural = dtype.join(types.widened((dtype.split(own))), dtype.lanes(own))
     end
-    plan.total, plan.expression, plan.combine, plan.identity =
-      types.ctype(dtype.join(scalar, lanes)), map, combine, identity
-    return plan
-  end, { flags = map:find("%f[%w_]i%f[^%w_]") and generate.IN_ORDER or 0 })
+    local reducer = call_node(given, leaves, wanted or natural, own) --[[@as cuda.Reducer]]
+    reducer.total = types.ctype(wanted and not options.dtype and total_for(natural, wanted) or natural)
+    reducer.identity, reducer.combine = users_text.IDENTITY, users_text.COMBINE
+    local graph = expression.of_reducer("reduction", reducer)
+    graph.users_text = given
+    return graph
+  end
+  local bind = operation.new({ arity = #names, express = express, in_order = map:find("%f[%w_]i%f[^%w_]") ~= nil })
   local methods = { along = bind("reduce along"), into = bind("reduce into") }
   return callable(("reduction (%s) -> %s, by %s"):format(list, map, combine), bind("reduce call"), methods)
 end

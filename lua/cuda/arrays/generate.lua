@@ -1,269 +1,252 @@
--- The two generators: source for elementwise kernels, and for reductions.
-local compiler = require("cuda.kernels.compiler.init")
-local core = require("cuda.core")
+-- The C++ of an expression: a Job for the templates of map.h, reduce.h or cpu/loops.h, and its entry points.
 local dtype = require("cuda.memory.dtype")
-local job = require("cuda.kernels.compiler.job")
+local expression = require("cuda.arrays.expression")
+local text = require("cuda.support.text")
 local types = require("cuda.arrays.types")
-local vector_math = require("cuda.arrays.vector_math")
 
----An operation for certain types of operand. [0] is the dtype of the result, and [i] that of operand i.
----@class cuda.Plan
----@field [integer] string
----@field names string[] of the operands
----@field expression string of the operands and `i`
----@field lanewise? boolean the expressions see one lane at a time
----@field bounds? ("none"|"lower"|"upper")[] for each operand: a bound may lie past the range of its type
----@field preamble? string
----@field total? string for a reduction: the C++ type of `a` and `b`
----@field identity? string
----@field combine? string of `a` and `b`
----@field finish? string of `a` and `count`
+---compute/variant.h explains the fields.
+---@class cuda.Variant
+---@field [integer] integer the Mode of each leaf, and then of each output
+---@field in_loops boolean
+---@field packet integer
+---@field kept_axes integer
+---@field reduced_axes integer
+---@field wide boolean
+---@field across boolean
+---@field tiled boolean
 
 local generate = {}
 
-local MODES = { [0] = "CONSTANT", "FLAT", "DENSE", "SAME", "STEPPED", "GATHERED" }
-
--- Our code comes first, as templates of the user's expressions. So the user's text sees none of its names, and the
--- user's macros touch none of it.
-local COMMON = [[
-#include <lua-cuda/operators.h>
-$vector_math
+-- The job comes first, as a template of any user's text. So that text sees none of our names, and its macros
+-- touch none of our code.
+local SOURCE = [[
+$includes
 namespace lua_cuda::job {
-typedef $index Index;
-constexpr int N = $packet, LANES = $lanes;
-struct Arguments {
-  $fields
-};
-]]
-
-local ELEMENTWISE = [[
-template <class Text, bool Whole>
-DEVICE void work(const Arguments &p, Index first) {
-  const int valid = Whole ? N : int(p.kept.size - first);
-  $loads
-  $result_pack;
-#pragma unroll
-  for (int k = 0; k < N; k++)
-#pragma unroll
-    for (int l = 0; l < LANES; l++)
-      if (k < valid) result.$put Text::lua_cuda_map($values first + k));
-  result.transfer<true, $result_mode>(p.operand0.data, p.operand0.strides, p.kept, first, valid);
-}
-template <class Text, bool>
-DEVICE void lua_cuda_run(const Arguments &p) {
-  Index first = (Index(blockIdx.x) * KERNEL_THREADS + threadIdx.x) * N;
-  if (first + N <= Index(p.kept.size)) return job::work<Text, true>(p, first);
-  if (first < Index(p.kept.size)) job::work<Text, false>(p, first);
-}
-]]
-
-local REDUCTION = [[
-typedef $total T;
+$slots
 template <class Text>
 struct Job {
-  typedef job::Arguments Arguments;
-  typedef job::Index Index;
-  static constexpr int N = job::N;
-  static constexpr bool across = $across;
-  struct Total {
-    T lanes[LANES];
-  };
-  static DEVICE T start() { return lua_cuda::as<T>(Text::lua_cuda_identity()); }
-  static DEVICE Total identity() {
-    Total total;
-    for (int l = 0; l < LANES; l++) total.lanes[l] = start();
-    return total;
-  }
-  static DEVICE Total combine(Total a, Total b) {
-    for (int l = 0; l < LANES; l++) a.lanes[l] = lua_cuda::as<T>(Text::lua_cuda_reduce(a.lanes[l], b.lanes[l]));
-    return a;
-  }
-  static DEVICE void map(const Arguments &p, Index output, Index item, int valid, Total (&mapped)[N]) {
-    $loads
-#pragma unroll
-    for (int k = 0; k < N; k++)
-      for (int l = 0; l < LANES; l++)
-        mapped[k].lanes[l] =
-            k < valid ? lua_cuda::as<T>(Text::lua_cuda_map($values item + (across ? 0 : k))) : start();
-  }
-  static DEVICE void finish(const Arguments &p, Index output, Total total) {
-    $result_pack;
-    const long long count = p.reduced.size;
-    for (int k = 0, l = 0; l < LANES; l++) {
-      T a = total.lanes[l];
-      result.$put $finish);
-    }
-    result.transfer<true, STEPPED>(p.operand0.data, p.operand0.strides, p.kept, output, 1);
-  }
+  typedef Slots<$inputs> Inputs;
+  typedef Slots<$results> Results;
+  static constexpr int LANES = $lanes;
+  static constexpr bool ACROSS = $across;
+$layout
+$functions
 };
-template <class Text, bool FromPartials>
-DEVICE void lua_cuda_run(const Arguments &p) {
-  lua_cuda::reduce<Job<Text>, FromPartials>(p);
-}
-]]
-
--- Each piece of the user's text stands on lines of its own, under its own name in error messages.
-local USERS_TEXT = [[
+template <class Text, bool Later, class Arguments>
+DEVICE void lua_cuda_run(const Arguments &arguments) { $runner::run(arguments); }
 }
 using lua_cuda::job::lua_cuda_run;
-typedef lua_cuda::job::Arguments lua_cuda_arguments;
+typedef lua_cuda::$arguments lua_cuda_arguments;
 constexpr int lua_cuda_threads = lua_cuda::KERNEL_THREADS;
-$undefine
-#line 1 "preamble"
-$preamble
-
-#line 1 "generated.cu"
-struct lua_cuda_text {
-  static __device__ __forceinline__ auto lua_cuda_map($parameters long long i) {
-    return (
-#line 1 "expression"
-$expression
-    );
-  }
+$users_text
+$entries
 ]]
 
-local USERS_REDUCTION = [[
-  static __device__ __forceinline__ auto lua_cuda_identity() {
-    return (
-#line 1 "identity"
-$identity
-    );
-  }
-  static __device__ __forceinline__ auto lua_cuda_reduce($total a, $total b) {
-    return (
-#line 1 "reduce"
-$combine
-    );
-  }
-]]
+local LAYOUT = [[
+  typedef $index Index;
+  typedef Axes<0, $kept_axes> Kept;
+  typedef Axes<$kept_axes, $reduced_axes> Reduced;
+  static constexpr int N = $packet;
+  static constexpr bool TILED = $tiled;]]
 
-local ENTRY = [[
+local ELEMENTWISE = [[
+  template <class In, class Out>
+  static DEVICE void apply(In &inputs, Out &results, int64_t k, int l, long long i) {
+    $statements
+    $puts
+  }]]
+
+local REDUCTION = [[
+  typedef $total T;
+  template <class In>
+  static DEVICE auto apply(In &inputs, int64_t k, int l, long long i) {
+    $statements
+    return $item;
+  }
+  static DEVICE auto identity() { return $identity; }
+  static DEVICE auto combine(T a, T b) { return $combine; }
+  template <class Out>
+  static DEVICE void finish(Out &results, int64_t k, int l, T a, long long count) { $put }]]
+
+local ENTRIES = {
+  gpu = [[
 extern "C" __global__ void __launch_bounds__(lua_cuda_threads)
-%s(const __grid_constant__ lua_cuda_arguments lua_cuda_p) { lua_cuda_run<lua_cuda_text, %s>(lua_cuda_p); }
-]]
-local FIRST_PASS, LATER_PASS = "lua_cuda_first_pass", "lua_cuda_later_pass"
-local ELEMENTWISE_SOURCE = COMMON .. ELEMENTWISE .. USERS_TEXT .. "};\n" .. ENTRY:format(FIRST_PASS, false)
-local REDUCTION_SOURCE = table.concat({
-  COMMON,
-  REDUCTION,
-  USERS_TEXT,
-  USERS_REDUCTION,
-  "};\n",
-  ENTRY:format(FIRST_PASS, false),
-  ENTRY:format(LATER_PASS, true),
-})
+$name(const __grid_constant__ lua_cuda_arguments lua_cuda_p) { lua_cuda_run<lua_cuda_text, $later>(lua_cuda_p); }]],
+  cpu = [[
+extern "C" __attribute__((__visibility__("default"))) void
+$name(const lua_cuda_arguments *lua_cuda_p) { lua_cuda_run<lua_cuda_text, $later>(*lua_cuda_p); }]],
+}
 
-local UNDEFINE = ("DEVICE KERNEL DYNAMIC_SHARED PHASES BLOCKS_PER_SM SIZED FOR_EACH_SCALAR FOR_EACH_SIZE_PAIR"):gsub(
-  "%S+",
-  "\n#undef %0"
-)
+local CONVERTED_INPUTS = { A = 1, B = 2, C = 3 }
 
+---@param value string C++
 ---@param name string a dtype
----@param count string
 ---@return string
-local function pack_type(name, count)
-  local scalar, lanes = dtype.split(name)
-  return ("lua_cuda::Pack<%s, %d, %s>"):format(types.format(scalar), lanes, count)
+local function cast(value, name)
+  return ("cast<%s>(%s)"):format(dtype.scalar(name).format, value)
 end
 
----The arguments of a load of operand `name`: where its packets run, and from where.
----@param name string
----@param kept integer
----@param reduced integer
----@param across boolean
+---@param node cuda.Node
+---@param spelled table<cuda.Value, string>
 ---@return string
-local function load_place(name, kept, reduced, across)
-  local place = reduced == 0 and "@.data, @.strides, p.kept, first"
-    or across and "@.data + p.reduced.offset(item, @.strides + #), @.strides, p.kept, output"
-    or "@.data + p.kept.offset(output, @.strides), @.strides + #, p.reduced, item"
-  return (place:gsub("[@#]", { ["@"] = "p." .. name, ["#"] = kept }))
-end
-
----Compiles and loads the plan for one kind of layout. The C core calls it, and keeps the entries.
----@param plan cuda.Plan
----@param device cuda.Device
----@param modes integer[]
----@param packet integer
----@param kept integer
----@param reduced integer
----@param wide integer
----@param across integer
----@return any[] entries
-function generate.build(plan, device, modes, packet, kept, reduced, wide, across)
-  local strided = ("lua_cuda::Strided<%d>"):format(kept + reduced)
-  local groups = reduced == 0 and "lua_cuda::Axes<%d> kept;"
-    or "lua_cuda::Pass pass; lua_cuda::Axes<%d> kept; lua_cuda::Axes<%d> reduced;"
-  local fields, parameters, loads, values = { groups:format(kept, reduced), strided .. " operand0;" }, {}, {}, {}
-  local has_vectors = plan[0]:find("x") ~= nil
-  for i, name in ipairs(plan.names) do
-    local operand, constant = "operand" .. i, modes[i] == 0
-    local ctype = types.ctype(plan.lanewise and dtype.split(plan[i]) or plan[i])
-    local load = constant and "hold(p." .. operand .. ")"
-      or ("transfer<false, lua_cuda::%s>(%s, valid)"):format(
-        MODES[modes[i]],
-        load_place(operand, kept, reduced, across == 1)
-      )
-    fields[#fields + 1] = (constant and "lua_cuda::Constant" or strided) .. " " .. operand .. ";"
-    parameters[i] = ctype .. " " .. name .. ", "
-    loads[i] = ("%s %s; %s.%s;"):format(pack_type(plan[i], "N"), operand, operand, load)
-    values[i] = operand .. (plan.lanewise and ".lane(k, l), " or ".whole<" .. ctype .. ">(k), ")
-    has_vectors = has_vectors or plan[i]:find("x") ~= nil
-  end
-  local parts = {
-    undefine = UNDEFINE,
-    preamble = plan.preamble or "",
-    index = wide == 1 and "uint64_t" or "uint32_t",
-    packet = packet,
-    lanes = plan.lanewise and dtype.lanes(plan[0]) or 1,
-    fields = table.concat(fields, "\n  "),
-    parameters = table.concat(parameters),
-    expression = plan.expression,
-    loads = table.concat(loads, "\n  "),
-    values = table.concat(values),
-    result_pack = pack_type(plan[0], reduced == 0 and "N" or "1") .. " result",
-    result_mode = MODES[modes[0]],
-    put = plan.lanewise and "put_lane(k, l," or "put_whole(k,",
-    across = across,
-    total = plan.total,
-    identity = plan.identity,
-    combine = plan.combine,
-    finish = plan.finish or "a",
-  }
-  local names = { FIRST_PASS, reduced > 0 and LATER_PASS or nil }
-  local artifact = vector_math.compile_with(plan, has_vectors, function(inclusion)
-    parts.vector_math = inclusion
-    local source = (reduced == 0 and ELEMENTWISE_SOURCE or REDUCTION_SOURCE):gsub("%$([%w_]+)", parts)
-    local described = job.new(source, { name = "generated.cu", options = { plan.lanewise and "-fmad=false" or nil } })
-    described.entries = names
-    return compiler.build(described, device)
+local function code_of(node, spelled)
+  local code = node.code:gsub("%f[%w_][ABCF]%f[^%w_]", function(letter)
+    if letter == "F" then
+      return dtype.scalar(node.dtype).format
+    end
+    local input = node.inputs[CONVERTED_INPUTS[letter]]
+    if dtype.split(input.dtype) == node.works_in then
+      return spelled[input]
+    end
+    return cast(spelled[input], node.works_in)
   end)
-  local code, entries = compiler.load(artifact, device), {}
-  for i, name in ipairs(names) do
-    entries[i] = core.find_entry(code, artifact.kernels[name].symbol, nil, { [0] = name })
-  end
-  return entries
+  return (code:gsub("%$(%d+)", function(number)
+    return spelled[node.inputs[tonumber(number)]]
+  end))
 end
 
-generate.NEEDS_ELEMENTS, generate.IN_ORDER = 1, 2
-
----Gives a function that binds the operation to each form of call. They share its kernels.
----@param arity integer
----@param plan fun(operands: cuda.Operand[], wanted?: string): cuda.Plan
----@param details? {flags?: integer, usage?: string} `usage` is a right call, for errors
----@return fun(form: string): function
-function generate.operation(arity, plan, details)
-  details = details or {}
-  local plans = {}
-  local descriptor = {
-    build = generate.build,
-    usage = details.usage,
-    plan = function(spelled, wanted)
-      return plan(types.parse(spelled), wanted)
-    end,
-  }
-  return function(form)
-    return core.bind_operation(descriptor, plans, form, arity, details.flags or 0)
+---@param graph cuda.Expression
+---@return string statements
+---@return table<cuda.Node, string> variables that hold the nodes' values, not yet rounded
+local function statements_of(graph)
+  local lines, spelled, variables = {}, {}, {}
+  for number, leaf in ipairs(graph.leaves) do
+    local read = ("lane(Leaf%d(), k, l)"):format(number)
+    if graph.users_text then
+      read = ("whole(Leaf%d(), k, (%s *)nullptr)"):format(number, types.ctype(leaf.dtype))
+    end
+    spelled[leaf] = "leaf" .. number
+    lines[#lines + 1] = ("const auto %s = inputs.%s;"):format(spelled[leaf], read)
   end
+  for number, node in ipairs(graph.nodes) do
+    variables[node] = "node" .. number
+    lines[#lines + 1] = ("const auto %s = %s;"):format(variables[node], code_of(node, spelled))
+    spelled[node] = cast(variables[node], node.dtype)
+  end
+  return table.concat(lines, "\n    "), variables
+end
+
+---@param graph cuda.Expression
+---@param number integer of the output
+---@param value string
+---@return string
+local function put(graph, number, value)
+  if graph.users_text then
+    return ("results.put_whole(Result%d(), k, %s);"):format(number, value)
+  end
+  return ("results.put_lane(Result%d(), k, l, %s);"):format(number, value)
+end
+
+---@param graph cuda.Expression
+---@return string
+local function functions_of(graph)
+  local statements, variables = statements_of(graph)
+  local reducer = graph.reducer
+  if reducer then
+    return text.fill(REDUCTION, {
+      statements = statements,
+      item = variables[reducer],
+      total = reducer.total,
+      identity = reducer.identity,
+      combine = reducer.combine,
+      put = put(graph, 1, reducer.finish or "a"),
+    })
+  end
+  local puts = {}
+  for number, output in ipairs(graph.outputs) do
+    puts[number] = put(graph, number, variables[output])
+  end
+  return text.fill(ELEMENTWISE, { statements = statements, puts = table.concat(puts, "\n    ") })
+end
+
+---Adds a typedef for each value to `slots`, and gives their names.
+---@param slots string[]
+---@param stem string
+---@param values cuda.Value[]
+---@param variant cuda.Variant
+---@return string
+local function add_slots(slots, stem, values, variant)
+  local names = {}
+  for number, value in ipairs(values) do
+    local format, lanes = dtype.scalar(value.dtype).format, dtype.lanes(value.dtype)
+    names[number] = stem .. number
+    local mode = variant[#slots + 1]
+    table.insert(slots, ("typedef Slot<%d, %s, %d, %d> %s;"):format(#slots, format, lanes, mode, names[number]))
+  end
+  return table.concat(names, ", ")
+end
+
+---How many times `apply` is called for each element.
+---@param graph cuda.Expression
+---@return integer
+local function lanes_of(graph)
+  local lanes = 1
+  for _, output in ipairs(graph.users_text and {} or graph.outputs) do
+    lanes = math.max(lanes, dtype.lanes(output.dtype))
+  end
+  return lanes
+end
+
+---@param graph cuda.Expression
+---@param variant cuda.Variant
+---@return {header: string, runner: string, arguments: string, layout: string}
+local function frame_of(graph, variant)
+  if variant.in_loops then
+    local runner = graph.reducer and "ReduceLoops<Job<Text>>" or "MapLoops<Job<Text>>"
+    return { header = "cpu/loops.h", runner = runner, arguments = "SweepHead", layout = "" }
+  end
+  local layout = setmetatable({ index = variant.wide and "uint64_t" or "uint32_t" }, { __index = variant })
+  return {
+    header = graph.reducer and "reduce.h" or "map.h",
+    runner = graph.reducer and "Reduce<Job<Text>, Later>" or "Map<Job<Text>>",
+    arguments = ("Arguments<%d, %d>"):format(variant.kept_axes + variant.reduced_axes, #variant),
+    layout = text.fill(LAYOUT, layout),
+  }
+end
+
+---The header with the functions that the nodes may call.
+---@param graph cuda.Expression
+---@return string
+local function include_functions(graph)
+  return ("#include <lua-cuda/%s>"):format(
+    expression.has_dtype(graph, dtype.is_complex) and "complex.h" or "operators.h"
+  )
+end
+
+---@param graph cuda.Expression
+---@param variant cuda.Variant
+---@param kind string of the device
+---@param users? {includes: string, text: string}
+---@return string source
+---@return string[] entries the first reads the operands; a second reads a reduction's partial results
+function generate.source(graph, variant, kind, users)
+  users = users or { includes = "", text = "struct lua_cuda_text;" }
+  local names, entries = { "lua_cuda_" .. graph.label }, {}
+  if graph.reducer and not variant.in_loops then
+    names[2] = names[1] .. "_partials"
+  end
+  for i, name in ipairs(names) do
+    entries[i] = text.fill(ENTRIES[kind], { name = name, later = i > 1 })
+  end
+
+  local frame, slots = frame_of(graph, variant), {}
+  local inputs = add_slots(slots, "Leaf", graph.leaves, variant)
+  local results = add_slots(slots, "Result", graph.outputs, variant)
+  local source = text.fill(SOURCE, {
+    includes = ("#include <lua-cuda/%s>\n%s\n%s"):format(frame.header, include_functions(graph), users.includes),
+    slots = table.concat(slots, "\n"),
+    inputs = inputs,
+    results = results,
+    lanes = lanes_of(graph),
+    across = variant.across,
+    layout = frame.layout,
+    functions = functions_of(graph),
+    runner = frame.runner,
+    arguments = frame.arguments,
+    users_text = users.text,
+    entries = table.concat(entries, "\n"),
+  })
+  return source, names
 end
 
 return generate

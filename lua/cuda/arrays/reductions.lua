@@ -1,148 +1,173 @@
--- The reducing methods, and comparing whole buffers: a table of expressions for the reduction generator.
+-- The reducing methods, a row each, and comparing whole buffers.
 local api = require("cuda.support.api")
 local check = require("cuda.support.check")
 local class = require("cuda.support.class")
 local dtype = require("cuda.memory.dtype")
-local generate = require("cuda.arrays.generate")
+local expression = require("cuda.arrays.expression")
+local operation = require("cuda.arrays.operation")
+local operators = require("cuda.arrays.operators")
+local text = require("cuda.support.text")
 local types = require("cuda.arrays.types")
+
+---Its C++ is that of a cuda.Reducer, in which $working is the type that it works in.
+---@class cuda.ReductionRow
+---@field result fun(scalar: string): string
+---@field accumulates? boolean it works in its result's type, or a wider one that is asked for; else in the input's
+---@field code? string
+---@field total? string
+---@field identity string
+---@field combine string
+---@field finish? string
+---@field is_ordered? boolean it needs elements, and real ones
+---@field in_order? boolean
+---@field scalars_only? boolean
 
 local Buffer = class.methods("buffer")
 
 ---@param scalar string
 ---@return string
-local function widened(scalar)
-  return dtype.is_float(scalar) and scalar or scalar:find("^u") and "u64" or "i64"
-end
-
----@param scalar string
----@return string
 local function fractional(scalar)
-  return dtype.is_float(scalar) and scalar or "f64"
-end
-
----@param scalar string
----@return string
-local function unchanged(scalar)
-  return scalar
-end
-
----@param scalar string
----@return fun(): string
-local function always(scalar)
-  return function()
-    return scalar
-  end
+  return dtype.is_whole(scalar) and "f64" or scalar
 end
 
 ---@param greatest boolean
----@return table
+---@return cuda.ReductionRow
 local function extreme(greatest)
   return {
-    result = unchanged,
-    identity = ("lua_cuda::extreme<%%s>(%s)"):format(not greatest),
-    combine = greatest and "lua_cuda::greatest(a, b)" or "lua_cuda::least(a, b)",
-    flags = generate.NEEDS_ELEMENTS,
+    result = function(scalar)
+      return scalar
+    end,
+    identity = ("extreme<T>(%s)"):format(not greatest),
+    combine = greatest and "greatest(a, b)" or "least(a, b)",
+    is_ordered = true,
   }
 end
 
 ---@param greatest boolean
----@return table
+---@return cuda.ReductionRow
 local function position(greatest)
   return {
-    result = always("i64"),
-    scalars_only = true,
-    total = "lua_cuda::Placed<%s>",
-    map = "lua_cuda::Placed<%s>{x, uint64_t(i)}",
-    identity = ("lua_cuda::nowhere(lua_cuda::extreme<%%s>(%s))"):format(not greatest),
-    combine = ("lua_cuda::better<%s>(a, b)"):format(greatest),
+    result = types.always("i64"),
+    total = ("Placed<$working, %s>"):format(greatest),
+    code = "T{$1, uint64_t(i)}",
+    identity = "T::nowhere()",
+    combine = "better(a, b)",
     finish = "a.position + 1",
-    flags = generate.NEEDS_ELEMENTS | generate.IN_ORDER,
+    is_ordered = true,
+    in_order = true,
+    scalars_only = true,
   }
 end
 
-local ADD = "lua_cuda::wrapping(a) + lua_cuda::wrapping(b)"
+---@param identity string
+---@param combine string
+---@return cuda.ReductionRow
+local function logical(identity, combine)
+  return {
+    result = types.always("bool"),
+    total = "int",
+    code = "$1 != 0",
+    identity = identity,
+    combine = combine,
+    scalars_only = true,
+  }
+end
 
--- `result` gives the dtype of the result, and `working` that of the running total, which can follow `dtype`.
+local ADD, MULTIPLY = "wrapping(a) + wrapping(b)", "wrapping(a) * wrapping(b)"
+
+---@type table<string, cuda.ReductionRow>
 local REDUCTIONS = {
-  sum = { result = widened, working = widened, identity = "0", combine = ADD },
-  prod = {
-    result = widened,
-    working = widened,
-    identity = "1",
-    combine = "lua_cuda::wrapping(a) * lua_cuda::wrapping(b)",
-  },
-  mean = { result = fractional, working = fractional, identity = "0", combine = ADD, finish = "double(a) / count" },
+  sum = { result = types.widened, accumulates = true, identity = "0", combine = ADD },
+  prod = { result = types.widened, accumulates = true, identity = "1", combine = MULTIPLY },
+  mean = { result = fractional, accumulates = true, identity = "0", combine = ADD, finish = "average(a, count)" },
   min = extreme(false),
   max = extreme(true),
   argmin = position(false),
   argmax = position(true),
-  any = {
-    result = always("bool"),
-    scalars_only = true,
-    total = "int",
-    map = "x != 0",
-    identity = "0",
-    combine = "a | b",
-  },
-  all = {
-    result = always("bool"),
-    scalars_only = true,
-    total = "int",
-    map = "x != 0",
-    identity = "1",
-    combine = "a & b",
-  },
+  any = logical("0", "a | b"),
+  all = logical("1", "a & b"),
 }
 
----The type of the running total: wide enough for both the input and a result that was asked for.
----@param reduction table
+---The type of the running total: wide enough for both the input and the result.
+---@param row cuda.ReductionRow
 ---@param scalar string
----@param wanted? string
+---@param result string
 ---@return string
-local function working_type(reduction, scalar, wanted)
-  if not reduction.working then
+local function working_type(row, scalar, result)
+  if not row.accumulates then
     return scalar == "bool" and "u8" or scalar
   end
-  local working = reduction.working(scalar)
-  return wanted and dtype.is_float(wanted) and (wanted == "f64" or not dtype.is_float(working)) and "f64" or working
+  local working = row.result(scalar)
+  if dtype.is_whole(working) then
+    return dtype.is_whole(result) and working or "f64"
+  elseif dtype.scalar(result).part ~= "f64" then
+    return working
+  end
+  return dtype.is_complex(working) and "c128" or "f64"
 end
 
-for name, reduction in pairs(REDUCTIONS) do
-  Buffer[name] = generate.operation(1, function(operands, wanted)
-    local scalar, lanes = operands[1].scalar, operands[1].lanes
-    ---@cast scalar string
-    local result = wanted and dtype.split(wanted) or reduction.result(scalar)
-    if lanes > 1 and reduction.scalars_only then
-      check.fail("%s does not take vectors; use a :lane, or :split_lanes()", name)
-    elseif wanted and dtype.lanes(wanted) ~= lanes then
-      check.fail("the %s of %s cannot be %s: the numbers of lanes differ", name, dtype.join(scalar, lanes), wanted)
-    end
-    local working = types.ctype(working_type(reduction, scalar, wanted and result))
-    return {
-      [0] = dtype.join(result, lanes),
-      dtype.join(scalar, lanes),
-      names = { "x" },
-      lanewise = true,
-      total = (reduction.total or "%s"):format(working),
-      expression = (reduction.map or "x"):format(working),
-      identity = reduction.identity:format(working),
-      combine = reduction.combine,
-      finish = reduction.finish,
-    }
-  end, { flags = reduction.flags, usage = ("x:%s(1)"):format(name) })("reduce method")
+---@param name string
+---@param row cuda.ReductionRow
+---@param input string a dtype
+---@param result string a dtype
+local function check_dtypes(name, row, input, result)
+  if dtype.lanes(input) > 1 and row.scalars_only then
+    check.fail("%s does not take vectors; use a :lane, or :split_lanes()", name)
+  elseif dtype.lanes(input) ~= dtype.lanes(result) then
+    check.fail("the %s of %s cannot be %s: the numbers of lanes differ", name, input, result)
+  elseif dtype.is_complex(input) and row.is_ordered then
+    check.fail("%s does not take complex numbers, which have no order; use their :real(), :imag() or :abs()", name)
+  elseif dtype.is_complex(input) and row.accumulates and not dtype.is_complex(result) then
+    check.fail("the %s of %s cannot be %s; take the :real() of the numbers first", name, input, result)
+  end
 end
 
----Whether `test` holds for every pair of lanes, and then any further operands, in f64.
----@param names string[]
----@param test fun(a: string, b: string): string
+for name, row in pairs(REDUCTIONS) do
+  local function express(operands, wanted)
+    local scalar, leaves = operands[1].scalar, expression.leaves(operands, "f64")
+    local result = wanted or dtype.join(row.result(scalar), operands[1].lanes)
+    check_dtypes(name, row, leaves[1].dtype, result)
+    local working = types.ctype(working_type(row, scalar, (dtype.split(result))))
+    return expression.of_reducer(name, {
+      dtype = result,
+      inputs = leaves,
+      code = row.code or "$1",
+      total = text.fill(row.total or "$working", { working = working }),
+      identity = row.identity,
+      combine = row.combine,
+      finish = row.finish,
+    })
+  end
+  Buffer[name] = operation.new({
+    arity = 1,
+    express = express,
+    usage = ("x:%s(1)"):format(name),
+    needs_elements = row.is_ordered,
+    in_order = row.in_order,
+  })("reduce method")
+end
+
+---Whether a test holds for every pair of lanes, as doubles.
+---@param label string
+---@param arity integer
+---@param code string
+---@param integer_code string
 ---@return function
-local function holds_everywhere(names, test)
-  local run = generate.operation(#names, function(operands)
-    local plan = types.settle(operands, "f64")
-    plan[0], plan.names, plan.lanewise, plan.total = dtype.join("u8", types.lanes(operands)), names, true, "int"
-    plan.expression, plan.identity, plan.combine = test(plan[1], plan[2]), "1", "a & b"
-    return plan
-  end)("reduce call")
+local function holds_everywhere(label, arity, code, integer_code)
+  local function express(operands)
+    local first, second = operands[1].scalar, operands[2].scalar
+    local works_in = types.promote({ operands[1], operands[2] }, "f64")
+    return expression.of_reducer(label, {
+      dtype = dtype.join("u8", dtype.lanes(types.with_lanes(operands, works_in))),
+      inputs = expression.leaves(operands, "f64"),
+      works_in = works_in,
+      code = dtype.is_whole(first) and dtype.is_whole(second) and integer_code or code,
+      total = "int",
+      identity = "1",
+      combine = "a & b",
+    })
+  end
+  local run = operation.new({ arity = arity, express = express })("reduce call")
   return function(a, b, ...)
     local found =
       run(nil, check.type(a, "the first operand", "buffer"), check.type(b, "the second operand", "buffer"), ...)
@@ -150,14 +175,9 @@ local function holds_everywhere(names, test)
   end
 end
 
-local all_equal = holds_everywhere({ "x", "y" }, function(a, b)
-  return (dtype.is_float(a) or dtype.is_float(b)) and "double(x) == double(y)" or "lua_cuda::compare(x, y) == 0"
-end)
-
-local all_close = holds_everywhere({ "x", "y", "rtol", "atol" }, function()
-  return "double(x) == double(y) || "
-    .. "(isfinite(double(y)) && fabs(double(x) - double(y)) <= atol + rtol * fabs(double(y)))"
-end)
+local IS_CLOSE = "is_close(A, B, $3, $4)"
+local all_equal = holds_everywhere("equal", 2, "A == B", "compare($1, $2) == 0")
+local all_close = holds_everywhere("allclose", 4, IS_CLOSE, IS_CLOSE)
 
 ---@param a cuda.Buffer
 ---@param b cuda.Buffer
@@ -168,14 +188,10 @@ function api.equal(a, b)
   return a.shape == b.shape and dtype.lanes(a.dtype) == dtype.lanes(b.dtype) and all_equal(a, b)
 end
 
-local CLOSE_OPTIONS = check.names("rtol atol")
-
 ---@param a cuda.Buffer
 ---@param b cuda.Buffer
----@param options? {rtol?: number, atol?: number}
+---@param options? cuda.Tolerances
 ---@return boolean
 function api.allclose(a, b, options)
-  options = check.options(options, CLOSE_OPTIONS)
-  local rtol = check.type(options.rtol == nil and 1e-5 or options.rtol, "rtol", "number")
-  return all_close(a, b, rtol, check.type(options.atol == nil and 1e-8 or options.atol, "atol", "number"))
+  return all_close(a, b, operators.tolerances(options))
 end

@@ -1,75 +1,99 @@
 -- The types of an operation's operands, and NumPy 2's promotion.
+local api = require("cuda.support.api")
 local check = require("cuda.support.check")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 
 ---@class cuda.Operand
----@field scalar? string nil for a Lua number, boolean or list, which takes its type from the others
----@field weak? "integer"|"float"|"boolean"
+---@field scalar? string nil for a weak operand, which takes its type from the others
+---@field weak? "boolean"|"integer"|"float"|"complex"
 ---@field needs? "f32"|"f64" holds a Lua number that the usual type would turn into an infinity or 0
 ---@field lanes integer
 ---@field is_buffer boolean
 
 local types = {}
 
----@param spelled string[] as the C core gives them: "buffer f32x2", "vector u8x3", "float 1" or "integer 2 f32"
----@return cuda.Operand[]
-function types.parse(spelled)
-  local operands = {}
-  for i, words in ipairs(spelled) do
-    local what, detail, needs = words:match("(%a+) (%w+) ?(%w*)")
-    local scalar, lanes = dtype.split(detail)
-    local typed = what == "buffer" or what == "vector"
-    operands[i] = typed and { scalar = scalar, lanes = lanes, is_buffer = what == "buffer" }
-      or { weak = what, lanes = math.tointeger(detail), needs = needs ~= "" and needs or nil, is_buffer = false }
-  end
-  return operands
-end
+local SCALARS = dtype.SCALARS
+local RANKS = { bool = 1, unsigned = 2, signed = 3, float = 4, complex = 5 }
 
+---The least complex type that holds the scalar's values, or for integers their real type's.
 ---@param scalar string
----@return integer
-function types.bits(scalar)
-  return math.tointeger(scalar:match("%d+")) or 1
+---@return string
+function types.complex(scalar)
+  local part = SCALARS[types.real(scalar)].part
+  return dtype.find("complex", 2 * SCALARS[SCALARS[part].works_in].bits) --[[@as string]]
 end
 
 ---@param a string
 ---@param b string
 ---@return string
 local function promote_pair(a, b)
-  if a == b or a == "bool" or b == "bool" then
-    return a == "bool" and b or a
-  elseif dtype.is_float(b) and not dtype.is_float(a) or a:find("^u") and b:find("^i") then
-    a, b = b, a
+  local high, low = SCALARS[a], SCALARS[b]
+  if RANKS[high.kind] < RANKS[low.kind] then
+    high, low = low, high
   end
-  local a_bits, b_bits = types.bits(a), types.bits(b)
-  if dtype.is_float(b) then
-    return a_bits == b_bits and "f32" or a_bits > b_bits and a or b
-  elseif a:sub(1, 1) == b:sub(1, 1) then
-    return a_bits > b_bits and a or b
-  elseif a_bits > b_bits then
-    return a
+  if high == low or low.kind == "bool" then
+    return high.name
+  elseif high.kind == "complex" then
+    return types.complex(promote_pair(high.part, low.part))
+  elseif high.bits > low.bits then
+    return high.name
+  elseif high.kind == low.kind and low.bits > high.bits then
+    return low.name
   end
-  return (dtype.is_float(a) or b_bits == 64) and "f" .. math.min(2 * b_bits, 64) or "i" .. 2 * b_bits
+  -- Neither holds the other's values, so it takes twice the bits.
+  return dtype.find(high.kind, 2 * low.bits) or "f64"
 end
 
 ---The type in which integers are divided, or have their root taken.
 ---@param scalar string
 ---@return string
 function types.real(scalar)
-  return dtype.is_float(scalar) and scalar or types.bits(scalar) == 64 and "f64" or "f32"
+  if not dtype.is_whole(scalar) then
+    return scalar
+  end
+  return SCALARS[scalar].bits == 64 and "f64" or "f32"
+end
+
+---The type in which values are summed.
+---@param scalar string
+---@return string
+function types.widened(scalar)
+  if not dtype.is_whole(scalar) then
+    return scalar
+  end
+  return SCALARS[scalar].kind == "unsigned" and "u64" or "i64"
+end
+
+---For a row whose type does not depend on its operands'.
+---@param scalar string
+---@return fun(): string
+function types.always(scalar)
+  return function()
+    return scalar
+  end
 end
 
 ---@param operands cuda.Operand[]
 ---@param start? string a type to promote with
 ---@return string
 function types.promote(operands, start)
-  local scalar, weak = start, {}
+  local scalar, weak = start or "bool", {}
   for _, operand in ipairs(operands) do
-    scalar = operand.scalar and promote_pair(scalar or "bool", operand.scalar) or scalar
-    weak[operand.weak or "none"] = true
+    if operand.weak then
+      weak[operand.weak] = true
+    else
+      scalar = promote_pair(scalar, operand.scalar)
+    end
   end
-  scalar = scalar or "bool"
-  return weak.float and types.real(scalar) or weak.integer and scalar == "bool" and "i64" or scalar
+  if weak.complex then
+    return types.complex(scalar)
+  elseif weak.float then
+    return types.real(scalar)
+  elseif weak.integer and scalar == "bool" then
+    return "i64"
+  end
+  return scalar
 end
 
 ---The type in which to work: `scalar`, or a wider one if a Lua number needs it.
@@ -83,10 +107,11 @@ function types.holding(operands, scalar)
   return scalar
 end
 
----The lanes of a lane-by-lane result.
+---The dtype of a result that is worked out lane by lane.
 ---@param operands cuda.Operand[]
----@return integer
-function types.lanes(operands)
+---@param scalar string
+---@return string
+function types.with_lanes(operands, scalar)
   local lanes = 1
   for _, operand in ipairs(operands) do
     if lanes > 1 and operand.lanes > 1 and operand.lanes ~= lanes then
@@ -94,36 +119,38 @@ function types.lanes(operands)
     end
     lanes = math.max(lanes, operand.lanes)
   end
-  return lanes
-end
-
----The dtype of each operand, where Lua values take `scalar`.
----@param operands cuda.Operand[]
----@param scalar string
----@return cuda.Plan plan so far
-function types.settle(operands, scalar)
-  local settled = {}
-  for i, operand in ipairs(operands) do
-    settled[i] = dtype.join(operand.scalar or scalar, operand.lanes)
+  if lanes > 1 and not SCALARS[scalar].vector_stem then
+    local given = scalar == "bool" and "bools" or "complex numbers"
+    check.fail("this gives %s, which have no lanes; use a :lane or the :split_lanes() of the vectors", given)
   end
-  return settled
+  return dtype.join(scalar, lanes)
 end
 
 ---The C++ type of values in an expression. Halves are computed as floats.
 ---@param name string
 ---@return string
 function types.ctype(name)
-  return core.dtype((name:gsub("^b?f16", "f32"))).ctype
+  local scalar = dtype.scalar(name)
+  if scalar.kind == "complex" then
+    return ("lua_cuda::Complex<%s>"):format(types.ctype(scalar.part))
+  end
+  return core.dtype(dtype.join(scalar.works_in, dtype.lanes(name))).ctype
 end
 
-local FORMATS =
-  { bool = "Boolean", f16 = "Half<false>", bf16 = "Half<true>", f32 = "Real<float>", f64 = "Real<double>" }
-
----The class in convert.cuh that reads and writes the scalar.
----@param scalar string
+---@param ... string|cuda.Operable
 ---@return string
-function types.format(scalar)
-  return "lua_cuda::" .. (FORMATS[scalar] or ("Integer<%sint%d_t>"):format(scalar:match("^u?"), types.bits(scalar)))
+function api.promote(...)
+  local operands = {}
+  for i = 1, math.max(select("#", ...), 1) do
+    local given = select(i, ...)
+    if type(given) == "string" then
+      local scalar, lanes = dtype.split(core.dtype(given).name)
+      operands[i] = { scalar = scalar, lanes = lanes, is_buffer = true }
+    else
+      operands[i] = core.operand_type(given)
+    end
+  end
+  return types.with_lanes(operands, types.promote(operands))
 end
 
 return types

@@ -133,10 +133,7 @@ local function entry_on(kernel, device)
   elseif not kernel.entries[device] then
     local loaded = load_on(module, device)
     local found = find(module, loaded.artifact.kernels, "kernel", kernel.name)
-    local names = { [0] = kernel.name, [-1] = signature.text(found.parameters) }
-    for i, parameter in ipairs(found.parameters) do
-      names[i] = parameter.text
-    end
+    local names = signature.names(kernel.name, found.parameters)
     kernel.entries[device] = core.find_entry(loaded.code, found.symbol, found.parameters, names, found.shared)
   end
   return kernel.entries[device]

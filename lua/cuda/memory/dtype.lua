@@ -69,6 +69,12 @@ function dtype.is_integer(name)
   return kind == "signed" or kind == "unsigned"
 end
 
+---@param name string
+---@return boolean is_integer_or_bool
+function dtype.is_whole(name)
+  return dtype.is_integer(name) or name == "bool"
+end
+
 ---The scalar of a kind and size. Of two floats, it is the one with more digits.
 ---@param kind string
 ---@param bits integer

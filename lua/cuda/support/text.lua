@@ -160,4 +160,14 @@ function text.label(device)
   return device.kind .. ":" .. device.id
 end
 
+---Replaces each $name in the template. What it puts in is not looked at again.
+---@param template string
+---@param parts table<string, any>
+---@return string
+function text.fill(template, parts)
+  return (template:gsub("%$([%a_]+)", function(name)
+    return tostring(parts[name])
+  end))
+end
+
 return text

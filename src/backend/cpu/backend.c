@@ -1,4 +1,4 @@
-// The CPU device's description and memory, and its table of operations.
+// The CPU device's description and textures, and its table of operations.
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -84,23 +84,9 @@ static Status open_context(int id, Context **context) {
 
 static void close_context(Context *context) {
   cpu_drop_destroyed_streams((CpuContext *)context);
+  cpu_trim(context);
   cpu_scheduler_destroy(((CpuContext *)context)->scheduler);
   free(context);
-}
-
-static Status memory_info(Context *context, int64_t *free_bytes, int64_t *cached_bytes) {
-  *free_bytes = host_memory_size() - ((CpuContext *)context)->allocated;
-  *cached_bytes = 0;
-  return OK;
-}
-
-static Status allocate(Context *context, NativeStream *stream, int64_t bytes, char **memory) {
-  (void)stream;
-  CpuContext *cpu = (CpuContext *)context;
-  *memory = bytes <= host_memory_size() - cpu->allocated ? host_allocate(bytes) : NULL;
-  if (!*memory) return no_host_memory();
-  cpu->allocated += bytes;
-  return OK;
 }
 
 static Status allocate_pinned(Context *context, int64_t bytes, char **memory) {
@@ -114,8 +100,6 @@ static void release_pinned(Context *context, char *memory) {
   free(memory);
 }
 
-static void trim(Context *context) { (void)context; }
-
 static int64_t array_bytes(const ArrayFormat *format) {
   return format->size[0] * format->size[1] * format->size[2] * dtype_size(format->dtype);
 }
@@ -124,7 +108,7 @@ static Status array_create(Context *context, const ArrayFormat *format, NativeAr
   NativeArray *array = malloc(sizeof *array);
   if (!array) return no_host_memory();
   array->format = *format;
-  Status status = allocate(context, NULL, array_bytes(format), &array->data);
+  Status status = cpu_allocate(context, NULL, array_bytes(format), &array->data);
   if (status == OK)
     *created = array;
   else
@@ -133,8 +117,7 @@ static Status array_create(Context *context, const ArrayFormat *format, NativeAr
 }
 
 static void array_destroy(Context *context, NativeArray *array) {
-  ((CpuContext *)context)->allocated -= array_bytes(&array->format);
-  free(array->data);
+  cpu_release_now(context, array->data, array_bytes(&array->format));
   free(array);
 }
 
@@ -190,12 +173,12 @@ const Backend cpu_backend = {
     .attribute = attribute,
     .open = open_context,
     .close = close_context,
-    .allocate = allocate,
+    .allocate = cpu_allocate,
     .release = cpu_release,
     .allocate_pinned = allocate_pinned,
     .release_pinned = release_pinned,
-    .memory_info = memory_info,
-    .trim = trim,
+    .memory_info = cpu_memory_info,
+    .trim = cpu_trim,
     .stream_create = cpu_stream_create,
     .stream_destroy = cpu_stream_destroy,
     .stream_query = cpu_stream_query,

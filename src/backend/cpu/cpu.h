@@ -6,10 +6,20 @@
 
 typedef struct Scheduler Scheduler;
 
+#define LARGE_BLOCK (4 * MIB)
+enum { SPARE_BLOCKS = 8 };
+
+typedef struct {
+  char *memory;
+  int64_t bytes;
+} Spare;
+
 typedef struct {
   Context base;
   int id;
-  int64_t allocated;
+  int64_t allocated, spare_bytes;
+  Spare spares[SPARE_BLOCKS]; // oldest first
+  int spare_count;
   Scheduler *scheduler;
   NativeStream *destroyed_streams; // with work that nothing has waited for
   char problem[512];               // of some work, to be reported once by the next wait
@@ -31,6 +41,12 @@ struct NativeGraph {
   const GraphNode *nodes;
   int count;
 };
+
+// memory.c
+Status cpu_memory_info(Context *context, int64_t *free_bytes, int64_t *cached_bytes);
+Status cpu_allocate(Context *context, NativeStream *stream, int64_t bytes, char **memory);
+void cpu_release_now(Context *context, char *memory, int64_t bytes);
+void cpu_trim(Context *context);
 
 // queue.c
 void cpu_report(CpuContext *cpu, const char *label, const char *problem);

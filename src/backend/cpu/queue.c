@@ -7,7 +7,6 @@
 #include "backend/cpu/cpu.h"
 
 enum { MAX_QUEUED = 256 };
-#define MAX_PENDING_RELEASE (64 * MIB)
 
 // One recording of an event. Waits keep hold of it when the event is recorded again.
 typedef struct {
@@ -53,18 +52,13 @@ static void signal_release(Signal *signal) {
   if (signal && --signal->references == 0) free(signal);
 }
 
-static void release_now(Context *context, char *memory, int64_t bytes) {
-  ((CpuContext *)context)->allocated -= bytes;
-  free(memory);
-}
-
 static void finish_first(Context *context, NativeStream *stream) {
   Entry *entry = stream->first;
   stream->first = entry->next;
   stream->length--;
   if (entry->released) {
     stream->pending_release -= entry->released_bytes;
-    release_now(context, entry->released, entry->released_bytes);
+    cpu_release_now(context, entry->released, entry->released_bytes);
   } else if (entry->signal && entry->command.kind == COMMAND_RECORD) {
     entry->signal->stream = NULL;
     entry->signal->time = clock_ms();
@@ -161,10 +155,11 @@ Status cpu_run(Context *context, NativeStream *stream, const Command *command) {
 }
 
 void cpu_release(Context *context, NativeStream *stream, char *memory, int64_t bytes) {
-  Entry *entry = stream->pending_release + bytes <= MAX_PENDING_RELEASE ? entry_new(&(Command){0}, 0) : NULL;
+  // A large block is wanted back soon, while the processor's caches still hold it.
+  Entry *entry = stream->pending_release + bytes < LARGE_BLOCK ? entry_new(&(Command){0}, 0) : NULL;
   if (!entry) {
     run_all(context, stream);
-    release_now(context, memory, bytes);
+    cpu_release_now(context, memory, bytes);
     return;
   }
   entry->released = memory;

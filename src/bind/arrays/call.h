@@ -1,11 +1,13 @@
 // The steps that calls of operators, fused expressions and reductions share, in the order of their use.
+// Lua is asked for the expression of a call, and then for its kernels, only the first time that each is
+// needed: the answers are kept in tables with integer keys.
 #pragma once
 
 #include "bind/memory/buffer.h"
 #include "compute/launch.h"
 
-enum { DESCRIPTOR = 2, PLANS, FORM, ARITY, FLAGS }; // upvalues
-enum { NEEDS_ELEMENTS = 1, IN_ORDER = 2 };
+// The upvalues of an operation, after the module's state.
+enum { UPVALUE_DESCRIPTION = 2, UPVALUE_TYPINGS, UPVALUE_OPERATION };
 
 typedef enum {
   FORM_OPERATOR,
@@ -14,30 +16,46 @@ typedef enum {
   FORM_REDUCE_METHOD,
   FORM_REDUCE_CALL,
   FORM_REDUCE_ALONG,
-  FORM_REDUCE_INTO
+  FORM_REDUCE_INTO,
+  FORM_COUNT,
 } Form;
 
-// Operand 0 is the result, and operand i is at stack index `first + i - 1`.
 typedef struct {
-  int first, count;
+  Form form;
+  int arity, first_operand; // on the stack
+  bool needs_elements;      // a reduction of nothing is an error
+  bool in_order;            // a reduction's `i` counts in row-major order
+} Operation;
+
+typedef struct {
+  const Operation *operation;
   Device *device;
+  bool in_loops;
   Shape shape;
-  const Buffer *buffers[MAX_OPERANDS];
-  Handle *temporaries[MAX_OPERANDS];
-  int temporary_count, plan;
-  Operand operands[MAX_OPERANDS];
+  const Buffer *buffers[MAX_OPERANDS]; // NULL for a Lua value
+  Handle *temporaries[MAX_INPUTS];
+  int temporary_count;
+  int typing; // on the stack
+  DType result_dtypes[MAX_RESULTS];
+  Operands operands;
 } Call;
 
-static inline int upvalue(lua_State *L, int which) { return (int)lua_tointeger(L, lua_upvalueindex(which)); }
+static inline const Operation *operation_of(lua_State *L) {
+  return lua_touserdata(L, lua_upvalueindex(UPVALUE_OPERATION));
+}
 
-void call_read_operands(lua_State *L, Call *call, int first, const Buffer *out);
-// Leaves the plan on the stack, converts the Lua values, and gives the dtype of the result.
-DType call_find_plan(lua_State *L, Call *call, DType wanted);
-// Gives the stack index of the result, which is new unless `out_index` is one.
-int call_place_result(lua_State *L, Call *call, int out_index, const Shape *shape, DType dtype);
-// Inputs that the result would overwrite are saved first.
+// `out` is the destination, or NULL.
+void call_read_inputs(lua_State *L, Call *call, const Buffer *out);
+// typing.c. Leaves the typing on the stack, converts the Lua values, and notes the dtypes of the results.
+void call_find_typing(lua_State *L, Call *call, DType wanted);
+// Pushes the results: the destination at `out_index`, or if that is 0, new buffers. Gives the last's index.
+int call_place_results(lua_State *L, Call *call, int out_index, const Shape *shape);
+// Inputs that a result would overwrite are saved first.
 void call_lay_out_inputs(lua_State *L, Call *call, bool elementwise);
 void call_run(lua_State *L, Call *call, const Variant *variant);
 
+// typing.c. They stay on the stack.
+Kernels typing_kernels(lua_State *L, const Call *call, const Variant *variant);
+
 // reduce.c
-int reduce(lua_State *L);
+int call_reduction(lua_State *L);

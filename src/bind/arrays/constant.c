@@ -4,6 +4,8 @@
 
 #include "base/convert.h"
 
+const char *const BOUND_NAMES[] = {"none", "lower", "upper", "exponent", NULL};
+
 static bool is_lost_in(Scalar scalar, double value) {
   double size = fabs(value), back;
   if (size == 0 || (size > 1e-4 && size < 1e4) || !isfinite(size)) return false;
@@ -15,8 +17,10 @@ static bool is_lost_in(Scalar scalar, double value) {
 
 Fit constant_fit(lua_State *L, int index, DType planned) {
   double lanes[MAX_LANES];
+  DType whole = scalar_is_complex(planned.scalar) ? dtype_of(C128, 1) : dtype_of(F64, planned.lanes);
+  planned = dtype_as_reals(planned);
   if (!scalar_is_float(planned.scalar) || planned.scalar == F64) return FITS;
-  if (to_element(L, index, dtype_of(F64, planned.lanes), false, lanes) != OK) return FITS;
+  if (to_element(L, index, whole, false, lanes) != OK) return FITS;
   Fit fit = FITS;
   for (int lane = 0; lane < planned.lanes; lane++) {
     if (!is_lost_in(planned.scalar, lanes[lane])) continue;
@@ -32,7 +36,16 @@ static int64_t limit_bound(int64_t value, Scalar scalar, Bound bound) {
   return bound == LOWER_BOUND ? max64(value, is_signed ? -most - 1 : 0) : min64(value, most);
 }
 
+static Status to_exponent(lua_State *L, int index, DType dtype, Element *out) {
+  TRY(to_element(L, index, dtype, false, out));
+  for (int lane = 0; dtype.scalar == I64 && lane < dtype.lanes; lane++)
+    if ((int64_t)out->words[lane] < 0)
+      return invalid("a negative power of integers is no integer; use ^, which gives floats");
+  return OK;
+}
+
 Status to_constant(lua_State *L, int index, DType dtype, Bound bound, Element *out) {
+  if (bound == EXPONENT_BOUND) return to_exponent(L, index, dtype, out);
   // A Lua integer stands for the bits of a u64, so none is out of that range.
   if (bound == NO_BOUND || !scalar_is_integer(dtype.scalar) || scalar_size(dtype.scalar) == 8)
     return to_element(L, index, dtype, false, out);

@@ -7,6 +7,8 @@
 typedef enum { FITS, NEEDS_F32, NEEDS_F64 } Fit;
 Fit constant_fit(lua_State *L, int index, DType planned);
 
-// A bound that lies past the range of an integer dtype, on its harmless side, is that range's end.
-typedef enum { NO_BOUND, LOWER_BOUND, UPPER_BOUND } Bound;
+// A bound that lies past the range of an integer dtype, on its harmless side, is that range's end. The
+// exponent of an integer may not be negative.
+typedef enum { NO_BOUND, LOWER_BOUND, UPPER_BOUND, EXPONENT_BOUND } Bound;
+extern const char *const BOUND_NAMES[];
 Status to_constant(lua_State *L, int index, DType dtype, Bound bound, Element *out);

@@ -29,7 +29,7 @@ static void refuse_named_axis(lua_State *L, int options) {
     bool is_named = lua_rawget(L, options) != LUA_TNIL;
     lua_pop(L, 1);
     if (!is_named) continue;
-    lua_getfield(L, lua_upvalueindex(DESCRIPTOR), "usage");
+    lua_getfield(L, lua_upvalueindex(UPVALUE_DESCRIPTION), "usage");
     raise_error(L, "%s is not an option: the axes come first and count from 1, as in %s", names[i],
                 lua_tostring(L, -1));
   }
@@ -80,15 +80,16 @@ static void check_out_shape(lua_State *L, const Shape *out, const Shape *wanted,
                 shape_text(out).text);
 }
 
-int reduce(lua_State *L) {
-  Form form = (Form)upvalue(L, FORM);
+int call_reduction(lua_State *L) {
+  const Operation *operation = operation_of(L);
+  Form form = operation->form;
   Request request = {.axes = form == FORM_REDUCE_ALONG ? 2 : 0,
                      .out = form == FORM_REDUCE_INTO ? 2 : 0,
                      .keep_axes = form == FORM_REDUCE_INTO};
   if (form == FORM_REDUCE_METHOD) request = read_method_arguments(L);
   const Buffer *out = request.out ? check_type(L, request.out, TYPE_BUFFER, "the destination") : NULL;
   Call call;
-  call_read_operands(L, &call, form == FORM_REDUCE_CALL ? 2 : 3, out);
+  call_read_inputs(L, &call, out);
   if (call.shape.ndim == 0) raise_error(L, "at least one operand must be a buffer");
   if (out && request.dtype.lanes && !dtype_equal(request.dtype, out->layout.dtype))
     raise_error(L, "dtype is %s, and out is %s", dtype_name(request.dtype), dtype_name(out->layout.dtype));
@@ -98,24 +99,24 @@ int reduce(lua_State *L) {
         kept = reduced_shape(&call.shape, axes, true);
   if (out) check_out_shape(L, &out->layout.shape, &shape, form == FORM_REDUCE_INTO);
   for (int axis = 0; axis < call.shape.ndim; axis++)
-    if (axes >> axis & 1 && call.shape.extents[axis] == 0 && upvalue(L, FLAGS) & NEEDS_ELEMENTS)
+    if (axes >> axis & 1 && call.shape.extents[axis] == 0 && operation->needs_elements)
       raise_error(L, "there is no least or greatest of nothing: axis %d of shape %s is empty", axis + 1,
                   shape_text(&call.shape).text);
   bool to_value = !out && shape.ndim == 0;
   if (to_value) check_not_recording(L, "read results into Lua (give the reduction an `out`)");
 
-  DType dtype = call_find_plan(L, &call, out ? out->layout.dtype : request.dtype);
-  int result = call_place_result(L, &call, request.out, &shape, dtype);
-  Layout *spread = &call.operands[0].view.layout;
+  call_find_typing(L, &call, out ? out->layout.dtype : request.dtype);
+  int result = call_place_results(L, &call, request.out, &shape), inputs = call.operands.inputs;
+  Layout *spread = &call.operands.list[inputs].view.layout;
   check(L, layout_reshape(spread, &kept));
   check(L, layout_broadcast(spread, &call.shape));
   call_lay_out_inputs(L, &call, false);
   Variant variant;
-  variant_of_reduction(&variant, call.operands, call.count, axes, upvalue(L, FLAGS) & IN_ORDER);
+  variant_of_reduction(&variant, &call.operands, call.in_loops, axes, operation->in_order);
   call_run(L, &call, &variant);
-  lua_pushvalue(L, result);
+  lua_settop(L, result);
   if (!to_value) return 1;
-  push_only_element(L, call.buffers[0]);
-  handle_release(call.buffers[0]->object.handle);
+  push_only_element(L, call.buffers[inputs]);
+  handle_release(call.buffers[inputs]->object.handle);
   return 1;
 }

@@ -73,25 +73,15 @@ static void push_names(lua_State *L) {
   add_name(L, "unsigned long", U64, 1);
 }
 
-static void set_integer(lua_State *L, const char *field, lua_Integer value) {
-  lua_pushinteger(L, value);
-  lua_setfield(L, -2, field);
-}
-
-static void set_string(lua_State *L, const char *field, const char *value) {
-  lua_pushstring(L, value);
-  lua_setfield(L, -2, field);
-}
-
 static int describe_dtype(lua_State *L) {
   DType dtype = check_dtype(L, 1);
   lua_createtable(L, 0, 7);
-  set_string(L, "name", dtype_name(dtype));
-  set_string(L, "ctype", dtype_ctype(dtype).text);
-  set_string(L, "kind", KIND_NAMES[SCALARS[dtype.scalar].kind]);
-  set_integer(L, "size", dtype_size(dtype));
-  set_integer(L, "alignment", dtype_alignment(dtype));
-  set_integer(L, "lanes", dtype.lanes);
+  set_string_field(L, "name", dtype_name(dtype));
+  set_string_field(L, "ctype", dtype_ctype(dtype).text);
+  set_string_field(L, "kind", KIND_NAMES[SCALARS[dtype.scalar].kind]);
+  set_integer_field(L, "size", dtype_size(dtype));
+  set_integer_field(L, "alignment", dtype_alignment(dtype));
+  set_integer_field(L, "lanes", dtype.lanes);
   int64_t channels[MAX_LANES] = {0};
   DType reals = dtype_as_reals(dtype);
   for (int lane = 0; lane < reals.lanes; lane++) channels[lane] = 8 * (int64_t)scalar_size(reals.scalar);
@@ -105,17 +95,17 @@ static void push_scalars(lua_State *L) {
   lua_newtable(L);
   for (const ScalarInfo *info = SCALARS; info < SCALARS + SCALAR_COUNT; info++) {
     lua_newtable(L);
-    set_string(L, "name", info->names[0]);
-    set_string(L, "kind", KIND_NAMES[info->kind]);
-    set_integer(L, "bits", 8 * (lua_Integer)info->size);
-    set_string(L, "format", info->format);
-    set_string(L, "vector_stem", info->vector_stem);
-    set_string(L, "npy_code", info->npy_code);
-    set_string(L, "works_in", SCALARS[info->works_in].names[0]);
-    set_string(L, "part", SCALARS[info->part].names[0]);
-    set_integer(L, "digits", info->digits);
-    set_integer(L, "top_exponent", info->top_exponent);
-    set_integer(L, "shown_digits", info->shown_digits);
+    set_string_field(L, "name", info->names[0]);
+    set_string_field(L, "kind", KIND_NAMES[info->kind]);
+    set_integer_field(L, "bits", 8 * (lua_Integer)info->size);
+    set_string_field(L, "format", info->format);
+    set_string_field(L, "vector_stem", info->vector_stem);
+    set_string_field(L, "npy_code", info->npy_code);
+    set_string_field(L, "works_in", SCALARS[info->works_in].names[0]);
+    set_string_field(L, "part", SCALARS[info->part].names[0]);
+    set_integer_field(L, "digits", info->digits);
+    set_integer_field(L, "top_exponent", info->top_exponent);
+    set_integer_field(L, "shown_digits", info->shown_digits);
     lua_setfield(L, -2, info->names[0]);
   }
 }

@@ -143,6 +143,21 @@ int choice_option(lua_State *L, int options, const char *name, const char *const
   return choice;
 }
 
+void set_boolean_field(lua_State *L, const char *field, bool value) {
+  lua_pushboolean(L, value);
+  lua_setfield(L, -2, field);
+}
+
+void set_integer_field(lua_State *L, const char *field, lua_Integer value) {
+  lua_pushinteger(L, value);
+  lua_setfield(L, -2, field);
+}
+
+void set_string_field(lua_State *L, const char *field, const char *value) {
+  lua_pushstring(L, value);
+  lua_setfield(L, -2, field);
+}
+
 static int lua_check_integer(lua_State *L) {
   lua_pushinteger(L, check_integer(L, 1, luaL_checkstring(L, 2)));
   return 1;

@@ -28,6 +28,11 @@ bool push_option(lua_State *L, int options, const char *name);
 bool boolean_option(lua_State *L, int options, const char *name, bool otherwise);
 int choice_option(lua_State *L, int options, const char *name, const char *const *choices);
 
+// For the table on top of the stack. A NULL string sets nothing.
+void set_boolean_field(lua_State *L, const char *field, bool value);
+void set_integer_field(lua_State *L, const char *field, lua_Integer value);
+void set_string_field(lua_State *L, const char *field, const char *value);
+
 // dtype.c
 
 DType check_dtype(lua_State *L, int index);

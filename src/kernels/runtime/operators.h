@@ -1,8 +1,11 @@
-// Lua's arithmetic, and random numbers, for generated kernels.
+// What the rows of arrays/functions.lua and arrays/reductions.lua call, for real numbers.
 #pragma once
 
-#include "compute.h"
 #include "floor_quotient.h"
+#include "values.h"
+#ifdef LUA_CUDA_CPU
+#include "cpu/floats.h"
+#endif
 
 namespace lua_cuda {
 template <class T>
@@ -73,6 +76,73 @@ DEVICE T shift(T a, Count count, bool left) {
   return places >= width ? 0 : left != negative ? T(bits << places) : T(bits >> places);
 }
 
+// As `shift` to the right, but the sign fills the places that it leaves.
+template <class T, class Count>
+DEVICE T shift_keeping_sign(T a, Count count) {
+  bool fills = a < 0 && !(count < 0);
+  return fills ? T(~shift(T(~a), count, false)) : shift(a, count, false);
+}
+
+// It wraps. A negative power is rounded towards 0.
+template <class T, class Exponent>
+DEVICE T integer_power(T a, Exponent exponent) {
+  if (exponent < 0 && a != 1 && !(is_signed<T> && a == T(-1))) return 0;
+  auto base = wrapping(a), result = wrapping(T(1));
+  for (uint64_t bits = exponent < 0 ? exponent & 1 : exponent; bits; bits >>= 1, base *= base)
+    if (bits & 1) result *= base;
+  return T(result);
+}
+
+template <class T>
+DEVICE T sign(T a) {
+  return a != a ? a : T((a > 0) - (a < 0));
+}
+
+// Unlike signbit, the compilers can vectorise it.
+template <class T>
+DEVICE bool has_sign(T a) {
+  return same_bits<Bits<sizeof(T)>>(a) >> (8 * sizeof(T) - 1);
+}
+
+// e^-|x| cannot overflow.
+template <class T>
+DEVICE T sigmoid(T x) {
+  T small = exp(-fabs(x));
+  return (x < 0 ? small : 1) / (1 + small);
+}
+
+template <class T>
+DEVICE T log_of_sum_of_exps(T a, T b) {
+  T gap = a == b ? 0 : fabs(a - b); // equal infinities have no difference
+  return (a > b ? a : b) + log1p(exp(-gap));
+}
+
+// The floats of one sign are in the order of their bits.
+template <class Format, class T>
+DEVICE T next_after(T from, T towards) {
+  if (from != from || towards != towards) return from + towards;
+  if (from == towards) return towards;
+  if (from == 0) return copysign(T(Format::read(1)), towards);
+  return Format::read(Format::write(from) + ((from < towards) == (from > 0) ? 1 : -1));
+}
+
+// NaN becomes `instead`, and an infinity the last finite number.
+template <class Format, class T>
+DEVICE T finite(T a, T instead) {
+  T largest = Format::read(Format::write(INFINITY) - 1);
+  T limited = fabs(a) > largest ? copysign(largest, a) : a;
+  return a != a ? instead : limited;
+}
+
+DEVICE bool is_close(double a, double b, double rtol, double atol) {
+  return (a == b) | ((fabs(b) < HUGE_VAL) & (fabs(a - b) <= atol + rtol * fabs(b)));
+}
+
+template <class T>
+DEVICE double average(T total, long long count) {
+  return double(total) / count;
+}
+
 template <class T>
 DEVICE T absolute(T a) {
   if constexpr (is_real<T>) return fabs(a);
@@ -82,11 +152,11 @@ DEVICE T absolute(T a) {
 // NaN wins.
 template <class T>
 DEVICE T least(T a, T b) {
-  return b < a || b != b ? b : a;
+  return (b < a) | (b != b) ? b : a;
 }
 template <class T>
 DEVICE T greatest(T a, T b) {
-  return b > a || b != b ? b : a;
+  return (b > a) | (b != b) ? b : a;
 }
 
 template <class T>
@@ -104,58 +174,20 @@ DEVICE int compare(A a, B b) {
   return (uint64_t(a) > uint64_t(b)) - (uint64_t(a) < uint64_t(b));
 }
 
-template <class T>
+// The running total of argmin or argmax.
+template <class T, bool Greatest>
 struct Placed {
   T value;
   uint64_t position;
+
+  static DEVICE Placed nowhere() { return {extreme<T>(!Greatest), ~uint64_t(0)}; }
 };
 
-template <class T>
-DEVICE Placed<T> nowhere(T value) {
-  return {value, ~uint64_t(0)};
-}
-
 // The better of two, or of equals the first.
-template <bool Greatest, class T>
-DEVICE Placed<T> better(Placed<T> a, Placed<T> b) {
+template <class T, bool Greatest>
+DEVICE Placed<T, Greatest> better(Placed<T, Greatest> a, Placed<T, Greatest> b) {
   bool a_nan = a.value != a.value, b_nan = b.value != b.value;
   if (a.value == b.value || (a_nan && b_nan)) return a.position < b.position ? a : b;
   return a_nan || (Greatest ? a.value > b.value : a.value < b.value) ? a : b;
-}
-
-// Philox4x32-10, from Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3".
-DEVICE uint4 philox(uint4 c, uint32_t key0, uint32_t key1) {
-#pragma unroll
-  for (int round = 0; round < 10; round++, key0 += 0x9e3779b9, key1 += 0xbb67ae85) {
-    uint64_t first = uint64_t(c.x) * 0xd2511f53, second = uint64_t(c.z) * 0xcd9e8d57;
-    c = {uint32_t(second >> 32) ^ c.y ^ key0, uint32_t(second), uint32_t(first >> 32) ^ c.w ^ key1,
-         uint32_t(first)};
-  }
-  return c;
-}
-
-// Element `i` of the seed's stream of 32-bit words, or of 64-bit ones, as a multiple of 2^-Digits in [0, 1).
-template <int Digits>
-DEVICE auto uniform(uint64_t seed, uint64_t i) {
-  uint64_t block = i / (Digits > 32 ? 2 : 4);
-  uint4 words = philox({uint32_t(block), uint32_t(block >> 32), 0, 0}, uint32_t(seed), uint32_t(seed >> 32));
-  if constexpr (Digits > 32) {
-    uint64_t bits = i % 2 ? uint64_t(words.z) << 32 | words.w : uint64_t(words.x) << 32 | words.y;
-    return double(bits >> (64 - Digits)) / double(uint64_t(1) << Digits);
-  } else {
-    uint32_t bits = i & 2 ? (i & 1 ? words.w : words.z) : (i & 1 ? words.y : words.x);
-    return float(bits >> (32 - Digits)) / float(1 << Digits);
-  }
-}
-
-// Box and Muller's transform of a pair of neighbours.
-template <int Digits>
-DEVICE auto normal(uint64_t seed, uint64_t i) {
-  auto radius = sqrt(-2 * log(1 - uniform<Digits>(seed, i & ~uint64_t(1)))),
-       turn = 2 * uniform<Digits>(seed, i | 1);
-  decltype(turn) sine, cosine;
-  if constexpr (Digits > 32) sincospi(turn, &sine, &cosine);
-  if constexpr (Digits <= 32) sincospif(turn, &sine, &cosine);
-  return radius * (i & 1 ? sine : cosine);
 }
 } // namespace lua_cuda

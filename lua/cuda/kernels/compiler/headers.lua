@@ -117,7 +117,7 @@ function headers.prelude(job, with_signatures)
   if not job.source:find("typedef[^;]*int%d+_t%s*;") and not job.source:find("using%s+u?int%d+_t") then
     names[#names + 1] = "lua-cuda/integers.h"
   end
-  if with_signatures then
+  if with_signatures and not (job.entries and #job.instances == 0) then
     names[#names + 1] = "lua-cuda/signature.h"
   end
   names[#names + 1] = "lua-cuda/defines.h"

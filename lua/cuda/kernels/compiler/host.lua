@@ -14,6 +14,8 @@ local FLAGS = "-std=c++17 -nostdinc -w -fPIC -fvisibility=hidden -fno-exceptions
 local DYNAMIC_SHARED = '\nextern "C" { alignas(128) __attribute__((__used__)) thread_local char '
   .. "lua_cuda_shared[232448]; __attribute__((__used__)) void lua_cuda_nothing() {} }\n"
 
+local PROCESSOR_FACTS = { ["model name"] = true, flags = true, ["CPU part"] = true, Features = true }
+
 ---@return string
 local function compiler()
   local chosen = os.getenv("LUA_CUDA_CXX")
@@ -26,11 +28,36 @@ local function compiler()
     or check.fail("kernels on the CPU device need a C++ compiler: install g++ or clang++, or set LUA_CUDA_CXX")
 end
 
+local processor ---@type string?
+
+---What -march=native depends on: a cache may be shared between machines.
+---@return string
+local function describe_processor()
+  if not processor then
+    local facts = {}
+    for line in io.lines("/proc/cpuinfo") do
+      if line == "" then
+        break
+      end
+      facts[#facts + 1] = PROCESSOR_FACTS[line:match("^(.-)%s*:")] and line or nil
+    end
+    processor = table.concat(facts)
+  end
+  return processor --[[@as string]]
+end
+
+---For our own loops. The tests that unswitching takes out of them are of Lua numbers, as in x ^ 2.
+---@return string
+local function vector_flags()
+  local flags = "-O3 -march=native -fopenmp-simd -fno-trapping-math --param max-unswitch-insns=2000"
+  return describe_processor():find("avx512f") and flags .. " -mprefer-vector-width=512" or flags
+end
+
 ---@return string identity
 ---@return string[] folders
 function host.identity()
   local path = core.real_path(compiler())
-  return system.identity(path) .. FLAGS, {}
+  return system.identity(path) .. FLAGS .. describe_processor(), {}
 end
 
 ---@param folder string
@@ -153,14 +180,12 @@ end
 ---@param job cuda.Job
 ---@param _ cuda.Device
 ---@param epilogue string
----@return string image
----@return string elf
----@return string[]? files that the compiler read
+---@return cuda.Compiled
 function host.compile(job, _, epilogue)
   -- The epilogue takes the addresses of private members. The pass that lists has checked the user's own accesses.
-  local access = job.entries and "" or " -fno-access-control"
-  local library, files = run(job, epilogue, "-O2 -shared -Wl,--as-needed,-z,defs" .. access, true)
-  return library, library, files
+  local flags = job.entries and vector_flags() or "-O2 -fno-access-control"
+  local library, files = run(job, epilogue, flags .. " -shared -Wl,--as-needed,-z,defs", true)
+  return { image = library, elf = library, instances = {}, files = files }
 end
 
 return host

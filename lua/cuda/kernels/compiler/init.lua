@@ -17,6 +17,12 @@ local TOOLS = { gpu = require("cuda.kernels.compiler.nvrtc"), cpu = require("cud
 ---@field shared? table<string, integer> static shared memory by symbol, where the back end cannot tell
 ---@field epilogue? string
 
+---@class cuda.Compiled
+---@field image string
+---@field elf string
+---@field instances table<string, string> the symbol of each, where it is needed
+---@field files? string[] that the compiler read
+
 ---@class cuda.Artifact
 ---@field image string
 ---@field kernels table<string, {symbol: string, parameters?: cuda.Parameter[], shared?: integer, overloaded?: boolean}>
@@ -98,14 +104,18 @@ end
 ---@return string[]? files that the compiler read
 local function compile(job, device)
   local tool = TOOLS[device.kind]
-  local listing = job.entries and { kernels = job.entries, variables = {}, instances = {} } or tool.list(job, device)
+  local listing = job.entries and { kernels = {}, variables = {}, instances = {} } or tool.list(job, device)
   local items, lines = list_items(job, listing), { "", listing.epilogue }
   for i, item in ipairs(items) do
     local macro = item.kind == "kernel" and "KERNEL" or item.kind ~= "overloaded" and "GLOBAL"
     lines[#lines + 1] = macro and ("LUA_CUDA_%s(%d, ::%s)"):format(macro, i, item.name:gsub("^::", "")) or nil
   end
-  local image, elf, files = tool.compile(job, device, "\n" .. table.concat(lines, "\n") .. "\n")
+  local compiled = tool.compile(job, device, "\n" .. table.concat(lines, "\n") .. "\n")
+  local elf = compiled.elf
 
+  for _, item in ipairs(items) do
+    item.symbol = compiled.instances[item.name] or item.symbol
+  end
   for _, symbol in ipairs(symbols.of_elf(elf)) do
     local what, number = symbol.name:match("^lua_cuda_(%a+)_(%d+)$")
     local item = items[tonumber(number)]
@@ -115,11 +125,11 @@ local function compile(job, device)
       item.symbol = symbol.name
     end
   end
-  local packed = { string.pack("<s4", image) }
+  local packed = { string.pack("<s4", compiled.image) }
   for i, item in ipairs(items) do
     packed[i + 1] = ITEM:pack(item.kind, item.name, item.symbol, item.shared, item.table)
   end
-  return table.concat(packed), files
+  return table.concat(packed), compiled.files
 end
 
 ---@param packed string

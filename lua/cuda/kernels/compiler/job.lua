@@ -11,7 +11,7 @@ local text = require("cuda.support.text")
 ---@field folders string[] to include from
 ---@field headers table<string, string>
 ---@field instances string[]
----@field entries? string[] for generated source: its extern "C" kernels, whose signatures are known
+---@field entries? string[] for our own source, which needs no listing: its extern "C" kernels that take one block
 
 local job = { OPTIONS = check.names("name options defines include_dirs headers instances") }
 

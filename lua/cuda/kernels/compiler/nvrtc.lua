@@ -130,14 +130,13 @@ end
 ---@param job cuda.Job
 ---@param device cuda.Device
 ---@param epilogue string
----@return string image
----@return string elf
----@return string[]? files that the compiler read
+---@return cuda.Compiled
 function nvrtc.compile(job, device, epilogue)
   local listing <close>, path = core.memory_file()
   local output = run(job, device, epilogue, path)
   local files = listing and files_read(listing:read("a"), output.in_memory)
-  return output.runs_cubin and output.cubin or output.ptx, output.cubin, files
+  local image = output.runs_cubin and output.cubin or output.ptx
+  return { image = image, elf = output.cubin, instances = output.instances, files = files }
 end
 
 return nvrtc

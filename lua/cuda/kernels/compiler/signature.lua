@@ -73,6 +73,18 @@ function signature.text(parameters)
   return table.concat(parts, ", ")
 end
 
+---What a launch's errors call the kernel (0), its signature (-1) and each parameter.
+---@param name string
+---@param parameters cuda.Parameter[]
+---@return table<integer, string>
+function signature.names(name, parameters)
+  local names = { [0] = name, [-1] = signature.text(parameters) }
+  for i, parameter in ipairs(parameters) do
+    names[i] = parameter.text
+  end
+  return names
+end
+
 local SPECIAL = {
   cudaPitchedPtr = { role = "pitched", size = 32, alignment = 8 },
   cudaExtent = { role = "extent", size = 24, alignment = 8 },

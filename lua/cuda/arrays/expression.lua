@@ -1,0 +1,77 @@
+-- An expression is the graph that one kernel computes. An operator's has one node.
+local dtype = require("cuda.memory.dtype")
+
+---@class cuda.Value
+---@field dtype string
+
+---An operand of the call.
+---@class cuda.Leaf: cuda.Value
+---@field bound? "lower"|"upper"|"exponent" for a Lua number; see bind/arrays/constant.h
+
+---Its value is rounded to its dtype before anything else sees it, so a graph gives what its nodes would give
+---one by one. In its code, $1, $2, ... are its inputs as they are; A, B and C are the first three, converted to
+---`works_in`; F is the format of its dtype; and `i` is the flat index.
+---@class cuda.Node: cuda.Value
+---@field code string C++, within the namespace lua_cuda
+---@field inputs cuda.Value[] leaves, and earlier nodes
+---@field works_in? string a scalar
+
+---A node whose values are added up. It is the last, and the only output.
+---@class cuda.Reducer: cuda.Node
+---@field total string the C++ type of the running totals `a` and `b`
+---@field identity string
+---@field combine string of `a` and `b`
+---@field finish? string of `a` and `count`
+
+---@class cuda.Expression
+---@field label string names its kernels; a C identifier
+---@field leaves cuda.Leaf[] one for each operand
+---@field nodes cuda.Node[] in order
+---@field outputs cuda.Node[]
+---@field reducer? cuda.Reducer
+---@field users_text? cuda.UsersText with it, values are whole vectors; without, one lane at a time
+
+local expression = {}
+
+---@param operands cuda.Operand[]
+---@param scalar string for the weak ones
+---@return cuda.Leaf[]
+function expression.leaves(operands, scalar)
+  local leaves = {}
+  for i, operand in ipairs(operands) do
+    leaves[i] = { dtype = dtype.join(operand.scalar or scalar, operand.lanes) }
+  end
+  return leaves
+end
+
+---@param label string
+---@param node cuda.Node whose inputs are the leaves
+---@return cuda.Expression
+function expression.of_node(label, node)
+  return { label = label, leaves = node.inputs, nodes = { node }, outputs = { node } }
+end
+
+---@param label string
+---@param reducer cuda.Reducer whose inputs are the leaves
+---@return cuda.Expression
+function expression.of_reducer(label, reducer)
+  local made = expression.of_node(label, reducer)
+  made.reducer = reducer
+  return made
+end
+
+---@param graph cuda.Expression
+---@param test fun(dtype: string): boolean
+---@return boolean
+function expression.has_dtype(graph, test)
+  for _, values in ipairs({ graph.leaves, graph.nodes }) do
+    for _, value in ipairs(values) do
+      if test(value.dtype) then
+        return true
+      end
+    end
+  end
+  return false
+end
+
+return expression

@@ -1,0 +1,52 @@
+-- An operation is a function of buffers that runs one generated kernel. The C core carries out its calls, and
+-- comes here only for types or a kind of layout that it has not met.
+local compiler = require("cuda.kernels.compiler.init")
+local core = require("cuda.core")
+local generate = require("cuda.arrays.generate")
+local job = require("cuda.kernels.compiler.job")
+local users_text = require("cuda.arrays.users_text")
+
+---@class cuda.Operation
+---@field arity integer
+---@field express fun(operands: cuda.Operand[], wanted?: string, device: cuda.Device): cuda.Expression `wanted` is the dtype asked for
+---@field usage? string a right call, for errors
+---@field needs_elements? boolean a reduction of nothing is an error
+---@field in_order? boolean a reduction's `i` counts in row-major order
+---@field build? function
+
+local operation = {}
+
+---@param graph cuda.Expression
+---@param device cuda.Device
+---@param variant cuda.Variant
+---@return any[] entries
+local function build(graph, device, variant)
+  local names
+  local function compile(users)
+    local source
+    source, names = generate.source(graph, variant, device.kind, users)
+    -- A product that is fused with a sum would not be rounded, as a node must be.
+    local described = job.new(source, { name = "generated.cu", options = users and {} or { "-fmad=false" } })
+    described.entries = names
+    return compiler.build(described, device)
+  end
+  local artifact = graph.users_text and users_text.compile(graph, compile) or compile()
+  local code, entries = compiler.load(artifact, device), {}
+  for i, name in ipairs(names) do
+    entries[i] = core.find_entry(code, name, nil, { [0] = graph.label })
+  end
+  return entries
+end
+
+---Gives a function that binds the operation to each form of call in bind/arrays/operation.c. They share its kernels.
+---@param described cuda.Operation
+---@return fun(form: string): function
+function operation.new(described)
+  local typings = {}
+  described.build = build
+  return function(form)
+    return core.bind_operation(described, typings, form)
+  end
+end
+
+return operation

@@ -1,0 +1,168 @@
+// A typing is an operation for certain types of operand: its expression, and the kernels made from that.
+#include <string.h>
+
+#include "bind/arrays/call.h"
+#include "bind/arrays/operand.h"
+#include "bind/kernels/kernel.h"
+
+typedef struct {
+  DType leaves[MAX_INPUTS], results[MAX_RESULTS];
+  Bound bounds[MAX_INPUTS];
+  int result_count;
+} Typing;
+
+enum { TYPING_EXPRESSION = 1, TYPING_KERNELS }; // its user values
+
+// Replaces the table on top of the stack with its table at `key`, which it makes if need be.
+static void descend(lua_State *L, lua_Integer key) {
+  if (lua_rawgeti(L, -1, key) == LUA_TNIL) {
+    lua_pop(L, 1);
+    lua_newtable(L);
+    lua_pushvalue(L, -1);
+    lua_rawseti(L, -3, key);
+  }
+  lua_replace(L, -2);
+}
+
+static lua_Integer key_of(OperandType type) {
+  uint32_t key;
+  _Static_assert(sizeof key == sizeof type, "the key is the whole type");
+  memcpy(&key, &type, sizeof key);
+  return key;
+}
+
+// Of item `i` of the list on top of the stack. It leaves the item there.
+static DType read_item_dtype(lua_State *L, int i) {
+  lua_rawgeti(L, -1, i + 1);
+  lua_getfield(L, -1, "dtype");
+  DType dtype = check_dtype(L, -1);
+  lua_pop(L, 1);
+  return dtype;
+}
+
+// From the expression on top of the stack.
+static void read_typing(lua_State *L, Typing *typing, int inputs) {
+  int expression = lua_gettop(L);
+  lua_getfield(L, expression, "leaves");
+  for (int i = 0; i < inputs; i++) {
+    typing->leaves[i] = read_item_dtype(L, i);
+    typing->bounds[i] = (Bound)choice_option(L, lua_gettop(L), "bound", BOUND_NAMES);
+    lua_settop(L, expression + 1);
+  }
+  lua_getfield(L, expression, "outputs");
+  typing->result_count = (int)lua_rawlen(L, -1);
+  if (typing->result_count < 1 || typing->result_count > MAX_RESULTS)
+    raise_error(L, "a kernel has 1 to %d results, not %d", MAX_RESULTS, typing->result_count);
+  for (int i = 0; i < typing->result_count; i++) {
+    typing->results[i] = read_item_dtype(L, i);
+    lua_pop(L, 1);
+  }
+  lua_settop(L, expression);
+}
+
+static void make_typing(lua_State *L, const Call *call, const OperandType *types, DType wanted) {
+  Typing *typing = lua_newuserdatauv(L, sizeof *typing, 2);
+  lua_getfield(L, lua_upvalueindex(UPVALUE_DESCRIPTION), "express");
+  lua_newtable(L);
+  for (int i = 0; i < call->operands.inputs; i++) {
+    push_operand_type(L, types[i]);
+    lua_rawseti(L, -2, i + 1);
+  }
+  lua_pushstring(L, wanted.lanes ? dtype_name(wanted) : NULL);
+  push_device(L, call->device);
+  lua_call(L, 3, 1);
+  read_typing(L, typing, call->operands.inputs);
+  lua_setiuservalue(L, -2, TYPING_EXPRESSION);
+  lua_newtable(L);
+  lua_setiuservalue(L, -2, TYPING_KERNELS);
+}
+
+static const Typing *push_typing(lua_State *L, const Call *call, const OperandType *types, DType wanted) {
+  lua_pushvalue(L, lua_upvalueindex(UPVALUE_TYPINGS));
+  for (int i = 0; i < call->operands.inputs; i++) descend(L, key_of(types[i]));
+  lua_Integer key = key_of(buffer_operand(wanted));
+  if (lua_rawgeti(L, -1, key) == LUA_TNIL) {
+    lua_pop(L, 1);
+    make_typing(L, call, types, wanted);
+    lua_pushvalue(L, -1);
+    lua_rawseti(L, -3, key);
+  }
+  return lua_touserdata(L, -1);
+}
+
+// Marks each Lua number that the typing would lose, and gives whether there is one.
+static bool mark_misfits(lua_State *L, const Call *call, const Typing *typing, OperandType *types) {
+  bool found = false;
+  for (int i = 0; i < call->operands.inputs; i++) {
+    if (types[i].source < FROM_INTEGER) continue;
+    types[i].fit = (uint8_t)constant_fit(L, call->operation->first_operand + i, typing->leaves[i]);
+    found = found || types[i].fit != FITS;
+  }
+  return found;
+}
+
+void call_find_typing(lua_State *L, Call *call, DType wanted) {
+  Operands *operands = &call->operands;
+  int first = call->operation->first_operand;
+  OperandType types[MAX_INPUTS] = {0};
+  for (int i = 0; i < operands->inputs; i++)
+    types[i] =
+        call->buffers[i] ? buffer_operand(call->buffers[i]->layout.dtype) : value_operand(L, first + i);
+  if (!call->device) raise_error(L, "at least one operand must be a buffer");
+  const Typing *typing = push_typing(L, call, types, wanted);
+  if (mark_misfits(L, call, typing, types)) typing = push_typing(L, call, types, wanted);
+  call->typing = lua_gettop(L);
+
+  operands->count = operands->inputs + typing->result_count;
+  memcpy(call->result_dtypes, typing->results, sizeof typing->results);
+  for (int i = 0; i < operands->count; i++) {
+    Operand *operand = &operands->list[i];
+    operand->is_constant = i < operands->inputs && !call->buffers[i];
+    operand->constant = (Element){{0}};
+    if (operand->is_constant)
+      check(L, to_constant(L, first + i, typing->leaves[i], typing->bounds[i], &operand->constant));
+  }
+}
+
+// As a cuda.Variant.
+static void push_variant(lua_State *L, const Variant *variant, int operand_count) {
+  lua_newtable(L);
+  for (int i = 0; i < operand_count; i++) {
+    lua_pushinteger(L, variant->modes[i]);
+    lua_rawseti(L, -2, i + 1);
+  }
+  set_boolean_field(L, "in_loops", variant->in_loops);
+  set_boolean_field(L, "wide", variant->wide);
+  set_boolean_field(L, "across", variant->across);
+  set_boolean_field(L, "tiled", variant->tiled);
+  set_integer_field(L, "packet", variant->packet);
+  set_integer_field(L, "kept_axes", variant->in_loops ? 0 : variant->kept.count);
+  set_integer_field(L, "reduced_axes", variant->in_loops ? 0 : variant->reduced.count);
+}
+
+static const Function *function_at(lua_State *L, int list, int position) {
+  lua_rawgeti(L, list, position);
+  const Entry *entry = lua_touserdata(L, -1);
+  lua_pop(L, 1);
+  return entry ? &entry->function : NULL;
+}
+
+Kernels typing_kernels(lua_State *L, const Call *call, const Variant *variant) {
+  VariantKey key = variant_key(variant, &call->operands);
+  lua_Integer device = 2 * (lua_Integer)call->device->id + device_is_cpu(call->device);
+  lua_getiuservalue(L, call->typing, TYPING_KERNELS);
+  descend(L, device << 32 | key.rest);
+  if (lua_rawgeti(L, -1, (lua_Integer)key.modes) == LUA_TNIL) {
+    lua_pop(L, 1);
+    lua_getfield(L, lua_upvalueindex(UPVALUE_DESCRIPTION), "build");
+    lua_getiuservalue(L, call->typing, TYPING_EXPRESSION);
+    push_device(L, call->device);
+    push_variant(L, variant, call->operands.count);
+    lua_call(L, 3, 1);
+    lua_pushvalue(L, -1);
+    lua_rawseti(L, -3, (lua_Integer)key.modes);
+  }
+  Kernels kernels = {function_at(L, -1, 1), NULL};
+  if (variant->reduced.count) kernels.later = function_at(L, -1, 2);
+  return kernels;
+}

@@ -1,0 +1,211 @@
+#include "compute/sweep.h"
+
+#include <string.h>
+
+enum {
+  RUN_BYTES = 8192, // a few such buffers stay in the first cache
+  LONG_ROW = 256,   // elements; shorter rows are packed together, to share a call
+  CHAIN_ACROSS = 32 // how many items a total takes in turn, before totals are added in pairs
+};
+
+typedef struct {
+  _Alignas(64) char bytes[RUN_BYTES];
+} RunBuffer;
+
+typedef struct {
+  const Sweep *sweep;
+  const LoopTable *loops;
+  int64_t longest_run;
+  char *addresses[MAX_OPERANDS]; // what the loops are given
+  RunBuffer buffers[MAX_OPERANDS];
+} Progress;
+
+// Neighbouring elements of a group of axes, in row-major order.
+typedef struct {
+  const AxisGroup *group;
+  int64_t first, count;
+} Run;
+
+static int64_t offset_of(const AxisGroup *group, int operand, int64_t index) {
+  int64_t offset = 0;
+  int last = group->count - 1;
+  for (int axis = 0; axis < last; index /= group->extents[axis++])
+    offset += index % group->extents[axis] * group->strides[axis][operand];
+  return offset + index * group->strides[last][operand];
+}
+
+// Inlined for each size, so that the copies are single moves.
+static inline __attribute__((always_inline)) void move_sized(char *restrict to, int64_t to_step,
+                                                             const char *restrict from, int64_t from_step,
+                                                             int64_t count, int64_t size) {
+  if (to_step == size && from_step == 0)
+    for (int64_t k = 0; k < count; k++) memcpy(to + k * size, from, (size_t)size);
+  else if (to_step == size && from_step == size && count >= 8)
+    memcpy(to, from, (size_t)(count * size));
+  else
+    for (int64_t k = 0; k < count; k++) memcpy(to + k * to_step, from + k * from_step, (size_t)size);
+}
+
+static void move(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t count, int size) {
+  switch (size) {
+    case 1: move_sized(to, to_step, from, from_step, count, 1); break;
+    case 2: move_sized(to, to_step, from, from_step, count, 2); break;
+    case 4: move_sized(to, to_step, from, from_step, count, 4); break;
+    case 8: move_sized(to, to_step, from, from_step, count, 8); break;
+    default: move_sized(to, to_step, from, from_step, count, size);
+  }
+}
+
+// Fills the buffer of an input, or empties that of a result.
+static void exchange(Progress *progress, int i, char *data, Run run) {
+  const AxisGroup *group = run.group;
+  int size = progress->sweep->operands[i].bytes;
+  int64_t length = group->extents[0], step = group->strides[0][i];
+  int64_t rows = group->count > 1 ? group->extents[1] : 1,
+          pitch = group->count > 1 ? group->strides[1][i] : 0;
+  int64_t row = run.first / length, column = run.first % length;
+  char *packed = progress->buffers[i].bytes;
+  while (run.count > 0) {
+    int64_t start = offset_of(group, i, row * length);
+    for (int64_t left = rows - row % rows; left > 0 && run.count > 0; left--, row++, start += pitch) {
+      int64_t count = min64(run.count, length - column);
+      if (i < progress->sweep->inputs)
+        move(packed, size, data + start + column * step, step, count, size);
+      else
+        move(data + start + column * step, step, packed, size, count, size);
+      packed += count * size;
+      run.count -= count;
+      column = 0;
+    }
+  }
+}
+
+static bool is_packed(Run run, int operand, int64_t size) {
+  const AxisGroup *group = run.group;
+  if (run.count == 1) return true;
+  for (int axis = 0; group->strides[axis][operand] == size; size *= group->extents[axis++]) {
+    if (axis == group->count - 1) return true;
+    if (axis == 0 && run.first % group->extents[0] + run.count <= group->extents[0]) return true;
+  }
+  return false;
+}
+
+// `other` is the place in the other group of a reduction's axes.
+static void fetch_inputs(Progress *progress, Run run, const AxisGroup *other_group, int64_t other) {
+  for (int i = 0; i < progress->sweep->inputs; i++) {
+    const SweptOperand *input = &progress->sweep->operands[i];
+    if (!input->bytes) continue;
+    char *data = input->data + (other_group ? offset_of(other_group, i, other) : 0);
+    if (is_packed(run, i, input->bytes)) {
+      progress->addresses[i] = data + offset_of(run.group, i, run.first);
+    } else {
+      progress->addresses[i] = progress->buffers[i].bytes;
+      exchange(progress, i, data, run);
+    }
+  }
+}
+
+static void place_results(Progress *progress, Run run) {
+  for (int i = progress->sweep->inputs; i < progress->sweep->count; i++) {
+    const SweptOperand *result = &progress->sweep->operands[i];
+    if (is_packed(run, i, result->bytes))
+      progress->addresses[i] = result->data + offset_of(run.group, i, run.first);
+    else
+      progress->addresses[i] = progress->buffers[i].bytes;
+  }
+}
+
+static void store_results(Progress *progress, Run run) {
+  for (int i = progress->sweep->inputs; i < progress->sweep->count; i++)
+    if (progress->addresses[i] == progress->buffers[i].bytes)
+      exchange(progress, i, progress->sweep->operands[i].data, run);
+}
+
+static Run next_run(const Progress *progress, const AxisGroup *group, int64_t first, int64_t end) {
+  int64_t count = min64(end - first, progress->longest_run), length = group->extents[0];
+  if (group->count > 1 && length >= LONG_ROW) count = min64(count, length - first % length);
+  return (Run){group, first, count};
+}
+
+// Adds the items from `first` to `end` to the totals of the outputs: one, unless the sweep is across.
+static void fold_chain(Progress *progress, Run outputs, int64_t first, int64_t end, char *totals) {
+  const Sweep *sweep = progress->sweep;
+  while (first < end) {
+    Run run = sweep->across ? outputs : next_run(progress, &sweep->reduced, first, end);
+    if (sweep->across)
+      fetch_inputs(progress, run, &sweep->reduced, first);
+    else
+      fetch_inputs(progress, run, &sweep->kept, outputs.first);
+    progress->loops->fold(progress->addresses, run.count, first, totals);
+    first += sweep->across ? 1 : run.count;
+  }
+}
+
+static void fold_in_pairs(Progress *progress, Run outputs, int64_t first, int64_t end, char *totals) {
+  int64_t chain = progress->sweep->across ? CHAIN_ACROSS : progress->longest_run;
+  if (end - first <= chain || !progress->loops->adds_in_pairs) {
+    fold_chain(progress, outputs, first, end, totals);
+    return;
+  }
+  int64_t middle = first + round_up((end - first) / 2, chain);
+  fold_in_pairs(progress, outputs, first, middle, totals);
+  _Alignas(64) char later[outputs.count * progress->loops->total_bytes];
+  progress->loops->start(later, outputs.count);
+  fold_in_pairs(progress, outputs, middle, end, later);
+  progress->loops->merge(totals, later, outputs.count);
+}
+
+static void reduce_run(Progress *progress, Run outputs) {
+  const LoopTable *loops = progress->loops;
+  int64_t items = progress->sweep->reduced.size, together = progress->sweep->across ? outputs.count : 1;
+  RunBuffer totals;
+  loops->start(totals.bytes, outputs.count);
+  for (int64_t k = 0; k < outputs.count; k += together) {
+    Run some = {outputs.group, outputs.first + k, together};
+    fold_in_pairs(progress, some, 0, items, totals.bytes + k * loops->total_bytes);
+  }
+  loops->finish(progress->addresses, totals.bytes, outputs.count, items);
+}
+
+static void run_sweep(const SweepHead *head, const LoopTable *loops) {
+  const Sweep *sweep = (const Sweep *)head;
+  Progress progress;
+  progress.sweep = sweep;
+  progress.loops = loops;
+  int64_t widest = max64(loops->total_bytes, 1);
+  for (int i = 0; i < sweep->count; i++) {
+    widest = max64(widest, sweep->operands[i].bytes);
+    progress.addresses[i] = (char *)&sweep->operands[i].constant;
+  }
+  progress.longest_run = RUN_BYTES / widest;
+
+  for (int64_t done = 0; done < sweep->kept.size;) {
+    Run run = next_run(&progress, &sweep->kept, done, sweep->kept.size);
+    place_results(&progress, run);
+    if (sweep->reduced.count) {
+      reduce_run(&progress, run);
+    } else {
+      fetch_inputs(&progress, run, NULL, 0);
+      loops->map(progress.addresses, run.count, run.first);
+    }
+    store_results(&progress, run);
+    done += run.count;
+  }
+}
+
+void sweep_describe(Sweep *sweep, const Variant *variant, const Operands *operands) {
+  sweep->head.run = run_sweep;
+  sweep->inputs = operands->inputs;
+  sweep->count = operands->count;
+  sweep->across = variant->across;
+  sweep->kept = variant->kept;
+  sweep->reduced = variant->reduced;
+  for (int i = 0; i < operands->count; i++) {
+    const Operand *operand = &operands->list[i];
+    const Layout *layout = &operand->view.layout;
+    if (operand->is_constant)
+      sweep->operands[i] = (SweptOperand){.constant = operand->constant};
+    else
+      sweep->operands[i] = (SweptOperand){.data = layout->data, .bytes = dtype_size(layout->dtype)};
+  }
+}

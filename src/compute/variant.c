@@ -1,0 +1,225 @@
+#include "compute/variant.h"
+
+#include "kernels/parameters.h"
+
+enum {
+  MODE_BITS = 3,
+  AXIS_COUNT_BITS = 4,
+  FAR_STRIDE = 64,          // bytes; neighbours share no sector
+  SHORTEST_SHIFTED = 64,    // packets in a row; in fewer, most warps would also gather a row's ends
+  LONGEST_STRIDED_ROW = 16, // in loops, a shorter reduction costs less as strided reads than as a call each
+};
+_Static_assert(MODE_COUNT <= 1 << MODE_BITS && MAX_OPERANDS * MODE_BITS <= 64, "the modes fit their key");
+_Static_assert(MAX_AXES < 1 << AXIS_COUNT_BITS, "the counts of axes fit their key");
+
+static const Layout *first_result(const Operands *operands) {
+  return &operands->list[operands->inputs].view.layout;
+}
+
+static void add_axis(AxisGroup *group, const Operands *operands, int axis) {
+  int64_t extent = first_result(operands)->shape.extents[axis];
+  group->size *= extent;
+  if (extent <= 1) return;
+  int64_t *strides = group->strides[group->count];
+  int last = group->count - 1;
+  bool merges = last >= 0;
+  for (int i = 0; i < operands->count; i++) {
+    const Operand *operand = &operands->list[i];
+    strides[i] = operand->is_constant ? 0 : operand->view.layout.strides[axis];
+    merges = merges && strides[i] == group->strides[last][i] * group->extents[last];
+  }
+  if (merges)
+    group->extents[last] *= extent;
+  else
+    group->extents[group->count++] = extent;
+}
+
+static void fill_group(AxisGroup *group, const Operands *operands, const int *axes, int axis_count) {
+  group->count = 0;
+  group->size = 1;
+  for (int i = 0; i < axis_count; i++) add_axis(group, operands, axes[i]);
+  if (group->count > 0) return;
+  group->extents[group->count++] = 1;
+  for (int i = 0; i < operands->count; i++) group->strides[0][i] = 0;
+}
+
+static int chunk_bytes(const Operand *operand, int packet) {
+  return common_alignment((uint64_t)dtype_size(operand->view.layout.dtype) * (uint64_t)packet, CHUNK_BYTES);
+}
+
+static uint64_t stride_bits(const AxisGroup *group, int first_axis, int operand) {
+  uint64_t bits = 0;
+  for (int axis = first_axis; axis < group->count; axis++) bits |= (uint64_t)group->strides[axis][operand];
+  return bits;
+}
+
+// Packets run along the first axis of `along`, in the first `count` operands.
+typedef struct {
+  const Operands *operands;
+  int count;
+  const AxisGroup *along, *other;
+  int size;
+  bool in_one_row;
+} Packets;
+
+static int packet_size(const Packets *packets) {
+  int widest = 1;
+  for (int i = 0; i < packets->count; i++)
+    if (packets->along->strides[0][i] || i >= packets->operands->inputs)
+      widest = (int)max64(widest, chunk_bytes(&packets->operands->list[i], 1));
+  return CHUNK_BYTES / widest;
+}
+
+// Wider elements are read fast enough one by one.
+static bool can_shift(const Packets *packets, int i) {
+  const Operand *operand = &packets->operands->list[i];
+  if (operand->is_constant || i >= packets->operands->inputs) return false;
+  int element = dtype_size(operand->view.layout.dtype);
+  return element <= 2 && element * packets->size == CHUNK_BYTES && packets->along->strides[0][i] == element &&
+         packets->along->extents[0] >= (int64_t)SHORTEST_SHIFTED * packets->size;
+}
+
+static Mode choose_mode(const Packets *packets, int i) {
+  const Operand *operand = &packets->operands->list[i];
+  if (operand->is_constant) return MODE_CONSTANT;
+  const AxisGroup *along = packets->along;
+  int64_t step = along->strides[0][i], expected = dtype_size(operand->view.layout.dtype);
+  uint64_t chunk = (uint64_t)chunk_bytes(operand, packets->size);
+  uint64_t start_bits = (uintptr_t)operand->view.layout.data | stride_bits(packets->other, 0, i);
+  bool starts_dense = step == expected && start_bits % chunk == 0, is_flat = starts_dense;
+  for (int axis = 0; axis < along->count; expected *= along->extents[axis++])
+    is_flat = is_flat && along->strides[axis][i] == expected;
+
+  if (is_flat) return MODE_FLAT;
+  if (packets->in_one_row && starts_dense && stride_bits(along, 1, i) % chunk == 0) return MODE_DENSE;
+  if (can_shift(packets, i)) return MODE_SHIFTED;
+  if (!packets->in_one_row) return MODE_GATHERED;
+  return step == 0 ? MODE_SAME : MODE_STEPPED;
+}
+
+static void choose_modes(Variant *variant, const Packets *packets) {
+  variant->packet = packets->size;
+  variant->wide = max64(variant->kept.size, variant->reduced.size) > INT32_MAX - MIB;
+  for (int i = 0; i < packets->operands->count; i++)
+    variant->modes[i] = i < packets->count ? choose_mode(packets, i) : MODE_STEPPED;
+}
+
+static void choose_loop_modes(Variant *variant, const Operands *operands) {
+  variant->packet = 1;
+  variant->wide = true;
+  for (int i = 0; i < operands->count; i++)
+    variant->modes[i] = operands->list[i].is_constant ? MODE_CONSTANT : MODE_FLAT;
+}
+
+// A warp reads 8 elements of each of the input's runs, which must fill a sector.
+static bool fits_tiles(int element, int64_t rows, int64_t columns) {
+  return element >= 4 && rows >= TILE_ROWS && columns >= TILE_ROWS && columns % 4 == 0;
+}
+
+static bool has_transposed_input(const AxisGroup *group, const Operands *operands) {
+  for (int i = 0; group->count > 1 && i < operands->inputs; i++) {
+    if (abs64(group->strides[0][i]) < FAR_STRIDE) continue;
+    int element = dtype_size(operands->list[i].view.layout.dtype);
+    if (abs64(group->strides[1][i]) == element && fits_tiles(element, group->extents[1], group->extents[0]))
+      return true;
+  }
+  return false;
+}
+
+void variant_of_elementwise(Variant *variant, const Operands *operands, bool in_loops) {
+  int axes[MAX_AXES], ndim = first_result(operands)->shape.ndim;
+  for (int i = 0; i < ndim; i++) axes[i] = ndim - 1 - i;
+  AxisGroup *kept = &variant->kept;
+  fill_group(kept, operands, axes, ndim);
+  variant->reduced.count = 0;
+  variant->reduced.size = 0;
+  variant->in_loops = in_loops;
+  variant->across = variant->tiled = false;
+  if (in_loops) {
+    choose_loop_modes(variant, operands);
+    return;
+  }
+  Packets packets = {operands, operands->count, .along = kept, .other = &variant->reduced};
+  packets.size = packet_size(&packets);
+  packets.in_one_row = kept->count == 1 || kept->extents[0] % packets.size == 0;
+  variant->tiled = packets.in_one_row && has_transposed_input(kept, operands);
+  choose_modes(variant, &packets);
+}
+
+// Broadcast axes count as the slowest.
+static uint64_t slowness(const Layout *layout, int axis) {
+  return layout->shape.extents[axis] > 1 ? (uint64_t)abs64(layout->strides[axis]) - 1 : UINT64_MAX;
+}
+
+static int list_axes(int *axes, const Layout *lead, unsigned chosen, bool sorted) {
+  int count = 0;
+  for (int axis = lead->shape.ndim - 1; axis >= 0; axis--) {
+    if (!(chosen >> axis & 1) || lead->shape.extents[axis] == 1) continue;
+    int at = count++;
+    for (; sorted && at > 0 && slowness(lead, axes[at - 1]) > slowness(lead, axis); at--)
+      axes[at] = axes[at - 1];
+    axes[at] = axis;
+  }
+  return count;
+}
+
+static Packets reduction_packets(const Variant *variant, const Operands *operands, int lead) {
+  Packets packets = {operands, operands->inputs, .along = &variant->reduced, .other = &variant->kept};
+  if (variant->across) {
+    packets.along = &variant->kept;
+    packets.other = &variant->reduced;
+  }
+  packets.size = packet_size(&packets);
+  packets.in_one_row = packets.along->extents[0] % packets.size == 0;
+  if (!variant->across && packets.along->count == 1) packets.in_one_row = true;
+  if (packets.in_one_row || (!variant->across && can_shift(&packets, lead))) return packets;
+  packets.size = 1;
+  packets.in_one_row = true;
+  return packets;
+}
+
+void variant_of_reduction(Variant *variant, const Operands *operands, bool in_loops, unsigned reduced_axes,
+                          bool in_order) {
+  int first_buffer = 0;
+  while (operands->list[first_buffer].is_constant) first_buffer++;
+  const Layout *lead = &operands->list[first_buffer].view.layout;
+  int kept[MAX_AXES], reduced[MAX_AXES];
+  int kept_count = list_axes(kept, lead, ~reduced_axes, true);
+  int reduced_count = list_axes(reduced, lead, reduced_axes, !in_order);
+  fill_group(&variant->kept, operands, kept, kept_count);
+  fill_group(&variant->reduced, operands, reduced, reduced_count);
+  variant->in_loops = in_loops;
+  variant->tiled = false;
+  variant->across = kept_count && (!reduced_count || slowness(lead, kept[0]) < slowness(lead, reduced[0]));
+  if (in_loops) {
+    if (kept_count && variant->reduced.size <= LONGEST_STRIDED_ROW) variant->across = true;
+    choose_loop_modes(variant, operands);
+    return;
+  }
+  Packets packets = reduction_packets(variant, operands, first_buffer);
+  choose_modes(variant, &packets);
+}
+
+VariantKey variant_key(const Variant *variant, const Operands *operands) {
+  VariantKey key = {0};
+  for (int i = 0; i < operands->count; i++) key.modes = key.modes << MODE_BITS | variant->modes[i];
+  if (!variant->in_loops) {
+    key.rest = (uint32_t)variant->packet;
+    key.rest = key.rest << AXIS_COUNT_BITS | (uint32_t)variant->kept.count;
+    key.rest = key.rest << AXIS_COUNT_BITS | (uint32_t)variant->reduced.count;
+  }
+  const bool flags[] = {variant->wide, variant->across, variant->tiled};
+  for (int i = 0; i < COUNT_OF(flags); i++) key.rest = key.rest << 1 | flags[i];
+  return key;
+}
+
+bool input_is_better_copied(const Layout *input, const Layout *result, bool in_loops) {
+  int last = input->shape.ndim - 1, element = dtype_size(input->dtype);
+  const int64_t *extents = input->shape.extents;
+  if (abs64(input->strides[last]) < FAR_STRIDE || shape_count(&input->shape) < 64 * KIB) return false;
+  if (result->strides[result->shape.ndim - 1] != dtype_size(result->dtype)) return false;
+  for (int axis = 0; axis < last; axis++)
+    if (extents[axis] > 1 && abs64(input->strides[axis]) == element)
+      return in_loops || axis < last - 1 || !fits_tiles(element, extents[axis], extents[last]);
+  return false;
+}

@@ -1,0 +1,47 @@
+// The one parameter of a generated kernel, which compute/launch.c writes. Valid as C and as C++.
+#pragma once
+
+#include <stdint.h>
+
+// How a thread reaches a packet, which is a few neighbouring elements of an operand.
+typedef enum {
+  MODE_CONSTANT, // a Lua value
+  MODE_FLAT,     // the whole operand is dense and aligned
+  MODE_DENSE,    // the packet lies in one row, which is dense and aligned
+  MODE_SAME,     // it lies in one row, which is a broadcast of one element
+  MODE_STEPPED,  // it lies in one row
+  MODE_SHIFTED,  // rows are long and dense, and it may start anywhere in one
+  MODE_GATHERED, // it may lie in several rows
+  MODE_COUNT,
+} Mode;
+
+enum {
+  CONSTANT_WORDS = 4,
+  TOTAL_BYTES = 32, // the largest running total of a reduction
+  // A block's share of a tiled kernel: so many packets of so many rows.
+  TILE_PACKETS = 16,
+  TILE_ROWS = 64,
+};
+
+// One pass of a reduction. Each block reduces `chunk` of the `length` items of some outputs; with several
+// splits it leaves partial results for the next pass.
+typedef struct {
+  int64_t length, chunk, splits;
+  void *from, *to;
+} Pass;
+
+typedef struct {
+  Pass pass;
+  int64_t outputs, items; // the sizes of the kept axes and of the reduced ones
+} ArgumentsHead;
+
+typedef struct {
+  int64_t extent;
+  uint32_t multiplier, shift; // as a Divider has them
+} KernelAxis;
+
+// After the head come the kept axes and the reduced ones, each fastest first. Then each operand has a
+// constant, or its address and a stride for each axis. Larger parameters would make every launch slower.
+#define OPERAND_WORDS(axes) ((axes) < CONSTANT_WORDS ? CONSTANT_WORDS : 1 + (axes))
+#define ARGUMENT_BYTES(axes, operands) \
+  (sizeof(ArgumentsHead) + sizeof(KernelAxis) * (axes) + sizeof(int64_t) * OPERAND_WORDS(axes) * (operands))

@@ -1,0 +1,23 @@
+// What an expression is compiled to on the CPU device: loops over packed elements, which compute/sweep.c
+// calls for any layout. Valid as C and as C++.
+#pragma once
+
+#include <stdint.h>
+
+// `operands` has the address of each input and then of each result. `first` is the `i` of the first element.
+typedef struct {
+  void (*map)(char *const *operands, int64_t count, int64_t first);
+
+  int64_t total_bytes;
+  int adds_in_pairs; // to bound the rounding error
+  void (*start)(void *totals, int64_t count);
+  // Across, it adds element k to total k, and all have the same `i`. Otherwise it adds all to one total.
+  void (*fold)(char *const *operands, int64_t count, int64_t first, void *totals);
+  void (*merge)(void *totals, const void *others, int64_t count);
+  void (*finish)(char *const *operands, const void *totals, int64_t count, int64_t items);
+} LoopTable;
+
+// The start of the launch's arguments.
+typedef struct SweepHead {
+  void (*run)(const struct SweepHead *sweep, const LoopTable *loops);
+} SweepHead;

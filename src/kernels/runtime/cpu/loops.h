@@ -1,0 +1,142 @@
+// An expression on the CPU device: the same `apply` as on a GPU, in loops that the compiler can vectorise.
+// Their turns are independent: a result is either apart from an input, or the very same elements.
+#pragma once
+
+#include "operands.h"
+#include "operators.h"
+
+namespace lua_cuda {
+#include "cpu/loop_table.h"
+
+template <class S, int>
+struct Run {
+  Bits<S::size> *bits, constant[S::parts]; // a copy, which no store can change
+
+  DEVICE Bits<S::size> *at(int64_t k) { return S::mode == MODE_CONSTANT ? constant : bits + k * S::parts; }
+
+  DEVICE void load(char *const *operands) {
+    bits = (Bits<S::size> *)operands[S::number];
+    if constexpr (S::mode == MODE_CONSTANT) memcpy(constant, bits, sizeof constant);
+  }
+};
+
+template <class Job>
+struct MapLoops {
+  static void map(char *const *operands, int64_t count, int64_t first) {
+    Held<Run, 0, typename Job::Inputs> inputs;
+    Held<Run, 0, typename Job::Results> results;
+    inputs.load(operands);
+    results.load(operands);
+#pragma omp simd
+    for (int64_t k = 0; k < count; k++)
+      for (int l = 0; l < Job::LANES; l++) Job::apply(inputs, results, k, l, first + k);
+  }
+
+  static void run(const SweepHead &sweep) {
+    static const LoopTable loops = {map};
+    sweep.run(&sweep, &loops);
+  }
+};
+
+template <class Value, int Count, class Combine>
+DEVICE Value fold_halves(const Value (&values)[Count], Combine combine) {
+  if constexpr (Count == 1) {
+    return values[0];
+  } else {
+    Value half[Count / 2];
+    for (int j = 0; j < Count / 2; j++) half[j] = combine(values[j], values[j + Count / 2]);
+    return fold_halves(half, combine);
+  }
+}
+
+// The compiler may not reorder a sum, so the loop keeps WIDTH of them, which become the lanes of vectors.
+template <class Value, class Item, class Combine>
+DEVICE Value fold_wide(int count, Value identity, Item item, Combine combine) {
+  constexpr int WIDTH = 32;
+  Value total = identity;
+  int64_t done = 0; // an int may wrap, which keeps the compiler from seeing a stride
+  if (count >= WIDTH) {
+    Value totals[WIDTH];
+    for (int j = 0; j < WIDTH; j++) totals[j] = identity;
+    for (; done + WIDTH <= count; done += WIDTH)
+      for (int64_t j = 0; j < WIDTH; j++) totals[j] = combine(totals[j], item(done + j));
+    total = fold_halves(totals, combine);
+  }
+  for (; done < count; done++) total = combine(total, item(done));
+  return total;
+}
+
+template <class T>
+constexpr bool may_round = true;
+template <class T, bool Greatest>
+constexpr bool may_round<Placed<T, Greatest>> = false;
+
+template <class Job>
+struct ReduceLoops {
+  typedef lua_cuda::Total<Job> Total;
+  typedef Held<Run, 0, typename Job::Inputs> Inputs;
+
+  template <class T>
+  static DEVICE void add_run(Total &so_far, Inputs &inputs, int count, int64_t first, T *) {
+    // Arrays of plain numbers vectorise, and arrays of Totals do not.
+    Total total = Total::identity();
+    for (int l = 0; l < Job::LANES; l++) {
+      auto item = [&](int64_t k) { return lua_cuda::as<T>(Job::apply(inputs, k, l, first + k)); };
+      auto combine = [](T a, T b) { return lua_cuda::as<T>(Job::combine(a, b)); };
+      total.lanes[l] = fold_wide(count, total.lanes[l], item, combine);
+    }
+    so_far.add(total);
+  }
+
+  // Pairs of value and position make poor vectors, so this finds the value, and its place only if it is the
+  // best yet.
+  template <class T, bool Greatest>
+  static DEVICE void add_run(Total &so_far, Inputs &inputs, int count, int64_t first, Placed<T, Greatest> *) {
+    auto value = [&](int64_t k) { return Job::apply(inputs, k, 0, 0).value; };
+    auto pick = [](T a, T b) { return Greatest ? greatest(a, b) : least(a, b); };
+    T best = fold_wide(count, value(0), value, pick);
+    if (better(so_far.lanes[0], {best, uint64_t(first)}).position != uint64_t(first)) return;
+    int place = count;
+    for (int k = 0; k < count; k++) {
+      int found = (value(k) == best) | (value(k) != value(k)) ? k : count;
+      place = found < place ? found : place;
+    }
+    so_far.lanes[0] = {best, uint64_t(first + place)};
+  }
+
+  static void fold(char *const *operands, int64_t count, int64_t first, void *into) {
+    Inputs inputs;
+    inputs.load(operands);
+    Total *totals = (Total *)into;
+    if constexpr (Job::ACROSS) {
+#pragma omp simd
+      for (int64_t k = 0; k < count; k++) totals[k].add(Total::of(inputs, k, first));
+    } else {
+      add_run(*totals, inputs, int(count), first, (typename Job::T *)nullptr);
+    }
+  }
+
+  static void start(void *totals, int64_t count) {
+    for (int64_t k = 0; k < count; k++) ((Total *)totals)[k] = Total::identity();
+  }
+
+  static void merge(void *totals, const void *others, int64_t count) {
+#pragma omp simd
+    for (int64_t k = 0; k < (Job::ACROSS ? count : 1); k++)
+      ((Total *)totals)[k].add(((const Total *)others)[k]);
+  }
+
+  static void finish(char *const *operands, const void *totals, int64_t count, int64_t items) {
+    Held<Run, 0, typename Job::Results> results;
+    results.load(operands);
+#pragma omp simd
+    for (int64_t k = 0; k < count; k++) ((const Total *)totals)[k].put(results, k, items);
+  }
+
+  static void run(const SweepHead &sweep) {
+    static const LoopTable loops = {nullptr, sizeof(Total), may_round<typename Job::T>, start, fold,
+                                    merge,   finish};
+    sweep.run(&sweep, &loops);
+  }
+};
+} // namespace lua_cuda

@@ -1,0 +1,144 @@
+// A thread's share of each operand: N neighbouring elements, moved in as few accesses as the layout allows.
+#pragma once
+
+#include "operands.h"
+
+namespace lua_cuda {
+template <int AxisCount, int OperandCount>
+struct Arguments {
+  ArgumentsHead head;
+  KernelAxis axes[AxisCount];
+  int64_t operands[OperandCount][OPERAND_WORDS(AxisCount)];
+
+  DEVICE char *address(int operand) const {
+    static_assert(sizeof(Arguments) == ARGUMENT_BYTES(AxisCount, OperandCount), "the host packs it so");
+    return (char *)operands[operand][0];
+  }
+  DEVICE int64_t stride(int operand, int axis) const { return operands[operand][1 + axis]; }
+
+  // Divides `index` in place by an extent, and gives the remainder.
+  template <class Index>
+  DEVICE Index take_position(Index &index, int axis) const {
+    Index whole = index, extent = Index(axes[axis].extent);
+    if constexpr (sizeof index == 4)
+      index = (__umulhi(index, axes[axis].multiplier) + index) >> axes[axis].shift;
+    else
+      index /= extent;
+    return whole - index * extent;
+  }
+};
+
+// Some of the arguments' axes: the kept ones, or the reduced ones.
+template <int First, int Count>
+struct Axes {
+  static constexpr int first = First, count = Count;
+
+  template <class P, class Index>
+  static DEVICE int64_t offset(const P &p, int operand, Index index) {
+    int64_t total = 0;
+    if constexpr (Count > 0) {
+#pragma unroll
+      for (int axis = First; axis < First + Count - 1; axis++)
+        total += p.take_position(index, axis) * p.stride(operand, axis);
+      total += index * p.stride(operand, First + Count - 1);
+    }
+    return total;
+  }
+};
+
+// The packet has `valid` elements, from `first` along the axes `Along`. It is at `other` of the axes `Other`.
+template <class Along, class Other, class Index>
+struct Place {
+  Index first, other;
+  int valid;
+};
+
+// The 16 bytes at any address, from the two aligned chunks round them.
+DEVICE uint4 load_shifted(const char *address) {
+  unsigned shift = unsigned(uintptr_t(address)) % 16;
+  uint4 low = load<16>(address - shift), high = load<16>(address - shift + 16);
+  uint32_t words[] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
+#pragma unroll
+  for (int i = 0; i < 6; i++) words[i] = shift & 8 ? words[i + 2] : words[i];
+#pragma unroll
+  for (int i = 0; i < 5; i++) words[i] = shift & 4 ? words[i + 1] : words[i];
+#pragma unroll
+  for (int i = 0; i < 4; i++) words[i] = __funnelshift_r(words[i], words[i + 1], 8 * shift);
+  return {words[0], words[1], words[2], words[3]};
+}
+
+template <class S, int N>
+struct Pack {
+  static constexpr int size = S::size, element = size * S::parts, bytes = element * N;
+  static constexpr int chunk = bytes % 16 ? bytes & -bytes : 16;
+  union {
+    Bits<size> bits[N * S::parts];
+    Bits<chunk> chunks[bytes / chunk];
+  };
+
+  DEVICE Bits<size> *at(int k) { return bits + k * S::parts; }
+
+  template <class P, class Where>
+  DEVICE void load(const P &p, const Where &place) {
+    if constexpr (S::mode == MODE_CONSTANT)
+      spread(p.operands[S::number]);
+    else
+      transfer<false>(p, place);
+  }
+
+  template <class P, class Where>
+  DEVICE void store(const P &p, const Where &place) {
+    transfer<true>(p, place);
+  }
+
+  DEVICE void spread(const int64_t *constant) {
+#pragma unroll
+    for (int i = 0; i < N * S::parts; i++) {
+      int byte = i % S::parts * size;
+      bits[i] = Bits<size>(uint64_t(constant[byte / 8]) >> byte % 8 * 8);
+    }
+  }
+
+  template <bool Store, class Word>
+  static DEVICE void move(Word &word, char *address) {
+    if constexpr (Store)
+      *(Word *)address = word;
+    else
+      word = *(const Word *)address;
+  }
+
+  template <bool Store, class P, class Along, class Other, class Index>
+  DEVICE void transfer(const P &p, const Place<Along, Other, Index> &place) {
+    constexpr Mode mode = S::mode;
+    char *data = p.address(S::number) + Other::offset(p, S::number, place.other);
+    char *start = data + (mode == MODE_FLAT ? int64_t(place.first) * element
+                                            : Along::offset(p, S::number, place.first));
+    if (place.valid == N && (mode == MODE_FLAT || mode == MODE_DENSE)) {
+#pragma unroll
+      for (int i = 0; i < bytes / chunk; i++) move<Store>(chunks[i], start + i * chunk);
+      return;
+    }
+    if constexpr (mode == MODE_SHIFTED) {
+      // Near the ends of a row, the chunks might reach outside the buffer.
+      Index rest = place.first, column = Along::count > 1 ? p.take_position(rest, Along::first) : rest;
+      if (column >= N && column + 2 * N <= Index(p.axes[Along::first].extent)) {
+        chunks[0] = load_shifted(start);
+        return;
+      }
+    }
+    constexpr bool may_change_row = mode == MODE_GATHERED || mode == MODE_SHIFTED;
+    int64_t step = mode == MODE_STEPPED ? p.stride(S::number, Along::first) : element;
+    if (mode == MODE_SAME) step = 0;
+#pragma unroll
+    for (int k = 0; k < N; k++) {
+      char *address =
+          may_change_row ? data + Along::offset(p, S::number, Index(place.first + k)) : start + k * step;
+#pragma unroll
+      for (int part = 0; part < S::parts; part++) {
+        if (k < place.valid) move<Store>(at(k)[part], address + part * size);
+        if (k >= place.valid && !Store) at(k)[part] = 0;
+      }
+    }
+  }
+};
+} // namespace lua_cuda

@@ -1,0 +1,101 @@
+// One pass of a reduction. Across, neighbouring threads take neighbouring outputs, N each; otherwise they
+// take neighbouring items of one output, N at a time. The threads that share an output then add their totals
+// in pairs, in a fixed order, so that results repeat exactly.
+#pragma once
+
+#include "packets.h"
+
+namespace lua_cuda {
+template <class Job, bool FromPartials>
+struct Reduce {
+  typedef typename Job::Index Index;
+  typedef typename Job::Kept Kept;
+  typedef typename Job::Reduced Reduced;
+  typedef lua_cuda::Total<Job> Total;
+  static constexpr bool ACROSS = Job::ACROSS;
+  static constexpr int N = FromPartials ? 1 : Job::N, OUTPUTS = ACROSS ? N : 1, ITEMS = ACROSS ? 1 : N;
+
+  template <class P>
+  static DEVICE int64_t partial_index(const P &p, Index output, int64_t split, int64_t splits) {
+    return ACROSS ? split * p.head.outputs + output : output * splits + split;
+  }
+
+  template <class P>
+  static DEVICE void visit(const P &p, Index output, Index item, int valid, Total (&totals)[OUTPUTS]) {
+    if constexpr (FromPartials) {
+      totals[0].add(((const Total *)p.head.pass.from)[partial_index(p, output, item, p.head.pass.length)]);
+    } else if constexpr (ACROSS) {
+      Held<Pack, N, typename Job::Inputs> inputs;
+      inputs.load(p, Place<Kept, Reduced, Index>{output, item, N});
+#pragma unroll
+      for (int k = 0; k < N; k++) totals[k].add(Total::of(inputs, k, item));
+    } else {
+      Held<Pack, N, typename Job::Inputs> inputs;
+      inputs.load(p, Place<Reduced, Kept, Index>{item, output, valid});
+      Total packet = Total::of(inputs, 0, item);
+#pragma unroll
+      for (int k = 1; k < N; k++)
+        if (k < valid) packet.add(Total::of(inputs, k, item + k));
+      totals[0].add(packet);
+    }
+  }
+
+  // Leaves the block's total with the thread of rank 0.
+  static DEVICE void add_ranks(Total &total, uint32_t rank, uint32_t ranks) {
+    __shared__ Total shared[KERNEL_THREADS];
+    Total *own = shared + threadIdx.y * blockDim.x + threadIdx.x;
+    for (uint32_t left = ranks; left > 1;) {
+      uint32_t half = (left + 1) / 2;
+      if (rank >= half && rank < left) *own = total;
+      __syncthreads();
+      if (rank + half < left) total.add(own[half * (ACROSS ? blockDim.x : 1)]);
+      left = half;
+    }
+  }
+
+  template <class P>
+  static DEVICE void put(const P &p, Index output, uint32_t split, const Total &total) {
+    const Pass &pass = p.head.pass;
+    if (pass.splits > 1) {
+      ((Total *)pass.to)[partial_index(p, output, split, pass.splits)] = total;
+      return;
+    }
+    Held<Pack, 1, typename Job::Results> results;
+    total.put(results, 0, p.head.items);
+    results.store(p, Place<Kept, Axes<0, 0>, Index>{output, 0, 1});
+  }
+
+  template <class P>
+  static DEVICE void run(const P &p) {
+    constexpr int UNROLL = N > 4 ? 2 : 4 * (N > 1 ? 1 : 2);
+    const Pass &pass = p.head.pass;
+    uint32_t splits = uint32_t(pass.splits), tiles = gridDim.x / splits;
+    uint32_t split = ACROSS ? blockIdx.x / tiles : blockIdx.x % splits;
+    uint32_t tile = ACROSS ? blockIdx.x % tiles : blockIdx.x / splits;
+    uint32_t rank = ACROSS ? threadIdx.y : threadIdx.x, ranks = ACROSS ? blockDim.y : blockDim.x;
+    Index output =
+        ACROSS ? (Index(tile) * blockDim.x + threadIdx.x) * N : Index(tile) * blockDim.y + threadIdx.y;
+    bool active = output < Index(p.head.outputs);
+
+    Total totals[OUTPUTS];
+    for (int k = 0; k < OUTPUTS; k++) totals[k] = Total::identity();
+    int64_t stop = (split + 1) * pass.chunk;
+    Index item = Index(split * pass.chunk) + rank * ITEMS, step = ranks * ITEMS;
+    Index end = active ? Index(stop < pass.length ? stop : pass.length) : 0;
+    for (; item + (UNROLL - 1) * step + ITEMS <= end; item += UNROLL * step) {
+#pragma unroll
+      for (int u = 0; u < UNROLL; u++) visit(p, output, item + u * step, N, totals);
+    }
+#pragma unroll 1
+    for (; item < end; item += step)
+      visit(p, output, item, item + ITEMS <= end ? N : int(end - item), totals);
+
+#pragma unroll
+    for (int k = 0; k < OUTPUTS; k++) {
+      add_ranks(totals[k], rank, ranks);
+      if (k + 1 < OUTPUTS && ranks > 1) __syncthreads();
+      if (rank == 0 && active) put(p, output + k, split, totals[k]);
+    }
+  }
+};
+} // namespace lua_cuda
