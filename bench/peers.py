@@ -78,7 +78,7 @@ class JAX(Evaluator):
         self.xp, self.key = self.jax.numpy, self.jax.random.key(1)
 
     def random(self, count, dtype):
-        return self.xp.asarray(NumPy().random(count, dtype))
+        return (self.jax.random.uniform(self.key, (count,), "float32") * 255).astype(DTYPES[dtype])
 
     def ways(self, f, job):
         return [self.jax.jit(f)]

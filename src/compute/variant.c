@@ -111,9 +111,9 @@ static void choose_loop_modes(Variant *variant, const Operands *operands) {
     variant->modes[i] = operands->list[i].is_constant ? MODE_CONSTANT : MODE_FLAT;
 }
 
-// A warp reads 8 elements of each of the input's runs, which must fill a sector.
+// Single bytes would fill too little of a sector.
 static bool fits_tiles(int element, int64_t rows, int64_t columns) {
-  return element >= 4 && rows >= TILE_ROWS && columns >= TILE_ROWS && columns % 4 == 0;
+  return element >= 2 && rows >= TILE_ROWS && columns >= TILE_COLUMNS;
 }
 
 static bool has_transposed_input(const AxisGroup *group, const Operands *operands) {
@@ -142,7 +142,11 @@ void variant_of_elementwise(Variant *variant, const Operands *operands, bool in_
   Packets packets = {operands, operands->count, .along = kept, .other = &variant->reduced};
   packets.size = packet_size(&packets);
   packets.in_one_row = kept->count == 1 || kept->extents[0] % packets.size == 0;
-  variant->tiled = packets.in_one_row && has_transposed_input(kept, operands);
+  variant->tiled = has_transposed_input(kept, operands);
+  if (variant->tiled && !packets.in_one_row) {
+    packets.size = 1;
+    packets.in_one_row = true;
+  }
   choose_modes(variant, &packets);
 }
 

@@ -131,17 +131,27 @@ static Status pack_extent(lua_State *L, int index, char *out) {
 }
 
 // cuComplex is float2, so the value decides which of the two a parameter is.
-static DType value_dtype(lua_State *L, int index, DType declared) {
-  if (declared.lanes != 2 || !test_type(L, index, TYPE_COMPLEX)) return declared;
+static DType as_complex(DType declared) {
   for (int scalar = 0; scalar < SCALAR_COUNT; scalar++)
     if (dtype_equal(dtype_as_reals(dtype_of(scalar, 1)), declared)) return dtype_of(scalar, 1);
   return declared;
 }
 
+// Asked of Lua only once: its calls are a third of a launch's own time.
+typedef struct {
+  int index;
+  Type type;
+  void *object; // NULL unless it is a userdata
+} Argument;
+
 // The arguments that are plain values. Lists may run metamethods, so these come before any resource.
-static Status pack_value(lua_State *L, int index, const Parameter *parameter, char *out) {
+static Status pack_value(lua_State *L, const Argument *argument, const Parameter *parameter, char *out) {
+  int index = argument->index;
+  DType dtype = parameter->dtype;
   switch (parameter->role) {
-    case ROLE_VALUE: return to_element(L, index, value_dtype(L, index, parameter->dtype), false, out);
+    case ROLE_VALUE:
+      if (dtype.lanes == 1 && !argument->object) return to_scalar(L, index, dtype.scalar, false, out);
+      return to_element(L, index, argument->type == TYPE_COMPLEX ? as_complex(dtype) : dtype, false, out);
     case ROLE_HANDLE: return lua_type(L, index) == LUA_TNUMBER ? to_scalar(L, index, U64, false, out) : OK;
     case ROLE_EXTENT: return pack_extent(L, index, out);
     case ROLE_STRUCT:
@@ -213,22 +223,23 @@ static Status pack_pitched(const Layout *layout, char *out) {
   return OK;
 }
 
-static Status pack_resource(Call *call, int index, const Parameter *parameter, char *out) {
+static Status pack_resource(Call *call, const Argument *argument, const Parameter *parameter, char *out) {
   lua_State *L = call->L;
+  int index = argument->index;
   Role role = parameter->role;
   if (role != ROLE_POINTER && role != ROLE_PITCHED &&
       (role != ROLE_HANDLE || lua_type(L, index) == LUA_TNUMBER))
     return OK;
-  Type type = type_of(L, index);
+  Type type = argument->type;
   uint64_t word = 0;
   if (role == ROLE_HANDLE && type != TYPE_NULL) {
     if (type != TYPE_TEXTURE && type != TYPE_SURFACE)
       return expected(L, index, "an integer, a texture or a surface");
-    TRY(use_texture(call, lua_touserdata(L, index), &word));
+    TRY(use_texture(call, argument->object, &word));
   } else if (type != TYPE_NULL || role == ROLE_PITCHED) {
     if (type != TYPE_BUFFER)
       return expected(L, index, role == ROLE_POINTER ? "a buffer or cuda.null" : "a buffer");
-    const Buffer *buffer = lua_touserdata(L, index);
+    const Buffer *buffer = argument->object;
     TRY(use_buffer(call, buffer, parameter->is_const));
     if (role == ROLE_PITCHED) return pack_pitched(&buffer->layout, out);
     TRY(check_pointer(buffer, parameter));
@@ -239,18 +250,23 @@ static Status pack_resource(Call *call, int index, const Parameter *parameter, c
 }
 
 // That of the first argument that has one.
-static Device *choose_device(lua_State *L, const Config *config, int first, int count) {
-  for (int i = first; i < first + count; i++) {
-    Type type = lua_type(L, i) == LUA_TUSERDATA ? type_of(L, i) : TYPE_COUNT;
-    if (type == TYPE_BUFFER || type == TYPE_TEXTURE || type == TYPE_SURFACE)
-      return device_of(L, lua_touserdata(L, i));
-  }
+static Device *choose_device(lua_State *L, const Config *config, const Argument *given, int count) {
+  for (int i = 0; i < count; i++)
+    if (given[i].type == TYPE_BUFFER || given[i].type == TYPE_TEXTURE || given[i].type == TYPE_SURFACE)
+      return device_of(L, given[i].object);
   const Object *other = config->stream ? config->stream : config->over;
   return other ? device_of(L, other) : device_option(L, 0);
 }
 
 static int launch(lua_State *L, int kernel, const Config *config, int first, int count) {
-  Call call = {.L = L, .device = choose_device(L, config, first, count)};
+  if (count > MAX_ARGUMENT_BYTES) raise_error(L, "no kernel takes as many as %d arguments", count);
+  const State *state = state_of(L);
+  Argument given[count + 1];
+  for (int i = 0; i < count; i++) {
+    void *object = lua_touserdata(L, first + i);
+    given[i] = (Argument){first + i, object ? type_in(state, L, first + i) : TYPE_COUNT, object};
+  }
+  Call call = {.L = L, .device = choose_device(L, config, given, count)};
   const Entry *entry = push_entry(L, kernel, call.device);
   call.entry = lua_gettop(L);
   if (count < entry->count)
@@ -265,7 +281,7 @@ static int launch(lua_State *L, int kernel, const Config *config, int first, int
   memset(arguments, 0, sizeof arguments);
   const Parameter *parameters = entry->parameters;
   for (int i = 0; i < count; i++)
-    check_argument(&call, i, pack_value(L, first + i, &parameters[i], arguments + parameters[i].offset));
+    check_argument(&call, i, pack_value(L, &given[i], &parameters[i], arguments + parameters[i].offset));
 
   const Code *code = entry->code;
   live(L, &code->object);
@@ -274,7 +290,7 @@ static int launch(lua_State *L, int kernel, const Config *config, int first, int
   call.accesses = accesses;
   for (int i = 0; i < count; i++)
     check_argument(&call, i,
-                   pack_resource(&call, first + i, &parameters[i], arguments + parameters[i].offset));
+                   pack_resource(&call, &given[i], &parameters[i], arguments + parameters[i].offset));
   for (int i = 0; i < code->texture_count; i++) {
     if (object_is_freed(code->textures[i]))
       raise_error(L, "a texture bound to the module has been freed; bind another, or cuda.null");

@@ -18,9 +18,8 @@ typedef enum {
 enum {
   CONSTANT_WORDS = 4,
   TOTAL_BYTES = 32, // the largest running total of a reduction
-  // A block's share of a tiled kernel: so many packets of so many rows.
-  TILE_PACKETS = 16,
-  TILE_ROWS = 64,
+  TILE_ROWS = 64,   // a block's share of a tiled kernel
+  TILE_COLUMNS = 64,
 };
 
 // One pass of a reduction. Each block reduces `chunk` of the `length` items of some outputs; with several
