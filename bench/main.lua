@@ -55,6 +55,7 @@ end
 
 ---Adds `cupy`, `torch`, `jax` or `numpy` to the results. PYTHON= leaves the peers out.
 ---@param results table[]
+---@return boolean succeeded
 local function run_peers(results)
   local python, path = os.getenv("PYTHON") or "python3", FOLDER .. "/jobs.jsonl"
   local jobs = assert(io.open(path, "w"))
@@ -66,13 +67,13 @@ local function run_peers(results)
   end
   assert(jobs:close())
   if python == "" then
-    return
+    return true
   end
   local pipe = assert(io.popen(measure.quote(python) .. " bench/peers.py " .. measure.quote(path)))
   for number, peer, value in pipe:read("a"):gmatch("(%d+) (%a+) (%S+)\n") do
     results[tonumber(number)][peer] = tonumber(value)
   end
-  assert(pipe:close(), "bench/peers.py failed; PYTHON= leaves the peers out")
+  return pipe:close() == true
 end
 
 local rows, groups, results = {}, {}, {}
@@ -92,7 +93,7 @@ for _, row in ipairs(rows) do
 end
 assert(#results > 0, "no row of that name runs on " .. device.description)
 device:trim()
-run_peers(results)
+local peers_ran = run_peers(results)
 for _, result in ipairs(results) do
   if result.peers and result.peers.path then
     os.remove(result.peers.path)
@@ -100,4 +101,6 @@ for _, result in ipairs(results) do
 end
 
 local machine = ("%s; %s"):format(device.description, cuda.versions())
-os.exit(report(results, machine, FOLDER), true)
+local met = report(results, machine, FOLDER)
+assert(peers_ran, "bench/peers.py failed; PYTHON= leaves the peers out")
+os.exit(met, true)

@@ -5,6 +5,7 @@ local reference = require("bench.reference")
 
 local measure = { CALLS = 500, clock = clock }
 local SAMPLES, BATCH = 7, 4
+local DURATION_CALLS, SAMPLE_MS = 20, 50
 
 ---The median of each sampler. They take turns, so that the machine's drift falls on all alike.
 ---@param samples integer
@@ -48,12 +49,13 @@ function measure.rate(bytes, ours, c)
   return measure.medians(SAMPLES, sampler(ours), c and sampler(c))
 end
 
----Milliseconds for each call, which makes its result: the median of 5 samples of 20 calls and one wait.
+---Milliseconds for each call, which makes its result: the median of 5 samples of 20 calls and one wait. A
+---slow call is made only as often as fits in 50 ms.
 ---@param f fun(): any
 ---@return number milliseconds
 ---@return any result of a call
 function measure.duration(f)
-  local calls = 20
+  local calls = 1
   local function sample()
     cuda.synchronize()
     local start = clock()
@@ -64,6 +66,8 @@ function measure.duration(f)
     cuda.synchronize()
     return (clock() - start) / calls
   end
+  sample()
+  calls = math.max(1, math.min(DURATION_CALLS, SAMPLE_MS // sample()))
   return measure.medians(5, sample), f()
 end
 

@@ -15,7 +15,7 @@ import time
 import timeit
 
 SAMPLES, BATCH, CALLS, COUNT = 7, 4, 500, 1 << 28
-DURATION_CALLS = 20
+DURATION_CALLS, SAMPLE_MS = 20, 50
 PIECE = 1 << 23  # floats in a pinned buffer
 DTYPES = {"u8": "uint8", "i16": "int16", "i32": "int32", "i64": "int64",
           "f16": "float16", "f32": "float32", "f64": "float64"}
@@ -57,15 +57,19 @@ class Evaluator:
         operands = [self.operand(described) for described in job.get("operands", [])]
         code = "lambda %s: %s" % (", ".join("xy"[:len(operands)]), job.get(self.name, job["code"]))
 
-        def sample(f):
+        def sample(f, calls):
             began = time.perf_counter()
-            for _ in range(DURATION_CALLS - 1):
+            for _ in range(calls - 1):
                 f(*operands)
             self.finish(f(*operands))
-            return (time.perf_counter() - began) / DURATION_CALLS * 1e3
+            return (time.perf_counter() - began) / calls * 1e3
 
-        ways = self.ways(eval(code, {"xp": self.xp, "peer": self}), job)
-        return min(median(lambda: sample(f), 5) for f in ways)
+        def duration(f):
+            sample(f, 1)
+            calls = max(1, min(DURATION_CALLS, int(SAMPLE_MS / sample(f, 1))))
+            return median(lambda: sample(f, calls), 5)
+
+        return min(map(duration, self.ways(eval(code, {"xp": self.xp, "peer": self}), job)))
 
 
 class JAX(Evaluator):

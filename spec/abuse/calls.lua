@@ -92,6 +92,14 @@ local CALLS = [[
   op.divide_into(b, 2)
   op.less(b, 2) fails
   b:clamp(1, 2)
+  pixels:shift_right(1)
+  waves:imag()
+  waves:fill(z)
+  op.add(waves, z)
+  op.add(z, 1)
+  cuda.complex(1, 2)
+  cuda.promote("f32", b, 1)
+  cuda.isclose(b, other, { rtol = 0.5, atol = 0.5 })
   cuda.where(b, other, 1)
   cuda.minimum(b, 1)
   cuda.maximum(b, 1)
@@ -189,11 +197,14 @@ for line in CALLS:gmatch("%S[^\n]*") do
   lines[#lines + 1] = line
 end
 add_each("abs sqrt exp log sin cos tanh floor ceil round", "b:%s()")
-add_each("lt le gt ge eq ne", "b:%s(1)")
+add_each("tan asin acos atan sinh cosh asinh acosh atanh expm1 log1p log2 log10 trunc sign erf sigmoid", "b:%s()")
+add_each("isnan isinf isfinite signbit real conj angle", "b:%s()")
+add_each("lt le gt ge eq ne pow nan_to_num", "b:%s(1)")
+add_each("atan2 hypot copysign nextafter logaddexp complex", "cuda.%s(b, 1)")
 add_each("prod mean min max argmin argmax any all", "b:%s()")
 add_each("b array texture surface stream event graph module kernel writer", "%s:free()")
 add_each("device stream event graph array texture surface module kernel writer", "op.index(%s, 'freed') fails")
-add_each("vector stream module", "op.assign(%s, 'x', 1) fails")
+add_each("vector z stream module", "op.assign(%s, 'x', 1) fails")
 for stem in ("char uchar short ushort int uint long ulong longlong ulonglong float double"):gmatch("%S+") do
   for lanes = 1, 4 do
     lines[#lines + 1] = ("cuda.%s%d(%s)"):format(stem, lanes, ("1"):rep(lanes, ", "))

@@ -82,7 +82,8 @@ static Status launch(const Function *function, Launch *planned, int64_t blocks, 
 static int64_t elementwise_blocks(const Variant *variant) {
   int64_t size = variant->kept.size, columns = variant->kept.extents[0];
   if (!variant->tiled) return ceil_div(size, (int64_t)KERNEL_THREADS * variant->packet);
-  return ceil_div(columns, TILE_COLUMNS) * ceil_div(size / columns, TILE_ROWS);
+  return ceil_div(columns, TILE_COLUMNS(variant->packet)) *
+         ceil_div(size / columns, TILE_ROWS(variant->packet));
 }
 
 typedef struct {

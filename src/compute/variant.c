@@ -6,6 +6,7 @@ enum {
   MODE_BITS = 3,
   AXIS_COUNT_BITS = 4,
   FAR_STRIDE = 64,          // bytes; neighbours share no sector
+  SHORTEST_TILED = 64,      // the longer side of a tile
   SHORTEST_SHIFTED = 64,    // packets in a row; in fewer, most warps would also gather a row's ends
   LONGEST_STRIDED_ROW = 16, // in loops, a shorter reduction costs less as strided reads than as a call each
 };
@@ -113,7 +114,7 @@ static void choose_loop_modes(Variant *variant, const Operands *operands) {
 
 // Single bytes would fill too little of a sector.
 static bool fits_tiles(int element, int64_t rows, int64_t columns) {
-  return element >= 2 && rows >= TILE_ROWS && columns >= TILE_COLUMNS;
+  return element >= 2 && rows >= SHORTEST_TILED && columns >= SHORTEST_TILED;
 }
 
 static bool has_transposed_input(const AxisGroup *group, const Operands *operands) {
@@ -143,7 +144,7 @@ void variant_of_elementwise(Variant *variant, const Operands *operands, bool in_
   packets.size = packet_size(&packets);
   packets.in_one_row = kept->count == 1 || kept->extents[0] % packets.size == 0;
   variant->tiled = has_transposed_input(kept, operands);
-  if (variant->tiled && !packets.in_one_row) {
+  if (variant->tiled && (!packets.in_one_row || packets.size == CHUNK_BYTES)) {
     packets.size = 1;
     packets.in_one_row = true;
   }

@@ -100,7 +100,7 @@ local functions = {
   },
 
   atan2 = { is_global = true, arity = 2, rule = real, code = "atan2(A, B)" },
-  hypot = { is_global = true, arity = 2, rule = real, code = "hypot(A, B)" },
+  hypot = { is_global = true, arity = 2, rule = real, code = "hypotenuse(A, B)" },
   copysign = { is_global = true, arity = 2, rule = real, code = "copysign(A, B)" },
   nextafter = { is_global = true, arity = 2, rule = real, code = "next_after<F>(A, B)" },
   logaddexp = { is_global = true, arity = 2, rule = real, code = "log_of_sum_of_exps(A, B)" },

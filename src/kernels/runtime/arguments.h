@@ -18,9 +18,12 @@ typedef enum {
 enum {
   CONSTANT_WORDS = 4,
   TOTAL_BYTES = 32, // the largest running total of a reduction
-  TILE_ROWS = 64,   // a block's share of a tiled kernel
-  TILE_COLUMNS = 64,
 };
+
+// A block's share of a tiled kernel. Rows that packets cannot cut evenly are unaligned, and gain from long
+// runs.
+#define TILE_ROWS(packet) ((packet) == 1 ? 32 : 64)
+#define TILE_COLUMNS(packet) ((packet) == 1 ? 64 : 32)
 
 // One pass of a reduction. Each block reduces `chunk` of the `length` items of some outputs; with several
 // splits it leaves partial results for the next pass.

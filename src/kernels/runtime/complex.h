@@ -71,7 +71,7 @@ LUA_CUDA_WITH_REAL(==) LUA_CUDA_WITH_REAL(!=)
 LUA_CUDA_COMPLEX_1 T real(Complex<T> z) { return z.re; }
 // clang-format on
 LUA_CUDA_COMPLEX_1 T imag(Complex<T> z) { return z.im; }
-LUA_CUDA_COMPLEX_1 T abs(Complex<T> z) { return ::hypot(z.re, z.im); }
+LUA_CUDA_COMPLEX_1 T abs(Complex<T> z) { return hypotenuse(z.re, z.im); }
 LUA_CUDA_COMPLEX_1 T arg(Complex<T> z) { return ::atan2(z.im, z.re); }
 LUA_CUDA_COMPLEX_1 T norm(Complex<T> z) { return z.re * z.re + z.im * z.im; }
 LUA_CUDA_COMPLEX_1 Complex<T> conj(Complex<T> z) { return {z.re, -z.im}; }

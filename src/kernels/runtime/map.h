@@ -1,7 +1,9 @@
 // The elementwise kernel. Thread t takes packet t of the result, so a warp's accesses are contiguous.
 //
 // With a transposed input, that would use a few bytes of each sector that it reads. So a block takes a tile
-// instead, and a warp a few packets of several rows, which fills the sectors of both kinds of operand.
+// instead, and a warp 4 packets of each of 8 rows, which fills the sectors of both kinds of operand. With
+// packets of one element a warp takes part of one row, and the block's other rows find the sectors in the
+// cache.
 #pragma once
 
 #include "packets.h"
@@ -43,29 +45,27 @@ struct Map {
 
   template <class P>
   static DEVICE void run_tiled(const P &p) {
-    constexpr int WARP_WIDTH = N == 1 ? 8 : 4; // in packets
-    constexpr int WARPS_ACROSS = TILE_COLUMNS / N / WARP_WIDTH, BAND = KERNEL_THREADS * N / TILE_COLUMNS;
-    constexpr int TURNS = TILE_ROWS / BAND, TOGETHER = TURNS < 8 ? TURNS : 8;
+    constexpr int ROWS = TILE_ROWS(N), COLUMNS = TILE_COLUMNS(N);
+    constexpr int WARP_WIDTH = N == 1 ? 32 : 4; // in packets
+    constexpr int WARPS_ACROSS = COLUMNS / N / WARP_WIDTH, BAND = KERNEL_THREADS * N / COLUMNS;
+    constexpr int TURNS = ROWS / BAND;
     Index length = Index(p.axes[0].extent), size = Index(p.head.outputs), step = BAND * length;
-    uint32_t tiles_across = uint32_t((length + TILE_COLUMNS - 1) / TILE_COLUMNS);
+    uint32_t tiles_across = uint32_t((length + COLUMNS - 1) / COLUMNS);
     uint32_t warp = threadIdx.x / 32, rank = threadIdx.x % 32;
-    Index column = Index(blockIdx.x % tiles_across) * TILE_COLUMNS;
-    Index row = Index(blockIdx.x / tiles_across) * TILE_ROWS;
+    Index column = Index(blockIdx.x % tiles_across) * COLUMNS;
+    Index row = Index(blockIdx.x / tiles_across) * ROWS;
     column += (warp % WARPS_ACROSS * WARP_WIDTH + rank % WARP_WIDTH) * N;
     row += warp / WARPS_ACROSS * (32 / WARP_WIDTH) + rank / WARP_WIDTH;
     if (column >= length) return;
-#pragma unroll 1
-    for (int done = 0; done < TURNS; done += TOGETHER) {
-      // The compiler cannot move a load past a store, so the loads come first.
-      Index first = row * length + column + done * step;
-      Inputs inputs[TOGETHER];
+    // The compiler cannot move a load past a store, so the loads come first.
+    Index first = row * length + column;
+    Inputs inputs[TURNS];
 #pragma unroll
-      for (int turn = 0; turn < TOGETHER; turn++)
-        if (first + turn * step < size) inputs[turn].load(p, Where{first + turn * step, 0, N});
+    for (int turn = 0; turn < TURNS; turn++)
+      if (first + turn * step < size) inputs[turn].load(p, Where{first + turn * step, 0, N});
 #pragma unroll
-      for (int turn = 0; turn < TOGETHER; turn++)
-        if (first + turn * step < size) finish(p, inputs[turn], {first + turn * step, 0, N});
-    }
+    for (int turn = 0; turn < TURNS; turn++)
+      if (first + turn * step < size) finish(p, inputs[turn], {first + turn * step, 0, N});
   }
 
   template <class P>

@@ -104,6 +104,13 @@ DEVICE bool has_sign(T a) {
   return same_bits<Bits<sizeof(T)>>(a) >> (8 * sizeof(T) - 1);
 }
 
+// A GPU's hypot may round the greatest double up to infinity.
+template <class T>
+DEVICE T hypotenuse(T a, T b) {
+  T sum = fabs(a) + fabs(b), size = hypot(a, b);
+  return (sum == fabs(a)) | (sum == fabs(b)) ? sum : size;
+}
+
 // e^-|x| cannot overflow.
 template <class T>
 DEVICE T sigmoid(T x) {

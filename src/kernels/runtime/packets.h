@@ -107,37 +107,42 @@ struct Pack {
       word = *(const Word *)address;
   }
 
+  template <bool Store, class Address>
+  DEVICE void move_each(int valid, Address address_of) {
+#pragma unroll
+    for (int k = 0; k < N; k++)
+#pragma unroll
+      for (int part = 0; part < S::parts; part++) {
+        if (k < valid) move<Store>(at(k)[part], address_of(k) + part * size);
+        if (k >= valid && !Store) at(k)[part] = 0;
+      }
+  }
+
   template <bool Store, class P, class Along, class Other, class Index>
   DEVICE void transfer(const P &p, const Place<Along, Other, Index> &place) {
     constexpr Mode mode = S::mode;
     char *data = p.address(S::number) + Other::offset(p, S::number, place.other);
-    char *start = data + (mode == MODE_FLAT ? int64_t(place.first) * element
-                                            : Along::offset(p, S::number, place.first));
-    if (place.valid == N && (mode == MODE_FLAT || mode == MODE_DENSE)) {
-#pragma unroll
-      for (int i = 0; i < bytes / chunk; i++) move<Store>(chunks[i], start + i * chunk);
-      return;
-    }
-    if constexpr (mode == MODE_SHIFTED) {
-      // Near the ends of a row, the chunks might reach outside the buffer.
+    auto gathered = [&](int k) { return data + Along::offset(p, S::number, Index(place.first + k)); };
+    char *start = mode == MODE_FLAT ? data + int64_t(place.first) * element : gathered(0);
+
+    if constexpr (mode == MODE_GATHERED) {
+      move_each<Store>(place.valid, gathered);
+    } else if constexpr (mode == MODE_SHIFTED) {
       Index rest = place.first, column = Along::count > 1 ? p.take_position(rest, Along::first) : rest;
-      if (column >= N && column + 2 * N <= Index(p.axes[Along::first].extent)) {
+      Index left = Index(p.axes[Along::first].extent) - column;
+      if (column >= N && left >= 2 * N) { // nearer a row's end, the chunks might reach outside the buffer
         chunks[0] = load_shifted(start);
         return;
       }
-    }
-    constexpr bool may_change_row = mode == MODE_GATHERED || mode == MODE_SHIFTED;
-    int64_t step = mode == MODE_STEPPED ? p.stride(S::number, Along::first) : element;
-    if (mode == MODE_SAME) step = 0;
+      int in_row = left < N ? int(left) : N;
+      char *in_next_row = gathered(in_row) - in_row * element;
+      move_each<Store>(place.valid, [&](int k) { return (k < in_row ? start : in_next_row) + k * element; });
+    } else if (place.valid == N && (mode == MODE_FLAT || mode == MODE_DENSE)) {
 #pragma unroll
-    for (int k = 0; k < N; k++) {
-      char *address =
-          may_change_row ? data + Along::offset(p, S::number, Index(place.first + k)) : start + k * step;
-#pragma unroll
-      for (int part = 0; part < S::parts; part++) {
-        if (k < place.valid) move<Store>(at(k)[part], address + part * size);
-        if (k >= place.valid && !Store) at(k)[part] = 0;
-      }
+      for (int i = 0; i < bytes / chunk; i++) move<Store>(chunks[i], start + i * chunk);
+    } else {
+      int64_t step = mode == MODE_STEPPED ? p.stride(S::number, Along::first) : element;
+      move_each<Store>(place.valid, [&](int k) { return mode == MODE_SAME ? start : start + k * step; });
     }
   }
 };
