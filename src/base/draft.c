@@ -91,7 +91,7 @@ static int create(Draft *draft, const char *path, int *descriptor) {
 }
 
 int draft_open(Draft *draft, const char *path, int *descriptor) {
-  *draft = (Draft){.folder = AT_FDCWD, .generation = fork_generation()};
+  *draft = (Draft){.folder = AT_FDCWD, .generation = fork_generation};
   int fault = create(draft, path, descriptor);
   draft->is_open = !fault;
   if (fault && draft->folder != AT_FDCWD) close(draft->folder);
@@ -100,7 +100,7 @@ int draft_open(Draft *draft, const char *path, int *descriptor) {
 
 int draft_commit(Draft *draft) {
   if (!draft->is_open) return EBADF;
-  if (draft->generation != fork_generation()) return EPERM;
+  if (draft->generation != fork_generation) return EPERM;
   if (renameat(draft->folder, draft->name, draft->folder, draft->target)) return errno;
   close(draft->folder);
   draft->is_open = false;
@@ -109,7 +109,7 @@ int draft_commit(Draft *draft) {
 
 void draft_discard(Draft *draft) {
   if (!draft->is_open) return;
-  if (draft->generation == fork_generation()) unlinkat(draft->folder, draft->name, 0);
+  if (draft->generation == fork_generation) unlinkat(draft->folder, draft->name, 0);
   close(draft->folder);
   draft->is_open = false;
 }

@@ -8,7 +8,7 @@ typedef enum {
   ERR_DEVICE,
 } Status;
 
-__attribute__((format(printf, 1, 2))) void set_failure(const char *format, ...);
+__attribute__((cold, format(printf, 1, 2))) void set_failure(const char *format, ...);
 const char *failure_message(void);
 
 #define fail(status, ...) (set_failure(__VA_ARGS__), (status))

@@ -56,8 +56,6 @@ void *host_allocate(int64_t bytes) {
   return memory;
 }
 
-static unsigned generation;
-static void count_fork(void) { generation++; }
+unsigned fork_generation;
+static void count_fork(void) { fork_generation++; }
 __attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, count_fork); }
-
-unsigned fork_generation(void) { return generation; }

@@ -44,4 +44,4 @@ void *host_allocate(int64_t bytes);
 int64_t host_memory_size(void);
 
 // Differs between a process and its children, and costs no system call.
-unsigned fork_generation(void);
+extern __attribute__((visibility("hidden"))) unsigned fork_generation;

@@ -15,8 +15,8 @@ typedef struct {
 typedef struct {
   const Sweep *sweep;
   const LoopTable *loops;
-  int64_t longest_run;
-  char *addresses[MAX_OPERANDS]; // what the loops are given
+  int64_t longest_kept, longest_reduced; // elements in a run
+  char *addresses[MAX_OPERANDS];         // what the loops are given
   RunBuffer buffers[MAX_OPERANDS];
 } Progress;
 
@@ -121,8 +121,8 @@ static void store_results(Progress *progress, Run run) {
       exchange(progress, i, progress->sweep->operands[i].data, run);
 }
 
-static Run next_run(const Progress *progress, const AxisGroup *group, int64_t first, int64_t end) {
-  int64_t count = min64(end - first, progress->longest_run), length = group->extents[0];
+static Run next_run(const AxisGroup *group, int64_t first, int64_t end, int64_t longest) {
+  int64_t count = min64(end - first, longest), length = group->extents[0];
   if (group->count > 1 && length >= LONG_ROW) count = min64(count, length - first % length);
   return (Run){group, first, count};
 }
@@ -131,7 +131,7 @@ static Run next_run(const Progress *progress, const AxisGroup *group, int64_t fi
 static void fold_chain(Progress *progress, Run outputs, int64_t first, int64_t end, char *totals) {
   const Sweep *sweep = progress->sweep;
   while (first < end) {
-    Run run = sweep->across ? outputs : next_run(progress, &sweep->reduced, first, end);
+    Run run = sweep->across ? outputs : next_run(&sweep->reduced, first, end, progress->longest_reduced);
     if (sweep->across)
       fetch_inputs(progress, run, &sweep->reduced, first);
     else
@@ -142,7 +142,7 @@ static void fold_chain(Progress *progress, Run outputs, int64_t first, int64_t e
 }
 
 static void fold_in_pairs(Progress *progress, Run outputs, int64_t first, int64_t end, char *totals) {
-  int64_t chain = progress->sweep->across ? CHAIN_ACROSS : progress->longest_run;
+  int64_t chain = progress->sweep->across ? CHAIN_ACROSS : progress->longest_reduced;
   if (end - first <= chain || !progress->loops->adds_in_pairs) {
     fold_chain(progress, outputs, first, end, totals);
     return;
@@ -172,15 +172,17 @@ static void run_sweep(const SweepHead *head, const LoopTable *loops) {
   Progress progress;
   progress.sweep = sweep;
   progress.loops = loops;
-  int64_t widest = max64(loops->total_bytes, 1);
+  int64_t widest = 1, widest_input = 1;
   for (int i = 0; i < sweep->count; i++) {
     widest = max64(widest, sweep->operands[i].bytes);
+    if (i < sweep->inputs) widest_input = widest;
     progress.addresses[i] = (char *)&sweep->operands[i].constant;
   }
-  progress.longest_run = RUN_BYTES / widest;
+  progress.longest_kept = RUN_BYTES / max64(widest, loops->total_bytes);
+  progress.longest_reduced = RUN_BYTES / max64(widest_input, sizeof(float)); // halves are added as floats
 
   for (int64_t done = 0; done < sweep->kept.size;) {
-    Run run = next_run(&progress, &sweep->kept, done, sweep->kept.size);
+    Run run = next_run(&sweep->kept, done, sweep->kept.size, progress.longest_kept);
     place_results(&progress, run);
     if (sweep->reduced.count) {
       reduce_run(&progress, run);

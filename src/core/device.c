@@ -85,7 +85,7 @@ Status device_prepare(Device *device) {
   if (device->context) return context_status(device->context);
 
   TRY(device->backend->open(device->id, &device->context));
-  device->generation = fork_generation();
+  device->generation = fork_generation;
   Status status = stream_create(device, 0, true, &device->default_stream);
   if (status == OK) status = stream_create(device, 0, true, &device->reader);
   if (status != OK) close_device(device);

@@ -55,7 +55,7 @@ Status runtime_device(Runtime *runtime, DeviceKind kind, int64_t id, Device **de
 void runtime_close(Runtime *runtime);
 
 static inline bool device_is_inherited(const Device *device) {
-  return device->context && device->generation != fork_generation();
+  return device->context && device->generation != fork_generation;
 }
 
 // Opens the device on first use, and refuses one that is lost or was opened before a fork.

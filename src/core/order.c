@@ -6,7 +6,7 @@
 #include "core/device.h"
 #include "core/graph.h"
 
-enum { LONG_MARK_LIST = 16, MAX_MARKS = 256 };
+enum { LONG_MARK_LIST = 16, MAX_MARKS = 256, MOST_REPEATED = 16 };
 
 static bool conflicts(const Mark *mark, Span span, Use use) {
   return (mark->use != USE_READ || use != USE_READ) && spans_meet(mark->span, span);
@@ -140,16 +140,46 @@ static Status wait_for_conflicts(Stream *stream, const Access *access) {
   return OK;
 }
 
+// The mark that the very same use left before, if no other stream has one.
+static Mark *repeated_mark(const Stream *stream, const Access *access) {
+  Resource *resource = access->resource;
+  Mark *found = NULL;
+  for (Mark *mark = resource->marks; mark < resource->marks + resource->mark_count; mark++) {
+    if (mark->stream != stream) return NULL;
+    if (mark->use == access->use && mark->span.low == access->span.low &&
+        mark->span.high == access->span.high)
+      found = mark;
+  }
+  return found;
+}
+
+// A loop on one stream has nothing to wait for, and only moves its marks forward.
+static bool submit_repeat(Stream *stream, const Command *command, const Access *accesses, int count,
+                          Status *status) {
+  Mark *marks[MOST_REPEATED];
+  if (count > MOST_REPEATED) return false;
+  for (int i = 0; i < count; i++) {
+    marks[i] = repeated_mark(stream, &accesses[i]);
+    if (!marks[i]) return false;
+  }
+  *status = BACKEND(stream_device(stream), run, stream->native, command);
+  stream->submitted++;
+  for (int i = 0; i < count; i++) marks[i]->sequence = stream->submitted;
+  return true;
+}
+
 Status submit(Stream *stream, const Command *command, const Access *accesses, int count) {
   Graph *recording = stream_device(stream)->runtime->recording;
   if (recording) return graph_record(recording, stream, command, accesses, count);
+  Status status;
+  if (submit_repeat(stream, command, accesses, count, &status)) return status;
   for (int i = 0; i < count; i++) accesses[i].resource->marks_reserved = 0;
   for (int i = 0; i < count; i++) {
     TRY(reserve_marks(accesses[i].resource, ++accesses[i].resource->marks_reserved, stream));
     TRY(wait_for_conflicts(stream, &accesses[i]));
   }
   // A command that fails may have queued part of its work, so it is marked all the same.
-  Status status = BACKEND(stream_device(stream), run, stream->native, command);
+  status = BACKEND(stream_device(stream), run, stream->native, command);
   stream->submitted++;
   for (int i = 0; i < count; i++) add_mark(stream, &accesses[i], stream->submitted);
   return status;

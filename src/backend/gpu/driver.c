@@ -62,7 +62,7 @@ static Status load(void) {
   TRY(find_functions(library));
   if (absence) return OK;
   cu.DriverGetVersion(&version);
-  generation = fork_generation();
+  generation = fork_generation;
   CUresult result = cu.Init(0);
   if (result == CUDA_ERROR_NO_DEVICE) absence = "the NVIDIA driver found no GPU";
   return result == CUDA_SUCCESS || absence ? OK : driver_failure(result, "starting the NVIDIA driver");
@@ -76,7 +76,7 @@ Status driver_open(const char **absent) {
   pthread_once(&once, load_once);
   *absent = absence;
   if (problem[0]) return fail(ERR_DEVICE, "%s", problem);
-  if (!absence && generation != fork_generation())
+  if (!absence && generation != fork_generation)
     return fail(ERR_DEVICE,
                 "the NVIDIA driver was started before this process was made by fork, and cannot be "
                 "used in it; fork before the first use [CUDA_ERROR_NOT_INITIALIZED]");

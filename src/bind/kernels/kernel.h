@@ -25,7 +25,9 @@ typedef struct {
 // A kernel on one device. Its user values are its code, and a list of its name and its parameters' types.
 typedef struct {
   Code *code;
-  Function function; // valid while the code is
+  Function function;      // valid while the code is
+  Geometry last_geometry; // all zeros is an empty launch, as `last_launch` then is
+  Launch last_launch;
   int count, argument_bytes;
   Parameter parameters[];
 } Entry;

@@ -68,7 +68,7 @@ static Config read_config(lua_State *L, int index) {
 }
 
 // Leaves the entry's userdata on the stack. Only the first launch on a device runs Lua.
-static const Entry *push_entry(lua_State *L, int kernel, Device *device) {
+static Entry *push_entry(lua_State *L, int kernel, Device *device) {
   Shell *shell = lua_touserdata(L, kernel);
   if (shell->device == device) {
     lua_getiuservalue(L, kernel, SHELL_ENTRY);
@@ -173,7 +173,8 @@ static Status check_device_of(const Call *call, const Resource *resource, const 
 }
 
 static Status use_buffer(Call *call, const Buffer *buffer, bool reads) {
-  Storage *storage = live(call->L, &buffer->object);
+  if (object_is_freed(&buffer->object)) raise_freed(call->L, &buffer->object);
+  Storage *storage = (Storage *)buffer->object.handle->resource; // the launch's device is usable
   if (storage->memory != MEMORY_DEVICE)
     return invalid("the buffer is in %s memory; move it with :to(device)", MEMORY_NAMES[storage->memory]);
   call->accesses[call->access_count++] = (Access){&storage->resource, layout_span(&buffer->layout),
@@ -258,6 +259,20 @@ static Device *choose_device(lua_State *L, const Config *config, const Argument 
   return other ? device_of(L, other) : device_option(L, 0);
 }
 
+static bool is_same_geometry(const Geometry *a, const Geometry *b) {
+  return memcmp(a->size, b->size, sizeof a->size) == 0 && memcmp(a->block, b->block, sizeof a->block) == 0 &&
+         a->shared_bytes == b->shared_bytes && a->counts_blocks == b->counts_blocks;
+}
+
+static Launch *plan_launch(lua_State *L, Entry *entry, const Geometry *geometry) {
+  if (is_same_geometry(geometry, &entry->last_geometry)) return &entry->last_launch;
+  Launch planned = {.argument_bytes = (size_t)entry->argument_bytes};
+  check(L, function_plan(&entry->function, geometry, &planned));
+  entry->last_geometry = *geometry;
+  entry->last_launch = planned;
+  return &entry->last_launch;
+}
+
 static int launch(lua_State *L, int kernel, const Config *config, int first, int count) {
   if (count > MAX_ARGUMENT_BYTES) raise_error(L, "no kernel takes as many as %d arguments", count);
   const State *state = state_of(L);
@@ -267,7 +282,7 @@ static int launch(lua_State *L, int kernel, const Config *config, int first, int
     given[i] = (Argument){first + i, object ? type_in(state, L, first + i) : TYPE_COUNT, object};
   }
   Call call = {.L = L, .device = choose_device(L, config, given, count)};
-  const Entry *entry = push_entry(L, kernel, call.device);
+  Entry *entry = push_entry(L, kernel, call.device);
   call.entry = lua_gettop(L);
   if (count < entry->count)
     check_argument(
@@ -296,18 +311,18 @@ static int launch(lua_State *L, int kernel, const Config *config, int first, int
       raise_error(L, "a texture bound to the module has been freed; bind another, or cuda.null");
     check(L, use_texture(&call, code->textures[i], &(TextureHandle){0}));
   }
-  Launch planned = {.argument_bytes = (size_t)entry->argument_bytes, .arguments = arguments};
-  check(L, function_plan(&entry->function, &config->geometry, &planned));
-  check(L, function_launch(&entry->function, &planned, accesses, call.access_count,
+  Launch *planned = plan_launch(L, entry, &config->geometry);
+  planned->arguments = arguments;
+  check(L, function_launch(&entry->function, planned, accesses, call.access_count,
                            stream_for(L, call.device, config->stream)));
   return 0;
 }
 
 int launch_kernel(lua_State *L) {
-  if (lua_gettop(L) < 2) lua_settop(L, 2);
   int count = lua_gettop(L) - 2;
+  if (count < 0) lua_settop(L, 2);
   Config config = read_config(L, 2);
-  return launch(L, 1, &config, 3, count);
+  return launch(L, 1, &config, 3, count < 0 ? 0 : count);
 }
 
 static int launch_configured(lua_State *L) {

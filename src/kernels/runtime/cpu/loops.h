@@ -44,6 +44,7 @@ DEVICE Value fold_halves(const Value (&values)[Count], Combine combine) {
     return values[0];
   } else {
     Value half[Count / 2];
+#pragma omp simd // or it is unrolled into branches
     for (int j = 0; j < Count / 2; j++) half[j] = combine(values[j], values[j + Count / 2]);
     return fold_halves(half, combine);
   }
