@@ -4,13 +4,13 @@ version = "scm-1"
 -- To install from a repository, put its address here. `luarocks make` uses the checkout instead.
 source = { url = "git+file://." }
 description = {
-  summary = "CUDA for Lua 5.4",
+  summary = "CUDA for Lua 5.4 and 5.5",
   detailed = "Devices, buffers, pitched and 3D memory, textures, streams and kernels, on a GPU or on the CPU.",
   license = "MIT",
   labels = { "cuda", "gpu" },
 }
 supported_platforms = { "linux" }
-dependencies = { "lua >= 5.4, < 5.5" }
+dependencies = { "lua >= 5.4, < 5.6" }
 build = {
   type = "make",
   build_variables = { CFLAGS = "$(CFLAGS)", LUA_INCDIR = "$(LUA_INCDIR)", BUILD = "build/rock" },

@@ -1,5 +1,5 @@
 # The targets for working on lua-cuda. The Makefile includes this file.
-.PHONY: docs run repl test lint format bench spec-modules bench-modules run-specs
+.PHONY: docs run repl test test55 lint format bench spec-modules bench-modules run-specs
 
 ENVIRONMENT = LUA_PATH="$(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;$(CURDIR)/?.lua;$${LUA_PATH:-;}" \
   LUA_CPATH="$(abspath $(BUILD))/?.so;$${LUA_CPATH:-;}"
@@ -18,8 +18,16 @@ test: ## install missing packages, build, and run the specs; SPECS=file narrows 
 	@tools/install-packages test
 	@$(MAKE) run-specs
 
+BUSTED ?= $$(command -v busted)
 run-specs: all spec-modules
-	@$(ENVIRONMENT) LUA_CUDA_CACHE_DIR="$(abspath $(CACHE))" env $(RUNNER) $(LUA) "$$(command -v busted)" $(SPECS)
+	@$(ENVIRONMENT) LUA_CUDA_CACHE_DIR="$(abspath $(CACHE))" LUA="$$(command -v $(LUA))" env $(RUNNER) $(LUA) "$(BUSTED)" $(SPECS)
+
+# luassert is plain Lua, so the copy that Lua 5.4 has serves.
+test55: ## run the specs under the Lua 5.5 that is installed in the folder LUA55
+	@test -x "$(LUA55)/bin/lua" || { echo "Set LUA55 to a folder with bin/lua and include/lua.h of Lua 5.5."; exit 1; }
+	@LUA_PATH="$$($(LUA) -e 'print(package.path)')" $(MAKE) run-specs BUILD=$(BUILD)/lua55 CACHE=$(CACHE) \
+	  LUA=$(abspath $(LUA55))/bin/lua LUA_INCDIR=$(abspath $(LUA55))/include BUSTED=spec/support/runner.lua \
+	  SPECS="$(or $(SPECS),$(sort $(wildcard spec/*/*_spec.lua)))"
 
 repl: all ## open Lua with the module loaded
 	@$(ENVIRONMENT) $(LUA) -l cuda
@@ -70,16 +78,17 @@ memcheck: ## run the GPU specs, and the processes that they start, under compute
 # hence the preloading.
 sanitize: ## run the specs under ASan and UBSan, and several Lua states at once under TSan
 	@$(MAKE) BUILD=$(BUILD)/asan CACHE=$(CACHE) TOOLKIT=none CFLAGS="-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all" \
-	  RUNNER="ASAN_OPTIONS=allocator_may_return_null=1:detect_leaks=1 PATH=$(abspath $(BUILD))/asan/bin:$$PATH" run-sanitized
+	  RUNNER="ASAN_OPTIONS=allocator_may_return_null=1:detect_leaks=1" run-sanitized
 	@$(MAKE) BUILD=$(BUILD)/tsan TOOLKIT=none CFLAGS="-O1 -g -fsanitize=thread" run-threads
 
 .PHONY: soak memcheck sanitize run-sanitized run-threads
+SANITIZED_LUA = $(abspath $(BUILD))/bin/$(notdir $(LUA))
 run-sanitized: all spec-modules
 	@mkdir -p $(BUILD)/bin
 	@printf '#!/bin/sh\nLD_PRELOAD="%s %s" exec %s -e "require(\\"spec.native.host\\").forget_preload()" "$$@"\n' \
-	  "$$($(CC) -print-file-name=libasan.so)" "$$($(CXX) -print-file-name=libstdc++.so)" "$$(command -v $(LUA))" > $(BUILD)/bin/lua5.4
-	@chmod +x $(BUILD)/bin/lua5.4
-	@$(MAKE) run-specs LUA=$(BUILD)/bin/lua5.4
+	  "$$($(CC) -print-file-name=libasan.so)" "$$($(CXX) -print-file-name=libstdc++.so)" "$$(command -v $(LUA))" > $(SANITIZED_LUA)
+	@chmod +x $(SANITIZED_LUA)
+	@$(MAKE) run-specs LUA=$(SANITIZED_LUA)
 
 run-threads: all $(BUILD)/spec/native/host.so
 	@$(ENVIRONMENT) setarch -R env LD_PRELOAD="$$($(CC) -print-file-name=libtsan.so)" LUA_CUDA_CACHE_DIR=$(BUILD)/cache $(LUA) spec/abuse/threads.lua

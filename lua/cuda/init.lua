@@ -1,4 +1,4 @@
--- lua-cuda: CUDA for Lua 5.4. The C core holds the types and the hot paths; each file below adds one topic.
+-- lua-cuda: CUDA for Lua. The C core holds the types and the hot paths; each file below adds one topic.
 local core = require("cuda.core")
 core.set_folder(debug.getinfo(1, "S").source:match("^(.*[/\\])"))
 

@@ -161,7 +161,7 @@ local CALLS = [[
   cuda.kernel(SOURCE, "f", { name = "kernel.cu" })
   module:kernel("f")
   module:kernels()
-  module:global("t", "u64")
+  module:variable("t", "u64")
   module:bind_texture("t", texture)
   module:texture("t")
   ~ kernel(1, b, 1, { 1, 2 }, b, { width = 1, height = 1 }, texture, "ab")

@@ -41,7 +41,7 @@ local WHOLE_SCRIPT = [[
   graph:launch()
   cuda.save("out.npy", b:to("pinned"):to("cpu:1"))
   local texel = cuda.texture(cuda.texture_array(b)):sample(1, 1)
-  local sum = (cuda.load("out.npy") + 1):sum() + texel + module:global("n")[1]
+  local sum = (cuda.load("out.npy") + 1):sum() + texel + module:variable("n")[1]
   local done = s:event()
   if done.device.kind == "gpu" then done:synchronize() end -- on the CPU device, a query runs the work
   if not (sum == 27 and #tostring(b) > 0 and done:query()) then

@@ -34,13 +34,13 @@ for source in
   { 1, 2 }; { -1, math.mininteger, math.mininteger }; { { 1 }, { 1, 2 } }; { 1, nil, 3 }; { [true] = 1 }; cyclic; deep;
   setmetatable({}, { __index = raise, __len = raise, __pairs = raise, __tostring = raise, __eq = raise });
   with_length(1 << 40); with_length(-1); with_length("long"); raise; coroutine.running(); io.stdin; cuda.null;
-  cuda.device("cpu:1"); cuda.ulong4(-1);]]):gmatch("%s*(.-);")
+  cuda.device("cpu:1"); cuda.ulong4(-1); cuda.complex(1, 2);]]):gmatch("%s*(.-);")
 do
   add(source, load("return " .. source, "=wrong", "t", setmetatable(names, { __index = _G })))
 end
 for source in
   ([[cuda.zeros({ 2, 0 }); row:broadcast({ 2, 3 }); pixels:to("cpu:1"); array:flat(2, 4); pinned; array; texture;
-  surface; stream; event; graph;]]):gmatch("%s*(.-);")
+  surface; stream; event; graph; waves;]]):gmatch("%s*(.-);")
 do
   add(source, function(evaluate)
     return evaluate("return " .. source)
@@ -48,7 +48,7 @@ do
 end
 add("the same, freed", function(_, right)
   local kind = cuda.type(right)
-  return kind and kind ~= "device" and kind ~= "vector" and right:free() or right
+  return kind and kind ~= "device" and kind ~= "vector" and kind ~= "complex" and right:free() or right
 end)
 add("the same, with metamethods that free everything", function(_, right, made)
   local function after_freeing(value)

@@ -72,7 +72,7 @@ describe("beside NumPy", function()
           io.write(problem and problem .. "\n" or "")
         end
         print("done")]]):format(oracle(), workers)
-      local command = "for share in $(seq %d); do SHARE=$share LUA_CUDA_DEVICE=%s lua5.4 -e %s & done; wait"
+      local command = "for share in $(seq %d); do SHARE=$share LUA_CUDA_DEVICE=%s $LUA -e %s & done; wait"
       support.prints(("done\n"):rep(workers), support.shell(command:format(workers, kind, support.quote(code))))
     end)
   end

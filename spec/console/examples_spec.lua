@@ -3,7 +3,7 @@ local support = require("spec.support")
 
 support.each_device("the example", function(kind)
   local function run(command)
-    local printed, status = support.shell(("LUA_CUDA_DEVICE=%s lua5.4 examples/%s"):format(kind, command))
+    local printed, status = support.shell(("LUA_CUDA_DEVICE=%s $LUA examples/%s"):format(kind, command))
     assert.equal(0, status, printed)
     return printed
   end

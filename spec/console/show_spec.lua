@@ -31,7 +31,7 @@ support.each_device("cuda.show", function(kind)
 
   it("uses colour only in a terminal that allows it", function()
     local function in_terminal(setting)
-      local command = ("LUA_CUDA_DEVICE=%s %s lua5.4 -l cuda -e 'cuda.show(cuda.ones({2, 2}))'"):format(kind, setting)
+      local command = ("LUA_CUDA_DEVICE=%s %s $LUA -l cuda -e 'cuda.show(cuda.ones({2, 2}))'"):format(kind, setting)
       return (support.shell("script -qec " .. support.quote(command) .. " /dev/null </dev/null"))
     end
     assert.is_truthy(in_terminal("NO_COLOR="):find("\27[38;2;", 1, true))

@@ -80,7 +80,7 @@ support.each_device("raw files", function()
     local path = write(folder / "x.raw", "old")
     local code = ("cuda.save(%q, cuda.ones(1 << 20))"):format(path)
     local printed =
-      support.shell("trap '' XFSZ; ulimit -f 64; LUA_CUDA_DEVICE=cpu lua5.4 -l cuda -e " .. support.quote(code))
+      support.shell("trap '' XFSZ; ulimit -f 64; LUA_CUDA_DEVICE=cpu $LUA -l cuda -e " .. support.quote(code))
     assert.matches("cannot write .*x.raw: File too large", printed)
     assert.same({ "old", "x.raw\n" }, { read(path), folder() })
     support.shell(("cd %s && chmod 640 x.raw && ln -s x.raw link.raw"):format(folder.path))

@@ -82,7 +82,7 @@ describe("files that dropped objects hold", function()
         if i % 100 == 0 then cuda.compile("// " .. i) end
       end
       print(#ballast)]]
-    local command = "cd %s && ulimit -n 64 && LUA_CUDA_DEVICE=cpu lua5.4 -l cuda -e %s"
+    local command = "cd %s && ulimit -n 64 && LUA_CUDA_DEVICE=cpu $LUA -l cuda -e %s"
     prints("209715200\n", support.shell(command:format(folder.path, support.quote(code))))
   end)
 end)

@@ -82,7 +82,7 @@ support.each_device("the kernel cache", function(kind)
   end)
 
   it("is shared by processes that run at once", function()
-    local command = "lua5.4 -l cuda -e 'print(cuda.ones(3):sum())' & "
+    local command = "$LUA -l cuda -e 'print(cuda.ones(3):sum())' & "
     local printed = shell(
       ("export LUA_CUDA_DEVICE=%s LUA_CUDA_CACHE_DIR=cache; %s wait; ls cache/kernels | wc -l"):format(
         kind,

@@ -49,7 +49,7 @@ support.with_stand_in("NVRTC compiles those files, and lists only the user's glo
     for name in ("%s"):gmatch("%%S+") do
       local module = load(%q)(name)
       io.write(module:kernel("check").signature, " ", driver.last_image(), "\n")
-      if name == "groups" then print((select(2, pcall(module.global, module, "x")):match("has no global"))) end
+      if name == "groups" then print((select(2, pcall(module.variable, module, "x")):match("has no global"))) end
     end
     cuda.compile("#include <cstddef>\n#include <cuda/std/limits>\n#include <cmath>\n#include <cstdint>\n"
       .. "static_assert(cuda::std::numeric_limits<short>::max() == INT16_MAX, \"\");")]]):format(

@@ -82,9 +82,9 @@ function support.quote(text)
   return "'" .. text:gsub("'", [['\'']]) .. "'"
 end
 
--- Gives what the command printed, on both outputs, and its exit status.
+-- Gives what the command printed, on both outputs, and its exit status. $LUA is the interpreter under test.
 function support.shell(command)
-  local pipe = io.popen("(" .. command .. ") 2>&1")
+  local pipe = io.popen("LUA=${LUA:-lua5.4}; (" .. command .. ") 2>&1")
   local printed = pipe:read("a")
   local _, how, status = pipe:close()
   return printed, how == "signal" and 128 + status or status
@@ -92,7 +92,7 @@ end
 
 -- Runs code in a new interpreter with the module loaded.
 function support.run(device, code, environment)
-  local command = "LUA_CUDA_DEVICE=%s %s lua5.4 -l cuda -e %s"
+  local command = "LUA_CUDA_DEVICE=%s %s $LUA -l cuda -e %s"
   return support.shell(command:format(device, environment or "", support.quote(code)))
 end
 

@@ -1,4 +1,4 @@
--- lua5.4 turns Ctrl-C into a hook that raises an error at the next instruction, call or return.
+-- The interpreter turns Ctrl-C into a hook that raises an error at the next instruction, call or return.
 local cuda = require("cuda")
 local support = require("spec.support")
 

@@ -11,7 +11,7 @@ describe("the module", function()
       assert(type(require("cuda")._VERSION) == "string")
       for name in pairs(_G) do assert(before[name], name) end
       assert(not io.open("/proc/self/maps"):read("a"):find("libcuda%."))]]
-    support.prints("", support.shell("lua5.4 -e " .. support.quote(code)))
+    support.prints("", support.shell("$LUA -e " .. support.quote(code)))
   end)
 
   it("falls back to the CPU device with one line that says why", function()

@@ -18,7 +18,7 @@ end)
 
 local function finds_nothing(kind, script)
   local folder <close> = support.folder()
-  local command = "cd %s && LUA_CUDA_DEVICE=%s lua5.4 -l spec.abuse.%s -e '' >/dev/null"
+  local command = "cd %s && LUA_CUDA_DEVICE=%s $LUA -l spec.abuse.%s -e '' >/dev/null"
   support.prints("", support.shell(command:format(folder.path, kind, script)))
 end
 
@@ -54,7 +54,7 @@ describe("input past a limit", function()
       "cuda.kernel('struct S { char c[32765]; }; __global__ void f(S) {}')",
       ("cuda.load(%q)"):format(long_header),
     }) do
-      assert.matches("limit", (support.shell(cap .. "LUA_CUDA_DEVICE=cpu lua5.4 -l cuda -e " .. support.quote(code))))
+      assert.matches("limit", (support.shell(cap .. "LUA_CUDA_DEVICE=cpu $LUA -l cuda -e " .. support.quote(code))))
     end
   end)
 

@@ -77,7 +77,7 @@ local function compile(source)
 end
 
 ---@param source string
----@param options? table
+---@param options? cuda.CompileOptions
 ---@return cuda.Module
 function api.compile(source, options)
   return compile(job.new(source, check.options(options, job.OPTIONS)))
@@ -87,7 +87,7 @@ local SOURCE_EXTENSIONS = check.names("cu cuh h hpp")
 local BINARY_OPTIONS = check.names("signatures")
 
 ---@param path string
----@param options? table
+---@param options? cuda.ModuleOptions
 ---@return cuda.Module
 function api.load_module(path, options)
   local extension = text.extension(check.type(path, "the path", "string"))
@@ -187,13 +187,15 @@ end
 ---@param name string
 ---@param dtype? string
 ---@return cuda.Buffer
-function Module:global(name, dtype)
+function Module:variable(name, dtype)
   local bytes, variable = global_bytes(inside_module(self), name, core.device())
   dtype = dtype ~= nil and core.dtype(dtype).name or variable.dtype or "u8"
   local typed = bytes:view(dtype)
   typed = dtype == variable.dtype and typed:reshape(variable.shape) or typed
   return variable.const and typed:readonly() or typed
 end
+
+Module["global"] = Module.variable -- Lua 5.5 reserves the word
 
 ---@param inside cuda.ModuleInside
 ---@param name string
@@ -247,7 +249,7 @@ end
 
 ---@param source string
 ---@param name? any a string, or the options
----@param options? table
+---@param options? cuda.CompileOptions
 ---@return cuda.Kernel
 function api.kernel(source, name, options)
   if type(name) == "table" and options == nil then

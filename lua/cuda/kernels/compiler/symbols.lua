@@ -49,8 +49,8 @@ end
 ---@return table<string, "global"|"const"> variables
 function symbols.of_ptx(ptx)
   local kernels, variables = {}, {}
-  for line in ptx:gmatch("[^\n]+") do
-    line = line:gsub("^%s*%.visible%s+", ""):gsub("^%s*%.weak%s+", "")
+  for whole_line in ptx:gmatch("[^\n]+") do
+    local line = whole_line:gsub("^%s*%.visible%s+", ""):gsub("^%s*%.weak%s+", "")
     kernels[#kernels + 1] = line:match("^%s*%.entry%s+([%w_$]+)")
     local space, name = line:match("^%.(%a+)%s[^=%[]-([%w_$]+)%s*[=%[;]")
     if space == "global" or space == "const" then
