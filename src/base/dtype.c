@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #define SCALAR_INFO(unused, id, size, Format, name, kind, ...) \
-  [id] = {size, #Format, {name, name "x2", name "x3", name "x4"}, KIND_##kind, __VA_ARGS__},
+  [id] = {size, KIND_##kind, #Format, {name, name "x2", name "x3", name "x4"}, __VA_ARGS__},
 
 const ScalarInfo SCALARS[SCALAR_COUNT] = {FOR_EACH_SCALAR(SCALAR_INFO, )};
 

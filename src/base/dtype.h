@@ -19,9 +19,9 @@ typedef enum { KIND_BOOL, KIND_SIGNED, KIND_UNSIGNED, KIND_FLOAT, KIND_COMPLEX }
 
 typedef struct {
   int size;
-  const char *format;           // the class that reads and writes it in a kernel
-  const char *names[MAX_LANES]; // by lanes
   ScalarKind kind;
+  const char *format;              // the class that reads and writes it in a kernel
+  const char *names[MAX_LANES];    // by lanes
   const char *ctype, *vector_stem; // without a stem, it has one lane
   const char *numpy_name, *npy_code;
   Scalar works_in;          // the type of its values in an expression

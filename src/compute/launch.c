@@ -72,11 +72,11 @@ static Launch pack_arguments(Arguments *arguments, const Variant *variant, const
   return (Launch){.argument_bytes = ARGUMENT_BYTES(axes, operands->count), .arguments = arguments};
 }
 
-static Status launch(const Function *function, Launch *planned, int64_t blocks, int64_t x, int64_t y,
+static Status launch(const Function *function, Launch *prepared, int64_t blocks, int64_t x, int64_t y,
                      Accesses *accesses, Stream *stream) {
   Geometry geometry = {.size = {blocks, 1, 1}, .block = {x, y, 1}, .counts_blocks = true};
-  TRY(function_plan(function, &geometry, planned));
-  return function_launch(function, planned, accesses->list, accesses->count, stream);
+  TRY(function_prepare(function, &geometry, prepared));
+  return function_launch(function, prepared, accesses->list, accesses->count, stream);
 }
 
 static int64_t elementwise_blocks(const Variant *variant) {
@@ -114,9 +114,9 @@ static PassShape shape_pass(const Variant *variant, int packet, int64_t length) 
   return pass;
 }
 
-static Status launch_passes(Kernels kernels, const Variant *variant, Launch *planned, Accesses *accesses,
+static Status launch_passes(Kernels kernels, const Variant *variant, Launch *prepared, Accesses *accesses,
                             Stream *stream) {
-  ArgumentsHead *head = planned->arguments;
+  ArgumentsHead *head = prepared->arguments;
   int operand_accesses = accesses->count;
   View from = {0};
   Status status = OK;
@@ -131,7 +131,7 @@ static Status launch_passes(Kernels kernels, const Variant *variant, Launch *pla
     accesses->count = operand_accesses;
     if (from.storage) accesses->list[accesses->count++] = view_access(&from, USE_READ);
     if (to.storage) accesses->list[accesses->count++] = view_access(&to, USE_WRITE);
-    status = launch(from.storage ? kernels.later : kernels.first, planned, pass.tiles * pass.splits, pass.x,
+    status = launch(from.storage ? kernels.later : kernels.first, prepared, pass.tiles * pass.splits, pass.x,
                     pass.y, accesses, stream);
     if (from.storage) view_release(&from);
     from = to;
@@ -147,11 +147,11 @@ Status compute_launch(Kernels kernels, const Variant *variant, const Operands *o
   if (variant->in_loops) {
     Sweep sweep;
     sweep_describe(&sweep, variant, operands);
-    Launch planned = {.argument_bytes = sizeof sweep, .arguments = &sweep};
-    return launch(kernels.first, &planned, 1, 1, 1, &accesses, stream);
+    Launch prepared = {.argument_bytes = sizeof sweep, .arguments = &sweep};
+    return launch(kernels.first, &prepared, 1, 1, 1, &accesses, stream);
   }
   Arguments arguments;
-  Launch planned = pack_arguments(&arguments, variant, operands);
-  if (variant->reduced.count) return launch_passes(kernels, variant, &planned, &accesses, stream);
-  return launch(kernels.first, &planned, elementwise_blocks(variant), KERNEL_THREADS, 1, &accesses, stream);
+  Launch prepared = pack_arguments(&arguments, variant, operands);
+  if (variant->reduced.count) return launch_passes(kernels, variant, &prepared, &accesses, stream);
+  return launch(kernels.first, &prepared, elementwise_blocks(variant), KERNEL_THREADS, 1, &accesses, stream);
 }

@@ -83,7 +83,7 @@ static void choose_block(const Function *function, const int64_t size[3], int64_
     while (block[0] * block[1] * block[2] > function->info.max_threads && block[i] > 1) block[i] /= 2;
 }
 
-Status function_plan(const Function *function, const Geometry *geometry, Launch *launch) {
+Status function_prepare(const Function *function, const Geometry *geometry, Launch *launch) {
   int64_t block[3] = {geometry->block[0], geometry->block[1], geometry->block[2]};
   if (block[0] == 0) choose_block(function, geometry->size, block);
   for (int i = 0; i < 3; i++) {

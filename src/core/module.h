@@ -35,7 +35,7 @@ Status module_global(Module *module, const char *symbol, char **address, int64_t
 Status function_occupancy(const Function *function, const Launch *launch, int *blocks);
 
 // Checks the sizes against the limits, and fills in the launch. An empty launch has a 0 in its grid.
-Status function_plan(const Function *function, const Geometry *geometry, Launch *launch);
+Status function_prepare(const Function *function, const Geometry *geometry, Launch *launch);
 // `accesses` has room for one more. It does nothing for an empty launch.
 Status function_launch(const Function *function, const Launch *launch, Access *accesses, int count,
                        Stream *stream);

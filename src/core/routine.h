@@ -4,5 +4,5 @@
 #include "core/order.h"
 
 Status routine_find(const Device *device, const char *name, const Routine **routine);
-// `accesses` names all that the routine reads and writes, its workspace and plans too.
+// `accesses` names all that the routine reads and writes, its workspace too.
 Status routine_submit(Stream *stream, RoutineCall call, const Access *accesses, int count);

@@ -1,4 +1,4 @@
--- The C++ of an expression: a Job for the templates of map.h, reduce.h or cpu/loops.h, and its entry points.
+-- The C++ of an expression: a Formula for the templates of map.h, reduce.h or cpu/loops.h, and its entry points.
 local dtype = require("cuda.memory.dtype")
 local expression = require("cuda.arrays.expression")
 local text = require("cuda.support.text")
@@ -17,14 +17,14 @@ local types = require("cuda.arrays.types")
 
 local generate = {}
 
--- The job comes first, as a template of any user's text. So that text sees none of our names, and its macros
+-- The formula comes first, as a template of any user's text. So that text sees none of our names, and its macros
 -- touch none of our code.
 local SOURCE = [[
 $includes
-namespace lua_cuda::job {
+namespace lua_cuda::formula {
 $slots
 template <class Text>
-struct Job {
+struct Formula {
   typedef Slots<$inputs> Inputs;
   typedef Slots<$results> Results;
   static constexpr int LANES = $lanes;
@@ -35,7 +35,7 @@ $functions
 template <class Text, bool Later, class Arguments>
 DEVICE void lua_cuda_run(const Arguments &arguments) { $runner::run(arguments); }
 }
-using lua_cuda::job::lua_cuda_run;
+using lua_cuda::formula::lua_cuda_run;
 typedef lua_cuda::$arguments lua_cuda_arguments;
 constexpr int lua_cuda_threads = lua_cuda::KERNEL_THREADS;
 $users_text
@@ -192,13 +192,13 @@ end
 ---@return {header: string, runner: string, arguments: string, layout: string}
 local function frame_of(graph, variant)
   if variant.in_loops then
-    local runner = graph.reducer and "ReduceLoops<Job<Text>>" or "MapLoops<Job<Text>>"
+    local runner = graph.reducer and "ReduceLoops<Formula<Text>>" or "MapLoops<Formula<Text>>"
     return { header = "cpu/loops.h", runner = runner, arguments = "SweepHead", layout = "" }
   end
   local layout = setmetatable({ index = variant.wide and "uint64_t" or "uint32_t" }, { __index = variant })
   return {
     header = graph.reducer and "reduce.h" or "map.h",
-    runner = graph.reducer and "Reduce<Job<Text>, Later>" or "Map<Job<Text>>",
+    runner = graph.reducer and "Reduce<Formula<Text>, Later>" or "Map<Formula<Text>>",
     arguments = ("Arguments<%d, %d>"):format(variant.kept_axes + variant.reduced_axes, #variant),
     layout = text.fill(LAYOUT, layout),
   }

@@ -15,15 +15,15 @@ static bool is_lost_in(Scalar scalar, double value) {
   return back == 0 || isinf(back);
 }
 
-Fit constant_fit(lua_State *L, int index, DType planned) {
+Fit constant_fit(lua_State *L, int index, DType usual) {
   double lanes[MAX_LANES];
-  DType whole = scalar_is_complex(planned.scalar) ? dtype_of(C128, 1) : dtype_of(F64, planned.lanes);
-  planned = dtype_as_reals(planned);
-  if (!scalar_is_float(planned.scalar) || planned.scalar == F64) return FITS;
+  DType whole = scalar_is_complex(usual.scalar) ? dtype_of(C128, 1) : dtype_of(F64, usual.lanes);
+  usual = dtype_as_reals(usual);
+  if (!scalar_is_float(usual.scalar) || usual.scalar == F64) return FITS;
   if (to_element(L, index, whole, false, lanes) != OK) return FITS;
   Fit fit = FITS;
-  for (int lane = 0; lane < planned.lanes; lane++) {
-    if (!is_lost_in(planned.scalar, lanes[lane])) continue;
+  for (int lane = 0; lane < usual.lanes; lane++) {
+    if (!is_lost_in(usual.scalar, lanes[lane])) continue;
     if (is_lost_in(F32, lanes[lane])) return NEEDS_F64;
     fit = NEEDS_F32;
   }

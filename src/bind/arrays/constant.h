@@ -3,9 +3,9 @@
 
 #include "bind/memory/value.h"
 
-// What it takes to hold a finite number that its planned dtype would turn into an infinity or 0.
+// What it takes to hold a finite number that its usual dtype would turn into an infinity or 0.
 typedef enum { FITS, NEEDS_F32, NEEDS_F64 } Fit;
-Fit constant_fit(lua_State *L, int index, DType planned);
+Fit constant_fit(lua_State *L, int index, DType usual);
 
 // A bound that lies past the range of an integer dtype, on its harmless side, is that range's end. The
 // exponent of an integer may not be negative.

@@ -264,12 +264,12 @@ static bool is_same_geometry(const Geometry *a, const Geometry *b) {
          a->shared_bytes == b->shared_bytes && a->counts_blocks == b->counts_blocks;
 }
 
-static Launch *plan_launch(lua_State *L, Entry *entry, const Geometry *geometry) {
+static Launch *prepare_launch(lua_State *L, Entry *entry, const Geometry *geometry) {
   if (is_same_geometry(geometry, &entry->last_geometry)) return &entry->last_launch;
-  Launch planned = {.argument_bytes = (size_t)entry->argument_bytes};
-  check(L, function_plan(&entry->function, geometry, &planned));
+  Launch prepared = {.argument_bytes = (size_t)entry->argument_bytes};
+  check(L, function_prepare(&entry->function, geometry, &prepared));
   entry->last_geometry = *geometry;
-  entry->last_launch = planned;
+  entry->last_launch = prepared;
   return &entry->last_launch;
 }
 
@@ -311,9 +311,9 @@ static int launch(lua_State *L, int kernel, const Config *config, int first, int
       raise_error(L, "a texture bound to the module has been freed; bind another, or cuda.null");
     check(L, use_texture(&call, code->textures[i], &(TextureHandle){0}));
   }
-  Launch *planned = plan_launch(L, entry, &config->geometry);
-  planned->arguments = arguments;
-  check(L, function_launch(&entry->function, planned, accesses, call.access_count,
+  Launch *prepared = prepare_launch(L, entry, &config->geometry);
+  prepared->arguments = arguments;
+  check(L, function_launch(&entry->function, prepared, accesses, call.access_count,
                            stream_for(L, call.device, config->stream)));
   return 0;
 }
@@ -349,10 +349,10 @@ int kernel_occupancy(lua_State *L) {
   Device *device = device_option(L, 0);
   const Entry *entry = push_entry(L, 1, device);
   live(L, &entry->code->object);
-  Launch planned;
-  check(L, function_plan(&entry->function, &geometry, &planned));
-  int threads = (int)(planned.block[0] * planned.block[1] * planned.block[2]), blocks = 0;
-  check(L, function_occupancy(&entry->function, &planned, &blocks));
+  Launch prepared;
+  check(L, function_prepare(&entry->function, &geometry, &prepared));
+  int threads = (int)(prepared.block[0] * prepared.block[1] * prepared.block[2]), blocks = 0;
+  check(L, function_occupancy(&entry->function, &prepared, &blocks));
   lua_pushinteger(L, blocks);
   lua_pushnumber(L, (double)(blocks * round_up(threads, 32)) /
                         device_attribute(device, "max_threads_per_multiprocessor"));

@@ -9,21 +9,21 @@
 #include "packets.h"
 
 namespace lua_cuda {
-template <class Job>
+template <class Formula>
 struct Map {
-  typedef typename Job::Index Index;
-  static constexpr int N = Job::N;
-  typedef Place<typename Job::Kept, Axes<0, 0>, Index> Where;
-  typedef Held<Pack, N, typename Job::Inputs> Inputs;
+  typedef typename Formula::Index Index;
+  static constexpr int N = Formula::N;
+  typedef Place<typename Formula::Kept, Axes<0, 0>, Index> Where;
+  typedef Held<Pack, N, typename Formula::Inputs> Inputs;
 
   template <class P>
   static DEVICE void finish(const P &p, Inputs &inputs, const Where &place) {
-    Held<Pack, N, typename Job::Results> results;
+    Held<Pack, N, typename Formula::Results> results;
 #pragma unroll
     for (int k = 0; k < N; k++)
 #pragma unroll
-      for (int l = 0; l < Job::LANES; l++)
-        if (k < place.valid) Job::apply(inputs, results, k, l, place.first + k);
+      for (int l = 0; l < Formula::LANES; l++)
+        if (k < place.valid) Formula::apply(inputs, results, k, l, place.first + k);
     results.store(p, place);
   }
 
@@ -70,7 +70,7 @@ struct Map {
 
   template <class P>
   static DEVICE void run(const P &p) {
-    if constexpr (Job::TILED)
+    if constexpr (Formula::TILED)
       run_tiled(p);
     else
       run_in_order(p);

@@ -49,33 +49,35 @@ struct Held<Holder, N, Slots<Each...>> : Holder<Each, N>... {
   }
 };
 
-// The running total of a reduction, with a Job::T for each lane.
-template <class Job>
+// The running total of a reduction, with a Formula::T for each lane.
+template <class Formula>
 struct Total {
-  typedef typename Job::T T;
-  T lanes[Job::LANES];
+  typedef typename Formula::T T;
+  T lanes[Formula::LANES];
 
   static DEVICE Total identity() {
     Total total;
-    for (int l = 0; l < Job::LANES; l++) total.lanes[l] = lua_cuda::as<T>(Job::identity());
+    for (int l = 0; l < Formula::LANES; l++) total.lanes[l] = lua_cuda::as<T>(Formula::identity());
     return total;
   }
 
   template <class Inputs>
   static DEVICE Total of(Inputs &inputs, int64_t k, long long i) {
     Total total;
-    for (int l = 0; l < Job::LANES; l++) total.lanes[l] = lua_cuda::as<T>(Job::apply(inputs, k, l, i));
+    for (int l = 0; l < Formula::LANES; l++)
+      total.lanes[l] = lua_cuda::as<T>(Formula::apply(inputs, k, l, i));
     return total;
   }
 
   DEVICE void add(const Total &other) {
     static_assert(sizeof(Total) <= TOTAL_BYTES, "the running total is too large");
-    for (int l = 0; l < Job::LANES; l++) lanes[l] = lua_cuda::as<T>(Job::combine(lanes[l], other.lanes[l]));
+    for (int l = 0; l < Formula::LANES; l++)
+      lanes[l] = lua_cuda::as<T>(Formula::combine(lanes[l], other.lanes[l]));
   }
 
   template <class Results>
   DEVICE void put(Results &results, int64_t k, long long items) const {
-    for (int l = 0; l < Job::LANES; l++) Job::finish(results, k, l, lanes[l], items);
+    for (int l = 0; l < Formula::LANES; l++) Formula::finish(results, k, l, lanes[l], items);
   }
 };
 } // namespace lua_cuda

@@ -6,14 +6,14 @@
 #include "packets.h"
 
 namespace lua_cuda {
-template <class Job, bool FromPartials>
+template <class Formula, bool FromPartials>
 struct Reduce {
-  typedef typename Job::Index Index;
-  typedef typename Job::Kept Kept;
-  typedef typename Job::Reduced Reduced;
-  typedef lua_cuda::Total<Job> Total;
-  static constexpr bool ACROSS = Job::ACROSS;
-  static constexpr int N = FromPartials ? 1 : Job::N, OUTPUTS = ACROSS ? N : 1, ITEMS = ACROSS ? 1 : N;
+  typedef typename Formula::Index Index;
+  typedef typename Formula::Kept Kept;
+  typedef typename Formula::Reduced Reduced;
+  typedef lua_cuda::Total<Formula> Total;
+  static constexpr bool ACROSS = Formula::ACROSS;
+  static constexpr int N = FromPartials ? 1 : Formula::N, OUTPUTS = ACROSS ? N : 1, ITEMS = ACROSS ? 1 : N;
 
   template <class P>
   static DEVICE int64_t partial_index(const P &p, Index output, int64_t split, int64_t splits) {
@@ -25,12 +25,12 @@ struct Reduce {
     if constexpr (FromPartials) {
       totals[0].add(((const Total *)p.head.pass.from)[partial_index(p, output, item, p.head.pass.length)]);
     } else if constexpr (ACROSS) {
-      Held<Pack, N, typename Job::Inputs> inputs;
+      Held<Pack, N, typename Formula::Inputs> inputs;
       inputs.load(p, Place<Kept, Reduced, Index>{output, item, N});
 #pragma unroll
       for (int k = 0; k < N; k++) totals[k].add(Total::of(inputs, k, item));
     } else {
-      Held<Pack, N, typename Job::Inputs> inputs;
+      Held<Pack, N, typename Formula::Inputs> inputs;
       inputs.load(p, Place<Reduced, Kept, Index>{item, output, valid});
       Total packet = Total::of(inputs, 0, item);
 #pragma unroll
@@ -60,7 +60,7 @@ struct Reduce {
       ((Total *)pass.to)[partial_index(p, output, split, pass.splits)] = total;
       return;
     }
-    Held<Pack, 1, typename Job::Results> results;
+    Held<Pack, 1, typename Formula::Results> results;
     total.put(results, 0, p.head.items);
     results.store(p, Place<Kept, Axes<0, 0>, Index>{output, 0, 1});
   }

@@ -20,16 +20,16 @@ struct Run {
   }
 };
 
-template <class Job>
+template <class Formula>
 struct MapLoops {
   static void map(char *const *operands, int64_t count, int64_t first) {
-    Held<Run, 0, typename Job::Inputs> inputs;
-    Held<Run, 0, typename Job::Results> results;
+    Held<Run, 0, typename Formula::Inputs> inputs;
+    Held<Run, 0, typename Formula::Results> results;
     inputs.load(operands);
     results.load(operands);
 #pragma omp simd
     for (int64_t k = 0; k < count; k++)
-      for (int l = 0; l < Job::LANES; l++) Job::apply(inputs, results, k, l, first + k);
+      for (int l = 0; l < Formula::LANES; l++) Formula::apply(inputs, results, k, l, first + k);
   }
 
   static void run(const SweepHead &sweep) {
@@ -72,18 +72,18 @@ constexpr bool may_round = true;
 template <class T, bool Greatest>
 constexpr bool may_round<Placed<T, Greatest>> = false;
 
-template <class Job>
+template <class Formula>
 struct ReduceLoops {
-  typedef lua_cuda::Total<Job> Total;
-  typedef Held<Run, 0, typename Job::Inputs> Inputs;
+  typedef lua_cuda::Total<Formula> Total;
+  typedef Held<Run, 0, typename Formula::Inputs> Inputs;
 
   template <class T>
   static DEVICE void add_run(Total &so_far, Inputs &inputs, int count, int64_t first, T *) {
     // Arrays of plain numbers vectorise, and arrays of Totals do not.
     Total total = Total::identity();
-    for (int l = 0; l < Job::LANES; l++) {
-      auto item = [&](int64_t k) { return lua_cuda::as<T>(Job::apply(inputs, k, l, first + k)); };
-      auto combine = [](T a, T b) { return lua_cuda::as<T>(Job::combine(a, b)); };
+    for (int l = 0; l < Formula::LANES; l++) {
+      auto item = [&](int64_t k) { return lua_cuda::as<T>(Formula::apply(inputs, k, l, first + k)); };
+      auto combine = [](T a, T b) { return lua_cuda::as<T>(Formula::combine(a, b)); };
       total.lanes[l] = fold_wide(count, total.lanes[l], item, combine);
     }
     so_far.add(total);
@@ -93,7 +93,7 @@ struct ReduceLoops {
   // best yet.
   template <class T, bool Greatest>
   static DEVICE void add_run(Total &so_far, Inputs &inputs, int count, int64_t first, Placed<T, Greatest> *) {
-    auto value = [&](int64_t k) { return Job::apply(inputs, k, 0, 0).value; };
+    auto value = [&](int64_t k) { return Formula::apply(inputs, k, 0, 0).value; };
     auto pick = [](T a, T b) { return Greatest ? greatest(a, b) : least(a, b); };
     T best = fold_wide(count, value(0), value, pick);
     if (better(so_far.lanes[0], {best, uint64_t(first)}).position != uint64_t(first)) return;
@@ -109,11 +109,11 @@ struct ReduceLoops {
     Inputs inputs;
     inputs.load(operands);
     Total *totals = (Total *)into;
-    if constexpr (Job::ACROSS) {
+    if constexpr (Formula::ACROSS) {
 #pragma omp simd
       for (int64_t k = 0; k < count; k++) totals[k].add(Total::of(inputs, k, first));
     } else {
-      add_run(*totals, inputs, int(count), first, (typename Job::T *)nullptr);
+      add_run(*totals, inputs, int(count), first, (typename Formula::T *)nullptr);
     }
   }
 
@@ -123,19 +123,19 @@ struct ReduceLoops {
 
   static void merge(void *totals, const void *others, int64_t count) {
 #pragma omp simd
-    for (int64_t k = 0; k < (Job::ACROSS ? count : 1); k++)
+    for (int64_t k = 0; k < (Formula::ACROSS ? count : 1); k++)
       ((Total *)totals)[k].add(((const Total *)others)[k]);
   }
 
   static void finish(char *const *operands, const void *totals, int64_t count, int64_t items) {
-    Held<Run, 0, typename Job::Results> results;
+    Held<Run, 0, typename Formula::Results> results;
     results.load(operands);
 #pragma omp simd
     for (int64_t k = 0; k < count; k++) ((const Total *)totals)[k].put(results, k, items);
   }
 
   static void run(const SweepHead &sweep) {
-    static const LoopTable loops = {nullptr, sizeof(Total), may_round<typename Job::T>, start, fold,
+    static const LoopTable loops = {nullptr, sizeof(Total), may_round<typename Formula::T>, start, fold,
                                     merge,   finish};
     sweep.run(&sweep, &loops);
   }
