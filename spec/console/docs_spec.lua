@@ -8,12 +8,51 @@ describe("the manual", function()
     local documented = {}
     for _, entry in ipairs(entries.of_lua()) do
       for _, name in ipairs(entry.names) do
-        documented[name:gsub(":", "."):gsub("^glr", "gl_r")] = entry.example
+        documented[name:gsub(":", ".")] = entry.example
       end
     end
     for owner, members in pairs(public) do
       for name in pairs(members) do
         assert(documented[owner .. "." .. name], owner .. "." .. name .. " has no entry")
+      end
+    end
+  end)
+
+  it("lists only options that are taken", function()
+    cuda.set_device("cpu")
+    local x = cuda.zeros(4)
+    local leading = {
+      ["cuda.zeros"] = { 4 },
+      ["cuda.arange"] = { 1, 2 },
+      ["cuda.from"] = { x },
+      ["cuda.wrap"] = { x.ptr, 4, "f32" },
+      ["cuda.rand"] = { 4 },
+      ["cuda.stream"] = {},
+      ["cuda.event"] = {},
+      ["cuda.time"] = { os.clock },
+      ["cuda.texture_array"] = { 4 },
+      ["cuda.texture"] = { x },
+      ["cuda.allclose"] = { x, x },
+      ["cuda.elementwise"] = { "x", "x" },
+      ["cuda.reduction"] = { "x" },
+      ["cuda.load"] = { "/nowhere/x.npy" },
+      ["cuda.chunks"] = { "/nowhere/x.npy" },
+      ["cuda.writer"] = { "/nowhere/x.npy" },
+      ["cuda.show"] = { x },
+      ["buffer:sum"] = { x, 1 },
+      ["buffer:fill"] = { x, 1 },
+    }
+    for name, arguments in pairs(leading) do
+      local owner, member = name:match("(%a+)%p(.*)")
+      local function is_taken(option)
+        local all = { table.unpack(arguments) }
+        table.insert(all, { [option] = io.stdout })
+        return not tostring(select(2, pcall(public[owner][member], table.unpack(all)))):find("unknown option")
+      end
+      assert(not is_taken("nonsense"), name)
+      assert.matches("\n%- `", cuda.help(name))
+      for option in cuda.help(name):gmatch("\n%- `([%a_]+)`") do
+        assert(is_taken(option), ("%s does not take %s"):format(name, option))
       end
     end
   end)
@@ -77,7 +116,7 @@ support.each_device("the code of", function(kind)
         end
         support.write(folder / "page.lua", table.concat(script, "\n"))
         local printed, status =
-          support.shell(("cd %s && LUA_CUDA_DEVICE=%s lua5.4 -l cuda page.lua"):format(folder.path, kind))
+          support.shell(("cd %s && LUA_CUDA_DEVICE=%s $LUA -l cuda page.lua"):format(folder.path, kind))
         assert.equal(0, status, printed:sub(-600))
         check_outputs(page, printed, kind .. ":0")
       end)

@@ -164,7 +164,7 @@ local function picture(data, canvas)
 end
 
 ---@param data cuda.Buffer|cuda.Array
----@param options? {width?: integer, min?: number, max?: number}
+---@param options? cuda.ShowOptions
 function api.show(data, options)
   options = check.options(options, OPTIONS)
   if dtype.is_complex(check.type(data, "what is shown", "buffer", "array").dtype) then

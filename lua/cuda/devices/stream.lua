@@ -23,7 +23,7 @@ end
 local TIME_OPTIONS = check.names("warmup repeats")
 
 ---@param f function
----@param options? {warmup?: integer, repeats?: integer}
+---@param options? cuda.TimeOptions
 ---@return number median
 ---@return number minimum
 ---@return number maximum

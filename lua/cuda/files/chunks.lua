@@ -33,7 +33,7 @@ local function progress_bar(row_bytes)
 end
 
 ---@param path string
----@param options? table
+---@param options? cuda.ChunkOptions
 ---@return fun(): cuda.Buffer?, integer? next
 ---@return nil, nil
 ---@return table closing so that `break` and errors release everything

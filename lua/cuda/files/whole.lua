@@ -13,7 +13,7 @@ local LOAD_OPTIONS = check.names("format dtype shape offset channels device memo
 local SAVE_OPTIONS = check.names("format")
 
 ---@param path string
----@param options? table
+---@param options? cuda.LoadOptions
 ---@return table
 function api.info(path, options)
   local source <close> = input.open(path, check.dtype_and_options(nil, options, LOAD_OPTIONS))
@@ -40,7 +40,7 @@ local function check_into(source, options)
 end
 
 ---@param path string
----@param options? table
+---@param options? cuda.LoadOptions
 ---@return cuda.Buffer
 function api.load(path, options)
   options = check.dtype_and_options(options, nil, LOAD_OPTIONS)
@@ -61,7 +61,7 @@ end
 
 ---@param path string
 ---@param data cuda.Buffer|cuda.Array
----@param options? {format?: string}
+---@param options? cuda.SaveOptions
 function api.save(path, data, options)
   local format = formats.choose(path, check.options(options, SAVE_OPTIONS).format)
   temporary.read(check.type(data, "what is saved", "buffer", "array"), function(buffer)

@@ -22,7 +22,7 @@ local function header(inside)
 end
 
 ---@param path string
----@param options? table
+---@param options? cuda.WriterOptions
 ---@return cuda.Writer
 function api.writer(path, options)
   options = check.dtype_and_options(options, nil, OPTIONS)

@@ -73,7 +73,7 @@ local READERS = { table = from_table, string = from_string, buffer = from_memory
 
 ---@param data table|string|cuda.Buffer|cuda.Array
 ---@param dtype? string|table
----@param options? table
+---@param options? cuda.FromOptions
 ---@return cuda.Buffer
 function api.from(data, dtype, options)
   check.type(data, "the data", "table", "string", "buffer", "array")

@@ -49,7 +49,7 @@ local function register(id, target, options)
 end
 
 ---@param id integer
----@param options? table
+---@param options? cuda.GlOptions
 ---@return cuda.GlResource
 function gl.register_buffer(id, options)
   return register(id, 0, check.options(options, BUFFER_OPTIONS))
@@ -57,7 +57,7 @@ end
 
 ---@param id integer
 ---@param target integer|string
----@param options? table
+---@param options? cuda.GlImageOptions
 ---@return cuda.GlResource
 function gl.register_image(id, target, options)
   if type(target) == "string" then
@@ -67,7 +67,7 @@ function gl.register_image(id, target, options)
 end
 
 ---@param dtype? string|table
----@param options? table
+---@param options? cuda.MapOptions
 ---@return cuda.Buffer|cuda.Array
 function Resource:map(dtype, options)
   options = check.dtype_and_options(dtype, options, MAP_OPTIONS)

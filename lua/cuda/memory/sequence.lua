@@ -215,7 +215,7 @@ end
 ---@param last number
 ---@param count integer
 ---@param name? string|table
----@param options? table
+---@param options? cuda.PlaceOptions
 ---@return cuda.Buffer
 function api.linspace(first, last, count, name, options)
   options = check.dtype_and_options(name, options, LINSPACE_OPTIONS)

@@ -1,4 +1,4 @@
--- Reads the entries of the manual: the annotations in meta/cuda.lua, and the CUDA names in console/help/cuda_c.md.
+-- Reads the entries of the manual: the annotations in meta/, and the CUDA names in console/help/cuda_c.md.
 local system = require("cuda.support.system")
 local text = require("cuda.support.text")
 
@@ -12,6 +12,19 @@ local text = require("cuda.support.text")
 local entries = {}
 
 local FOLDER = system.folder_of(system.folder_of(system.folder_of(debug.getinfo(1, "S").source:sub(2))))
+local META_FILES = {
+  "cuda",
+  "devices",
+  "memory/elements",
+  "memory/buffers",
+  "memory/textures",
+  "memory/opengl",
+  "memory/lifetime",
+  "arrays",
+  "kernels",
+  "files",
+  "console",
+}
 
 ---@param list cuda.Entry[]
 ---@param entry table
@@ -20,52 +33,115 @@ local function add(list, entry)
   list[#list + 1] = entry
 end
 
+---@return string[] blocks the runs of lines between blank ones
+local function annotations()
+  local blocks = {}
+  for _, file in ipairs(META_FILES) do
+    for block in (assert(system.read(("%s/meta/%s.lua"):format(FOLDER, file))) .. "\n"):gmatch("(.-\n)\n") do
+      blocks[#blocks + 1] = block
+    end
+  end
+  return blocks
+end
+
+---@param class string such as "GlResource"
+---@return string name as cuda.type gives it
+local function name_of(class)
+  return text.lower((class:gsub("(%l)(%u)", "%1_%2")))
+end
+
+---@param block string
+---@return fun(): string, string, string fields the name, the type and the description of each
+local function fields_of(block)
+  return block:gmatch("@field ([%a_]+)%?? (%S+) ?([^\n]*)")
+end
+
+---Adds a line for each field of the plain tables that `mentions` names, and of those that they extend.
+---@param lines string[]
+---@param mentions string
+---@param tables table<string, string> their blocks by class
+---@param listed table<string, true> the classes that the lines have
+local function list_tables(lines, mentions, tables, listed)
+  for class in mentions:gmatch("cuda%.(%u%w*)") do
+    local block = tables[class]
+    if block and not listed[class] then
+      listed[class] = true
+      list_tables(lines, block:match("[^\n]*"), tables, listed)
+      for field, kind, about in fields_of(block) do
+        lines[#lines + 1] = ("- `%s` (%s): %s"):format(field, kind, about)
+      end
+    end
+  end
+end
+
+---@param blocks string[]
+---@return table<string, string> blocks by class
+local function plain_tables(blocks)
+  local tables = {}
+  for _, block in ipairs(blocks) do
+    local class = block:match("^%-%-%-@class cuda%.(%w+)")
+    if class and not block:find("\nlocal ") and not block:find("@overload") then
+      tables[class] = block
+    end
+  end
+  return tables
+end
+
+---Adds the functions that a block declares.
+---@param block string
+---@param names string[]
+---@param titles string[]
+local function read_functions(block, names, titles)
+  for tags, owner, separator, member in block:gmatch("(.-)\nfunction ([%w.]+)([.:])([%w_]+)%b() end") do
+    local parameters, returns = {}, {}
+    for parameter, kind in tags:gmatch("@param (%S+) ([^\n]+)") do
+      parameters[#parameters + 1] = parameter .. ": " .. kind
+    end
+    for kind in tags:gmatch("@return ([^\n]+)") do
+      returns[#returns + 1] = kind
+    end
+    local name = name_of(owner) .. separator .. member
+    local gives = #returns > 0 and " -> " .. table.concat(returns, ", ") or ""
+    names[#names + 1] = name
+    titles[#titles + 1] = ("%s(%s)%s"):format(name, table.concat(parameters, ", "), gives)
+  end
+end
+
+---@param block string
+---@param tables table<string, string>
+---@return table entry
+local function read_entry(block, tables)
+  local names, titles, lines = {}, {}, {}
+  local prose, example, declared = block:match("^(.-)(%-%-%-```lua\n.-```\n)(.*)$")
+  for line in prose:gmatch("%-%-%-([^\n]+)") do
+    lines[#lines + 1] = line
+  end
+  local class = declared:match("@class cuda%.(%w+)")
+  if class then
+    names[1], titles[1] = name_of(class), name_of(class)
+    for field, kind, about in fields_of(declared) do
+      names[#names + 1] = names[1] .. "." .. field
+      lines[#lines + 1] = ("- `.%s` (%s): %s"):format(field, kind, about)
+    end
+  end
+  read_functions("\n" .. declared, names, titles)
+  list_tables(lines, declared, tables, {})
+  for line in example:gmatch("%-%-%-([^\n]+)") do
+    lines[#lines + 1] = line
+  end
+  return { names = names, title = table.concat(titles, "\n"), lines = lines }
+end
+
 ---@return cuda.Entry[]
 function entries.of_lua()
-  local list, section = {}, ""
-  for block in (assert(system.read(FOLDER .. "/meta/cuda.lua")) .. "\n"):gmatch("(.-\n)\n") do
+  local blocks, list, section = annotations(), {}, ""
+  local tables = plain_tables(blocks)
+  for _, block in ipairs(blocks) do
     section = block:match("^%-%- ## ([^\n]+)") or section
-    local lines, types, titles, names, fields, returns = {}, {}, {}, {}, {}, {}
-    local class = block:match("@class cuda%.(%w+)")
-    for line in block:gmatch("[^\n]+") do
-      local owner, member, parameters = line:match("^function ([%w.]+[.:])([%w_]+)%((.*)%) end$")
-      local field, kind, about = line:match("^%-%-%-@field ([%a_]+)%?? (%S+) ?(.*)")
-      local parameter, parameter_type = line:match("^%-%-%-@param (%S+) (.+)")
-      lines[#lines + 1] = line:match("^%-%-%-([^@].*)")
-      types[#types + 1] = parameter and parameter .. ": " .. parameter_type
-      returns[#returns + 1] = line:match("^%-%-%-@return (.+)")
-      if owner then
-        local prefix = owner:find(":") and text.lower(owner):gsub("glr", "gl_r") or owner
-        local spelled = #types > 0 and table.concat(types, ", ") or parameters
-        titles[#titles + 1] = ("%s%s(%s)%s"):format(
-          prefix,
-          member,
-          spelled,
-          #returns > 0 and " -> " .. table.concat(returns, ", ") or ""
-        )
-        names[#names + 1], types, returns = prefix .. member, {}, {}
-      elseif field then
-        names[#names + 1] = text.lower(class or "cuda") .. "." .. field
-        fields[#fields + 1] = about ~= "" and ("- `.%s` (%s): %s"):format(field, kind, about) or nil
-      end
-    end
-    if class then
-      table.insert(names, 1, (text.lower(class):gsub("glr", "gl_r")))
-      table.insert(titles, 1, names[1])
-    end
-    if #lines > 0 and #names > 0 then
-      local fence = 1
-      while fence <= #lines and lines[fence] ~= "```lua" do
-        fence = fence + 1
-      end
-      table.move(lines, fence, #lines, fence + #fields)
-      table.move(fields, 1, #fields, fence, lines)
-      add(list, {
-        names = names,
-        title = #titles > 0 and table.concat(titles, "\n") or "cuda",
-        section = section,
-        lines = lines,
-      })
+    if block:find("```lua", 1, true) then
+      local entry = read_entry(block, tables)
+      entry.section = section
+      add(list, entry)
     end
   end
   return list

@@ -19,7 +19,7 @@ end
 return function()
   local note = "\n\n`cuda.help` shows the same entries. `make docs` writes this page from `lua/cuda/%s`."
   return {
-    ["docs/reference.md"] = page("# Reference" .. note:format("meta/cuda.lua"), entries.of_lua(), function(entry)
+    ["docs/reference.md"] = page("# Reference" .. note:format("meta"), entries.of_lua(), function(entry)
       local headings = entry.title:gsub("%(.-\n", ", "):gsub("%(.*", "")
       return "### " .. headings .. (entry.title:find("(", 1, true) and "\n\n```text\n" .. entry.title .. "\n```" or "")
     end),

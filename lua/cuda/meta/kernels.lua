@@ -1,0 +1,125 @@
+---@meta
+-- Your own CUDA code. cuda.lua explains the form of this file.
+-- luacheck: ignore 21 241
+
+---@class cuda.Cuda
+local cuda = {}
+
+---@class cuda.CompileOptions
+---@field name? string of the source, in messages
+---@field options? string[] NVRTC's
+---@field defines? table<string,string|number|boolean> macros
+---@field include_dirs? string[] folders of headers
+---@field headers? table<string,string> text by name
+---@field instances? string[] of templates, such as "scale<float>"
+
+---@class cuda.ModuleOptions: cuda.CompileOptions
+---@field signatures? table<string,string> a binary's parameter types, by kernel
+
+---@class cuda.LaunchConfig
+---@field threads? cuda.Size at least this many along x, y and z
+---@field over? cuda.Buffer|cuda.Array a thread for each element; x is the last axis
+---@field grid? cuda.Size exactly this many blocks
+---@field block? cuda.Size the threads of a block
+---@field shared? integer bytes of dynamic shared memory
+---@field stream? cuda.Stream by default, the current one
+
+-- ## Kernels
+
+---Compiled CUDA source, loaded on each device at its first use there.
+---```lua
+---print(cuda.compile("__global__ void f() {}"))
+---```
+---@class cuda.Module
+---@field freed boolean whether it has been freed
+local Module = {}
+
+---Compiles CUDA C++, or loads a .cu, .cuh, .h, .hpp, .ptx, .cubin or .fatbin file. A binary takes only the option
+---`signatures`, such as `{saxpy = "float*, const float*, float, int"}`; write a struct there as `struct(size,
+---alignment)`.
+---```lua
+---print(cuda.compile("__global__ void f() {}"):kernels())
+---```
+---@param source string
+---@param opts? cuda.CompileOptions
+---@return cuda.Module
+function cuda.compile(source, opts) end
+---@param path string
+---@param opts? cuda.ModuleOptions
+---@return cuda.Module
+function cuda.load_module(path, opts) end
+
+---One kernel, such as "ns::scale<float, 4>"; or the names of them all.
+---```lua
+---print(cuda.compile("__global__ void f() {}"):kernel("f"))
+---```
+---@param name string
+---@return cuda.Kernel
+function Module:kernel(name) end
+---@return string[]
+function Module:kernels() end
+
+---A buffer over a `__device__` or `__constant__` variable, on the current device. `global` is the same, under a
+---name that Lua 5.5 reserves.
+---```lua
+---cuda.compile("__constant__ float gain[2];"):variable("gain"):copy({ 1, 2 })
+---```
+---@param name string
+---@param dtype? string
+---@return cuda.Buffer
+function Module:variable(name, dtype) end
+---@param name string
+---@param dtype? string
+---@return cuda.Buffer
+function Module:global(name, dtype) end
+
+---Puts a texture, or `cuda.null`, in a global cudaTextureObject_t; or gives the one that is there.
+---```lua
+---cuda.compile("__device__ cudaTextureObject_t t;"):bind_texture("t", cuda.texture(cuda.ones(4)))
+---```
+---@param name string
+---@param texture any
+---@return cuda.Module
+function Module:bind_texture(name, texture) end
+---@param name string
+---@return cuda.Texture?
+function Module:texture(name) end
+
+---Launch it as `k(config, args...)`. The config is a number of threads, or a table with exactly one of `threads`,
+---`over` and `grid`. Arguments are checked against the signature.
+---```lua
+---local k = cuda.kernel("__global__ void f(int *x) { *x = 7; }")
+---k({ grid = 1, block = 1 }, cuda.zeros(1, "i32"))
+---```
+---@class cuda.Kernel
+---@field name string its name in the source
+---@field signature string its parameters' types
+---@field freed boolean whether it or its module has been freed
+---@overload fun(config: integer|cuda.LaunchConfig, ...: any)
+local Kernel = {}
+
+---Compiles as `cuda.compile` does, and picks a kernel. The name may be left out if there is one.
+---```lua
+---print(cuda.kernel("__global__ void f() {}"))
+---```
+---@param source string
+---@param name? string|cuda.CompileOptions
+---@param opts? cuda.CompileOptions
+---@return cuda.Kernel
+function cuda.kernel(source, name, opts) end
+
+---A function of the arguments alone; the kernel's registers, memory and largest block; how many such blocks a
+---multiprocessor holds, and the share of its threads that they fill.
+---```lua
+---print(cuda.kernel("__global__ void f() {}"):occupancy(256))
+---```
+---@param config integer|cuda.LaunchConfig
+---@return function
+function Kernel:configure(config) end
+---@return table
+function Kernel:attributes() end
+---@param block cuda.Size
+---@param shared? integer
+---@return integer
+---@return number
+function Kernel:occupancy(block, shared) end
