@@ -101,7 +101,8 @@ describe("beside NumPy", function()
     local code = ([[local trials, seen = require("spec.numpy.trials"), {}
       for trial in trials.of(%q) do
         local dtype = type(trial.operands[1]) == "table" and trial.operands[1].dtype or "f16"
-        if trial.expected and (dtype == "i64" or dtype == "f16" or dtype == "c64") and not seen[trial.name .. dtype] then
+        local is_chosen = dtype == "i64" or dtype == "f16" or dtype == "c64"
+        if trial.expected and is_chosen and not seen[trial.name .. dtype] then
           local succeeded, problem = trials.call(trial)
           local reads_result = trial.name == "cuda.equal" or trial.name == "cuda.allclose" -- which no kernel wrote
           seen[trial.name .. dtype] = assert(succeeded or reads_result and not problem:find("compile"), problem)

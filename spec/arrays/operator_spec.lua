@@ -208,7 +208,8 @@ support.each_generator("an elementwise kernel", function()
   end)
 
   it("reads a transposed input in tiles, up to its edges", function()
-    for dtype, shape in pairs({ i32 = { 1, 131, 200 }, f64 = { 3, 70, 68 }, f32 = { 2, 65, 131 }, i16 = { 1, 99, 72 } }) do
+    local shapes = { i32 = { 1, 131, 200 }, f64 = { 3, 70, 68 }, f32 = { 2, 65, 131 }, i16 = { 1, 99, 72 } }
+    for dtype, shape in pairs(shapes) do
       local turned = counting({ shape[1], shape[3], shape[2] }, dtype):permute(1, 3, 2)
       local guarded = cuda.zeros({ shape[1], shape[2] + 1, shape[3] + 4 }, dtype)
       local window = { {}, { 1, -2 }, { 1, -5 } }

@@ -129,7 +129,8 @@ static Status route(const View *dst, const View *src, Stream *stream) {
   if (device->runtime->recording && !src->storage && is_queued_on(dst, device))
     return record_from_host(dst, src, stream);
   TRY(graph_forbids(device, "touch pageable memory or another device"));
-  bool to_device = view_memory(dst) == MEMORY_DEVICE, from_device = view_memory(src) == MEMORY_DEVICE;
+  bool to_device = view_memory(dst) == MEMORY_DEVICE;
+  bool from_device = src->storage && src->storage->memory == MEMORY_DEVICE;
   if (!to_device && !from_device) return copy_on_host(dst, src);
   if (to_device != from_device) return copy_across_bus(dst, src, to_device, stream);
   if (host_can_address(dst) == host_can_address(src)) return copy_between_peers(dst, src, stream);
@@ -147,9 +148,25 @@ static Status copy_through(Memory memory, const View *dst, const View *src, Stre
   return status;
 }
 
+// The source broadcasts, and may overlap the destination.
+static Status copy_spread(const View *dst, const View *src, Stream *stream) {
+  View spread = *src;
+  TRY(layout_broadcast(&spread.layout, &dst->layout.shape));
+  int64_t count = shape_count(&dst->layout.shape);
+  if (count == 0) return OK;
+  if (layouts_may_overlap(&dst->layout, &spread.layout))
+    return layouts_identical(&dst->layout, &spread.layout) ? OK
+                                                           : copy_through(view_memory(dst), dst, src, stream);
+  // A source that is to be repeated crosses the bus once.
+  if (view_memory(dst) == MEMORY_DEVICE && shape_count(&src->layout.shape) < count &&
+      (view_memory(src) != MEMORY_DEVICE || !is_queued_on(src, stream_device(stream))))
+    return copy_through(MEMORY_DEVICE, dst, src, stream);
+  return route(dst, &spread, stream);
+}
+
 // The real parts come first, because the source may lie in the imaginary ones.
 static Status copy_reals_to_complex(const View *dst, const View *src, Stream *stream) {
-  TRY(view_copy(&(View){dst->storage, layout_part(&dst->layout, REAL_PART)}, src, stream));
+  TRY(copy_spread(&(View){dst->storage, layout_part(&dst->layout, REAL_PART)}, src, stream));
   Device *owner = dst->storage->resource.device; // a download runs on the source's device
   return view_fill(&(View){dst->storage, layout_part(&dst->layout, IMAGINARY_PART)}, &(Element){{0}},
                    owner == stream_device(stream) ? stream : owner->default_stream);
@@ -166,18 +183,7 @@ Status view_copy(const View *dst, const View *src, Stream *stream) {
         "cannot copy %s to %s: the numbers of lanes differ (see :split_lanes, :join_lanes and :lane)",
         dtype_name(src->layout.dtype), dtype_name(dst->layout.dtype));
   if (to_complex && !from_complex) return copy_reals_to_complex(dst, src, stream);
-  View spread = *src;
-  TRY(layout_broadcast(&spread.layout, &dst->layout.shape));
-  int64_t count = shape_count(&dst->layout.shape);
-  if (count == 0) return OK;
-  if (layouts_may_overlap(&dst->layout, &spread.layout))
-    return layouts_identical(&dst->layout, &spread.layout) ? OK
-                                                           : copy_through(view_memory(dst), dst, src, stream);
-  // A source that is to be repeated crosses the bus once.
-  if (view_memory(dst) == MEMORY_DEVICE && shape_count(&src->layout.shape) < count &&
-      (view_memory(src) != MEMORY_DEVICE || !is_queued_on(src, stream_device(stream))))
-    return copy_through(MEMORY_DEVICE, dst, src, stream);
-  return route(dst, &spread, stream);
+  return copy_spread(dst, src, stream);
 }
 
 Status view_read(const Layout *dst, const View *src) {

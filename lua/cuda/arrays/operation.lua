@@ -6,9 +6,10 @@ local generate = require("cuda.arrays.generate")
 local job = require("cuda.kernels.compiler.job")
 local users_text = require("cuda.arrays.users_text")
 
+---For `express`, `wanted` is the dtype that the call asks for.
 ---@class cuda.Operation
 ---@field arity integer
----@field express fun(operands: cuda.Operand[], wanted?: string, device: cuda.Device): cuda.Expression `wanted` is the dtype asked for
+---@field express fun(operands: cuda.Operand[], wanted?: string, device: cuda.Device): cuda.Expression
 ---@field usage? string a right call, for errors
 ---@field needs_elements? boolean a reduction of nothing is an error
 ---@field in_order? boolean a reduction's `i` counts in row-major order

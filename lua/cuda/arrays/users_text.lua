@@ -161,10 +161,9 @@ function users_text.dtype(given, leaves, device)
     return compiler.build(job.new(source, { name = "generated.cu" }), device)
   end)
   local shown = artifact.kernels.lua_cuda_probe.parameters[1]
-  if not shown.dtype then
-    check.fail('dtype = "auto" needs an expression that gives a number or a vector, not a %s', shown.text)
-  end
-  return shown.role == "pointer" and types.complex(shown.dtype) or shown.dtype
+  local found = shown.dtype
+    or check.fail('dtype = "auto" needs an expression that gives a number or a vector, not a %s', shown.text)
+  return shown.role == "pointer" and types.complex(found) or found
 end
 
 return users_text

@@ -120,7 +120,7 @@ function npy.header(shape, scalar, lanes)
     check.fail("with its lanes the file would have %d axes, and could not be loaded again", #extents)
   end
   local tuple = table.concat(extents, ", ") .. (#extents == 1 and "," or "")
-  local order = code:sub(2) == "1" and "|" or "<"
+  local order = dtype.SCALARS[scalar].bits == 8 and "|" or "<"
   local header = ("{'descr': '%s%s', 'fortran_order': False, 'shape': (%s), }"):format(order, code, tuple)
   header = header .. (" "):rep(21 - #tostring(extents[1]))
   header = header .. (" "):rep(-(#MAGIC + 5 + #header) % ALIGNMENT) .. "\n"

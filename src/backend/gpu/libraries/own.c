@@ -20,7 +20,7 @@ static Status join(Context *context, NativeStream *stream, const RoutineArgument
     offset += width;
     widest = max64(widest, width);
   }
-  p.blocks = divider(ceil_div(widest * p.rows, (int64_t)KERNEL_THREADS * JOIN_UNROLL));
+  p.blocks = divider(max64(1, ceil_div(widest * p.rows, (int64_t)KERNEL_THREADS * JOIN_UNROLL)));
 
   CUfunction function;
   TRY(gpu_prebuilt_kernel((GpuContext *)context, &(KernelName){FAMILY_JOIN, "join", {0}}, &function));
