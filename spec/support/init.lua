@@ -84,7 +84,7 @@ end
 
 -- Gives what the command printed, on both outputs, and its exit status. $LUA is the interpreter under test.
 function support.shell(command)
-  local pipe = io.popen("LUA=${LUA:-lua5.4}; (" .. command .. ") 2>&1")
+  local pipe = io.popen("export LUA=${LUA:-lua5.4}; (" .. command .. ") 2>&1")
   local printed = pipe:read("a")
   local _, how, status = pipe:close()
   return printed, how == "signal" and 128 + status or status
