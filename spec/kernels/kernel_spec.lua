@@ -47,6 +47,35 @@ support.each_device("a kernel's arguments", function()
     assert.equal("kernel numbers(double*, long long*, float, int, long long)", tostring(numbers))
   end)
 
+  it("are taken and refused alike by a kernel that has run before", function()
+    local source = [[__global__ void f(double *out, const float4 *v, float f, double d, int i, unsigned u, size_t s) {
+      double all[] = {f, d, double(i), double(u), double(s >> 32), double(s & 0xffffffff)};
+      for (int k = 0; k < 6; k++) out[k] = all[k];
+    }]]
+    local out, v, freed = cuda.zeros(6, "f64"), cuda.zeros(2, "f32x4"), cuda.zeros(2, "f32x4")
+    local module, right = cuda.compile(source), { out, v, 1, 2, 3, 4, 5 }
+    freed:free()
+    local numbers =
+      { 0.1, -1, -0.0, 1 << 31, -1 << 31, 1 << 32, (1 << 53) + 1, (1 << 60) + (1 << 36) + 1, 1 / 0, "1", true }
+    local misaligned = v:view("f32"):slice({ 2, 5 })
+    local buffers =
+      { v:flip(1), v:to("pinned"), v:to("cpu:1"), out, freed, misaligned, misaligned:view("f32x4"), {}, "" }
+    local function outcome(k, place, value)
+      local arguments = { table.unpack(right) }
+      arguments[place] = value
+      out:fill(0)
+      return { select(2, pcall(k, ONE, table.unpack(arguments))) or out:bytes() }
+    end
+    for place = 2, #right do
+      for _, value in ipairs(place == 2 and buffers or numbers) do
+        local k <close> = module:kernel("f")
+        local at_first = outcome(k, place, value)
+        k(ONE, table.unpack(right))
+        assert.same(at_first, outcome(k, place, value))
+      end
+    end
+  end)
+
   it("are refused by name before the launch", function()
     local out, whole, k = cuda.zeros(2, "f64"), cuda.zeros(1, "i64"), kernel("numbers")
     fails("argument 4 of numbers is int: 2.5 is not a whole number", k, 1, out, whole, 1, 2.5, 0)

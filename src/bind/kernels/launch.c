@@ -273,7 +273,19 @@ static Launch *prepare_launch(lua_State *L, Entry *entry, const Geometry *geomet
   return &entry->last_launch;
 }
 
-static int launch(lua_State *L, int kernel, const Config *config, int first, int count) {
+static void submit_launch(lua_State *L, const Config *config, Entry *entry, Device *device, char *arguments,
+                          Access *accesses, int access_count) {
+  live(L, &entry->code->object);
+  if (config->over) live(L, config->over);
+  Launch *prepared = prepare_launch(L, entry, &config->geometry);
+  prepared->arguments = arguments;
+  check(L, function_launch(&entry->function, prepared, accesses, access_count,
+                           stream_for(L, device, config->stream)));
+}
+
+// Kept apart, so that a plain launch does not pay for its frame.
+__attribute__((noinline)) static void launch_anything(lua_State *L, int kernel, const Config *config,
+                                                      int first, int count) {
   if (count > MAX_ARGUMENT_BYTES) raise_error(L, "no kernel takes as many as %d arguments", count);
   const State *state = state_of(L);
   Argument given[count + 1];
@@ -299,8 +311,7 @@ static int launch(lua_State *L, int kernel, const Config *config, int first, int
     check_argument(&call, i, pack_value(L, &given[i], &parameters[i], arguments + parameters[i].offset));
 
   const Code *code = entry->code;
-  live(L, &code->object);
-  if (config->over) live(L, config->over);
+  live(L, &code->object); // which also proves the device usable
   Access accesses[2 * (count + code->texture_count) + 1];
   call.accesses = accesses;
   for (int i = 0; i < count; i++)
@@ -311,10 +322,23 @@ static int launch(lua_State *L, int kernel, const Config *config, int first, int
       raise_error(L, "a texture bound to the module has been freed; bind another, or cuda.null");
     check(L, use_texture(&call, code->textures[i], &(TextureHandle){0}));
   }
-  Launch *prepared = prepare_launch(L, entry, &config->geometry);
-  prepared->arguments = arguments;
-  check(L, function_launch(&entry->function, prepared, accesses, call.access_count,
-                           stream_for(L, call.device, config->stream)));
+  submit_launch(L, config, entry, call.device, arguments, accesses, call.access_count);
+}
+
+static int launch(lua_State *L, int kernel, const Config *config, int first, int count) {
+  const Shell *shell = lua_touserdata(L, kernel);
+  Entry *entry = shell->entry;
+  if (entry && count == entry->count && count <= MAX_PLAIN_ARGUMENTS && entry->code->texture_count == 0) {
+    _Alignas(max_align_t) char arguments[MAX_PLAIN_ARGUMENTS * sizeof(int64_t)] = {0};
+    Access accesses[MAX_PLAIN_ARGUMENTS + 1];
+    int top = lua_gettop(L), access_count = pack_plain_arguments(L, shell, first, arguments, accesses);
+    lua_settop(L, top);
+    if (access_count > 0) {
+      submit_launch(L, config, entry, shell->device, arguments, accesses, access_count);
+      return 0;
+    }
+  }
+  launch_anything(L, kernel, config, first, count);
   return 0;
 }
 
