@@ -220,6 +220,21 @@ support.each_generator("an elementwise kernel", function()
     end
   end)
 
+  it("reads more transposed inputs than shared memory holds, of any element and direction", function()
+    local f = cuda.elementwise("a, b, c, d", "a + b * 2 + c * 3 + d * 4 + float(i % 7)")
+    for dtype, columns in pairs({ f32 = 72, f16 = 72, c64 = 66, f32x3 = 68, f64x4 = 65 }) do
+      local lanes = cuda.dtype(dtype).lanes
+      local base = (cuda.rand({ columns, 70, lanes }, { seed = 3 }) * 50):floor()
+      local turned = (lanes > 1 and base:join_lanes() or base:slice({}, {}, 1)):astype(dtype):transpose()
+      local inputs = { turned, turned:flip(1), turned:flip(2), turned:flip(1):flip(2) }
+      local packed = {}
+      for k, input in ipairs(inputs) do
+        packed[k] = input:clone()
+      end
+      assert.equal(f(table.unpack(packed)):bytes(), f(table.unpack(inputs)):bytes())
+    end
+  end)
+
   it("reads long rows of small elements from any address", function()
     for _, dtype in ipairs({ "u8", "i16" }) do
       local base = (cuda.rand({ 5, 1101 }, { seed = 2 }) * 100):astype(dtype)

@@ -7,6 +7,7 @@ enum {
   AXIS_COUNT_BITS = 4,
   FAR_STRIDE = 64,          // bytes; neighbours share no sector
   SHORTEST_TILED = 64,      // the longer side of a tile
+  TILE_MEMORY = 48 * 1024,  // bytes; the most that a kernel may declare
   SHORTEST_SHIFTED = 64,    // packets in a row; in fewer, most warps would also gather a row's ends
   LONGEST_STRIDED_ROW = 16, // in loops, a shorter reduction costs less as strided reads than as a call each
 };
@@ -117,14 +118,30 @@ static bool fits_tiles(int element, int64_t rows, int64_t columns) {
   return element >= 2 && rows >= SHORTEST_TILED && columns >= SHORTEST_TILED;
 }
 
+static bool is_transposed(const AxisGroup *group, const Operands *operands, int i) {
+  if (group->count < 2 || abs64(group->strides[0][i]) < FAR_STRIDE) return false;
+  int element = dtype_size(operands->list[i].view.layout.dtype);
+  return abs64(group->strides[1][i]) == element && fits_tiles(element, group->extents[1], group->extents[0]);
+}
+
 static bool has_transposed_input(const AxisGroup *group, const Operands *operands) {
-  for (int i = 0; group->count > 1 && i < operands->inputs; i++) {
-    if (abs64(group->strides[0][i]) < FAR_STRIDE) continue;
-    int element = dtype_size(operands->list[i].view.layout.dtype);
-    if (abs64(group->strides[1][i]) == element && fits_tiles(element, group->extents[1], group->extents[0]))
-      return true;
-  }
+  for (int i = 0; i < operands->inputs; i++)
+    if (is_transposed(group, operands, i)) return true;
   return false;
+}
+
+// An input that shared memory has no room for stays stepped, and the block's rows share its sectors in the
+// cache.
+static void mark_transposed_inputs(Variant *variant, const Operands *operands) {
+  int room = TILE_MEMORY;
+  for (int i = 0; i < operands->inputs; i++) {
+    if (!is_transposed(&variant->kept, operands, i)) continue;
+    int element = dtype_size(operands->list[i].view.layout.dtype);
+    int bytes = TILE_COLUMNS(variant->packet) * TILE_PITCH(variant->packet, element) * element;
+    if (bytes > room) continue;
+    variant->modes[i] = MODE_TRANSPOSED;
+    room -= bytes;
+  }
 }
 
 void variant_of_elementwise(Variant *variant, const Operands *operands, bool in_loops) {
@@ -149,6 +166,7 @@ void variant_of_elementwise(Variant *variant, const Operands *operands, bool in_
     packets.in_one_row = true;
   }
   choose_modes(variant, &packets);
+  if (variant->tiled) mark_transposed_inputs(variant, operands);
 }
 
 // Broadcast axes count as the slowest.

@@ -5,13 +5,14 @@
 
 // How a thread reaches a packet, which is a few neighbouring elements of an operand.
 typedef enum {
-  MODE_CONSTANT, // a Lua value
-  MODE_FLAT,     // the whole operand is dense and aligned
-  MODE_DENSE,    // the packet lies in one row, which is dense and aligned
-  MODE_SAME,     // it lies in one row, which is a broadcast of one element
-  MODE_STEPPED,  // it lies in one row
-  MODE_SHIFTED,  // rows are long and dense, and it may start anywhere in one
-  MODE_GATHERED, // it may lie in several rows
+  MODE_CONSTANT,   // a Lua value
+  MODE_FLAT,       // the whole operand is dense and aligned
+  MODE_DENSE,      // the packet lies in one row, which is dense and aligned
+  MODE_SAME,       // it lies in one row, which is a broadcast of one element
+  MODE_STEPPED,    // it lies in one row
+  MODE_SHIFTED,    // rows are long and dense, and it may start anywhere in one
+  MODE_GATHERED,   // it may lie in several rows
+  MODE_TRANSPOSED, // it runs along the rows of a tile, and comes through shared memory
   MODE_COUNT,
 } Mode;
 
@@ -20,10 +21,11 @@ enum {
   TOTAL_BYTES = 32, // the largest running total of a reduction
 };
 
-// A block's share of a tiled kernel. Rows that packets cannot cut evenly are unaligned, and gain from long
-// runs.
-#define TILE_ROWS(packet) ((packet) == 1 ? 32 : 64)
-#define TILE_COLUMNS(packet) ((packet) == 1 ? 64 : 32)
+// A block's share of a tiled kernel: the fastest of each packet's shapes on an H100.
+#define TILE_ROWS(packet) ((packet) == 4 ? 64 : 32)
+#define TILE_COLUMNS(packet) ((packet) >= 4 ? 64 : 32)
+// Padding spreads a column's neighbours over the banks of shared memory.
+#define TILE_PITCH(packet, element_bytes) (TILE_ROWS(packet) + ((element_bytes) == 2 ? 2 : 1))
 
 // One pass of a reduction. Each block reduces `chunk` of the `length` items of some outputs; with several
 // splits it leaves partial results for the next pass.

@@ -1,12 +1,8 @@
 // The elementwise kernel. Thread t takes packet t of the result, so a warp's accesses are contiguous.
-//
-// With a transposed input, that would use a few bytes of each sector that it reads. So a block takes a tile
-// instead, and a warp 4 packets of each of 8 rows, which fills the sectors of both kinds of operand. With
-// packets of one element a warp takes part of one row, and the block's other rows find the sectors in the
-// cache.
+// With a transposed input a block takes a tile instead, and a thread a packet in each of a few of its rows.
 #pragma once
 
-#include "packets.h"
+#include "tiles.h"
 
 namespace lua_cuda {
 template <class Formula>
@@ -16,14 +12,15 @@ struct Map {
   typedef Place<typename Formula::Kept, Axes<0, 0>, Index> Where;
   typedef Held<Pack, N, typename Formula::Inputs> Inputs;
 
-  template <class P>
-  static DEVICE void finish(const P &p, Inputs &inputs, const Where &place) {
+  // `first` is the flat index of the packet.
+  template <class P, class At>
+  static DEVICE void finish(const P &p, Inputs &inputs, const At &place, Index first) {
     Held<Pack, N, typename Formula::Results> results;
 #pragma unroll
     for (int k = 0; k < N; k++)
 #pragma unroll
       for (int l = 0; l < Formula::LANES; l++)
-        if (k < place.valid) Formula::apply(inputs, results, k, l, place.first + k);
+        if (k < place.valid) Formula::apply(inputs, results, k, l, first + k);
     results.store(p, place);
   }
 
@@ -31,7 +28,7 @@ struct Map {
   static DEVICE void work(const P &p, const Where &place) {
     Inputs inputs;
     inputs.load(p, place);
-    finish(p, inputs, place);
+    finish(p, inputs, place, place.first);
   }
 
   template <class P>
@@ -45,27 +42,36 @@ struct Map {
 
   template <class P>
   static DEVICE void run_tiled(const P &p) {
+    typedef Axes<1, Formula::Kept::count - 1> RowAxes;
+    typedef Place<Axes<0, 1>, RowAxes, Index> InRow;
+    typedef Tiles<N, typename Formula::Inputs> Transposed;
     constexpr int ROWS = TILE_ROWS(N), COLUMNS = TILE_COLUMNS(N);
-    constexpr int WARP_WIDTH = N == 1 ? 32 : 4; // in packets
+    constexpr int WARP_WIDTH = N == 1 ? 32 : 8; // in packets
     constexpr int WARPS_ACROSS = COLUMNS / N / WARP_WIDTH, BAND = KERNEL_THREADS * N / COLUMNS;
     constexpr int TURNS = ROWS / BAND;
-    Index length = Index(p.axes[0].extent), size = Index(p.head.outputs), step = BAND * length;
-    uint32_t tiles_across = uint32_t((length + COLUMNS - 1) / COLUMNS);
-    uint32_t warp = threadIdx.x / 32, rank = threadIdx.x % 32;
-    Index column = Index(blockIdx.x % tiles_across) * COLUMNS;
-    Index row = Index(blockIdx.x / tiles_across) * ROWS;
-    column += (warp % WARPS_ACROSS * WARP_WIDTH + rank % WARP_WIDTH) * N;
-    row += warp / WARPS_ACROSS * (32 / WARP_WIDTH) + rank / WARP_WIDTH;
-    if (column >= length) return;
-    // The compiler cannot move a load past a store, so the loads come first.
-    Index first = row * length + column;
+
+    Index columns = Index(p.axes[0].extent), rows = Index(p.head.outputs);
+    p.take_position(rows, 0);
+    uint32_t tiles_across = uint32_t((columns + COLUMNS - 1) / COLUMNS);
+    Index top = Index(blockIdx.x / tiles_across) * ROWS, left = Index(blockIdx.x % tiles_across) * COLUMNS;
+    int warp = threadIdx.x / 32, rank = threadIdx.x % 32;
+    int row = warp / WARPS_ACROSS * (32 / WARP_WIDTH) + rank / WARP_WIDTH;
+    int column = (warp % WARPS_ACROSS * WARP_WIDTH + rank % WARP_WIDTH) * N;
+    auto place = [&](int turn) { return InRow{left + column, top + row + turn * BAND, N}; };
+    auto is_inside = [&](int turn) { return place(turn).first < columns && place(turn).other < rows; };
+
+    // All loads start before the first wait.
     Inputs inputs[TURNS];
 #pragma unroll
     for (int turn = 0; turn < TURNS; turn++)
-      if (first + turn * step < size) inputs[turn].load(p, Where{first + turn * step, 0, N});
+      if (is_inside(turn)) inputs[turn].load(p, place(turn));
+    Transposed::fill(p, Corner<RowAxes, Index>{top, left, rows, columns});
 #pragma unroll
-    for (int turn = 0; turn < TURNS; turn++)
-      if (first + turn * step < size) finish(p, inputs[turn], {first + turn * step, 0, N});
+    for (int turn = 0; turn < TURNS; turn++) {
+      if (!is_inside(turn)) break;
+      Transposed::take(inputs[turn], row + turn * BAND, column);
+      finish(p, inputs[turn], place(turn), place(turn).other * columns + place(turn).first);
+    }
   }
 
   template <class P>

@@ -82,7 +82,7 @@ struct Pack {
   DEVICE void load(const P &p, const Where &place) {
     if constexpr (S::mode == MODE_CONSTANT)
       spread(p.operands[S::number]);
-    else
+    else if constexpr (S::mode != MODE_TRANSPOSED) // which tiles.h loads
       transfer<false>(p, place);
   }
 
