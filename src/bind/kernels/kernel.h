@@ -46,11 +46,3 @@ enum { SHELL_INSIDE = 1, SHELL_ENTRY };
 int launch_kernel(lua_State *L);
 int configure_kernel(lua_State *L);
 int kernel_occupancy(lua_State *L);
-
-// plain_arguments.c
-
-// Each may take a slot of Lua's stack, which has 20 to spare.
-enum { MAX_PLAIN_ARGUMENTS = 12 };
-// Packs the arguments for the kernel's last entry, and gives the number of accesses; or 0, unless all are
-// plain and one is a buffer. It may leave values on the stack, and runs no Lua.
-int pack_plain_arguments(lua_State *L, const Shell *kernel, int first, char *arguments, Access *accesses);

@@ -1,10 +1,9 @@
-// The arguments of most launches are packed buffers and numbers. Taking those in one pass, with the fewest
-// calls of Lua, saves a third of what a launch adds to the driver's time. launch.c has the rules, and the
-// errors.
+// The arguments of most launches are packed buffers and numbers. This takes those in one pass, with the
+// fewest calls of Lua, and leaves all else, and every error, to arguments.c.
 #include <math.h>
 #include <string.h>
 
-#include "bind/kernels/kernel.h"
+#include "bind/kernels/arguments.h"
 
 static bool pack_number(lua_State *L, int index, Scalar scalar, char *out) {
   if (lua_type(L, index) != LUA_TNUMBER) return false;
