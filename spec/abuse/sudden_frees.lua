@@ -26,7 +26,12 @@ local function interrupt(call, allocation, resets)
 end
 
 -- With steps this large, a restarted collector runs a whole cycle at its next chance.
-collectgarbage("incremental", 200, 1000, 40)
+if _VERSION == "Lua 5.4" then
+  collectgarbage("incremental", 200, 1000, 40)
+else
+  collectgarbage("incremental")
+  collectgarbage("param", "stepmul", 0)
+end
 for _, call in ipairs(calls) do
   for _, resets in ipairs((fixtures.has_gl or not call.needs_gl) and { false, true } or {}) do
     outcome.at_each_point(function(allocation)

@@ -98,7 +98,8 @@ static void *count_down(void *shared, void *block, size_t old_size, size_t size)
 // (n, f, ...): calls f, and restarts the collector at its allocation number n. Gives whether it came to that,
 // then what pcall would.
 static int collect_at(lua_State *L) {
-  Countdown countdown = {.L = L, .left = luaL_checkinteger(L, 1)};
+  static Countdown countdown; // in Lua 5.5 a long string keeps the allocator that made it
+  countdown = (Countdown){.L = L, .left = luaL_checkinteger(L, 1)};
   countdown.usual = lua_getallocf(L, &countdown.shared);
   lua_setallocf(L, count_down, &countdown);
   int status = lua_pcall(L, lua_gettop(L) - 2, 1, 0);

@@ -7,6 +7,13 @@
 #define LEAST_PRESSURE (256 * MIB)
 #define MOST_PRESSURE (2 * GIB)
 
+// lua_gc is variadic, and the versions read different types.
+#if LUA_VERSION_NUM >= 505
+#define BASIC_STEP ((size_t)0)
+#else
+#define BASIC_STEP 0
+#endif
+
 enum { FILES_NEEDED = 8 }; // the most that one call opens, a compiler's included
 
 // False inside a finalizer, too.
@@ -19,7 +26,7 @@ void relieve_pressure(lua_State *L) {
   int64_t allowed = min64(max64(before / 2, LEAST_PRESSURE), MOST_PRESSURE);
   if (runtime->live_bytes - before <= allowed || !collector_runs(L)) return;
   // A step is cheap, but in generational mode it frees nothing old.
-  lua_gc(L, LUA_GCSTEP, 0);
+  lua_gc(L, LUA_GCSTEP, BASIC_STEP);
   if (runtime->live_bytes - before > allowed / 2) lua_gc(L, LUA_GCCOLLECT);
   state->collected_at_bytes = runtime->live_bytes;
 }
