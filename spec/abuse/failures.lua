@@ -1,5 +1,5 @@
 -- Makes each Lua allocation, and then each C allocation and back-end call, of each right call fail in turn.
-package.cpath = package.cpath:gsub("%?%.so", "failing/?.so", 1) .. ";" .. package.cpath
+package.cpath = package.cpath:match("[^;]*"):gsub("%?%.so", "failing/?.so") .. ";" .. package.cpath
 
 local calls = require("spec.abuse.calls")
 local fixtures = require("spec.abuse.fixtures")
