@@ -3,7 +3,7 @@
 local cuda = require("cuda")
 local measure = require("bench.measure")
 
-local SEED, SEEDED_CASES, SEEDED_TARGET = tonumber(os.getenv("SEED")) or 2, 3, 0.7
+local SEED, SEEDED_CASES, SEEDED_TARGET = tonumber(os.getenv("SEED")) or 3, 3, 0.7
 local LONG_NAMES = { f16 = "float16", f32 = "float32", f64 = "float64" }
 
 ---@class bench.Case
