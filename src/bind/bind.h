@@ -122,8 +122,7 @@ void define_functions(lua_State *L, const luaL_Reg *functions);
 int index_member(lua_State *L, Type type);
 
 // TYPE_COUNT for a value that is not one of ours. A view has the type of what it views.
-Type type_in(const State *state, lua_State *L, int index);
-static inline Type type_of(lua_State *L, int index) { return type_in(state_of(L), L, index); }
+Type type_of(lua_State *L, int index);
 void *test_type(lua_State *L, int index, Type type);
 void *check_type(lua_State *L, int index, Type type, const char *what);
 // The same for the receiver of a method, where the usual mistake is a dot for a colon.

@@ -77,8 +77,9 @@ Status function_occupancy(const Function *function, const Launch *launch, int *b
 
 // Up to 256 threads, with a warp along x, so that its accesses are contiguous.
 static void choose_block(const Function *function, const int64_t size[3], int64_t block[3]) {
-  static const int64_t blocks[2][2][3] = {{{256, 1, 1}, {32, 8, 1}}, {{128, 1, 2}, {32, 4, 2}}};
-  memcpy(block, blocks[size[2] > 1][size[1] > 1], sizeof blocks[0][0]);
+  block[2] = size[2] > 1 ? 2 : 1;
+  block[1] = size[1] > 1 ? 8 / block[2] : 1;
+  block[0] = 256 / block[1] / block[2];
   for (int i = 2; i >= 0; i--)
     while (block[0] * block[1] * block[2] > function->info.max_threads && block[i] > 1) block[i] /= 2;
 }

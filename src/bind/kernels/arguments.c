@@ -49,19 +49,16 @@ static Status pack_extent(lua_State *L, int index, char *out) {
 }
 
 // cuComplex is float2, so the value decides which of the two a parameter is.
-static DType as_complex(DType declared) {
+static DType value_dtype(lua_State *L, int index, DType declared) {
+  if (declared.lanes != 2 || !test_type(L, index, TYPE_COMPLEX)) return declared;
   for (int scalar = 0; scalar < SCALAR_COUNT; scalar++)
     if (dtype_equal(dtype_as_reals(dtype_of(scalar, 1)), declared)) return dtype_of(scalar, 1);
   return declared;
 }
 
-static Status pack_value(lua_State *L, const Argument *argument, const Parameter *parameter, char *out) {
-  int index = argument->index;
-  DType dtype = parameter->dtype;
+static Status pack_value(lua_State *L, int index, const Parameter *parameter, char *out) {
   switch (parameter->role) {
-    case ROLE_VALUE:
-      if (dtype.lanes == 1 && !argument->object) return to_scalar(L, index, dtype.scalar, false, out);
-      return to_element(L, index, argument->type == TYPE_COMPLEX ? as_complex(dtype) : dtype, false, out);
+    case ROLE_VALUE: return to_element(L, index, value_dtype(L, index, parameter->dtype), false, out);
     case ROLE_HANDLE: return lua_type(L, index) == LUA_TNUMBER ? to_scalar(L, index, U64, false, out) : OK;
     case ROLE_EXTENT: return pack_extent(L, index, out);
     case ROLE_STRUCT:
@@ -83,8 +80,7 @@ static Status check_device_of(const Call *call, const Resource *resource, const 
 }
 
 static Status use_buffer(Call *call, const Buffer *buffer, bool reads) {
-  if (object_is_freed(&buffer->object)) raise_freed(call->L, &buffer->object);
-  Storage *storage = (Storage *)buffer->object.handle->resource; // the launch's device is usable
+  Storage *storage = live(call->L, &buffer->object);
   if (storage->memory != MEMORY_DEVICE)
     return invalid("the buffer is in %s memory; move it with :to(device)", MEMORY_NAMES[storage->memory]);
   call->accesses[call->access_count++] = (Access){&storage->resource, layout_span(&buffer->layout),
@@ -134,23 +130,22 @@ static Status pack_pitched(const Layout *layout, char *out) {
   return OK;
 }
 
-static Status pack_resource(Call *call, const Argument *argument, const Parameter *parameter, char *out) {
+static Status pack_resource(Call *call, int index, const Parameter *parameter, char *out) {
   lua_State *L = call->L;
-  int index = argument->index;
   Role role = parameter->role;
   if (role != ROLE_POINTER && role != ROLE_PITCHED &&
       (role != ROLE_HANDLE || lua_type(L, index) == LUA_TNUMBER))
     return OK;
-  Type type = argument->type;
+  Type type = type_of(L, index);
   uint64_t word = 0;
   if (role == ROLE_HANDLE && type != TYPE_NULL) {
     if (type != TYPE_TEXTURE && type != TYPE_SURFACE)
       return expected(L, index, "an integer, a texture or a surface");
-    TRY(use_texture(call, argument->object, &word));
+    TRY(use_texture(call, lua_touserdata(L, index), &word));
   } else if (type != TYPE_NULL || role == ROLE_PITCHED) {
     if (type != TYPE_BUFFER)
       return expected(L, index, role == ROLE_POINTER ? "a buffer or cuda.null" : "a buffer");
-    const Buffer *buffer = argument->object;
+    const Buffer *buffer = lua_touserdata(L, index);
     TRY(use_buffer(call, buffer, parameter->is_const));
     if (role == ROLE_PITCHED) return pack_pitched(&buffer->layout, out);
     TRY(check_pointer(buffer, parameter));
@@ -160,7 +155,7 @@ static Status pack_resource(Call *call, const Argument *argument, const Paramete
   return OK;
 }
 
-void pack_values(const Call *call, const Argument *given, int count, char *arguments) {
+void pack_values(const Call *call, int first, int count, char *arguments) {
   lua_State *L = call->L;
   const Entry *entry = call->entry;
   if (count < entry->count)
@@ -172,16 +167,16 @@ void pack_values(const Call *call, const Argument *given, int count, char *argum
                 count);
   const Parameter *parameters = entry->parameters;
   for (int i = 0; i < count; i++)
-    check_argument(call, i, pack_value(L, &given[i], &parameters[i], arguments + parameters[i].offset));
+    check_argument(call, i, pack_value(L, first + i, &parameters[i], arguments + parameters[i].offset));
 }
 
-void pack_resources(Call *call, const Argument *given, char *arguments) {
+void pack_resources(Call *call, int first, char *arguments) {
   lua_State *L = call->L;
   const Code *code = call->entry->code;
-  live(L, &code->object); // which also proves the device usable
+  live(L, &code->object);
   const Parameter *parameters = call->entry->parameters;
   for (int i = 0; i < call->entry->count; i++)
-    check_argument(call, i, pack_resource(call, &given[i], &parameters[i], arguments + parameters[i].offset));
+    check_argument(call, i, pack_resource(call, first + i, &parameters[i], arguments + parameters[i].offset));
   for (int i = 0; i < code->texture_count; i++) {
     if (object_is_freed(code->textures[i]))
       raise_error(L, "a texture bound to the module has been freed; bind another, or cuda.null");

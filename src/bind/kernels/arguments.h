@@ -12,21 +12,14 @@ typedef struct {
   int access_count;
 } Call;
 
-// Asked of Lua only once, because its calls are dear.
-typedef struct {
-  int index;
-  Type type;
-  void *object; // NULL unless it is a userdata
-} Argument;
-
 // arguments.c
 
 // A shape as x, y and z.
 void size_over(lua_State *L, const Shape *shape, int64_t size[3]);
 // Lists may run metamethods, so the values come before any resource.
-void pack_values(const Call *call, const Argument *given, int count, char *arguments);
+void pack_values(const Call *call, int first, int count, char *arguments);
 // Adds up to two accesses for each argument, and for each texture that is bound to the module.
-void pack_resources(Call *call, const Argument *given, char *arguments);
+void pack_resources(Call *call, int first, char *arguments);
 
 // plain_arguments.c
 

@@ -79,10 +79,12 @@ static Entry *push_entry(lua_State *L, int kernel, Device *device) {
 }
 
 // That of the first argument that has one.
-static Device *choose_device(lua_State *L, const Config *config, const Argument *given, int count) {
-  for (int i = 0; i < count; i++)
-    if (given[i].type == TYPE_BUFFER || given[i].type == TYPE_TEXTURE || given[i].type == TYPE_SURFACE)
-      return device_of(L, given[i].object);
+static Device *choose_device(lua_State *L, const Config *config, int first, int count) {
+  for (int i = first; i < first + count; i++) {
+    Type type = lua_type(L, i) == LUA_TUSERDATA ? type_of(L, i) : TYPE_COUNT;
+    if (type == TYPE_BUFFER || type == TYPE_TEXTURE || type == TYPE_SURFACE)
+      return device_of(L, lua_touserdata(L, i));
+  }
   const Object *other = config->stream ? config->stream : config->over;
   return other ? device_of(L, other) : device_option(L, 0);
 }
@@ -115,24 +117,18 @@ static void submit_launch(lua_State *L, const Config *config, Entry *entry, Devi
 __attribute__((noinline)) static void launch_anything(lua_State *L, int kernel, const Config *config,
                                                       int first, int count) {
   if (count > MAX_ARGUMENT_BYTES) raise_error(L, "no kernel takes as many as %d arguments", count);
-  const State *state = state_of(L);
-  Argument given[count + 1];
-  for (int i = 0; i < count; i++) {
-    void *object = lua_touserdata(L, first + i);
-    given[i] = (Argument){first + i, object ? type_in(state, L, first + i) : TYPE_COUNT, object};
-  }
-  Call call = {.L = L, .device = choose_device(L, config, given, count)};
+  Call call = {.L = L, .device = choose_device(L, config, first, count)};
   Entry *entry = push_entry(L, kernel, call.device);
   call.entry = entry;
   call.entry_index = lua_gettop(L);
 
   _Alignas(max_align_t) char arguments[entry->argument_bytes + 1];
   memset(arguments, 0, sizeof arguments);
-  pack_values(&call, given, count, arguments);
+  pack_values(&call, first, count, arguments);
 
   Access accesses[2 * (count + entry->code->texture_count) + 1];
   call.accesses = accesses;
-  pack_resources(&call, given, arguments);
+  pack_resources(&call, first, arguments);
   submit_launch(L, config, entry, call.device, arguments, accesses, call.access_count);
 }
 

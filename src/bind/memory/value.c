@@ -17,10 +17,7 @@ static Status integer_to_scalar(int64_t value, Scalar scalar, bool exact, void *
   }
   if (scalar_is_integer(scalar) && !integer_fits(scalar, value))
     return invalid("%" PRId64 " is out of range for %s", value, SCALARS[scalar].names[0]);
-  if (scalar == I32)
-    memcpy(out, &(int32_t){(int32_t)value}, sizeof(int32_t)); // as most kernels' sizes are
-  else
-    convert_scalar(out, scalar, &value, I64);
+  convert_scalar(out, scalar, &value, I64);
   return OK;
 }
 
@@ -57,9 +54,10 @@ static Status to_complex(lua_State *L, int index, Scalar scalar, bool exact, cha
 
 Status to_scalar(lua_State *L, int index, Scalar scalar, bool exact, void *out) {
   if (scalar_is_complex(scalar)) return to_complex(L, index, scalar, exact, out);
-  if (lua_isinteger(L, index)) return integer_to_scalar(lua_tointeger(L, index), scalar, exact, out);
   int type = lua_type(L, index);
-  if (type == LUA_TNUMBER) return real_to_scalar(lua_tonumber(L, index), scalar, out);
+  if (type == LUA_TNUMBER)
+    return lua_isinteger(L, index) ? integer_to_scalar(lua_tointeger(L, index), scalar, exact, out)
+                                   : real_to_scalar(lua_tonumber(L, index), scalar, out);
   if (type == LUA_TBOOLEAN) return integer_to_scalar(lua_toboolean(L, index), scalar, false, out);
   if (test_type(L, index, TYPE_COMPLEX))
     return invalid("a value of %s cannot be complex: take its .re, or use the dtype c64",

@@ -13,7 +13,8 @@ static const void *metatable_of(lua_State *L, int index) {
   return metatable;
 }
 
-Type type_in(const State *state, lua_State *L, int index) {
+Type type_of(lua_State *L, int index) {
+  const State *state = state_of(L);
   const void *metatable = metatable_of(L, index);
   for (int type = 0; metatable && type < TYPE_SHAPE; type++)
     if (metatable == state->metatables[type]) return (Type)(type - is_view_type(type));
