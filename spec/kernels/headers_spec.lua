@@ -83,6 +83,13 @@ support.each_device("the user's text in an expression", function()
     end
   end)
 
+  it("may use the names of our macros", function()
+    for _, name in ipairs({ "TILE_ROWS", "TILE_COLUMNS", "TILE_PITCH", "OPERAND_WORDS", "ARGUMENT_BYTES" }) do
+      local preamble = ("__device__ float %s(float x) { return 2 * x; }"):format(name)
+      support.holds({ 2, 2 }, cuda.elementwise("x", name .. "(x)", { preamble = preamble })(cuda.ones(2)))
+    end
+  end)
+
   it("has macros that touch none of our code", function()
     local macros = {}
     for name in ("N LANES T p k l first valid result total size data map as reduce Arguments count"):gmatch("%S+") do
