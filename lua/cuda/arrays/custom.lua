@@ -78,8 +78,9 @@ end
 ---@return cuda.Node
 local function call_node(given, leaves, result, own)
   local code = users_text.call(#given.names)
-  if own == "f16" or own == "bf16" then
-    code = ("float(%s)"):format(code)
+  local scalar = own and dtype.SCALARS[own]
+  if scalar and scalar.works_in ~= own then -- a half
+    code = ("%s(%s)"):format(types.ctype(scalar.name), code)
   end
   return { dtype = result, inputs = leaves, code = code }
 end
