@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "core/device.h"
+#include "core/staging.h"
 
 #define PART_BYTES MIB
 enum { ENDED_EARLY = -1 };
@@ -57,6 +58,23 @@ Status file_read(int descriptor, int64_t offset, const View *dst) {
   read_parts(&access);
   if (workers) workers_finish(workers);
   return outcome(&access);
+}
+
+// The file's layout starts at `data`, which is only an origin to measure pieces from.
+static void read_piece(void *shared, const Layout *slot, const Layout *piece) {
+  FileAccess *file = shared;
+  FileAccess part = {.descriptor = file->descriptor,
+                     .offset = file->offset + (piece->data - file->data),
+                     .data = slot->data};
+  move(&part, 0, layout_bytes(slot), false);
+  if (part.fault) file->fault = part.fault;
+}
+
+Status file_upload(int descriptor, int64_t offset, DType stored, const View *dst, Stream *stream) {
+  FileAccess file = {.descriptor = descriptor, .offset = offset, .data = dst->layout.data};
+  Layout elements = layout_packed(file.data, &dst->layout.shape, stored);
+  TRY(staging_upload_from(dst, &elements, &(PieceReader){read_piece, &file}, stream));
+  return outcome(&file);
 }
 
 typedef struct {

@@ -18,6 +18,7 @@ typedef struct {
   Storage **slots;
   Pieces pieces;
   const View *device_side;
+  const PieceReader *reader; // or NULL, if the host's side is memory
   Stream *stream;
   bool upload, caller_copies;
   _Atomic int64_t offered, claimed;      // pieces whose slot is ready for the host, and those taken
@@ -37,7 +38,12 @@ static bool copy_next_piece(Staging *staging) {
   Layout host, other;
   pieces_get(&staging->pieces, piece, &host, &other);
   Layout slot = slot_view(staging, piece, &host).layout;
-  host_copy_layouts(staging->upload ? &slot : &host, staging->upload ? &host : &slot);
+  if (staging->reader)
+    staging->reader->read(staging->reader->context, &slot, &host);
+  else if (staging->upload)
+    host_copy_layouts(&slot, &host);
+  else
+    host_copy_layouts(&host, &slot);
   staging->copied[piece % STAGING_SLOTS] = piece + 1;
   return true;
 }
@@ -82,28 +88,34 @@ static Status drive(Staging *staging) {
   return device_use(stream_device(staging->stream));
 }
 
-static Status transfer(const Layout *host, const View *device_side, bool upload, Stream *stream) {
-  Staging staging = {.device_side = device_side, .stream = stream, .upload = upload, .caller_copies = true};
+static Status transfer(Staging *staging, const Layout *host) {
+  Device *device = stream_device(staging->stream);
   int64_t piece_bytes = round_up(max64(layout_bytes(host) / STAGING_SLOTS, 1), SMALLEST_PIECE);
-  pieces_plan(&staging.pieces, host, &device_side->layout, min64(piece_bytes, SLOT_BYTES));
-  staging.slots = stream_device(stream)->slots;
-  for (int i = 0; i < min64(staging.pieces.count, STAGING_SLOTS); i++)
-    if (!staging.slots[i]) TRY(storage_allocate(stream, MEMORY_PINNED, SLOT_BYTES, &staging.slots[i]));
-  Workers *workers = staging.pieces.count > 1 ? device_workers(stream_device(stream)) : NULL;
-  if (!workers) return drive(&staging);
+  pieces_plan(&staging->pieces, host, &staging->device_side->layout, min64(piece_bytes, SLOT_BYTES));
+  int64_t count = staging->pieces.count;
+  staging->slots = device->slots;
+  for (int i = 0; i < min64(count, STAGING_SLOTS); i++)
+    if (!staging->slots[i])
+      TRY(storage_allocate(staging->stream, MEMORY_PINNED, SLOT_BYTES, &staging->slots[i]));
+  Workers *workers = count > 1 ? device_workers(device) : NULL;
+  staging->caller_copies = !workers || min64(workers_count(workers), count) < PLENTY_OF_WORKERS;
+  if (!workers) return drive(staging);
 
-  staging.caller_copies = min64(workers_count(workers), staging.pieces.count) < PLENTY_OF_WORKERS;
-  workers_start(workers, (int)min64(staging.pieces.count, STAGING_SLOTS), help, &staging);
-  Status status = drive(&staging);
-  staging.over = true;
+  workers_start(workers, (int)min64(count, STAGING_SLOTS), help, staging);
+  Status status = drive(staging);
+  staging->over = true;
   workers_finish(workers);
   return status;
 }
 
+Status staging_upload_from(const View *dst, const Layout *src, const PieceReader *reader, Stream *stream) {
+  return transfer(&(Staging){.device_side = dst, .reader = reader, .stream = stream, .upload = true}, src);
+}
+
 Status staging_upload(const View *dst, const Layout *src, Stream *stream) {
-  return transfer(src, dst, true, stream);
+  return staging_upload_from(dst, src, NULL, stream);
 }
 
 Status staging_download(const Layout *dst, const View *src, Stream *stream) {
-  return transfer(dst, src, false, stream);
+  return transfer(&(Staging){.device_side = src, .stream = stream}, dst);
 }

@@ -6,6 +6,8 @@ local dtype = require("cuda.memory.dtype")
 local formats = require("cuda.files.formats")
 local text = require("cuda.support.text")
 
+local UPLOAD_BYTES = 256 << 20 -- in one call, which Ctrl-C cannot end
+
 ---@class cuda.Input
 ---@field path string
 ---@field file file*
@@ -65,13 +67,19 @@ function Input:shape_as(name)
 end
 
 ---@private
----@param offset integer
----@param host cuda.Buffer
-function Input:read_bytes(offset, host)
-  local fault = core.read_bytes(self.file, offset, host)
+---@param fault? string
+function Input:check(fault)
   if fault then
     self:fail("%s", fault)
   end
+end
+
+---Whether the elements can go to the view as pageable memory does, with no step between.
+---@private
+---@param view cuda.Buffer
+---@return boolean
+function Input:can_upload(view)
+  return view.memory == "device" and not self.swapped and dtype.is_complex(self.dtype) == dtype.is_complex(view.dtype)
 end
 
 ---Reads the elements from `offset` on into a view that is in the file's order.
@@ -79,8 +87,15 @@ end
 ---@param view cuda.Buffer
 ---@param offset integer
 function Input:stream(view, offset)
+  if self:can_upload(view) then
+    Pieces.cut(view, self.dtype, UPLOAD_BYTES, function(piece, bytes)
+      self:check(core.upload_elements(self.file, offset, self.dtype, piece))
+      offset = offset + bytes
+    end)
+    return
+  end
   self.pieces:each(view, self.dtype, function(piece, pinned)
-    self:read_bytes(offset, pinned)
+    self:check(core.read_bytes(self.file, offset, pinned))
     offset = offset + pinned.nbytes
     if not self.swapped then
       piece:copy(pinned)

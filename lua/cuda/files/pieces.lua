@@ -14,24 +14,35 @@ function Pieces.new()
   return setmetatable({ slots = {}, turn = 1 }, Pieces)
 end
 
----Calls `use` with each piece of the view in row-major order, and a pinned buffer of its shape.
+---Calls `use` with each piece of the view in row-major order, and the bytes that it takes in the file.
 ---@param view cuda.Buffer
 ---@param dtype string what the file holds
----@param use fun(piece: cuda.Buffer, pinned: cuda.Buffer)
-function Pieces:each(view, dtype, use)
+---@param most_bytes integer
+---@param use fun(piece: cuda.Buffer, bytes: integer)
+function Pieces.cut(view, dtype, most_bytes, use)
   if view.size == 0 then
     return
   end
   local row_bytes = view.size // #view * core.dtype(dtype).size
-  local rows = PIECE_BYTES // row_bytes
+  local rows = most_bytes // row_bytes
   for first = 1, #view, math.max(rows, 1) do
     if rows == 0 then
-      self:each(view[first], dtype, use)
+      Pieces.cut(view[first], dtype, most_bytes, use)
     else
       local piece = view:slice({ first, math.min(first + rows - 1, #view) })
-      use(piece, self:next_slot(#piece * row_bytes, view.device):view(dtype):reshape(piece.shape))
+      use(piece, #piece * row_bytes)
     end
   end
+end
+
+---Calls `use` with each piece, and a pinned buffer of its shape.
+---@param view cuda.Buffer
+---@param dtype string what the file holds
+---@param use fun(piece: cuda.Buffer, pinned: cuda.Buffer)
+function Pieces:each(view, dtype, use)
+  Pieces.cut(view, dtype, PIECE_BYTES, function(piece, bytes)
+    use(piece, self:next_slot(bytes, view.device):view(dtype):reshape(piece.shape))
+  end)
 end
 
 ---@private

@@ -105,6 +105,24 @@ static int read_bytes(lua_State *L) {
   return push_fault(L, file_read(descriptor, luaL_checkinteger(L, 2), &view));
 }
 
+static Status try_upload(lua_State *L, DType stored, const Buffer *dst) {
+  int descriptor = descriptor_of(L);
+  Stream *stream = stream_for(L, device_of(L, &dst->object), NULL);
+  View view = view_of(L, dst);
+  return file_upload(descriptor, luaL_checkinteger(L, 2), stored, &view, stream);
+}
+
+// (file, offset, the file's dtype, buffer in device memory)
+static int upload_elements(lua_State *L) {
+  DType stored = check_dtype(L, 3);
+  const Buffer *dst = check_type(L, 4, TYPE_BUFFER, "the data");
+  check_writable(L, dst);
+  Status status = try_upload(L, stored, dst);
+  for (int attempt = 0; status != ERR_INVALID && should_retry(L, status, attempt); attempt++)
+    status = try_upload(L, stored, dst);
+  return push_fault(L, status);
+}
+
 // (file, offset, contiguous host buffer): gives what finish_write takes.
 static int start_write(lua_State *L) {
   make_room_for_files(L);
@@ -135,9 +153,16 @@ static int make_room(lua_State *L) {
 
 void open_files(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"open_file", open_file},           {"create_beside", create_beside}, {"commit_draft", commit_draft},
-      {"make_room_for_files", make_room}, {"read_bytes", read_bytes},       {"start_write", start_write},
-      {"finish_write", finish_write},     {"memory_file", memory_file},     {NULL, NULL},
+      {"open_file", open_file},
+      {"create_beside", create_beside},
+      {"commit_draft", commit_draft},
+      {"make_room_for_files", make_room},
+      {"read_bytes", read_bytes},
+      {"start_write", start_write},
+      {"finish_write", finish_write},
+      {"memory_file", memory_file},
+      {"upload_elements", upload_elements},
+      {NULL, NULL},
   };
   static const luaL_Reg draft_metamethods[] = {
       {"__gc", discard_draft}, {"__close", discard_draft}, {NULL, NULL}};
