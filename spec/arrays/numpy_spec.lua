@@ -12,13 +12,14 @@ local python = support
 -- A new public name belongs in spec/numpy/cases.py, unless it computes nothing and so belongs here.
 local COMPUTES_NOTHING = {
   cuda = [[_VERSION channel_format chunks compile concat current_stream device device_count devices dim3 dtype empty
-    empty_like event from full gl graph help info kernel load load_module null ones save set_device show stack stream
+    empty_like event from full gl graph help info kernel load load_module null ones save seed set_device show stack stream
     surface synchronize texture texture_array time type versions wrap writer zeros zeros_like]],
   buffer = [[__close __gc __index __le __len __lt __metatable __name __newindex __tostring base broadcast bytes clone
     contiguous copy device dtype fill flip free freed get join_lanes lane memory memset nbytes ndim permute pitch ptr
     readonly reshape set shape size slice slice_pitch split_lanes strides synchronize texture_offset to totable
     transpose unchecked view]],
   complex = "__eq __index __metatable __name __newindex __tostring im re",
+  groups = "__close __index __len __metatable __name __newindex __tostring counts first free freed inverse keys",
   vector = "__eq __index __len __metatable __name __newindex __tostring dtype unpack w x y z",
 }
 
@@ -62,20 +63,27 @@ describe("beside NumPy", function()
   end)
 
   -- Nearly every trial compiles a kernel, so processes share them.
+  local function check_trials(kind, is_emulated)
+    local workers = math.min(tonumber((support.shell("nproc"))), 16)
+    local code = ('require("spec.numpy.trials").check_share(%q, tonumber(os.getenv("SHARE")), %d, %s) print("done")'):format(
+      oracle(),
+      workers,
+      is_emulated
+    )
+    local command = "for share in $(seq %d); do SHARE=$share LUA_CUDA_DEVICE=%s $LUA -e %s & done; wait"
+    support.prints(("done\n"):rep(workers), support.shell(command:format(workers, kind, support.quote(code))))
+  end
+
   for _, kind in ipairs({ "cpu", "gpu" }) do
     local it_here = (kind == "cpu" or support.has_gpu) and it or pending
     it_here("each gives the same values, for every dtype #" .. kind, function()
-      local workers = math.min(tonumber((support.shell("nproc"))), 8)
-      local code = ([[local trials = require("spec.numpy.trials")
-        for trial in trials.of(%q, tonumber(os.getenv("SHARE")), %d) do
-          local problem = trials.check(trial)
-          io.write(problem and problem .. "\n" or "")
-        end
-        print("done")]]):format(oracle(), workers)
-      local command = "for share in $(seq %d); do SHARE=$share LUA_CUDA_DEVICE=%s $LUA -e %s & done; wait"
-      support.prints(("done\n"):rep(workers), support.shell(command:format(workers, kind, support.quote(code))))
+      check_trials(kind, false)
     end)
   end
+
+  it("so do the algorithms in the GPU's form, for a dtype of each size #cpu", function()
+    check_trials("cpu", true)
+  end)
 
   it("an inverted function fails every one of its trials", function()
     local inverse = { le = "gt", ge = "lt", eq = "ne", ne = "eq", minimum = "maximum", sin = "cos", argmin = "argmax" }
@@ -104,7 +112,8 @@ describe("beside NumPy", function()
         local is_chosen = dtype == "i64" or dtype == "f16" or dtype == "c64"
         if trial.expected and is_chosen and not seen[trial.name .. dtype] then
           local succeeded, problem = trials.call(trial)
-          local reads_result = trial.name == "cuda.equal" or trial.name == "cuda.allclose" -- which no kernel wrote
+          -- No kernel has written what these read back.
+          local reads_result = trial.is_algorithm or trial.name == "cuda.equal" or trial.name == "cuda.allclose"
           seen[trial.name .. dtype] = assert(succeeded or reads_result and not problem:find("compile"), problem)
         end
       end

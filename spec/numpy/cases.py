@@ -407,10 +407,10 @@ def linspace():
         yield trial('cuda.linspace(%r, %r, %d, "%s")' % (first, last, count, dtype), [], expected)
 
 
-def philox_words(seed, count):
+def philox_words(seed, count, third=0):
     """Philox4x32-10 for the counters 0, 1, 2 and so on. NumPy's own Philox is the one of 64-bit words."""
     low, half = np.uint64(2**32 - 1), np.uint64(32)
-    words = [np.arange(count, dtype="u8")] + [np.zeros(count, "u8")] * 3
+    words = [np.arange(count, dtype="u8")] + [np.full(count, word, "u8") for word in (0, third, 0)]
     for turn in range(10):
         keys = [np.uint64((key + turn * bump) % 2**32) for key, bump in ((seed, 0x9E3779B9), (seed >> 32, 0xBB67AE85))]
         first, second = words[0] * np.uint64(0xD2511F53), words[2] * np.uint64(0xCD9E8D57)

@@ -2,6 +2,7 @@
 
 usage: oracle.py SEED
 """
+import importlib
 import itertools
 import random
 import sys
@@ -10,6 +11,10 @@ import numpy as np
 
 import cases
 import complex_cases
+
+# These add to cases.CASES, and have their own trials of complex numbers.
+for module in "".split():
+    importlib.import_module(module + "_cases")
 
 
 def literal(value):
@@ -20,7 +25,7 @@ def literal(value):
     if isinstance(value, np.ndarray):
         return literal(value.ravel().tolist())
     if isinstance(value, str):
-        return "[[%s]]" % value
+        return "[=[%s]=]" % value
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, int):
@@ -28,7 +33,9 @@ def literal(value):
     if isinstance(value, complex):
         return "complex(%s,%s)" % (literal(value.real), literal(value.imag))
     value = float(value)
-    return "nan" if value != value else value.hex().replace("inf", "1e999")
+    if value != value:
+        return "-nan" if np.signbit(value) else "nan"
+    return value.hex().replace("inf", "1e999")
 
 
 def main():

@@ -1,4 +1,5 @@
 -- Runs the trials that oracle.py prints, on the current device.
+local core = require("cuda.core")
 local cuda = require("cuda")
 
 local trials = {}
@@ -35,6 +36,9 @@ end
 local function make_operand(described)
   if type(described) ~= "table" then
     return described
+  end
+  if #described.values == 0 then
+    return cuda.empty(described.shape, described.dtype)
   end
   local dense = cuda.from(described.values, described.dtype):reshape(described.shape)
   if described.is_vector then
@@ -88,7 +92,7 @@ end
 
 -- Gives the outcome of the trial's code, as pcall does.
 function trials.call(trial)
-  local names = { cuda = cuda, lanes = lanes }
+  local names = { cuda = cuda, lanes = lanes, select = select }
   for i, operand in ipairs(trial.operands) do
     names[("xyz"):sub(i, i)] = make_operand(operand)
   end
@@ -125,6 +129,20 @@ function trials.of(path, share, shares)
       end
     end
   end)
+end
+
+local EMULATED_DTYPES = { u8 = true, i16 = true, f32 = true, i32 = true, f64 = true, i64 = true, c128 = true }
+
+-- Prints what is wrong with each trial of a share.
+function trials.check_share(path, share, shares, is_emulated)
+  core.emulate_generated(is_emulated)
+  for trial in trials.of(path, share, shares) do
+    local last = trial.operands[trial.name:find("^groups") and 2 or 1]
+    if not is_emulated or trial.is_algorithm and (not last or EMULATED_DTYPES[last.dtype]) then
+      local problem = trials.check(trial)
+      io.write(problem and problem .. "\n" or "")
+    end
+  end
 end
 
 return trials

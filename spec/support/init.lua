@@ -66,6 +66,24 @@ function support.counting(shape, dtype, options)
   return buffer:copy(cuda.arange(1, buffer.size, "i64"):reshape(buffer.shape))
 end
 
+-- 0 to count - 1, in an order that looks random. The factor is prime.
+function support.shuffled(count)
+  return cuda.arange(0, count - 1, "i64") * 2654435761 % count
+end
+
+-- A count that fills many blocks, and no whole one at its end, and that this kind of device soon gets through.
+function support.many(kind)
+  if kind == "gpu" and not os.getenv("SLOW_DEVICE") then
+    return 20000003
+  end
+  return kind == "emulated" and 70001 or 300007
+end
+
+function support.equals(expected, found)
+  assert.same(expected.shape, found.shape)
+  assert.equal(0, expected:ne(found):sum(), "elements differ")
+end
+
 -- Queues work that outlasts the next few calls. The CPU device is late by itself.
 function support.delay(stream)
   if stream.device.kind == "gpu" then

@@ -27,6 +27,7 @@ typedef enum {
   TYPE_KERNEL,
   TYPE_GL_RESOURCE,
   TYPE_WRITER,
+  TYPE_GROUPS,
   TYPE_NULL, // this and the rest are not named by cuda.type
   TYPE_CODE,
   TYPE_REGISTRATION,
@@ -49,6 +50,7 @@ typedef struct {
   int metatable_refs[TYPE_COUNT];
   int objects_ref; // the userdata of devices and default streams, by address
   int scopes_ref;  // each coroutine's innermost scope
+  int keys_ref;    // the Lua functions that take buffers as keys
   int folder_ref;  // how the chunk names of the module's Lua files start
   Scope *main_scope;
   Device *device;             // current outside any scope

@@ -2,6 +2,7 @@
 -- comes here only for types or a kind of layout that it has not met.
 local compiler = require("cuda.kernels.compiler.init")
 local core = require("cuda.core")
+local expression = require("cuda.arrays.expression")
 local generate = require("cuda.arrays.generate")
 local job = require("cuda.kernels.compiler.job")
 local users_text = require("cuda.arrays.users_text")
@@ -13,6 +14,7 @@ local users_text = require("cuda.arrays.users_text")
 ---@field usage? string a right call, for errors
 ---@field needs_elements? boolean a reduction of nothing is an error
 ---@field in_order? boolean a reduction's `i` counts in row-major order
+---@field skipping_nan? function takes over the calls with `skip_nan`; see bind/arrays/reduce.c
 ---@field build? function
 
 local operation = {}
@@ -48,6 +50,24 @@ function operation.new(described)
   return function(form)
     return core.bind_operation(described, typings, form)
   end
+end
+
+---An elementwise operation for our own drivers. Lua numbers are i64.
+---@param label string
+---@param result? string a dtype; without one, the destination's or else the first operand's
+---@param code string a node's, which names its last operand
+---@param form? string
+---@return function
+function operation.of_code(label, result, code, form)
+  local arity = 0
+  for number in code:gmatch("%$(%d)") do
+    arity = math.max(arity, tonumber(number) --[[@as integer]])
+  end
+  local function express(operands, wanted)
+    local leaves = expression.leaves(operands, "i64")
+    return expression.of_node(label, { dtype = result or wanted or leaves[1].dtype, inputs = leaves, code = code })
+  end
+  return operation.new({ arity = arity, express = express })(form or "operator")
 end
 
 return operation

@@ -55,6 +55,13 @@ function types.real(scalar)
   return SCALARS[scalar].bits == 64 and "f64" or "f32"
 end
 
+---The type of a mean.
+---@param scalar string
+---@return string
+function types.fractional(scalar)
+  return dtype.is_whole(scalar) and "f64" or scalar
+end
+
 ---The type in which values are summed.
 ---@param scalar string
 ---@return string

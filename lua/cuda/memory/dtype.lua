@@ -51,6 +51,12 @@ function dtype.scalar(name)
 end
 
 ---@param name string
+---@return integer bytes
+function dtype.size(name)
+  return dtype.scalar(name).bits // 8 * dtype.lanes(name)
+end
+
+---@param name string
 ---@return boolean
 function dtype.is_float(name)
   return dtype.scalar(name).kind == "float"

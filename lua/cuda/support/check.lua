@@ -64,6 +64,12 @@ function check.type(value, what, ...)
   return value
 end
 
+---@param value any what a method of buffers was called on
+---@return cuda.Buffer
+function check.receiver(value)
+  return check.type(value, "the receiver (call methods with a colon, as in x:method())", "buffer")
+end
+
 ---@param value any
 ---@param what string
 ---@return function
@@ -109,6 +115,80 @@ function check.options(options, names)
     for name in pairs(names) do
       copy[name] = options[name]
     end
+  end
+  return copy
+end
+
+---@param value any
+---@return boolean
+local function is_options(value)
+  if type(value) ~= "table" then
+    return false
+  end
+  for key in next, value do
+    if type(key) == "string" then
+      return true
+    end
+  end
+  return next(value) == nil
+end
+
+---Reads optional arguments, any of which may be left out before the options.
+---@param count integer of the arguments
+---@param names table<string, true> of the options
+---@param ... any
+---@return table<string, any> options
+---@return any ... the arguments
+function check.optional(count, names, ...)
+  local given, last, options = { ... }, select("#", ...), nil
+  while last > 0 and given[last] == nil do
+    last = last - 1
+  end
+  if last > count + 1 then
+    check.fail("too many arguments: the options come last, in one table")
+  elseif last > count or is_options(given[last]) then
+    options, given[last] = given[last], nil
+  end
+  for _, name in ipairs({ "axis", "axes", "dim" }) do
+    if count > 0 and type(options) == "table" and rawget(options, name) ~= nil then
+      check.fail("%s is not an option: axes are arguments, and count from 1", name)
+    end
+  end
+  return check.options(options, names), table.unpack(given, 1, count)
+end
+
+---@param value any nil is false
+---@param what string
+---@return boolean
+function check.flag(value, what)
+  return value ~= nil and check.type(value, what, "boolean")
+end
+
+---@param value any
+---@param what string
+---@param names table<string, any>
+---@return string
+function check.choice(value, what, names)
+  if not names[check.type(value, what, "string")] then
+    core.raise_unknown(what, value, names)
+  end
+  return value
+end
+
+---A private copy of a list, with `read` applied to each entry.
+---@generic T
+---@param list any
+---@param what string
+---@param limit integer of its length
+---@param read fun(entry: any, number: integer): T
+---@return T[]
+function check.list(list, what, limit, read)
+  local count, copy = check.at_least(#check.type(list, what, "table"), "the length of " .. what, 0), {}
+  if count > limit then
+    check.fail("the list of %s has %d entries, and the limit is %d", what, count, limit)
+  end
+  for number = 1, count do
+    copy[number] = read(list[number], number)
   end
   return copy
 end

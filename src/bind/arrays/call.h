@@ -25,6 +25,7 @@ typedef struct {
   int arity, first_operand; // on the stack
   bool needs_elements;      // a reduction of nothing is an error
   bool in_order;            // a reduction's `i` counts in row-major order
+  bool takes_skip_nan;
 } Operation;
 
 typedef struct {

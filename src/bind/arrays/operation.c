@@ -47,9 +47,12 @@ static int bind_operation(lua_State *L) {
   lua_getfield(L, 1, "arity");
   int64_t arity = check_integer(L, -1, "the arity");
   if (arity > MAX_INPUTS) raise_error(L, "an operation has a limit of %d operands", MAX_INPUTS);
-  Operation operation = {form, (int)arity, FORMS[form].first_operand,
+  Operation operation = {form,
+                         (int)arity,
+                         FORMS[form].first_operand,
                          .needs_elements = boolean_option(L, 1, "needs_elements", false),
-                         .in_order = boolean_option(L, 1, "in_order", false)};
+                         .in_order = boolean_option(L, 1, "in_order", false),
+                         .takes_skip_nan = lua_getfield(L, 1, "skipping_nan") != LUA_TNIL};
   lua_settop(L, 2);
   lua_pushvalue(L, lua_upvalueindex(1));
   lua_insert(L, 1);
@@ -71,10 +74,16 @@ static int emulate_generated(lua_State *L) {
   return 0;
 }
 
+static int emulates_generated(lua_State *L) {
+  lua_pushboolean(L, state_of(L)->emulates_generated);
+  return 1;
+}
+
 void open_operations(lua_State *L) {
   static const luaL_Reg functions[] = {{"bind_operation", bind_operation},
                                        {"operand_type", operand_type},
                                        {"emulate_generated", emulate_generated},
+                                       {"emulates_generated", emulates_generated},
                                        {NULL, NULL}};
   define_functions(L, functions);
 }

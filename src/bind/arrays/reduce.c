@@ -17,7 +17,7 @@ static unsigned read_axes(lua_State *L, int index, int ndim) {
 
 typedef struct {
   int axes, out; // stack indices, or 0
-  bool keep_axes;
+  bool keep_axes, skips_nan;
   DType dtype;
 } Request;
 
@@ -37,7 +37,8 @@ static void refuse_named_axis(lua_State *L, int options) {
 
 // Leaves the stack as the axes, the `out` option and the receiver.
 static Request read_method_arguments(lua_State *L) {
-  static const char *const names[] = {"keepdims", "dtype", "out", NULL};
+  static const char *const all_names[] = {"skip_nan", "keepdims", "dtype", "out", NULL};
+  const char *const *names = operation_of(L)->takes_skip_nan ? all_names : all_names + 1;
   self_buffer(L);
   lua_settop(L, 3);
   if (lua_istable(L, 2) && lua_isnil(L, 3) && lua_rawlen(L, 2) == 0)
@@ -48,6 +49,7 @@ static Request read_method_arguments(lua_State *L) {
   lua_insert(L, 3);
   int options = check_dtype_and_options(L, 3, names, &request.dtype);
   request.keep_axes = boolean_option(L, options, "keepdims", false);
+  request.skips_nan = names == all_names && boolean_option(L, options, "skip_nan", false);
   if (push_option(L, options, "out")) request.out = 2, lua_replace(L, 3);
   lua_settop(L, 3);
   lua_rotate(L, 1, -1);
@@ -80,6 +82,16 @@ static void check_out_shape(lua_State *L, const Shape *out, const Shape *wanted,
                 shape_text(out).text);
 }
 
+// Calls the operation's `skipping_nan` with the axes, `out`, the receiver, `keepdims` and the dtype.
+static int pass_to_skipping_nan(lua_State *L, const Request *request) {
+  lua_getfield(L, lua_upvalueindex(UPVALUE_DESCRIPTION), "skipping_nan");
+  lua_insert(L, 1);
+  lua_pushboolean(L, request->keep_axes);
+  lua_pushstring(L, request->dtype.lanes ? dtype_name(request->dtype) : NULL);
+  lua_call(L, lua_gettop(L) - 1, 1);
+  return 1;
+}
+
 int call_reduction(lua_State *L) {
   const Operation *operation = operation_of(L);
   Form form = operation->form;
@@ -87,6 +99,7 @@ int call_reduction(lua_State *L) {
                      .out = form == FORM_REDUCE_INTO ? 2 : 0,
                      .keep_axes = form == FORM_REDUCE_INTO};
   if (form == FORM_REDUCE_METHOD) request = read_method_arguments(L);
+  if (request.skips_nan) return pass_to_skipping_nan(L, &request);
   const Buffer *out = request.out ? check_type(L, request.out, TYPE_BUFFER, "the destination") : NULL;
   Call call;
   call_read_inputs(L, &call, out);

@@ -61,10 +61,25 @@ static int launch_count(lua_State *L) {
   return 1;
 }
 
+// (what is being done)
+static int refuse_recording(lua_State *L) {
+  check_not_recording(L, luaL_checkstring(L, 1));
+  return 0;
+}
+
+static int is_recording(lua_State *L) {
+  lua_pushboolean(L, state_of(L)->runtime.recording != NULL);
+  return 1;
+}
+
 void open_graphs(lua_State *L) {
   static const luaL_Reg methods[] = {{"launch", launch}, {NULL, NULL}};
   static const Property properties[] = {{"size", count_operations}, {NULL, NULL}};
-  static const luaL_Reg functions[] = {{"graph", record}, {"launch_count", launch_count}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"graph", record},
+                                       {"launch_count", launch_count},
+                                       {"check_not_recording", refuse_recording},
+                                       {"is_recording", is_recording},
+                                       {NULL, NULL}};
   define_class(
       L, &(Class){"graph", TYPE_GRAPH, .is_object = true, .methods = {methods}, .properties = properties});
   define_functions(L, functions);

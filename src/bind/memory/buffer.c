@@ -137,4 +137,9 @@ void open_buffers(lua_State *L) {
   define_class(L, &(Class){"buffer", TYPE_BUFFER, .is_object = true, .has_views = true,
                            .methods = {methods, VIEW_METHODS, TRANSFER_METHODS, COPYING_METHODS},
                            .metamethods = metamethods, .properties = properties});
+  define_functions(L, VIEW_FUNCTIONS);
+  lua_newtable(L);
+  lua_pushvalue(L, -1);
+  lua_setfield(L, -3, "buffer_keys");
+  state_of(L)->keys_ref = luaL_ref(L, LUA_REGISTRYINDEX);
 }

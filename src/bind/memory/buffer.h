@@ -44,7 +44,7 @@ int buffer_get(lua_State *L);
 int buffer_set(lua_State *L);
 
 // view.c
-extern const luaL_Reg VIEW_METHODS[];
+extern const luaL_Reg VIEW_METHODS[], VIEW_FUNCTIONS[];
 
 // transfer.c: `dst` and `src` are buffers or arrays.
 void fill_from(lua_State *L, const Buffer *dst, int value, const Object *stream);

@@ -134,6 +134,34 @@ static int imag(lua_State *L) {
   return 1;
 }
 
+// (buffer, shape, strides): a view that starts at the same element. The caller keeps it inside the buffer.
+static int restride(lua_State *L) {
+  Layout layout = self_buffer(L)->layout;
+  layout.shape = check_shape(L, 2, false);
+  check(L, shape_check_size(&layout.shape, layout.dtype));
+  for (int axis = 0; axis < layout.shape.ndim; axis++) {
+    lua_geti(L, 3, axis + 1);
+    layout.strides[axis] = lua_tointeger(L, -1);
+  }
+  push_view(L, &layout);
+  return 1;
+}
+
+// (buffer, buffer)
+static int may_overlap(lua_State *L) {
+  const Buffer *other = check_type(L, 2, TYPE_BUFFER, "the other");
+  lua_pushboolean(L, layouts_may_overlap(&self_buffer(L)->layout, &other->layout));
+  return 1;
+}
+
+static int refuse_readonly(lua_State *L) {
+  check_writable(L, self_buffer(L));
+  return 0;
+}
+
+const luaL_Reg VIEW_FUNCTIONS[] = {
+    {"restride", restride}, {"may_overlap", may_overlap}, {"check_writable", refuse_readonly}, {NULL, NULL}};
+
 const luaL_Reg VIEW_METHODS[] = {
     {"reshape", reshape},
     {"transpose", transpose},

@@ -1,7 +1,7 @@
 // The userdata of the types that are written in Lua.
 #include "bind/kernels/kernel.h"
 
-static const char *const SHELL_NAMES[] = {"module", "kernel", "gl_resource", "writer", NULL};
+static const char *const SHELL_NAMES[] = {"module", "kernel", "gl_resource", "writer", "groups", NULL};
 
 // (type name, private table)
 static int new_shell(lua_State *L) {
@@ -22,5 +22,6 @@ static int open_shell(lua_State *L) {
 
 void open_shells(lua_State *L) {
   static const luaL_Reg functions[] = {{"new_shell", new_shell}, {"open_shell", open_shell}, {NULL, NULL}};
+  define_class(L, &(Class){.name = "groups", .type = TYPE_GROUPS});
   define_functions(L, functions);
 }

@@ -183,7 +183,10 @@ end
 ---@return cuda.Compiled
 function host.compile(job, _, epilogue)
   -- The epilogue takes the addresses of private members. The pass that lists has checked the user's own accesses.
-  local flags = job.entries and vector_flags() or "-O2 -fno-access-control"
+  local flags = "-O2 -fno-access-control"
+  if job.entries then
+    flags = job.is_emulated and "-O1" or vector_flags()
+  end
   local library, files = run(job, epilogue, flags .. " -shared -Wl,--as-needed,-z,defs", true)
   return { image = library, elf = library, instances = {}, files = files }
 end

@@ -12,6 +12,7 @@ local text = require("cuda.support.text")
 ---@field headers table<string, string>
 ---@field instances string[]
 ---@field entries? string[] for our own source, which needs no listing: its extern "C" kernels that take one block
+---@field is_emulated? boolean it is our own source in the GPU's form, which the CPU device need not run fast
 
 local job = { OPTIONS = check.names("name options defines include_dirs headers instances") }
 

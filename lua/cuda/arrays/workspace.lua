@@ -1,0 +1,127 @@
+-- What the driver of an algorithm works with: one device, and temporaries that are freed when it is closed.
+local api = require("cuda.support.api")
+local check = require("cuda.support.check")
+local core = require("cuda.core")
+local internal = require("cuda.kernels.internal")
+local text = require("cuda.support.text")
+
+---@class cuda.Workspace
+---@field device cuda.Device
+---@field in_loops boolean
+---@field private place {device: cuda.Device}
+---@field private kept cuda.Buffer[]
+local Workspace = {}
+Workspace.__index = Workspace
+
+---@param buffer cuda.Buffer the call's first operand
+---@return cuda.Workspace
+function Workspace.of(buffer)
+  local device = check.receiver(buffer).device
+  local work = { device = device, in_loops = internal.in_loops(device), place = { device = device }, kept = {} }
+  setmetatable(work, Workspace):admit(buffer, "the operand")
+  return work
+end
+
+function Workspace:__close()
+  for i = #self.kept, 1, -1 do
+    self.kept[i]:free()
+  end
+end
+
+---@param buffer any another operand
+---@param what string
+---@return cuda.Buffer
+function Workspace:admit(buffer, what)
+  if check.type(buffer, what, "buffer").memory ~= "device" then
+    check.fail("cannot compute on a buffer in %s memory; move it with :to(device)", buffer.memory)
+  elseif buffer.device ~= self.device then
+    local first, second = text.label(self.device), text.label(buffer.device)
+    check.fail("the operands are on two devices, %s and %s; move one with :to", first, second)
+  end
+  return buffer
+end
+
+---@param buffer cuda.Buffer which is to be freed with the workspace
+---@return cuda.Buffer
+function Workspace:keep(buffer)
+  self.kept[#self.kept + 1] = buffer
+  return buffer
+end
+
+---A new buffer that outlives the workspace.
+---@param shape cuda.Shape
+---@param name string
+---@return cuda.Buffer
+function Workspace:result(shape, name)
+  return core.empty(shape, name, self.place)
+end
+
+---@param shape cuda.Shape
+---@param name string
+---@return cuda.Buffer
+function Workspace:temporary(shape, name)
+  return self:keep(self:result(shape, name))
+end
+
+---@param shape cuda.Shape
+---@param name string
+---@return cuda.Buffer
+function Workspace:zeros(shape, name)
+  return self:keep(core.zeros(shape, name, self.place))
+end
+
+---@param first integer
+---@param last integer
+---@return cuda.Buffer
+function Workspace:range(first, last)
+  return self:keep(api.arange(first, last, "i64", self.place))
+end
+
+---A buffer as it is, or a temporary of a list or of one value.
+---@param given any
+---@param what string
+---@param name string the dtype for Lua's values
+---@return cuda.Buffer
+function Workspace:operand(given, what, name)
+  if type(given) == "table" then
+    return self:keep(api.from(given, name, self.place))
+  elseif core.type(given) ~= "buffer" then
+    check.type(given, what, "buffer", "table", "number", "boolean", "vector", "complex")
+    return self:keep(core.full(1, given, name, self.place))
+  end
+  return self:admit(given, what)
+end
+
+---The buffer, or a temporary copy if it is not contiguous or not of the dtype.
+---@param buffer cuda.Buffer
+---@param name? string
+---@return cuda.Buffer
+function Workspace:packed(buffer, name)
+  name = name or buffer.dtype
+  if buffer.contiguous and buffer.dtype == name then
+    return buffer
+  end
+  return self:keep(buffer:astype(name))
+end
+
+---@param kernel string a header and an instance, such as "scan.h scan_rows<float>"
+---@param config integer|cuda.LaunchConfig
+---@param ... any
+function Workspace:launch(kernel, config, ...)
+  local header, instance = kernel:match("(%S+) (.*)")
+  internal.launch({ header = header, instance = instance }, self.device, config, ...)
+end
+
+---Cuts elements into one chunk for each block: enough of them to fill the device, unless that makes them small.
+---@param count integer
+---@param least integer elements in a chunk
+---@return integer chunk
+---@return integer blocks
+function Workspace:chunks(count, least)
+  local wanted = self.in_loops and 1 or 12 * self.device.multiprocessor_count
+  local chunk = math.min(math.max(least, count // wanted + 1), 1 << 31) -- for counters of 32 bits
+  chunk = (chunk + 1023) // 1024 * 1024
+  return chunk, (count + chunk - 1) // chunk
+end
+
+return Workspace
