@@ -6,6 +6,7 @@ local dtype = require("cuda.memory.dtype")
 local expression = require("cuda.arrays.expression")
 local operation = require("cuda.arrays.operation")
 local operators = require("cuda.arrays.operators")
+local statistics = require("cuda.arrays.statistics")
 local text = require("cuda.support.text")
 local types = require("cuda.arrays.types")
 
@@ -21,14 +22,11 @@ local types = require("cuda.arrays.types")
 ---@field is_ordered? boolean it needs elements, and real ones
 ---@field in_order? boolean
 ---@field scalars_only? boolean
+---@field skipping_nan? table the fields that differ with `skip_nan`
+
+local reductions = {}
 
 local Buffer = class.methods("buffer")
-
----@param scalar string
----@return string
-local function fractional(scalar)
-  return dtype.is_whole(scalar) and "f64" or scalar
-end
 
 ---@param greatest boolean
 ---@return cuda.ReductionRow
@@ -40,6 +38,10 @@ local function extreme(greatest)
     identity = ("extreme<T>(%s)"):format(not greatest),
     combine = greatest and "greatest(a, b)" or "least(a, b)",
     is_ordered = true,
+    skipping_nan = {
+      identity = "NAN",
+      combine = greatest and "(b > a) | (a != a) ? b : a" or "(b < a) | (a != a) ? b : a",
+    },
   }
 end
 
@@ -56,6 +58,7 @@ local function position(greatest)
     is_ordered = true,
     in_order = true,
     scalars_only = true,
+    skipping_nan = { total = ("PlacedNumber<$working, %s>"):format(greatest) },
   }
 end
 
@@ -77,9 +80,21 @@ local ADD, MULTIPLY = "wrapping(a) + wrapping(b)", "wrapping(a) * wrapping(b)"
 
 ---@type table<string, cuda.ReductionRow>
 local REDUCTIONS = {
-  sum = { result = types.widened, accumulates = true, identity = "0", combine = ADD },
-  prod = { result = types.widened, accumulates = true, identity = "1", combine = MULTIPLY },
-  mean = { result = fractional, accumulates = true, identity = "0", combine = ADD, finish = "average(a, count)" },
+  sum = {
+    result = types.widened,
+    accumulates = true,
+    identity = "0",
+    combine = ADD,
+    skipping_nan = { code = "$1 != $1 ? T(0) : T($1)" },
+  },
+  prod = {
+    result = types.widened,
+    accumulates = true,
+    identity = "1",
+    combine = MULTIPLY,
+    skipping_nan = { code = "$1 != $1 ? T(1) : T($1)" },
+  },
+  mean = { result = types.fractional, accumulates = true, identity = "0", combine = ADD, finish = "average(a, count)" },
   min = extreme(false),
   max = extreme(true),
   argmin = position(false),
@@ -122,29 +137,59 @@ local function check_dtypes(name, row, input, result)
   end
 end
 
-for name, row in pairs(REDUCTIONS) do
+---@param name string of the function, for errors
+---@param like string the reduction whose types it has
+---@param input string a dtype
+---@param wanted? string the result's dtype, if one was asked for
+---@return string result a dtype
+---@return string working a scalar
+function reductions.dtypes(name, like, input, wanted)
+  local row, scalar, lanes = REDUCTIONS[like], dtype.split(input)
+  local result = wanted or dtype.join(row.result(scalar), lanes)
+  check_dtypes(name, row, input, result)
+  return result, working_type(row, scalar, (dtype.split(result)))
+end
+
+---@param name string
+---@param row cuda.ReductionRow
+---@param skipping_nan? function
+---@return function method
+local function method_of(name, row, skipping_nan)
   local function express(operands, wanted)
-    local scalar, leaves = operands[1].scalar, expression.leaves(operands, "f64")
-    local result = wanted or dtype.join(row.result(scalar), operands[1].lanes)
-    check_dtypes(name, row, leaves[1].dtype, result)
-    local working = types.ctype(working_type(row, scalar, (dtype.split(result))))
+    local leaves = expression.leaves(operands, "f64")
+    local result, working = reductions.dtypes(name, name, leaves[1].dtype, wanted)
     return expression.of_reducer(name, {
       dtype = result,
       inputs = leaves,
       code = row.code or "$1",
-      total = text.fill(row.total or "$working", { working = working }),
+      total = text.fill(row.total or "$working", { working = types.ctype(working) }),
       identity = row.identity,
       combine = row.combine,
       finish = row.finish,
     })
   end
-  Buffer[name] = operation.new({
+  return operation.new({
     arity = 1,
     express = express,
     usage = ("x:%s(1)"):format(name),
     needs_elements = row.is_ordered,
     in_order = row.in_order,
+    skipping_nan = skipping_nan,
   })("reduce method")
+end
+
+for name, row in pairs(REDUCTIONS) do
+  local plain = method_of(name, row)
+  local skipping = row.skipping_nan and method_of(name, setmetatable(row.skipping_nan, { __index = row }))
+  if name == "mean" then
+    skipping = statistics.mean_of_numbers
+  end
+  local function skipping_nan(axes, out, buffer, keepdims, wanted)
+    local options = { out = out, keepdims = keepdims, dtype = wanted }
+    reductions.dtypes(name, name, buffer.dtype, wanted or out and check.type(out, "the destination", "buffer").dtype)
+    return (dtype.is_whole(dtype.scalar(buffer.dtype).name) and plain or skipping)(buffer, axes, options)
+  end
+  Buffer[name] = skipping and method_of(name, row, skipping_nan) or plain
 end
 
 ---Whether a test holds for every pair of lanes, as doubles.
@@ -195,3 +240,5 @@ end
 function api.allclose(a, b, options)
   return all_close(a, b, operators.tolerances(options))
 end
+
+return reductions

@@ -1,5 +1,6 @@
 -- New buffers made from other data.
 local api = require("cuda.support.api")
+local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
 local class = require("cuda.support.class")
 local core = require("cuda.core")
@@ -9,26 +10,16 @@ local Buffer = class.methods("buffer")
 local PLACE_OPTIONS = check.names("dtype device memory pitched")
 local FROM_OPTIONS = check.names("dtype device memory pitched shape")
 
----@param shape integer[]
----@return integer
-local function count_of(shape)
-  local count = 1
-  for _, extent in ipairs(shape) do
-    count = count * extent
-  end
-  return count
-end
-
 ---Takes the `shape` option out, and checks it against the data.
 ---@param options table
 ---@param natural integer[]
 ---@return integer[]
 local function take_shape(options, natural)
-  local count, asked = count_of(natural), options.shape
+  local count, asked = axes.size(natural), options.shape
   options.shape = nil
   local shape = asked == nil and natural or check.shape(asked, count)
-  if count_of(shape) ~= count then
-    check.fail("the data has %d elements, and shape %s takes %d", count, shape, count_of(shape))
+  if axes.size(shape) ~= count then
+    check.fail("the data has %d elements, and shape %s takes %d", count, shape, axes.size(shape))
   end
   return shape
 end
@@ -99,6 +90,32 @@ end
 
 api.empty_like = shaped_like(core.unwritten)
 api.zeros_like = shaped_like(core.zeros)
+api.ones_like = shaped_like(core.ones)
+
+---@param like cuda.Buffer
+---@param value any
+---@param ... any dtype?, opts?
+---@return cuda.Buffer
+function api.full_like(like, value, ...)
+  return shaped_like(function(shape, options)
+    return core.full(shape, value, options)
+  end)(like, ...)
+end
+
+---@param rows integer
+---@param ... any columns?, dtype?, opts?
+---@return cuda.Buffer
+function api.eye(rows, ...)
+  local columns, dtype, options = ...
+  if type(columns) == "string" or type(columns) == "table" then
+    columns, dtype, options = nil, ...
+  end
+  rows = check.at_least(rows, "the number of rows", 0)
+  columns = columns == nil and rows or check.at_least(columns, "the number of columns", 0)
+  local matrix = core.zeros({ rows, columns }, dtype, options)
+  matrix:diagonal():fill(1)
+  return matrix
+end
 
 ---@param place cuda.Device|string|integer
 ---@return cuda.Buffer

@@ -74,6 +74,8 @@ LUA_CUDA_COMPLEX_1 T imag(Complex<T> z) { return z.im; }
 LUA_CUDA_COMPLEX_1 T abs(Complex<T> z) { return hypotenuse(z.re, z.im); }
 LUA_CUDA_COMPLEX_1 T arg(Complex<T> z) { return ::atan2(z.im, z.re); }
 LUA_CUDA_COMPLEX_1 T norm(Complex<T> z) { return z.re * z.re + z.im * z.im; }
+LUA_CUDA_COMPLEX_1 T size_of(Complex<T> z) { return abs(z); }
+LUA_CUDA_COMPLEX_1 T squared_size(Complex<T> z) { return norm(z); }
 LUA_CUDA_COMPLEX_1 Complex<T> conj(Complex<T> z) { return {z.re, -z.im}; }
 LUA_CUDA_COMPLEX_1 bool isnan(Complex<T> z) { return ::isnan(z.re) || ::isnan(z.im); }
 LUA_CUDA_COMPLEX_1 bool isinf(Complex<T> z) { return ::isinf(z.re) || ::isinf(z.im); }

@@ -197,4 +197,53 @@ DEVICE Placed<T, Greatest> better(Placed<T, Greatest> a, Placed<T, Greatest> b) 
   if (a.value == b.value || (a_nan && b_nan)) return a.position < b.position ? a : b;
   return a_nan || (Greatest ? a.value > b.value : a.value < b.value) ? a : b;
 }
+
+// The same where NaN loses.
+template <class T, bool Greatest>
+struct PlacedNumber {
+  T value;
+  uint64_t position;
+
+  static DEVICE PlacedNumber nowhere() { return {T(NAN), ~uint64_t(0)}; }
+};
+
+template <class T, bool Greatest>
+DEVICE PlacedNumber<T, Greatest> better(PlacedNumber<T, Greatest> a, PlacedNumber<T, Greatest> b) {
+  bool a_nan = a.value != a.value, b_nan = b.value != b.value;
+  if (a.value == b.value || (a_nan && b_nan)) return a.position < b.position ? a : b;
+  return b_nan || (Greatest ? a.value > b.value : a.value < b.value) ? a : b;
+}
+
+// From the nearer end, so that each end is exact.
+DEVICE double between(double low, double high, double fraction) {
+  if (fraction == 0 || (low == high && fraction == fraction)) return low;
+  double gap = high - low;
+  if (!(fabs(gap) < HUGE_VAL)) return low * (1 - fraction) + high * fraction;
+  return fraction < 0.5 ? low + gap * fraction : high - gap * (1 - fraction);
+}
+
+// The running total of a variance: of the distances from some value near the mean, and of their squares.
+template <class T>
+struct Moments {
+  T sum;
+  double squares, count;
+
+  DEVICE Moments operator+(const Moments &other) const {
+    return {sum + other.sum, squares + other.squares, count + other.count};
+  }
+};
+
+DEVICE double size_of(double x) { return fabs(x); }
+DEVICE double squared_size(double x) { return x * x; }
+
+template <class T>
+DEVICE Moments<T> moments_of(T distance, bool counts) {
+  return counts ? Moments<T>{distance, squared_size(distance), 1} : Moments<T>{};
+}
+
+template <class T>
+DEVICE double variance(const Moments<T> &total, double ddof) {
+  double spread = total.squares - squared_size(total.sum) / total.count;
+  return (spread < 0 ? 0 : spread) / fmax(total.count - ddof, 0.0);
+}
 } // namespace lua_cuda

@@ -1,0 +1,130 @@
+-- Running totals, and differences: the driver of kernels/runtime/scan.h.
+local Workspace = require("cuda.arrays.workspace")
+local axes = require("cuda.memory.axes")
+local check = require("cuda.support.check")
+local class = require("cuda.support.class")
+local core = require("cuda.core")
+local dtype = require("cuda.memory.dtype")
+local reductions = require("cuda.arrays.reductions")
+local types = require("cuda.arrays.types")
+
+local Buffer = class.methods("buffer")
+
+local NO_OPTIONS, TOTAL_OPTIONS = {}, check.names("dtype initial")
+local SCANS = {
+  cumsum = { like = "sum", combine = "Sum", initial = 0 },
+  cumprod = { like = "prod", combine = "Product", initial = 1 },
+  cummin = { like = "min", combine = "Extreme<false>" },
+  cummax = { like = "max", combine = "Extreme<true>" },
+}
+
+local THREADS, BYTES_PER_THREAD = 256, 128
+local CHUNK_ROWS, ENOUGH_THREADS, SECTOR_BYTES = 64, 1 << 18, 32
+
+---@class cuda.Scan
+---@field combine string
+---@field working string the dtype of the totals
+
+---The template arguments that all the kernels start with.
+---@param scan cuda.Scan
+---@param out cuda.Buffer
+---@param x cuda.Buffer
+---@return string
+local function types_of(scan, out, x)
+  local from, to = dtype.scalar(x.dtype).format, dtype.scalar(out.dtype).format
+  return ("%s, %s, %s, %s"):format(from, to, types.ctype(scan.working), scan.combine)
+end
+
+---@param work cuda.Workspace
+---@param scan cuda.Scan
+---@param out cuda.Buffer
+---@param x cuda.Buffer
+---@param length integer
+local function scan_rows(work, scan, out, x, length)
+  local total_bytes = math.max(dtype.size(scan.working), 4)
+  local neighbours = math.min(16 // math.max(dtype.size(x.dtype), dtype.size(out.dtype)), 32 // total_bytes)
+  local rounds = BYTES_PER_THREAD // (neighbours * total_bytes)
+  local tiles, levels = (x.size - 1) // (THREADS * rounds * neighbours) + 1, 1
+  while tiles >= 32 ^ levels do
+    levels = levels + 1
+  end
+  local tails = work:zeros({ levels, tiles, total_bytes // 4 }, "u64")
+  local column = length < 1 << 30 and "int" or "int64_t"
+  local kernel = ("scan.h scan_rows<%s, %s, %d, %d, %d>"):format(
+    types_of(scan, out, x),
+    column,
+    THREADS,
+    rounds,
+    neighbours
+  )
+  work:launch(kernel, { grid = tiles, block = THREADS }, out, x, tails, levels, x.size, length)
+end
+
+---@param work cuda.Workspace
+---@param scan cuda.Scan
+---@param out cuda.Buffer packed, and shaped as x
+---@param x cuda.Buffer packed scalars, in three axes, of which the middle one is scanned
+local function scan_middle(work, scan, out, x)
+  local outer, length, inner = table.unpack(x.shape)
+  if work.in_loops then
+    work:launch(("scan.h scan_in_order<%s>"):format(types_of(scan, out, x)), 1, out, x, outer, length, inner)
+    return
+  elseif inner == 1 then
+    scan_rows(work, scan, out, x, length)
+    return
+  elseif inner * dtype.size(out.dtype) < SECTOR_BYTES and length > 16 then -- columns would write parts of sectors
+    local turned = work:temporary({ outer, inner, length }, out.dtype)
+    scan_rows(work, scan, turned, work:packed(x:transpose(2, 3)), length)
+    out:copy(turned:transpose(2, 3))
+    return
+  end
+  local chunk = outer * inner < ENOUGH_THREADS and CHUNK_ROWS or length
+  local chunks, totals = (length - 1) // chunk + 1, core.null
+  local kernel, threads = "scan.h scan_columns<" .. types_of(scan, out, x), outer * chunks * inner
+  if chunks > 1 then
+    local each = work:temporary({ outer, chunks, inner }, scan.working)
+    work:launch(kernel .. ", true>", threads, each, x, core.null, outer, length, inner, chunk)
+    totals = work:temporary(each.shape, scan.working)
+    scan_middle(work, scan, totals, each)
+  end
+  work:launch(kernel .. ", false>", threads, out, x, totals, outer, length, inner, chunk)
+end
+
+for name, row in pairs(SCANS) do
+  Buffer[name] = function(self, ...)
+    local options, given = check.optional(1, row.initial and TOTAL_OPTIONS or NO_OPTIONS, ...)
+    local starts_early = check.flag(options.initial, "initial")
+    local wanted = options.dtype ~= nil and core.dtype(options.dtype).name or nil
+    local work <close> = Workspace.of(self)
+    local axis, shape = axes.one(self, given), self.shape
+    local result, working = reductions.dtypes(name, row.like, self.dtype, wanted)
+    local out = work:result(shape, result)
+    if self.size > 0 then
+      local outer, length, inner = axes.around(shape, axis)
+      local function as_three_axes(buffer)
+        return buffer
+          :reshape(-1)
+          :view(dtype.scalar(buffer.dtype).name)
+          :reshape({ outer, length, inner * dtype.lanes(result) })
+      end
+      local scan = { combine = row.combine, working = dtype.scalar(working).works_in }
+      scan_middle(work, scan, as_three_axes(out), as_three_axes(work:packed(self)))
+    end
+    if not starts_early then
+      return out
+    end
+    local longer = work:result(axes.replace(shape, axis, shape[axis] + 1), result)
+    axes.part(longer, axis, 1, 1):fill(row.initial)
+    axes.part(longer, axis, 2, shape[axis] + 1):copy(work:keep(out))
+    return longer
+  end
+end
+
+---@param ... any axis?
+---@return cuda.Buffer
+function Buffer:diff(...)
+  local _, given = check.optional(1, NO_OPTIONS, ...)
+  local axis = axes.one(check.receiver(self), given, -1)
+  local length = self.shape[axis]
+  return axes.part(self, axis, 2, length) - axes.part(self, axis, 1, length - 1)
+end

@@ -1,0 +1,151 @@
+-- Variances and norms. Their totals are doubles.
+local Reducing = require("cuda.arrays.reducing")
+local Workspace = require("cuda.arrays.workspace")
+local axes = require("cuda.memory.axes")
+local check = require("cuda.support.check")
+local class = require("cuda.support.class")
+local dtype = require("cuda.memory.dtype")
+local expression = require("cuda.arrays.expression")
+local operation = require("cuda.arrays.operation")
+local text = require("cuda.support.text")
+local types = require("cuda.arrays.types")
+
+local statistics = {}
+
+local Buffer = class.methods("buffer")
+
+local SPREAD_OPTIONS, NORM_OPTIONS = Reducing.names("ddof skip_nan"), Reducing.names("p skip_nan")
+
+local operations = {} ---@type table<string, function> by their code
+
+---Reduces the operands into a buffer. In the reducer's C++, $double is double, or its complex type.
+---@param label string
+---@param reducer table<string, string> its total, code, identity, combine and finish
+---@param target cuda.Buffer
+---@param ... cuda.Buffer
+local function reduce_into(label, reducer, target, ...)
+  local key = reducer.code .. reducer.combine .. reducer.finish
+  local function express(operands, wanted)
+    local double = types.ctype(dtype.is_complex(operands[1].scalar) and "c128" or "f64")
+    local node = { dtype = wanted, inputs = expression.leaves(operands, "f64") }
+    for field, code in pairs(reducer) do
+      node[field] = code:gsub("%$double", double)
+    end
+    return expression.of_reducer(label, node)
+  end
+  operations[key] = operations[key] or operation.new({ arity = select("#", ...), express = express })("reduce into")
+  operations[key](nil, target, ...)
+end
+
+---@param code string
+---@param finish string
+---@return table<string, string>
+local function of_moments(code, finish)
+  return { total = "Moments<$double>", code = code, identity = "T{}", combine = "a + b", finish = finish }
+end
+
+local MEAN_OF_NUMBERS = of_moments("moments_of($double($1), $1 == $1)", "a.sum / a.count")
+
+---The mean with `skip_nan`.
+---@param buffer cuda.Buffer
+---@param given any the axes
+---@param options table
+---@return any
+function statistics.mean_of_numbers(buffer, given, options)
+  local work <close> = Workspace.of(buffer)
+  local reducing = Reducing.new(work, buffer, options, given)
+  return reducing:deliver(reducing.x.dtype, function(target)
+    reduce_into("mean", MEAN_OF_NUMBERS, target:reshape(reducing.kept), reducing.x)
+  end)
+end
+
+---What distances are measured from. Doubles have digits to spare for the squares of narrower numbers, so the first
+---element serves, and saves a pass.
+---@param reducing cuda.Reducing
+---@param skips_nan boolean
+---@return cuda.Buffer
+local function centre_of(reducing, skips_nan)
+  local x = reducing.x
+  if skips_nan or x.size == 0 or dtype.size(dtype.scalar(x.dtype).part) == 8 then
+    local mean = reducing.work:temporary(reducing.kept, dtype.is_complex(x.dtype) and "c128" or "f64")
+    reduce_into("mean", MEAN_OF_NUMBERS, mean, x)
+    return mean
+  end
+  for axis in pairs(reducing.reduced) do
+    x = axes.part(x, axis, 1, 1)
+  end
+  return x
+end
+
+---@param options table
+---@return number
+function statistics.ddof(options)
+  local ddof = check.type(options.ddof == nil and 0 or options.ddof, "ddof", "number")
+  if not (ddof >= 0 and ddof < math.huge) then
+    check.expected(ddof, "ddof", "finite, and 0 or more")
+  end
+  return ddof + 0.0
+end
+
+---@param buffer cuda.Buffer
+---@return string
+local function real_scalar(buffer)
+  return types.fractional(dtype.scalar(buffer.dtype).part)
+end
+
+for name, finish in pairs({ var = "variance(a, %s)", std = "sqrt(variance(a, %s))" }) do
+  Buffer[name] = function(self, ...)
+    local options, given = check.optional(1, SPREAD_OPTIONS, ...)
+    local skips_nan = check.flag(options.skip_nan, "skip_nan")
+    local code = ("moments_of($double($1) - $double($2), %s)"):format(skips_nan and "$1 == $1" or "true")
+    local reducer = of_moments(code, finish:format(text.literal(statistics.ddof(options))))
+    local work <close> = Workspace.of(self)
+    local reducing = Reducing.new(work, self, options, given)
+    return reducing:deliver(real_scalar(self), function(target)
+      reduce_into(name, reducer, target:reshape(reducing.kept), reducing.x, centre_of(reducing, skips_nan))
+    end)
+  end
+end
+
+local SIZE = "size_of($double($1))"
+local NORMS = {
+  [0] = { code = "double($1 != 0)" },
+  [1] = { code = SIZE },
+  [2] = { code = "squared_size($double($1))", finish = "sqrt(a)" },
+  [math.huge] = { code = SIZE, combine = "greatest(a, b)" },
+  [-math.huge] = { code = SIZE, combine = "least(a, b)", identity = "HUGE_VAL" },
+}
+
+---@param p any
+---@param skips_nan boolean
+---@return table<string, string>
+local function norm_reducer(p, skips_nan)
+  if check.type(p, "p", "number") ~= p then
+    check.expected(p, "p", "a number")
+  end
+  local exponent = text.literal(p + 0.0)
+  local norm = NORMS[p]
+    or { code = ("pow(%s, %s)"):format(SIZE, exponent), finish = ("pow(a, 1 / %s)"):format(exponent) }
+  local identity = norm.identity or "0.0"
+  return {
+    total = "double",
+    code = skips_nan and ("$1 != $1 ? %s : %s"):format(identity, norm.code) or norm.code,
+    identity = identity,
+    combine = norm.combine or "a + b",
+    finish = norm.finish or "a",
+  }
+end
+
+---@param ... any axes?, opts?
+---@return any
+function Buffer:norm(...)
+  local options, given = check.optional(1, NORM_OPTIONS, ...)
+  local reducer = norm_reducer(options.p == nil and 2 or options.p, check.flag(options.skip_nan, "skip_nan"))
+  local work <close> = Workspace.of(self)
+  local reducing = Reducing.new(work, self, options, given)
+  return reducing:deliver(real_scalar(self), function(target)
+    reduce_into("norm", reducer, target:reshape(reducing.kept), reducing.x)
+  end)
+end
+
+return statistics

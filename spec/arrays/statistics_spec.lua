@@ -1,0 +1,60 @@
+local cuda = require("cuda")
+local support = require("spec.support")
+
+local counting, equals, fails, holds = support.counting, support.equals, support.fails, support.holds
+
+support.each_generator("running totals", function(kind)
+  local count = math.max(support.many(kind), 300007) -- so that tiles pass totals on through two levels
+
+  it("of many elements are the triangular numbers", function()
+    local x = counting(count, "i64")
+    equals(x * (x + 1) // 2, x:cumsum())
+  end)
+
+  it("start again with each row, and with each column", function()
+    for _, length in ipairs({ 5, 4096, count // 70, count // 2 }) do
+      local rows = count // length
+      local steps = counting({ rows, 1 }) % 7
+      equals(steps * counting(length), steps:broadcast({ rows, length }):cumsum(2))
+      equals(steps:transpose() * counting({ length, 1 }), steps:transpose():broadcast({ length, rows }):cumsum(1))
+    end
+  end)
+
+  it("of floats repeat to the last bit, and do not stop growing", function()
+    local x = cuda.rand(count, { seed = 1 })
+    local totals = x:cumsum()
+    for _ = 1, kind == "gpu" and 10 or 1 do
+      equals(totals, x:cumsum())
+    end
+    assert.near(1, totals[-1] / x:sum({ dtype = "f64" }), 1e-6)
+  end)
+end)
+
+support.each_device("statistics", function()
+  it("take the options of reductions", function()
+    local x = cuda.from({ { 1, 3 }, { 5, 11 } })
+    holds({ { 1 }, { 9 } }, x:var(2, { keepdims = true }))
+    assert.equal("f64", x:norm(1, { dtype = "f64" }).dtype)
+    local out = cuda.zeros({ 2, 2 })
+    x:std(1, { out = out:slice({}, 1) })
+    x:median(1, { out = out:slice({}, 2) })
+    holds({ { 2, 3 }, { 4, 7 } }, out)
+    holds({ 4, 16 }, x:var(1, { out = x[1] }))
+    fails("the result has shape {2}, and the destination has shape {2, 2}", x.var, x, 1, { out = out })
+    fails("ddof", x.var, x, { ddof = -1 })
+    fails("axis", x.cumsum, x)
+  end)
+
+  it("go into a graph", function()
+    local x, spread, totals = cuda.zeros(20000), cuda.zeros(1), nil
+    local graph = cuda.graph(function()
+      totals = x:cumsum({ initial = true })
+      x:var({ out = spread })
+    end)
+    for step = 1, 2 do
+      x:slice({ 1, -1, 2 }):fill(2 * step)
+      graph:launch()
+      assert.same({ 0, 20000 * step, step * step }, { totals[1], totals[20001], spread[1] })
+    end
+  end)
+end)
