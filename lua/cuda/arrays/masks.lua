@@ -1,0 +1,116 @@
+-- Masks and positions as keys: the driver of kernels/runtime/compact.h.
+local Workspace = require("cuda.arrays.workspace")
+local axes = require("cuda.memory.axes")
+local check = require("cuda.support.check")
+local class = require("cuda.support.class")
+local core = require("cuda.core")
+local dtype = require("cuda.memory.dtype")
+local gather = require("cuda.arrays.gather")
+local operation = require("cuda.arrays.operation")
+local text = require("cuda.support.text")
+
+local Buffer = class.methods("buffer")
+
+local SPAN, THREADS = 512, 256
+
+---@param work cuda.Workspace
+---@param mask cuda.Buffer
+---@param elements? cuda.Buffer packed, aligned and shaped as the mask; without them, flat positions are kept
+---@return cuda.Buffer
+local function keep_chosen(work, mask, elements)
+  core.check_not_recording("make a result whose shape depends on the data")
+  local size, name = mask.size, elements and elements.dtype or "i64"
+  if size == 0 then
+    return work:result(0, name)
+  end
+  local flags, counts = work:packed(mask), work:temporary((size - 1) // SPAN + 1, "i32")
+  local config = { threads = 32 * #counts, block = THREADS }
+  work:launch("compact.h count_chosen<>", config, counts, flags, size)
+  local ends = work:keep(counts:cumsum())
+  local out = work:result(ends[-1], name)
+  local kernel = ("compact.h keep_chosen<%d>"):format(elements and dtype.size(name) or 0)
+  work:launch(kernel, config, out, elements or core.null, flags, ends, size)
+  return out
+end
+
+local coordinate = operation.of_code("nonzero", "i64", "($1 - 1) / $2 % $3 + 1")
+
+---@return cuda.Buffer ...
+function Buffer:nonzero()
+  local work <close> = Workspace.of(self)
+  if dtype.lanes(self.dtype) > 1 then
+    check.fail("nonzero does not take vectors; use a :lane, or :split_lanes()")
+  end
+  local flat = keep_chosen(work, self.dtype == "bool" and self or work:keep(self:ne(0)))
+  if self.ndim == 1 then
+    return flat
+  end
+  local lists, shape = {}, self.shape
+  for axis, extent in ipairs(shape) do
+    lists[axis] = coordinate(flat, axes.size(shape, axis + 1), extent)
+  end
+  work:keep(flat)
+  return table.unpack(lists)
+end
+
+---@param work cuda.Workspace
+---@param buffer cuda.Buffer
+---@param mask cuda.Buffer
+---@return integer[] shape of what each entry of the mask stands for
+local function row_shape(work, buffer, mask)
+  if work:admit(mask, "the mask").shape ~= text.list(table.move(buffer.shape, 1, mask.ndim, 1, {})) then
+    check.fail("a mask of shape %s does not match the first axes of shape %s", mask.shape, buffer.shape)
+  end
+  return { table.unpack(buffer.shape, mask.ndim + 1) }
+end
+
+---@param buffer cuda.Buffer
+---@param key cuda.Buffer
+---@return cuda.Buffer
+function core.buffer_keys.index(buffer, key)
+  if key.dtype ~= "bool" then
+    return buffer:take(key, 1)
+  end
+  local work <close> = Workspace.of(buffer)
+  local row, bytes = row_shape(work, buffer, key), dtype.size(buffer.dtype)
+  if #row == 0 and 16 % bytes == 0 and buffer.ptr % bytes == 0 then
+    return keep_chosen(work, key, work:packed(buffer))
+  end
+  local rows = key.ndim == 1 and buffer or work:packed(buffer):reshape({ key.size, table.unpack(row) })
+  return rows:take(work:keep(keep_chosen(work, key)), 1, { outside = "clamp" })
+end
+
+local replace_chosen = operation.of_code("assign", nil, "$2 ? $3 : $1", "into")
+
+---Halves would pass through floats, which changes a NaN's bits.
+---@param buffer cuda.Buffer
+---@return cuda.Buffer
+local function as_bits(buffer)
+  local is_half = dtype.scalar(buffer.dtype).works_in ~= dtype.scalar(buffer.dtype).name
+  return is_half and buffer:view(dtype.join("u16", dtype.lanes(buffer.dtype))) or buffer
+end
+
+---@param buffer cuda.Buffer
+---@param key cuda.Buffer
+---@param given any
+function core.buffer_keys.assign(buffer, key, given)
+  if key.dtype ~= "bool" then
+    buffer:put(key, given, 1)
+    return
+  end
+  local work <close> = Workspace.of(buffer)
+  local row, values = row_shape(work, buffer, key), work:operand(given, "the values", buffer.dtype)
+  if values.ndim > #row + 1 or values.ndim > #row and #values ~= 1 then
+    local lists = { key:nonzero() }
+    for _, list in ipairs(lists) do
+      work:keep(list)
+    end
+    gather.assign(buffer, lists, values, true)
+    return
+  end
+  values = work:packed(values, buffer.dtype):broadcast({ 1, table.unpack(row) })
+  for _ = 1, #row do
+    key = key:unsqueeze(-1)
+  end
+  replace_chosen(nil, as_bits(buffer), as_bits(buffer), key, as_bits(values))
+end

@@ -1,0 +1,75 @@
+-- The walk of a gather or a scatter over its three operands, as kernels/runtime/gather.h takes it.
+local axes = require("cuda.memory.axes")
+
+---@class cuda.Walk
+---@field unit integer bytes that one access moves
+---@field types string the template arguments of the Walk
+---@field packed string
+---@field config cuda.LaunchConfig
+
+local THREADS, UNITS_PER_THREAD = 256, 4
+
+---@class cuda.WalkAxis
+---@field extent integer
+---@field [integer] integer the strides of the indexed buffer, the positions, and the other operand
+
+---Fastest first, from the bytes of an element on, and merged where all three operands allow it.
+---@param shape integer[]
+---@param strides integer[][]
+---@param element_bytes integer
+---@return cuda.WalkAxis[]
+local function merged_axes(shape, strides, element_bytes)
+  local merged = { { 1, 0, 1, extent = element_bytes } }
+  for axis = #shape, 1, -1 do
+    local inner, continues = merged[#merged], true
+    for operand = 1, 3 do
+      continues = continues and strides[operand][axis] == inner[operand] * inner.extent
+    end
+    if continues then
+      inner.extent = inner.extent * shape[axis]
+    elseif shape[axis] > 1 then
+      merged[#merged + 1] = { strides[1][axis], strides[2][axis], strides[3][axis], extent = shape[axis] }
+    end
+  end
+  return merged
+end
+
+---As base/divider.h prepares a division.
+---@param axis cuda.WalkAxis
+---@return string
+local function pack_axis(axis)
+  local extent, shift = math.min(axis.extent, 1 << 31), 0
+  while 1 << shift < extent do
+    shift = shift + 1
+  end
+  return string.pack("jI4I4jjj", axis.extent, ((1 << shift) - extent << 32) // extent + 1, shift, table.unpack(axis))
+end
+
+---@param shape integer[] not empty
+---@param strides integer[][] of the indexed buffer and the other operand in bytes, and of the positions between them
+---@param element_bytes integer
+---@param address_bits integer of the operands' addresses, of the stride that positions count, and of the widest unit
+---@return cuda.Walk
+return function(shape, strides, element_bytes, address_bits)
+  local merged = merged_axes(shape, strides, element_bytes)
+  address_bits = address_bits | merged[1].extent
+  for i = 2, #merged do
+    address_bits = address_bits | merged[i][1] | merged[i][3]
+  end
+  local unit = address_bits & -address_bits
+  merged[1] = { unit, 0, unit, extent = merged[1].extent // unit }
+  if merged[1].extent == 1 and #merged > 1 then
+    table.remove(merged, 1)
+  end
+  local size = axes.size(shape) * element_bytes // unit
+  local packed = { string.pack("j", size) }
+  for i, axis in ipairs(merged) do
+    packed[i + 1] = pack_axis(axis)
+  end
+  return {
+    unit = unit,
+    types = ("%d, %s"):format(#merged, size < 1 << 31 and "uint32_t" or "uint64_t"),
+    packed = table.concat(packed),
+    config = { grid = (size - 1) // (THREADS * UNITS_PER_THREAD) + 1, block = THREADS },
+  }
+end

@@ -1,0 +1,179 @@
+// Reading and writing at positions. A launch walks three operands together: the buffer that is indexed, the
+// positions, and the result or the values. A thread moves a few units, each up to 16 bytes of an element or
+// of a dense run of elements; neighbouring threads take neighbouring units.
+#pragma once
+
+#include "combine.h"
+#include "positions.h"
+
+namespace lua_cuda {
+// In bytes, but for the positions, which are packed and counted.
+struct Offsets {
+  int64_t indexed, position, other;
+};
+
+// As arrays/walk.lua packs it, with the fastest axis first.
+template <int Axes, class Index>
+struct Walk {
+  int64_t size;
+  struct {
+    int64_t extent;
+    uint32_t multiplier, shift;
+    Offsets strides;
+  } axes[Axes];
+
+  DEVICE Offsets offsets(Index index) const {
+    Offsets sum = {};
+#pragma unroll
+    for (int a = 0; a < Axes; a++) {
+      Index digit = index;
+      if (a < Axes - 1) {
+        if constexpr (sizeof(Index) == 8 || IN_LOOPS)
+          index /= Index(axes[a].extent);
+        else
+          index = (__umulhi(index, axes[a].multiplier) + index) >> axes[a].shift;
+        digit -= index * Index(axes[a].extent);
+      }
+      sum.indexed += digit * axes[a].strides.indexed;
+      sum.position += digit * axes[a].strides.position;
+      sum.other += digit * axes[a].strides.other;
+    }
+    return sum;
+  }
+
+  // Calls each step for all of a thread's units before the next step, so that their reads overlap.
+  template <class Find, class Read, class Write>
+  DEVICE void each(Find find, Read read, Write write) const {
+#ifdef LUA_CUDA_LOOPS
+    const auto row = axes[0];
+    for (int64_t first = 0; first < size; first += row.extent) {
+      Offsets at = offsets(Index(first));
+      for (int64_t k = 0; k < row.extent; k++) {
+        write(at, read(at, find(at)));
+        at = {at.indexed + row.strides.indexed, at.position + row.strides.position,
+              at.other + row.strides.other};
+      }
+    }
+#else
+    constexpr int UNITS = 4;
+    Index first = Index(blockIdx.x) * (UNITS * blockDim.x) + threadIdx.x;
+    Offsets at[UNITS];
+    decltype(find(at[0])) found[UNITS];
+    decltype(read(at[0], found[0])) held[UNITS];
+#pragma unroll
+    for (int u = 0; u < UNITS; u++) {
+      at[u] = offsets(lesser(first + u * blockDim.x, Index(size - 1)));
+      found[u] = find(at[u]);
+    }
+#pragma unroll
+    for (int u = 0; u < UNITS; u++) held[u] = read(at[u], found[u]);
+#pragma unroll
+    for (int u = 0; u < UNITS; u++)
+      if (first + u * blockDim.x < Index(size)) write(at[u], held[u]);
+#endif
+  }
+};
+
+template <int Unit>
+struct Moved {
+  Bits<Unit> bits;
+  int64_t place;
+};
+
+template <int Unit, class Position, int Axes, class Index>
+__global__ void gather(void *results, const void *indexed, const void *positions, void *first_bad,
+                       const __grid_constant__ Walk<Axes, Index> walk, const Rule rule, int64_t stride) {
+  auto find = [=](Offsets at) { return ((const Position *)positions)[at.position]; };
+  auto read = [=](Offsets at, Position position) {
+    Moved<Unit> moved = {{}, rule.place(position, at.position, first_bad)};
+    if (moved.place >= 0) moved.bits = load<Unit>((const char *)indexed + at.indexed + moved.place * stride);
+    return moved;
+  };
+  walk.each(find, read, [=](Offsets at, Moved<Unit> moved) {
+    if (moved.place >= 0) store<Unit>((char *)results + at.other, moved.bits);
+  });
+}
+
+// A target is a count of strides from the lowest element that positions can reach, or -1 for none. Each
+// launch adds one axis's share of it.
+template <class Position>
+__global__ void aim(void *targets, const void *positions, void *first_bad, int64_t count, const Rule rule,
+                    int64_t strides, bool adds) {
+  for_each_index(count, [=](int64_t k) {
+    int64_t place = rule.place(((const Position *)positions)[k], k, first_bad),
+            *target = (int64_t *)targets + k;
+    if (strides < 0) place = place < 0 ? place : rule.extent - 1 - place;
+    *target = place < 0 ? -1 : (adds ? *target : 0) + place * (strides < 0 ? -strides : strides);
+  });
+}
+
+// A hash table of the last index that aims at each target, plus one. Near targets get near slots.
+template <class Claim>
+struct Claims {
+  Claim *slots;
+  int bits;
+
+  template <class Settles>
+  DEVICE void probe(int64_t target, Settles settles) const {
+    constexpr uint64_t GOLDEN = 0x9e3779b97f4a7c15;
+    uint64_t slot = target + ((uint64_t(target) >> bits) * GOLDEN >> 20), step = target * GOLDEN >> 20 | 1;
+    while (!settles(slots + (slot & ((uint64_t(1) << bits) - 1)))) slot += step;
+  }
+};
+
+template <class Claim>
+__global__ void claim_targets(void *slots, int bits, const void *targets, int64_t count) {
+  const int64_t *target = (const int64_t *)targets;
+  for_each_index(count, [=](int64_t k) {
+    if (target[k] < 0) return;
+    Claims<Claim>{(Claim *)slots, bits}.probe(target[k], [=](Claim *slot) {
+      Claim holder = *(volatile Claim *)slot;
+      if (holder == 0) holder = atomicCAS(slot, Claim(0), Claim(k + 1));
+      if (holder != 0 && target[holder - 1] != target[k]) return false;
+      if (holder != 0 && holder < Claim(k + 1)) atomicMax(slot, Claim(k + 1));
+      return true;
+    });
+  });
+}
+
+template <class Claim>
+__global__ void drop_overwritten(void *targets, const void *slots, int bits, int64_t count) {
+  int64_t *target = (int64_t *)targets;
+  for_each_index(count, [=](int64_t k) {
+    if (target[k] < 0) return;
+    Claims<const Claim>{(const Claim *)slots, bits}.probe(target[k], [=](const Claim *slot) {
+      if (*slot == Claim(k + 1)) return true;
+      if (target[*slot - 1] != target[k]) return false;
+      target[k] = -1;
+      return true;
+    });
+  });
+}
+
+template <int Unit>
+struct Replacing {
+  static constexpr int size = Unit;
+  static DEVICE void write(char *address, Bits<Unit> bits) { store<Unit>(address, bits); }
+};
+
+template <class Format, class Combine>
+struct Combining {
+  static constexpr int size = Format::size;
+  static DEVICE void write(char *address, Bits<size> bits) {
+    combine_at(address, Format::read(bits), Format(), Combine());
+  }
+};
+
+template <class Writing, int Axes, class Index>
+__global__ void scatter(void *indexed, const void *values, const void *targets,
+                        const __grid_constant__ Walk<Axes, Index> walk, int64_t stride) {
+  constexpr int UNIT = Writing::size;
+  auto find = [=](Offsets at) { return ((const int64_t *)targets)[at.position]; };
+  auto read = [=](Offsets at, int64_t target) {
+    return Moved<UNIT>{load<UNIT>((const char *)values + at.other), target};
+  };
+  walk.each(find, read, [=](Offsets at, Moved<UNIT> moved) {
+    if (moved.place >= 0) Writing::write((char *)indexed + at.indexed + moved.place * stride, moved.bits);
+  });
+}
+} // namespace lua_cuda

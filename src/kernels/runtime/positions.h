@@ -1,0 +1,42 @@
+// What a position that a user gives stands for. arrays/positions.lua packs the rule.
+#pragma once
+
+#include "algorithm.h"
+
+namespace lua_cuda {
+enum Outside { OUTSIDE_ERROR, OUTSIDE_CLAMP, OUTSIDE_WRAP, OUTSIDE_FILL };
+
+struct Rule {
+  int64_t origin, extent;
+  int counts_from_end, outside;
+
+  // Gives a place from 0, or -1 for none. `first_bad` keeps the least `index` that was an error.
+  template <class T>
+  DEVICE int64_t place(T position, int64_t index, void *first_bad) const {
+    bool is_huge = T(-1) > T(0) && int64_t(position) < 0;
+    uint64_t place = uint64_t(position) - uint64_t(origin);
+    if (place < uint64_t(extent) && !is_huge) return int64_t(place);
+    return unusual_place(int64_t(position), is_huge, index, (uint64_t *)first_bad);
+  }
+
+  DEVICE int64_t unusual_place(int64_t position, bool is_huge, int64_t index, uint64_t *first_bad) const {
+    if (counts_from_end && !is_huge && position < 0) {
+      if (position >= -extent) return extent + position;
+      position += origin;
+    }
+    if (outside == OUTSIDE_CLAMP) return position < origin && !is_huge ? 0 : extent - 1;
+    if (outside == OUTSIDE_WRAP) return wrapped(position, is_huge, origin, extent);
+    if (outside == OUTSIDE_ERROR && uint64_t(index) < *(volatile uint64_t *)first_bad)
+      atomicMin(first_bad, uint64_t(index));
+    return -1;
+  }
+
+  // Kept apart, because its divisions are long.
+  static __device__ __noinline__ int64_t wrapped(int64_t position, bool is_huge, int64_t origin,
+                                                 int64_t extent) {
+    int64_t rest = is_huge ? int64_t(uint64_t(position) % uint64_t(extent)) : position % extent;
+    rest = (rest - origin) % extent;
+    return rest < 0 ? rest + extent : rest;
+  }
+};
+} // namespace lua_cuda
