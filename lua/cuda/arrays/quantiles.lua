@@ -1,0 +1,122 @@
+-- Medians and quantiles: the driver of kernels/runtime/select.h.
+local Reducing = require("cuda.arrays.reducing")
+local Workspace = require("cuda.arrays.workspace")
+local check = require("cuda.support.check")
+local class = require("cuda.support.class")
+local dtype = require("cuda.memory.dtype")
+local operation = require("cuda.arrays.operation")
+local order = require("cuda.arrays.order")
+local sorting = require("cuda.arrays.sorting")
+local types = require("cuda.arrays.types")
+
+local Buffer = class.methods("buffer")
+
+local OPTIONS, MOST_SHARES = Reducing.names("skip_nan"), 1 << 20
+local SELECT_BITS, SEARCH_WORDS = 11, 4 + 2048
+-- Sorting is quicker for shorter rows, or for more shares.
+local LONGEST_SORTED, MOST_SELECTED = 1024, 4
+
+local interpolate = operation.of_code("quantile", nil, "between(double($1), double($2), $3)", "into")
+
+---The reduced axes as the rows of a packed matrix.
+---@param reducing cuda.Reducing
+---@param rows integer
+---@return cuda.Buffer
+local function as_rows(reducing, rows)
+  local axes = {}
+  for _, is_reduced in ipairs({ false, true }) do
+    for axis = 1, reducing.x.ndim do
+      axes[#axes + 1] = (reducing.reduced[axis] or false) == is_reduced and axis or nil
+    end
+  end
+  return reducing.work:packed(reducing.x:permute(axes)):reshape({ rows, -1 })
+end
+
+---@param work cuda.Workspace
+---@param target cuda.Buffer flat, with the shares along its slower axis
+---@param x cuda.Buffer packed rows
+---@param shares cuda.Buffer
+---@param skips_nan boolean
+local function find_quantiles(work, target, x, shares, skips_nan)
+  local rows, length = table.unpack(x.shape)
+  local targets, bytes = target.size, dtype.size(x.dtype)
+  local pairs, fractions = work:temporary({ targets, 2 }, x.dtype), work:temporary(targets, "f64")
+  local function launch(name, config, elements, ...)
+    local kernel = ("select.h %s<%d>"):format(name, bytes)
+    work:launch(
+      kernel,
+      config,
+      pairs,
+      fractions,
+      elements,
+      shares,
+      rows,
+      targets,
+      length,
+      skips_nan,
+      order.of(x.dtype),
+      ...
+    )
+  end
+  local chunk = work:chunks(targets * length, 65536)
+  local chunks = (length - 1) // chunk + 1
+  if length <= LONGEST_SORTED or #shares > MOST_SELECTED then
+    launch("select_in_sorted", targets, work:keep(sorting.along_last(work, x, false, false)))
+  elseif chunks == 1 then
+    launch("select_in_rows", { grid = targets, block = length < 16384 and 128 or 512 }, x)
+  else
+    local searches = work:zeros({ targets, SEARCH_WORDS }, "u64")
+    for pass = 0, (8 * bytes - 1) // SELECT_BITS do
+      launch("select_in_chunks", { grid = targets * chunks, block = 256 }, x, searches, pass, chunk, chunks)
+      launch("select_in_chunks", { grid = targets, block = 512 }, x, searches, pass, 0, 0)
+    end
+  end
+  interpolate(nil, target, pairs:slice({}, 1), pairs:slice({}, 2), fractions)
+end
+
+---@param share any
+---@return number
+local function check_share(share)
+  if not (check.type(share, "q", "number") >= 0 and share <= 1) then
+    check.expected(share, "q", "from 0 to 1")
+  end
+  return share
+end
+
+---@param name string
+---@param buffer cuda.Buffer
+---@param q any
+---@param ... any axes?, opts?
+---@return any
+local function quantile(name, buffer, q, ...)
+  local options, given = check.optional(1, OPTIONS, ...)
+  local shares = check.list(type(q) == "table" and q or { check_share(q) }, "q", MOST_SHARES, check_share)
+  local skips_nan = check.flag(options.skip_nan, "skip_nan")
+  local work <close> = Workspace.of(buffer)
+  local reducing = Reducing.new(work, buffer, options, given)
+  order.check(name, reducing.x.dtype)
+  if type(q) == "table" then
+    table.insert(reducing.shape, 1, #shares)
+  end
+  return reducing:deliver(types.fractional(reducing.x.dtype), function(target)
+    local listed = work:operand(#shares == 1 and shares[1] or shares, "q", "f64")
+    if buffer.size == 0 then
+      target:copy(work:operand(0 / 0, "q", "f64"))
+    else
+      find_quantiles(work, target, as_rows(reducing, target.size // #shares), listed, skips_nan)
+    end
+  end)
+end
+
+---@param q number|number[]
+---@param ... any axes?, opts?
+---@return any
+function Buffer:quantile(q, ...)
+  return quantile("quantile", self, q, ...)
+end
+
+---@param ... any axes?, opts?
+---@return any
+function Buffer:median(...)
+  return quantile("median", self, 0.5, ...)
+end

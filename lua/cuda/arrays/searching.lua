@@ -1,0 +1,102 @@
+-- Looking values up: the driver of kernels/runtime/search.h.
+local Workspace = require("cuda.arrays.workspace")
+local api = require("cuda.support.api")
+local check = require("cuda.support.check")
+local class = require("cuda.support.class")
+local core = require("cuda.core")
+local dtype = require("cuda.memory.dtype")
+local order = require("cuda.arrays.order")
+local sorting = require("cuda.arrays.sorting")
+
+local searching = {}
+
+local Buffer = class.methods("buffer")
+
+local OPTIONS, SIDES = check.names("side"), check.names("left right")
+local VALUES_PER_BUCKET, LEAST_GUIDED = 16, 1 << 16 -- so that a guide saves more than it costs
+
+---Fills `out` with the number of elements before each value, plus `origin`; or with whether it is there, for bools.
+---@param work cuda.Workspace
+---@param out cuda.Buffer
+---@param sorted cuda.Buffer packed
+---@param values cuda.Buffer packed, and of the same dtype
+---@param origin integer
+---@param after_equals boolean
+---@return cuda.Buffer out
+function searching.search(work, out, sorted, values, origin, after_equals)
+  local length, count, bytes, ranking = sorted.size, values.size, dtype.size(sorted.dtype), order.of(sorted.dtype)
+  if length == 0 then
+    return out:fill(origin)
+  end
+  local guide, bits, is_narrow = core.null, 0, length < 1 << 31
+  if count >= LEAST_GUIDED and is_narrow and length > 8 then
+    while 2 << bits <= math.min(4 * length, count // VALUES_PER_BUCKET, 1 << 22) and bits < 20 + (length >> 21) do
+      bits = bits + 1
+    end
+    guide = work:temporary({ 1 << bits, 2 }, "u32")
+    work:launch(("search.h write_guide<%d>"):format(bytes), 1 << bits, guide, bits, sorted, length, ranking)
+  end
+  local index = is_narrow and "uint32_t" or "uint64_t"
+  local kernel = ("search.h search_sorted<%d, %s, %s>"):format(bytes, core.dtype(out.dtype).ctype, index)
+  work:launch(kernel, (count + 3) // 4, out, values, count, sorted, length, guide, bits, after_equals, origin, ranking)
+  return out
+end
+
+---Lua's values take the buffer's dtype, unless it is one of integers that cannot hold them.
+---@param work cuda.Workspace
+---@param given any
+---@param name string
+---@return cuda.Buffer
+local function values_beside(work, given, name)
+  check.type(given, "the values", "buffer", "table", "number", "boolean")
+  for _, tried in ipairs(dtype.is_whole(name) and name ~= "bool" and { name, "i64" } or {}) do
+    local fits, values = check.attempt(work.operand, work, given, "the values", tried)
+    if fits then
+      return values
+    end
+  end
+  return work:operand(given, "the values", dtype.is_whole(name) and "f64" or name)
+end
+
+---@param work cuda.Workspace
+---@param what string the function
+---@param buffer cuda.Buffer
+---@param given any the other operand
+---@return cuda.Buffer buffer
+---@return cuda.Buffer other both packed, in one dtype
+local function promoted(work, what, buffer, given)
+  order.check(what, buffer.dtype)
+  local other = values_beside(work, given, buffer.dtype)
+  order.check(what, other.dtype)
+  local name = api.promote(buffer, other)
+  return work:packed(buffer, name), work:packed(other, name)
+end
+
+---@param given cuda.Buffer|table|number
+---@param options? cuda.SearchOptions
+---@return cuda.Buffer|integer
+function Buffer:searchsorted(given, options)
+  local side = check.options(options, OPTIONS).side
+  local after_equals = side ~= nil and check.choice(side, "side", SIDES) == "right"
+  local work <close> = Workspace.of(self)
+  if self.ndim ~= 1 then
+    check.fail("searchsorted looks in a 1-D buffer, not one of shape %s", self.shape)
+  end
+  local sorted, values = promoted(work, "searchsorted", self, given)
+  local out = searching.search(work, work:result(values.shape, "i64"), sorted, values, 1, after_equals)
+  if type(given) == "number" or type(given) == "boolean" then
+    return work:keep(out)[1]
+  end
+  return out
+end
+
+---@param given cuda.Buffer|table|number
+---@return cuda.Buffer
+function Buffer:isin(given)
+  local work <close> = Workspace.of(self)
+  local elements, values = promoted(work, "isin", self, given)
+  local sorted = work:keep(sorting.along_last(work, values:reshape(-1), false, false))
+  return searching.search(work, work:result(self.shape, "bool"), sorted, elements, 0, false)
+end
+
+return searching

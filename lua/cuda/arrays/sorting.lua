@@ -1,0 +1,199 @@
+-- Sorting: the driver of kernels/runtime/sort_short.h and sort_long.h.
+local Workspace = require("cuda.arrays.workspace")
+local api = require("cuda.support.api")
+local axes = require("cuda.memory.axes")
+local check = require("cuda.support.check")
+local class = require("cuda.support.class")
+local core = require("cuda.core")
+local dtype = require("cuda.memory.dtype")
+local order = require("cuda.arrays.order")
+
+local sorting = {}
+
+local Buffer = class.methods("buffer")
+
+local OPTIONS = check.names("descending")
+local BINS, SHORT_ITEMS, MOST_KEYS = 256, 8, 1024
+
+---The threads of a tile, the keys of each, and the blocks that share a multiprocessor: the fastest on an H100.
+---@type table<string, integer[]>
+sorting.TILES = {
+  narrow = { 256, 24, 3 },
+  wide = { 256, 16, 3 },
+  narrow_placing = { 256, 16, 3 },
+  wide_placing = { 256, 16, 2 },
+}
+
+---@class cuda.Sort
+---@field x cuda.Buffer packed; its last axis is sorted
+---@field out cuda.Buffer
+---@field rows integer
+---@field length integer
+---@field bytes integer
+---@field placing boolean it gives positions
+---@field order string
+
+---@param work cuda.Workspace
+---@param sort cuda.Sort
+local function sort_short(work, sort)
+  local padded_bits = 0
+  while 1 << padded_bits < sort.length do
+    padded_bits = padded_bits + 1
+  end
+  local slots = math.max(1 << padded_bits, 128 * SHORT_ITEMS)
+  local config = {
+    grid = (sort.rows - 1) // (slots >> padded_bits) + 1,
+    block = slots // SHORT_ITEMS,
+    shared = (slots + slots // 32) * math.max(2 * sort.bytes, 4),
+  }
+  local kernel = ("sort_short.h sort_short_rows<%d, %s>"):format(sort.bytes, sort.placing)
+  work:launch(kernel, config, sort.out, sort.x, sort.rows, sort.length, padded_bits, sort.order)
+end
+
+---@param work cuda.Workspace
+---@param sort cuda.Sort
+local function sort_long(work, sort)
+  local x, length, bytes, placing = sort.x, sort.length, sort.bytes, sort.placing
+  local place = length < 1 << 30 and "u32" or "u64" -- the two top bits are flags
+  local types, room = ("%d, %s"):format(bytes, core.dtype(place).ctype), work.in_loops and length or x.size
+  local keys, spare_keys, spare_places = sort.out, core.null, core.null
+  if bytes > 1 then
+    spare_keys = work:temporary(room, x.dtype)
+    keys = placing and work:temporary(room, x.dtype) or keys
+    spare_places = placing and work:temporary(room, place) or spare_places
+  end
+  if work.in_loops then
+    local kernel = ("sort_long.h sort_long_rows<%s, %s, %d>"):format(
+      types,
+      placing,
+      bytes > 2 and length > 8192 and 11 or 8
+    )
+    work:launch(kernel, 1, sort.out, keys, spare_keys, spare_places, x, sort.rows, length, sort.order)
+    return
+  end
+
+  local is_wide = bytes == 8 or placing and place == "u64"
+  local threads, items, blocks =
+    table.unpack(sorting.TILES[(is_wide and "wide" or "narrow") .. (placing and "_placing" or "")])
+  local tiles = (length - 1) // (threads * items) + 1
+  local census_size = 16 // dtype.size(place) + sort.rows * bytes * BINS
+  local counts = work:zeros(census_size + sort.rows * tiles * BINS, place)
+  local census, progress = counts:slice({ 1, census_size }), counts:slice({ census_size + 1, -1 })
+  local chunk = work:chunks(x.size, 8192)
+  local chunks = (length - 1) // chunk + 1
+  local config = { grid = sort.rows * chunks, block = 512 }
+  work:launch(("sort_long.h take_census<%s>"):format(types), config, census, x, length, chunk, chunks, sort.order)
+
+  local kernel = ("sort_long.h sort_by_byte<%s, %s, %d, %d, %d>"):format(types, placing, threads, items, blocks)
+  local shared = (threads // 8 + dtype.size(place)) * BINS + threads * items * (is_wide and 8 or 4)
+  config = { grid = sort.rows * tiles, block = threads, shared = shared }
+  for byte = 0, bytes - 1 do
+    work:launch(
+      kernel,
+      config,
+      sort.out,
+      keys,
+      spare_keys,
+      spare_places,
+      x,
+      census,
+      progress,
+      length,
+      tiles,
+      byte,
+      sort.order
+    )
+  end
+end
+
+---@param work cuda.Workspace
+---@param bytes integer of a key
+---@return integer
+local function longest_short_row(work, bytes)
+  if work.in_loops then
+    return bytes == 8 and 256 or 512
+  end
+  return bytes == 8 and 2048 or 4096
+end
+
+---A new buffer of the values in order along the last axis, or of their positions.
+---@param work cuda.Workspace
+---@param x cuda.Buffer
+---@param descending boolean
+---@param placing boolean
+---@return cuda.Buffer
+function sorting.along_last(work, x, descending, placing)
+  local out, length = work:result(x.shape, placing and "i64" or x.dtype), x.shape[x.ndim]
+  if x.size > 0 then
+    local own <close> = Workspace.of(x)
+    local sort = { x = own:packed(x), out = out, rows = x.size // length, length = length, placing = placing }
+    sort.bytes, sort.order = dtype.size(x.dtype), order.of(x.dtype, descending)
+    local run = length <= longest_short_row(work, sort.bytes) and sort_short or sort_long
+    run(own, sort)
+  end
+  return out
+end
+
+---Moves the last axis of a new buffer back to where it was taken from.
+---@param work cuda.Workspace
+---@param result cuda.Buffer
+---@param axis integer
+---@return cuda.Buffer
+function sorting.moved_back(work, result, axis)
+  return axis == result.ndim and result or work:keep(result):move_axis(-1, axis):clone()
+end
+
+for name, placing in pairs({ sort = false, argsort = true }) do
+  Buffer[name] = function(self, ...)
+    local options, given = check.optional(1, OPTIONS, ...)
+    local work <close> = Workspace.of(self)
+    local axis, descending = axes.one(self, given, -1), check.flag(options.descending, "descending")
+    order.check(name, self.dtype)
+    return sorting.moved_back(work, sorting.along_last(work, self:move_axis(axis, -1), descending, placing), axis)
+  end
+end
+
+---@param what string the function
+---@param given any a 1-D buffer, or a list of them
+---@return cuda.Buffer[]
+function sorting.read_keys(what, given)
+  local keys = check.list(core.type(given) and { given } or given, "keys", MOST_KEYS, function(key)
+    return check.type(key, "a key", "buffer")
+  end)
+  local work <close> = Workspace.of(keys[1] or check.fail("%s needs at least one key", what))
+  for i, key in ipairs(keys) do
+    order.check(what, work:admit(key, "a key").dtype)
+    if key.ndim ~= 1 or #key ~= #keys[1] then
+      check.fail("keys are 1-D buffers of one length, and key %d has shape %s", i, key.shape)
+    end
+  end
+  return keys
+end
+
+---@param given cuda.Buffer[]
+---@param options? cuda.SortOrderOptions
+---@return cuda.Buffer
+function api.sort_order(given, options)
+  local keys, descending = sorting.read_keys("sort_order", given), check.options(options, OPTIONS).descending
+  if type(descending) == "table" and #descending ~= #keys then
+    check.fail("there are %d keys, so descending is one boolean or a list of as many", #keys)
+  end
+  local work <close> = Workspace.of(keys[1])
+  local positions
+  for i = #keys, 1, -1 do
+    local is_descending = descending
+    if type(descending) == "table" then
+      is_descending = descending[i]
+    end
+    local so_far <close> = positions
+    local key <close> = so_far and keys[i]:take(so_far, { outside = "clamp" })
+    positions = sorting.along_last(work, key or keys[i], check.flag(is_descending, "descending"), true)
+    if so_far then
+      local moves <close> = positions
+      positions = so_far:take(moves, { outside = "clamp" })
+    end
+  end
+  return positions
+end
+
+return sorting
