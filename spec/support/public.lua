@@ -4,7 +4,7 @@ local cuda = require("cuda")
 
 local owners = { cuda = cuda, ["cuda.gl"] = cuda.gl }
 for class in
-  ("device buffer vector complex stream event graph array texture surface module kernel gl_resource writer"):gmatch(
+  ("device buffer vector complex stream event graph array texture surface module kernel gl_resource writer groups"):gmatch(
     "%S+"
   )
 do

@@ -1,0 +1,169 @@
+-- Counting and adding into bins: the driver of kernels/runtime/tally.h.
+local Positions = require("cuda.arrays.positions")
+local api = require("cuda.support.api")
+local core = require("cuda.core")
+local dtype = require("cuda.memory.dtype")
+local types = require("cuda.arrays.types")
+
+local counting = {}
+
+local THREADS, SHARED_BYTES = 512, 48 << 10
+
+---Which bin each element belongs in.
+---@class cuda.Bins
+---@field binner string its C++ type
+---@field elements cuda.Buffer packed
+---@field count integer
+---@field rule string
+---@field edges any a buffer, or null
+---@field first_bad any a buffer, or null
+
+---@param count integer of bins
+---@return string
+function counting.label_dtype(count)
+  return count < 1 << 31 and "i32" or "i64"
+end
+
+---@param positions cuda.Positions
+---@return cuda.Bins
+function counting.of_positions(positions)
+  return {
+    binner = ("ByPosition<%s>"):format(dtype.scalar(positions.buffer.dtype).format),
+    elements = positions.buffer,
+    count = positions.extent,
+    rule = positions.rule,
+    edges = core.null,
+    first_bad = positions.first_bad,
+  }
+end
+
+---@param work cuda.Workspace
+---@param labels cuda.Buffer from 0; others are in no bin
+---@param count integer
+---@return cuda.Bins
+function counting.of_labels(work, labels, count)
+  return counting.of_positions(
+    Positions.new(work, labels, { extent = count, origin = 0, outside = "fill", place = "" })
+  )
+end
+
+---@param elements cuda.Buffer packed
+---@param edges cuda.Buffer
+---@param are_even boolean
+---@return cuda.Bins
+function counting.of_edges(elements, edges, are_even)
+  return {
+    binner = ("ByEdges<%s, %s, %s>"):format(dtype.scalar(elements.dtype).format, types.ctype(edges.dtype), are_even),
+    elements = elements,
+    count = #edges - 1,
+    rule = Positions.pack_rule({ extent = #edges - 1, origin = 0, place = "" }, "fill"),
+    edges = edges,
+    first_bad = core.null,
+  }
+end
+
+---@param cells integer
+---@param bytes integer of each
+---@return integer copy_bits
+---@return integer shared bytes; 0 if the cells do not fit
+local function plan_copies(cells, bytes)
+  if cells * bytes > SHARED_BYTES then
+    return 0, 0
+  end
+  local bits = 0
+  while bits < 5 and cells * bytes << bits + 1 <= SHARED_BYTES do
+    bits = bits + 1
+  end
+  return bits, cells * bytes << bits
+end
+
+---@param work cuda.Workspace
+---@param bins cuda.Bins
+---@return cuda.Buffer counts new
+function counting.count(work, bins)
+  local counts, size = work:result(bins.count, "i64"):fill(0), bins.elements.size
+  local copy_bits, shared = plan_copies(bins.count, 4)
+  local chunk, blocks = work:chunks(size, math.max(2 * shared, 8192))
+  local kernel = ("tally.h count_bins<%s, %s>"):format(bins.binner, shared > 0)
+  local config = { grid = blocks, block = THREADS, shared = shared }
+  work:launch(
+    kernel,
+    config,
+    counts,
+    bins.elements,
+    bins.edges,
+    bins.first_bad,
+    bins.rule,
+    size,
+    chunk,
+    work.in_loops and 0 or copy_bits
+  )
+  return counts
+end
+
+---@class cuda.Fold
+---@field values cuda.Buffer packed scalars, with a row for each element of the bins
+---@field width integer of a row
+---@field combine "sum"|"min"|"max"
+---@field term? "ONE"|"POSITION"|"SQUARED_DISTANCE" what is combined, if not the values
+---@field centres? cuda.Buffer for the distances
+---@field total? string a dtype of 64 bits; by default that of the values' kind
+---@field skips_nan? boolean
+
+local COMBINERS = { sum = "Sum", min = "Extreme<false>", max = "Extreme<true>" }
+
+---@param total string
+---@param combine string
+---@return number
+local function identity_of(total, combine)
+  if combine == "sum" then
+    return 0
+  elseif total == "f64" then
+    return combine == "min" and math.huge or -math.huge
+  end
+  return api.dtype(total)[combine == "min" and "max" or "min"]
+end
+
+---@param work cuda.Workspace
+---@param bins cuda.Bins
+---@param fold cuda.Fold
+---@return cuda.Buffer totals a temporary, with a row for each bin
+function counting.combine(work, bins, fold)
+  local name, rows, width = fold.values.dtype, bins.elements.size, fold.width
+  local total = fold.total or dtype.is_float(name) and "f64" or types.widened(name)
+  local totals = work:temporary({ bins.count, width }, total):fill(identity_of(total, fold.combine))
+  if width == 0 then
+    return totals
+  end
+  local copy_bits, shared = plan_copies(work.in_loops and 0 or totals.size, 8)
+  local chunk = math.max(work:chunks(rows * width, math.max(shared, 8192)) // width, 1)
+  local kernel = ("tally.h combine_bins<%s, %s, TERM_%s, %s, %s, %s>"):format(
+    bins.binner,
+    dtype.scalar(name).format,
+    fold.term or "VALUE",
+    dtype.scalar(total).format,
+    COMBINERS[fold.combine],
+    shared > 0
+  )
+  local config = { grid = (rows + chunk - 1) // chunk, block = THREADS, shared = shared }
+  local centres, skips_nan = fold.centres or core.null, fold.skips_nan or false
+  work:launch(
+    kernel,
+    config,
+    totals,
+    bins.elements,
+    bins.edges,
+    bins.first_bad,
+    bins.rule,
+    fold.values,
+    centres,
+    rows,
+    width,
+    chunk,
+    copy_bits,
+    skips_nan
+  )
+  return totals
+end
+
+return counting

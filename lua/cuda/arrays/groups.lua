@@ -1,0 +1,233 @@
+-- Groups of rows with equal keys, and reductions over each.
+local Workspace = require("cuda.arrays.workspace")
+local api = require("cuda.support.api")
+local axes = require("cuda.memory.axes")
+local check = require("cuda.support.check")
+local class = require("cuda.support.class")
+local core = require("cuda.core")
+local counting = require("cuda.arrays.counting")
+local distinct = require("cuda.arrays.distinct")
+local dtype = require("cuda.memory.dtype")
+local operation = require("cuda.arrays.operation")
+local order = require("cuda.arrays.order")
+local sorting = require("cuda.arrays.sorting")
+local statistics = require("cuda.arrays.statistics")
+local text = require("cuda.support.text")
+local types = require("cuda.arrays.types")
+
+local Groups = class.methods("groups")
+
+local OPTIONS, PLAIN_OPTIONS, SPREAD_OPTIONS =
+  check.names("count"), check.names("skip_nan"), check.names("skip_nan ddof")
+
+---@class cuda.GroupsInside
+---@field labels cuda.Buffer each row's group from 0, or -1
+---@field count integer
+---@field keys cuda.Buffer[]
+---@field is_listed boolean the keys were given as a list
+---@field counts cuda.Buffer
+---@field is_recorded boolean each launch of a graph writes the labels again
+---@field derived table<string, cuda.Buffer> fields that have been worked out
+
+local inside_of = class.owns("groups", function(inside)
+  for _, buffers in ipairs({ { inside.labels, inside.counts }, inside.keys, inside.derived }) do
+    for _, buffer in pairs(buffers) do
+      buffer:free()
+    end
+  end
+end)
+
+local label_in_range =
+  operation.of_code("group", nil, "$1 > 0 && uint64_t($1) <= uint64_t($2) ? int64_t($1) - 1 : -1", "into")
+local join_labels = operation.of_code("group", "i64", "$1 * $3 + $2")
+local position_or_zero = operation.of_code("group", "i64", "$2 > 0 ? $1 : 0")
+local label_from_one = operation.of_code("group", "i64", "int64_t($1) + 1")
+
+local DERIVED = {}
+
+---@param inside cuda.GroupsInside
+---@return cuda.Buffer
+function DERIVED.first(inside)
+  local work <close> = Workspace.of(inside.labels)
+  local fold = { values = inside.labels, width = 1, combine = "min", term = "POSITION", total = "i64" }
+  local least = counting.combine(work, counting.of_labels(work, inside.labels, inside.count), fold)
+  return position_or_zero(least:reshape(-1), inside.counts)
+end
+
+---@param inside cuda.GroupsInside
+---@return cuda.Buffer
+function DERIVED.inverse(inside)
+  return label_from_one(inside.labels)
+end
+
+---@param work cuda.Workspace
+---@param key cuda.Buffer
+---@param count integer
+---@return cuda.Buffer values
+---@return cuda.Buffer labels
+local function label_by_number(work, key, count)
+  if not dtype.is_integer(key.dtype) then
+    check.fail("with count, the keys are integers, not %s", key.dtype)
+  end
+  local name = (key.dtype == "u64" or count <= api.dtype(key.dtype).max) and key.dtype or "i64"
+  local values = api.arange(1, count, name, { device = key.device })
+  return values, label_in_range(nil, work:result(#key, counting.label_dtype(count)), key, count)
+end
+
+---The first key decides first, so each later one splits the groups so far.
+---@param work cuda.Workspace
+---@param keys cuda.Buffer[]
+---@return cuda.Buffer values of the last split
+---@return cuda.Buffer labels
+local function label_by_values(work, keys)
+  local values, labels = distinct.label(work, keys[1])
+  for i = 2, #keys do
+    local own <close> = Workspace.of(labels)
+    local next_values, next_labels = distinct.label(own, keys[i])
+    if #own:keep(values) * 1.0 * #own:keep(next_values) >= 2 ^ 63 then
+      check.fail("the keys have too many distinct values: the limit of their product is 2^63")
+    end
+    values, labels = distinct.label(own, own:keep(join_labels(own:keep(labels), own:keep(next_labels), #next_values)))
+  end
+  return values, labels
+end
+
+---@param given cuda.Buffer|cuda.Buffer[]
+---@param options? cuda.GroupOptions
+---@return cuda.Groups
+function api.group(given, options)
+  local keys, count = sorting.read_keys("group", given), check.options(options, OPTIONS).count
+  local work <close> = Workspace.of(keys[1])
+  local values, labels
+  if count == nil then
+    values, labels = label_by_values(work, keys)
+  elseif #keys == 1 then
+    values, labels = label_by_number(work, keys[1], check.at_least(count, "count", 0))
+  else
+    check.fail("count goes with one key, not %d", #keys)
+  end
+  local inside =
+    { labels = labels, count = #values, keys = { values }, is_listed = type(given) == "table", derived = {} }
+  inside.counts, inside.is_recorded =
+    counting.count(work, counting.of_labels(work, labels, #values)), core.is_recording()
+  if #keys > 1 then
+    work:keep(values)
+    inside.derived.first = DERIVED.first(inside)
+    for i, key in ipairs(keys) do
+      inside.keys[i] = key:take(inside.derived.first, { outside = "clamp" })
+    end
+  end
+  return core.new_shell("groups", inside)
+end
+
+class.compute("groups", { "keys", "counts", "first", "inverse" }, function(groups, field)
+  local inside = inside_of(groups)
+  if field == "keys" then
+    local views = {}
+    for i, key in ipairs(inside.keys) do
+      views[i] = key:readonly()
+    end
+    return inside.is_listed and text.list(views) or views[1]
+  elseif field == "counts" then
+    return inside.counts:readonly()
+  elseif inside.is_recorded or core.is_recording() then -- a kept result could be stale, or not yet written
+    return DERIVED[field](inside):readonly()
+  end
+  inside.derived[field] = inside.derived[field] or DERIVED[field](inside)
+  return inside.derived[field]:readonly()
+end)
+
+class.extend("groups", {
+  __len = function(groups)
+    return inside_of(groups).count
+  end,
+})
+
+class.prints("groups", function(groups)
+  return ("%d groups of %d rows"):format(#groups, #inside_of(groups).labels)
+end)
+
+---One reduction's work. Any lanes or complex parts are columns.
+---@class cuda.Grouped
+---@field fold fun(combine: string, more?: table): cuda.Buffer
+---@field counts fun(): cuda.Buffer of the values that count in each total
+---@field ddof number
+
+local divide = operation.of_code("mean", nil, "double($1) / double($2)", "into")
+local spread = {
+  var = operation.of_code("var", nil, "$1 / fmax($2 - $3, 0.0)", "into"),
+  std = operation.of_code("std", nil, "sqrt($1 / fmax($2 - $3, 0.0))", "into"),
+}
+local extreme_or_default = operation.of_code("extreme", nil, "$2 > 0 ? $1 : decltype($1)($3)", "into")
+
+---@type table<string, {result: (fun(scalar: string): string), write: fun(out: cuda.Buffer, grouped: cuda.Grouped, work: cuda.Workspace)}>
+local REDUCTIONS = {
+  sum = {
+    result = types.widened,
+    write = function(out, grouped)
+      out:copy(grouped.fold("sum"))
+    end,
+  },
+  mean = {
+    result = types.fractional,
+    write = function(out, grouped)
+      divide(nil, out, grouped.fold("sum", { total = "f64" }), grouped.counts())
+    end,
+  },
+}
+
+for name, finish in pairs(spread) do
+  local function write(out, grouped, work)
+    local counts, means = grouped.counts(), grouped.fold("sum", { total = "f64" })
+    divide(nil, means, means, counts)
+    local squares = grouped.fold("sum", { total = "f64", term = "SQUARED_DISTANCE", centres = means })
+    finish(nil, out, squares, counts, work:operand(grouped.ddof, "ddof", "f64"))
+  end
+  REDUCTIONS[name] = { result = types.fractional, write = write }
+end
+
+for name, opposite in pairs({ min = "max", max = "min" }) do
+  local function write(out, grouped, work)
+    local default = dtype.is_float(out.dtype) and 0 / 0 or api.dtype(out.dtype)[opposite]
+    extreme_or_default(nil, out, grouped.fold(name), grouped.counts(), work:operand(default, "the default", out.dtype))
+  end
+  REDUCTIONS[name] = { result = tostring, write = write }
+end
+
+---@param buffer cuda.Buffer packed
+---@return cuda.Buffer
+local function as_rows_of_reals(buffer)
+  local reals = buffer:reshape(-1):view(dtype.scalar(buffer.dtype).part)
+  local per_element = dtype.size(buffer.dtype) // dtype.size(reals.dtype)
+  return reals:reshape({ #buffer, axes.size(buffer.shape, 2) * per_element })
+end
+
+for name, reduction in pairs(REDUCTIONS) do
+  Groups[name] = function(self, values, options)
+    local inside = inside_of(self)
+    options = check.options(options, spread[name] and SPREAD_OPTIONS or PLAIN_OPTIONS)
+    local work <close> = Workspace.of(inside.labels)
+    local scalar, lanes = dtype.split(work:admit(values, "the values").dtype)
+    local skips_nan = check.flag(options.skip_nan, "skip_nan") and not dtype.is_whole(scalar)
+    if #values ~= #inside.labels then
+      check.fail("the keys have %d rows, and the values have shape %s", #inside.labels, values.shape)
+    elseif name == "min" or name == "max" then
+      order.check(name, scalar)
+    elseif dtype.is_complex(scalar) and (skips_nan or spread[name]) then
+      check.fail("of complex numbers, groups give plain sums and means; use their :real(), :imag() or :abs()")
+    end
+    local rows, bins = as_rows_of_reals(work:packed(values)), counting.of_labels(work, inside.labels, inside.count)
+    local grouped = { ddof = statistics.ddof(options) }
+    function grouped.fold(combine, more)
+      local fold = more or {}
+      fold.values, fold.width, fold.combine, fold.skips_nan = rows, rows.shape[2], combine, skips_nan
+      return counting.combine(work, bins, fold)
+    end
+    function grouped.counts()
+      return skips_nan and grouped.fold("sum", { total = "i64", term = "ONE" }) or inside.counts:unsqueeze(2)
+    end
+    local out = work:result(axes.replace(values.shape, 1, inside.count), dtype.join(reduction.result(scalar), lanes))
+    reduction.write(as_rows_of_reals(out), grouped, work)
+    return out
+  end
+end

@@ -1,0 +1,150 @@
+-- Histograms of values, and counts of integers.
+local Positions = require("cuda.arrays.positions")
+local Workspace = require("cuda.arrays.workspace")
+local check = require("cuda.support.check")
+local class = require("cuda.support.class")
+local core = require("cuda.core")
+local counting = require("cuda.arrays.counting")
+local dtype = require("cuda.memory.dtype")
+local expression = require("cuda.arrays.expression")
+local operation = require("cuda.arrays.operation")
+local order = require("cuda.arrays.order")
+local text = require("cuda.support.text")
+local types = require("cuda.arrays.types")
+
+local Buffer = class.methods("buffer")
+
+local HISTOGRAM_OPTIONS, COUNT_OPTIONS = check.names("min max weights"), check.names("weights origin outside")
+local MOST_BINS, FARTHEST_ORIGIN = 1 << 30, 1 << 62
+
+---The least and the greatest finite element, in one pass, as the parts of a complex number.
+local finite_extremes = operation.new({
+  arity = 1,
+  express = function(operands)
+    return expression.of_reducer("extremes", {
+      dtype = "c128",
+      inputs = expression.leaves(operands, "f64"),
+      total = "Complex<double>",
+      code = "fabs(double($1)) < HUGE_VAL ? T(double($1), double($1)) : T(HUGE_VAL, -HUGE_VAL)",
+      identity = "T(HUGE_VAL, -HUGE_VAL)",
+      combine = "T(b.re < a.re ? b.re : a.re, b.im > a.im ? b.im : a.im)",
+    })
+  end,
+})("reduce into")
+
+---@param value any
+---@param what string
+---@return number NaN if it is left out
+local function read_bound(value, what)
+  if value ~= nil and not (math.abs(check.type(value, what, "number")) < math.huge) then
+    check.expected(value, what, "finite")
+  end
+  return value or 0 / 0
+end
+
+---@param work cuda.Workspace
+---@param x cuda.Buffer
+---@param bins integer
+---@param options table
+---@return cuda.Buffer
+local function even_edges(work, x, bins, options)
+  local low, high, extremes = read_bound(options.min, "min"), read_bound(options.max, "max"), core.null
+  if low > high then
+    check.fail("min is %s, which is above max, %s", low, high)
+  elseif bins > MOST_BINS then
+    check.fail("%d bins are past the limit of %d", bins, MOST_BINS)
+  elseif options.min == nil or options.max == nil then
+    extremes = finite_extremes(nil, work:temporary(1, "c128"), x)
+  end
+  local edges = work:result(bins + 1, dtype.scalar(types.fractional(x.dtype)).works_in)
+  work:launch(("tally.h even_edges<%s>"):format(types.ctype(edges.dtype)), bins + 1, edges, bins, extremes, low, high)
+  return edges
+end
+
+---@param work cuda.Workspace
+---@param given table|cuda.Buffer
+---@param options table
+---@return cuda.Buffer
+local function given_edges(work, given, options)
+  local edges = work:operand(given, "the edges", "f64")
+  order.check("histogram", edges.dtype)
+  if options.min ~= nil or options.max ~= nil then
+    check.fail("min and max go with a number of bins, not with edges")
+  elseif edges.ndim ~= 1 or #edges < 2 or #edges > MOST_BINS then
+    check.fail("the edges are a list of 2 or more, with a limit of %d, not of shape %s", MOST_BINS, edges.shape)
+  end
+  local rises = true
+  if type(given) == "table" then
+    check.list(given, "edges", MOST_BINS, function(edge, number)
+      rises = rises and check.type(edge, "an edge", "number") >= (given[number - 1] or edge)
+    end)
+  else
+    core.check_not_recording("check the edges (give them as a list)")
+    rises = work:keep(edges:slice({ 2, -1 }):ge(edges:slice({ 1, -2 }))):all()
+  end
+  return rises and edges:astype("f64") or check.fail("the edges must not fall, or be NaN")
+end
+
+---@param work cuda.Workspace
+---@param bins cuda.Bins
+---@param given any the weights
+---@param total? string
+---@return cuda.Buffer
+local function weigh(work, bins, given, total)
+  local weights = work:operand(check.type(given, "the weights", "buffer", "table"), "the weights", "f64")
+  if dtype.is_complex(weights.dtype) or dtype.lanes(weights.dtype) > 1 then
+    check.fail("weights are real numbers, not %s", weights.dtype)
+  end
+  local fold =
+    { values = work:packed(weights:broadcast(bins.elements.shape)), width = 1, combine = "sum", total = total }
+  return counting.combine(work, bins, fold):reshape(-1):astype(total or types.widened(weights.dtype))
+end
+
+---@param given integer|number[]|cuda.Buffer
+---@param options? cuda.HistogramOptions
+---@return cuda.Buffer counts
+---@return cuda.Buffer edges
+function Buffer:histogram(given, options)
+  options = check.options(options, HISTOGRAM_OPTIONS)
+  local work <close> = Workspace.of(self)
+  order.check("histogram", self.dtype)
+  local is_even = type(check.type(given, "the bins", "number", "table", "buffer")) == "number"
+  local edges = is_even and even_edges(work, self, check.at_least(given, "the number of bins", 1), options)
+    or given_edges(work, given --[[@as table]], options)
+  local bins = counting.of_edges(work:packed(self), edges, is_even)
+  return options.weights == nil and counting.count(work, bins) or weigh(work, bins, options.weights), edges
+end
+
+---@param x cuda.Buffer
+---@param origin integer
+---@return integer
+local function count_to_greatest(x, origin)
+  core.check_not_recording("make a result whose shape depends on the data (give the count)")
+  local greatest = x.size > 0 and x:max() or origin - 1
+  if greatest + 0.0 - origin >= 2 ^ 53 or x.dtype == "u64" and x.size > 0 and greatest < 0 then
+    check.fail("counts up to %s are too large: the size limit is 2^56 bytes", text.scalar(greatest, x.dtype))
+  end
+  return greatest < origin and 0 or greatest - origin + 1
+end
+
+---@param ... any count?, opts?
+---@return cuda.Buffer
+function Buffer:bincount(...)
+  local options, count = check.optional(1, COUNT_OPTIONS, ...)
+  local origin = options.origin == nil and 0 or check.integer(options.origin, "origin")
+  local work <close> = Workspace.of(self)
+  if not dtype.is_whole(self.dtype) or dtype.lanes(self.dtype) > 1 then
+    check.fail("bincount takes integers, not %s; see :histogram and :split_lanes", self.dtype)
+  elseif origin < -FARTHEST_ORIGIN or origin > FARTHEST_ORIGIN then
+    check.expected(origin, "origin", "within 2^62 of 0")
+  end
+  local x = self.dtype == "bool" and self:view("u8") or self
+  count = count == nil and count_to_greatest(x, origin) or check.at_least(count, "the count", 0)
+  local place = ("the counts from %d"):format(origin)
+  local positions =
+    Positions.new(work, x, { extent = count, origin = origin, outside = options.outside, place = place })
+  local bins = counting.of_positions(positions)
+  local counts = options.weights == nil and counting.count(work, bins) or weigh(work, bins, options.weights, "f64")
+  positions:check()
+  return counts
+end

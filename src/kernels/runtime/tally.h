@@ -1,0 +1,207 @@
+// Counts elements into bins, or combines values by the bins of their rows. Where the bins fit, a block works
+// in shared memory, with a copy for each of some lanes, and adds its results to the totals at its end. A
+// thread holds back a run of one bin, so that sorted or constant data does not queue at one address.
+#pragma once
+
+#include "combine.h"
+#include "positions.h"
+
+namespace lua_cuda {
+// A binner gives an element's bin from 0, or -1. The rule's extent is the number of bins.
+template <class Format>
+struct ByPosition {
+  typedef Element<Format> Item;
+  Rule rule;
+  void *first_bad;
+
+  DEVICE ByPosition(const Rule &rule, const void *, void *first_bad) : rule(rule), first_bad(first_bad) {}
+  DEVICE int64_t bin(Item item, int64_t index) const { return rule.place(item.value(), index, first_bad); }
+};
+
+// The edges decide. Where they are even, arithmetic gives the same, unless a value is within rounding of one.
+template <class Format, class Edge, bool Even>
+struct ByEdges {
+  typedef Element<Format> Item;
+  const Edge *edges;
+  int bins;
+  Edge low, high, scale, margin;
+
+  DEVICE ByEdges(const Rule &rule, const void *edges, void *)
+      : edges((const Edge *)edges), bins(int(rule.extent)) {
+    low = this->edges[0], high = this->edges[bins], scale = bins / (high - low);
+    margin = 4 * Edge(sizeof(Edge) == 4 ? FLT_EPSILON : DBL_EPSILON) *
+             (fmax(fabs(low), fabs(high)) * scale + bins);
+  }
+
+  DEVICE int bin(Item item, int64_t) const {
+    Edge x = Edge(item.value());
+    if (!(x >= low && x <= high)) return -1;
+    if (!Even) return search(edges, x, 0, bins);
+    Edge place = (x - low) * scale;
+    int guess = int(place);
+    if (fabs(place - Edge(guess) - Edge(0.5)) < Edge(0.5) - margin && guess < bins) return guess;
+    if (!(margin < Edge(0.5) && scale > 0)) return search(edges, x, 0, bins);
+    return search(edges, x, max(guess - 1, 0), min(guess + 2, bins));
+  }
+
+  // The last bin from `first` up to `end` that starts at x or before it.
+  static __device__ __noinline__ int search(const Edge *edges, Edge x, int first, int end) {
+    while (end - first > 1) {
+      int middle = (first + end) / 2;
+      if (edges[middle] <= x)
+        first = middle;
+      else
+        end = middle;
+    }
+    return first;
+  }
+};
+
+// As NumPy spaces them. `extremes`, if there are any, are the least and greatest finite elements.
+template <class Edge>
+__global__ void even_edges(void *edges, int64_t bins, const void *extremes, double given_low,
+                           double given_high) {
+  double low = given_low == given_low ? given_low : ((const double *)extremes)[0];
+  double high = given_high == given_high ? given_high : ((const double *)extremes)[1];
+  if (low > high && given_low == given_low) high = low;
+  if (low > high && given_high == given_high) low = high;
+  if (low > high) low = 0, high = 1;
+  if (low == high) low -= 0.5, high += 0.5;
+  double step = (high - low) / bins;
+  for_each_index(bins + 1, [=](int64_t k) {
+    double edge = step < HUGE_VAL ? k * step + low : between(low, high, double(k) / bins);
+    ((Edge *)edges)[k] = Edge(k == bins ? high : edge);
+  });
+}
+
+// A block's totals, with the copies of a bin side by side.
+template <class T>
+struct Tally {
+  T *shared;
+  int bins, copy_bits;
+
+  DEVICE T *own(int bin) const {
+    return shared + ((bin << copy_bits) + (thread_rank() & ((1 << copy_bits) - 1)));
+  }
+
+  DEVICE void start(T identity) const {
+    for (int at = thread_rank(); at < bins << copy_bits; at += block_threads()) shared[at] = identity;
+    __syncthreads();
+  }
+
+  template <class Combine, class Give>
+  DEVICE void finish(Combine combine, Give give) const {
+    __syncthreads();
+    for (int bin = thread_rank(); bin < bins; bin += block_threads()) {
+      T total = *own(bin);
+      for (int copy = 1; copy < 1 << copy_bits; copy++) // each thread from its own, for the banks
+        total =
+            combine(total, shared[(bin << copy_bits) + ((thread_rank() + copy) & ((1 << copy_bits) - 1))]);
+      give(bin, total);
+    }
+  }
+};
+
+template <class Binner, bool InShared>
+__global__ void __launch_bounds__(512)
+    count_bins(void *counts, const void *elements, const void *edges, void *first_bad, const Rule rule,
+               int64_t size, int64_t chunk, int copy_bits) {
+  typedef typename Binner::Item Item;
+  const Binner binner(rule, edges, first_bad);
+  for_each_block((size + chunk - 1) / chunk, [=](int64_t block) {
+    const int64_t first = block * chunk, end = lesser(first + chunk, size);
+    if constexpr (InShared) {
+      const Tally<uint32_t> tally = {dynamic_shared<uint32_t>(), int(rule.extent), copy_bits};
+      tally.start(0);
+      for_each_element((const Item *)elements, first, end, [=](Item item, int64_t index) {
+        auto bin = binner.bin(item, index);
+        if (bin >= 0) atomicAdd(tally.own(int(bin)), 1U);
+      });
+      tally.finish(Sum(), [=](int bin, uint32_t count) {
+        if (count) atomicAdd((uint64_t *)counts + bin, uint64_t(count));
+      });
+    } else {
+      int64_t held_bin = -1;
+      uint64_t held = 0;
+      for_each_element((const Item *)elements, first, end, [&](Item item, int64_t index) {
+        int64_t bin = binner.bin(item, index);
+        if (bin != held_bin && held_bin >= 0) atomicAdd((uint64_t *)counts + held_bin, held);
+        held = bin == held_bin ? held + 1 : 1, held_bin = bin;
+      });
+      if (held_bin >= 0) atomicAdd((uint64_t *)counts + held_bin, held);
+    }
+  });
+}
+
+enum Term { TERM_VALUE, TERM_ONE, TERM_POSITION, TERM_SQUARED_DISTANCE };
+
+// Values are rows of `width`, and so are the totals. A block takes a chunk of rows; its threads cover a few
+// of them at a time, so that each keeps to one column.
+template <class Binner, class Format, Term Kind, class Total, class Combine, bool InShared>
+__global__ void __launch_bounds__(512)
+    combine_bins(void *totals, const void *elements, const void *edges, void *first_bad, const Rule rule,
+                 const void *values, const void *centres, int64_t rows, int64_t width, int64_t chunk,
+                 int copy_bits, bool skips_nan) {
+  typedef decltype(Total::read(0)) T;
+  typedef typename Binner::Item Item;
+  constexpr int IN_FLIGHT = 4;
+  const Binner binner(rule, edges, first_bad);
+  const Tally<T> tally = {dynamic_shared<T>(), InShared ? int(rule.extent * width) : 0, copy_bits};
+  const T identity = Combine::template identity<T>();
+  auto give = [=](int64_t cell, T total) {
+    combine_at(InShared ? tally.own(int(cell)) : (T *)totals + cell, total, Total(), Combine());
+  };
+  auto term = [=](Element<Format> value, int64_t row, int64_t cell) {
+    if constexpr (Kind == TERM_SQUARED_DISTANCE)
+      return squared_size(value.value() - ((const double *)centres)[cell]);
+    if constexpr (Kind != TERM_SQUARED_DISTANCE)
+      return Kind == TERM_VALUE ? T(value.value()) : Kind == TERM_ONE ? T(1) : T(row + 1);
+  };
+  auto read = [=](int64_t at) {
+    return Kind == TERM_POSITION ? Element<Format>{} : ((const Element<Format> *)values)[at];
+  };
+#ifdef LUA_CUDA_LOOPS
+  for (int64_t row = 0; row < rows; row++) {
+    int64_t bin = binner.bin(((const Item *)elements)[row], row);
+    for (int64_t column = 0; column < width && bin >= 0; column++) {
+      auto value = read(row * width + column);
+      if (!skips_nan || value.value() == value.value())
+        give(bin * width + column, term(value, row, bin * width + column));
+    }
+  }
+#else
+  if (InShared) tally.start(identity);
+  const int across = int(lesser(width, int64_t(blockDim.x))), step = blockDim.x / across;
+  const int64_t first = blockIdx.x * chunk + threadIdx.x / across,
+                end = lesser((blockIdx.x + 1) * chunk, rows);
+  for (int64_t column = threadIdx.x % across; column < width && threadIdx.x < step * across;
+       column += across) {
+    int64_t held_cell = -1;
+    T held = identity;
+    for (int64_t row = first; row < end; row += IN_FLIGHT * step) {
+      Item items[IN_FLIGHT];
+      Element<Format> read_values[IN_FLIGHT];
+#pragma unroll
+      for (int u = 0; u < IN_FLIGHT; u++) {
+        int64_t at = lesser(row + u * step, end - 1);
+        items[u] = ((const Item *)elements)[at], read_values[u] = read(at * width + column);
+      }
+#pragma unroll
+      for (int u = 0; u < IN_FLIGHT; u++) {
+        int64_t bin = row + u * step < end ? binner.bin(items[u], row + u * step) : -1,
+                cell = bin * width + column;
+        if (bin < 0 || (skips_nan && read_values[u].value() != read_values[u].value())) continue;
+        T next = term(read_values[u], row + u * step, cell);
+        if (cell != held_cell && held_cell >= 0) give(held_cell, held);
+        held = cell == held_cell ? Combine()(held, next) : next, held_cell = cell;
+      }
+    }
+    if (held_cell >= 0) give(held_cell, held);
+  }
+  if (InShared)
+    tally.finish(Combine(), [=](int cell, T total) {
+      if (total != identity) combine_at((T *)totals + cell, total, Total(), Combine());
+    });
+#endif
+}
+} // namespace lua_cuda
