@@ -38,6 +38,53 @@ support.each_device("random numbers", function(kind)
     assert.same({ 3, 0 }, cuda.rand({ 3, 0 }).shape)
   end)
 
+  it("repeat after cuda.seed, on every device, yet differ from draw to draw", function()
+    local code = [[cuda.seed(7)
+      io.write(cuda.rand(1)[1], " ", cuda.rand(1)[1], " ", cuda.randint(1, 1, 1e9)[1], " ", cuda.randperm(1e4)[1])]]
+    local printed = support.run("cpu", code)
+    local first, second = printed:match("^(0%S+) (0%S+) %d+ %d+$")
+    assert.not_equal(first, second)
+    support.prints(printed, support.run(kind, code))
+    assert.not_equal(printed, (support.run(kind, (code:gsub("7", "8")))))
+  end)
+
+  it("that are integers reach both ends, and favour none", function()
+    local counts = cuda.randint(60000, -1, 4, "i8", { seed = 1 }):bincount({ origin = -1 })
+    assert.is_true(#counts == 6 and (counts - 10000):abs():max() < 400)
+    for dtype, third in pairs({ u32 = 1 << 30, u64 = 1 << 62 }) do -- a plain product would favour multiples of 3
+      local drawn = cuda.randint(60000, 0, 3 * third - 1, dtype, { seed = 1 })
+      assert.near(1 / 3, (drawn % 3):eq(0):mean(), 0.01)
+      assert.near(1 / 3, drawn:lt(third):mean(), 0.01)
+    end
+    fails("above high", cuda.randint, 1, 2, 1)
+    fails("which u8 cannot hold", cuda.randint, 1, 0, 256, "u8")
+  end)
+
+  it("come to kernels from <philox.h>, with the same bits on every device", function()
+    local draw = cuda.kernel([[
+      #include <philox.h>
+      __global__ void draw(unsigned *words, float *uniform, float *normal, unsigned long long seed) {
+        int i = blockIdx.x * blockDim.x + threadIdx.x;
+        Philox r(seed, i);
+        words[i] = r.next(), uniform[i] = r.uniform(), normal[i] = r.normal();
+      }]])
+    local function drawn(device)
+      local place = { device = device }
+      local words, uniform, normal =
+        cuda.zeros(1 << 16, "u32", place), cuda.zeros(1 << 16, place), cuda.zeros(1 << 16, place)
+      draw({ grid = 256, block = 256 }, words, uniform, normal, 0)
+      return words, uniform, normal
+    end
+    local words, uniform, normal = drawn(kind)
+    assert.same({ 0x6627e8d5, 0xe169c5 / 2 ^ 24 }, { words[1], uniform[1] })
+    local radius = math.sqrt(-2 * math.log(1 - 0xbc57ac / 2 ^ 24))
+    assert.near(radius * math.cos(2 * math.pi * 0x9b00db / 2 ^ 24), normal[1], 1e-6)
+    assert.near(0, normal:mean(), 0.015)
+    assert.near(1, normal:var(), 0.02)
+    assert.near(3, (normal ^ 4):mean(), 0.15)
+    assert.equal(select(3, drawn("cpu:1")):bytes(), normal:bytes())
+  end)
+
   it("are, for a seed, those of the first release", function()
     local released = {
       rand = { f16 = "063a7d96", bf16 = "00536779", f32 = "73bbe26f", f64 = "f32b83d9", f32x3 = "88a23d3d" },

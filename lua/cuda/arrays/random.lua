@@ -7,10 +7,54 @@ local internal = require("cuda.kernels.internal")
 local system = require("cuda.support.system")
 local temporary = require("cuda.memory.temporary")
 
-local OPTIONS = check.names("seed dtype device memory pitched")
+local OPTIONS, PERMUTATION_OPTIONS = check.names("seed dtype device memory pitched"), check.names("seed device memory")
 
 -- Normal numbers take enough arithmetic for a thread to gain from interleaving several counters.
 local TURNS = { rand = 1, randn = 4 }
+
+local fixed_state ---@type integer? what cuda.seed has set, moved on by each draw since
+
+---@param seed integer
+function api.seed(seed)
+  fixed_state = check.integer(seed, "the seed")
+end
+
+---The seed of a draw that names none. After cuda.seed, they are Steele, Lea and Flood's SplitMix64.
+---@return integer
+local function fresh_seed()
+  if not fixed_state then
+    return tonumber(system.unique_name():sub(-16), 16)
+  end
+  fixed_state = fixed_state + 0x9e3779b97f4a7c15
+  local mixed = (fixed_state ~ fixed_state >> 30) * 0xbf58476d1ce4e5b9
+  mixed = (mixed ~ mixed >> 27) * 0x94d049bb133111eb
+  return mixed ~ mixed >> 31
+end
+
+---Launches a kernel whose last arguments are the seed and a graph's count of its launches.
+---@param kernel cuda.InternalKernel
+---@param threads integer
+---@param seed? integer
+---@param target cuda.Buffer
+---@param ... any the arguments between
+local function launch(kernel, threads, seed, target, ...)
+  local launch_count <close> = not seed and core.launch_count() or nil -- only while a graph is recording
+  local arguments = { ... }
+  table.insert(arguments, seed or fresh_seed())
+  table.insert(
+    arguments,
+    launch_count and launch_count.device == target.device and launch_count:readonly() or core.null
+  )
+  internal.launch(kernel, target.device, threads, target:unchecked(), table.unpack(arguments))
+end
+
+---@param options table loses its `seed`
+---@return integer?
+local function take_seed(options)
+  local seed = options.seed
+  options.seed = nil
+  return seed ~= nil and check.integer(seed, "the seed") or nil
+end
 
 ---@param name "rand"|"randn"
 ---@param scalar cuda.Scalar
@@ -29,7 +73,7 @@ end
 ---@param target cuda.Buffer new, so that its rows are aligned and evenly spaced
 ---@param seed? integer
 local function draw(name, target, seed)
-  local scalar, lanes, device = dtype.scalar(target.dtype), dtype.lanes(target.dtype), target.device
+  local scalar, lanes = dtype.scalar(target.dtype), dtype.lanes(target.dtype)
   local count = target.size * lanes
   local row_length, pitch = count, 0
   if not target.contiguous then
@@ -37,27 +81,80 @@ local function draw(name, target, seed)
   end
   local per_thread = TURNS[name] * (scalar.bits == 64 and 2 or 4)
   local threads = (count + per_thread - 1) // per_thread
-  local launch_count <close> = not seed and core.launch_count() or nil -- only while a graph is recording
-  local launches = launch_count and launch_count.device == device and launch_count:readonly() or core.null
-  local kernel = kernel_for(name, scalar, seed ~= nil)
-  seed = seed or tonumber(system.unique_name():sub(-16), 16)
-  internal.launch(kernel, device, threads, target:unchecked(), count, row_length, pitch, threads, seed, launches)
+  local kernel = kernel_for(name, scalar, (seed or fixed_state) ~= nil)
+  launch(kernel, threads, seed, target, count, row_length, pitch, threads)
 end
 
 for name in pairs(TURNS) do
   api[name] = function(shape, given, options)
     options = check.dtype_and_options(given, options, OPTIONS)
-    local seed = options.seed ~= nil and check.integer(options.seed, "the seed") or nil
+    local seed = take_seed(options)
     if dtype.is_complex(options.dtype or "f32") then
       check.fail("random numbers are real, not %s; join two buffers of them with cuda.complex", options.dtype)
     elseif not dtype.is_float(options.dtype or "f32") then
-      check.fail("random numbers are floats, not %s; scale them, and convert with :astype", options.dtype)
+      check.fail("random numbers are floats, not %s; for integers there is cuda.randint", options.dtype)
     end
-    options.seed = nil
     return temporary.write(core.empty(shape, options), function(target)
       if target.size > 0 then
         draw(name, target, seed)
       end
     end)
   end
+end
+
+---@param value any
+---@param what string
+---@param name string a dtype
+---@return integer
+local function check_end(value, what, name)
+  local limits, whole = api.dtype(name), check.integer(value, what)
+  if limits.size // dtype.lanes(name) < 8 and (whole < limits.min or whole > limits.max) then
+    check.fail("%s is %d, which %s cannot hold", what, whole, name)
+  end
+  return whole
+end
+
+---@param shape cuda.Shape
+---@param low integer
+---@param high integer
+---@param given? string|table
+---@param options? cuda.RandomOptions
+---@return cuda.Buffer
+function api.randint(shape, low, high, given, options)
+  options = check.dtype_and_options(given, options, OPTIONS)
+  local seed, name = take_seed(options), options.dtype or "i32"
+  if not dtype.is_integer(name) then
+    check.fail("randint gives integers, not %s", name)
+  end
+  low, high, options.dtype = check_end(low, "low", name), check_end(high, "high", name), name
+  local is_unsigned = dtype.scalar(name).kind == "unsigned" -- Lua holds a u64's top bit as a sign
+  if is_unsigned and math.ult(high, low) or not is_unsigned and high < low then
+    check.fail("low is %d, which is above high, %d", low, high)
+  end
+  local is_narrow, bytes = math.ult(high - low, 1 << 32), dtype.scalar(name).bits // 8
+  local instance = ("draw_integers<%d, %s>"):format(bytes, is_narrow and "uint32_t" or "uint64_t")
+  return temporary.write(core.empty(shape, options), function(target)
+    local packed <close> = not target.contiguous and core.empty(target.shape, name, { device = target.device }) or nil
+    local count, per_thread = target.size * dtype.lanes(name), is_narrow and 4 or 2
+    local kernel = { header = "random.h", instance = instance, label = "randint" }
+    launch(kernel, (count + per_thread - 1) // per_thread, seed, packed or target, count, low, high - low + 1)
+    if packed then
+      target:copy(packed)
+    end
+  end)
+end
+
+---The order of random keys, which at 64 bits are too seldom equal for that to matter.
+---@param count integer
+---@param options? cuda.PermutationOptions
+---@return cuda.Buffer
+function api.randperm(count, options)
+  options = check.options(options, PERMUTATION_OPTIONS)
+  count = check.at_least(count, "the count", 0)
+  local keys <close> = api.randint(count, 0, -1, "u64", { seed = options.seed, device = options.device })
+  if options.memory == nil then
+    return keys:argsort()
+  end
+  local order <close> = keys:argsort()
+  return order:clone({ memory = options.memory })
 end

@@ -3,19 +3,9 @@
 #pragma once
 
 #include "algorithm.h"
+#include "philox.h"
 
 namespace lua_cuda {
-// Philox4x32-10, from Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3".
-DEVICE uint4 philox(uint4 c, uint32_t key0, uint32_t key1) {
-#pragma unroll
-  for (int round = 0; round < 10; round++, key0 += 0x9e3779b9, key1 += 0xbb67ae85) {
-    uint64_t first = uint64_t(c.x) * 0xd2511f53, second = uint64_t(c.z) * 0xcd9e8d57;
-    c = {uint32_t(second >> 32) ^ c.y ^ key0, uint32_t(second), uint32_t(first >> 32) ^ c.w ^ key1,
-         uint32_t(first)};
-  }
-  return c;
-}
-
 template <class T>
 struct Draws {
   static constexpr int count = 16 / sizeof(T);
@@ -89,6 +79,37 @@ __global__ void draw(void *rows, int64_t count, int64_t row_length, int64_t pitc
         if (first + k < count) store<size>((char *)rows + row * pitch + column * size, packet.elements[k]);
       }
     }
+  });
+}
+
+// Integers from `low` to `low + range - 1`, where a range of 0 is all of a Word. By Lemire's method: the high
+// half of a word times the range, and a new word, from the counter's next attempt, where that would be
+// biased.
+template <int Bytes, class Word>
+__global__ void draw_integers(void *results, int64_t count, int64_t low, int64_t given_range, int64_t seed,
+                              const void *launches) {
+  constexpr int N = 16 / sizeof(Word);
+  const uint64_t key = uint64_t(seed) + (launches ? *(const uint64_t *)launches : 0);
+  const Word range = Word(given_range);
+  for_each_index((count + N - 1) / N, [=](int64_t counter) {
+    auto words_of = [=](uint32_t attempt) {
+      uint4 words = philox({uint32_t(counter), uint32_t(counter >> 32), attempt, 0}, uint32_t(key),
+                           uint32_t(key >> 32));
+      return same_bits<Draws<Word>>(words);
+    };
+    const Draws<Word> first = words_of(0);
+    Neighbours<Bits<Bytes>, N> out;
+#pragma unroll
+    for (int k = 0; k < N; k++) {
+      Word word = first.values[k];
+      for (uint32_t attempt = 1; Word(word * range) < range && Word(word * range) < Word(0 - range) % range;
+           attempt++)
+        word = words_of(attempt).values[k];
+      Word high =
+          sizeof(Word) == 8 ? Word(__umul64hi(word, range)) : __umulhi(uint32_t(word), uint32_t(range));
+      out.items[k] = Bits<Bytes>(uint64_t(low) + (range ? high : word));
+    }
+    out.store((Bits<Bytes> *)results + counter * N, count - counter * N);
   });
 }
 } // namespace lua_cuda

@@ -1,0 +1,35 @@
+local cuda = require("cuda")
+local support = require("spec.support")
+
+local counting, fails, holds = support.counting, support.fails, support.holds
+
+support.each_device("the shape helpers", function()
+  it("give views that write through", function()
+    local x = cuda.zeros({ 3, 3 }, "i32")
+    x:diagonal():fill(1)
+    x:move_axis(1, 2):split({ 2, 1 })[2]:unsqueeze(1):squeeze()[1] = 7
+    x:flatten():fill(9)
+    holds({ { 1, 0, 7 }, { 0, 1, 0 }, { 0, 0, 1 } }, x)
+  end)
+
+  it("refuse writes to elements that a view repeats", function()
+    local x = counting(3)
+    fails("read-only", x.fill, x:windows(2), 0)
+    fails("read-only", x.fill, cuda.meshgrid(x, x), 0)
+    holds({ 1, 2, 3 }, x)
+  end)
+
+  it("say what is wrong", function()
+    local x = counting({ 2, 3 })
+    fails("its extent is not 1", x.squeeze, x, 1)
+    fails("a window of 4 does not fit", x.windows, x, 4)
+    fails("does not split into 2 equal parts", x.split, x, 2, 2)
+    fails("do not add up to 2", x.split, x, { 1, 2 })
+    fails("last two axes", x.tril, x[1])
+    fails('"reflect" means two things', x.pad, x, 1, { edge = "reflect" })
+    fails("write {{before, after}}", x.pad, x[1], { 1, 2 })
+    fails("must be 0 or more", x.repeat_each, x, { 1, -1 }, 1)
+    fails("limit", x.tile, x, { 1, 1 << 56 })
+    fails("broadcast", cuda.broadcast, x, counting(2))
+  end)
+end)
