@@ -88,9 +88,12 @@ function Program:choose_work()
     stream:with(real)
   end
   function work.modelled()
-    local results = {}
+    local sources, results = {}, {}
+    for k, position in ipairs(src.positions) do
+      sources[k] = src.slot.values[position]
+    end
     for k, position in ipairs(dst.positions) do
-      results[k] = convert(new_value(dst.slot.values[position], src.slot.values[src.positions[k]], k), dtype)
+      results[k] = convert(new_value(dst.slot.values[position], sources[k], k, sources), dtype)
     end
     for k, position in ipairs(dst.positions) do
       dst.slot.values[position] = results[k]

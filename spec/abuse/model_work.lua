@@ -1,6 +1,6 @@
 -- The kinds of work in the model test. Each takes two parts of one shape, and gives what lua-cuda is to do and the
--- function from an element's old value, its source's and its position to its new value; or nothing, if it does not
--- apply to these parts.
+-- function from an element's old value, its source's, its position and all the sources to its new value; or nothing,
+-- if it does not apply to these parts.
 local cuda = require("cuda")
 
 local random = math.random
@@ -100,6 +100,69 @@ function work.operator(dst, src)
   end
 end
 
+function work.reduce(dst, src)
+  if are_plain(dst, src) then
+    return function()
+      dst.view:copy(flattened(src):max({ keepdims = true }))
+    end, function(_, _, _, sources)
+      return math.max(table.unpack(sources))
+    end
+  end
+end
+
+function work.sort(dst, src)
+  if are_plain(dst, src) then
+    local columns = dst.view.shape[2]
+    return function()
+      dst.view:copy(src.view:sort())
+    end, function(_, _, k, sources)
+      local before = k - 1 - (k - 1) % columns
+      local row = { table.unpack(sources, before + 1, before + columns) }
+      table.sort(row)
+      return row[k - before]
+    end
+  end
+end
+
+-- Positions of rows, with repeats, and the number of columns.
+local function random_rows(part)
+  local rows, count, columns = {}, table.unpack(part.view.shape)
+  for i = 1, count do
+    rows[i] = random(count)
+  end
+  return rows, columns
+end
+
+-- A check would wait for the device, which hides faults of order.
+local UNCHECKED = { outside = "clamp" }
+
+function work.take(dst, src)
+  if are_plain(dst, src) then
+    local rows, columns = random_rows(dst)
+    return function()
+      dst.view:copy(src.view:take(rows, 1, UNCHECKED))
+    end, function(_, _, k, sources)
+      return sources[(rows[(k - 1) // columns + 1] - 1) * columns + (k - 1) % columns + 1]
+    end
+  end
+end
+
+function work.put(dst, src)
+  if are_plain(dst, src) then
+    local rows, columns = random_rows(dst)
+    return function()
+      dst.view:put(rows, src.view, 1, UNCHECKED)
+    end, function(value, _, k, sources)
+      for i, row in ipairs(rows) do
+        if row == (k - 1) // columns + 1 then
+          value = sources[(i - 1) * columns + (k - 1) % columns + 1]
+        end
+      end
+      return value
+    end
+  end
+end
+
 function work.texture(dst, src)
   if cuda.type(src.view) == "array" and src.view.device == dst.view.device then
     local points = {}
@@ -138,6 +201,10 @@ return {
   work.kernel,
   work.kernel,
   work.operator,
+  work.reduce,
+  work.sort,
+  work.take,
+  work.put,
   work.texture,
   work.surface,
 }

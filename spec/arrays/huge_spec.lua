@@ -1,0 +1,74 @@
+-- Each algorithm past 2^32 elements, where an index of 32 bits would wrap.
+local cuda = require("cuda")
+local support = require("spec.support")
+
+local holds = support.holds
+
+local COUNT, NEEDED_BYTES = (1 << 32) + 5, 48 << 30
+
+describe("past 2^32 elements #gpu #huge", function()
+  local has_room = support.has_gpu and cuda.device("gpu"):memory_info().total > NEEDED_BYTES
+  local it = has_room and not os.getenv("SLOW_DEVICE") and it or pending
+  local x -- ones, but for a 3 at the start, and 7 and 0 near the end
+
+  before_each(function()
+    if has_room then
+      cuda.set_device("gpu")
+      x = x or cuda.full(COUNT, 1, "u8"):set(2, 3):set(COUNT - 2, 7):set(COUNT - 1, 0)
+    end
+  end)
+
+  after_each(function()
+    collectgarbage()
+  end)
+
+  lazy_teardown(function()
+    if x then
+      x:free()
+      cuda.device("gpu"):trim()
+    end
+  end)
+
+  it("masks and positions reach the end", function()
+    holds({ 2, COUNT - 2, COUNT - 1 }, x:ne(1):nonzero())
+    holds({ 3, 7 }, x[x:gt(1)])
+    holds({ 7, 0 }, x:take({ COUNT - 2, -2 }))
+    local kept <close> = x[x:gt(0)]
+    assert.same({ COUNT - 1, 7 }, { #kept, kept[-2] })
+    kept:put({ COUNT - 1, 1 }, { 9, 8 })
+    assert.same({ 8, 9 }, { kept[1], kept[-1] })
+    local swapped <close> = cuda.from({ 1, 0, 0, 0, 0, 0, 0, 9 }, "u8"):take(x, { origin = 0 })
+    holds({ 9, 1, 0 }, swapped:slice({ -3, -1 }))
+  end)
+
+  it("so do running totals", function()
+    local totals <close> = x:cumsum()
+    assert.same({ (1 << 32) + 2, COUNT + 7 }, { totals[1 << 32], totals[-1] })
+  end)
+
+  it("and sorts", function()
+    local sorted <close> = x:sort()
+    assert.same({ 0, 1, 1, 3, 7 }, { sorted[1], sorted[2], sorted[-3], sorted[-2], sorted[-1] })
+    holds({ 2, COUNT - 1, COUNT }, sorted:searchsorted({ 1, 2, 7 }))
+    local order <close> = x:argsort()
+    holds({ COUNT - 1, 1, 3 }, order:slice({ 1, 3 }))
+    holds({ COUNT, 2, COUNT - 2 }, order:slice({ -3, -1 }))
+  end)
+
+  it("and selections", function()
+    holds({ COUNT - 2, 2, 1 }, select(2, x:topk(3)))
+    holds({ 0, 1, 7 }, x:quantile({ 0, 0.5, 1 }))
+    assert.near(41 / COUNT, x:var(), 1e-14)
+  end)
+
+  it("and counts", function()
+    holds({ 1, COUNT - 3, 0, 1, 0, 0, 0, 1 }, x:bincount())
+    holds({ COUNT - 1, 1 }, (x:histogram(2)))
+    local values, counts = x:unique({ counts = true })
+    holds({ 0, 1, 3, 7 }, values)
+    holds({ 1, COUNT - 3, 1, 1 }, counts)
+    local groups <close> = cuda.group(x)
+    holds({ COUNT - 1, 1, 2, COUNT - 2 }, groups.first)
+    holds({ 0, COUNT - 3, 3, 7 }, groups:sum(x))
+  end)
+end)
