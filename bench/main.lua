@@ -21,8 +21,19 @@ local report = require("bench.report")
 ---@field c? number
 ---@field peers? table the job for bench/peers.py
 
-local GROUP_FILES =
-  { "layouts", "sweep", "transfers", "calls", "kernels", "operations", "arithmetic", "files", "tables", "footprint" }
+local GROUP_FILES = {
+  "layouts",
+  "sweep",
+  "transfers",
+  "calls",
+  "kernels",
+  "operations",
+  "algorithms",
+  "arithmetic",
+  "files",
+  "tables",
+  "footprint",
+}
 local FOLDER = os.getenv("BUILD") .. "/bench"
 
 ---@param row bench.Row

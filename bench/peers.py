@@ -15,7 +15,7 @@ import time
 import timeit
 
 SAMPLES, BATCH, CALLS, COUNT = 7, 4, 500, 1 << 28
-DURATION_CALLS, SAMPLE_MS = 20, 50
+DURATION_CALLS, SAMPLE_MS, FAR_BEHIND_MS = 20, 50, 50
 PIECE = 1 << 23  # floats in a pinned buffer
 DTYPES = {"u8": "uint8", "i16": "int16", "i32": "int32", "i64": "int64",
           "f16": "float16", "f32": "float32", "f64": "float64"}
@@ -39,7 +39,28 @@ class Evaluator:
     def release(self):
         pass
 
+    def described(self, operand):
+        """As bench/data.lua makes it."""
+        values = self.uniform(math.prod(operand["shape"]))
+        if operand["data"] == "constant":
+            values = values * 0 + 0.625
+        elif operand["data"] == "skewed":
+            values = values**16
+        elif operand["data"] == "sorted":
+            values = values[values.argsort()]
+        if "below" in operand:
+            values = self.convert(values * operand["below"], "i64")
+        if operand.get("scattered"):
+            values = values * 2654435761 & (2**31 - 1)
+        return self.convert(values, operand["dtype"]).reshape(operand["shape"])
+
+    def convert(self, values, dtype):
+        return values.astype(DTYPES[dtype])
+
     def operand(self, described):
+        if "data" in described:
+            return self.described(described)
+
         def one():
             values = self.random(math.prod(described["shape"]), described["dtype"]).reshape(described["shape"])
             return values / 255 if described.get("unit") else values
@@ -54,6 +75,8 @@ class Evaluator:
 
     def evaluate(self, job):
         """Milliseconds for the job's code of x and y, in the fastest of the peer's ways."""
+        if job.get(self.name) is False:
+            return None
         operands = [self.operand(described) for described in job.get("operands", [])]
         code = "lambda %s: %s" % (", ".join("xy"[:len(operands)]), job.get(self.name, job["code"]))
 
@@ -66,7 +89,10 @@ class Evaluator:
 
         def duration(f):
             sample(f, 1)
-            calls = max(1, min(DURATION_CALLS, int(SAMPLE_MS / sample(f, 1))))
+            once = sample(f, 1)
+            if once > FAR_BEHIND_MS and not job.get("on_cpu"):
+                return once
+            calls = max(1, min(DURATION_CALLS, int(SAMPLE_MS / once)))
             return median(lambda: sample(f, calls), 5)
 
         return min(map(duration, self.ways(eval(code, {"xp": self.xp, "peer": self}), job)))
@@ -84,11 +110,21 @@ class JAX(Evaluator):
     def random(self, count, dtype):
         return (self.jax.random.uniform(self.key, (count,), "float32") * 255).astype(DTYPES[dtype])
 
+    def uniform(self, count):
+        self.key = self.jax.random.split(self.key)[0]
+        return self.jax.random.uniform(self.key, (count,), "float64")
+
+    def described(self, operand):
+        """From CuPy where it is installed, since JAX would compile each step for each shape."""
+        if not importlib.util.find_spec("cupy"):
+            return super().described(operand)
+        return self.xp.from_dlpack(CuPy().described(operand))
+
     def ways(self, f, job):
         return [self.jax.jit(f)]
 
     def finish(self, result):
-        result.block_until_ready()
+        self.jax.block_until_ready(result)
 
     def evaluate(self, job):
         if "operands" not in job:  # jit would fold a key that is not an argument
@@ -151,6 +187,9 @@ class NumPy(Peer):
 
     def random(self, count, dtype):
         return (self.xp.random.default_rng(1).random(count, dtype="float32") * 255).astype(DTYPES[dtype])
+
+    def uniform(self, count):
+        return self.xp.random.random(count)
 
     def strided(self, base, job, strides):
         return self.xp.ndarray(job["shape"], base.dtype, base, job["offset"] * base.itemsize, strides)
@@ -322,6 +361,12 @@ class PyTorch(Peer):
 
     def random(self, count, dtype):
         return (self.xp.rand(count, device="cuda") * 255).to(getattr(self.xp, DTYPES[dtype]))
+
+    def uniform(self, count):
+        return self.xp.rand(count, dtype=self.xp.float64, device="cuda")
+
+    def convert(self, values, dtype):
+        return values.to(getattr(self.xp, DTYPES[dtype]))
 
     def layout(self, job):
         base = self.random(job["count"], job["dtype"])

@@ -96,7 +96,7 @@ run-threads: all $(BUILD)/spec/native/host.so
 bench: all bench-modules ## measure against the driver, CuPy, PyTorch, JAX and NumPy; ONLY=group,row narrows it
 	@$(ENVIRONMENT) BUILD=$(BUILD) $(LUA) bench/main.lua "$(ONLY)"
 
-bench-modules: $(BUILD)/bench/reference.so $(if $(CUDA_INCLUDE),$(BUILD)/bench/driver.so)
+bench-modules: $(BUILD)/bench/reference.so $(if $(CUDA_INCLUDE),$(BUILD)/bench/driver.so $(BUILD)/bench/cub.so)
 
 ifneq ($(CUDA_INCLUDE),)
 BENCH_COMPILER = $(NVCC) -std=c++17 -O2 $(GENCODE) -Xcompiler -fPIC
