@@ -40,6 +40,7 @@ struct alignas(Stored<Format, 1>::size *Stored<Format, 1>::parts) Element {
 // Elements that one access reaches, if they are aligned and there are enough of them.
 template <class T, int N>
 struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Neighbours {
+  static constexpr int COUNT = N;
   T items[N];
 
   static DEVICE bool are_whole(const T *first, int64_t left) {
@@ -83,8 +84,8 @@ DEVICE void for_each_block(int64_t count, Work work) {
 }
 
 template <class T, class Work>
-DEVICE void for_each_element(const T *elements, int64_t first, int64_t end, Work work) {
-  for (int64_t index = first; index < end; index++) work(elements[index], index);
+DEVICE void for_each_packet(const T *elements, int64_t first, int64_t end, Work work) {
+  for (int64_t index = first; index < end; index++) work(Neighbours<T, 1>{elements[index]}, index);
 }
 #else
 constexpr bool IN_LOOPS = false;
@@ -105,32 +106,35 @@ DEVICE void for_each_block(int64_t, Work work) {
   work(int64_t(blockIdx.x));
 }
 
-// A block's threads share up to 2^31 elements, in no order, and call `work` with each and its index. Apart
-// from the ends they read 16 bytes at a time, with several reads in flight.
+// A block's threads share up to 2^31 elements, in no order, and call `work` with some Neighbours and the index
+// of the first. Apart from the ends they read 16 bytes at a time, with several reads in flight.
 template <class T, class Work>
-DEVICE void for_each_element(const T *elements, int64_t first, int64_t end, Work work) {
+DEVICE void for_each_packet(const T *elements, int64_t first, int64_t end, Work work) {
   constexpr int N = 16 / sizeof(T), IN_FLIGHT = N > 4 ? 2 : 4;
   int64_t body = lesser(end, first + int64_t((0 - uintptr_t(elements + first)) % 16 / sizeof(T)));
   const auto *packets = (const Neighbours<T, N> *)(elements + body);
   int count = int((end - body) / N), at = threadIdx.x, threads = blockDim.x;
-  for (; at + (IN_FLIGHT - 1) * threads < count; at += IN_FLIGHT * threads) {
+#pragma unroll 1
+  for (; at < count; at += IN_FLIGHT * threads) {
     Neighbours<T, N> held[IN_FLIGHT];
 #pragma unroll
-    for (int u = 0; u < IN_FLIGHT; u++) held[u] = packets[at + u * threads];
+    for (int u = 0; u < IN_FLIGHT; u++) held[u] = packets[lesser(at + u * threads, count - 1)];
 #pragma unroll
-    for (int k = 0; k < IN_FLIGHT * N; k++)
-      work(held[k / N].items[k % N], body + int64_t(at + k / N * threads) * N + k % N);
-  }
-#pragma unroll 1
-  for (; at < count; at += threads) {
-    Neighbours<T, N> held = packets[at];
-#pragma unroll
-    for (int k = 0; k < N; k++) work(held.items[k], body + int64_t(at) * N + k);
+    for (int u = 0; u < IN_FLIGHT; u++)
+      if (at + u * threads < count) work(held[u], body + int64_t(at + u * threads) * N);
   }
   int64_t loose = first + threadIdx.x < body ? first + threadIdx.x : first + threadIdx.x + int64_t(count) * N;
-  if (loose < end) work(elements[loose], loose);
+  if (loose < end) work(Neighbours<T, 1>{elements[loose]}, loose);
 }
 #endif
+
+template <class T, class Work>
+DEVICE void for_each_element(const T *elements, int64_t first, int64_t end, Work work) {
+  for_each_packet(elements, first, end, [&](auto packet, int64_t index) {
+#pragma unroll
+    for (int k = 0; k < packet.COUNT; k++) work(packet.items[k], index + k);
+  });
+}
 
 // The launch's `shared` bytes.
 template <class T>

@@ -7,7 +7,8 @@
 #include "positions.h"
 
 namespace lua_cuda {
-// A binner gives an element's bin from 0, or -1. The rule's extent is the number of bins.
+// A binner gives an element's bin from 0, or -1. The rule's extent is the number of bins. Where they are few,
+// `guess` finds most elements' bins without a branch, and says whether it did.
 template <class Format>
 struct ByPosition {
   typedef Element<Format> Item;
@@ -16,6 +17,13 @@ struct ByPosition {
 
   DEVICE ByPosition(const Rule &rule, const void *, void *first_bad) : rule(rule), first_bad(first_bad) {}
   DEVICE int64_t bin(Item item, int64_t index) const { return rule.place(item.value(), index, first_bad); }
+
+  DEVICE bool guess(Item item, int &bin) const {
+    typedef Either<sizeof(Item) < 4, uint32_t, uint64_t> Place;
+    Place place = Place(item.value()) - Place(rule.origin);
+    bin = int(place);
+    return (place < Place(rule.extent)) & (uint64_t(rule.origin) < 2);
+  }
 };
 
 // The edges decide. Where they are even, arithmetic gives the same, unless a value is within rounding of one.
@@ -33,15 +41,21 @@ struct ByEdges {
              (fmax(fabs(low), fabs(high)) * scale + bins);
   }
 
+  DEVICE bool guess(Item item, int &bin) const {
+    Edge place = (Edge(item.value()) - low) * scale, whole = floor(place);
+    bool is_clear = Even & (place > 0) & (place < Edge(bins)) & (fabs(place - whole - Edge(0.5)) < Edge(0.5) - margin);
+    bin = int(IN_LOOPS && !is_clear ? 0 : place);
+    return is_clear;
+  }
+
   DEVICE int bin(Item item, int64_t) const {
     Edge x = Edge(item.value());
+    int found;
+    if (guess(item, found)) return found;
     if (!(x >= low && x <= high)) return -1;
-    if (!Even) return search(edges, x, 0, bins);
-    Edge place = (x - low) * scale;
-    int guess = int(place);
-    if (fabs(place - Edge(guess) - Edge(0.5)) < Edge(0.5) - margin && guess < bins) return guess;
-    if (!(margin < Edge(0.5) && scale > 0)) return search(edges, x, 0, bins);
-    return search(edges, x, max(guess - 1, 0), min(guess + 2, bins));
+    if (!(Even && margin < Edge(0.5) && scale > 0)) return search(edges, x, 0, bins);
+    int near = int((x - low) * scale);
+    return search(edges, x, max(near - 1, 0), min(near + 2, bins));
   }
 
   // The last bin from `first` up to `end` that starts at x or before it.
@@ -113,9 +127,21 @@ __global__ void __launch_bounds__(512)
     if constexpr (InShared) {
       const Tally<uint32_t> tally = {dynamic_shared<uint32_t>(), int(rule.extent), copy_bits};
       tally.start(0);
-      for_each_element((const Item *)elements, first, end, [=](Item item, int64_t index) {
-        auto bin = binner.bin(item, index);
-        if (bin >= 0) atomicAdd(tally.own(int(bin)), 1U);
+      for_each_packet((const Item *)elements, first, end, [=](auto packet, int64_t index) {
+        int bins[packet.COUNT];
+        bool are_guessed = true;
+#pragma unroll
+        for (int k = 0; k < packet.COUNT; k++) are_guessed &= binner.guess(packet.items[k], bins[k]);
+        if (are_guessed) {
+#pragma unroll
+          for (int bin : bins) atomicAdd(tally.own(bin), 1U);
+          return;
+        }
+#pragma unroll 1
+        for (int64_t at = index; at < index + packet.COUNT; at++) {
+          auto bin = binner.bin(((const Item *)elements)[at], at);
+          if (bin >= 0) atomicAdd(tally.own(int(bin)), 1U);
+        }
       });
       tally.finish(Sum(), [=](int bin, uint32_t count) {
         if (count) atomicAdd((uint64_t *)counts + bin, uint64_t(count));
