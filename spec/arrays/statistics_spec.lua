@@ -12,7 +12,7 @@ support.each_generator("running totals", function(kind)
   end)
 
   it("start again with each row, and with each column", function()
-    for _, length in ipairs({ 5, 4096, count // 70, count // 2 }) do
+    for _, length in ipairs({ 5, 90, 4096, count // 70, count // 2 }) do
       local rows = count // length
       local steps = counting({ rows, 1 }) % 7
       equals(steps * counting(length), steps:broadcast({ rows, length }):cumsum(2))

@@ -12,7 +12,7 @@ from values import DIGITS, DTYPES, FLOATS, HELD_IN, draw, result, rounded, worki
 WIDE = np.longdouble
 # Rows round a packet, a round, a warp's span and a tile; columns round a chunk; and a few columns.
 SCANNED = [((n,), 0) for n in (0, 1, 8191, 8192, 8193)] + [((9000 // n + 2, n), 1) for n in (1, 3, 127, 128, 1025)]
-SCANNED += [((2, 9001), 1), ((63, 9), 0), ((64, 9), 0), ((2, 130, 33), 1), ((4200, 8), 0), ((2, 300, 3), 1), ((4, 0), 0)]
+SCANNED += [((2, 9001), 1), ((256, 9), 0), ((257, 9), 0), ((2, 130, 33), 1), ((3, 17, 1001), 1), ((4200, 8), 0), ((2, 300, 3), 1), ((4, 0), 0)]
 
 
 def scanned(dtypes):

@@ -19,7 +19,8 @@ local SCANS = {
 }
 
 local THREADS, BYTES_PER_THREAD = 256, 128
-local CHUNK_ROWS, ENOUGH_THREADS, SECTOR_BYTES = 64, 1 << 18, 32
+local SECTOR_BYTES, COLUMN_THREADS, COLUMN_BYTES_PER_THREAD = 32, 512, 64
+local ENOUGH_COLUMNS, ENOUGH_THREADS = 3000, 1 << 18 -- to keep an H100's memory busy
 
 ---@class cuda.Scan
 ---@field combine string
@@ -60,6 +61,26 @@ local function scan_rows(work, scan, out, x, length)
   work:launch(kernel, { grid = tiles, block = THREADS }, out, x, tails, levels, x.size, length)
 end
 
+---Up to 16 threads share a column. Where even that is too few, columns are cut into chunks, and read twice.
+---@param scan cuda.Scan
+---@param columns integer
+---@param length integer
+---@return cuda.LaunchConfig
+---@return integer rows that a thread takes at once
+---@return integer chunk
+local function plan_columns(scan, columns, length)
+  local rows, sharing, chunk = COLUMN_BYTES_PER_THREAD // math.max(dtype.size(scan.working), 4), 1, length
+  while sharing < 16 and sharing * rows < length and sharing * columns < ENOUGH_THREADS do
+    sharing = 2 * sharing
+  end
+  if columns < ENOUGH_COLUMNS then
+    local step = sharing * rows
+    chunk = (length * columns // (4 * ENOUGH_THREADS * rows) + 1) * step
+  end
+  local across, strips = COLUMN_THREADS // sharing, columns * ((length - 1) // chunk + 1)
+  return { grid = (strips - 1) // across + 1, block = { across, sharing } }, rows, chunk
+end
+
 ---@param work cuda.Workspace
 ---@param scan cuda.Scan
 ---@param out cuda.Buffer packed, and shaped as x
@@ -78,16 +99,16 @@ local function scan_middle(work, scan, out, x)
     out:copy(turned:transpose(2, 3))
     return
   end
-  local chunk = outer * inner < ENOUGH_THREADS and CHUNK_ROWS or length
+  local config, rows, chunk = plan_columns(scan, outer * inner, length)
   local chunks, totals = (length - 1) // chunk + 1, core.null
-  local kernel, threads = "scan.h scan_columns<" .. types_of(scan, out, x), outer * chunks * inner
+  local kernel = ("scan.h scan_columns<%s, %d"):format(types_of(scan, out, x), rows)
   if chunks > 1 then
     local each = work:temporary({ outer, chunks, inner }, scan.working)
-    work:launch(kernel .. ", true>", threads, each, x, core.null, outer, length, inner, chunk)
+    work:launch(kernel .. ", true>", config, each, x, core.null, outer, length, inner, chunk)
     totals = work:temporary(each.shape, scan.working)
     scan_middle(work, scan, totals, each)
   end
-  work:launch(kernel .. ", false>", threads, out, x, totals, outer, length, inner, chunk)
+  work:launch(kernel .. ", false>", config, out, x, totals, outer, length, inner, chunk)
 end
 
 for name, row in pairs(SCANS) do

@@ -187,32 +187,51 @@ __global__ void __launch_bounds__(THREADS)
   }
 }
 
-// A thread walks down one chunk of one column. It writes either the chunk's total, or the running totals,
-// which start from the scan of those.
-template <class From, class To, class T, class Combine, bool TotalsOnly>
-__global__ void scan_columns(void *results, const void *elements, const void *chunk_totals, int64_t outer,
-                             int64_t length, int64_t inner, int64_t chunk) {
-  constexpr int IN_FLIGHT = 8;
-  int64_t chunks = (length + chunk - 1) / chunk;
-  for_each_index(outer * chunks * inner, [&](int64_t index) {
-    int64_t strip = index / inner, slab = strip / chunks, row = (strip - slab * chunks) * chunk;
-    int64_t first = (slab * length + row) * inner + index - strip * inner, rows = lesser(chunk, length - row);
+// Each column of threads walks down one chunk of one column, in steps of ROWS rows to a thread. It writes
+// either the chunk's total, or the running totals, which start from the scan of those.
+template <class From, class To, class T, class Combine, int ROWS, bool TotalsOnly>
+__global__ void __launch_bounds__(512, 2)
+    scan_columns(void *results, const void *elements, const void *chunk_totals, int64_t outer, int64_t length,
+                 int64_t inner, int64_t chunk) {
+  __shared__ T tails[2][512]; // steps take turns, which saves a barrier
+  const Combine combine;
+  const T identity = Combine::template identity<T>();
+  const int64_t chunks = (length + chunk - 1) / chunk, index = int64_t(blockIdx.x) * blockDim.x + threadIdx.x;
+  const int64_t strip = index / inner, slab = strip / chunks, row = (strip - slab * chunks) * chunk;
+  const int step = ROWS * blockDim.y, own = ROWS * threadIdx.y;
+  const bool exists = slab < outer;
+  int64_t at = (slab * length + row + own) * inner + index - strip * inner;
+  int64_t left = exists ? lesser(chunk, length - row) - own : 0;
+  T carry = !TotalsOnly && exists && row > 0 ? ((const T *)chunk_totals)[index - inner] : identity;
+
+  Element<From> held[ROWS] = {};
+  auto fetch = [&](int64_t first, int count) {
     const auto *in = (const Element<From> *)elements + first;
-    T total =
-        !TotalsOnly && row > 0 ? ((const T *)chunk_totals)[index - inner] : Combine::template identity<T>();
-    for (int64_t done = 0; done < rows; done += IN_FLIGHT) {
-      Element<From> held[IN_FLIGHT];
 #pragma unroll
-      for (int u = 0; u < IN_FLIGHT; u++) held[u] = in[lesser(done + u, rows - 1) * inner];
+    for (int k = 0; k < ROWS; k++, in += inner)
+      if (k < count) held[k] = *in;
+  };
+  auto rows_of = [](int64_t count) { return int(count < 0 ? 0 : lesser(count, int64_t(ROWS))); };
+  fetch(at, rows_of(left));
+  for (int64_t turn = 0; turn * step < chunk; turn++, at += step * inner, left -= step) {
+    const int count = rows_of(left);
+    T totals[ROWS], tail = identity;
 #pragma unroll
-      for (int u = 0; u < IN_FLIGHT; u++) {
-        if (done + u >= rows) break;
-        total = Combine()(total, T(held[u].value()));
-        if (!TotalsOnly) ((Element<To> *)results)[first + (done + u) * inner] = Element<To>::of(total);
-      }
+    for (int k = 0; k < ROWS; k++) totals[k] = tail = k < count ? combine(tail, T(held[k].value())) : tail;
+    fetch(at + step * inner, rows_of(left - step));
+    T *shared = tails[turn % 2] + threadIdx.x, before = carry;
+    shared[threadIdx.y * blockDim.x] = tail;
+    __syncthreads();
+    for (int y = 0; y < blockDim.y; y++) {
+      if (y == threadIdx.y) before = carry;
+      carry = combine(carry, shared[y * blockDim.x]);
     }
-    if (TotalsOnly) ((T *)results)[index] = total;
-  });
+    auto *out = (Element<To> *)results + at;
+#pragma unroll
+    for (int k = 0; k < (TotalsOnly ? 0 : ROWS); k++, out += inner)
+      if (k < count) *out = Element<To>::of(combine(before, totals[k]));
+  }
+  if (TotalsOnly && exists && threadIdx.y == 0) ((T *)results)[index] = carry;
 }
 #endif
 } // namespace lua_cuda
