@@ -15,13 +15,14 @@ local Buffer = class.methods("buffer")
 local OPTIONS = check.names("descending")
 local BINS, SHORT_ITEMS, MOST_KEYS = 256, 8, 1024
 
----The threads of a tile, the keys of each, and the blocks that share a multiprocessor: the fastest on an H100.
+---The threads of a tile, the keys of each, and the blocks that share a multiprocessor. On an H100 these are the fastest
+---that need no more shared memory than every GPU has.
 ---@type table<string, integer[]>
-sorting.TILES = {
-  narrow = { 256, 24, 3 },
-  wide = { 256, 16, 3 },
-  narrow_placing = { 256, 16, 3 },
-  wide_placing = { 256, 16, 2 },
+local TILES = {
+  narrow = { 256, 32, 3 },
+  wide = { 256, 24, 2 },
+  narrow_placing = { 256, 32, 2 },
+  wide_placing = { 256, 24, 2 },
 }
 
 ---@class cuda.Sort
@@ -73,8 +74,7 @@ local function sort_long(work, sort)
   end
 
   local is_wide = bytes == 8 or placing and place == "u64"
-  local threads, items, blocks =
-    table.unpack(sorting.TILES[(is_wide and "wide" or "narrow") .. (placing and "_placing" or "")])
+  local threads, items, blocks = table.unpack(TILES[(is_wide and "wide" or "narrow") .. (placing and "_placing" or "")])
   local tiles = (length - 1) // (threads * items) + 1
   local census_size = 16 // dtype.size(place) + sort.rows * bytes * BINS
   local counts = work:zeros(census_size + sort.rows * tiles * BINS, place)
