@@ -1,6 +1,7 @@
 -- Looking values up: the driver of kernels/runtime/search.h.
 local Workspace = require("cuda.arrays.workspace")
 local api = require("cuda.support.api")
+local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
 local class = require("cuda.support.class")
 local core = require("cuda.core")
@@ -13,7 +14,21 @@ local searching = {}
 local Buffer = class.methods("buffer")
 
 local OPTIONS, SIDES = check.names("side"), check.names("left right")
-local VALUES_PER_BUCKET, LEAST_GUIDED = 16, 1 << 16 -- so that a guide saves more than it costs
+local LEAST_GUIDED, GUIDE_SHARE, BUCKET_BYTES = 1 << 16, 16, 8 -- so that a guide saves more than it costs
+
+---@param length integer of the sorted buffer
+---@param out cuda.Buffer
+---@return integer bits of the number of buckets; 0 for no guide
+local function guide_bits(length, out)
+  if #out < LEAST_GUIDED or length <= 8 or length >= 1 << 31 then
+    return 0
+  end
+  local most, bits = math.min(4 * length, out.nbytes // (GUIDE_SHARE * BUCKET_BYTES), 1 << 22), 0
+  while 2 << bits <= most and bits < 20 + (length >> 21) do
+    bits = bits + 1
+  end
+  return bits
+end
 
 ---Fills `out` with the number of elements before each value, plus `origin`; or with whether it is there, for bools.
 ---@param work cuda.Workspace
@@ -24,21 +39,37 @@ local VALUES_PER_BUCKET, LEAST_GUIDED = 16, 1 << 16 -- so that a guide saves mor
 ---@param after_equals boolean
 ---@return cuda.Buffer out
 function searching.search(work, out, sorted, values, origin, after_equals)
-  local length, count, bytes, ranking = sorted.size, values.size, dtype.size(sorted.dtype), order.of(sorted.dtype)
+  local length, bytes, ranking = sorted.size, dtype.size(sorted.dtype), order.of(sorted.dtype)
   if length == 0 then
     return out:fill(origin)
   end
-  local guide, bits, is_narrow = core.null, 0, length < 1 << 31
-  if count >= LEAST_GUIDED and is_narrow and length > 8 then
-    while 2 << bits <= math.min(4 * length, count // VALUES_PER_BUCKET, 1 << 22) and bits < 20 + (length >> 21) do
-      bits = bits + 1
-    end
-    guide = work:temporary({ 1 << bits, 2 }, "u32")
-    work:launch(("search.h write_guide<%d>"):format(bytes), 1 << bits, guide, bits, sorted, length, ranking)
-  end
-  local index = is_narrow and "uint32_t" or "uint64_t"
+  local index = length < 1 << 31 and "uint32_t" or "uint64_t"
   local kernel = ("search.h search_sorted<%d, %s, %s>"):format(bytes, core.dtype(out.dtype).ctype, index)
-  work:launch(kernel, (count + 3) // 4, out, values, count, sorted, length, guide, bits, after_equals, origin, ranking)
+  local rest = out:reshape(-1)
+  while #rest > 0 do -- a guide lies where the last results will go, and those get a round of their own
+    local bits, count, guide = guide_bits(length, rest), #rest, core.null
+    if bits > 0 then
+      count = (count - (BUCKET_BYTES << bits) // dtype.size(out.dtype)) // 16 * 16
+      guide = rest:slice({ count + 1, -1 })
+      work:launch(("search.h write_guide<%d>"):format(bytes), 1 << bits, guide, bits, sorted, length, ranking)
+    end
+    local results, sought = rest:slice({ 1, count }), values:reshape(-1):slice({ -#rest, -1 })
+    work:launch(
+      kernel,
+      (count + 3) // 4,
+      results,
+      sought,
+      count,
+      sorted,
+      length,
+      guide,
+      bits,
+      after_equals,
+      origin,
+      ranking
+    )
+    rest = axes.part(rest, 1, count + 1, #rest)
+  end
   return out
 end
 
