@@ -1,6 +1,5 @@
 // Counts elements into bins, or combines values by the bins of their rows. Where the bins fit, a block works
-// in shared memory, with a copy for each of some lanes, and adds its results to the totals at its end. A
-// thread holds back a run of one bin, so that sorted or constant data does not queue at one address.
+// in shared memory, with a copy for each of some lanes, and adds its results to the totals at its end.
 #pragma once
 
 #include "combine.h"
@@ -43,7 +42,8 @@ struct ByEdges {
 
   DEVICE bool guess(Item item, int &bin) const {
     Edge place = (Edge(item.value()) - low) * scale, whole = floor(place);
-    bool is_clear = Even & (place > 0) & (place < Edge(bins)) & (fabs(place - whole - Edge(0.5)) < Edge(0.5) - margin);
+    bool is_clear =
+        Even & (place > 0) & (place < Edge(bins)) & (fabs(place - whole - Edge(0.5)) < Edge(0.5) - margin);
     bin = int(IN_LOOPS && !is_clear ? 0 : place);
     return is_clear;
   }
@@ -116,53 +116,81 @@ struct Tally {
   }
 };
 
+template <class Binner>
+DEVICE void count_in_few(uint64_t *counts, const typename Binner::Item *items, int64_t first, int64_t end,
+                         const Binner binner, const Tally<uint32_t> tally) {
+  tally.start(0);
+  for_each_packet(items, first, end, [=](auto packet, int64_t index) {
+    int bins[packet.COUNT];
+    bool are_guessed = true;
+#pragma unroll
+    for (int k = 0; k < packet.COUNT; k++) are_guessed &= binner.guess(packet.items[k], bins[k]);
+    if (are_guessed) {
+#pragma unroll
+      for (int bin : bins) atomicAdd(tally.own(bin), 1U);
+      return;
+    }
+#pragma unroll 1
+    for (int64_t at = index; at < index + packet.COUNT; at++) {
+      auto bin = binner.bin(items[at], at);
+      if (bin >= 0) atomicAdd(tally.own(int(bin)), 1U);
+    }
+  });
+  tally.finish(Sum(), [=](int bin, uint32_t count) {
+    if (count) atomicAdd(counts + bin, uint64_t(count));
+  });
+}
+
+// Only the bins of a sample are counted in shared memory. It is likely to have those at which threads would
+// queue.
+template <class Binner>
+DEVICE void count_in_many(uint64_t *counts, const typename Binner::Item *items, int64_t first, int64_t end,
+                          const Binner binner) {
+  constexpr int SLOTS = 2048;
+  constexpr uint64_t NO_BIN = ~uint64_t(0);
+  __shared__ uint64_t owners[SLOTS];
+  __shared__ uint32_t slots[SLOTS];
+  for (int slot = thread_rank(); slot < SLOTS; slot += block_threads())
+    owners[slot] = NO_BIN, slots[slot] = 0;
+  __syncthreads();
+  const int64_t sampled = first + (end - first) * thread_rank() / block_threads();
+  const uint64_t sample = int64_t(binner.bin(items[sampled], sampled));
+  atomicCAS(owners + sample % SLOTS, NO_BIN, sample);
+  __syncthreads();
+  for_each_element(items, first, end, [&](auto item, int64_t index) {
+    const uint64_t bin = int64_t(binner.bin(item, index));
+    if (bin == NO_BIN) return;
+    if (owners[bin % SLOTS] == bin)
+      atomicAdd(slots + bin % SLOTS, 1U);
+    else
+      atomicAdd(counts + bin, uint64_t(1));
+  });
+  __syncthreads();
+  for (int slot = thread_rank(); slot < SLOTS; slot += block_threads())
+    if (slots[slot]) atomicAdd(counts + owners[slot], uint64_t(slots[slot]));
+}
+
 template <class Binner, bool InShared>
 __global__ void __launch_bounds__(512)
     count_bins(void *counts, const void *elements, const void *edges, void *first_bad, const Rule rule,
                int64_t size, int64_t chunk, int copy_bits) {
-  typedef typename Binner::Item Item;
+  const auto *items = (const typename Binner::Item *)elements;
   const Binner binner(rule, edges, first_bad);
   for_each_block((size + chunk - 1) / chunk, [=](int64_t block) {
     const int64_t first = block * chunk, end = lesser(first + chunk, size);
-    if constexpr (InShared) {
-      const Tally<uint32_t> tally = {dynamic_shared<uint32_t>(), int(rule.extent), copy_bits};
-      tally.start(0);
-      for_each_packet((const Item *)elements, first, end, [=](auto packet, int64_t index) {
-        int bins[packet.COUNT];
-        bool are_guessed = true;
-#pragma unroll
-        for (int k = 0; k < packet.COUNT; k++) are_guessed &= binner.guess(packet.items[k], bins[k]);
-        if (are_guessed) {
-#pragma unroll
-          for (int bin : bins) atomicAdd(tally.own(bin), 1U);
-          return;
-        }
-#pragma unroll 1
-        for (int64_t at = index; at < index + packet.COUNT; at++) {
-          auto bin = binner.bin(((const Item *)elements)[at], at);
-          if (bin >= 0) atomicAdd(tally.own(int(bin)), 1U);
-        }
-      });
-      tally.finish(Sum(), [=](int bin, uint32_t count) {
-        if (count) atomicAdd((uint64_t *)counts + bin, uint64_t(count));
-      });
-    } else {
-      int64_t held_bin = -1;
-      uint64_t held = 0;
-      for_each_element((const Item *)elements, first, end, [&](Item item, int64_t index) {
-        int64_t bin = binner.bin(item, index);
-        if (bin != held_bin && held_bin >= 0) atomicAdd((uint64_t *)counts + held_bin, held);
-        held = bin == held_bin ? held + 1 : 1, held_bin = bin;
-      });
-      if (held_bin >= 0) atomicAdd((uint64_t *)counts + held_bin, held);
-    }
+    if constexpr (InShared)
+      count_in_few((uint64_t *)counts, items, first, end, binner,
+                   {dynamic_shared<uint32_t>(), int(rule.extent), copy_bits});
+    else
+      count_in_many((uint64_t *)counts, items, first, end, binner);
   });
 }
 
 enum Term { TERM_VALUE, TERM_ONE, TERM_POSITION, TERM_SQUARED_DISTANCE };
 
 // Values are rows of `width`, and so are the totals. A block takes a chunk of rows; its threads cover a few
-// of them at a time, so that each keeps to one column.
+// of them at a time, so that each keeps to one column. A thread holds back a run of one bin, so that sorted
+// or constant data does not queue at one address.
 template <class Binner, class Format, Term Kind, class Total, class Combine, bool InShared>
 __global__ void __launch_bounds__(512)
     combine_bins(void *totals, const void *elements, const void *edges, void *first_bad, const Rule rule,
