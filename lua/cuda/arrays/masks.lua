@@ -5,7 +5,7 @@ local check = require("cuda.support.check")
 local class = require("cuda.support.class")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
-local gather = require("cuda.arrays.gather")
+local scatter = require("cuda.arrays.scatter")
 local operation = require("cuda.arrays.operation")
 local text = require("cuda.support.text")
 
@@ -105,7 +105,7 @@ function core.buffer_keys.assign(buffer, key, given)
     for _, list in ipairs(lists) do
       work:keep(list)
     end
-    gather.assign(buffer, lists, values, true)
+    scatter.assign(buffer, lists, values, true)
     return
   end
   values = work:packed(values, buffer.dtype):broadcast({ 1, table.unpack(row) })

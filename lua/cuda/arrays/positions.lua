@@ -13,6 +13,7 @@ local text = require("cuda.support.text")
 ---@field outside string
 ---@field rule string as kernels/runtime/positions.h takes it
 ---@field first_bad any a buffer that kernels note errors in, or null
+---@field private verdict? cuda.Buffer its copy on the host
 ---@field private place string
 local Positions = {}
 Positions.__index = Positions
@@ -90,9 +91,20 @@ function Positions:strides()
   return strides
 end
 
+---Looks for a bad position in a launch of its own. A large allocation next leaves a fence, so `check` then waits for
+---no later work.
+---@param work cuda.Workspace
+function Positions:start_check(work)
+  if self.outside == "error" then
+    local count = self.buffer.size
+    work:launch(("positions.h find_bad<%s>"):format(self.ctype), count, self.first_bad, self.buffer, count, self.rule)
+    self.verdict = work:keep(self.first_bad:to("pinned"))
+  end
+end
+
 ---Waits for the kernels that have read the positions, and raises if they found a bad one.
 function Positions:check()
-  local index = self.outside == "error" and self.first_bad[1] or -1
+  local index = self.outside == "error" and (self.verdict or self.first_bad)[1] or -1
   if index < 0 then
     return
   end

@@ -39,4 +39,9 @@ struct Rule {
     return rest < 0 ? rest + extent : rest;
   }
 };
+
+template <class Position>
+__global__ void find_bad(void *first_bad, const void *positions, int64_t count, const Rule rule) {
+  for_each_index(count, [=](int64_t k) { rule.place(((const Position *)positions)[k], k, first_bad); });
+}
 } // namespace lua_cuda
