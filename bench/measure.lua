@@ -71,6 +71,26 @@ function measure.duration(f)
   return measure.medians(5, sample), f()
 end
 
+---The memory that a call takes at its peak, with its result: the least limit that it runs under, to the nearest MiB.
+---@param f fun(): cuda.Buffer
+---@return integer
+function measure.peak(f)
+  local device, low, high = cuda.device(), 0, 1 << 13
+  while low < high do
+    collectgarbage()
+    local middle = (low + high) // 2
+    device:set_memory_limit(device:memory_info().used + (middle << 20) + (1 << 19))
+    local fits, result = pcall(f)
+    device:set_memory_limit(nil)
+    if fits then
+      high = middle
+    else
+      low = assert(result:find("memory limit"), result) and middle + 1
+    end
+  end
+  return low
+end
+
 ---Microseconds of the host's time for each call, finalizers included.
 ---@param ours fun(calls: integer) makes that many calls
 ---@param c? fun(calls: integer)

@@ -73,12 +73,20 @@ class Evaluator:
     def finish(self, result):
         self.synchronize()
 
+    def prepare(self, job):
+        operands = [self.operand(described) for described in job.get("operands", [])]
+        code = "lambda %s: %s" % (", ".join("xy"[:len(operands)]), job.get(self.name, job["code"]))
+        return eval(code, {"xp": self.xp, "peer": self}), operands
+
+    def peak(self, job):
+        """The MiB that a call takes at most, with its result."""
+        return round(self.peak_bytes(*self.prepare(job)) / 2**20) if job["only"] == self.name else None
+
     def evaluate(self, job):
         """Milliseconds for the job's code of x and y, in the fastest of the peer's ways."""
         if job.get(self.name) is False:
             return None
-        operands = [self.operand(described) for described in job.get("operands", [])]
-        code = "lambda %s: %s" % (", ".join("xy"[:len(operands)]), job.get(self.name, job["code"]))
+        function, operands = self.prepare(job)
 
         def sample(f, calls):
             began = time.perf_counter()
@@ -95,7 +103,7 @@ class Evaluator:
             calls = max(1, min(DURATION_CALLS, int(SAMPLE_MS / once)))
             return median(lambda: sample(f, calls), 5)
 
-        return min(map(duration, self.ways(eval(code, {"xp": self.xp, "peer": self}), job)))
+        return min(map(duration, self.ways(function, job)))
 
 
 class JAX(Evaluator):
@@ -122,6 +130,10 @@ class JAX(Evaluator):
 
     def ways(self, f, job):
         return [self.jax.jit(f)]
+
+    def peak_bytes(self, f, operands):
+        needs = self.jax.jit(f).lower(*operands).compile().memory_analysis()
+        return needs.temp_size_in_bytes + needs.output_size_in_bytes
 
     def finish(self, result):
         self.jax.block_until_ready(result)
@@ -282,6 +294,12 @@ class CuPy(NumPy):
     def release(self):
         self.xp.get_default_memory_pool().free_all_blocks()
 
+    def peak_bytes(self, f, operands):
+        pool = self.xp.cuda.MemoryPool()
+        with self.xp.cuda.using_allocator(pool.malloc):
+            f(*operands)
+        return pool.total_bytes()
+
     def strided(self, base, job, strides):
         return self.xp.ndarray(job["shape"], base.dtype, base.data + job["offset"] * base.itemsize, strides)
 
@@ -358,6 +376,12 @@ class PyTorch(Peer):
 
     def release(self):
         self.xp.cuda.empty_cache()
+
+    def peak_bytes(self, f, operands):
+        self.xp.cuda.reset_peak_memory_stats()
+        before = self.xp.cuda.memory_allocated()
+        f(*operands)
+        return self.xp.cuda.max_memory_allocated() - before
 
     def random(self, count, dtype):
         return (self.xp.rand(count, device="cuda") * 255).to(getattr(self.xp, DTYPES[dtype]))

@@ -13,6 +13,7 @@ local SEED, SEEDED_TARGET = tonumber(os.getenv("SEED")) or 4, 0.7
 ---@field axis? integer
 ---@field k? number
 ---@field target? number
+---@field fastest? string the peer, on an H100
 ---@field cub? string the same work in bench/cub.cu
 
 ---@param name string
@@ -31,21 +32,44 @@ local function time_cub(name, x)
 end
 
 ---@param case bench.AlgorithmCase
+---@param name string the method of bench/peers.py
+---@return table
+local function job_of(case, name)
+  local job = { job = name, operands = { case[1], case[2] }, on_cpu = cuda.device().kind == "cpu" }
+  for peer, code in pairs(kinds[case.kind].peers) do
+    job[peer] = code and code:gsub("%u+%f[%A]", { AXIS = case.axis - 1, K = case.k })
+  end
+  job.compiles = case.kind == "var"
+  return job
+end
+
+---@param case bench.AlgorithmCase
 ---@return bench.Result
-local function run(case)
+local function time_case(case)
   local kind, on_cpu = kinds[case.kind], cuda.device().kind == "cpu"
-  case.axis = case.axis or 1
   local x <close> = make_operand(case[1])
   local y <close> = case[2] and make_operand(case[2])
   local ours, found = measure.duration(function()
     return kind.run(case, x, y)
   end)
   kind.check(case, found, x, y)
-  local job = { job = "evaluate", operands = { case[1], case[2] }, on_cpu = on_cpu, compiles = case.kind == "var" }
-  for peer, code in pairs(kind.peers) do
-    job[peer] = code and code:gsub("%u+%f[%A]", { AXIS = case.axis - 1, K = case.k })
-  end
-  return { ours = ours, c = case.cub and not on_cpu and time_cub(case.cub, x) or nil, peers = job }
+  return { ours = ours, c = case.cub and not on_cpu and time_cub(case.cub, x) or nil, peers = job_of(case, "evaluate") }
+end
+
+---Only the peer that is fastest at the case takes part.
+---@param case bench.AlgorithmCase
+---@return bench.Result
+local function weigh_case(case)
+  local x <close> = make_operand(case[1])
+  local y <close> = case[2] and make_operand(case[2])
+  local job = job_of(case, "peak")
+  job.only = case.fastest
+  return {
+    ours = measure.peak(function()
+      return kinds[case.kind].run(case, x, y)
+    end),
+    peers = job,
+  }
 end
 
 ---@param shape integer|integer[]
@@ -68,25 +92,40 @@ local function fixed_cases(bits)
   end
   -- stylua: ignore
   return {
-    { operand(n), kind = "cumsum", name = "cumsum", target = 0.9, cub = "scan" },
-    { operand({ side, side }), kind = "cumsum", name = "cumsum of the rows of a square", axis = 2, target = 1.8 },
-    { operand({ side, side }), kind = "cumsum", name = "cumsum of its columns", target = 1.7 },
-    { operand(n), kind = "filter", name = "x[x:gt(0.5)]", k = 0.5, target = 1.7 },
-    { operand(n), operand(n, "i64", { below = n }), kind = "take", name = "take N random positions", target = 0.97 },
-    { operand({ rows, 64 }), operand(rows, "i64", { below = rows }), kind = "take", name = "take random rows of 64",
-      target = 0.9 },
-    { operand(n), kind = "sort", name = "sort", target = 0.9, cub = "sort" },
-    { operand(n), kind = "argsort", name = "argsort", target = 1.1, cub = "sort pairs" },
-    { operand({ n // 256, 256 }), kind = "sort", name = "sort rows of 256", axis = 2, target = 3 },
-    { operand(n), kind = "topk", name = "top 100", k = 100, target = 3 },
-    { operand(n), kind = "median", name = "median", target = 4 },
-    { operand(n), kind = "var", name = "var", target = 0.85 },
-    { operand(n), kind = "histogram", name = "histogram, 256 bins", k = 256, target = 2 },
-    { operand(4 * n, "u8"), kind = "bincount", name = "bincount of 4N u8", k = 256, target = 6 },
-    { keys(100000), kind = "unique", name = "unique, 10^5 distinct i32", k = 100000, target = 1.5 },
-    { keys(1000), operand(n), kind = "group_mean", name = "mean by 1000 scattered keys", k = 1000, target = 6 },
-    { operand(rows, "f32", { data = "sorted" }), operand(n), kind = "searchsorted", name = "N searches among N / 64",
-      target = 1.2 },
+    { operand(n), kind = "cumsum",
+      name = "cumsum", target = 0.9, fastest = "torch", cub = "scan" },
+    { operand({ side, side }), kind = "cumsum",
+      name = "cumsum of the rows of a square", axis = 2, target = 1.8, fastest = "torch" },
+    { operand({ side, side }), kind = "cumsum",
+      name = "cumsum of its columns", target = 1.7, fastest = "jax" },
+    { operand(n), kind = "filter",
+      name = "x[x:gt(0.5)]", k = 0.5, target = 1.7, fastest = "torch" },
+    { operand(n), operand(n, "i64", { below = n }), kind = "take",
+      name = "take N random positions", target = 0.97, fastest = "cupy" },
+    { operand({ rows, 64 }), operand(rows, "i64", { below = rows }), kind = "take",
+      name = "take random rows of 64", target = 0.9, fastest = "jax" },
+    { operand(n), kind = "sort",
+      name = "sort", target = 0.9, fastest = "cupy", cub = "sort" },
+    { operand(n), kind = "argsort",
+      name = "argsort", target = 1.1, fastest = "torch", cub = "sort pairs" },
+    { operand({ n // 256, 256 }), kind = "sort",
+      name = "sort rows of 256", axis = 2, target = 3, fastest = "jax" },
+    { operand(n), kind = "topk",
+      name = "top 100", k = 100, target = 3, fastest = "torch" },
+    { operand(n), kind = "median",
+      name = "median", target = 4, fastest = "cupy" },
+    { operand(n), kind = "var",
+      name = "var", target = 0.85, fastest = "torch" },
+    { operand(n), kind = "histogram",
+      name = "histogram, 256 bins", k = 256, target = 2, fastest = "torch" },
+    { operand(4 * n, "u8"), kind = "bincount",
+      name = "bincount of 4N u8", k = 256, target = 6, fastest = "torch" },
+    { keys(100000), kind = "unique",
+      name = "unique, 10^5 distinct i32", k = 100000, target = 1.5, fastest = "torch" },
+    { keys(1000), operand(n), kind = "group_mean",
+      name = "mean by 1000 scattered keys", k = 1000, target = 6, fastest = "torch" },
+    { operand(rows, "f32", { data = "sorted" }), operand(n), kind = "searchsorted",
+      name = "N searches among N / 64", target = 1.2, fastest = "torch" },
   }
 end
 
@@ -176,22 +215,22 @@ end
 local rows = {}
 
 ---@param cases bench.AlgorithmCase[]
+---@param run fun(case: bench.AlgorithmCase): bench.Result
 ---@param shared table the fields of all their rows
-local function add_rows(cases, shared)
+local function add_rows(cases, run, shared)
   for _, case in ipairs(cases) do
-    local row = setmetatable(
-      { name = case.name, unit = "ms", of_peer = shared.of_peer or case.target },
-      { __index = shared }
-    )
+    case.axis = case.axis or 1
+    local row = { name = case.name, unit = shared.unit or "ms", of_peer = shared.of_peer or case.target }
     function row.run()
       return run(case)
     end
-    rows[#rows + 1] = row
+    rows[#rows + 1] = setmetatable(row, { __index = shared })
   end
 end
 
 math.randomseed(SEED)
-add_rows(fixed_cases(26), { group = "algorithms", mean_of_peer = 2 })
-add_rows(seeded_cases(), { group = "variations", of_peer = SEEDED_TARGET, mean_of_peer = 1 })
-add_rows(fixed_cases(22), { group = "loops", on_cpu = true, of_peer = 1 / 4, mean_of_peer = 1 / 1.5 })
+add_rows(fixed_cases(26), time_case, { group = "algorithms", mean_of_peer = 2 })
+add_rows(seeded_cases(), time_case, { group = "variations", of_peer = SEEDED_TARGET, mean_of_peer = 1 })
+add_rows(fixed_cases(26), weigh_case, { group = "peaks", unit = "MiB", of_peer = 1 })
+add_rows(fixed_cases(22), time_case, { group = "loops", on_cpu = true, of_peer = 1 / 4, mean_of_peer = 1 / 1.5 })
 return rows
