@@ -106,8 +106,8 @@ DEVICE void for_each_block(int64_t, Work work) {
   work(int64_t(blockIdx.x));
 }
 
-// A block's threads share up to 2^31 elements, in no order, and call `work` with some Neighbours and the index
-// of the first. Apart from the ends they read 16 bytes at a time, with several reads in flight.
+// A block's threads share up to 2^31 elements, in no order, and call `work` with some Neighbours and the
+// index of the first. Apart from the ends they read 16 bytes at a time, with several reads in flight.
 template <class T, class Work>
 DEVICE void for_each_packet(const T *elements, int64_t first, int64_t end, Work work) {
   constexpr int N = 16 / sizeof(T), IN_FLIGHT = N > 4 ? 2 : 4;
