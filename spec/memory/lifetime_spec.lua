@@ -48,6 +48,21 @@ support.each_device("lifetime", function(kind)
     support.prints("", support.run(kind, code))
   end)
 
+  it("does not set off a collection in each turn of a loop that frees it", function()
+    local code = [[
+      local collections = 0
+      local function count()
+        setmetatable({}, { __gc = function() collections = collections + 1 count() end })
+      end
+      count()
+      for _ = 1, 20 do
+        local result <close> = cuda.empty(300 << 20, "u8")
+        local scratch <close> = cuda.empty(1)
+      end
+      assert(collections < 5, collections)]]
+    support.prints("", support.run(kind, code))
+  end)
+
   it("respects a stopped collector", function()
     local code = "collectgarbage('stop') cuda.device():set_memory_limit(4096) cuda.empty(1024) cuda.empty(1)"
     assert.matches("memory limit of 4.0 KiB %[CUDA_ERROR_OUT_OF_MEMORY%]", (support.run(kind, code)))

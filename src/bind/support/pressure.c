@@ -22,7 +22,10 @@ static bool collector_runs(lua_State *L) { return lua_gc(L, LUA_GCISRUNNING) == 
 void relieve_pressure(lua_State *L) {
   State *state = state_of(L);
   const Runtime *runtime = &state->runtime;
-  int64_t before = state->collected_at_bytes = min64(state->collected_at_bytes, runtime->live_bytes);
+  // Freed bytes do not count as new when they come back, or a loop that frees its temporaries
+  // would collect in each turn.
+  int64_t before = state->collected_at_bytes =
+      min64(state->collected_at_bytes, runtime->live_bytes + MOST_PRESSURE);
   int64_t allowed = min64(max64(before / 2, LEAST_PRESSURE), MOST_PRESSURE);
   if (runtime->live_bytes - before <= allowed || !collector_runs(L)) return;
   // A step is cheap, but in generational mode it frees nothing old.
