@@ -74,6 +74,10 @@ memcheck: ## run the GPU specs, and the processes that they start, under compute
 	@LUA_CUDA_DEVICE=gpu SLOW_DEVICE=1 $(MAKE) run-specs SPECS="--tags=gpu --exclude-tags=faults $(SPECS)" \
 	  RUNNER="compute-sanitizer --target-processes all --report-api-errors no --error-exitcode 1"
 
+racecheck: ## look for races in the algorithms' shared memory, with compute-sanitizer
+	@LUA_CUDA_DEVICE=gpu SLOW_DEVICE=1 $(MAKE) run-specs RUNNER="compute-sanitizer --tool racecheck --error-exitcode 1" \
+	  SPECS="--tags=gpu $(patsubst %,spec/arrays/%_spec.lua,positions order statistics counting)"
+
 # The sanitizers cannot see into the driver, so these builds leave the GPU out. Lua itself is not instrumented,
 # hence the preloading.
 sanitize: ## run the specs under ASan and UBSan, and several Lua states at once under TSan
@@ -81,7 +85,7 @@ sanitize: ## run the specs under ASan and UBSan, and several Lua states at once 
 	  RUNNER="ASAN_OPTIONS=allocator_may_return_null=1:detect_leaks=1" run-sanitized
 	@$(MAKE) BUILD=$(BUILD)/tsan TOOLKIT=none CFLAGS="-O1 -g -fsanitize=thread" run-threads
 
-.PHONY: soak memcheck sanitize run-sanitized run-threads
+.PHONY: soak memcheck racecheck sanitize run-sanitized run-threads
 SANITIZED_LUA = $(abspath $(BUILD))/bin/$(notdir $(LUA))
 run-sanitized: all spec-modules
 	@mkdir -p $(BUILD)/bin

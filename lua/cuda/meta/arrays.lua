@@ -13,6 +13,9 @@ local Buffer = {}
 ---@field dtype? string of the result
 ---@field out? cuda.Buffer takes the result, so that nothing waits
 
+---@class cuda.StatisticOptions: cuda.ReduceOptions
+---@field skip_nan? boolean leaves NaN out
+
 ---@class cuda.ElementwiseOptions
 ---@field dtype? string of the result; "auto" is the C++ type of the expression
 ---@field preamble? string helper code
@@ -26,6 +29,11 @@ local Buffer = {}
 
 ---@class cuda.RandomOptions: cuda.PlaceOptions
 ---@field seed? integer makes the values repeat
+
+---@class cuda.PermutationOptions
+---@field seed? integer makes the order repeat
+---@field device? cuda.Place where it belongs
+---@field memory? cuda.Memory "device", "pinned" or "pageable"
 
 ---@class cuda.Tolerances
 ---@field atol? number the difference that is always allowed; 1e-8 by default
@@ -245,34 +253,39 @@ function cuda.maximum(a, b) end
 ---local x = cuda.from({ { 1, 2 }, { 3, 4 } })
 ---print(x:sum(), x:sum(1))
 ---```
----@param axes? cuda.Axes|cuda.ReduceOptions
----@param opts? cuda.ReduceOptions
+---@param axes? cuda.Axes|cuda.StatisticOptions
+---@param opts? cuda.StatisticOptions
 ---@return any
 function Buffer:sum(axes, opts) end
----@param axes? cuda.Axes|cuda.ReduceOptions
----@param opts? cuda.ReduceOptions
+---@param axes? cuda.Axes|cuda.StatisticOptions
+---@param opts? cuda.StatisticOptions
 ---@return any
 function Buffer:prod(axes, opts) end
----@param axes? cuda.Axes|cuda.ReduceOptions
----@param opts? cuda.ReduceOptions
+---@param axes? cuda.Axes|cuda.StatisticOptions
+---@param opts? cuda.StatisticOptions
 ---@return any
 function Buffer:mean(axes, opts) end
----@param axes? cuda.Axes|cuda.ReduceOptions
----@param opts? cuda.ReduceOptions
+---@param axes? cuda.Axes|cuda.StatisticOptions
+---@param opts? cuda.StatisticOptions
 ---@return any
 function Buffer:min(axes, opts) end
----@param axes? cuda.Axes|cuda.ReduceOptions
----@param opts? cuda.ReduceOptions
+---@param axes? cuda.Axes|cuda.StatisticOptions
+---@param opts? cuda.StatisticOptions
 ---@return any
 function Buffer:max(axes, opts) end
----@param axes? cuda.Axes|cuda.ReduceOptions
----@param opts? cuda.ReduceOptions
+---@param axes? cuda.Axes|cuda.StatisticOptions
+---@param opts? cuda.StatisticOptions
 ---@return any
 function Buffer:argmin(axes, opts) end
----@param axes? cuda.Axes|cuda.ReduceOptions
----@param opts? cuda.ReduceOptions
+---@param axes? cuda.Axes|cuda.StatisticOptions
+---@param opts? cuda.StatisticOptions
 ---@return any
 function Buffer:argmax(axes, opts) end
+
+---Reductions to whether any element is true or not 0, and to whether all are.
+---```lua
+---assert(cuda.from({ 0, 2 }):any())
+---```
 ---@param axes? cuda.Axes|cuda.ReduceOptions
 ---@param opts? cuda.ReduceOptions
 ---@return any
@@ -321,6 +334,34 @@ function cuda.rand(shape, dtype, opts) end
 ---@param opts? cuda.RandomOptions
 ---@return cuda.Buffer
 function cuda.randn(shape, dtype, opts) end
+
+---Integers from `low` to `high`, both included and all equally likely, as i32 by default.
+---```lua
+---print(cuda.randint(5, 1, 6))
+---```
+---@param shape cuda.Shape
+---@param low integer
+---@param high integer
+---@param dtype? string|cuda.RandomOptions
+---@param opts? cuda.RandomOptions
+---@return cuda.Buffer
+function cuda.randint(shape, low, high, dtype, opts) end
+
+---The positions 1 to `n` in a random order, as i64.
+---```lua
+---print(cuda.arange(10, 50, 10)[cuda.randperm(5)])
+---```
+---@param n integer
+---@param opts? cuda.PermutationOptions
+---@return cuda.Buffer
+function cuda.randperm(n, opts) end
+
+---Makes this Lua state's later draws, those that name no seed, the same in every run.
+---```lua
+---cuda.seed(42)
+---```
+---@param n integer
+function cuda.seed(n) end
 
 ---Whether shapes and values are the same; whether every difference is within the tolerances; and the same for each
 ---element, as bools.

@@ -27,8 +27,9 @@ local cuda = {}
 -- ## Buffers
 
 ---Elements in linear, pitched or host memory, or a view of them. `b[i]` is a value, or a view of row `i`;
----`b[{...}]` is `b:slice(...)`; assigning to either fills or copies. `#b` is the first extent. The operators `+ -
----* / // % ^ & | ~ << >>` give new buffers, with Lua's meaning and NumPy's broadcasting.
+---`b[{...}]` is `b:slice(...)`; assigning to either fills or copies. A buffer as the key is a mask, or positions
+---along axis 1. `#b` is the first extent. The operators `+ - * / // % ^ & | ~ << >>` give new buffers, with Lua's
+---meaning and NumPy's broadcasting.
 ---```lua
 ---local b = cuda.zeros({ 3, 4 })
 ---b[{ {}, 2 }] = 1
@@ -50,7 +51,7 @@ local cuda = {}
 ---@field base cuda.Buffer the buffer that was allocated
 ---@field texture_offset integer bytes past the last address where a texture may start
 ---@field freed boolean whether it has been freed
----@field [integer|table] any
+---@field [integer|table|cuda.Buffer] any
 ---@operator add: cuda.Buffer
 ---@operator sub: cuda.Buffer
 ---@operator mul: cuda.Buffer
@@ -105,6 +106,26 @@ function cuda.empty_like(b, opts) end
 ---@param opts? cuda.PlaceOptions
 ---@return cuda.Buffer
 function cuda.zeros_like(b, opts) end
+---@param b cuda.Buffer
+---@param opts? cuda.PlaceOptions
+---@return cuda.Buffer
+function cuda.ones_like(b, opts) end
+---@param b cuda.Buffer
+---@param value any
+---@param opts? cuda.PlaceOptions
+---@return cuda.Buffer
+function cuda.full_like(b, value, opts) end
+
+---A matrix of `n` rows, and as many columns or `m`, with 1 on its diagonal and 0 elsewhere.
+---```lua
+---print(cuda.eye(2, 3, "i32"))
+---```
+---@param n integer
+---@param m? integer|string|cuda.PlaceOptions
+---@param dtype? string|cuda.PlaceOptions
+---@param opts? cuda.PlaceOptions
+---@return cuda.Buffer
+function cuda.eye(n, m, dtype, opts) end
 
 ---Evenly spaced values, with both ends included. An end that the steps miss only by rounding is the last value of
 ---`arange`, so 0 to 0.3 by 0.1 has four. Integers never wrap.
@@ -169,11 +190,11 @@ function cuda.stack(list, axis) end
 ---@return any
 function Buffer:slice(...) end
 
----Reads or writes one element; the value follows the positions.
+---Reads or writes one element; the value follows the positions. Buffers of positions broadcast, and reach many.
 ---```lua
 ---assert(cuda.zeros({ 2, 2 }):set(1, 2, 5):get(1, 2) == 5)
 ---```
----@param ... integer
+---@param ... integer|cuda.Buffer
 ---@return any
 function Buffer:get(...) end
 ---@param ... any

@@ -35,6 +35,9 @@ local GlResource = {}
 ---@class cuda.Writer
 local Writer = {}
 
+---@class cuda.Groups
+local Groups = {}
+
 -- ## Lifetime
 
 ---Releases the object now, as `<close>` and the collector also do. It is safe while queued work uses the object,
@@ -54,3 +57,4 @@ function Module:free() end
 function Kernel:free() end
 function GlResource:free() end
 function Writer:free() end
+function Groups:free() end
