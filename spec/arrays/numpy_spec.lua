@@ -9,11 +9,11 @@ local python = support
   .shell('for p in python3 /usr/bin/python3; do $p -c "import numpy" 2>&- && echo $p && break; done')
   :match("%S+")
 
--- A new public name belongs in spec/numpy/cases.py, unless it computes nothing and so belongs here.
+-- A new public name belongs among the cases in spec/numpy, unless it computes nothing and so belongs here.
 local COMPUTES_NOTHING = {
   cuda = [[_VERSION channel_format chunks compile concat current_stream device device_count devices dim3 dtype empty
-    empty_like event from full gl graph help info kernel load load_module null ones save seed set_device show stack stream
-    surface synchronize texture texture_array time type versions wrap writer zeros zeros_like]],
+    empty_like event from full gl graph help info kernel load load_module null ones save seed set_device show stack
+    stream surface synchronize texture texture_array time type versions wrap writer zeros zeros_like]],
   buffer = [[__close __gc __index __le __len __lt __metatable __name __newindex __tostring base broadcast bytes clone
     contiguous copy device dtype fill flip free freed get join_lanes lane memory memset nbytes ndim permute pitch ptr
     readonly reshape set shape size slice slice_pitch split_lanes strides synchronize texture_offset to totable
@@ -65,11 +65,9 @@ describe("beside NumPy", function()
   -- Nearly every trial compiles a kernel, so processes share them.
   local function check_trials(kind, is_emulated)
     local workers = math.min(tonumber((support.shell("nproc"))), 16)
-    local code = ('require("spec.numpy.trials").check_share(%q, tonumber(os.getenv("SHARE")), %d, %s) print("done")'):format(
-      oracle(),
-      workers,
-      is_emulated
-    )
+    local code = ([[local share = tonumber(os.getenv("SHARE"))
+      require("spec.numpy.trials").check_share(%q, share, %d, %s)
+      print("done")]]):format(oracle(), workers, is_emulated)
     local command = "for share in $(seq %d); do SHARE=$share LUA_CUDA_DEVICE=%s $LUA -e %s & done; wait"
     support.prints(("done\n"):rep(workers), support.shell(command:format(workers, kind, support.quote(code))))
   end

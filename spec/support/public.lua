@@ -2,12 +2,11 @@
 local core = require("cuda.core")
 local cuda = require("cuda")
 
+local CLASSES = [[device buffer vector complex stream event graph array texture surface module kernel gl_resource writer
+  groups]]
+
 local owners = { cuda = cuda, ["cuda.gl"] = cuda.gl }
-for class in
-  ("device buffer vector complex stream event graph array texture surface module kernel gl_resource writer groups"):gmatch(
-    "%S+"
-  )
-do
+for class in CLASSES:gmatch("%S+") do
   owners[class] = core.classes[class].members
 end
 return owners

@@ -160,7 +160,11 @@ local spread = {
 }
 local extreme_or_default = operation.of_code("extreme", nil, "$2 > 0 ? $1 : decltype($1)($3)", "into")
 
----@type table<string, {result: (fun(scalar: string): string), write: fun(out: cuda.Buffer, grouped: cuda.Grouped, work: cuda.Workspace)}>
+---@class cuda.GroupReduction
+---@field result fun(scalar: string): string
+---@field write fun(out: cuda.Buffer, grouped: cuda.Grouped, work: cuda.Workspace)
+
+---@type table<string, cuda.GroupReduction>
 local REDUCTIONS = {
   sum = {
     result = types.widened,

@@ -36,10 +36,12 @@ local finite_extremes = operation.new({
 ---@param what string
 ---@return number NaN if it is left out
 local function read_bound(value, what)
-  if value ~= nil and not (math.abs(check.type(value, what, "number")) < math.huge) then
+  if value == nil then
+    return 0 / 0
+  elseif math.abs(check.type(value, what, "number")) == math.huge or value ~= value then
     check.expected(value, what, "finite")
   end
-  return value or 0 / 0
+  return value
 end
 
 ---@param work cuda.Workspace
@@ -77,6 +79,7 @@ local function given_edges(work, given, options)
   if type(given) == "table" then
     check.list(given, "edges", MOST_BINS, function(edge, number)
       rises = rises and check.type(edge, "an edge", "number") >= (given[number - 1] or edge)
+      return edge
     end)
   else
     core.check_not_recording("check the edges (give them as a list)")

@@ -29,7 +29,7 @@ local function as_rows(reducing, rows)
       axes[#axes + 1] = (reducing.reduced[axis] or false) == is_reduced and axis or nil
     end
   end
-  return reducing.work:packed(reducing.x:permute(axes)):reshape({ rows, -1 })
+  return reducing.work:packed(reducing.x:permute(table.unpack(axes))):reshape({ rows, -1 })
 end
 
 ---@param work cuda.Workspace
