@@ -10,7 +10,7 @@ local selections = require("cuda.arrays.selections")
 local Buffer = class.methods("buffer")
 
 local OPTIONS = check.names("origin outside fill")
-local MOST_BYTES_CHECKED_AHEAD = 32 << 20 -- reading these twice takes less time than a device idles after a wait
+local MOST_BYTES_CHECKED_AHEAD = 96 << 20 -- reading these twice takes less time than a device idles after a wait
 
 ---@param work cuda.Workspace
 ---@param selection cuda.Selection

@@ -104,12 +104,17 @@ function Workspace:packed(buffer, name)
   return self:keep(buffer:astype(name))
 end
 
+local kernels = {} ---@type table<string, cuda.InternalKernel>
+
 ---@param kernel string a header and an instance, such as "scan.h scan_rows<float>"
 ---@param config integer|cuda.LaunchConfig
 ---@param ... any
 function Workspace:launch(kernel, config, ...)
-  local header, instance = kernel:match("(%S+) (.*)")
-  internal.launch({ header = header, instance = instance }, self.device, config, ...)
+  if not kernels[kernel] then
+    local header, instance = kernel:match("(%S+) (.*)")
+    kernels[kernel] = { header = header, instance = instance }
+  end
+  internal.launch(kernels[kernel], self.device, config, ...)
 end
 
 ---Cuts elements into one chunk for each block: enough of them to fill the device, unless that makes them small.

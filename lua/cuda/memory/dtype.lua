@@ -27,6 +27,9 @@ local dtype = {
 ---@return string scalar
 ---@return integer lanes
 function dtype.split(name)
+  if dtype.SCALARS[name] then -- far quicker than the match
+    return name, 1
+  end
   local scalar, lanes = name:match("^(.-)x(%d)$")
   return scalar or name, math.tointeger(lanes) or 1
 end
