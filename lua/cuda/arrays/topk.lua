@@ -11,7 +11,15 @@ local Buffer = class.methods("buffer")
 
 local OPTIONS = check.names("smallest")
 local LEAST_RUN_BITS, MOST_RUN_BITS = 2, 10
-local SORTED_AT_ONCE = 4096 -- in fewer launches than narrowing takes
+
+---Whether a whole sort takes less time than the launches that would narrow it.
+---@param work cuda.Workspace
+---@param x cuda.Buffer rows
+---@return boolean
+local function is_quick_to_sort(work, x)
+  local length = x.shape[2]
+  return length <= 32 or x.size <= 4096 or length <= 2048 and x.size <= 1 << 20 and work.device.kind == "gpu"
+end
 
 ---@param work cuda.Workspace
 ---@param x cuda.Buffer packed rows, not empty
@@ -24,7 +32,7 @@ local function first_positions(work, x, k, descending)
   while run_bits < MOST_RUN_BITS and k << 2 * (run_bits + 1) <= length do
     run_bits = run_bits + 1
   end
-  if run_bits < LEAST_RUN_BITS or length <= 32 or x.size <= SORTED_AT_ONCE then
+  if run_bits < LEAST_RUN_BITS or is_quick_to_sort(work, x) then
     return work:keep(sorting.along_last(work, x, descending, true)):slice({}, { 1, k }):clone()
   end
   local bytes, ranking, rank_dtype = dtype.size(x.dtype), order.of(x.dtype, descending), order.rank_dtype(x.dtype)
