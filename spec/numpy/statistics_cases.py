@@ -107,6 +107,8 @@ def spread(name, function, skipping):
             x = rounded(integers(0, 40, (3, 500)) + far, dtype)
             expected = real_result(function(widest(x) - far, 1, ddof=1), dtype, 1 if dtype == "f32" else 1000)
             yield trial("x:%s(2, { ddof = 1 })" % name, expected, (x, dtype))
+        x = np.append(0, plain("u8", (20000,)) / 7 + 1e9)  # the first is no guide to the rest
+        yield trial("x:%s()" % name, real_result(function(widest(x)), "f64", 64), (x, "f64"))
         x = plain("f32", (40, 3), 0.5)
         expected = real_result(quietly(skipping, widest(x), 1, keepdims=True), "f32", 1)
         yield trial("x:%s(2, { skip_nan = true, keepdims = true })" % name, expected, (x, "f32"))

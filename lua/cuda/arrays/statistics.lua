@@ -15,6 +15,7 @@ local statistics = {}
 local Buffer = class.methods("buffer")
 
 local SPREAD_OPTIONS, NORM_OPTIONS = Reducing.names("ddof skip_nan"), Reducing.names("p skip_nan")
+local SAMPLED_SHARE = 16
 
 local operations = {} ---@type table<string, function> by their code
 
@@ -59,22 +60,28 @@ function statistics.mean_of_numbers(buffer, given, options)
   end)
 end
 
----What distances are measured from. Doubles have digits to spare for the squares of narrower numbers, so the first
----element serves, and saves a pass.
+---What distances are measured from, without a pass over all the data. The mean of 1/n of the elements is within
+---sqrt(n) standard deviations of theirs, so it costs the variance at most log2(n) bits. Totals of narrower numbers
+---than doubles have so many to spare that the first element serves.
 ---@param reducing cuda.Reducing
----@param skips_nan boolean
+---@param skips_nan boolean so that any part may have no number
 ---@return cuda.Buffer
 local function centre_of(reducing, skips_nan)
   local x = reducing.x
-  if skips_nan or x.size == 0 or dtype.size(dtype.scalar(x.dtype).part) == 8 then
-    local mean = reducing.work:temporary(reducing.kept, dtype.is_complex(x.dtype) and "c128" or "f64")
-    reduce_into("mean", MEAN_OF_NUMBERS, mean, x)
-    return mean
+  if not skips_nan and x.size > 0 then
+    local first, longest = x, nil
+    for axis in pairs(reducing.reduced) do
+      first = axes.part(first, axis, 1, 1)
+      longest = (not longest or x.shape[axis] > x.shape[longest]) and axis or longest
+    end
+    if dtype.size(dtype.scalar(x.dtype).part) < 8 or x.size <= SAMPLED_SHARE * first.size then
+      return first
+    end
+    x = axes.part(x, longest, 1, (x.shape[longest] - 1) // SAMPLED_SHARE + 1)
   end
-  for axis in pairs(reducing.reduced) do
-    x = axes.part(x, axis, 1, 1)
-  end
-  return x
+  local mean = reducing.work:temporary(reducing.kept, dtype.is_complex(x.dtype) and "c128" or "f64")
+  reduce_into("mean", MEAN_OF_NUMBERS, mean, x)
+  return mean
 end
 
 ---@param options table
