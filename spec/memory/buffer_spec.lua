@@ -112,7 +112,7 @@ support.each_device("a view", function()
     fails("against its step", b.slice, b, { 3, 1 })
     fails("needs no braces", b.slice, b, { 2 })
     fails("too many", b.slice, b, 1, 1, 1)
-    fails("not a buffer", load("local b = ... return b[b]"), b)
+    fails("or a buffer", load("local b = ... return b[true]"), b)
     fails("takes 2 positions", b.get, b, 1)
   end)
 

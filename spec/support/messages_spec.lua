@@ -15,7 +15,7 @@ support.each_device("a mistake", function()
   it("in a name gets a suggestion only if one is near", function()
     says("did you mean 'zeros'?", "cuda.zeroes(1)")
     assert.matches("unknown cuda function 'eigenvalues'$", says("unknown", "cuda.eigenvalues(x)"))
-    assert.matches("'histogram'$", says("unknown", "x:histogram()"))
+    assert.matches("'frobnicate'$", says("unknown", "x:frobnicate()"))
     says("unknown option 'colour'; the choices are", "x:fill(1, { colour = 1 })")
   end)
 
