@@ -32,7 +32,7 @@ local function gather(work, selection, positions, fill)
   end
   if out.size > 0 then
     local walk = selections.walk(selection, out, selections.WIDEST_UNIT)
-    local kernel = ("gather.h gather<%d, %s, %s>"):format(walk.unit, positions.ctype, walk.types)
+    local kernel = ("gather.h gather<%d, %s, %s>"):format(walk.unit, positions.ctype, walk.ctype)
     local first_bad, rule = positions.first_bad, positions.rule
     work:launch(
       kernel,

@@ -66,7 +66,7 @@ local function scatter(work, selection, aimed, values)
   if aimed.combine then
     writing = ("Combining<%s, %s>"):format(part.format, COMBINERS[aimed.combine])
   end
-  local kernel = ("gather.h scatter<%s, %s>"):format(writing, walk.types)
+  local kernel = ("gather.h scatter<%s, %s>"):format(writing, walk.ctype)
   work:launch(
     kernel,
     walk.config,

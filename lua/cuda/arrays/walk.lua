@@ -3,7 +3,7 @@ local axes = require("cuda.memory.axes")
 
 ---@class cuda.Walk
 ---@field unit integer bytes that one access moves
----@field types string the template arguments of the Walk
+---@field ctype string
 ---@field packed string
 ---@field config cuda.LaunchConfig
 
@@ -62,13 +62,15 @@ return function(shape, strides, element_bytes, address_bits)
     table.remove(merged, 1)
   end
   local size = axes.size(shape) * element_bytes // unit
-  local packed = { string.pack("j", size) }
+  local packed, farthest = { string.pack("j", size) }, 0
   for i, axis in ipairs(merged) do
     packed[i + 1] = pack_axis(axis)
+    farthest = farthest + (axis.extent - 1) * math.max(math.abs(axis[1]), axis[2], math.abs(axis[3]))
   end
+  local index, offset = size < 1 << 31 and "uint32_t" or "uint64_t", farthest < 1 << 31 and "int" or "int64_t"
   return {
     unit = unit,
-    types = ("%d, %s"):format(#merged, size < 1 << 31 and "uint32_t" or "uint64_t"),
+    ctype = ("Walk<%d, %s, %s>"):format(#merged, index, offset),
     packed = table.concat(packed),
     config = { grid = (size - 1) // (THREADS * UNITS_PER_THREAD) + 1, block = THREADS },
   }

@@ -7,19 +7,19 @@
 #include "positions.h"
 
 namespace lua_cuda {
-// In bytes, but for the positions, which are packed and counted.
-struct Offsets {
-  int64_t indexed, position, other;
-};
-
-// As arrays/walk.lua packs it, with the fastest axis first.
-template <int Axes, class Index>
+// As arrays/walk.lua packs it, with the fastest axis first. Numbers of 32 bits halve a thread's work.
+template <int Axes, class Index, class Offset>
 struct Walk {
+  // In bytes, but for the positions, which are packed and counted.
+  struct Offsets {
+    Offset indexed, position, other;
+  };
+
   int64_t size;
   struct {
     int64_t extent;
     uint32_t multiplier, shift;
-    Offsets strides;
+    int64_t indexed, position, other;
   } axes[Axes];
 
   DEVICE Offsets offsets(Index index) const {
@@ -34,9 +34,9 @@ struct Walk {
           index = (__umulhi(index, axes[a].multiplier) + index) >> axes[a].shift;
         digit -= index * Index(axes[a].extent);
       }
-      sum.indexed += digit * axes[a].strides.indexed;
-      sum.position += digit * axes[a].strides.position;
-      sum.other += digit * axes[a].strides.other;
+      sum.indexed += Offset(digit) * Offset(axes[a].indexed);
+      sum.position += Offset(digit) * Offset(axes[a].position);
+      sum.other += Offset(digit) * Offset(axes[a].other);
     }
     return sum;
   }
@@ -47,11 +47,11 @@ struct Walk {
 #ifdef LUA_CUDA_LOOPS
     const auto row = axes[0];
     for (int64_t first = 0; first < size; first += row.extent) {
-      Offsets at = offsets(Index(first));
+      const Offsets start = offsets(Index(first));
       for (int64_t k = 0; k < row.extent; k++) {
+        const typename Walk<Axes, Index, int64_t>::Offsets at = {
+            start.indexed + k * row.indexed, start.position + k * row.position, start.other + k * row.other};
         write(at, read(at, find(at)));
-        at = {at.indexed + row.strides.indexed, at.position + row.strides.position,
-              at.other + row.strides.other};
       }
     }
 #else
@@ -80,16 +80,16 @@ struct Moved {
   int64_t place;
 };
 
-template <int Unit, class Position, int Axes, class Index>
+template <int Unit, class Position, class Walking>
 __global__ void gather(void *results, const void *indexed, const void *positions, void *first_bad,
-                       const __grid_constant__ Walk<Axes, Index> walk, const Rule rule, int64_t stride) {
-  auto find = [=](Offsets at) { return ((const Position *)positions)[at.position]; };
-  auto read = [=](Offsets at, Position position) {
+                       const __grid_constant__ Walking walk, const Rule rule, int64_t stride) {
+  auto find = [=](auto at) { return ((const Position *)positions)[at.position]; };
+  auto read = [=](auto at, Position position) {
     Moved<Unit> moved = {{}, rule.place(position, at.position, first_bad)};
     if (moved.place >= 0) moved.bits = load<Unit>((const char *)indexed + at.indexed + moved.place * stride);
     return moved;
   };
-  walk.each(find, read, [=](Offsets at, Moved<Unit> moved) {
+  walk.each(find, read, [=](auto at, Moved<Unit> moved) {
     if (moved.place >= 0) store<Unit>((char *)results + at.other, moved.bits);
   });
 }
@@ -164,15 +164,15 @@ struct Combining {
   }
 };
 
-template <class Writing, int Axes, class Index>
+template <class Writing, class Walking>
 __global__ void scatter(void *indexed, const void *values, const void *targets,
-                        const __grid_constant__ Walk<Axes, Index> walk, int64_t stride) {
+                        const __grid_constant__ Walking walk, int64_t stride) {
   constexpr int UNIT = Writing::size;
-  auto find = [=](Offsets at) { return ((const int64_t *)targets)[at.position]; };
-  auto read = [=](Offsets at, int64_t target) {
+  auto find = [=](auto at) { return ((const int64_t *)targets)[at.position]; };
+  auto read = [=](auto at, int64_t target) {
     return Moved<UNIT>{load<UNIT>((const char *)values + at.other), target};
   };
-  walk.each(find, read, [=](Offsets at, Moved<UNIT> moved) {
+  walk.each(find, read, [=](auto at, Moved<UNIT> moved) {
     if (moved.place >= 0) Writing::write((char *)indexed + at.indexed + moved.place * stride, moved.bits);
   });
 }

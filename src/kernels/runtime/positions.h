@@ -16,27 +16,26 @@ struct Rule {
     bool is_huge = T(-1) > T(0) && int64_t(position) < 0;
     uint64_t place = uint64_t(position) - uint64_t(origin);
     if (place < uint64_t(extent) && !is_huge) return int64_t(place);
-    return unusual_place(int64_t(position), is_huge, index, (uint64_t *)first_bad);
+    return unusual_place(*this, int64_t(position), is_huge, index, (uint64_t *)first_bad);
   }
 
-  DEVICE int64_t unusual_place(int64_t position, bool is_huge, int64_t index, uint64_t *first_bad) const {
-    if (counts_from_end && !is_huge && position < 0) {
+  // Kept apart, so that the usual path is short.
+  static __device__ __noinline__ int64_t unusual_place(Rule rule, int64_t position, bool is_huge,
+                                                       int64_t index, uint64_t *first_bad) {
+    const int64_t origin = rule.origin, extent = rule.extent;
+    if (rule.counts_from_end && !is_huge && position < 0) {
       if (position >= -extent) return extent + position;
       position += origin;
     }
-    if (outside == OUTSIDE_CLAMP) return position < origin && !is_huge ? 0 : extent - 1;
-    if (outside == OUTSIDE_WRAP) return wrapped(position, is_huge, origin, extent);
-    if (outside == OUTSIDE_ERROR && uint64_t(index) < *(volatile uint64_t *)first_bad)
+    if (rule.outside == OUTSIDE_CLAMP) return position < origin && !is_huge ? 0 : extent - 1;
+    if (rule.outside == OUTSIDE_WRAP) {
+      int64_t rest = is_huge ? int64_t(uint64_t(position) % uint64_t(extent)) : position % extent;
+      rest = (rest - origin) % extent;
+      return rest < 0 ? rest + extent : rest;
+    }
+    if (rule.outside == OUTSIDE_ERROR && uint64_t(index) < *(volatile uint64_t *)first_bad)
       atomicMin(first_bad, uint64_t(index));
     return -1;
-  }
-
-  // Kept apart, because its divisions are long.
-  static __device__ __noinline__ int64_t wrapped(int64_t position, bool is_huge, int64_t origin,
-                                                 int64_t extent) {
-    int64_t rest = is_huge ? int64_t(uint64_t(position) % uint64_t(extent)) : position % extent;
-    rest = (rest - origin) % extent;
-    return rest < 0 ? rest + extent : rest;
   }
 };
 
