@@ -7,7 +7,7 @@ local types = require("cuda.arrays.types")
 
 local counting = {}
 
-local THREADS, SHARED_BYTES = 512, 48 << 10
+local THREADS, SHARED_BYTES, SAMPLED_TALLY_BYTES = 512, 48 << 10, 32 << 10
 
 ---Which bin each element belongs in.
 ---@class cuda.Bins
@@ -145,7 +145,8 @@ function counting.combine(work, bins, fold)
     COMBINERS[fold.combine],
     shared > 0
   )
-  local config = { grid = (rows + chunk - 1) // chunk, block = THREADS, shared = shared }
+  local config =
+    { grid = (rows + chunk - 1) // chunk, block = THREADS, shared = shared > 0 and shared or SAMPLED_TALLY_BYTES }
   local centres, skips_nan = fold.centres or core.null, fold.skips_nan or false
   work:launch(
     kernel,

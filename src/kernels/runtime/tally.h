@@ -41,9 +41,10 @@ struct ByEdges {
   }
 
   DEVICE bool guess(Item item, int &bin) const {
-    Edge place = (Edge(item.value()) - low) * scale, whole = floor(place);
-    bool is_clear =
-        Even & (place > 0) & (place < Edge(bins)) & (fabs(place - whole - Edge(0.5)) < Edge(0.5) - margin);
+    Edge x = Edge(item.value()), place = (x - low) * scale, whole = floor(place);
+    bool is_inside =
+        (place - whole < 1 - margin) & ((place - whole > margin) | (whole == 0)); // the first edge is exact
+    bool is_clear = Even & (x >= low) & (place < Edge(bins)) & (scale > 0) & is_inside;
     bin = int(IN_LOOPS && !is_clear ? 0 : place);
     return is_clear;
   }
@@ -116,6 +117,34 @@ struct Tally {
   }
 };
 
+// A block's totals of only those bins that its threads have sampled, which are likely to include any at which
+// they would queue.
+template <class T>
+struct SampledTally {
+  static constexpr int SLOTS = 2048;
+  static constexpr uint64_t NO_BIN = ~uint64_t(0);
+  uint64_t owners[SLOTS];
+  T totals[SLOTS];
+
+  DEVICE void start(T identity, int64_t sample) {
+    for (int slot = thread_rank(); slot < SLOTS; slot += block_threads())
+      owners[slot] = NO_BIN, totals[slot] = identity;
+    __syncthreads();
+    if (sample >= 0) atomicCAS(owners + sample % SLOTS, NO_BIN, uint64_t(sample));
+    __syncthreads();
+  }
+
+  DEVICE bool has(uint64_t bin) const { return owners[bin % SLOTS] == bin; }
+  DEVICE T *own(uint64_t bin) { return totals + bin % SLOTS; }
+
+  template <class Give>
+  DEVICE void finish(Give give) const {
+    __syncthreads();
+    for (int slot = thread_rank(); slot < SLOTS; slot += block_threads())
+      if (owners[slot] != NO_BIN) give(owners[slot], totals[slot]);
+  }
+};
+
 template <class Binner>
 DEVICE void count_in_few(uint64_t *counts, const typename Binner::Item *items, int64_t first, int64_t end,
                          const Binner binner, const Tally<uint32_t> tally) {
@@ -141,33 +170,21 @@ DEVICE void count_in_few(uint64_t *counts, const typename Binner::Item *items, i
   });
 }
 
-// Only the bins of a sample are counted in shared memory. It is likely to have those at which threads would
-// queue.
 template <class Binner>
 DEVICE void count_in_many(uint64_t *counts, const typename Binner::Item *items, int64_t first, int64_t end,
                           const Binner binner) {
-  constexpr int SLOTS = 2048;
-  constexpr uint64_t NO_BIN = ~uint64_t(0);
-  __shared__ uint64_t owners[SLOTS];
-  __shared__ uint32_t slots[SLOTS];
-  for (int slot = thread_rank(); slot < SLOTS; slot += block_threads())
-    owners[slot] = NO_BIN, slots[slot] = 0;
-  __syncthreads();
+  __shared__ SampledTally<uint32_t> tally;
   const int64_t sampled = first + (end - first) * thread_rank() / block_threads();
-  const uint64_t sample = int64_t(binner.bin(items[sampled], sampled));
-  atomicCAS(owners + sample % SLOTS, NO_BIN, sample);
-  __syncthreads();
+  tally.start(0, binner.bin(items[sampled], sampled));
   for_each_element(items, first, end, [&](auto item, int64_t index) {
-    const uint64_t bin = int64_t(binner.bin(item, index));
-    if (bin == NO_BIN) return;
-    if (owners[bin % SLOTS] == bin)
-      atomicAdd(slots + bin % SLOTS, 1U);
+    const int64_t bin = binner.bin(item, index);
+    if (bin < 0) return;
+    if (tally.has(bin))
+      atomicAdd(tally.own(bin), 1U);
     else
       atomicAdd(counts + bin, uint64_t(1));
   });
-  __syncthreads();
-  for (int slot = thread_rank(); slot < SLOTS; slot += block_threads())
-    if (slots[slot]) atomicAdd(counts + owners[slot], uint64_t(slots[slot]));
+  tally.finish([=](int64_t bin, uint32_t count) { atomicAdd(counts + bin, uint64_t(count)); });
 }
 
 template <class Binner, bool InShared>
@@ -198,12 +215,9 @@ __global__ void __launch_bounds__(512)
                  int copy_bits, bool skips_nan) {
   typedef decltype(Total::read(0)) T;
   typedef typename Binner::Item Item;
-  constexpr int IN_FLIGHT = 4;
   const Binner binner(rule, edges, first_bad);
-  const Tally<T> tally = {dynamic_shared<T>(), InShared ? int(rule.extent * width) : 0, copy_bits};
-  const T identity = Combine::template identity<T>();
-  auto give = [=](int64_t cell, T total) {
-    combine_at(InShared ? tally.own(int(cell)) : (T *)totals + cell, total, Total(), Combine());
+  auto give_to_all = [=](int64_t cell, T total) {
+    combine_at((T *)totals + cell, total, Total(), Combine());
   };
   auto term = [=](Element<Format> value, int64_t row, int64_t cell) {
     if constexpr (Kind == TERM_SQUARED_DISTANCE)
@@ -220,14 +234,28 @@ __global__ void __launch_bounds__(512)
     for (int64_t column = 0; column < width && bin >= 0; column++) {
       auto value = read(row * width + column);
       if (!skips_nan || value.value() == value.value())
-        give(bin * width + column, term(value, row, bin * width + column));
+        give_to_all(bin * width + column, term(value, row, bin * width + column));
     }
   }
 #else
-  if (InShared) tally.start(identity);
+  constexpr int IN_FLIGHT = 4;
+  const T identity = Combine::template identity<T>();
   const int across = int(lesser(width, int64_t(blockDim.x))), step = blockDim.x / across;
   const int64_t first = blockIdx.x * chunk + threadIdx.x / across,
                 end = lesser((blockIdx.x + 1) * chunk, rows);
+  const Tally<T> few = {dynamic_shared<T>(), InShared ? int(rule.extent * width) : 0, copy_bits};
+  SampledTally<T> &many = *dynamic_shared<SampledTally<T> >();
+  if (InShared) few.start(identity);
+  if (!InShared) {
+    const int64_t bin = first < end ? binner.bin(((const Item *)elements)[first], first) : -1;
+    many.start(identity, bin * width + threadIdx.x % across);
+  }
+  auto give = [&](int64_t cell, T total) {
+    if (InShared || many.has(cell))
+      combine_at(InShared ? few.own(int(cell)) : many.own(cell), total, Total(), Combine());
+    else
+      give_to_all(cell, total);
+  };
   for (int64_t column = threadIdx.x % across; column < width && threadIdx.x < step * across;
        column += across) {
     int64_t held_cell = -1;
@@ -252,10 +280,11 @@ __global__ void __launch_bounds__(512)
     }
     if (held_cell >= 0) give(held_cell, held);
   }
-  if (InShared)
-    tally.finish(Combine(), [=](int cell, T total) {
-      if (total != identity) combine_at((T *)totals + cell, total, Total(), Combine());
-    });
+  auto give_if_any = [=](int64_t cell, T total) {
+    if (total != identity) give_to_all(cell, total);
+  };
+  if (InShared) few.finish(Combine(), give_if_any);
+  if (!InShared) many.finish(give_if_any);
 #endif
 }
 } // namespace lua_cuda
