@@ -84,6 +84,19 @@ template <int Unit, class Position, class Walking>
 __global__ void gather(void *results, const void *indexed, const void *positions, void *first_bad,
                        const __grid_constant__ Walking walk, const Rule rule, int64_t stride) {
   auto find = [=](auto at) { return ((const Position *)positions)[at.position]; };
+#ifdef LUA_CUDA_LOOPS
+  const auto run = walk.axes[0];
+  if (run.position == 0 && run.indexed == Unit && run.other == Unit) {
+    for (int64_t first = 0; first < walk.size; first += run.extent) {
+      const auto at = walk.offsets(first);
+      const int64_t place = rule.place(find(at), at.position, first_bad);
+      if (place >= 0)
+        memcpy((char *)results + at.other, (const char *)indexed + at.indexed + place * stride,
+               run.extent * Unit);
+    }
+    return;
+  }
+#endif
   auto read = [=](auto at, Position position) {
     Moved<Unit> moved = {{}, rule.place(position, at.position, first_bad)};
     if (moved.place >= 0) moved.bits = load<Unit>((const char *)indexed + at.indexed + moved.place * stride);
