@@ -25,6 +25,17 @@ support.each_generator("positions", function(kind)
     holds({ { 1, 2 }, { 3, 4 }, { 5, 6 }, { 7, 8 } }, x)
   end)
 
+  it("are all checked where a gather has too many to check them ahead", function()
+    local count = (1 << 22) + 70001
+    local x, positions = counting({ 2, 3 }, "u8"), cuda.full(count, 2, "i64")
+    local row = x[2]
+    assert.equal(5 * count, row:take(positions):sum())
+    for _, bad in ipairs({ count, 69633, 69632, 1 }) do
+      positions[bad] = 4
+      fails(("entry %d of the positions is 4"):format(bad), row.take, row, positions)
+    end
+  end)
+
   it("never reach the memory round a view, whatever is done with those outside it", function()
     local whole = cuda.zeros(9, "i32")
     local part, positions = whole:slice({ 4, 6 }), { -7, -4, 0, 4, 6, math.maxinteger, math.mininteger }

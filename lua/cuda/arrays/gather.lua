@@ -10,7 +10,34 @@ local selections = require("cuda.arrays.selections")
 local Buffer = class.methods("buffer")
 
 local OPTIONS = check.names("origin outside fill")
-local MOST_BYTES_CHECKED_AHEAD = 96 << 20 -- reading these twice takes less time than a device idles after a wait
+local BYTES_CHECKED_AHEAD = 32 << 20 -- reading these twice takes less time than a device idles after a wait
+
+---A gather checks the positions that it reads. The last ones are checked ahead of their part of it, so that the device
+---still has that part to do while the host waits for the verdict.
+---@param work cuda.Workspace
+---@param selection cuda.Selection
+---@param positions cuda.Positions
+---@param out cuda.Buffer not empty
+local function launch(work, selection, positions, out)
+  local walk = selections.walk(selection, out, selections.WIDEST_UNIT)
+  local kernel = ("gather.h gather<%d, %s, %s>"):format(walk.unit, positions.ctype, walk.ctype)
+  local function launch_blocks(first, count)
+    local config, source = { grid = count, block = walk.config.block }, selection.buffer:unchecked()
+    local first_bad, rule = positions.first_bad, positions.rule
+    work:launch(kernel, config, out, source, positions.buffer, first_bad, walk.packed, rule, selection.stride, first)
+  end
+  local blocks, bytes = walk.config.grid, positions.buffer.nbytes
+  if positions.outside ~= "error" or work.in_loops then
+    launch_blocks(0, blocks)
+    return
+  end
+  local early = blocks * math.max(bytes - BYTES_CHECKED_AHEAD, 0) // bytes
+  if early > 0 then
+    launch_blocks(0, early)
+  end
+  positions:start_check(work, positions.buffer.size * early // blocks)
+  launch_blocks(early, blocks - early)
+end
 
 ---@param work cuda.Workspace
 ---@param selection cuda.Selection
@@ -21,30 +48,15 @@ local function gather(work, selection, positions, fill)
   if fill ~= nil and positions.outside ~= "fill" then
     check.fail('the option fill goes with outside = "fill"')
   end
-  local source, is_value = selection.buffer, #selection.shape == 0
-  local bytes = positions.buffer.nbytes
-  if axes.size(selection.shape) == 0 or bytes <= MOST_BYTES_CHECKED_AHEAD and not work.in_loops then
-    positions:start_check(work)
-  end
-  local out = work:result(is_value and 1 or selection.shape, source.dtype)
+  local is_value = #selection.shape == 0
+  local out = work:result(is_value and 1 or selection.shape, selection.buffer.dtype)
   if positions.outside == "fill" then
     out:fill(fill == nil and 0 or fill)
   end
   if out.size > 0 then
-    local walk = selections.walk(selection, out, selections.WIDEST_UNIT)
-    local kernel = ("gather.h gather<%d, %s, %s>"):format(walk.unit, positions.ctype, walk.ctype)
-    local first_bad, rule = positions.first_bad, positions.rule
-    work:launch(
-      kernel,
-      walk.config,
-      out,
-      source:unchecked(),
-      positions.buffer,
-      first_bad,
-      walk.packed,
-      rule,
-      selection.stride
-    )
+    launch(work, selection, positions, out)
+  else
+    positions:start_check(work, 0)
   end
   positions:check()
   if is_value then

@@ -91,14 +91,15 @@ function Positions:strides()
   return strides
 end
 
----Looks for a bad position in a launch of its own. A large allocation next leaves a fence, so `check` then waits for
----no later work.
+---Looks for a bad position in a launch of its own, so that `check` waits for no later work.
 ---@param work cuda.Workspace
-function Positions:start_check(work)
+---@param skipped integer how many of the first positions earlier kernels have read
+function Positions:start_check(work, skipped)
   if self.outside == "error" then
-    local count = self.buffer.size
-    work:launch(("positions.h find_bad<%s>"):format(self.ctype), count, self.first_bad, self.buffer, count, self.rule)
+    local kernel, count = ("positions.h find_bad<%s>"):format(self.ctype), self.buffer.size - skipped
+    work:launch(kernel, count, self.first_bad, self.buffer, skipped, count, self.rule)
     self.verdict = work:keep(self.first_bad:to("pinned"))
+    core.fence(self.verdict)
   end
 end
 

@@ -100,6 +100,12 @@ static int synchronize(lua_State *L) {
   return 1;
 }
 
+// (buffer): a later wait for its queued uses then waits for no work that is queued after this.
+static int fence(lua_State *L) {
+  order_fence(&view_of(L, self_buffer(L)).storage->resource);
+  return 0;
+}
+
 static int set_bytes(lua_State *L) {
   Buffer bytes = *self_buffer(L);
   int64_t byte = check_integer(L, 2, "the byte");
@@ -138,6 +144,7 @@ void open_buffers(lua_State *L) {
                            .methods = {methods, VIEW_METHODS, TRANSFER_METHODS, COPYING_METHODS},
                            .metamethods = metamethods, .properties = properties});
   define_functions(L, VIEW_FUNCTIONS);
+  define_functions(L, (const luaL_Reg[]){{"fence", fence}, {NULL, NULL}});
   lua_newtable(L);
   lua_pushvalue(L, -1);
   lua_setfield(L, -3, "buffer_keys");

@@ -10,6 +10,8 @@ namespace lua_cuda {
 // As arrays/walk.lua packs it, with the fastest axis first. Numbers of 32 bits halve a thread's work.
 template <int Axes, class Index, class Offset>
 struct Walk {
+  static constexpr bool IS_FLAT = Axes == 1;
+
   // In bytes, but for the positions, which are packed and counted.
   struct Offsets {
     Offset indexed, position, other;
@@ -43,7 +45,7 @@ struct Walk {
 
   // Calls each step for all of a thread's units before the next step, so that their reads overlap.
   template <class Find, class Read, class Write>
-  DEVICE void each(Find find, Read read, Write write) const {
+  DEVICE void each(Index first_block, Find find, Read read, Write write) const {
 #ifdef LUA_CUDA_LOOPS
     const auto row = axes[0];
     for (int64_t first = 0; first < size; first += row.extent) {
@@ -55,8 +57,8 @@ struct Walk {
       }
     }
 #else
-    constexpr int UNITS = 4;
-    Index first = Index(blockIdx.x) * (UNITS * blockDim.x) + threadIdx.x;
+    constexpr int UNITS = IS_FLAT ? 8 : 4;
+    Index first = (first_block + blockIdx.x) * (UNITS * blockDim.x) + threadIdx.x;
     Offsets at[UNITS];
     decltype(find(at[0])) found[UNITS];
     decltype(read(at[0], found[0])) held[UNITS];
@@ -81,9 +83,14 @@ struct Moved {
 };
 
 template <int Unit, class Position, class Walking>
-__global__ void gather(void *results, const void *indexed, const void *positions, void *first_bad,
-                       const __grid_constant__ Walking walk, const Rule rule, int64_t stride) {
-  auto find = [=](auto at) { return ((const Position *)positions)[at.position]; };
+__global__ void __launch_bounds__(256, 4)
+    gather(void *results, const void *indexed, const void *positions, void *first_bad,
+           const __grid_constant__ Walking walk, const Rule rule, int64_t stride, int64_t first_block) {
+  auto find = [=](auto at) {
+    const Position *position = (const Position *)positions + at.position;
+    return Walking::IS_FLAT ? __ldcs(position)
+                            : *position; // one that is read once need not stay in the cache
+  };
 #ifdef LUA_CUDA_LOOPS
   const auto run = walk.axes[0];
   if (run.position == 0 && run.indexed == Unit && run.other == Unit) {
@@ -102,7 +109,7 @@ __global__ void gather(void *results, const void *indexed, const void *positions
     if (moved.place >= 0) moved.bits = load<Unit>((const char *)indexed + at.indexed + moved.place * stride);
     return moved;
   };
-  walk.each(find, read, [=](auto at, Moved<Unit> moved) {
+  walk.each(first_block, find, read, [=](auto at, Moved<Unit> moved) {
     if (moved.place >= 0) store<Unit>((char *)results + at.other, moved.bits);
   });
 }
@@ -185,7 +192,7 @@ __global__ void scatter(void *indexed, const void *values, const void *targets,
   auto read = [=](auto at, int64_t target) {
     return Moved<UNIT>{load<UNIT>((const char *)values + at.other), target};
   };
-  walk.each(find, read, [=](auto at, Moved<UNIT> moved) {
+  walk.each(0, find, read, [=](auto at, Moved<UNIT> moved) {
     if (moved.place >= 0) Writing::write((char *)indexed + at.indexed + moved.place * stride, moved.bits);
   });
 }

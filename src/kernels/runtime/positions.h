@@ -40,7 +40,9 @@ struct Rule {
 };
 
 template <class Position>
-__global__ void find_bad(void *first_bad, const void *positions, int64_t count, const Rule rule) {
-  for_each_index(count, [=](int64_t k) { rule.place(((const Position *)positions)[k], k, first_bad); });
+__global__ void find_bad(void *first_bad, const void *positions, int64_t first, int64_t count,
+                         const Rule rule) {
+  for_each_index(
+      count, [=](int64_t k) { rule.place(((const Position *)positions)[first + k], first + k, first_bad); });
 }
 } // namespace lua_cuda
