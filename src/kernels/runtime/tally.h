@@ -38,15 +38,16 @@ struct ByEdges {
     low = this->edges[0], high = this->edges[bins], scale = bins / (high - low);
     margin = 4 * Edge(sizeof(Edge) == 4 ? FLT_EPSILON : DBL_EPSILON) *
              (fmax(fabs(low), fabs(high)) * scale + bins);
+    if (!(scale > 0)) margin = Edge(HUGE_VAL);
   }
 
+  // The first edge is exact, so a place just under 0 may round up to it.
   DEVICE bool guess(Item item, int &bin) const {
-    Edge x = Edge(item.value()), place = (x - low) * scale, whole = floor(place);
-    bool is_inside =
-        (place - whole < 1 - margin) & ((place - whole > margin) | (whole == 0)); // the first edge is exact
-    bool is_clear = Even & (x >= low) & (place < Edge(bins)) & (scale > 0) & is_inside;
-    bin = int(IN_LOOPS && !is_clear ? 0 : place);
-    return is_clear;
+    Edge x = Edge(item.value()), place = (x - low) * scale;
+    bool is_inside = Even & (x >= low) & (place + margin < Edge(bins));
+    if (IN_LOOPS && !is_inside) return false;
+    bin = int(place + margin);
+    return is_inside & (bin == int(place - margin));
   }
 
   DEVICE int bin(Item item, int64_t) const {
@@ -54,7 +55,7 @@ struct ByEdges {
     int found;
     if (guess(item, found)) return found;
     if (!(x >= low && x <= high)) return -1;
-    if (!(Even && margin < Edge(0.5) && scale > 0)) return search(edges, x, 0, bins);
+    if (!(Even && margin < Edge(0.5))) return search(edges, x, 0, bins);
     int near = int((x - low) * scale);
     return search(edges, x, max(near - 1, 0), min(near + 2, bins));
   }
@@ -159,9 +160,9 @@ DEVICE void count_in_few(uint64_t *counts, const typename Binner::Item *items, i
       for (int bin : bins) atomicAdd(tally.own(bin), 1U);
       return;
     }
-#pragma unroll 1
-    for (int64_t at = index; at < index + packet.COUNT; at++) {
-      auto bin = binner.bin(items[at], at);
+#pragma unroll
+    for (int k = 0; k < packet.COUNT; k++) {
+      auto bin = binner.bin(packet.items[k], index + k);
       if (bin >= 0) atomicAdd(tally.own(int(bin)), 1U);
     }
   });
