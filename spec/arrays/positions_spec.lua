@@ -26,11 +26,11 @@ support.each_generator("positions", function(kind)
   end)
 
   it("are all checked where a gather has too many to check them ahead", function()
-    local count = (1 << 22) + 70001
+    local count = (1 << 23) + 70001
     local x, positions = counting({ 2, 3 }, "u8"), cuda.full(count, 2, "i64")
     local row = x[2]
     assert.equal(5 * count, row:take(positions):sum())
-    for _, bad in ipairs({ count, 69633, 69632, 1 }) do
+    for _, bad in ipairs({ count, 70002, 70001 }) do
       positions[bad] = 4
       fails(("entry %d of the positions is 4"):format(bad), row.take, row, positions)
     end

@@ -5,20 +5,36 @@ local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
 local class = require("cuda.support.class")
 local core = require("cuda.core")
+local dtype = require("cuda.memory.dtype")
 local selections = require("cuda.arrays.selections")
 
 local Buffer = class.methods("buffer")
 
 local OPTIONS = check.names("origin outside fill")
-local BYTES_CHECKED_AHEAD = 32 << 20 -- reading these twice takes less time than a device idles after a wait
+local BYTES_CHECKED_AHEAD = 64 << 20 -- reading these twice takes less time than a device idles after a wait
 
----A gather checks the positions that it reads. The last ones are checked ahead of their part of it, so that the device
----still has that part to do while the host waits for the verdict.
+---A gather checks the positions that it reads. The last ones are also checked ahead, so that the device still has their
+---part to gather while the host waits for the verdict.
+---@param work cuda.Workspace
+---@param selection cuda.Selection
+---@param positions cuda.Positions
+---@return integer unchecked how many of the first positions are left to the gather
+local function check_ahead(work, selection, positions)
+  local count, is_empty = positions.buffer.size, axes.size(selection.shape) == 0
+  if positions.outside ~= "error" or work.in_loops and not is_empty then
+    return count
+  end
+  local unchecked = is_empty and 0 or math.max(count - BYTES_CHECKED_AHEAD // dtype.size(positions.buffer.dtype), 0)
+  positions:find_bad(work, unchecked)
+  return unchecked
+end
+
 ---@param work cuda.Workspace
 ---@param selection cuda.Selection
 ---@param positions cuda.Positions
 ---@param out cuda.Buffer not empty
-local function launch(work, selection, positions, out)
+---@param unchecked integer
+local function launch(work, selection, positions, out, unchecked)
   local walk = selections.walk(selection, out, selections.WIDEST_UNIT)
   local kernel = ("gather.h gather<%d, %s, %s>"):format(walk.unit, positions.ctype, walk.ctype)
   local function launch_blocks(first, count)
@@ -26,17 +42,15 @@ local function launch(work, selection, positions, out)
     local first_bad, rule = positions.first_bad, positions.rule
     work:launch(kernel, config, out, source, positions.buffer, first_bad, walk.packed, rule, selection.stride, first)
   end
-  local blocks, bytes = walk.config.grid, positions.buffer.nbytes
-  if positions.outside ~= "error" or work.in_loops then
-    launch_blocks(0, blocks)
-    return
-  end
-  local early = blocks * math.max(bytes - BYTES_CHECKED_AHEAD, 0) // bytes
+  local blocks = walk.config.grid
+  local early = (blocks * unchecked - 1) // positions.buffer.size + 1
   if early > 0 then
     launch_blocks(0, early)
   end
-  positions:start_check(work, positions.buffer.size * early // blocks)
-  launch_blocks(early, blocks - early)
+  if early < blocks then
+    positions:send_verdict(work)
+    launch_blocks(early, blocks - early)
+  end
 end
 
 ---@param work cuda.Workspace
@@ -48,15 +62,13 @@ local function gather(work, selection, positions, fill)
   if fill ~= nil and positions.outside ~= "fill" then
     check.fail('the option fill goes with outside = "fill"')
   end
-  local is_value = #selection.shape == 0
+  local unchecked, is_value = check_ahead(work, selection, positions), #selection.shape == 0
   local out = work:result(is_value and 1 or selection.shape, selection.buffer.dtype)
   if positions.outside == "fill" then
     out:fill(fill == nil and 0 or fill)
   end
   if out.size > 0 then
-    launch(work, selection, positions, out)
-  else
-    positions:start_check(work, 0)
+    launch(work, selection, positions, out, unchecked)
   end
   positions:check()
   if is_value then

@@ -91,16 +91,19 @@ function Positions:strides()
   return strides
 end
 
----Looks for a bad position in a launch of its own, so that `check` waits for no later work.
+---Looks for a bad position in a launch of its own.
 ---@param work cuda.Workspace
----@param skipped integer how many of the first positions earlier kernels have read
-function Positions:start_check(work, skipped)
-  if self.outside == "error" then
-    local kernel, count = ("positions.h find_bad<%s>"):format(self.ctype), self.buffer.size - skipped
-    work:launch(kernel, count, self.first_bad, self.buffer, skipped, count, self.rule)
-    self.verdict = work:keep(self.first_bad:to("pinned"))
-    core.fence(self.verdict)
-  end
+---@param skipped integer how many of the first positions to leave to other kernels
+function Positions:find_bad(work, skipped)
+  local kernel, count = ("positions.h find_bad<%s>"):format(self.ctype), self.buffer.size - skipped
+  work:launch(kernel, count, self.first_bad, self.buffer, skipped, count, self.rule)
+end
+
+---Sends the host what the queued kernels find, so that `check` waits for no later work.
+---@param work cuda.Workspace
+function Positions:send_verdict(work)
+  self.verdict = work:keep(self.first_bad:to("pinned"))
+  core.fence(self.verdict)
 end
 
 ---Waits for the kernels that have read the positions, and raises if they found a bad one.
