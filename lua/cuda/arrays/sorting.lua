@@ -14,6 +14,7 @@ local Buffer = class.methods("buffer")
 
 local OPTIONS = check.names("descending")
 local BINS, SHORT_ITEMS, MOST_KEYS = 256, 8, 1024
+local ENTRY_BYTES = { [1] = 4, [2] = 4, [4] = 8, [8] = 12 } -- a key of so many bytes, with its column
 
 ---The threads of a tile, the keys of each, and the blocks that share a multiprocessor. On an H100 these are the fastest
 ---that need no more shared memory than every GPU has.
@@ -45,7 +46,7 @@ local function sort_short(work, sort)
   local config = {
     grid = (sort.rows - 1) // (slots >> padded_bits) + 1,
     block = slots // SHORT_ITEMS,
-    shared = (slots + slots // 32) * math.max(2 * sort.bytes, 4),
+    shared = (slots + slots // 32) * ENTRY_BYTES[sort.bytes],
   }
   local kernel = ("sort_short.h sort_short_rows<%d, %s>"):format(sort.bytes, sort.placing)
   work:launch(kernel, config, sort.out, sort.x, sort.rows, sort.length, padded_bits, sort.order)

@@ -7,12 +7,13 @@
 #include "warps.h"
 
 namespace lua_cuda {
+// In words, because the compiler would carry a struct's padding from thread to thread, byte by byte.
 struct WideEntry {
-  uint64_t rank;
-  uint32_t column;
+  uint32_t column, low, high;
 
+  DEVICE uint64_t tail() const { return uint64_t(low) << 32 | column; }
   DEVICE bool operator<(const WideEntry &other) const {
-    return rank < other.rank || (rank == other.rank && column < other.column);
+    return (high < other.high) | ((high == other.high) & (tail() < other.tail()));
   }
 };
 
@@ -26,7 +27,9 @@ struct Entries {
 template <>
 struct Entries<8> {
   typedef WideEntry Entry;
-  static DEVICE Entry of(uint64_t rank, int column) { return {rank, uint32_t(column)}; }
+  static DEVICE Entry of(uint64_t rank, int column) {
+    return {uint32_t(column), uint32_t(rank), uint32_t(rank >> 32)};
+  }
   static DEVICE int column(Entry entry) { return entry.column; }
 };
 
