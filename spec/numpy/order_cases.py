@@ -54,9 +54,10 @@ def sort_order():
 
 @case("buffer.topk")
 def topk():
-    shapes = [((5, 37, 6), 1, 4), ((9000,), 0, 1), ((5003,), 0, 70), ((150, 61), 1, 3), ((1100, 5), 0, 9), ((3, 4), 1, 0)]
+    shapes = [((5, 37, 6), 1, 4), ((9000,), 0, 2), ((5003,), 0, 70), ((150, 61), 1, 3), ((1100, 5), 0, 9), ((3, 4), 1, 0)]
+    only_best = [((9000,), 0, 1), ((300, 2), 1, 1), ((3, 200), 0, 1)]
     for dtype in DTYPES:
-        for shape, axis, k in random.sample(shapes, 2):
+        for shape, axis, k in random.sample(shapes, 2) + [random.choice(only_best)]:
             x, smallest = awkward(dtype, shape, random.choice([None, 3])), random.random() < 0.5
             first = stable_order(x, axis, not smallest).take(np.arange(k), axis)
             call = "x:topk(%d, %d, { smallest = %s })" % (k, axis + 1, spelled(smallest))

@@ -77,8 +77,14 @@ function Buffer:topk(k, ...)
   if axes.size(shape) == 0 then
     return work:result(shape, self.dtype), work:result(shape, "i64")
   end
-  local turned = work:packed(self:move_axis(axis, -1))
-  local found = work:keep(first_positions(work, turned:reshape({ -1, self.shape[axis] }), k, descending))
-  local positions = found:reshape(axes.replace(turned.shape, turned.ndim, k)):move_axis(-1, axis):clone()
+  local positions
+  if k == 1 then
+    local find_best = descending and self.argmax or self.argmin
+    positions = find_best(self, axis, { keepdims = true, skip_nan = true })
+  else
+    local turned = work:packed(self:move_axis(axis, -1))
+    local found = work:keep(first_positions(work, turned:reshape({ -1, self.shape[axis] }), k, descending))
+    positions = found:reshape(axes.replace(turned.shape, turned.ndim, k)):move_axis(-1, axis):clone()
+  end
   return self:take_along(positions, axis, { outside = "clamp" }), positions
 end
