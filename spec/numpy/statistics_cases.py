@@ -109,6 +109,10 @@ def spread(name, function, skipping):
             yield trial("x:%s(2, { ddof = 1 })" % name, expected, (x, dtype))
         x = np.append(0, plain("u8", (20000,)) / 7 + 1e9)  # the first is no guide to the rest
         yield trial("x:%s()" % name, real_result(function(widest(x)), "f64", 64), (x, "f64"))
+        for length, dtype in ((17, "f64"), (33, "c128"), (64, "f64")):
+            x = plain(dtype, (4, length))
+            x[:, 1:] += 1e9
+            yield trial("x:%s(2)" % name, real_result(function(widest(x), 1), dtype, 64), (x, dtype))
         x = plain("f32", (40, 3), 0.5)
         expected = real_result(quietly(skipping, widest(x), 1, keepdims=True), "f32", 1)
         yield trial("x:%s(2, { skip_nan = true, keepdims = true })" % name, expected, (x, "f32"))

@@ -60,12 +60,19 @@ function statistics.mean_of_numbers(buffer, given, options)
   end)
 end
 
+-- The mean of so many operands from $2 on.
+local CENTRES = {
+  [1] = "$double($2)",
+  [2] = "($double($2) * 0.5 + $double($3) * 0.5)",
+  [4] = "($double($2) * 0.25 + $double($3) * 0.25 + ($double($4) * 0.25 + $double($5) * 0.25))",
+}
+
 ---What distances are measured from, without a pass over all the data. The mean of 1/n of the elements is within
 ---sqrt(n) standard deviations of theirs, so it costs the variance at most log2(n) bits. Totals of narrower numbers
 ---than doubles have so many to spare that the first element serves.
 ---@param reducing cuda.Reducing
 ---@param skips_nan boolean so that any part may have no number
----@return cuda.Buffer
+---@return cuda.Buffer[] samples as many as one of the CENTRES takes
 local function centre_of(reducing, skips_nan)
   local x = reducing.x
   if not skips_nan and x.size > 0 then
@@ -74,14 +81,21 @@ local function centre_of(reducing, skips_nan)
       first = axes.part(first, axis, 1, 1)
       longest = (not longest or x.shape[axis] > x.shape[longest]) and axis or longest
     end
-    if dtype.size(dtype.scalar(x.dtype).part) < 8 or x.size <= SAMPLED_SHARE * first.size then
-      return first
+    local wanted = (x.size // first.size - 1) // SAMPLED_SHARE + 1
+    if dtype.size(dtype.scalar(x.dtype).part) < 8 or wanted == 1 then
+      return { first }
+    elseif wanted <= 4 and x.size == x.shape[longest] * first.size then
+      local samples = { first }
+      for i = 2, wanted == 2 and 2 or 4 do
+        samples[i] = axes.part(x, longest, i, i)
+      end
+      return samples
     end
     x = axes.part(x, longest, 1, (x.shape[longest] - 1) // SAMPLED_SHARE + 1)
   end
   local mean = reducing.work:temporary(reducing.kept, dtype.is_complex(x.dtype) and "c128" or "f64")
   reduce_into("mean", MEAN_OF_NUMBERS, mean, x)
-  return mean
+  return { mean }
 end
 
 ---@param options table
@@ -104,12 +118,13 @@ for name, finish in pairs({ var = "variance(a, %s)", std = "sqrt(variance(a, %s)
   Buffer[name] = function(self, ...)
     local options, given = check.optional(1, SPREAD_OPTIONS, ...)
     local skips_nan = check.flag(options.skip_nan, "skip_nan")
-    local code = ("moments_of($double($1) - $double($2), %s)"):format(skips_nan and "$1 == $1" or "true")
-    local reducer = of_moments(code, finish:format(text.literal(statistics.ddof(options))))
+    local finishing = finish:format(text.literal(statistics.ddof(options)))
     local work <close> = Workspace.of(self)
     local reducing = Reducing.new(work, self, options, given)
     return reducing:deliver(real_scalar(self), function(target)
-      reduce_into(name, reducer, target:reshape(reducing.kept), reducing.x, centre_of(reducing, skips_nan))
+      local samples = centre_of(reducing, skips_nan)
+      local code = ("moments_of($double($1) - %s, %s)"):format(CENTRES[#samples], skips_nan and "$1 == $1" or "true")
+      reduce_into(name, of_moments(code, finishing), target:reshape(reducing.kept), reducing.x, table.unpack(samples))
     end)
   end
 end
