@@ -42,10 +42,12 @@ support.each_generator("of many elements,", function(kind)
 end)
 
 support.each_device("counting", function()
-  it("sorts when there are more distinct values than its hash set takes", function()
-    local values, counts = (support.shuffled(1200000) // 2):astype("i32"):unique({ counts = true })
-    equals(counting(600000) - 1, values)
-    assert.is_true(counts:eq(2):all())
+  it("finds as many distinct values as nearly fill its hash set, and more than it has slots", function()
+    for _, distinct in ipairs({ 900000, 2200000 }) do
+      local values, counts = (support.shuffled(2 * distinct) // 2):astype("i32"):unique({ counts = true })
+      equals(counting(distinct) - 1, values)
+      assert.is_true(counts:eq(2):all())
+    end
   end)
 
   it("goes into a graph when the number of bins is given", function()

@@ -15,26 +15,28 @@ local distinct = {}
 local Buffer = class.methods("buffer")
 
 local OPTIONS = check.names("counts")
--- The set is a quarter full at most, which leaves room for what all running threads may add after that.
-local MOST_SLOT_BITS, MOST_FOUND = 21, 1 << 19
+local MOST_SLOT_BITS, THREADS, LISTED_SLOTS = 21, 256, 2048
 
 local differ = operation.of_code("unique", "bool", "$1 != $2 && $1 == $1", "into")
 
----@param work cuda.Workspace
 ---@param x cuda.Buffer packed and flat
 ---@return cuda.Buffer? sorted nil if there are too many
-local function by_hashing(work, x)
+local function by_hashing(x)
   local bytes, bits = dtype.size(x.dtype), 2
   while bits < math.min(MOST_SLOT_BITS, 8 * bytes + 2) and 1 << bits < 4 * #x do
     bits = bits + 1
   end
-  local limit = math.min(MOST_FOUND, #x + 1)
-  local set, found = work:zeros((1 << bits) + 2, order.rank_dtype(x.dtype)), work:temporary(limit, x.dtype)
+  local work <close> = Workspace.of(x)
+  local slots, ranking = 1 << bits, order.of(x.dtype)
+  local set, outcome = work:zeros(slots + 1, order.rank_dtype(x.dtype)), work:zeros(2, "u32")
   local chunk, blocks = work:chunks(#x, 4096)
-  local kernel = ("distinct.h collect_distinct<%d>"):format(bytes)
-  work:launch(kernel, { grid = blocks, block = 256 }, found, set, bits, limit, x, #x, chunk, order.of(x.dtype))
-  local count = set[-1]
-  return count < limit and sorting.along_last(work, found:slice({ 1, count }), false, false) or nil
+  local config = { grid = blocks, block = THREADS }
+  work:launch(("distinct.h fill_set<%d>"):format(bytes), config, set, outcome, bits, x, #x, chunk, ranking)
+  local found = work:temporary(math.min(#set, #x), x.dtype)
+  config = { grid = slots // LISTED_SLOTS + 1, block = THREADS }
+  work:launch(("distinct.h list_set<%d>"):format(bytes), config, found, outcome, set, slots, LISTED_SLOTS, ranking)
+  local count, gave_up = table.unpack(outcome:totable())
+  return gave_up == 0 and sorting.along_last(work, found:slice({ 1, count }), false, false) or nil
 end
 
 ---@param work cuda.Workspace
@@ -43,12 +45,12 @@ end
 ---@return cuda.Buffer? is_first of each element in sorted order, if it took a sort
 local function values_of(work, x)
   core.check_not_recording("make a result whose shape depends on the data")
-  local few = by_hashing(work, x)
+  local few = by_hashing(x)
   if few then
     return few
   end
   local sorted, is_first = work:keep(sorting.along_last(work, x, false, false)), work:temporary(#x, "bool")
-  is_first[1] = true
+  is_first:slice({ 1, 1 }):fill(true)
   differ(nil, is_first:slice({ 2, -1 }), sorted:slice({ 1, -2 }), sorted:slice({ 2, -1 }))
   return sorted[is_first], is_first
 end

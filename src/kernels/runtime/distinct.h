@@ -3,35 +3,48 @@
 #pragma once
 
 #include "order.h"
+#include "warps.h"
 
 namespace lua_cuda {
-// `set` starts as zeros: 2^bits slots, one more that stands for the rank 0, and the count of the found. At
-// `limit` the search is given up, and the count is then at least that.
+// A search this long comes when the set is nearly half full, and a sort is then quicker. Nothing is counted
+// on the way, because all threads would queue at the counter.
+constexpr int MOST_PROBES = 48, PROBES_BETWEEN_NEWS = 8;
+
+struct DistinctOutcome {
+  uint32_t count, gave_up;
+};
+
+// `set` starts as zeros: 2^bits slots, and one more that stands for the rank 0.
 template <int Bytes>
-__global__ void collect_distinct(void *found, void *set, int bits, int64_t limit, const void *elements,
-                                 int64_t size, int64_t chunk, const Order<Bytes> order) {
+__global__ void fill_set(void *set, void *outcome, int bits, const void *elements, int64_t size,
+                         int64_t chunk, const Order<Bytes> order) {
   typedef typename Order<Bytes>::Key Key;
   const uint32_t slots = 1U << bits;
-  Key *table = (Key *)set, *count = table + slots + 1;
-  bool gave_up = false;
+  Key *table = (Key *)set;
+  volatile uint32_t &anyone_gave_up = ((DistinctOutcome *)outcome)->gave_up;
 
-  // Gives what the slot holds. A cached read may have been stale.
-  auto claim = [&](Key *slot, Key mark, Key rank) {
-    Key seen = *(volatile Key *)slot;
-    if (seen != 0) return seen;
-    gave_up = *(volatile Key *)count >= Key(limit);
-    seen = gave_up ? mark : atomicCAS(slot, Key(0), mark);
-    if (seen != 0) return seen;
-    Key number = atomicAdd(count, Key(1));
-    if (number < Key(limit)) ((Bits<Bytes> *)found)[number] = order.bits_of_rank(rank);
-    return mark;
+  // What was `seen` in the slot may be a stale zero.
+  auto insert = [&](Key mark, uint32_t slot, Key seen) {
+    for (int probes = 1;; probes++) {
+      if (seen == 0) seen = *(volatile Key *)(table + slot);
+      if (seen == 0) seen = atomicCAS(table + slot, Key(0), mark);
+      if (seen == 0 || seen == mark) return true;
+      if (probes % PROBES_BETWEEN_NEWS == 0) {
+        if (anyone_gave_up) return false;
+        if (probes == MOST_PROBES) anyone_gave_up = 1;
+      }
+      slot = (slot + 1) & (slots - 1);
+      seen = table[slot];
+    }
   };
 
   for_each_block((size + chunk - 1) / chunk, [&](int64_t block) {
     constexpr int N = 4;
     const Bits<Bytes> *in = (const Bits<Bytes> *)elements + block * chunk;
     const int64_t end = lesser(chunk, size - block * chunk);
-    for (int64_t at = thread_rank() * N; at < end && !gave_up; at += block_threads() * N) {
+    bool goes_on = !anyone_gave_up;
+    for (int64_t first = 0; first < end && in_all_lanes(goes_on); first += block_threads() * N) {
+      const int64_t at = lesser(first + thread_rank() * N, end - 1);
       auto held = Neighbours<Bits<Bytes>, N>::load(in + at, end - at);
       Key ranks[N], seen[N];
       uint32_t homes[N];
@@ -45,12 +58,31 @@ __global__ void collect_distinct(void *found, void *set, int bits, int64_t limit
 #pragma unroll
       for (int k = 0; k < N; k++) {
         const Key mark = ranks[k] ? ranks[k] : 1;
-        while (seen[k] != mark && (seen[k] != 0 || claim(table + homes[k], mark, ranks[k]) != mark)) {
-          homes[k] = (homes[k] + 1) & (slots - 1);
-          seen[k] = table[homes[k]];
-        }
+        if (seen[k] != mark && goes_on) goes_on = insert(mark, homes[k], seen[k]);
       }
     }
+  });
+}
+
+// A block takes a chunk of the slots, and asks for room for all of its values at once.
+template <int Bytes>
+__global__ void list_set(void *found, void *outcome, const void *set, int slots, int chunk,
+                         const Order<Bytes> order) {
+  typedef typename Order<Bytes>::Key Key;
+  const Key *table = (const Key *)set;
+  DistinctOutcome &result = *(DistinctOutcome *)outcome;
+  if (result.gave_up) return;
+  for_each_block(slots / chunk + 1, [&](int64_t block) {
+    __shared__ uint32_t block_start;
+    const int first = int(block) * chunk + thread_rank(), end = lesser(int(block + 1) * chunk, slots + 1);
+    uint32_t own = 0;
+    for (int slot = first; slot < end; slot += block_threads()) own += table[slot] != 0;
+    uint32_t at = sum_of_earlier_threads(own);
+    if (thread_rank() == block_threads() - 1) block_start = atomicAdd(&result.count, at + own);
+    __syncthreads();
+    at += block_start;
+    for (int slot = first; slot < end && own > 0; slot += block_threads())
+      if (table[slot] != 0) ((Bits<Bytes> *)found)[at++] = order.bits_of_rank(slot < slots ? table[slot] : 0);
   });
 }
 } // namespace lua_cuda

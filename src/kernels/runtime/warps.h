@@ -6,6 +6,7 @@
 namespace lua_cuda {
 #ifdef LUA_CUDA_LOOPS
 DEVICE int lane_rank() { return 0; }
+DEVICE bool in_all_lanes(bool holds) { return holds; }
 
 template <class T, class Combine>
 DEVICE T total_of_lanes(T value, Combine) {
@@ -22,6 +23,7 @@ constexpr unsigned ALL_LANES = ~0U;
 DEVICE int lane_rank() { return threadIdx.x % 32; }
 DEVICE int warp_rank() { return threadIdx.x / 32; }
 DEVICE unsigned earlier_lanes() { return (1U << lane_rank()) - 1; }
+DEVICE bool in_all_lanes(bool holds) { return __all_sync(ALL_LANES, holds); }
 
 template <class T, class Shuffle>
 DEVICE T shuffle_words(T value, Shuffle shuffle) {
