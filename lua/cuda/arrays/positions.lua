@@ -19,6 +19,7 @@ local Positions = {}
 Positions.__index = Positions
 
 local OUTSIDE = { error = 0, clamp = 1, wrap = 2, fill = 3 }
+local CHECKED_CHUNK = 4096
 
 ---@class cuda.PositionRule
 ---@field extent integer
@@ -95,8 +96,9 @@ end
 ---@param work cuda.Workspace
 ---@param skipped integer how many of the first positions to leave to other kernels
 function Positions:find_bad(work, skipped)
-  local kernel, count = ("positions.h find_bad<%s>"):format(self.ctype), self.buffer.size - skipped
-  work:launch(kernel, count, self.first_bad, self.buffer, skipped, count, self.rule)
+  local kernel, count = ("positions.h find_bad<%s>"):format(self.ctype), self.buffer.size
+  local config = { grid = (count - skipped + CHECKED_CHUNK - 1) // CHECKED_CHUNK, block = 256 }
+  work:launch(kernel, config, self.first_bad, self.buffer, skipped, count, CHECKED_CHUNK, self.rule)
 end
 
 ---Sends the host what the queued kernels find, so that `check` waits for no later work.

@@ -7,7 +7,7 @@ local axes = require("cuda.memory.axes")
 ---@field packed string
 ---@field config cuda.LaunchConfig
 
-local THREADS = 256
+local THREADS, UNITS_PER_THREAD = 256, 8
 
 ---@class cuda.WalkAxis
 ---@field extent integer
@@ -68,11 +68,10 @@ return function(shape, strides, element_bytes, address_bits)
     farthest = farthest + (axis.extent - 1) * math.max(math.abs(axis[1]), axis[2], math.abs(axis[3]))
   end
   local index, offset = size < 1 << 31 and "uint32_t" or "uint64_t", farthest < 1 << 31 and "int" or "int64_t"
-  local units_per_thread = #merged == 1 and 8 or 4
   return {
     unit = unit,
     ctype = ("Walk<%d, %s, %s>"):format(#merged, index, offset),
     packed = table.concat(packed),
-    config = { grid = (size - 1) // (THREADS * units_per_thread) + 1, block = THREADS },
+    config = { grid = (size - 1) // (THREADS * UNITS_PER_THREAD) + 1, block = THREADS },
   }
 end

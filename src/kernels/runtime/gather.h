@@ -57,7 +57,7 @@ struct Walk {
       }
     }
 #else
-    constexpr int UNITS = IS_FLAT ? 8 : 4;
+    constexpr int UNITS = 8;
     Index first = (first_block + blockIdx.x) * (UNITS * blockDim.x) + threadIdx.x;
     Offsets at[UNITS];
     decltype(find(at[0])) found[UNITS];

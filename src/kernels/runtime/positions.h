@@ -40,9 +40,12 @@ struct Rule {
 };
 
 template <class Position>
-__global__ void find_bad(void *first_bad, const void *positions, int64_t first, int64_t count,
+__global__ void find_bad(void *first_bad, const void *positions, int64_t first, int64_t end, int64_t chunk,
                          const Rule rule) {
-  for_each_index(
-      count, [=](int64_t k) { rule.place(((const Position *)positions)[first + k], first + k, first_bad); });
+  for_each_block((end - first + chunk - 1) / chunk, [=](int64_t block) {
+    const int64_t start = first + block * chunk;
+    for_each_element((const Position *)positions, start, lesser(start + chunk, end),
+                     [=](Position position, int64_t index) { rule.place(position, index, first_bad); });
+  });
 }
 } // namespace lua_cuda
