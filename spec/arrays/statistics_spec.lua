@@ -30,6 +30,18 @@ support.each_generator("running totals", function(kind)
   end)
 end)
 
+support.each_generator("variances", function()
+  it("of short rows are those of evenly spaced numbers", function()
+    for _, length in ipairs({ 1, 7, 9, 33, 255, 257, 4096, 4097 }) do
+      local steps = counting({ 77, 1 }, "f64")
+      local x = steps * counting(length, "f64") + 1e6
+      local expected = steps:reshape(-1) ^ 2 * ((length * length - 1) / 12)
+      assert.is_true(cuda.allclose(expected, x:var(2), { rtol = 1e-13, atol = 0 }))
+      assert.is_true(cuda.allclose(expected:sqrt(), x:astype("f32"):std(2), { rtol = 1e-6, atol = 0 }))
+    end
+  end)
+end)
+
 support.each_device("statistics", function()
   it("take the options of reductions", function()
     local x = cuda.from({ { 1, 3 }, { 5, 11 } })

@@ -103,16 +103,18 @@ def spread(name, function, skipping):
             (axes, reduced), x = some_axes(), plain(dtype, (5, 37, 6), 0.003)
             ulps = 64 if dtype in ("f64", "c128") or dtype not in FLOATS + ["c64"] else 1
             yield trial("x:%s(%s)" % (name, axes), real_result(function(widest(x), reduced), dtype, ulps), (x, dtype))
+            x = plain(dtype, (3, random.choice([1, 8, 9, 17, 129, 257, 513, 4096])), 0.0001)
+            yield trial("x:clone():%s(2)" % name, real_result(function(widest(x), 1), dtype, ulps), (x, dtype))
         for dtype, far in (("f32", 1e6), ("f64", 1e14), ("i32", 2e9), ("i64", 2.0**52)):
             x = rounded(integers(0, 40, (3, 500)) + far, dtype)
             expected = real_result(function(widest(x) - far, 1, ddof=1), dtype, 1 if dtype == "f32" else 1000)
             yield trial("x:%s(2, { ddof = 1 })" % name, expected, (x, dtype))
         x = np.append(0, plain("u8", (20000,)) / 7 + 1e9)  # the first is no guide to the rest
         yield trial("x:%s()" % name, real_result(function(widest(x)), "f64", 64), (x, "f64"))
-        for length, dtype in ((17, "f64"), (33, "c128"), (64, "f64")):
-            x = plain(dtype, (4, length))
+        for length in (17, 256, 700):
+            x = plain("f64", (4, length))
             x[:, 1:] += 1e9
-            yield trial("x:%s(2)" % name, real_result(function(widest(x), 1), dtype, 64), (x, dtype))
+            yield trial("x:clone():%s(2)" % name, real_result(function(x, 1), "f64", 64), (x, "f64"))
         x = plain("f32", (40, 3), 0.5)
         expected = real_result(quietly(skipping, widest(x), 1, keepdims=True), "f32", 1)
         yield trial("x:%s(2, { skip_nan = true, keepdims = true })" % name, expected, (x, "f32"))

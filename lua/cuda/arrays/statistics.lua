@@ -4,6 +4,7 @@ local Workspace = require("cuda.arrays.workspace")
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
 local class = require("cuda.support.class")
+local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local expression = require("cuda.arrays.expression")
 local operation = require("cuda.arrays.operation")
@@ -16,6 +17,7 @@ local Buffer = class.methods("buffer")
 
 local SPREAD_OPTIONS, NORM_OPTIONS = Reducing.names("ddof skip_nan"), Reducing.names("p skip_nan")
 local SAMPLED_SHARE = 16
+local LONGEST_ROW, ROW_ITEMS, NARROW_ROW_ITEMS = 4096, 8, 16 -- for variance.h, whose first part is that share
 
 local operations = {} ---@type table<string, function> by their code
 
@@ -60,19 +62,12 @@ function statistics.mean_of_numbers(buffer, given, options)
   end)
 end
 
--- The mean of so many operands from $2 on.
-local CENTRES = {
-  [1] = "$double($2)",
-  [2] = "($double($2) * 0.5 + $double($3) * 0.5)",
-  [4] = "($double($2) * 0.25 + $double($3) * 0.25 + ($double($4) * 0.25 + $double($5) * 0.25))",
-}
-
 ---What distances are measured from, without a pass over all the data. The mean of 1/n of the elements is within
 ---sqrt(n) standard deviations of theirs, so it costs the variance at most log2(n) bits. Totals of narrower numbers
 ---than doubles have so many to spare that the first element serves.
 ---@param reducing cuda.Reducing
 ---@param skips_nan boolean so that any part may have no number
----@return cuda.Buffer[] samples as many as one of the CENTRES takes
+---@return cuda.Buffer
 local function centre_of(reducing, skips_nan)
   local x = reducing.x
   if not skips_nan and x.size > 0 then
@@ -81,21 +76,14 @@ local function centre_of(reducing, skips_nan)
       first = axes.part(first, axis, 1, 1)
       longest = (not longest or x.shape[axis] > x.shape[longest]) and axis or longest
     end
-    local wanted = (x.size // first.size - 1) // SAMPLED_SHARE + 1
-    if dtype.size(dtype.scalar(x.dtype).part) < 8 or wanted == 1 then
-      return { first }
-    elseif wanted <= 4 and x.size == x.shape[longest] * first.size then
-      local samples = { first }
-      for i = 2, wanted == 2 and 2 or 4 do
-        samples[i] = axes.part(x, longest, i, i)
-      end
-      return samples
+    if dtype.size(dtype.scalar(x.dtype).part) < 8 or x.size <= SAMPLED_SHARE * first.size then
+      return first
     end
     x = axes.part(x, longest, 1, (x.shape[longest] - 1) // SAMPLED_SHARE + 1)
   end
   local mean = reducing.work:temporary(reducing.kept, dtype.is_complex(x.dtype) and "c128" or "f64")
   reduce_into("mean", MEAN_OF_NUMBERS, mean, x)
-  return { mean }
+  return mean
 end
 
 ---@param options table
@@ -114,17 +102,48 @@ local function real_scalar(buffer)
   return types.fractional(dtype.scalar(buffer.dtype).part)
 end
 
+---Whether kernels/runtime/variance.h serves. A general reduction spends too much on each of many short rows.
+---@param reducing cuda.Reducing
+---@param target cuda.Buffer
+---@return boolean
+local function has_short_rows(reducing, target)
+  local x = reducing.x
+  local length = x.shape[x.ndim]
+  local is_last_axis = reducing.reduced[x.ndim] and x.size == length * target.size
+  local is_plain = x.contiguous and not dtype.is_complex(x.dtype) and target.dtype == real_scalar(x)
+  return is_last_axis and length > 0 and length <= LONGEST_ROW and is_plain and not core.may_overlap(x, target)
+end
+
+---@param reducing cuda.Reducing
+---@param target cuda.Buffer
+---@param ddof number
+---@param takes_root boolean
+local function vary_rows(reducing, target, ddof, takes_root)
+  local x, rows, team_bits = reducing.x, target.size, 0
+  local length, items = x.size // rows, dtype.size(x.dtype) <= 2 and NARROW_ROW_ITEMS or ROW_ITEMS
+  while team_bits < 5 and items << team_bits < length do
+    team_bits = team_bits + 1
+  end
+  local format, result_format = dtype.scalar(x.dtype).format, dtype.scalar(target.dtype).format
+  local kernel = ("variance.h vary_rows<%s, %s, %d>"):format(format, result_format, items)
+  local config = { grid = ((rows << team_bits) - 1) // 256 + 1, block = 256 }
+  reducing.work:launch(kernel, config, target, x, rows, length, team_bits, ddof, takes_root)
+end
+
 for name, finish in pairs({ var = "variance(a, %s)", std = "sqrt(variance(a, %s))" }) do
   Buffer[name] = function(self, ...)
     local options, given = check.optional(1, SPREAD_OPTIONS, ...)
-    local skips_nan = check.flag(options.skip_nan, "skip_nan")
-    local finishing = finish:format(text.literal(statistics.ddof(options)))
+    local skips_nan, ddof = check.flag(options.skip_nan, "skip_nan"), statistics.ddof(options)
     local work <close> = Workspace.of(self)
     local reducing = Reducing.new(work, self, options, given)
     return reducing:deliver(real_scalar(self), function(target)
-      local samples = centre_of(reducing, skips_nan)
-      local code = ("moments_of($double($1) - %s, %s)"):format(CENTRES[#samples], skips_nan and "$1 == $1" or "true")
-      reduce_into(name, of_moments(code, finishing), target:reshape(reducing.kept), reducing.x, table.unpack(samples))
+      if not skips_nan and not work.in_loops and has_short_rows(reducing, target) then
+        vary_rows(reducing, target, ddof, name == "std")
+        return
+      end
+      local code = ("moments_of($double($1) - $double($2), %s)"):format(skips_nan and "$1 == $1" or "true")
+      local reducer = of_moments(code, finish:format(text.literal(ddof)))
+      reduce_into(name, reducer, target:reshape(reducing.kept), reducing.x, centre_of(reducing, skips_nan))
     end)
   end
 end
