@@ -17,7 +17,8 @@ local Buffer = class.methods("buffer")
 
 local SPREAD_OPTIONS, NORM_OPTIONS = Reducing.names("ddof skip_nan"), Reducing.names("p skip_nan")
 local SAMPLED_SHARE = 16
-local LONGEST_ROW, ROW_ITEMS, NARROW_ROW_ITEMS = 4096, 8, 16 -- for variance.h, whose first part is that share
+local ROW_ITEMS, NARROW_ROW_ITEMS = 8, 16 -- in a lane's registers
+local LONGEST_ROW = SAMPLED_SHARE * 32 * ROW_ITEMS -- so that a warp's first part is a large enough sample
 
 local operations = {} ---@type table<string, function> by their code
 
