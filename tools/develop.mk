@@ -79,10 +79,11 @@ racecheck: ## look for races in the algorithms' shared memory, with compute-sani
 	  SPECS="--tags=gpu $(patsubst %,spec/arrays/%_spec.lua,positions order statistics counting)"
 
 # The sanitizers cannot see into the driver, so these builds leave the GPU out. Lua itself is not instrumented,
-# hence the preloading.
+# hence the preloading. GCC 12's leak check can misread a loaded kernel's thread-local block and crash, unless
+# intercept_tls_get_addr is off.
 sanitize: ## run the specs under ASan and UBSan, and several Lua states at once under TSan
 	@$(MAKE) BUILD=$(BUILD)/asan CACHE=$(CACHE) TOOLKIT=none CFLAGS="-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all" \
-	  RUNNER="ASAN_OPTIONS=allocator_may_return_null=1:detect_leaks=1" run-sanitized
+	  RUNNER="ASAN_OPTIONS=allocator_may_return_null=1:detect_leaks=1:intercept_tls_get_addr=0" run-sanitized
 	@$(MAKE) BUILD=$(BUILD)/tsan TOOLKIT=none CFLAGS="-O1 -g -fsanitize=thread" run-threads
 
 .PHONY: soak memcheck racecheck sanitize run-sanitized run-threads
