@@ -36,6 +36,20 @@ support.each_generator("positions", function(kind)
     end
   end)
 
+  it("serve each row and column of narrow elements, however many there are", function()
+    local order = { 3, 1, 9, 2, 2 }
+    for _, dtype in ipairs({ "u8", "i16" }) do
+      for _, extent in ipairs({ 1, 2, 3, 4, 5, 6, 7, 9, 13, 17, 67 }) do
+        local columns, expected = counting({ extent, 3 }, dtype), {}
+        for row = 1, extent do
+          expected[row] = { 3 * row, 3 * row - 2, 0, 3 * row - 1, 3 * row - 1 }
+        end
+        holds(expected, columns:take(order, 2, { outside = "fill" }))
+        holds(expected, columns:transpose():clone():take(order, 1, { outside = "fill" }):transpose())
+      end
+    end
+  end)
+
   it("never reach the memory round a view, whatever is done with those outside it", function()
     local whole = cuda.zeros(9, "i32")
     local part, positions = whole:slice({ 4, 6 }), { -7, -4, 0, 4, 6, math.maxinteger, math.mininteger }

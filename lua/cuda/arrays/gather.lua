@@ -35,7 +35,7 @@ end
 ---@param out cuda.Buffer not empty
 ---@param unchecked integer
 local function launch(work, selection, positions, out, unchecked)
-  local walk = selections.walk(selection, out, selections.WIDEST_UNIT)
+  local walk = selections.walk(selection, out, selections.WIDEST_UNIT, not work.in_loops)
   local kernel = ("gather.h gather<%d, %s, %s>"):format(walk.unit, positions.ctype, walk.ctype)
   local function launch_blocks(first, count)
     local config, source = { grid = count, block = walk.config.block }, selection.buffer:unchecked()

@@ -48,11 +48,12 @@ end
 ---@param selection cuda.Selection
 ---@param other cuda.Buffer of the selection's shape
 ---@param widest_unit integer
+---@param may_repeat? boolean whether a unit may be moved more than once
 ---@return cuda.Walk
-function selections.walk(selection, other, widest_unit)
+function selections.walk(selection, other, widest_unit, may_repeat)
   local strides = { selection.strides, selection.position_strides, other.strides }
   local address_bits = selection.buffer.ptr | other.ptr | selection.stride | widest_unit
-  return plan_walk(selection.shape, strides, dtype.size(other.dtype), address_bits)
+  return plan_walk(selection.shape, strides, dtype.size(other.dtype), address_bits, may_repeat)
 end
 
 ---@param work cuda.Workspace

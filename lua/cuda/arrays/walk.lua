@@ -1,5 +1,4 @@
 -- The walk of a gather or a scatter over its three operands, as kernels/runtime/gather.h takes it.
-local axes = require("cuda.memory.axes")
 
 ---@class cuda.Walk
 ---@field unit integer bytes that one access moves
@@ -8,6 +7,8 @@ local axes = require("cuda.memory.axes")
 ---@field config cuda.LaunchConfig
 
 local THREADS, UNITS_PER_THREAD = 256, 8
+local BYTES_PER_POSITION, MOST_MOVES = 4, 16 -- for a thread that repeats; the fastest on an H100
+local NO_REPEATS = { string.pack("jj", 0, 0) }
 
 ---@class cuda.WalkAxis
 ---@field extent integer
@@ -45,12 +46,37 @@ local function pack_axis(axis)
   return string.pack("jI4I4jjj", axis.extent, ((1 << shift) - extent << 32) // extent + 1, shift, table.unpack(axis))
 end
 
+---Narrow units take longer to find than to move. So the longest axis along which positions stay the same is cut into
+---parts, and a thread moves its unit in each. The last parts may overlap.
+---@param merged cuda.WalkAxis[] of which one is shortened to a part
+---@param count integer
+---@return string[] distances of the parts, packed
+local function cut_into_repeats(merged, count)
+  local longest
+  for _, axis in ipairs(merged) do
+    if axis[2] == 0 and axis.extent > (longest and longest.extent or 1) then
+      longest = axis
+    end
+  end
+  if not longest then
+    return NO_REPEATS
+  end
+  local part, distances = (longest.extent - 1) // count + 1, {}
+  for i = 1, count do
+    local first = math.min((i - 1) * part, longest.extent - part)
+    distances[i] = string.pack("jj", first * longest[1], first * longest[3])
+  end
+  longest.extent = part
+  return distances
+end
+
 ---@param shape integer[] not empty
 ---@param strides integer[][] of the indexed buffer and the other operand in bytes, and of the positions between them
 ---@param element_bytes integer
 ---@param address_bits integer of the operands' addresses, of the stride that positions count, and of the widest unit
+---@param may_repeat? boolean whether a unit may be moved more than once
 ---@return cuda.Walk
-return function(shape, strides, element_bytes, address_bits)
+return function(shape, strides, element_bytes, address_bits, may_repeat)
   local merged = merged_axes(shape, strides, element_bytes)
   address_bits = address_bits | merged[1].extent
   for i = 2, #merged do
@@ -61,17 +87,21 @@ return function(shape, strides, element_bytes, address_bits)
   if merged[1].extent == 1 and #merged > 1 then
     table.remove(merged, 1)
   end
-  local size = axes.size(shape) * element_bytes // unit
-  local packed, farthest = { string.pack("j", size) }, 0
+  local repeats = NO_REPEATS
+  if may_repeat and unit < BYTES_PER_POSITION then
+    repeats = cut_into_repeats(merged, BYTES_PER_POSITION // unit)
+  end
+  local units = math.min(UNITS_PER_THREAD, MOST_MOVES // #repeats)
+  local packed, size, farthest = {}, 1, 0
   for i, axis in ipairs(merged) do
-    packed[i + 1] = pack_axis(axis)
+    packed[i], size = pack_axis(axis), size * axis.extent
     farthest = farthest + (axis.extent - 1) * math.max(math.abs(axis[1]), axis[2], math.abs(axis[3]))
   end
   local index, offset = size < 1 << 31 and "uint32_t" or "uint64_t", farthest < 1 << 31 and "int" or "int64_t"
   return {
     unit = unit,
-    ctype = ("Walk<%d, %s, %s>"):format(#merged, index, offset),
-    packed = table.concat(packed),
-    config = { grid = (size - 1) // (THREADS * UNITS_PER_THREAD) + 1, block = THREADS },
+    ctype = ("Walk<%d, %s, %s, %d, %d>"):format(#merged, index, offset, units, #repeats),
+    packed = string.pack("j", size) .. table.concat(packed) .. table.concat(repeats),
+    config = { grid = (size - 1) // (THREADS * units) + 1, block = THREADS },
   }
 end

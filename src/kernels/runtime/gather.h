@@ -8,9 +8,10 @@
 
 namespace lua_cuda {
 // As arrays/walk.lua packs it, with the fastest axis first. Numbers of 32 bits halve a thread's work.
-template <int Axes, class Index, class Offset>
+template <int Axes, class Index, class Offset, int Units, int Repeats>
 struct Walk {
   static constexpr bool IS_FLAT = Axes == 1;
+  static constexpr int REPEATS = Repeats;
 
   // In bytes, but for the positions, which are packed and counted.
   struct Offsets {
@@ -23,6 +24,10 @@ struct Walk {
     uint32_t multiplier, shift;
     int64_t indexed, position, other;
   } axes[Axes];
+  // A gather uses each position for several units, at these distances from the first.
+  struct {
+    int64_t indexed, other;
+  } repeats[Repeats];
 
   DEVICE Offsets offsets(Index index) const {
     Offsets sum = {};
@@ -51,34 +56,33 @@ struct Walk {
     for (int64_t first = 0; first < size; first += row.extent) {
       const Offsets start = offsets(Index(first));
       for (int64_t k = 0; k < row.extent; k++) {
-        const typename Walk<Axes, Index, int64_t>::Offsets at = {
+        const typename Walk<Axes, Index, int64_t, Units, Repeats>::Offsets at = {
             start.indexed + k * row.indexed, start.position + k * row.position, start.other + k * row.other};
         write(at, read(at, find(at)));
       }
     }
 #else
-    constexpr int UNITS = 8;
-    Index first = (first_block + blockIdx.x) * (UNITS * blockDim.x) + threadIdx.x;
-    Offsets at[UNITS];
-    decltype(find(at[0])) found[UNITS];
-    decltype(read(at[0], found[0])) held[UNITS];
+    Index first = (first_block + blockIdx.x) * (Units * blockDim.x) + threadIdx.x;
+    Offsets at[Units];
+    decltype(find(at[0])) found[Units];
+    decltype(read(at[0], found[0])) held[Units];
 #pragma unroll
-    for (int u = 0; u < UNITS; u++) {
+    for (int u = 0; u < Units; u++) {
       at[u] = offsets(lesser(first + u * blockDim.x, Index(size - 1)));
       found[u] = find(at[u]);
     }
 #pragma unroll
-    for (int u = 0; u < UNITS; u++) held[u] = read(at[u], found[u]);
+    for (int u = 0; u < Units; u++) held[u] = read(at[u], found[u]);
 #pragma unroll
-    for (int u = 0; u < UNITS; u++)
+    for (int u = 0; u < Units; u++)
       if (first + u * blockDim.x < Index(size)) write(at[u], held[u]);
 #endif
   }
 };
 
-template <int Unit>
+template <int Unit, int Repeats = 1>
 struct Moved {
-  Bits<Unit> bits;
+  Bits<Unit> bits[Repeats];
   int64_t place;
 };
 
@@ -104,13 +108,20 @@ __global__ void __launch_bounds__(256, 4)
     return;
   }
 #endif
-  auto read = [=](auto at, Position position) {
-    Moved<Unit> moved = {{}, rule.place(position, at.position, first_bad)};
-    if (moved.place >= 0) moved.bits = load<Unit>((const char *)indexed + at.indexed + moved.place * stride);
+  constexpr int REPEATS = Walking::REPEATS;
+  auto read = [&](auto at, Position position) {
+    Moved<Unit, REPEATS> moved = {{}, rule.place(position, at.position, first_bad)};
+    if (moved.place < 0) return moved;
+    const char *first = (const char *)indexed + at.indexed + moved.place * stride;
+#pragma unroll
+    for (int r = 0; r < REPEATS; r++) moved.bits[r] = load<Unit>(r ? first + walk.repeats[r].indexed : first);
     return moved;
   };
-  walk.each(first_block, find, read, [=](auto at, Moved<Unit> moved) {
-    if (moved.place >= 0) store<Unit>((char *)results + at.other, moved.bits);
+  walk.each(first_block, find, read, [&](auto at, Moved<Unit, REPEATS> moved) {
+    if (moved.place < 0) return;
+    char *first = (char *)results + at.other;
+#pragma unroll
+    for (int r = 0; r < REPEATS; r++) store<Unit>(r ? first + walk.repeats[r].other : first, moved.bits[r]);
   });
 }
 
@@ -190,10 +201,10 @@ __global__ void scatter(void *indexed, const void *values, const void *targets,
   constexpr int UNIT = Writing::size;
   auto find = [=](auto at) { return ((const int64_t *)targets)[at.position]; };
   auto read = [=](auto at, int64_t target) {
-    return Moved<UNIT>{load<UNIT>((const char *)values + at.other), target};
+    return Moved<UNIT>{{load<UNIT>((const char *)values + at.other)}, target};
   };
   walk.each(0, find, read, [=](auto at, Moved<UNIT> moved) {
-    if (moved.place >= 0) Writing::write((char *)indexed + at.indexed + moved.place * stride, moved.bits);
+    if (moved.place >= 0) Writing::write((char *)indexed + at.indexed + moved.place * stride, moved.bits[0]);
   });
 }
 } // namespace lua_cuda
