@@ -40,6 +40,19 @@ support.each_generator("variances", function()
       assert.is_true(cuda.allclose(expected:sqrt(), x:astype("f32"):std(2), { rtol = 1e-6, atol = 0 }))
     end
   end)
+
+  it("take nothing from the elements round a row, wherever it starts", function()
+    for dtype, round in pairs({ u8 = 255, f16 = 0 / 0, f32 = math.huge }) do
+      for skipped = 1, 8 do
+        local length = 3 * skipped * skipped
+        local rows =
+          cuda.full(3 * length + 16, round, dtype):slice({ skipped + 1, skipped + 3 * length }):reshape({ 3, -1 })
+        rows[2] = counting(length)
+        local expected = (length * length - 1) / 12
+        assert.near(expected, rows:var(2)[2], expected / 1000)
+      end
+    end
+  end)
 end)
 
 support.each_device("statistics", function()

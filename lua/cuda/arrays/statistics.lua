@@ -17,8 +17,9 @@ local Buffer = class.methods("buffer")
 
 local SPREAD_OPTIONS, NORM_OPTIONS = Reducing.names("ddof skip_nan"), Reducing.names("p skip_nan")
 local SAMPLED_SHARE = 16
-local ROW_ITEMS, NARROW_ROW_ITEMS = 8, 16 -- in a lane's registers
-local LONGEST_ROW = SAMPLED_SHARE * 32 * ROW_ITEMS -- so that a warp's first part is a large enough sample
+local WORD_BYTES, WORDS_PER_LANE = 8, 8
+local HELD_NARROW_WORDS = 2 -- at a time in a lane's registers; doubles are all held
+local LONGEST_ROW = SAMPLED_SHARE * 32 * WORDS_PER_LANE -- so that a warp's first part is a large enough sample
 
 local operations = {} ---@type table<string, function> by their code
 
@@ -121,12 +122,13 @@ end
 ---@param takes_root boolean
 local function vary_rows(reducing, target, ddof, takes_root)
   local x, rows, team_bits = reducing.x, target.size, 0
-  local length, items = x.size // rows, dtype.size(x.dtype) <= 2 and NARROW_ROW_ITEMS or ROW_ITEMS
-  while team_bits < 5 and items << team_bits < length do
+  local length, size = x.size // rows, dtype.size(x.dtype)
+  local words, held = length * size // WORD_BYTES, size == WORD_BYTES and WORDS_PER_LANE or HELD_NARROW_WORDS
+  while team_bits < 5 and WORDS_PER_LANE << team_bits < words do
     team_bits = team_bits + 1
   end
   local format, result_format = dtype.scalar(x.dtype).format, dtype.scalar(target.dtype).format
-  local kernel = ("variance.h vary_rows<%s, %s, %d>"):format(format, result_format, items)
+  local kernel = ("variance.h vary_rows<%s, %s, %d>"):format(format, result_format, held)
   local config = { grid = ((rows << team_bits) - 1) // 256 + 1, block = 256 }
   reducing.work:launch(kernel, config, target, x, rows, length, team_bits, ddof, takes_root)
 end
