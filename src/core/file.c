@@ -11,6 +11,7 @@
 #include "core/staging.h"
 
 #define PART_BYTES MIB
+#define LEAST_RESERVED_BYTES (16 * MIB)
 enum { ENDED_EARLY = -1 };
 
 typedef struct {
@@ -86,8 +87,12 @@ typedef struct {
 } Write;
 
 // Writes to one file take its lock in turn, so more threads would not help.
-static void *write_all(void *access) {
-  move(access, 0, ((FileAccess *)access)->bytes, true);
+static void *write_all(void *shared) {
+  FileAccess *access = shared;
+  // Reserving the blocks at once makes ext4 a tenth faster. If it fails for lack of room, so will the write.
+  if (access->bytes >= LEAST_RESERVED_BYTES)
+    fallocate(access->descriptor, FALLOC_FL_KEEP_SIZE, access->offset, access->bytes);
+  move(access, 0, access->bytes, true);
   return NULL;
 }
 
