@@ -4,7 +4,7 @@ local kinds = require("bench.algorithms")
 local make_operand = require("bench.data")
 local measure = require("bench.measure")
 
-local SEED, SEEDED_TARGET = tonumber(os.getenv("SEED")) or 5, 0.7
+local SEED, SEEDED_TARGET = tonumber(os.getenv("SEED")) or 6, 0.7
 
 ---@class bench.AlgorithmCase
 ---@field kind string
