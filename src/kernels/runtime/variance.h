@@ -1,5 +1,6 @@
 // The variances of short, dense rows of real numbers. A team of up to 32 lanes takes a row, in parts that it
-// holds in registers. Distances are measured from a number of the first part, so the row is read only once.
+// holds in registers. Distances are measured from the first element, or for doubles from the mean of the
+// first part, so the row is read only once.
 #pragma once
 
 #include "operators.h"
