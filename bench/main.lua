@@ -29,6 +29,7 @@ local GROUP_FILES = {
   "kernels",
   "operations",
   "algorithms",
+  "helpers",
   "arithmetic",
   "files",
   "tables",
