@@ -33,8 +33,8 @@ C_OPTIONS := -std=gnu11 -D_GNU_SOURCE -fPIC -fvisibility=hidden -fno-plt -ffp-co
 LIBRARIES := -pthread -ldl -lm
 
 PLANNER := $(wildcard src/backend/gpu/plan*.c)
-SOURCES := $(wildcard src/base/*.c src/core/*.c src/compute/*.c src/bind/*.c src/bind/*/*.c src/backend/cpu/*.c \
-  src/backend/cpu/libraries/*.c) src/backend/command.c src/backend/nvrtc.c
+SOURCES := $(wildcard src/base/*.c src/core/*.c src/compute/*.c src/compute/*/*.c src/bind/*.c src/bind/*/*.c \
+  src/bind/arrays/*/*.c src/backend/cpu/*.c src/backend/cpu/libraries/*.c) src/backend/command.c src/backend/nvrtc.c
 ifneq ($(CUDA_INCLUDE),)
 SOURCES += $(wildcard src/backend/gpu/*.c src/backend/gpu/libraries/*.c)
 # One architecture for each family from sm_75 on.

@@ -27,6 +27,7 @@ local MAKERS = {
   stream = "cuda.stream()",
   event = "cuda.event():record()",
   fill_b = "(function(b) return function() b:clone():fill(1) end end)(b)",
+  gather_from_b = "(function(b, other) return function() return gathering(b, other) end end)(b, other)",
   graph = "cuda.graph(fill_b)",
   module = "cuda.compile(SOURCE)",
   kernel = "module:kernel('f')",
@@ -51,7 +52,18 @@ local WHOLE_SCRIPT = [[
     error("a wrong result", 0)
   end]]
 
+-- It queues work in the middle and at the end, for a copy, a free, a read and its results.
+local GATHERING = [[
+  local x, y = ...
+  local sum, spare = x + y, x:clone()
+  local later = spare * sum
+  y:copy(sum * 2)
+  spare:free()
+  return later - later:max(-1, { keepdims = true }), { sum:sum(), (sum + 1):flip(1) }
+]]
+
 local shared = {
+  gathering = cuda.fuse(load(GATHERING, "=script")),
   whole_script = load(WHOLE_SCRIPT, "=script"),
   cuda = cuda,
   SOURCE = SOURCE,

@@ -12,10 +12,10 @@ local python = support
 -- A new public name belongs among the cases in spec/numpy, unless it computes nothing and so belongs here.
 local COMPUTES_NOTHING = {
   cuda = [[_VERSION channel_format chunks compile concat current_stream device device_count devices dim3 dtype empty
-    empty_like event from full gl graph help info kernel load load_module null ones save seed set_device show stack
+    empty_like event from full fuse gl graph help info kernel load load_module null ones save seed set_device show stack
     stream surface synchronize texture texture_array time type versions wrap writer zeros zeros_like]],
   buffer = [[__close __gc __index __le __len __lt __metatable __name __newindex __tostring base broadcast bytes clone
-    contiguous copy device dtype fill flip free freed get join_lanes lane memory memset nbytes ndim permute pitch ptr
+    contiguous copy device dtype fill flip free freed get join_lanes keep lane memory memset nbytes ndim permute pitch ptr
     readonly reshape set shape size slice slice_pitch split_lanes strides synchronize texture_offset to totable
     transpose unchecked view]],
   complex = "__eq __index __metatable __name __newindex __tostring im re",

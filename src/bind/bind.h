@@ -39,11 +39,18 @@ typedef enum {
 } Type;
 
 typedef struct Scope Scope;
+typedef struct Gathering Gathering;
+#define FUSION_REFS 8
 
 // The first upvalue of every C function of the module.
 typedef struct {
   Runtime runtime;
   bool closed, emulates_generated;
+  bool is_fusing;    // calls are gathered: a body of cuda.fuse is running, and nothing is being queued
+  bool has_gathered; // so other work may have to wait
+  bool is_queueing;  // what has been gathered; only finalizers and the compiler's driver run meanwhile
+  Gathering *gathering;
+  int fusion_refs[FUSION_REFS];
   lua_State *main_thread, *spare_thread; // the spare one lends its stack to callbacks from core
   const void *metatables[TYPE_COUNT];
   const char *type_names[TYPE_COUNT];
@@ -70,11 +77,19 @@ static inline void check(lua_State *L, Status status) {
   if (status != OK) raise_error(L, "%s", failure_message());
 }
 
+static inline State *state_of_device(const Device *device) { return (State *)device->runtime; }
+
 static inline State *state_of(lua_State *L) {
   State *state = lua_touserdata(L, lua_upvalueindex(1));
   if (state->closed) raise_error(L, "the cuda module has shut down, because the Lua state is closing");
   return state;
 }
+
+// The nearest frame of the user's code; its line is 0 if there is none. With a table at `passing_on`, it
+// gives false on meeting a file of ours whose name is not a key there.
+bool find_users_frame(lua_State *L, int passing_on, lua_Debug *frame);
+// After a call that may not yield has failed: raises `instead` if the message on the stack is of a yield.
+void explain_yield(lua_State *L, const char *instead);
 
 // suggest.c
 
@@ -84,6 +99,7 @@ bool is_public_function(lua_State *L, const char *name);
 
 // pressure.c
 
+bool collector_runs(lua_State *L);
 // Collects garbage if much memory has been allocated since the last time.
 void relieve_pressure(lua_State *L);
 // Collects garbage if few more files can be opened: a dropped object may be holding some.
@@ -101,6 +117,8 @@ typedef struct {
   Handle *handle; // its own, or for a view its base's
   Handle *source; // what a texture reads or a global belongs to, or NULL
   bool owns, freed;
+  bool is_gathered; // a result of cuda.fuse, or a view of one
+  bool is_unplaced; // its layout does not have the address yet
   uint8_t type;
 } Object;
 
@@ -142,16 +160,41 @@ static inline bool object_is_freed(const Object *object) {
 
 __attribute__((noreturn)) void raise_freed(lua_State *L, const Object *object);
 
-// The resource of an object that is alive, on a device that is usable.
-static inline void *live(lua_State *L, const Object *object) {
+// The resource of an object that is alive, on a device that is usable. It may stand in for a gathered
+// result's, so it serves only for facts such as its device.
+static inline const void *describe(lua_State *L, const Object *object) {
   if (object_is_freed(object)) raise_freed(L, object);
   check(L, device_use(object->handle->resource->device));
   return object->handle->resource;
 }
 
 static inline Device *device_of(lua_State *L, const Object *object) {
-  return ((Resource *)live(L, object))->device;
+  return ((const Resource *)describe(L, object))->device;
 }
+
+// arrays/fusion/queue.c
+
+// Queues the gathered work that must come before this use, and gives a buffer's layout its address. Lua runs
+// meanwhile, but frees nothing that is still reachable.
+void queue_gathered_before(lua_State *L, const Object *object, Use use);
+void queue_gathered_before_free(lua_State *L, Object *object);
+void queue_all_gathered(lua_State *L);
+// The same, but it leaves a failure's message on the stack and gives false.
+bool try_queue_all_gathered(lua_State *L);
+// The collector has taken a buffer that gathered work may still read.
+void note_orphan(const Resource *resource);
+
+// arrays/fusion/fuse.c. Raises if the object is freed because its body of cuda.fuse has ended.
+void explain_dropped(lua_State *L, const Object *object);
+
+// The resource, ready for this use. Read a buffer's layout only afterwards.
+static inline void *live_for(lua_State *L, const Object *object, Use use) {
+  const Device *device = device_of(L, object);
+  if (object->is_unplaced || state_of_device(device)->has_gathered) queue_gathered_before(L, object, use);
+  return object->handle->resource;
+}
+
+static inline void *live(lua_State *L, const Object *object) { return live_for(L, object, USE_WRITE); }
 
 // graph.c
 
@@ -196,6 +239,8 @@ void open_terminal(lua_State *L);
 void open_folders(lua_State *L);
 void open_graphs(lua_State *L);
 void open_operations(lua_State *L);
+void open_fusion(lua_State *L);
+void close_fusion(State *state);
 void open_opengl(lua_State *L);
 void open_shells(lua_State *L);
 void open_code(lua_State *L);

@@ -12,6 +12,7 @@ static int type_name(lua_State *L) {
 // Objects older than the module are finalized after it. They find their handles empty.
 static int close_state(lua_State *L) {
   State *state = lua_touserdata(L, 1);
+  close_fusion(state);
   runtime_close(&state->runtime);
   state->closed = true;
   return 0;
@@ -24,10 +25,11 @@ static void unanchor(Runtime *runtime, int anchor) {
 static int open_parts(lua_State *L) {
   static const luaL_Reg functions[] = {{"type", type_name}, {NULL, NULL}};
   static void (*const parts[])(lua_State *) = {
-      open_errors, open_arguments, open_dtypes,    open_vectors,    open_complex,  open_devices,
-      open_scopes, open_streams,   open_buffers,   open_creation,   open_joins,    open_routines,
-      open_arrays, open_textures,  open_files,     open_folders,    open_terminal, open_graphs,
-      open_shells, open_code,      open_compilers, open_operations, open_opengl,   open_suggestions,
+      open_errors,    open_arguments,  open_dtypes,  open_vectors,     open_complex,
+      open_devices,   open_scopes,     open_streams, open_buffers,     open_creation,
+      open_joins,     open_routines,   open_arrays,  open_textures,    open_files,
+      open_folders,   open_terminal,   open_graphs,  open_shells,      open_code,
+      open_compilers, open_operations, open_opengl,  open_suggestions, open_fusion,
   };
   State *state = state_of(L);
   lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);

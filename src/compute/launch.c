@@ -11,6 +11,7 @@ enum {
   LONGEST_CHAIN_ALONG = 16,
   LONGEST_CHAIN_ACROSS = 64,
   SHORTEST_CHAIN = 4,
+  NARROWEST_STRIP = 32,
 };
 _Static_assert(sizeof(Element) == CONSTANT_WORDS * sizeof(int64_t), "a constant holds any element");
 _Static_assert(sizeof(Element) <= TOTAL_BYTES, "a running total may be any element");
@@ -28,6 +29,13 @@ static Access result_access(View result) {
   return view_access(&result, USE_WRITE);
 }
 
+static Access input_access(const Operand *input, int64_t inner_length) {
+  Access access = view_access(&input->view, USE_READ);
+  int64_t reach = input->level == LEVEL_INNER ? (inner_length - 1) * input->inner_stride : 0;
+  *(reach < 0 ? &access.span.low : &access.span.high) += (uintptr_t)reach;
+  return access;
+}
+
 static void list_accesses(Accesses *accesses, const Operands *operands) {
   accesses->count = 0;
   for (int i = 0; i < operands->count; i++) {
@@ -35,14 +43,14 @@ static void list_accesses(Accesses *accesses, const Operands *operands) {
     if (i >= operands->inputs)
       accesses->list[accesses->count++] = result_access(operand->view);
     else if (!operand->is_constant)
-      accesses->list[accesses->count++] = view_access(&operand->view, USE_READ);
+      accesses->list[accesses->count++] = input_access(operand, operands->inner_length);
   }
 }
 
-// An empty group still has an axis, so there can be one more than a layout has.
+// An empty group still has an axis, so with the inner one there can be two more than a layout has.
 typedef union {
   ArgumentsHead head;
-  int64_t words[ARGUMENT_BYTES(MAX_AXES + 1, MAX_OPERANDS) / sizeof(int64_t)];
+  int64_t words[ARGUMENT_BYTES(MAX_AXES + 2, MAX_OPERANDS) / sizeof(int64_t)];
 } Arguments;
 
 static char *put_axes(char *at, const AxisGroup *group, bool wide) {
@@ -60,13 +68,16 @@ static void put_operand(int64_t *words, const Variant *variant, const Operand *o
   *words++ = (int64_t)(uintptr_t)operand->view.layout.data;
   for (int axis = 0; axis < variant->kept.count; axis++) *words++ = variant->kept.strides[axis][i];
   for (int axis = 0; axis < variant->reduced.count; axis++) *words++ = variant->reduced.strides[axis][i];
+  if (operand->level == LEVEL_INNER) *words = operand->inner_stride;
 }
 
 static Launch pack_arguments(Arguments *arguments, const Variant *variant, const Operands *operands) {
-  int axes = variant->kept.count + variant->reduced.count;
+  int axes = variant->kept.count + variant->reduced.count + (variant->depth > 1);
   arguments->head = (ArgumentsHead){.outputs = variant->kept.size, .items = variant->reduced.size};
   char *at = put_axes((char *)arguments + sizeof arguments->head, &variant->kept, variant->wide);
-  int64_t *words = (void *)put_axes(at, &variant->reduced, variant->wide);
+  KernelAxis *inner = (void *)put_axes(at, &variant->reduced, variant->wide);
+  if (variant->depth > 1) *inner++ = (KernelAxis){.extent = operands->inner_length};
+  int64_t *words = (void *)inner;
   for (int i = 0; i < operands->count; i++, words += OPERAND_WORDS(axes))
     put_operand(words, variant, &operands->list[i], i);
   return (Launch){.argument_bytes = ARGUMENT_BYTES(axes, operands->count), .arguments = arguments};
@@ -84,6 +95,24 @@ static int64_t elementwise_blocks(const Variant *variant) {
   if (!variant->tiled) return ceil_div(size, (int64_t)KERNEL_THREADS * variant->packet);
   return ceil_div(columns, TILE_COLUMNS(variant->packet)) *
          ceil_div(size / columns, TILE_ROWS(variant->packet));
+}
+
+// As wide as wastes few threads at the ends of rows.
+static Status launch_strips(const Function *function, const Variant *variant, Launch *prepared,
+                            Accesses *accesses, Stream *stream) {
+  int64_t columns = variant->kept.extents[0], rows = variant->kept.size / columns, x = KERNEL_THREADS;
+  while (x > NARROWEST_STRIP && round_up(columns, x) > columns + columns / 8) x /= 2;
+  int64_t y = min64(KERNEL_THREADS / x, ceil_div(rows, STRIP_ROWS));
+  return launch(function, prepared, ceil_div(columns, x) * ceil_div(rows, y * STRIP_ROWS), x, y, accesses,
+                stream);
+}
+
+static Status launch_rows(const Function *function, const Variant *variant, Launch *prepared,
+                          Accesses *accesses, Stream *stream) {
+  if (variant->in_loops) return launch(function, prepared, 1, 1, 1, accesses, stream);
+  int64_t teams = max64(KERNEL_THREADS / variant->team, 1);
+  return launch(function, prepared, ceil_div(variant->kept.size, teams), variant->team, teams, accesses,
+                stream);
 }
 
 typedef struct {
@@ -124,7 +153,7 @@ static Status launch_passes(Kernels kernels, const Variant *variant, Launch *pre
   do {
     PassShape pass = shape_pass(variant, from.storage ? 1 : variant->packet, length);
     View to = {0};
-    Shape partials = {3, {pass.splits, variant->kept.size, TOTAL_BYTES}};
+    Shape partials = {3, {pass.splits, variant->kept.size, (int64_t)TOTAL_BYTES * variant->reducers}};
     if (pass.splits > 1) status = view_allocate(stream, MEMORY_DEVICE, &partials, dtype_of(U8, 1), &to);
     if (status != OK) break;
     head->pass = (Pass){length, pass.chunk, pass.splits, from.layout.data, to.layout.data};
@@ -144,7 +173,7 @@ static Status launch_passes(Kernels kernels, const Variant *variant, Launch *pre
 Status compute_launch(Kernels kernels, const Variant *variant, const Operands *operands, Stream *stream) {
   Accesses accesses;
   list_accesses(&accesses, operands);
-  if (variant->in_loops) {
+  if (variant_is_swept(variant)) {
     Sweep sweep;
     sweep_describe(&sweep, variant, operands);
     Launch prepared = {.argument_bytes = sizeof sweep, .arguments = &sweep};
@@ -152,6 +181,8 @@ Status compute_launch(Kernels kernels, const Variant *variant, const Operands *o
   }
   Arguments arguments;
   Launch prepared = pack_arguments(&arguments, variant, operands);
+  if (variant->team) return launch_rows(kernels.first, variant, &prepared, &accesses, stream);
+  if (variant->in_strips) return launch_strips(kernels.first, variant, &prepared, &accesses, stream);
   if (variant->reduced.count) return launch_passes(kernels, variant, &prepared, &accesses, stream);
   return launch(kernels.first, &prepared, elementwise_blocks(variant), KERNEL_THREADS, 1, &accesses, stream);
 }

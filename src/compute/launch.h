@@ -1,4 +1,4 @@
-// Launches generated kernels. kernels/runtime/map.h and reduce.h are their side.
+// Launches generated kernels. kernels/runtime/map.h, reduce.h and rows.h are their side.
 #pragma once
 
 #include "compute/variant.h"

@@ -3,7 +3,6 @@
 #include <string.h>
 
 enum {
-  RUN_BYTES = 8192, // a few such buffers stay in the first cache
   LONG_ROW = 256,   // elements; shorter rows are packed together, to share a call
   CHAIN_ACROSS = 32 // how many items a total takes in turn, before totals are added in pairs
 };
@@ -12,12 +11,19 @@ typedef struct {
   _Alignas(64) char bytes[RUN_BYTES];
 } RunBuffer;
 
+// What an input's buffer holds. A broadcast input would be fetched again and again.
+typedef struct {
+  const char *data;
+  int64_t first, count;
+} Fetched;
+
 typedef struct {
   const Sweep *sweep;
   const LoopTable *loops;
   int64_t longest_kept, longest_reduced; // elements in a run
   char *addresses[MAX_OPERANDS];         // what the loops are given
-  RunBuffer buffers[MAX_OPERANDS];
+  RunBuffer *buffers;                    // one for each operand
+  Fetched fetched[MAX_INPUTS];
 } Progress;
 
 // Neighbouring elements of a group of axes, in row-major order.
@@ -57,14 +63,13 @@ static void move(char *to, int64_t to_step, const char *from, int64_t from_step,
 }
 
 // Fills the buffer of an input, or empties that of a result.
-static void exchange(Progress *progress, int i, char *data, Run run) {
+static void exchange(Progress *progress, int i, char *packed, char *data, Run run) {
   const AxisGroup *group = run.group;
   int size = progress->sweep->operands[i].bytes;
   int64_t length = group->extents[0], step = group->strides[0][i];
   int64_t rows = group->count > 1 ? group->extents[1] : 1,
           pitch = group->count > 1 ? group->strides[1][i] : 0;
   int64_t row = run.first / length, column = run.first % length;
-  char *packed = progress->buffers[i].bytes;
   while (run.count > 0) {
     int64_t start = offset_of(group, i, row * length);
     for (int64_t left = rows - row % rows; left > 0 && run.count > 0; left--, row++, start += pitch) {
@@ -90,18 +95,37 @@ static bool is_packed(Run run, int operand, int64_t size) {
   return false;
 }
 
+static void fetch_input(Progress *progress, int i, char *data, Run run) {
+  const Sweep *sweep = progress->sweep;
+  const SweptOperand *input = &sweep->operands[i];
+  char *first = data + offset_of(run.group, i, run.first), *buffer = progress->buffers[i].bytes;
+  if (input->level != LEVEL_INNER && is_packed(run, i, input->bytes)) {
+    progress->addresses[i] = first;
+    return;
+  }
+  progress->addresses[i] = buffer;
+  Fetched *fetched = &progress->fetched[i];
+  if (fetched->data == data && fetched->first == run.first && fetched->count == run.count) return;
+  *fetched = (Fetched){data, run.first, run.count};
+  for (int j = 0; j < (input->level == LEVEL_INNER ? sweep->inner_length : 1); j++)
+    exchange(progress, i, buffer + (int64_t)j * (RUN_BYTES / sweep->depth), data + j * input->inner_stride,
+             run);
+}
+
 // `other` is the place in the other group of a reduction's axes.
 static void fetch_inputs(Progress *progress, Run run, const AxisGroup *other_group, int64_t other) {
   for (int i = 0; i < progress->sweep->inputs; i++) {
     const SweptOperand *input = &progress->sweep->operands[i];
-    if (!input->bytes) continue;
-    char *data = input->data + (other_group ? offset_of(other_group, i, other) : 0);
-    if (is_packed(run, i, input->bytes)) {
-      progress->addresses[i] = data + offset_of(run.group, i, run.first);
-    } else {
-      progress->addresses[i] = progress->buffers[i].bytes;
-      exchange(progress, i, data, run);
-    }
+    if (input->bytes && input->level != LEVEL_ROW)
+      fetch_input(progress, i, input->data + (other_group ? offset_of(other_group, i, other) : 0), run);
+  }
+}
+
+// What a reduction's results are then combined with.
+static void fetch_row_inputs(Progress *progress, Run outputs) {
+  for (int i = 0; i < progress->sweep->inputs; i++) {
+    const SweptOperand *input = &progress->sweep->operands[i];
+    if (input->bytes && input->level == LEVEL_ROW) fetch_input(progress, i, input->data, outputs);
   }
 }
 
@@ -118,7 +142,7 @@ static void place_results(Progress *progress, Run run) {
 static void store_results(Progress *progress, Run run) {
   for (int i = progress->sweep->inputs; i < progress->sweep->count; i++)
     if (progress->addresses[i] == progress->buffers[i].bytes)
-      exchange(progress, i, progress->sweep->operands[i].data, run);
+      exchange(progress, i, progress->addresses[i], progress->sweep->operands[i].data, run);
 }
 
 static Run next_run(const AxisGroup *group, int64_t first, int64_t end, int64_t longest) {
@@ -136,7 +160,7 @@ static void fold_chain(Progress *progress, Run outputs, int64_t first, int64_t e
       fetch_inputs(progress, run, &sweep->reduced, first);
     else
       fetch_inputs(progress, run, &sweep->kept, outputs.first);
-    progress->loops->fold(progress->addresses, run.count, first, totals);
+    progress->loops->fold(progress->addresses, run.count, first, sweep->inner_length, totals);
     first += sweep->across ? 1 : run.count;
   }
 }
@@ -164,19 +188,20 @@ static void reduce_run(Progress *progress, Run outputs) {
     Run some = {outputs.group, outputs.first + k, together};
     fold_in_pairs(progress, some, 0, items, totals.bytes + k * loops->total_bytes);
   }
+  fetch_row_inputs(progress, outputs);
   loops->finish(progress->addresses, totals.bytes, outputs.count, items);
 }
 
 static void run_sweep(const SweepHead *head, const LoopTable *loops) {
   const Sweep *sweep = (const Sweep *)head;
-  Progress progress;
-  progress.sweep = sweep;
-  progress.loops = loops;
+  RunBuffer buffers[sweep->count];
+  Progress progress = {sweep, loops, .buffers = buffers};
   int64_t widest = 1, widest_input = 1;
   for (int i = 0; i < sweep->count; i++) {
-    widest = max64(widest, sweep->operands[i].bytes);
+    const SweptOperand *operand = &sweep->operands[i];
+    widest = max64(widest, (int64_t)operand->bytes * (operand->level == LEVEL_INNER ? sweep->depth : 1));
     if (i < sweep->inputs) widest_input = widest;
-    progress.addresses[i] = (char *)&sweep->operands[i].constant;
+    progress.addresses[i] = (char *)&operand->constant;
   }
   progress.longest_kept = RUN_BYTES / max64(widest, loops->total_bytes);
   progress.longest_reduced = RUN_BYTES / max64(widest_input, sizeof(float)); // halves are added as floats
@@ -199,6 +224,8 @@ void sweep_describe(Sweep *sweep, const Variant *variant, const Operands *operan
   sweep->head.run = run_sweep;
   sweep->inputs = operands->inputs;
   sweep->count = operands->count;
+  sweep->inner_length = (int)operands->inner_length;
+  sweep->depth = variant->depth;
   sweep->across = variant->across;
   sweep->kept = variant->kept;
   sweep->reduced = variant->reduced;
@@ -208,6 +235,7 @@ void sweep_describe(Sweep *sweep, const Variant *variant, const Operands *operan
     if (operand->is_constant)
       sweep->operands[i] = (SweptOperand){.constant = operand->constant};
     else
-      sweep->operands[i] = (SweptOperand){.data = layout->data, .bytes = dtype_size(layout->dtype)};
+      sweep->operands[i] = (SweptOperand){layout->data, dtype_size(layout->dtype), operand->level,
+                                          .inner_stride = operand->inner_stride};
   }
 }

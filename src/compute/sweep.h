@@ -8,13 +8,15 @@
 typedef struct {
   char *data;
   int bytes; // of an element; 0 for a constant
+  Level level;
+  int64_t inner_stride;
   Element constant;
 } SweptOperand;
 
 // It has no pointer into itself, because queues and graphs copy it.
 typedef struct {
   SweepHead head;
-  int inputs, count;
+  int inputs, count, inner_length, depth;
   bool across;
   AxisGroup kept, reduced;
   SweptOperand operands[MAX_OPERANDS];

@@ -3,15 +3,30 @@
 #include "kernels/parameters.h"
 
 enum {
-  MODE_BITS = 3,
   AXIS_COUNT_BITS = 4,
+  SIZE_BITS = 5,
   FAR_STRIDE = 64,          // bytes; neighbours share no sector
   SHORTEST_TILED = 64,      // the longer side of a tile
   TILE_MEMORY = 48 * 1024,  // bytes; the most that a kernel may declare
   SHORTEST_SHIFTED = 64,    // packets in a row; in fewer, most warps would also gather a row's ends
   LONGEST_STRIDED_ROW = 16, // in loops, a shorter reduction costs less as strided reads than as a call each
+  SHORTEST_STRIP = 24,      // elements in a row
+  FEWEST_IN_STRIPS = 3,     // unaligned operands; packets reach fewer at the memory's limit
+  SHALLOWEST = 4,           // depths are powers of two from here, so that there are few kernels
 };
-_Static_assert(MODE_COUNT <= 1 << MODE_BITS && MAX_OPERANDS * MODE_BITS <= 64, "the modes fit their key");
+
+enum {
+  WARP = 32,
+  SECTOR_BYTES = 32,
+  MOST_TURNS = 4,         // of whole packets
+  MOST_SINGLE_TURNS = 16, // of single elements
+  LONGEST_HELD = LARGEST_TEAM * MOST_SINGLE_TURNS,
+  LONGEST_REREAD = 1 << 17, // the rows in flight stay in the L2 cache
+  ENOUGH_LONG_ROWS = 128,   // to fill a GPU with a block each
+  LONGEST_COLUMN = 128,     // for a thread alone
+  ENOUGH_COLUMNS = 1 << 14, // to fill it with a thread each
+  FEW_ELEMENTS = 1 << 16,   // a launch takes longer than reading them in any order
+};
 _Static_assert(MAX_AXES < 1 << AXIS_COUNT_BITS, "the counts of axes fit their key");
 
 static const Layout *first_result(const Operands *operands) {
@@ -66,10 +81,12 @@ typedef struct {
 
 static int packet_size(const Packets *packets) {
   int widest = 1;
-  for (int i = 0; i < packets->count; i++)
-    if (packets->along->strides[0][i] || i >= packets->operands->inputs)
-      widest = (int)max64(widest, chunk_bytes(&packets->operands->list[i], 1));
-  return CHUNK_BYTES / widest;
+  for (int i = 0; i < packets->count; i++) {
+    const Operand *operand = &packets->operands->list[i];
+    if (operand->level == LEVEL_ITEM && (packets->along->strides[0][i] || i >= packets->operands->inputs))
+      widest = (int)max64(widest, chunk_bytes(operand, 1));
+  }
+  return packets->operands->inner_length > 1 ? 1 : CHUNK_BYTES / widest;
 }
 
 // Wider elements are read fast enough one by one.
@@ -81,9 +98,24 @@ static bool can_shift(const Packets *packets, int i) {
          packets->along->extents[0] >= (int64_t)SHORTEST_SHIFTED * packets->size;
 }
 
+static int depth_for(int64_t inner_length) {
+  int depth = inner_length > 1 ? SHALLOWEST : 1;
+  while (depth < inner_length) depth *= 2;
+  return depth;
+}
+
+static Mode choose_inner_mode(const Operand *operand, int length) {
+  const Layout *layout = &operand->view.layout;
+  bool is_dense = length == depth_for(length) && operand->inner_stride == dtype_size(layout->dtype);
+  bool is_aligned = layout_address_bits(layout) % (uint64_t)chunk_bytes(operand, length) == 0;
+  return is_dense && is_aligned ? MODE_DENSE : MODE_STEPPED;
+}
+
 static Mode choose_mode(const Packets *packets, int i) {
   const Operand *operand = &packets->operands->list[i];
   if (operand->is_constant) return MODE_CONSTANT;
+  if (operand->level == LEVEL_INNER) return choose_inner_mode(operand, (int)packets->operands->inner_length);
+  if (operand->level == LEVEL_ROW || i >= packets->count) return MODE_STEPPED;
   const AxisGroup *along = packets->along;
   int64_t step = along->strides[0][i], expected = dtype_size(operand->view.layout.dtype);
   uint64_t chunk = (uint64_t)chunk_bytes(operand, packets->size);
@@ -102,8 +134,14 @@ static Mode choose_mode(const Packets *packets, int i) {
 static void choose_modes(Variant *variant, const Packets *packets) {
   variant->packet = packets->size;
   variant->wide = max64(variant->kept.size, variant->reduced.size) > INT32_MAX - MIB;
-  for (int i = 0; i < packets->operands->count; i++)
-    variant->modes[i] = i < packets->count ? choose_mode(packets, i) : MODE_STEPPED;
+  for (int i = 0; i < packets->operands->count; i++) variant->modes[i] = choose_mode(packets, i);
+}
+
+static void start_variant(Variant *variant, const Operands *operands, bool in_loops) {
+  variant->in_loops = in_loops;
+  variant->across = variant->tiled = variant->in_strips = false;
+  variant->reducers = variant->team = variant->turns = 0;
+  variant->depth = depth_for(operands->inner_length);
 }
 
 static void choose_loop_modes(Variant *variant, const Operands *operands) {
@@ -144,6 +182,18 @@ static void mark_transposed_inputs(Variant *variant, const Operands *operands) {
   }
 }
 
+// A stencil's slices are like this. Packets would read them an element at a time, with gaps between threads.
+static bool suits_strips(const Variant *variant, const Operands *operands) {
+  const AxisGroup *kept = &variant->kept;
+  if (kept->count < 2 || kept->extents[0] < SHORTEST_STRIP || kept->size < kept->extents[0] * STRIP_ROWS)
+    return false;
+  int unaligned = 0;
+  for (int i = 0; i < operands->count; i++)
+    if (variant->modes[i] == MODE_STEPPED || variant->modes[i] == MODE_GATHERED)
+      unaligned += kept->strides[0][i] == dtype_size(operands->list[i].view.layout.dtype);
+  return unaligned >= FEWEST_IN_STRIPS;
+}
+
 void variant_of_elementwise(Variant *variant, const Operands *operands, bool in_loops) {
   int axes[MAX_AXES], ndim = first_result(operands)->shape.ndim;
   for (int i = 0; i < ndim; i++) axes[i] = ndim - 1 - i;
@@ -151,8 +201,7 @@ void variant_of_elementwise(Variant *variant, const Operands *operands, bool in_
   fill_group(kept, operands, axes, ndim);
   variant->reduced.count = 0;
   variant->reduced.size = 0;
-  variant->in_loops = in_loops;
-  variant->across = variant->tiled = false;
+  start_variant(variant, operands, in_loops);
   if (in_loops) {
     choose_loop_modes(variant, operands);
     return;
@@ -166,7 +215,13 @@ void variant_of_elementwise(Variant *variant, const Operands *operands, bool in_
     packets.in_one_row = true;
   }
   choose_modes(variant, &packets);
-  if (variant->tiled) mark_transposed_inputs(variant, operands);
+  if (variant->tiled) {
+    mark_transposed_inputs(variant, operands);
+  } else if (suits_strips(variant, operands)) {
+    variant->in_strips = packets.in_one_row = true;
+    packets.size = 1;
+    choose_modes(variant, &packets);
+  }
 }
 
 // Broadcast axes count as the slowest.
@@ -201,38 +256,85 @@ static Packets reduction_packets(const Variant *variant, const Operands *operand
   return packets;
 }
 
-void variant_of_reduction(Variant *variant, const Operands *operands, bool in_loops, unsigned reduced_axes,
-                          bool in_order) {
-  int first_buffer = 0;
-  while (operands->list[first_buffer].is_constant) first_buffer++;
-  const Layout *lead = &operands->list[first_buffer].view.layout;
+void variant_of_reduction(Variant *variant, const Operands *operands, bool in_loops, Reduction reduction) {
+  const Layout *lead = &operands->list[reduction.lead].view.layout;
   int kept[MAX_AXES], reduced[MAX_AXES];
-  int kept_count = list_axes(kept, lead, ~reduced_axes, true);
-  int reduced_count = list_axes(reduced, lead, reduced_axes, !in_order);
+  int kept_count = list_axes(kept, lead, ~reduction.axes, true);
+  int reduced_count = list_axes(reduced, lead, reduction.axes, !reduction.in_order);
   fill_group(&variant->kept, operands, kept, kept_count);
   fill_group(&variant->reduced, operands, reduced, reduced_count);
-  variant->in_loops = in_loops;
-  variant->tiled = false;
+  start_variant(variant, operands, in_loops);
+  variant->reducers = reduction.reducers;
   variant->across = kept_count && (!reduced_count || slowness(lead, kept[0]) < slowness(lead, reduced[0]));
   if (in_loops) {
     if (kept_count && variant->reduced.size <= LONGEST_STRIDED_ROW) variant->across = true;
     choose_loop_modes(variant, operands);
     return;
   }
-  Packets packets = reduction_packets(variant, operands, first_buffer);
+  Packets packets = reduction_packets(variant, operands, reduction.lead);
   choose_modes(variant, &packets);
 }
 
-VariantKey variant_key(const Variant *variant, const Operands *operands) {
-  VariantKey key = {0};
-  for (int i = 0; i < operands->count; i++) key.modes = key.modes << MODE_BITS | variant->modes[i];
-  if (!variant->in_loops) {
-    key.rest = (uint32_t)variant->packet;
-    key.rest = key.rest << AXIS_COUNT_BITS | (uint32_t)variant->kept.count;
-    key.rest = key.rest << AXIS_COUNT_BITS | (uint32_t)variant->reduced.count;
+// Neighbouring threads then take neighbouring columns, and so read neighbouring elements.
+static bool suits_single_threads(int64_t rows, int64_t length, bool are_last) {
+  return !are_last && (length <= MOST_SINGLE_TURNS || (length <= LONGEST_COLUMN && rows >= ENOUGH_COLUMNS));
+}
+
+bool rows_fit_blocks(int64_t rows, int64_t length, bool are_last) {
+  if (suits_single_threads(rows, length, are_last)) return true;
+  if (length <= LONGEST_HELD) return are_last || rows * length <= FEW_ELEMENTS;
+  return are_last && length <= LONGEST_REREAD && rows >= ENOUGH_LONG_ROWS;
+}
+
+static int64_t power_of_two_from(int64_t least) {
+  int64_t power = 1;
+  while (power < least) power *= 2;
+  return power;
+}
+
+// The smallest team that can hold a row spends the least on exchanges, if its accesses fill sectors.
+static void choose_team(Variant *variant, bool is_alone) {
+  int64_t packets = variant->reduced.size / variant->packet;
+  int64_t most_turns = variant->packet > 1 ? MOST_TURNS : MOST_SINGLE_TURNS;
+  int64_t smallest = variant->packet > 1 ? SECTOR_BYTES / CHUNK_BYTES : SECTOR_BYTES / sizeof(float);
+  if (variant->depth > 1) most_turns = MOST_TURNS; // each turn holds a whole inner axis
+  int64_t team = max64(ceil_div(packets, most_turns), min64(smallest, ceil_div(packets, 2)));
+  team = team > WARP ? min64(round_up(team, WARP), LARGEST_TEAM) : power_of_two_from(team);
+  variant->team = is_alone ? 1 : (int)team;
+  int64_t turns = max64(power_of_two_from(ceil_div(packets, variant->team)), most_turns / 4);
+  variant->turns = turns <= most_turns ? (int)turns : 0;
+}
+
+void variant_of_rows(Variant *variant, const Operands *operands, bool in_loops, unsigned axes,
+                     bool are_last) {
+  int kept[MAX_AXES], reduced[MAX_AXES];
+  fill_group(&variant->kept, operands, kept, list_axes(kept, first_result(operands), ~axes, false));
+  fill_group(&variant->reduced, operands, reduced, list_axes(reduced, first_result(operands), axes, false));
+  start_variant(variant, operands, in_loops);
+  bool is_alone = suits_single_threads(variant->kept.size, variant->reduced.size, are_last);
+  Packets packets = {operands, operands->count, &variant->reduced, &variant->kept, .in_one_row = true};
+  packets.size = packet_size(&packets);
+  if (in_loops || !are_last || variant->reduced.extents[0] % packets.size) packets.size = 1;
+  choose_modes(variant, &packets);
+  if (in_loops) {
+    variant->team = 1;
+    variant->wide = true;
+  } else {
+    choose_team(variant, is_alone);
   }
-  const bool flags[] = {variant->wide, variant->across, variant->tiled};
-  for (int i = 0; i < COUNT_OF(flags); i++) key.rest = key.rest << 1 | flags[i];
+}
+
+uint32_t variant_key(const Variant *variant) {
+  uint32_t key = (uint32_t)variant->depth;
+  if (!variant_is_swept(variant)) {
+    key = key << SIZE_BITS | (uint32_t)variant->turns;
+    key = key << SIZE_BITS | (uint32_t)variant->packet;
+    key = key << AXIS_COUNT_BITS | (uint32_t)variant->kept.count;
+    key = key << AXIS_COUNT_BITS | (uint32_t)variant->reduced.count;
+  }
+  const bool flags[] = {variant->in_loops, variant->wide,      variant->across,
+                        variant->tiled,    variant->in_strips, variant->team > KERNEL_THREADS};
+  for (int i = 0; i < COUNT_OF(flags); i++) key = key << 1 | flags[i];
   return key;
 }
 

@@ -4,18 +4,29 @@
 #include "core/storage.h"
 #include "kernels/runtime/arguments.h"
 
-enum { MAX_INPUTS = 16, MAX_RESULTS = 4, MAX_OPERANDS = MAX_INPUTS + MAX_RESULTS };
+enum { MAX_INPUTS = 32, MAX_RESULTS = 8, MAX_OPERANDS = MAX_INPUTS + MAX_RESULTS };
+enum { LONGEST_INNER = 32, LARGEST_TEAM = 1024 };
+
+// How often a fused kernel reaches an operand. An operation's operands are all of the first level.
+typedef enum {
+  LEVEL_ITEM,  // for each point of its axes
+  LEVEL_ROW,   // once for each result of its reductions
+  LEVEL_INNER, // for each point, all along one more short axis
+} Level;
 
 // A constant has no layout; the others are broadcast to one shape.
 typedef struct {
   bool is_constant;
+  Level level;
   Element constant;
   View view;
+  int64_t inner_stride; // at LEVEL_INNER
 } Operand;
 
 // The inputs, and then the results.
 typedef struct {
   int inputs, count;
+  int64_t inner_length; // 1 without an inner axis
   Operand list[MAX_OPERANDS];
 } Operands;
 
@@ -25,26 +36,40 @@ typedef struct {
 } AxisGroup;
 
 typedef struct {
-  bool in_loops; // for the CPU device; then only `across`, and which modes are constant, matter
-  int packet;    // elements for each access
-  bool wide;     // indices need 64 bits
-  bool across;   // neighbouring elements belong to neighbouring outputs of a reduction
-  bool tiled;    // an input runs along the result's second fastest axis
-  Mode modes[MAX_OPERANDS];
-  AxisGroup kept, reduced; // an elementwise kernel has no reduced axes
+  bool in_loops;            // for the CPU device
+  int packet;               // elements for each access
+  bool wide;                // indices need 64 bits
+  bool across;              // neighbouring elements belong to neighbouring outputs of a reduction
+  bool tiled;               // an input runs along the result's second fastest axis
+  bool in_strips;           // several operands have long, dense rows that are not aligned
+  int reducers;             // the running totals of each output
+  int depth;                // room for the inner axis, or 1
+  int team;                 // the threads that share a row, in a kernel of rows.h; otherwise 0
+  int turns;                // the packets of a row that each of them holds, or 0 if they are read again
+  Mode modes[MAX_OPERANDS]; // at LEVEL_INNER, along that axis
+  AxisGroup kept, reduced;  // an elementwise kernel has no reduced axes
 } Variant;
 
-void variant_of_elementwise(Variant *variant, const Operands *operands, bool in_loops);
-// Bit k of `reduced_axes` stands for axis k. `in_order` keeps the reduced elements in row-major order.
-void variant_of_reduction(Variant *variant, const Operands *operands, bool in_loops, unsigned reduced_axes,
-                          bool in_order);
+// Whether sweep.c feeds its kernel. Then the layout does not matter, apart from which modes are constant.
+static inline bool variant_is_swept(const Variant *variant) { return variant->in_loops && !variant->team; }
 
-// Variants with equal keys share their kernels.
 typedef struct {
-  uint64_t modes;
-  uint32_t rest;
-} VariantKey;
-VariantKey variant_key(const Variant *variant, const Operands *operands);
+  unsigned axes; // bit k stands for axis k
+  bool in_order; // the reduced elements stay in row-major order
+  int lead;      // the input whose layout decides the order of the axes
+  int reducers;
+} Reduction;
+
+void variant_of_elementwise(Variant *variant, const Operands *operands, bool in_loops);
+void variant_of_reduction(Variant *variant, const Operands *operands, bool in_loops, Reduction reduction);
+
+// For kernels that come back to each row after they have reduced it. A row runs along the reduced axes, and
+// `are_last` says whether those are the data's last.
+bool rows_fit_blocks(int64_t rows, int64_t length, bool are_last);
+void variant_of_rows(Variant *variant, const Operands *operands, bool in_loops, unsigned axes, bool are_last);
+
+// Variants with equal keys and modes share their kernels.
+uint32_t variant_key(const Variant *variant);
 
 // Whether the input runs along another axis than the result, in a way that a copy reads faster.
 bool input_is_better_copied(const Layout *input, const Layout *result, bool in_loops);

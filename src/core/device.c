@@ -37,6 +37,7 @@ Status runtime_device(Runtime *runtime, DeviceKind kind, int64_t wanted_id, Devi
   snprintf(device->label, sizeof device->label, "%s:%d", backend->kind, id);
   device->handles.next = device->handles.previous = &device->handles;
   device->pool.limit = INT64_MAX;
+  device->unplaced = (Storage){.resource.device = device, .memory = MEMORY_DEVICE};
   *found = runtime->devices = device;
   return OK;
 }

@@ -3,10 +3,12 @@ local dtype = require("cuda.memory.dtype")
 
 ---@class cuda.Value
 ---@field dtype string
+---@field level? "row"|"inner" see compute/variant.h; without one, each element has its own
 
 ---An operand of the call.
 ---@class cuda.Leaf: cuda.Value
 ---@field bound? "lower"|"upper"|"exponent" for a Lua number; see bind/arrays/constant.h
+---@field may_square? boolean it is an exponent, and cuda.fuse compiles a 2 in
 
 ---Its value is rounded to its dtype before anything else sees it, so a graph gives what its nodes would give
 ---one by one. In its code, $1, $2, ... are its inputs as they are; A, B and C are the first three, converted to
@@ -16,7 +18,8 @@ local dtype = require("cuda.memory.dtype")
 ---@field inputs cuda.Value[] leaves, and earlier nodes
 ---@field works_in? string a scalar
 
----A node whose values are added up. It is the last, and the only output.
+---A node whose values are added up: along the reduced axes if its level is "row", or else along the inner one.
+---In its code, T is its `total`.
 ---@class cuda.Reducer: cuda.Node
 ---@field total string the C++ type of the running totals `a` and `b`
 ---@field identity string
@@ -28,7 +31,8 @@ local dtype = require("cuda.memory.dtype")
 ---@field leaves cuda.Leaf[] one for each operand
 ---@field nodes cuda.Node[] in order
 ---@field outputs cuda.Node[]
----@field reducer? cuda.Reducer
+---@field reducers? cuda.Reducer[] the nodes that reduce the reduced axes
+---@field by_rows? boolean their results are used along those axes
 ---@field users_text? cuda.UsersText with it, values are whole vectors; without, one lane at a time
 
 local expression = {}
@@ -56,7 +60,7 @@ end
 ---@return cuda.Expression
 function expression.of_reducer(label, reducer)
   local made = expression.of_node(label, reducer)
-  made.reducer = reducer
+  made.reducers, reducer.level = { reducer }, "row"
   return made
 end
 

@@ -73,7 +73,7 @@ function core.buffer_keys.index(buffer, key)
   end
   local work <close> = Workspace.of(buffer)
   local row, bytes = row_shape(work, buffer, key), dtype.size(buffer.dtype)
-  if #row == 0 and 16 % bytes == 0 and buffer.ptr % bytes == 0 then
+  if #row == 0 and 16 % bytes == 0 and buffer.texture_offset % bytes == 0 then
     return keep_chosen(work, key, work:packed(buffer))
   end
   local rows = key.ndim == 1 and buffer or work:packed(buffer):reshape({ key.size, table.unpack(row) })

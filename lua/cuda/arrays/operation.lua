@@ -15,6 +15,7 @@ local users_text = require("cuda.arrays.users_text")
 ---@field needs_elements? boolean a reduction of nothing is an error
 ---@field in_order? boolean a reduction's `i` counts in row-major order
 ---@field skipping_nan? function takes over the calls with `skip_nan`; see bind/arrays/reduce.c
+---@field is_gathered? boolean inside cuda.fuse. Its expressions have one node, which is not users' text
 ---@field build? function
 
 local operation = {}
@@ -23,7 +24,7 @@ local operation = {}
 ---@param device cuda.Device
 ---@param variant cuda.Variant
 ---@return any[] entries
-local function build(graph, device, variant)
+function operation.build(graph, device, variant)
   local names
   local function compile(users)
     local source
@@ -46,7 +47,7 @@ end
 ---@return fun(form: string): function
 function operation.new(described)
   local typings = {}
-  described.build = build
+  described.build = operation.build
   return function(form)
     return core.bind_operation(described, typings, form)
   end

@@ -43,6 +43,7 @@ function operators.node(name, operands)
       leaves[i].dtype = dtype.join(row.weak[i](works_in), operand.lanes)
     end
     leaves[i].bound = row.bounds and row.bounds[i]
+    leaves[i].may_square = i == 2 and code == "power(A, B)"
   end
   local result = types.with_lanes(operands, row.result and row.result(scalar) or scalar)
   if dtype.is_complex(works_in) then
@@ -76,6 +77,7 @@ for name, row in pairs(functions) do
   local call = operation.new({
     arity = row.arity or 1,
     usage = usage_of(name, row),
+    is_gathered = true,
     express = function(operands)
       return expression.of_node(name:match("%w.*"), operators.node(name, operands))
     end,

@@ -40,7 +40,6 @@ function Reducing.new(work, buffer, options, given)
   return setmetatable(self, Reducing)
 end
 
----@private
 ---@param natural string a scalar
 ---@return string dtype of the result
 function Reducing:result_dtype(natural)
@@ -59,6 +58,12 @@ function Reducing:result_dtype(natural)
     check.fail("the result has %d lanes, so it cannot be %s", self.lanes, wanted)
   end
   return wanted or dtype.join(natural, self.lanes)
+end
+
+---Whether cuda.fuse can gather the call, so that it had better make its own result.
+---@return boolean
+function Reducing:may_be_gathered()
+  return core.is_fusing() and self.options.out == nil and self.lanes == 1
 end
 
 ---Has `write` fill a packed buffer of scalars, in any shape of the result's size, and gives the call's result.

@@ -174,6 +174,7 @@ local function method_of(name, row, skipping_nan)
     usage = ("x:%s(1)"):format(name),
     needs_elements = row.is_ordered,
     in_order = row.in_order,
+    is_gathered = true,
     skipping_nan = skipping_nan,
   })("reduce method")
 end

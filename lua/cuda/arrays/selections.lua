@@ -52,7 +52,7 @@ end
 ---@return cuda.Walk
 function selections.walk(selection, other, widest_unit, may_repeat)
   local strides = { selection.strides, selection.position_strides, other.strides }
-  local address_bits = selection.buffer.ptr | other.ptr | selection.stride | widest_unit
+  local address_bits = selection.buffer.texture_offset | other.texture_offset | selection.stride | widest_unit
   return plan_walk(selection.shape, strides, dtype.size(other.dtype), address_bits, may_repeat)
 end
 

@@ -20,26 +20,77 @@ local SAMPLED_SHARE = 16
 local WORD_BYTES, WORDS_PER_LANE = 8, 8
 local HELD_NARROW_WORDS = 2 -- at a time in a lane's registers; doubles are all held
 local LONGEST_ROW = SAMPLED_SHARE * 32 * WORDS_PER_LANE -- so that a warp's first part is a large enough sample
+local LONGEST_HELD_ROW = 1 << 14
 
 local operations = {} ---@type table<string, function> by their code
 
----Reduces the operands into a buffer. In the reducer's C++, $double is double, or its complex type.
+---In the reducer's C++, $double is double, or its complex type.
 ---@param label string
 ---@param reducer table<string, string> its total, code, identity, combine and finish
----@param target cuda.Buffer
----@param ... cuda.Buffer
-local function reduce_into(label, reducer, target, ...)
-  local key = reducer.code .. reducer.combine .. reducer.finish
+---@param form string
+---@param arity integer
+---@param result? string a dtype; without one, the destination's
+---@return function
+local function operation_of(label, reducer, form, arity, result)
+  local key = table.concat({ reducer.code, reducer.combine, reducer.finish, form, result })
   local function express(operands, wanted)
     local double = types.ctype(dtype.is_complex(operands[1].scalar) and "c128" or "f64")
-    local node = { dtype = wanted, inputs = expression.leaves(operands, "f64") }
+    local node = { dtype = result or wanted, inputs = expression.leaves(operands, "f64") }
     for field, code in pairs(reducer) do
       node[field] = code:gsub("%$double", double)
     end
     return expression.of_reducer(label, node)
   end
-  operations[key] = operations[key] or operation.new({ arity = select("#", ...), express = express })("reduce into")
-  operations[key](nil, target, ...)
+  operations[key] = operations[key]
+    or operation.new({ arity = arity, express = express, is_gathered = result ~= nil })(form)
+  return operations[key]
+end
+
+---@param label string
+---@param reducer table<string, string>
+---@param target cuda.Buffer
+---@param ... cuda.Buffer
+local function reduce_into(label, reducer, target, ...)
+  operation_of(label, reducer, "reduce into", select("#", ...))(nil, target, ...)
+end
+
+---Gives a new result, which cuda.fuse can gather.
+---@param label string
+---@param reducer table<string, string>
+---@param reducing cuda.Reducing
+---@param result {dtype: string, keepdims?: boolean}
+---@param ... cuda.Buffer
+---@return any
+local function reduce_anew(label, reducer, reducing, result, ...)
+  local form = result.keepdims and "reduce keeping" or "reduce along"
+  return operation_of(label, reducer, form, select("#", ...), result.dtype)(
+    nil,
+    text.sorted_keys(reducing.reduced),
+    ...
+  )
+end
+
+---Gives the result of the user's call.
+---@param label string
+---@param reducer table<string, string>
+---@param reducing cuda.Reducing
+---@param natural string the result's scalar, unless another is asked for
+---@param centre? fun(): cuda.Buffer a second operand
+---@return any
+local function reduce(label, reducer, reducing, natural, centre)
+  local function operands()
+    if centre then
+      return reducing.x, centre()
+    end
+    return reducing.x
+  end
+  if reducing:may_be_gathered() then
+    local result = { dtype = reducing:result_dtype(natural), keepdims = reducing.options.keepdims }
+    return reduce_anew(label, reducer, reducing, result, operands())
+  end
+  return reducing:deliver(natural, function(target)
+    reduce_into(label, reducer, target:reshape(reducing.kept), operands())
+  end)
 end
 
 ---@param code string
@@ -59,9 +110,7 @@ local MEAN_OF_NUMBERS = of_moments("moments_of($double($1), $1 == $1)", "a.sum /
 function statistics.mean_of_numbers(buffer, given, options)
   local work <close> = Workspace.of(buffer)
   local reducing = Reducing.new(work, buffer, options, given)
-  return reducing:deliver(reducing.x.dtype, function(target)
-    reduce_into("mean", MEAN_OF_NUMBERS, target:reshape(reducing.kept), reducing.x)
-  end)
+  return reduce("mean", MEAN_OF_NUMBERS, reducing, reducing.x.dtype)
 end
 
 ---What distances are measured from, without a pass over all the data. The mean of 1/n of the elements is within
@@ -81,11 +130,13 @@ local function centre_of(reducing, skips_nan)
     if dtype.size(dtype.scalar(x.dtype).part) < 8 or x.size <= SAMPLED_SHARE * first.size then
       return first
     end
-    x = axes.part(x, longest, 1, (x.shape[longest] - 1) // SAMPLED_SHARE + 1)
+    -- A fused kernel holds such a row anyway, and a part of it would take another kernel.
+    if not (reducing:may_be_gathered() and reducing.reduced[x.ndim] and x.size <= LONGEST_HELD_ROW * first.size) then
+      x = axes.part(x, longest, 1, (x.shape[longest] - 1) // SAMPLED_SHARE + 1)
+    end
   end
-  local mean = reducing.work:temporary(reducing.kept, dtype.is_complex(x.dtype) and "c128" or "f64")
-  reduce_into("mean", MEAN_OF_NUMBERS, mean, x)
-  return mean
+  local result = { dtype = dtype.is_complex(x.dtype) and "c128" or "f64", keepdims = true }
+  return reducing.work:keep(reduce_anew("mean", MEAN_OF_NUMBERS, reducing, result, x))
 end
 
 ---@param options table
@@ -106,14 +157,19 @@ end
 
 ---Whether kernels/runtime/variance.h serves. A general reduction spends too much on each of many short rows.
 ---@param reducing cuda.Reducing
----@param target cuda.Buffer
 ---@return boolean
-local function has_short_rows(reducing, target)
+local function has_short_rows(reducing)
   local x = reducing.x
   local length = x.shape[x.ndim]
-  local is_last_axis = reducing.reduced[x.ndim] and x.size == length * target.size
-  local is_plain = x.contiguous and not dtype.is_complex(x.dtype) and target.dtype == real_scalar(x)
-  return is_last_axis and length > 0 and length <= LONGEST_ROW and is_plain and not core.may_overlap(x, target)
+  for axis in pairs(reducing.reduced) do
+    if axis < x.ndim and x.shape[axis] ~= 1 then
+      return false
+    end
+  end
+  local out, result = reducing.options.out, dtype.split(reducing:result_dtype(real_scalar(x)))
+  local is_plain = x.contiguous and not dtype.is_complex(x.dtype) and result == real_scalar(x)
+  local is_short = reducing.reduced[x.ndim] and length > 0 and length <= LONGEST_ROW
+  return is_short and is_plain and not (out and core.may_overlap(x, out))
 end
 
 ---@param reducing cuda.Reducing
@@ -139,14 +195,14 @@ for name, finish in pairs({ var = "variance(a, %s)", std = "sqrt(variance(a, %s)
     local skips_nan, ddof = check.flag(options.skip_nan, "skip_nan"), statistics.ddof(options)
     local work <close> = Workspace.of(self)
     local reducing = Reducing.new(work, self, options, given)
-    return reducing:deliver(real_scalar(self), function(target)
-      if not skips_nan and not work.in_loops and has_short_rows(reducing, target) then
+    if not (skips_nan or work.in_loops or reducing:may_be_gathered()) and has_short_rows(reducing) then
+      return reducing:deliver(real_scalar(self), function(target)
         vary_rows(reducing, target, ddof, name == "std")
-        return
-      end
-      local code = ("moments_of($double($1) - $double($2), %s)"):format(skips_nan and "$1 == $1" or "true")
-      local reducer = of_moments(code, finish:format(text.literal(ddof)))
-      reduce_into(name, reducer, target:reshape(reducing.kept), reducing.x, centre_of(reducing, skips_nan))
+      end)
+    end
+    local code = ("moments_of($double($1) - $double($2), %s)"):format(skips_nan and "$1 == $1" or "true")
+    return reduce(name, of_moments(code, finish:format(text.literal(ddof))), reducing, real_scalar(self), function()
+      return centre_of(reducing, skips_nan)
     end)
   end
 end
@@ -187,9 +243,7 @@ function Buffer:norm(...)
   local reducer = norm_reducer(options.p == nil and 2 or options.p, check.flag(options.skip_nan, "skip_nan"))
   local work <close> = Workspace.of(self)
   local reducing = Reducing.new(work, self, options, given)
-  return reducing:deliver(real_scalar(self), function(target)
-    reduce_into("norm", reducer, target:reshape(reducing.kept), reducing.x)
-  end)
+  return reduce("norm", reducer, reducing, real_scalar(self))
 end
 
 return statistics

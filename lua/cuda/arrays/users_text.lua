@@ -85,9 +85,9 @@ local function text_of(graph)
   for i, name in ipairs(given.names) do
     parameters[i] = ("%s %s, "):format(types.ctype(graph.leaves[i].dtype), name)
   end
-  if graph.reducer then
+  if graph.reducers then
     reduction =
-      text.fill(REDUCTION, { identity = given.identity, combine = given.combine, total = graph.reducer.total })
+      text.fill(REDUCTION, { identity = given.identity, combine = given.combine, total = graph.reducers[1].total })
   end
   return text.fill(TEXT, {
     undefine = OUR_MACROS:gsub("%S+", "\n#undef %0"),

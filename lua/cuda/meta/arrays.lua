@@ -295,6 +295,33 @@ function Buffer:any(axes, opts) end
 ---@return any
 function Buffer:all(axes, opts) end
 
+---Gives a function that calls `body` each time, and queues what it computes as few kernels: operators, elementwise
+---functions, `astype`, reductions, views of their results, and copies of them into other buffers. The values are
+---those of `body` alone, bit for bit, except that reductions of floats may round differently. Any other call is
+---allowed inside, and first queues the work that it depends on. Results that are neither returned nor kept are freed
+---when the function ends. It may not yield. With `LUA_CUDA_FUSE=0` in the environment, bodies run plainly.
+---```lua
+---local softmax = cuda.fuse(function(x)
+---  local raised = (x - x:max(2, {keepdims = true})):exp()
+---  return raised / raised:sum(2, {keepdims = true})
+---end)
+---print(softmax(cuda.from({{1, 2}, {3, 3}})))
+---```
+---@generic F: function
+---@param body F
+---@return F
+function cuda.fuse(body) end
+
+---Lets a result of `cuda.fuse` outlive the function without being returned, and gives the buffer. On any other
+---buffer it does nothing.
+---```lua
+---local history = {}
+---cuda.fuse(function(x) history[1] = (x * 2):keep() end)(cuda.ones(2))
+---print(history[1])
+---```
+---@return cuda.Buffer
+function Buffer:keep() end
+
 ---One fused kernel from a C++ expression, called as `f(...)` or `f:into(out, ...)`. `i` is the flat index, from 0.
 ---Without `dtype` the result has the operands' promoted type, whatever the expression's: u8 in gives u8 out, even
 ---of `x / 2.0f`.

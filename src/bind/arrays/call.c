@@ -1,7 +1,7 @@
 #include "bind/arrays/call.h"
 
 static void admit(lua_State *L, Call *call, const Buffer *buffer) {
-  const Storage *storage = live(L, &buffer->object);
+  const Storage *storage = describe(L, &buffer->object);
   if (storage->memory != MEMORY_DEVICE)
     raise_error(L, "cannot compute on a buffer in %s memory; move it with :to(device)",
                 MEMORY_NAMES[storage->memory]);
@@ -35,8 +35,9 @@ void call_read_inputs(lua_State *L, Call *call, const Buffer *out) {
   const Operation *operation = call->operation = operation_of(L);
   int given = lua_gettop(L) - operation->first_operand + 1;
   if (given != operation->arity) raise_usage(L, operation->arity, (int)max64(given, 0));
-  luaL_checkstack(L, 2 * MAX_OPERANDS + 16, NULL);
+  luaL_checkstack(L, 2 * (MAX_ARITY + MAX_OPERATION_RESULTS) + 16, NULL);
   call->operands.inputs = given;
+  call->operands.inner_length = 1;
   call->device = NULL;
   call->shape.ndim = call->temporary_count = 0;
   for (int i = 0; i < given; i++) {
@@ -57,6 +58,10 @@ int call_place_results(lua_State *L, Call *call, int out_index, const Shape *sha
   Operands *operands = &call->operands;
   if (out_index && operands->count > operands->inputs + 1)
     raise_error(L, "this operation has several results, so it cannot write into one buffer");
+  // Inside cuda.fuse, a layout may have no address until now.
+  for (int i = 0; i < operands->inputs; i++)
+    if (call->buffers[i]) live_for(L, &call->buffers[i]->object, USE_READ);
+  if (out_index) live(L, lua_touserdata(L, out_index));
   for (int i = operands->inputs; i < operands->count; i++) {
     if (out_index)
       lua_pushvalue(L, out_index);
@@ -98,8 +103,10 @@ void call_lay_out_inputs(lua_State *L, Call *call, bool elementwise) {
 }
 
 static Status try_launch(lua_State *L, Call *call, const Variant *variant, Kernels kernels) {
-  for (int i = 0; i < call->operands.count; i++)
-    if (call->buffers[i]) call->operands.list[i].view.storage = live(L, &call->buffers[i]->object);
+  for (int i = 0; i < call->operands.count; i++) {
+    Use use = i < call->operands.inputs ? USE_READ : USE_WRITE;
+    if (call->buffers[i]) call->operands.list[i].view.storage = live_for(L, &call->buffers[i]->object, use);
+  }
   return compute_launch(kernels, variant, &call->operands, stream_for(L, call->device, NULL));
 }
 

@@ -3,8 +3,11 @@
 // needed: the answers are kept in tables with integer keys.
 #pragma once
 
+#include "bind/arrays/constant.h"
 #include "bind/memory/buffer.h"
 #include "compute/launch.h"
+
+enum { MAX_ARITY = 16, MAX_OPERATION_RESULTS = 4 };
 
 // The upvalues of an operation, after the module's state.
 enum { UPVALUE_DESCRIPTION = 2, UPVALUE_TYPINGS, UPVALUE_OPERATION };
@@ -16,6 +19,7 @@ typedef enum {
   FORM_REDUCE_METHOD,
   FORM_REDUCE_CALL,
   FORM_REDUCE_ALONG,
+  FORM_REDUCE_KEEPING, // along some axes, which the result keeps
   FORM_REDUCE_INTO,
   FORM_COUNT,
 } Form;
@@ -26,7 +30,20 @@ typedef struct {
   bool needs_elements;      // a reduction of nothing is an error
   bool in_order;            // a reduction's `i` counts in row-major order
   bool takes_skip_nan;
+  bool is_gathered; // inside cuda.fuse
 } Operation;
+
+// An operation for certain types of operand. Its user values are its expression, and the kernels made from
+// that.
+typedef struct {
+  DType leaves[MAX_ARITY], results[MAX_OPERATION_RESULTS];
+  Bound bounds[MAX_ARITY];
+  bool may_square[MAX_ARITY];
+  int result_count;
+  int number; // by which cuda.fuse finds its expression, or 0 until then
+} Typing;
+
+enum { TYPING_EXPRESSION = 1, TYPING_KERNELS };
 
 typedef struct {
   const Operation *operation;
@@ -34,10 +51,10 @@ typedef struct {
   bool in_loops;
   Shape shape;
   const Buffer *buffers[MAX_OPERANDS]; // NULL for a Lua value
-  Handle *temporaries[MAX_INPUTS];
+  Handle *temporaries[MAX_ARITY];
   int temporary_count;
   int typing; // on the stack
-  DType result_dtypes[MAX_RESULTS];
+  DType result_dtypes[MAX_OPERATION_RESULTS];
   Operands operands;
 } Call;
 
@@ -57,6 +74,16 @@ void call_run(lua_State *L, Call *call, const Variant *variant);
 
 // typing.c. They stay on the stack.
 Kernels typing_kernels(lua_State *L, const Call *call, const Variant *variant);
+
+// Calls the function on top of the stack, which is a `build` with its first argument above it. Its list of
+// kernels takes their place.
+void build_kernels(lua_State *L, Device *device, const Variant *variant, int operand_count);
+// From such a list, on top of the stack.
+Kernels kernels_in_list(lua_State *L);
+
+// fusion/gather.c. Inside cuda.fuse, each gives whether it has gathered the call, and then pushes the result.
+bool gather_elementwise(lua_State *L, const Call *call);
+bool gather_reduction(lua_State *L, const Call *call, unsigned axes, const Shape *shape);
 
 // reduce.c
 int call_reduction(lua_State *L);

@@ -13,6 +13,7 @@ static int call_elementwise(lua_State *L) {
   Call call;
   call_read_inputs(L, &call, out);
   call_find_typing(L, &call, out ? out->layout.dtype : (DType){0});
+  if (!out && gather_elementwise(L, &call)) return 1;
   if (out) call.shape = out->layout.shape;
   int last_result = call_place_results(L, &call, out_index, &call.shape);
   call_lay_out_inputs(L, &call, true);
@@ -36,6 +37,7 @@ static const struct {
     [FORM_REDUCE_METHOD] = {"reduce method", 3, call_reduction},
     [FORM_REDUCE_CALL] = {"reduce call", 2, call_reduction},
     [FORM_REDUCE_ALONG] = {"reduce along", 3, call_reduction},
+    [FORM_REDUCE_KEEPING] = {"reduce keeping", 3, call_reduction},
     [FORM_REDUCE_INTO] = {"reduce into", 3, call_reduction},
 };
 
@@ -46,12 +48,13 @@ static int bind_operation(lua_State *L) {
   Form form = (Form)check_choice(L, 3, "form", names);
   lua_getfield(L, 1, "arity");
   int64_t arity = check_integer(L, -1, "the arity");
-  if (arity > MAX_INPUTS) raise_error(L, "an operation has a limit of %d operands", MAX_INPUTS);
+  if (arity > MAX_ARITY) raise_error(L, "an operation has a limit of %d operands", MAX_ARITY);
   Operation operation = {form,
                          (int)arity,
                          FORMS[form].first_operand,
                          .needs_elements = boolean_option(L, 1, "needs_elements", false),
                          .in_order = boolean_option(L, 1, "in_order", false),
+                         .is_gathered = boolean_option(L, 1, "is_gathered", false),
                          .takes_skip_nan = lua_getfield(L, 1, "skipping_nan") != LUA_TNIL};
   lua_settop(L, 2);
   lua_pushvalue(L, lua_upvalueindex(1));

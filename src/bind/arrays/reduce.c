@@ -92,12 +92,36 @@ static int pass_to_skipping_nan(lua_State *L, const Request *request) {
   return 1;
 }
 
+// Pushes the result.
+static void run_reduction(lua_State *L, Call *call, int out_index, unsigned axes, const Shape *shape) {
+  int result = call_place_results(L, call, out_index, shape);
+  Layout *spread = &call->operands.list[call->operands.inputs].view.layout;
+  Shape kept = reduced_shape(&call->shape, axes, true);
+  check(L, layout_reshape(spread, &kept));
+  check(L, layout_broadcast(spread, &call->shape));
+  call_lay_out_inputs(L, call, false);
+  Reduction reduction = {axes, call->operation->in_order, .reducers = 1};
+  while (!call->buffers[reduction.lead]) reduction.lead++;
+  Variant variant;
+  variant_of_reduction(&variant, &call->operands, call->in_loops, reduction);
+  call_run(L, call, &variant);
+  lua_settop(L, result);
+}
+
+// Copies the gathered result on top of the stack to the destination, which it pushes.
+static void store_gathered(lua_State *L, int out_index) {
+  int result = lua_gettop(L);
+  copy_from(L, lua_touserdata(L, out_index), result, NULL);
+  queue_gathered_before_free(L, lua_touserdata(L, result));
+  lua_pushvalue(L, out_index);
+}
+
 int call_reduction(lua_State *L) {
   const Operation *operation = operation_of(L);
   Form form = operation->form;
-  Request request = {.axes = form == FORM_REDUCE_ALONG ? 2 : 0,
+  Request request = {.axes = form == FORM_REDUCE_ALONG || form == FORM_REDUCE_KEEPING ? 2 : 0,
                      .out = form == FORM_REDUCE_INTO ? 2 : 0,
-                     .keep_axes = form == FORM_REDUCE_INTO};
+                     .keep_axes = form == FORM_REDUCE_INTO || form == FORM_REDUCE_KEEPING};
   if (form == FORM_REDUCE_METHOD) request = read_method_arguments(L);
   if (request.skips_nan) return pass_to_skipping_nan(L, &request);
   const Buffer *out = request.out ? check_type(L, request.out, TYPE_BUFFER, "the destination") : NULL;
@@ -108,8 +132,7 @@ int call_reduction(lua_State *L) {
     raise_error(L, "dtype is %s, and out is %s", dtype_name(request.dtype), dtype_name(out->layout.dtype));
   unsigned axes = out && form == FORM_REDUCE_INTO ? axes_missing_from(&out->layout.shape, &call.shape)
                                                   : read_axes(L, request.axes, call.shape.ndim);
-  Shape shape = reduced_shape(&call.shape, axes, request.keep_axes),
-        kept = reduced_shape(&call.shape, axes, true);
+  Shape shape = reduced_shape(&call.shape, axes, request.keep_axes);
   if (out) check_out_shape(L, &out->layout.shape, &shape, form == FORM_REDUCE_INTO);
   for (int axis = 0; axis < call.shape.ndim; axis++)
     if (axes >> axis & 1 && call.shape.extents[axis] == 0 && operation->needs_elements)
@@ -119,17 +142,15 @@ int call_reduction(lua_State *L) {
   if (to_value) check_not_recording(L, "read results into Lua (give the reduction an `out`)");
 
   call_find_typing(L, &call, out ? out->layout.dtype : request.dtype);
-  int result = call_place_results(L, &call, request.out, &shape), inputs = call.operands.inputs;
-  Layout *spread = &call.operands.list[inputs].view.layout;
-  check(L, layout_reshape(spread, &kept));
-  check(L, layout_broadcast(spread, &call.shape));
-  call_lay_out_inputs(L, &call, false);
-  Variant variant;
-  variant_of_reduction(&variant, &call.operands, call.in_loops, axes, operation->in_order);
-  call_run(L, &call, &variant);
-  lua_settop(L, result);
+  const Shape *gathered_shape = out ? &out->layout.shape : &shape;
+  if (!gather_reduction(L, &call, axes, gathered_shape)) {
+    run_reduction(L, &call, request.out, axes, &shape);
+  } else if (out) {
+    store_gathered(L, request.out);
+  }
   if (!to_value) return 1;
-  push_only_element(L, call.buffers[inputs]);
-  handle_release(call.buffers[inputs]->object.handle);
+  Buffer *result = lua_touserdata(L, -1);
+  push_only_element(L, result);
+  handle_release(result->object.handle);
   return 1;
 }

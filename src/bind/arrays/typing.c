@@ -4,14 +4,11 @@
 #include "bind/arrays/call.h"
 #include "bind/arrays/operand.h"
 #include "bind/kernels/kernel.h"
+#include "kernels/parameters.h"
 
-typedef struct {
-  DType leaves[MAX_INPUTS], results[MAX_RESULTS];
-  Bound bounds[MAX_INPUTS];
-  int result_count;
-} Typing;
-
-enum { TYPING_EXPRESSION = 1, TYPING_KERNELS }; // its user values
+enum { MODE_BITS = 3 };
+_Static_assert(MODE_COUNT <= 1 << MODE_BITS && (MAX_ARITY + MAX_OPERATION_RESULTS) * MODE_BITS <= 64,
+               "the modes fit their key");
 
 // Replaces the table on top of the stack with its table at `key`, which it makes if need be.
 static void descend(lua_State *L, lua_Integer key) {
@@ -47,12 +44,13 @@ static void read_typing(lua_State *L, Typing *typing, int inputs) {
   for (int i = 0; i < inputs; i++) {
     typing->leaves[i] = read_item_dtype(L, i);
     typing->bounds[i] = (Bound)choice_option(L, lua_gettop(L), "bound", BOUND_NAMES);
+    typing->may_square[i] = boolean_option(L, expression + 2, "may_square", false);
     lua_settop(L, expression + 1);
   }
   lua_getfield(L, expression, "outputs");
   typing->result_count = (int)lua_rawlen(L, -1);
-  if (typing->result_count < 1 || typing->result_count > MAX_RESULTS)
-    raise_error(L, "a kernel has 1 to %d results, not %d", MAX_RESULTS, typing->result_count);
+  if (typing->result_count < 1 || typing->result_count > MAX_OPERATION_RESULTS)
+    raise_error(L, "a kernel has 1 to %d results, not %d", MAX_OPERATION_RESULTS, typing->result_count);
   for (int i = 0; i < typing->result_count; i++) {
     typing->results[i] = read_item_dtype(L, i);
     lua_pop(L, 1);
@@ -62,6 +60,7 @@ static void read_typing(lua_State *L, Typing *typing, int inputs) {
 
 static void make_typing(lua_State *L, const Call *call, const OperandType *types, DType wanted) {
   Typing *typing = lua_newuserdatauv(L, sizeof *typing, 2);
+  typing->number = 0;
   lua_getfield(L, lua_upvalueindex(UPVALUE_DESCRIPTION), "express");
   lua_newtable(L);
   for (int i = 0; i < call->operands.inputs; i++) {
@@ -104,7 +103,7 @@ static bool mark_misfits(lua_State *L, const Call *call, const Typing *typing, O
 void call_find_typing(lua_State *L, Call *call, DType wanted) {
   Operands *operands = &call->operands;
   int first = call->operation->first_operand;
-  OperandType types[MAX_INPUTS] = {0};
+  OperandType types[MAX_ARITY] = {0};
   for (int i = 0; i < operands->inputs; i++)
     types[i] =
         call->buffers[i] ? buffer_operand(call->buffers[i]->layout.dtype) : value_operand(L, first + i);
@@ -118,6 +117,7 @@ void call_find_typing(lua_State *L, Call *call, DType wanted) {
   for (int i = 0; i < operands->count; i++) {
     Operand *operand = &operands->list[i];
     operand->is_constant = i < operands->inputs && !call->buffers[i];
+    operand->level = LEVEL_ITEM;
     operand->constant = (Element){{0}};
     if (operand->is_constant)
       check(L, to_constant(L, first + i, typing->leaves[i], typing->bounds[i], &operand->constant));
@@ -135,9 +135,14 @@ static void push_variant(lua_State *L, const Variant *variant, int operand_count
   set_boolean_field(L, "wide", variant->wide);
   set_boolean_field(L, "across", variant->across);
   set_boolean_field(L, "tiled", variant->tiled);
+  set_boolean_field(L, "in_strips", variant->in_strips);
+  set_boolean_field(L, "is_swept", variant_is_swept(variant));
   set_integer_field(L, "packet", variant->packet);
-  set_integer_field(L, "kept_axes", variant->in_loops ? 0 : variant->kept.count);
-  set_integer_field(L, "reduced_axes", variant->in_loops ? 0 : variant->reduced.count);
+  set_integer_field(L, "depth", variant->depth);
+  set_integer_field(L, "turns", variant->turns);
+  set_integer_field(L, "threads", variant->team > KERNEL_THREADS ? LARGEST_TEAM : KERNEL_THREADS);
+  set_integer_field(L, "kept_axes", variant->kept.count);
+  set_integer_field(L, "reduced_axes", variant->reduced.count);
 }
 
 static const Function *function_at(lua_State *L, int list, int position) {
@@ -147,22 +152,27 @@ static const Function *function_at(lua_State *L, int list, int position) {
   return entry ? &entry->function : NULL;
 }
 
+void build_kernels(lua_State *L, Device *device, const Variant *variant, int operand_count) {
+  push_device(L, device);
+  push_variant(L, variant, operand_count);
+  lua_call(L, 3, 1);
+}
+
+Kernels kernels_in_list(lua_State *L) { return (Kernels){function_at(L, -1, 1), function_at(L, -1, 2)}; }
+
 Kernels typing_kernels(lua_State *L, const Call *call, const Variant *variant) {
-  VariantKey key = variant_key(variant, &call->operands);
+  uint64_t modes = 0;
+  for (int i = 0; i < call->operands.count; i++) modes = modes << MODE_BITS | variant->modes[i];
   lua_Integer device = 2 * (lua_Integer)call->device->id + device_is_cpu(call->device);
   lua_getiuservalue(L, call->typing, TYPING_KERNELS);
-  descend(L, device << 32 | key.rest);
-  if (lua_rawgeti(L, -1, (lua_Integer)key.modes) == LUA_TNIL) {
+  descend(L, device << 32 | variant_key(variant));
+  if (lua_rawgeti(L, -1, (lua_Integer)modes) == LUA_TNIL) {
     lua_pop(L, 1);
     lua_getfield(L, lua_upvalueindex(UPVALUE_DESCRIPTION), "build");
     lua_getiuservalue(L, call->typing, TYPING_EXPRESSION);
-    push_device(L, call->device);
-    push_variant(L, variant, call->operands.count);
-    lua_call(L, 3, 1);
+    build_kernels(L, call->device, variant, call->operands.count);
     lua_pushvalue(L, -1);
-    lua_rawseti(L, -3, (lua_Integer)key.modes);
+    lua_rawseti(L, -3, (lua_Integer)modes);
   }
-  Kernels kernels = {function_at(L, -1, 1), NULL};
-  if (variant->reduced.count) kernels.later = function_at(L, -1, 2);
-  return kernels;
+  return kernels_in_list(L);
 }

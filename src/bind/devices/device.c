@@ -70,6 +70,7 @@ static Device *waited_device(lua_State *L) {
   check_not_recording(L, "wait for, trim or reset a device");
   Device *device = self_device(L);
   check(L, device_use(device));
+  queue_all_gathered(L);
   return device;
 }
 
@@ -84,6 +85,7 @@ static int trim(lua_State *L) {
 }
 
 static int reset(lua_State *L) {
+  if (state_of(L)->is_queueing) raise_error(L, "a finalizer cannot reset a device inside cuda.fuse");
   check(L, device_reset(waited_device(L)));
   return 0;
 }

@@ -1,8 +1,6 @@
 // The graph userdata.
 #include "core/graph.h"
 
-#include <string.h>
-
 #include "bind/memory/buffer.h"
 
 void check_not_recording(lua_State *L, const char *doing) {
@@ -19,17 +17,20 @@ static int record(lua_State *L) {
   Object *object = push_owner(L, TYPE_GRAPH, sizeof *object, 0);
   lua_insert(L, 1);
   Graph *graph = NULL;
+  queue_all_gathered(L);
   check(L, graph_begin(device, &graph));
   handle_adopt(object->handle, &graph->resource);
   bool recorded = lua_pcall(L, 0, LUA_MULTRET, 0) == LUA_OK;
+  if (!try_queue_all_gathered(L)) { // inside cuda.fuse
+    if (!recorded) lua_pop(L, 1);
+    recorded = false;
+  }
   Status status = graph_end(graph, recorded);
   if (recorded && status == OK) return lua_gettop(L);
 
   handle_release(object->handle);
   check(L, status);
-  if (lua_type(L, -1) == LUA_TSTRING &&
-      strncmp(lua_tostring(L, -1), "attempt to yield", strlen("attempt to yield")) == 0)
-    check(L, invalid("cannot yield while cuda.graph is recording"));
+  explain_yield(L, "cannot yield while cuda.graph is recording");
   return lua_error(L);
 }
 

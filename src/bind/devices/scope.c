@@ -52,7 +52,8 @@ Stream *stream_for(lua_State *L, Device *device, const Object *chosen) {
   if (!chosen) chosen = scoped_stream(own_scope(L, state), device);
   if (!chosen) chosen = scoped_stream(state->main_scope, device);
   if (!chosen) return device->default_stream;
-  Stream *stream = live(L, chosen);
+  describe(L, chosen); // to choose a stream is not yet to use it
+  Stream *stream = (Stream *)chosen->handle->resource;
   if (stream_device(stream) != device)
     raise_error(L, "the stream is on %s, and the work is on %s", stream_device(stream)->label, device->label);
   return stream;

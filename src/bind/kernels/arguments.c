@@ -33,7 +33,7 @@ static Status pack_extent(lua_State *L, int index, char *out) {
   int64_t size[3];
   const Buffer *shaped = test_buffer_or_array(L, index);
   if (shaped) {
-    live(L, &shaped->object);
+    describe(L, &shaped->object);
     size_over(L, &shaped->layout.shape, size);
   } else {
     if (!lua_istable(L, index)) return expected(L, index, "a buffer, or {width =, height =, depth =}");
@@ -80,11 +80,11 @@ static Status check_device_of(const Call *call, const Resource *resource, const 
 }
 
 static Status use_buffer(Call *call, const Buffer *buffer, bool reads) {
-  Storage *storage = live(call->L, &buffer->object);
+  Use use = reads || buffer->readonly ? USE_READ : USE_WRITE;
+  Storage *storage = live_for(call->L, &buffer->object, use);
   if (storage->memory != MEMORY_DEVICE)
     return invalid("the buffer is in %s memory; move it with :to(device)", MEMORY_NAMES[storage->memory]);
-  call->accesses[call->access_count++] = (Access){&storage->resource, layout_span(&buffer->layout),
-                                                  reads || buffer->readonly ? USE_READ : USE_WRITE};
+  call->accesses[call->access_count++] = (Access){&storage->resource, layout_span(&buffer->layout), use};
   return check_device_of(call, &storage->resource, "buffer");
 }
 

@@ -106,7 +106,7 @@ static Launch *prepare_launch(lua_State *L, Entry *entry, const Geometry *geomet
 static void submit_launch(lua_State *L, const Config *config, Entry *entry, Device *device, char *arguments,
                           Access *accesses, int access_count) {
   live(L, &entry->code->object);
-  if (config->over) live(L, config->over);
+  if (config->over) describe(L, config->over);
   Launch *prepared = prepare_launch(L, entry, &config->geometry);
   prepared->arguments = arguments;
   check(L, function_launch(&entry->function, prepared, accesses, access_count,

@@ -16,12 +16,13 @@ static Status try_routine(lua_State *L, Device *device, const Routine *routine, 
       arguments[i].real = lua_tonumber(L, index);
     } else {
       const Buffer *buffer = check_type(L, index, TYPE_BUFFER, "an operand");
-      View view = view_of(L, buffer);
+      Use use = buffer->readonly ? USE_READ : USE_WRITE;
+      View view = view_for(L, buffer, use);
       if (view_memory(&view) != MEMORY_DEVICE || view.storage->resource.device != device)
         return invalid("%s needs all its buffers in the memory of %s; move them with :to", routine->name,
                        device->label);
       arguments[i].buffer = view.layout;
-      accesses[access_count++] = view_access(&view, buffer->readonly ? USE_READ : USE_WRITE);
+      accesses[access_count++] = view_access(&view, use);
     }
   }
   return routine_submit(stream_for(L, device, NULL), (RoutineCall){routine, count, arguments}, accesses,

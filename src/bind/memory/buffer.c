@@ -46,7 +46,10 @@ int get_size(lua_State *L, void *self) { return push_integer(L, shape_count(&lay
 int get_nbytes(lua_State *L, void *self) { return push_integer(L, layout_bytes(layout_of(L, self))); }
 static int get_ndim(lua_State *L, void *self) { return push_integer(L, layout_of(L, self)->shape.ndim); }
 static int get_ptr(lua_State *L, void *self) {
-  return push_integer(L, (int64_t)(uintptr_t)layout_of(L, self)->data);
+  const Buffer *buffer = not_freed(L, self);
+  queue_all_gathered(L); // nothing is known of what will use the address
+  if (buffer->object.is_unplaced) live(L, &buffer->object);
+  return push_integer(L, (int64_t)(uintptr_t)buffer->layout.data);
 }
 
 static int get_strides(lua_State *L, void *self) {
@@ -135,8 +138,8 @@ void open_buffers(lua_State *L) {
       {NULL, NULL},
   };
   static const luaL_Reg methods[] = {
-      {"slice", buffer_slice}, {"get", buffer_get},          {"set", buffer_set},
-      {"memset", set_bytes},   {"synchronize", synchronize}, {NULL, NULL},
+      {"slice", buffer_slice},      {"get", buffer_get},   {"set", buffer_set}, {"memset", set_bytes},
+      {"synchronize", synchronize}, {"keep", buffer_keep}, {NULL, NULL},
   };
   static const luaL_Reg metamethods[] = {
       {"__index", buffer_index}, {"__newindex", buffer_newindex}, {"__len", length}, {NULL, NULL}};

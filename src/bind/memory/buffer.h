@@ -12,9 +12,12 @@ typedef struct {
 
 extern const char *const MEMORY_NAMES[];
 
-static inline View view_of(lua_State *L, const Buffer *buffer) {
-  return (View){live(L, &buffer->object), buffer->layout};
+static inline View view_for(lua_State *L, const Buffer *buffer, Use use) {
+  Storage *storage = live_for(L, &buffer->object, use);
+  return (View){storage, buffer->layout};
 }
+
+static inline View view_of(lua_State *L, const Buffer *buffer) { return view_for(L, buffer, USE_WRITE); }
 
 Buffer *test_buffer_or_array(lua_State *L, int index);
 // The receiver of a method of buffers, or of one that arrays have too. It is not yet freed.
@@ -30,6 +33,16 @@ int get_nbytes(lua_State *L, void *self);
 extern const luaL_Reg COPYING_METHODS[];
 Buffer *push_buffer(lua_State *L, Device *device, Memory memory, const Shape *shape, DType dtype,
                     bool pitched);
+
+// arrays/fusion/gather.c. Inside cuda.fuse, each gives whether it has gathered the call.
+
+// Pushes the result.
+bool gather_conversion(lua_State *L, const Buffer *src, DType dtype);
+bool gather_copy(lua_State *L, const Buffer *dst, const Buffer *src);
+bool gather_fill(lua_State *L, const Buffer *dst, const Element *value);
+
+// arrays/fusion/fuse.c
+int buffer_keep(lua_State *L);
 
 // index.c
 

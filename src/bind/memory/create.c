@@ -75,7 +75,7 @@ static int zeros(lua_State *L) { return full_of(L, 0); }
 static int ones(lua_State *L) { return full_of(L, 1); }
 
 static int push_copy(lua_State *L, const Buffer *src, DType dtype, int options) {
-  const Storage *storage = live(L, &src->object);
+  const Storage *storage = describe(L, &src->object);
   Device *device = storage->resource.device;
   Memory memory = storage->memory;
   if (push_option(L, options, "memory")) memory = (Memory)check_choice(L, -1, "memory", MEMORY_NAMES);
@@ -96,7 +96,8 @@ static int clone_buffer(lua_State *L) {
 
 static int astype(lua_State *L) {
   const Buffer *src = self_buffer(L);
-  return push_copy(L, src, check_dtype(L, 2), 0);
+  DType dtype = check_dtype(L, 2);
+  return gather_conversion(L, src, dtype) ? 1 : push_copy(L, src, dtype, 0);
 }
 
 const luaL_Reg COPYING_METHODS[] = {{"clone", clone_buffer}, {"astype", astype}, {NULL, NULL}};

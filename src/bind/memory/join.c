@@ -71,7 +71,8 @@ static Shape joined_shape(lua_State *L, const Join *join) {
 static Status try_join(lua_State *L, const Join *join, const Buffer *joined, View *parts) {
   for (int64_t number = 1; number <= join->count; number++) {
     const Buffer *part = part_at(L, number);
-    parts[number - 1] = (View){live(L, &part->object), layout_of_part(join, part)};
+    Storage *storage = live_for(L, &part->object, USE_READ);
+    parts[number - 1] = (View){storage, layout_of_part(join, part)};
   }
   View dst = view_of(L, joined);
   return view_join(&dst, parts, join->count, join->axis, stream_for(L, dst.storage->resource.device, NULL));
@@ -93,7 +94,7 @@ static int join_list(lua_State *L, bool adds_axis) {
   Shape shape = joined_shape(L, &join);
 
   View *parts = lua_newuserdatauv(L, (size_t)join.count * sizeof *parts, 0);
-  const Storage *first = live(L, &join.first->object);
+  const Storage *first = describe(L, &join.first->object);
   const Buffer *joined =
       push_buffer(L, first->resource.device, first->memory, &shape, join.first->layout.dtype, false);
   WITH_RETRIES(L, try_join(L, &join, joined, parts));

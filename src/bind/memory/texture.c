@@ -47,7 +47,7 @@ static Status try_create(lua_State *L, const Buffer *source, const TextureFormat
   if (!format) return surface_over_array(live(L, &source->object), texture);
   if (source->object.type == TYPE_ARRAY)
     return texture_over_array(live(L, &source->object), *format, texture);
-  View view = view_of(L, source);
+  View view = view_for(L, source, USE_READ);
   return texture_over_view(&view, *format, texture);
 }
 
@@ -140,7 +140,7 @@ static int describe_texture(lua_State *L) {
 static int sample_texture(lua_State *L) {
   Texture *texture = live(L, check_self(L, TYPE_TEXTURE));
   View dst = view_of(L, check_type(L, 2, TYPE_BUFFER, "the results"));
-  View points = view_of(L, check_type(L, 3, TYPE_BUFFER, "the points"));
+  View points = view_for(L, check_type(L, 3, TYPE_BUFFER, "the points"), USE_READ);
   check(L, texture_sample(texture, &dst, &points, (int)lua_tointeger(L, 4),
                           stream_for(L, texture->resource.device, NULL)));
   return 0;

@@ -21,7 +21,8 @@ void fill_with(lua_State *L, const Buffer *dst, const Element *value, const Obje
 void fill_from(lua_State *L, const Buffer *dst, int value, const Object *stream) {
   Element element = {{0}};
   check(L, to_element(L, value, dst->layout.dtype, false, &element));
-  fill_with(L, dst, &element, stream);
+  check_writable(L, dst);
+  if (stream || !gather_fill(L, dst, &element)) fill_with(L, dst, &element, stream);
 }
 
 static bool is_on_device(const Buffer *buffer, const Resource *resource) {
@@ -29,7 +30,7 @@ static bool is_on_device(const Buffer *buffer, const Resource *resource) {
 }
 
 static Status try_copy(lua_State *L, const Buffer *dst, const Buffer *src, const Object *chosen) {
-  Resource *to = live(L, &dst->object), *from = live(L, &src->object);
+  Resource *from = live_for(L, &src->object, USE_READ), *to = live(L, &dst->object);
   bool download = !is_on_device(dst, to) && is_on_device(src, from);
   Device *device = download ? from->device : to->device, *other = download ? to->device : from->device;
   // Either side's stream will do, since order is kept whichever runs the copy.
@@ -64,7 +65,8 @@ void copy_from(lua_State *L, const Buffer *dst, int source, const Object *stream
   check_writable(L, dst);
   Type type = type_of(L, source);
   if (type == TYPE_BUFFER || type == TYPE_ARRAY) {
-    copy_between(L, dst, lua_touserdata(L, source), stream);
+    const Buffer *src = lua_touserdata(L, source);
+    if (stream || !gather_copy(L, dst, src)) copy_between(L, dst, src, stream);
     return;
   }
   Layout host;
@@ -85,7 +87,7 @@ void copy_from(lua_State *L, const Buffer *dst, int source, const Object *stream
 
 static Status try_read(lua_State *L, const Layout *dst, const Buffer *src) {
   check_not_recording(L, "read results into Lua");
-  Resource *from = live(L, &src->object);
+  Resource *from = live_for(L, &src->object, USE_READ);
   if (!is_array(src)) return view_read(dst, &(View){(Storage *)from, src->layout});
   return array_read(&(View){NULL, *dst}, &(ArrayView){(Array *)from, src->layout}, from->device->reader);
 }

@@ -125,7 +125,7 @@ static int imag(lua_State *L) {
     return 1;
   }
   // Real numbers have no such part to view, so all share one new zero.
-  const Storage *storage = live(L, &self.object);
+  const Storage *storage = describe(L, &self.object);
   Buffer *zero =
       push_buffer(L, storage->resource.device, storage->memory, &(Shape){1, {1}}, self.layout.dtype, false);
   fill_with(L, zero, &(Element){{0}}, NULL);
@@ -150,7 +150,8 @@ static int restride(lua_State *L) {
 // (buffer, buffer)
 static int may_overlap(lua_State *L) {
   const Buffer *other = check_type(L, 2, TYPE_BUFFER, "the other");
-  lua_pushboolean(L, layouts_may_overlap(&self_buffer(L)->layout, &other->layout));
+  View first = view_for(L, self_buffer(L), USE_READ), second = view_for(L, other, USE_READ);
+  lua_pushboolean(L, layouts_may_overlap(&first.layout, &second.layout));
   return 1;
 }
 

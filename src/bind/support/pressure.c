@@ -17,7 +17,7 @@
 enum { FILES_NEEDED = 8 }; // the most that one call opens, a compiler's included
 
 // False inside a finalizer, too.
-static bool collector_runs(lua_State *L) { return lua_gc(L, LUA_GCISRUNNING) == 1; }
+bool collector_runs(lua_State *L) { return lua_gc(L, LUA_GCISRUNNING) == 1; }
 
 void relieve_pressure(lua_State *L) {
   State *state = state_of(L);

@@ -4,25 +4,43 @@
 
 #include "bind/bind.h"
 
-// The message is on top of the stack.
-__attribute__((noreturn)) static void raise_top(lua_State *L) {
+bool find_users_frame(lua_State *L, int passing_on, lua_Debug *frame) {
   const State *state = lua_touserdata(L, lua_upvalueindex(1));
-  luaL_checkstack(L, 4, NULL);
   lua_rawgeti(L, LUA_REGISTRYINDEX, state->folder_ref);
   size_t length = 0;
   const char *folder = lua_tolstring(L, -1, &length);
   lua_pop(L, 1);
+  for (int level = 1; lua_getstack(L, level, frame); level++) {
+    lua_getinfo(L, "Sl", frame);
+    if (frame->currentline <= 0) continue;
+    if (!folder || strncmp(frame->source, folder, length) != 0) return true;
+    if (!passing_on) continue;
+    bool passes_on = lua_getfield(L, passing_on, frame->source + length) != LUA_TNIL;
+    lua_pop(L, 1);
+    if (!passes_on) return false;
+  }
+  frame->currentline = 0;
+  return true;
+}
+
+// The message is on top of the stack.
+__attribute__((noreturn)) static void raise_top(lua_State *L) {
+  luaL_checkstack(L, 4, NULL);
   lua_Debug frame;
-  for (int level = 0; lua_getstack(L, level, &frame); level++) {
-    lua_getinfo(L, "Sl", &frame);
-    if (frame.currentline <= 0 || (folder && strncmp(frame.source, folder, length) == 0)) continue;
+  find_users_frame(L, 0, &frame);
+  if (frame.currentline > 0) {
     lua_pushfstring(L, "%s:%d: ", frame.short_src, frame.currentline);
     lua_insert(L, -2);
     lua_concat(L, 2);
-    break;
   }
   lua_error(L);
   __builtin_unreachable();
+}
+
+void explain_yield(lua_State *L, const char *instead) {
+  static const char start[] = "attempt to yield";
+  if (lua_type(L, -1) == LUA_TSTRING && strncmp(lua_tostring(L, -1), start, sizeof start - 1) == 0)
+    raise_error(L, "%s", instead);
 }
 
 void raise_error(lua_State *L, const char *format, ...) {

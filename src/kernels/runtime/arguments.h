@@ -18,7 +18,8 @@ typedef enum {
 
 enum {
   CONSTANT_WORDS = 4,
-  TOTAL_BYTES = 32, // the largest running total of a reduction
+  TOTAL_BYTES = 32, // the largest running total of one reduction
+  STRIP_ROWS = 4,   // a thread's share of a column, where a kernel goes by strips
 };
 
 // A block's share of a tiled kernel: the fastest of each packet's shapes on an H100.
@@ -44,8 +45,9 @@ typedef struct {
   uint32_t multiplier, shift; // as a Divider has them
 } KernelAxis;
 
-// After the head come the kept axes and the reduced ones, each fastest first. Then each operand has a
-// constant, or its address and a stride for each axis. Larger parameters would make every launch slower.
+// After the head come the kept axes and the reduced ones, each fastest first, and any inner axis. Then each
+// operand has a constant, or its address and a stride for each axis. Larger parameters would make every
+// launch slower.
 #define OPERAND_WORDS(axes) ((axes) < CONSTANT_WORDS ? CONSTANT_WORDS : 1 + (axes))
 #define ARGUMENT_BYTES(axes, operands) \
   (sizeof(ArgumentsHead) + sizeof(KernelAxis) * (axes) + sizeof(int64_t) * OPERAND_WORDS(axes) * (operands))

@@ -1,5 +1,7 @@
 // The elementwise kernel. Thread t takes packet t of the result, so a warp's accesses are contiguous.
 // With a transposed input a block takes a tile instead, and a thread a packet in each of a few of its rows.
+// In strips, a thread takes a few neighbouring elements of a column, so a stencil finds them in the first
+// cache.
 #pragma once
 
 #include "tiles.h"
@@ -75,9 +77,32 @@ struct Map {
   }
 
   template <class P>
+  static DEVICE void run_in_strips(const P &p) {
+    typedef Place<Axes<0, 1>, Axes<1, Formula::Kept::count - 1>, Index> InRow;
+    Index columns = Index(p.axes[0].extent), rows = Index(p.head.outputs);
+    p.take_position(rows, 0);
+    uint32_t strips = uint32_t((columns + blockDim.x - 1) / blockDim.x);
+    Index column = Index(blockIdx.x % strips) * blockDim.x + threadIdx.x;
+    Index top = (Index(blockIdx.x / strips) * blockDim.y + threadIdx.y) * STRIP_ROWS;
+    if (column >= columns || top >= rows) return;
+
+    // All loads start before the first wait. Those past the last row repeat the first.
+    Inputs inputs[STRIP_ROWS];
+#pragma unroll
+    for (int turn = 0; turn < STRIP_ROWS; turn++)
+      inputs[turn].load(p, InRow{column, top + turn < rows ? top + turn : top, 1});
+#pragma unroll
+    for (int turn = 0; turn < STRIP_ROWS; turn++)
+      if (top + turn < rows)
+        finish(p, inputs[turn], InRow{column, top + turn, 1}, (top + turn) * columns + column);
+  }
+
+  template <class P>
   static DEVICE void run(const P &p) {
     if constexpr (Formula::TILED)
       run_tiled(p);
+    else if constexpr (Formula::IN_STRIPS)
+      run_in_strips(p);
     else
       run_in_order(p);
   }

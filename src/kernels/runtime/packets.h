@@ -6,6 +6,7 @@
 namespace lua_cuda {
 template <int AxisCount, int OperandCount>
 struct Arguments {
+  static constexpr int inner_axis = AxisCount - 1; // if there is one
   ArgumentsHead head;
   KernelAxis axes[AxisCount];
   int64_t operands[OperandCount][OPERAND_WORDS(AxisCount)];
@@ -69,19 +70,24 @@ DEVICE uint4 load_shifted(const char *address) {
 
 template <class S, int N>
 struct Pack {
-  static constexpr int size = S::size, element = size * S::parts, bytes = element * N;
+  static constexpr int size = S::size, element = size * S::parts;
+  static constexpr int count = N * S::depth, bytes = element * count; // N is 1 where there is a depth
   static constexpr int chunk = bytes % 16 ? bytes & -bytes : 16;
   union {
-    Bits<size> bits[N * S::parts];
+    Bits<size> bits[count * S::parts];
     Bits<chunk> chunks[bytes / chunk];
   };
 
-  DEVICE Bits<size> *at(int k) { return bits + k * S::parts; }
+  int inner_length;
+
+  DEVICE Bits<size> *at(int k, int j = 0) { return bits + (k + j) * S::parts; }
 
   template <class P, class Where>
   DEVICE void load(const P &p, const Where &place) {
     if constexpr (S::mode == MODE_CONSTANT)
       spread(p.operands[S::number]);
+    else if constexpr (S::depth > 1)
+      load_inner(p, place);
     else if constexpr (S::mode != MODE_TRANSPOSED) // which tiles.h loads
       transfer<false>(p, place);
   }
@@ -110,12 +116,29 @@ struct Pack {
   template <bool Store, class Address>
   DEVICE void move_each(int valid, Address address_of) {
 #pragma unroll
-    for (int k = 0; k < N; k++)
+    for (int k = 0; k < count; k++)
 #pragma unroll
       for (int part = 0; part < S::parts; part++) {
         if (k < valid) move<Store>(at(k)[part], address_of(k) + part * size);
         if (k >= valid && !Store) at(k)[part] = 0;
       }
+  }
+
+  template <bool Store>
+  DEVICE void move_chunks(char *start) {
+#pragma unroll
+    for (int i = 0; i < bytes / chunk; i++) move<Store>(chunks[i], start + i * chunk);
+  }
+
+  template <class P, class Along, class Other, class Index>
+  DEVICE void load_inner(const P &p, const Place<Along, Other, Index> &place) {
+    char *start = p.address(S::number) + Other::offset(p, S::number, place.other) +
+                  Along::offset(p, S::number, place.first);
+    inner_length = S::mode == MODE_DENSE ? count : int(p.axes[P::inner_axis].extent);
+    if constexpr (S::mode == MODE_DENSE)
+      move_chunks<false>(start);
+    else
+      move_each<false>(inner_length, [&](int j) { return start + j * p.stride(S::number, P::inner_axis); });
   }
 
   template <bool Store, class P, class Along, class Other, class Index>
@@ -138,8 +161,7 @@ struct Pack {
       char *in_next_row = gathered(in_row) - in_row * element;
       move_each<Store>(place.valid, [&](int k) { return (k < in_row ? start : in_next_row) + k * element; });
     } else if (place.valid == N && (mode == MODE_FLAT || mode == MODE_DENSE)) {
-#pragma unroll
-      for (int i = 0; i < bytes / chunk; i++) move<Store>(chunks[i], start + i * chunk);
+      move_chunks<Store>(start);
     } else {
       int64_t step = mode == MODE_STEPPED ? p.stride(S::number, Along::first) : element;
       move_each<Store>(place.valid, [&](int k) { return mode == MODE_SAME ? start : start + k * step; });

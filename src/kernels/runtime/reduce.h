@@ -60,14 +60,18 @@ struct Reduce {
       ((Total *)pass.to)[partial_index(p, output, split, pass.splits)] = total;
       return;
     }
-    Held<Pack, 1, typename Formula::Results> results;
-    total.put(results, 0, p.head.items);
-    results.store(p, Place<Kept, Axes<0, 0>, Index>{output, 0, 1});
+    const Place<Kept, Axes<0, 0>, Index> place = {output, 0, 1};
+    Held<Pack, 1, typename Formula::RowInputs> inputs;
+    Held<Pack, 1, typename Formula::RowResults> results;
+    inputs.load(p, place);
+    total.put(inputs, results, 0, p.head.items);
+    results.store(p, place);
   }
 
   template <class P>
   static DEVICE void run(const P &p) {
-    constexpr int UNROLL = N > 4 ? 2 : 4 * (N > 1 ? 1 : 2);
+    constexpr int WIDTH = FromPartials ? 1 : N * Formula::DEPTH,
+                  UNROLL = WIDTH > 4 ? 2 : 4 * (WIDTH > 1 ? 1 : 2);
     const Pass &pass = p.head.pass;
     uint32_t splits = uint32_t(pass.splits), tiles = gridDim.x / splits;
     uint32_t split = ACROSS ? blockIdx.x / tiles : blockIdx.x % splits;

@@ -12,7 +12,7 @@ lua-cuda: CUDA for Lua. Positions start at 1; shapes list the slowest axis first
   look      print(b)   cuda.show(b)   b.shape   b[1]   b:totable()
   views     b[{ {}, {10, 20} }]   :reshape  :transpose  :permute  :flip  :view
   move      b:fill(0)   dst:copy(src)   :clone  :astype  :to
-  compute   b * 2 + 1   b:sum()   :max  :sqrt  :lt   cuda.elementwise  cuda.reduction
+  compute   b * 2 + 1   b:sum()   :max  :sqrt  :lt   cuda.fuse  elementwise  reduction
   select    b[b:gt(0)]   :take  :put  :sort  :topk  :cumsum  :histogram   cuda.group
   kernels   k = cuda.kernel("__global__ void f(float *x) {...}")   k(#b, b)
   textures  cuda.texture   texture_array   surface   gl

@@ -4,6 +4,10 @@
 
 #include <stdint.h>
 
+// A few such buffers stay in the first cache. An input along an inner axis has an equal part of one for each
+// position that there is room for.
+enum { RUN_BYTES = 8192 };
+
 // `operands` has the address of each input and then of each result. `first` is the `i` of the first element.
 typedef struct {
   void (*map)(char *const *operands, int64_t count, int64_t first);
@@ -12,7 +16,7 @@ typedef struct {
   int adds_in_pairs; // to bound the rounding error
   void (*start)(void *totals, int64_t count);
   // Across, it adds element k to total k, and all have the same `i`. Otherwise it adds all to one total.
-  void (*fold)(char *const *operands, int64_t count, int64_t first, void *totals);
+  void (*fold)(char *const *operands, int64_t count, int64_t first, int inner_length, void *totals);
   void (*merge)(void *totals, const void *others, int64_t count);
   void (*finish)(char *const *operands, const void *totals, int64_t count, int64_t items);
 } LoopTable;

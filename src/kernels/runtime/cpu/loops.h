@@ -2,6 +2,7 @@
 // Their turns are independent: a result is either apart from an input, or the very same elements.
 #pragma once
 
+#include "cpu/fold.h"
 #include "operands.h"
 #include "operators.h"
 
@@ -11,10 +12,14 @@ namespace lua_cuda {
 template <class S, int>
 struct Run {
   Bits<S::size> *bits, constant[S::parts]; // a copy, which no store can change
+  int inner_length;
 
-  DEVICE Bits<S::size> *at(int64_t k) { return S::mode == MODE_CONSTANT ? constant : bits + k * S::parts; }
+  DEVICE Bits<S::size> *at(int64_t k, int j = 0) {
+    return S::mode == MODE_CONSTANT ? constant : bits + k * S::parts + j * (RUN_BYTES / S::depth / S::size);
+  }
 
-  DEVICE void load(char *const *operands) {
+  DEVICE void load(char *const *operands, int length = 1) {
+    inner_length = length;
     bits = (Bits<S::size> *)operands[S::number];
     if constexpr (S::mode == MODE_CONSTANT) memcpy(constant, bits, sizeof constant);
   }
@@ -38,35 +43,6 @@ struct MapLoops {
   }
 };
 
-template <class Value, int Count, class Combine>
-DEVICE Value fold_halves(const Value (&values)[Count], Combine combine) {
-  if constexpr (Count == 1) {
-    return values[0];
-  } else {
-    Value half[Count / 2];
-#pragma omp simd // or it is unrolled into branches
-    for (int j = 0; j < Count / 2; j++) half[j] = combine(values[j], values[j + Count / 2]);
-    return fold_halves(half, combine);
-  }
-}
-
-// The compiler may not reorder a sum, so the loop keeps WIDTH of them, which become the lanes of vectors.
-template <class Value, class Item, class Combine>
-DEVICE Value fold_wide(int count, Value identity, Item item, Combine combine) {
-  constexpr int WIDTH = 32;
-  Value total = identity;
-  int64_t done = 0; // an int may wrap, which keeps the compiler from seeing a stride
-  if (count >= WIDTH) {
-    Value totals[WIDTH];
-    for (int j = 0; j < WIDTH; j++) totals[j] = identity;
-    for (; done + WIDTH <= count; done += WIDTH)
-      for (int64_t j = 0; j < WIDTH; j++) totals[j] = combine(totals[j], item(done + j));
-    total = fold_halves(totals, combine);
-  }
-  for (; done < count; done++) total = combine(total, item(done));
-  return total;
-}
-
 template <class T>
 constexpr bool may_round = true;
 template <class T, bool Greatest>
@@ -76,6 +52,24 @@ template <class Formula>
 struct ReduceLoops {
   typedef lua_cuda::Total<Formula> Total;
   typedef Held<Run, 0, typename Formula::Inputs> Inputs;
+
+  template <class Reducer>
+  static DEVICE auto fold_part(Inputs &inputs, int count, int64_t first, int l) {
+    typedef typename Reducer::T T;
+    auto item = [&](int64_t k) { return Formula::apply(inputs, k, l, first + k).template part<Reducer>(); };
+    auto combine = [](T a, T b) { return lua_cuda::as<T>(Reducer::combine(a, b)); };
+    return fold_wide(count, lua_cuda::as<T>(Reducer::identity()), item, combine);
+  }
+
+  // One after another, since the run is in the cache.
+  template <class... Reducers>
+  static DEVICE void add_run(Total &so_far, Inputs &inputs, int count, int64_t first,
+                             Several<Reducers...> *) {
+    Total total;
+    for (int l = 0; l < Formula::LANES; l++)
+      total.lanes[l] = Several<Reducers...>::of(fold_part<Reducers>(inputs, count, first, l)...);
+    so_far.add(total);
+  }
 
   template <class T>
   static DEVICE void add_run(Total &so_far, Inputs &inputs, int count, int64_t first, T *) {
@@ -105,9 +99,9 @@ struct ReduceLoops {
     so_far.lanes[0] = {best, uint64_t(first + place)};
   }
 
-  static void fold(char *const *operands, int64_t count, int64_t first, void *into) {
+  static void fold(char *const *operands, int64_t count, int64_t first, int inner_length, void *into) {
     Inputs inputs;
-    inputs.load(operands);
+    inputs.load(operands, inner_length);
     Total *totals = (Total *)into;
     if constexpr (Formula::ACROSS) {
 #pragma omp simd
@@ -128,10 +122,12 @@ struct ReduceLoops {
   }
 
   static void finish(char *const *operands, const void *totals, int64_t count, int64_t items) {
-    Held<Run, 0, typename Formula::Results> results;
+    Held<Run, 0, typename Formula::RowInputs> inputs;
+    Held<Run, 0, typename Formula::RowResults> results;
+    inputs.load(operands);
     results.load(operands);
 #pragma omp simd
-    for (int64_t k = 0; k < count; k++) ((const Total *)totals)[k].put(results, k, items);
+    for (int64_t k = 0; k < count; k++) ((const Total *)totals)[k].put(inputs, results, k, items);
   }
 
   static void run(const SweepHead &sweep) {

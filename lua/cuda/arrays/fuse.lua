@@ -1,0 +1,75 @@
+-- cuda.fuse. The C core gathers the calls and cuts them into kernels, and comes here for each that is new.
+local api = require("cuda.support.api")
+local check = require("cuda.support.check")
+local core = require("cuda.core")
+local operation = require("cuda.arrays.operation")
+
+-- These pass on what users ask for. Our other files may keep what they compute, so their calls run at once.
+local PASSING_ON = check.names("arrays/operators.lua arrays/reductions.lua arrays/statistics.lua")
+
+---compute/fusion/fusion.h explains these.
+---@class cuda.Fusion
+---@field kind "map"|"reduce"|"rows"
+---@field leaves cuda.Leaf[]
+---@field steps cuda.Step[] in order
+---@field outputs integer[] steps
+
+---@class cuda.Step
+---@field expression? cuda.Expression of the operation that was called; without one it is a copy
+---@field dtype string
+---@field level? string
+---@field sources {step?: integer, leaf?: integer}[] with neither, the exponent 2
+
+---@param graph cuda.Expression
+---@param nodes cuda.Node[] of the earlier steps
+---@param step cuda.Step
+---@return cuda.Node
+local function add_node(graph, nodes, step)
+  local node = { dtype = step.dtype, code = "$1" }
+  for field, value in pairs(step.expression and step.expression.nodes[1] or {}) do
+    node[field] = value
+  end
+  node.level, node.inputs = step.level, {}
+  for i, source in ipairs(step.sources) do
+    node.inputs[i] = nodes[source.step] or graph.leaves[source.leaf]
+    if not node.inputs[i] then
+      node.inputs[i] = { dtype = step.expression.leaves[i].dtype, code = "2", inputs = {} }
+      table.insert(graph.nodes, node.inputs[i])
+    end
+  end
+  table.insert(graph.nodes, node)
+  return node
+end
+
+---@param fusion cuda.Fusion
+---@param device cuda.Device
+---@param variant cuda.Variant
+---@return any[] entries
+local function build(fusion, device, variant)
+  local graph = { label = "fused", leaves = fusion.leaves, nodes = {}, outputs = {} }
+  graph.reducers, graph.by_rows = fusion.kind ~= "map" and {} or nil, fusion.kind == "rows"
+  local nodes = {}
+  for i, step in ipairs(fusion.steps) do
+    nodes[i] = add_node(graph, nodes, step)
+    if step.level == "row" and step.expression and step.expression.reducers then
+      table.insert(graph.reducers, nodes[i])
+    end
+  end
+  for i, step in ipairs(fusion.outputs) do
+    graph.outputs[i] = nodes[step]
+  end
+  return operation.build(graph, device, variant)
+end
+
+core.prepare_fusion(build, PASSING_ON)
+
+---@generic F: function
+---@param body F
+---@return F
+function api.fuse(body)
+  check.callable(body, "what is fused")
+  if os.getenv("LUA_CUDA_FUSE") == "0" then
+    return body
+  end
+  return core.fuse(body)
+end

@@ -1,0 +1,239 @@
+-- What cuda.fuse makes of a body: how many kernels, and the values of the same body run plainly.
+local cuda = require("cuda")
+local support = require("spec.support")
+
+local function random(shape, dtype, seed)
+  return (cuda.rand(shape, "f64", { seed = seed or 1 }) * 8 - 2):astype(dtype or "f32")
+end
+
+local function kernels_of(body, ...)
+  local arguments = table.pack(...)
+  local graph <close> = cuda.graph(function()
+    cuda.fuse(body)(table.unpack(arguments, 1, arguments.n))
+  end)
+  return graph.size
+end
+
+local TOLERANCES = { f16 = 2e-3, bf16 = 2e-2, f32 = 1e-5, c64 = 1e-5, f32x3 = 1e-5, f64 = 1e-12 }
+
+-- With `rounds`, floats come of reductions, and need only be close.
+local function agrees(kernels, rounds, body, ...)
+  local expected, found = table.pack(body(...)), table.pack(cuda.fuse(body)(...))
+  assert.equal(expected.n, found.n)
+  for i = 1, expected.n do
+    assert.same({ expected[i].shape, expected[i].dtype }, { found[i].shape, found[i].dtype })
+    local tolerance = rounds and TOLERANCES[found[i].dtype]
+    if tolerance then
+      assert.is_true(cuda.allclose(found[i], expected[i], { rtol = tolerance, atol = tolerance }), "result " .. i)
+    else
+      assert.is_true(expected[i]:bytes() == found[i]:bytes(), "result " .. i)
+    end
+  end
+  if kernels then
+    assert.equal(kernels, kernels_of(body, ...))
+  end
+end
+
+local function gelu(x)
+  return 0.5 * x * (1 + (0.7978845608 * (x + 0.044715 * x * x * x)):tanh())
+end
+
+local function softmax(x, axis)
+  local raised = (x - x:max(axis or -1, { keepdims = true })):exp()
+  return raised / raised:sum(axis or -1, { keepdims = true })
+end
+
+local function layer_norm(x, scale, shift)
+  local keeping = { keepdims = true }
+  return (x - x:mean(-1, keeping)) / (x:var(-1, keeping) + 1e-5):sqrt() * scale + shift
+end
+
+local function distances(points, centres)
+  return ((points:unsqueeze(2) - centres) ^ 2):sum(3)
+end
+
+local INSIDE = { 2, -2 }
+
+local function spread(u)
+  local around = u[{ { 1, -3 }, INSIDE }]
+    + u[{ { 3, -1 }, INSIDE }]
+    + u[{ INSIDE, { 1, -3 } }]
+    + u[{ INSIDE, { 3, -1 } }]
+  return 0.25 * around
+end
+
+support.each_generator("a fused chain", function()
+  it("is one kernel, with the bits of its operators", function()
+    for _, dtype in ipairs({ "f32", "f16", "f64" }) do
+      agrees(1, false, gelu, random(1003, dtype))
+    end
+    agrees(1, false, function(x, y)
+      local mixed = cuda.where(x:lt(y), x * 100 + 77, (y ^ 2):astype("i8") // 3)
+      return mixed:astype("bf16") * 0.3, cuda.isclose(x, y, { atol = 1 }), cuda.complex(x, y ^ 3):abs():nan_to_num()
+    end, random({ 7, 1 }, "u8"), random(33, "f32", 2))
+  end)
+
+  it("takes vectors and complex numbers", function()
+    agrees(1, false, function(v, weights)
+      return (v * weights + { 1, 2, 3 }):astype("u8x3"), weights:astype("c64") * cuda.complex(1, 2)
+    end, random({ 50, 3 }):join_lanes(), random(50, "f32", 2))
+  end)
+
+  it("goes through views of its inputs and of its own results", function()
+    agrees(1, false, function(x, row)
+      local sum = (x + row):sqrt():nan_to_num()
+      return sum:transpose():flip(1)[{ { 1, 69 } }] * sum:reshape({ 70, 2, 40 }):permute(2, 3, 1)[1][{ 1 }] - 1
+    end, random({ 70, 80 }), random(80, "f32", 2))
+    agrees(1, false, function(x)
+      local raised = x:exp():reshape(-1)
+      return raised[{ { 2, -1 } }] - raised[{ { 1, -2 } }]
+    end, random({ 9, 11 }))
+  end)
+
+  it("reads a stencil's slices in strips", function()
+    for _, shape in ipairs({ { 9, 35 }, { 41, 301 } }) do
+      agrees(1, false, spread, random(shape))
+    end
+  end)
+
+  it("is copied straight into a buffer, or over its own input", function()
+    local u, v, expected = random({ 30, 37 }), cuda.zeros({ 30, 37 }, "f64"), cuda.zeros({ 30, 37 }, "f64")
+    local function step(to, from)
+      to[{ INSIDE, INSIDE }] = spread(from)
+    end
+    step(expected, u)
+    cuda.fuse(step)(v, u)
+    support.equals(expected, v)
+    assert.equal(1, kernels_of(step, v, u))
+
+    local function turn(x, y)
+      local sum, difference = x + y, x - y
+      x:copy(sum)
+      y:copy(difference)
+    end
+    local x, y = cuda.from({ 1, 2 }), cuda.from({ 10, 30 })
+    cuda.fuse(turn)(x, y)
+    assert.same({ { 11, 32 }, { -9, -28 } }, { x:totable(), y:totable() })
+    assert.equal(1, kernels_of(turn, x, y))
+  end)
+
+  it("goes through a temporary to overwrite its input's neighbours", function()
+    agrees(3, false, function(u)
+      u = u:clone()
+      u[{ INSIDE, INSIDE }] = spread(u)
+      return u
+    end, random({ 30, 37 }))
+  end)
+end)
+
+support.each_generator("a fused reduction", function(kind)
+  it("takes in what comes before and after it", function()
+    for _, shape in ipairs({ { 300, 40 }, { 40, 300 } }) do
+      for axis = 1, 2 do
+        agrees(shape[axis] < 64 and 1 or nil, true, function(x, y, bias)
+          return (((x - y) ^ 2):mean(axis):sqrt() + bias):astype("f16")
+        end, random(shape), random(shape[2], "f32", 2), random(shape[3 - axis], "f32", 3))
+      end
+    end
+  end)
+
+  it("gives a number, or writes to `out`", function()
+    local x, out = support.shuffled(support.many(kind)), cuda.zeros(1, "i64")
+    local count = cuda.fuse(function()
+      (x * 2 + 1):max({ out = out })
+      return (x % 3):eq(0):sum()
+    end)()
+    assert.same({ (#x + 2) // 3, 2 * #x - 1 }, { count, out[1] })
+  end)
+
+  it("runs beside others of the same data", function()
+    local function summarise(x, axis)
+      local y = x * 2
+      return y:mean(axis), y:std(axis), y:argmax(axis), y:min(axis) + 1
+    end
+    agrees(1, true, summarise, random({ 12, 40 }), 1)
+    agrees(1, true, summarise, random({ 12, 40 }), 2)
+    agrees(nil, true, summarise, random({ 9001, 8 }), 1)
+    agrees(1, true, function(v)
+      return (v * v):sum(2) / v:max(2)
+    end, random({ 5, 30, 3 }):join_lanes())
+  end)
+
+  it("holds a short one inside it", function()
+    for _, width in ipairs({ 3, 8, 17 }) do
+      agrees(1, true, function(points, centres)
+        local all = distances(points, centres)
+        return all:argmin(2), all:min(2):sqrt()
+      end, random({ 500, width }), random({ 7, width }, "f32", 2))
+    end
+    agrees(nil, true, function(points, centres)
+      return distances(points, centres):argmin(1)
+    end, random({ 5000, 2 }, "f64"), random({ 3, 2 }, "f64", 2))
+  end)
+end)
+
+support.each_generator("fused work on rows", function(kind)
+  it("is one kernel for a softmax of any row that fits a block", function()
+    for _, shape in ipairs({ { 301, 3 }, { 70, 64 }, { 5, 301 }, { 3, 1200 }, { 2, 16384 } }) do
+      agrees(1, true, softmax, random(shape))
+    end
+    agrees(1, true, softmax, random({ 9, 1000 }, "f16"))
+    agrees(1, true, softmax, random({ 3, 10, 90 }), 2)
+    if kind ~= "emulated" then
+      agrees(1, true, softmax, random({ 128, 20001 }))
+      agrees(1, true, softmax, random({ 40, 1 << 14 }), 1)
+    end
+  end)
+
+  it("is one kernel for a layer norm", function()
+    for _, dtype in ipairs({ "f32", "f64" }) do
+      agrees(1, true, layer_norm, random({ 2, 7, 768 }, dtype), random(768, dtype, 2), random(768, dtype, 3))
+    end
+  end)
+
+  it("gives results for rows beside those for elements, and in place", function()
+    agrees(1, true, function(x)
+      local top = x:max(2, { keepdims = true })
+      return (x - top):exp():sum(2):log() + top:reshape(-1)
+    end, random({ 20, 100 }))
+    agrees(2, true, function(x)
+      x = x:clone()
+      local size = x:norm(2, { keepdims = true })
+      return x:copy(x / size), size
+    end, random({ 20, 100 }))
+    agrees(1, true, function(points, centres)
+      return softmax(-distances(points, centres))
+    end, random({ 50, 4 }), random({ 40, 4 }, "f32", 2))
+  end)
+end)
+
+support.each_device("what does not fit one kernel", function()
+  it("is cut where rows are too long", function()
+    agrees(nil, true, softmax, random({ 2, 40000 }))
+    agrees(nil, true, function(x)
+      return (x - x:mean(1)) / x:std(1)
+    end, random({ 3000, 64 }))
+  end)
+
+  it("is cut at views that change the elements, or that space them unevenly", function()
+    agrees(nil, false, function(x, row)
+      return (x * 2):view("i32") + 1, (x + row):reshape(-1)[{ { 1, -1, 3 } }] * 2
+    end, random({ 6, 10 }), random(10, "f32", 2))
+  end)
+
+  it("is cut at the limits of nodes, inputs and results", function()
+    agrees(nil, false, function(x)
+      for turn = 1, 1500 do
+        x = x * 3 + turn
+      end
+      return x
+    end, support.counting(40))
+    agrees(nil, false, function(x)
+      local total, results = x[1], {}
+      for row = 2, #x do
+        total, results[row - 1] = total + x[row], x[row] * row
+      end
+      return total, table.unpack(results)
+    end, support.counting({ 41, 5 }))
+  end)
+end)

@@ -1,0 +1,201 @@
+// Runs the bodies of cuda.fuse, and decides which of their results survive.
+#include <stdlib.h>
+
+#include "bind/arrays/fusion/gathering.h"
+
+void explain_dropped(lua_State *L, const Object *object) {
+  const Result *result = result_of(object);
+  if (!result->was_dropped) return;
+  Text made =
+      result->line ? text_of(" that was made at %s:%d", result->file, result->line) : text_of("%s", "");
+  raise_error(L, "the buffer%s was freed when its cuda.fuse function ended; return it, or call its :keep()",
+              made.text);
+}
+
+// `unvisited` is a list of tables, which has those that were met as keys too.
+static void mark_value(lua_State *L, int index, uint64_t call, int unvisited) {
+  if (lua_type(L, index) == LUA_TUSERDATA) {
+    const Buffer *buffer = test_type(L, index, TYPE_BUFFER);
+    if (buffer && buffer->object.is_gathered) result_of(&buffer->object)->outlives = call;
+  } else if (lua_istable(L, index)) {
+    if (lua_isnil(L, unvisited)) {
+      lua_newtable(L);
+      lua_replace(L, unvisited);
+    }
+    lua_pushvalue(L, index);
+    bool is_new = lua_rawget(L, unvisited) == LUA_TNIL;
+    lua_pop(L, 1);
+    if (!is_new) return;
+    lua_pushvalue(L, index);
+    lua_pushboolean(L, true);
+    lua_rawset(L, unvisited);
+    lua_pushvalue(L, index);
+    lua_rawseti(L, unvisited, (lua_Integer)lua_rawlen(L, unvisited) + 1);
+  }
+}
+
+static void mark_returned(lua_State *L, uint64_t call) {
+  int unvisited = lua_gettop(L) + 1, table = unvisited + 1;
+  lua_pushnil(L);
+  for (int index = 1; index < unvisited; index++) mark_value(L, index, call, unvisited);
+  for (int next = 1; !lua_isnil(L, unvisited) && lua_rawgeti(L, unvisited, next) != LUA_TNIL; next++) {
+    for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) {
+      mark_value(L, table + 1, call, unvisited);
+      mark_value(L, table + 2, call, unvisited);
+    }
+    lua_pop(L, 1);
+  }
+  lua_settop(L, unvisited - 1);
+}
+
+// (the body's results): gives them back.
+static int mark_survivors(lua_State *L) {
+  mark_returned(L, state_of(L)->gathering->calls);
+  return lua_gettop(L);
+}
+
+static void drop_unless_surviving(State *state, Result *result, uint64_t first) {
+  if (result->serial < first || result->is_kept || result->outlives == state->gathering->calls) return;
+  result->was_dropped = result->handle.resource != NULL;
+  release_result(state, result);
+}
+
+// Those from the serial `first` on. What is pending goes on reading any whose memory is freed here.
+static void drop_temporaries(lua_State *L, State *state, uint64_t first) {
+  Gathering *gathering = state->gathering;
+  Backlog *backlog = &gathering->backlog;
+  int lowest = first > backlog->passed ? (int)(first - backlog->passed) : 0;
+  for (int index = backlog->count - 1; index >= lowest; index--)
+    if (backlog->nodes[index].holder) drop_unless_surviving(state, backlog->nodes[index].holder, first);
+  if (gathering->placed_until <= first) return;
+  push_fusion_entry(L, state, PLACED_RESULTS);
+  for (lua_pushnil(L); lua_next(L, -2);) {
+    Result *result = lua_touserdata(L, -2);
+    drop_unless_surviving(state, result, first);
+    lua_pop(L, 1);
+    if (gathering->depth > 0 && result->handle.resource) continue;
+    lua_pushvalue(L, -1);
+    lua_pushnil(L);
+    lua_rawset(L, -4);
+  }
+  lua_pop(L, 1);
+}
+
+// Their work could not be queued.
+static void abandon_pending(State *state) {
+  Backlog *backlog = &state->gathering->backlog;
+  for (int index = backlog->first_pending; index < backlog->count; index++) {
+    Result *result = backlog->nodes[index].holder;
+    if (!result) continue;
+    result->buffer.object.freed = true;
+    result->handle.resource = NULL;
+  }
+  backlog_drop_all(backlog);
+  update_fusion_flags(state);
+}
+
+static Gathering *need_gathering(lua_State *L, State *state) {
+  if (state->gathering) return state->gathering;
+  lua_createtable(L, MAX_NODES, 0);
+  lua_rawseti(L, LUA_REGISTRYINDEX, state->fusion_refs[PENDING_RESULTS]);
+  if (!state->gathering) state->gathering = calloc(1, sizeof *state->gathering);
+  if (!state->gathering) check(L, no_host_memory());
+  return state->gathering;
+}
+
+// The second upvalue is the body. Calling through lua_pcall is what stops it from yielding.
+static int call_fused(lua_State *L) {
+  State *state = state_of(L);
+  lua_pushvalue(L, lua_upvalueindex(2));
+  lua_insert(L, 1);
+  if (state->is_queueing) { // in a finalizer
+    lua_call(L, lua_gettop(L) - 1, LUA_MULTRET);
+    return lua_gettop(L);
+  }
+  Gathering *gathering = need_gathering(L, state);
+  uint64_t first = gathering->backlog.passed + (uint64_t)gathering->backlog.count;
+  push_fusion_entry(L, state, MARK_FUNCTION);
+  lua_insert(L, 1);
+  gathering->depth++;
+  update_fusion_flags(state);
+  bool returned = lua_pcall(L, lua_gettop(L) - 2, LUA_MULTRET, 0) == LUA_OK;
+  gathering->calls++;
+  if (returned) returned = lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0) == LUA_OK;
+  if (!lua_checkstack(L, 8)) {
+    lua_settop(L, 0);
+    lua_pushnil(L);
+    returned = false;
+  }
+  gathering->depth--;
+  drop_temporaries(L, state, first);
+  update_fusion_flags(state);
+  // The results of an inner body stay gathered, so that they fuse with what the outer one does.
+  if (gathering->depth == 0 && !try_queue_all_gathered(L)) {
+    abandon_pending(state);
+    if (!returned) lua_pop(L, 1); // the body's error came first
+    returned = false;
+  }
+  if (returned) return lua_gettop(L);
+  explain_yield(L, "cannot yield inside cuda.fuse");
+  return lua_error(L);
+}
+
+// (body)
+static int fuse(lua_State *L) {
+  lua_settop(L, 1);
+  lua_pushvalue(L, lua_upvalueindex(1));
+  lua_insert(L, 1);
+  lua_pushcclosure(L, call_fused, 2);
+  return 1;
+}
+
+int buffer_keep(lua_State *L) {
+  const Buffer *buffer = self_buffer(L);
+  if (buffer->object.is_gathered) result_of(&buffer->object)->is_kept = true;
+  lua_settop(L, 1);
+  return 1;
+}
+
+static int is_fusing(lua_State *L) {
+  lua_pushboolean(L, state_of(L)->is_fusing);
+  return 1;
+}
+
+// (the function that builds kernels, the files that pass calls on)
+static int prepare_fusion(lua_State *L) {
+  lua_settop(L, 2);
+  lua_rawseti(L, LUA_REGISTRYINDEX, state_of(L)->fusion_refs[PASSING_ON]);
+  lua_rawseti(L, LUA_REGISTRYINDEX, state_of(L)->fusion_refs[BUILD_FUNCTION]);
+  return 0;
+}
+
+static void set_function(lua_State *L, FusionEntry entry, lua_CFunction function) {
+  lua_pushvalue(L, lua_upvalueindex(1));
+  lua_pushcclosure(L, function, 1);
+  lua_rawseti(L, LUA_REGISTRYINDEX, state_of(L)->fusion_refs[entry]);
+}
+
+void open_fusion(lua_State *L) {
+  static const luaL_Reg functions[] = {
+      {"fuse", fuse}, {"is_fusing", is_fusing}, {"prepare_fusion", prepare_fusion}, {NULL, NULL}};
+  define_functions(L, functions);
+  State *state = state_of(L);
+  for (int entry = 0; entry < FUSION_REFS; entry++) {
+    lua_newtable(L);
+    state->fusion_refs[entry] = luaL_ref(L, LUA_REGISTRYINDEX);
+  }
+  set_function(L, QUEUE_FUNCTION, queue_needed);
+  set_function(L, MARK_FUNCTION, mark_survivors);
+  push_fusion_entry(L, state, PLACED_RESULTS);
+  lua_createtable(L, 0, 1);
+  set_string_field(L, "__mode", "kv");
+  lua_setmetatable(L, -2);
+  lua_pop(L, 1);
+}
+
+void close_fusion(State *state) {
+  if (state->gathering && !state->is_queueing) abandon_pending(state);
+  free(state->gathering);
+  state->gathering = NULL;
+  state->has_gathered = state->is_fusing = false;
+}

@@ -1,0 +1,83 @@
+// The calls that cuda.fuse has gathered and not yet queued: a list of nodes in program order.
+#pragma once
+
+#include "core/storage.h"
+
+enum { MAX_NODES = 1024, MAX_NODE_INPUTS = 4, NO_NODE = -1 };
+enum { COPY_TYPING = 0 }; // of a node that only converts its input
+
+// Until a result has memory, its layouts start from here, which is aligned as memory will be.
+#define UNPLACED ((char *)(uintptr_t)BLOCK_ALIGNMENT)
+
+static inline char *placed_address(const Storage *storage, const char *unplaced) {
+  return storage->data + ((uintptr_t)unplaced - (uintptr_t)UNPLACED);
+}
+
+typedef enum {
+  INPUT_MEMORY,
+  INPUT_NODE,
+  INPUT_CONSTANT,
+  INPUT_SQUARE, // the exponent 2, which is compiled in
+} InputKind;
+
+typedef struct {
+  InputKind kind;
+  int node;
+  View view; // over the shape of the node that reads it. Of a constant, only the dtype; storage is counted
+  Element constant;
+} Input;
+
+typedef enum {
+  NODE_MAP,
+  NODE_REDUCTION,
+  NODE_STORE, // a copy or a fill of existing memory
+} NodeKind;
+
+typedef struct {
+  NodeKind kind;
+  int typing; // its number, which names the node's code
+  DType dtype;
+  Shape shape;          // what it runs over; a reduction's own axes have been moved to the end
+  int64_t count, items; // of its results, and of the elements behind each
+  int kept_axes;
+  bool in_order;  // as an Operation has it
+  bool ends_rows; // the reduced axes were the last already
+  int input_count;
+  Input inputs[MAX_NODE_INPUTS];
+  View target; // of a store; storage is counted
+
+  bool is_pending;
+  bool is_needed;     // in memory, by the next kernels
+  void *holder;       // the buffer through which the script may yet use it, or NULL
+  int readers;        // inputs of pending nodes
+  int follows;        // the last earlier store that touches its memory, or NO_NODE
+  int previous_store; // or NO_NODE
+  int times_computed; // by kernels that kept only what came of it
+} Node;
+
+typedef struct {
+  Stream *stream;  // counted, while any node is pending
+  uint64_t passed; // nodes before the first in the list
+  int count, pending, first_pending, last_store;
+  Node nodes[MAX_NODES];
+} Backlog;
+
+static inline bool node_is_wanted(const Node *node) { return node->holder || node->kind == NODE_STORE; }
+// A copy or a fill, which the prebuilt kernels do, bit for bit and whatever overlaps.
+static inline bool node_is_plain(const Node *node) {
+  return node->typing == COPY_TYPING && node->inputs[0].kind != INPUT_NODE;
+}
+// Whether it reads memory that the layout may share.
+bool node_reads(const Node *node, const Layout *layout);
+
+// The caller fills in the node up to its target, and then adds it. The list has room, and is on this stream.
+static inline Node *backlog_next(Backlog *backlog) { return &backlog->nodes[backlog->count]; }
+int backlog_add(Backlog *backlog, Stream *stream, void *holder);
+
+// The script can no longer use the result. What nothing else reads is dropped.
+void backlog_let_go(Backlog *backlog, int index);
+// A kernel has been queued that carries out the node. Its readers now read `storage`; a store has none.
+void backlog_finish(Backlog *backlog, int index, Storage *storage);
+void backlog_drop_all(Backlog *backlog);
+// Starts the list again if nothing is pending. Until then, an index keeps its meaning.
+void backlog_rewind(Backlog *backlog);

@@ -1,0 +1,29 @@
+// Where each point of a kernel's axes lies in some value, through any chain of views.
+#pragma once
+
+#include "base/layout.h"
+
+// It is that of short reductions inside another, and is not among the `count` axes.
+enum { INNER_AXIS = MAX_AXES, SPACE_AXES };
+
+typedef struct {
+  int count;
+  int64_t extents[SPACE_AXES]; // of those in use, each is 2 or more; the others are 1
+} Space;
+
+// offset + steps[0] * x0 + steps[1] * x1 + ...
+typedef struct {
+  int64_t offset, steps[SPACE_AXES];
+} Projection;
+
+// Counts the points of the chosen axes in row-major order. Bit k of `axes` stands for axis k.
+Projection projection_over(const Space *space, unsigned axes);
+// The axes along which it moves.
+unsigned projection_axes(const Projection *projection);
+bool projections_equal(const Projection *a, const Projection *b);
+
+// From flat indices in the layout's shape to bytes from its first element. False if those are not evenly
+// spaced, as in a broadcast that has been flattened.
+bool project_into(const Space *space, const Projection *indices, const Layout *layout, Projection *bytes);
+// From bytes to elements. False if some point lies inside an element.
+bool projection_divide(Projection *projection, int element_bytes);

@@ -1,0 +1,21 @@
+// Which kernels the backlog becomes, and in what order. Nodes are first marked as needed, and then taken.
+#pragma once
+
+#include "compute/fusion/fusion.h"
+
+// Each of these gives whether it marked any.
+
+// Every store, and every result that the script may use.
+bool need_all(Backlog *backlog);
+// What must be queued before other work makes this use of a resource: all of it, or only the `part`.
+bool need_before_use(Backlog *backlog, const Resource *resource, const Layout *part, Use use);
+// After a failure, so that what was marked is not queued for no reason.
+void need_nothing(Backlog *backlog);
+
+// The bytes of the needed results, which the script may or may not use again.
+int64_t unasked_bytes(const Backlog *backlog);
+
+// Gives the next kernel, or false when nothing is needed. It may mark more.
+bool schedule_next(Backlog *backlog, Fusion *fusion);
+// Notes that the fusion's kernel has been queued. `made` is as fusion_lay_out has it.
+void schedule_finish(Backlog *backlog, const Fusion *fusion, Storage *const *made);

@@ -1,0 +1,105 @@
+// The kernel of reductions whose results are used along their own rows, as in a softmax. A team of threads
+// takes a row, and goes over it for each reduction and for the results. It holds the row in registers,
+// Formula::TURNS packets each, or else reads it again from the cache.
+#pragma once
+
+#include "packets.h"
+#include "warps.h"
+
+namespace lua_cuda {
+template <class Formula, class P>
+struct Row {
+  typedef typename Formula::Index Index;
+  static constexpr int N = Formula::N, TURNS = Formula::TURNS;
+  typedef Place<typename Formula::Reduced, typename Formula::Kept, Index> Where;
+  typedef Held<Pack, N, typename Formula::Inputs> Inputs;
+
+  const P &p;
+  Index row, length;
+  bool is_own; // a team past the last row repeats that one, because all threads make each exchange
+  Inputs held[TURNS ? TURNS : 1];
+
+  DEVICE Row(const P &arguments) : p(arguments), length(Index(arguments.head.items)) {
+    row = Index(blockIdx.x) * blockDim.y + threadIdx.y;
+    is_own = row < Index(p.head.outputs);
+    if (!is_own) row = Index(p.head.outputs) - 1;
+#pragma unroll
+    for (int turn = 0; turn < TURNS; turn++) held[turn].load(p, place_of(item_of(turn)));
+  }
+
+  DEVICE Index item_of(int turn) const { return (Index(turn) * blockDim.x + threadIdx.x) * N; }
+  // Without a branch, the compiler can share what several passes compute.
+  DEVICE Where place_of(Index item) const { return {item < length ? item : 0, row, N}; }
+
+  template <class Visit>
+  DEVICE void each_packet(Visit visit) {
+    if constexpr (TURNS > 0) {
+#pragma unroll
+      for (int turn = 0; turn < TURNS; turn++) visit(held[turn], item_of(turn));
+    } else {
+#pragma unroll 4
+      for (Index item = item_of(0); item < length; item += blockDim.x * N) {
+        Inputs inputs;
+        inputs.load(p, Where{item, row, N});
+        visit(inputs, item);
+      }
+    }
+  }
+
+  // A team is a power of two within a warp, or whole warps.
+  template <class Reducer, class T, class Combine>
+  static DEVICE T total_of_team(T total, T identity, Combine combine) {
+    if (blockDim.x <= 32) return total_of_lanes(total, combine, blockDim.x);
+    __shared__ T shared[32]; // for each Reducer, so that no barrier is needed before the next
+    int warps = blockDim.x / 32, lanes = 1 << (32 - __clz(warps - 1)), rank = lane_rank() & (lanes - 1);
+    T *of_team = shared + threadIdx.y * warps;
+    total = total_of_lanes(total, combine);
+    if (lane_rank() == 0) of_team[warp_rank()] = total;
+    __syncthreads();
+    return total_of_lanes(rank < warps ? of_team[rank] : identity, combine, lanes);
+  }
+
+  template <class Reducer, class Item>
+  DEVICE auto reduce(Item item_at) {
+    typedef typename Reducer::T T;
+    auto combine = [](T a, T b) { return lua_cuda::as<T>(Reducer::combine(a, b)); };
+    const T identity = lua_cuda::as<T>(Reducer::identity());
+    T total = identity;
+    each_packet([&](Inputs &inputs, Index item) {
+      T packet = lua_cuda::as<T>(item_at(inputs, 0, item));
+#pragma unroll
+      for (int k = 1; k < N; k++) packet = combine(packet, lua_cuda::as<T>(item_at(inputs, k, item + k)));
+      if (item < length) total = combine(total, packet);
+    });
+    return Reducer::finish(total_of_team<Reducer>(total, identity, combine), length);
+  }
+
+  // What no reduction reads is `fresh`, and takes no registers until now. Loads that nothing uses are
+  // dropped.
+  template <class Apply>
+  DEVICE void map(Apply apply) {
+    each_packet([&](Inputs &inputs, Index item) {
+      Inputs fresh;
+      fresh.load(p, place_of(item));
+      Held<Pack, N, typename Formula::Results> results;
+#pragma unroll
+      for (int k = 0; k < N; k++) apply(inputs, fresh, results, k);
+      if (item < length && is_own) results.store(p, Where{item, row, N});
+    });
+  }
+};
+
+template <class Formula>
+struct RowByRow {
+  template <class P>
+  static DEVICE void run(const P &p) {
+    Row<Formula, P> row(p);
+    const Place<typename Formula::Kept, Axes<0, 0>, typename Formula::Index> place = {row.row, 0, 1};
+    Held<Pack, 1, typename Formula::RowInputs> inputs;
+    Held<Pack, 1, typename Formula::RowResults> results;
+    inputs.load(p, place);
+    Formula::apply(row, inputs, results);
+    if (threadIdx.x == 0 && row.is_own) results.store(p, place);
+  }
+};
+} // namespace lua_cuda
