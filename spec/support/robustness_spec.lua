@@ -1,4 +1,5 @@
 local cuda = require("cuda")
+local fused_model = require("spec.abuse.fused_model")
 local model = require("spec.abuse.model")
 local support = require("spec.support")
 
@@ -8,11 +9,26 @@ support.each_device("random programs", function(kind)
       model(kind, seed, 3000)
     end
   end)
+
+  -- Each needs kernels of its own, which a GPU's compiler makes faster.
+  it("give the same bytes inside cuda.fuse", function()
+    for seed = 1, kind == "gpu" and not os.getenv("SLOW_DEVICE") and 40 or 8 do
+      fused_model(seed, 30)
+    end
+  end)
 end)
 
 describe("the model test", function()
   it("fails when streams do not wait for each other", function()
     support.fails("is not the model's", model, "cpu", 1, 3000, false)
+  end)
+
+  it("fails when a write does not wait for a gathered reader", function()
+    support.fails("differs inside cuda.fuse", cuda.device("cpu").with, cuda.device("cpu"), function()
+      for seed = 1, 8 do
+        fused_model(seed, 30, true)
+      end
+    end)
   end)
 end)
 
