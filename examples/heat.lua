@@ -1,19 +1,19 @@
--- The 3D heat equation on pitched memory. Two steps are recorded once as a graph, and replayed.
+-- The 3D heat equation on pitched memory. A step is plain Lua, which cuda.fuse makes one kernel. Two steps are
+-- recorded once as a graph, and replayed.
 local cuda = require("cuda")
 
-local step = cuda.kernel([[
-  __device__ float &at(cudaPitchedPtr volume, int x, int y, int z) {
-    return ((float *)((char *)volume.ptr + (z * volume.ysize + y) * volume.pitch))[x];
-  }
+local INSIDE, BEFORE, AFTER = { 2, -2 }, { 1, -3 }, { 3, -1 }
 
-  __global__ void step(cudaPitchedPtr next, cudaPitchedPtr now, cudaExtent size, float rate) {
-    int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
-    int z = blockIdx.z * blockDim.z + threadIdx.z;
-    if (x < 1 || y < 1 || z < 1 || x + 1 >= size.width || y + 1 >= size.height || z + 1 >= size.depth) return;
-    float around = at(now, x - 1, y, z) + at(now, x + 1, y, z) + at(now, x, y - 1, z) + at(now, x, y + 1, z) +
-                   at(now, x, y, z - 1) + at(now, x, y, z + 1);
-    at(next, x, y, z) = at(now, x, y, z) + rate * (around - 6 * at(now, x, y, z));
-  }]])
+local step = cuda.fuse(function(later, now, rate)
+  local centre = now:slice(INSIDE, INSIDE, INSIDE)
+  local around = now:slice(INSIDE, INSIDE, BEFORE)
+    + now:slice(INSIDE, INSIDE, AFTER)
+    + now:slice(INSIDE, BEFORE, INSIDE)
+    + now:slice(INSIDE, AFTER, INSIDE)
+    + now:slice(BEFORE, INSIDE, INSIDE)
+    + now:slice(AFTER, INSIDE, INSIDE)
+  later:slice(INSIDE, INSIDE, INSIDE):copy(centre + rate * (around - 6 * centre))
+end)
 
 local SIDE, RATE, REPLAYS = 33, 0.1, 25
 local a = cuda.zeros({ SIDE, SIDE, SIDE }, { pitched = true })
@@ -24,9 +24,10 @@ local wave = cuda.linspace(0, math.pi, SIDE):sin()
 a:copy(wave * wave:reshape({ SIDE, 1 }) * wave:reshape({ SIDE, 1, 1 }))
 
 local two_steps = cuda.graph(function()
-  step({ over = a }, b, a:readonly(), a, RATE)
-  step({ over = a }, a, b:readonly(), a, RATE)
+  step(b, a, RATE)
+  step(a, b, RATE)
 end)
+assert(two_steps.size == 2)
 for _ = 1, REPLAYS do
   two_steps:launch()
 end
@@ -34,3 +35,5 @@ end
 local centre = a:get(17, 17, 17)
 assert(math.abs(centre - (1 - 6 * RATE * (1 - math.cos(math.pi / (SIDE - 1)))) ^ (2 * REPLAYS)) < 1e-4)
 print("the centre has cooled to", centre, "correct")
+
+return step -- for the benchmark

@@ -12,7 +12,7 @@ support.each_device("the example", function(kind)
     assert.matches("{ 0,  5, 10, 25, 40}.*{1, 1, 1, 1}.*fill [%d.]+ ms", run("tour.lua"))
   end)
 
-  for name in ("saxpy matmul warp_sum nbody heat blur pi mandelbrot particles"):gmatch("%S+") do
+  for name in ("saxpy matmul warp_sum nbody heat black_scholes blur pi mandelbrot particles"):gmatch("%S+") do
     it(name .. ".lua checks its own result", function()
       local folder <close> = support.folder()
       assert.matches("correct\n$", run(("%s.lua %s"):format(name, folder / "out.png")))
