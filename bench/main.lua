@@ -28,6 +28,8 @@ local GROUP_FILES = {
   "calls",
   "kernels",
   "operations",
+  "expressions",
+  "fusion",
   "algorithms",
   "helpers",
   "arithmetic",

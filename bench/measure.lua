@@ -182,9 +182,11 @@ end
 
 ---What a new interpreter prints for this code.
 ---@param code string
+---@param settings? string of variables, for the shell
 ---@return string
-function measure.in_new_process(code)
-  local pipe = assert(io.popen(measure.quote(arg[-1]) .. " -l cuda -e " .. measure.quote(code)))
+function measure.in_new_process(code, settings)
+  local pipe =
+    assert(io.popen((settings or "") .. " " .. measure.quote(arg[-1]) .. " -l cuda -e " .. measure.quote(code)))
   local printed = pipe:read("a")
   assert(pipe:close())
   return printed

@@ -11,6 +11,7 @@ import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 import timeit
 
@@ -105,6 +106,35 @@ class Evaluator:
 
         return min(map(duration, self.ways(function, job)))
 
+    def fused_call(self, job):
+        """Microseconds of the host's time."""
+        f, x = self.fuse(eval("lambda x: " + job["code"], {"xp": self.xp})), self.random(256, "f32")
+
+        def sample():
+            self.finish(f(x))
+            return timeit.timeit(lambda: f(x), number=CALLS) / CALLS * 1e6
+
+        return median(sample, 4 * SAMPLES + 1)
+
+    def first_fused_call(self, job):
+        """Milliseconds, in a new process whose device is ready and whose caches are empty."""
+        def sample():
+            with tempfile.TemporaryDirectory() as folder:
+                caches = dict.fromkeys(("CUPY_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR"), folder)
+                code = "import peers; print(peers.%s().time_first_call(%r))" % (type(self).__name__, job["code"])
+                environment = dict(os.environ, CUDA_CACHE_DISABLE="1", **caches)
+                return float(subprocess.check_output([sys.executable, "-B", "-c", code], env=environment,
+                                                     cwd=os.path.dirname(os.path.abspath(__file__))))
+
+        first = sample()
+        return first if first > 1000 else statistics.median([first, sample(), sample()])
+
+    def time_first_call(self, code):
+        x = self.upload_array(importlib.import_module("numpy").ones(256, "f"))
+        self.finish(x)
+        f = self.fuse(eval("lambda x: " + code, {"xp": self.xp}))
+        return timeit.timeit(lambda: self.finish(f(x)), number=1) * 1e3
+
 
 class JAX(Evaluator):
     name = "jax"
@@ -129,7 +159,13 @@ class JAX(Evaluator):
         return self.xp.from_dlpack(CuPy().described(operand))
 
     def ways(self, f, job):
-        return [self.jax.jit(f)]
+        return [self.fuse(f)]
+
+    def fuse(self, f):
+        return self.jax.jit(f)
+
+    def upload_array(self, host):
+        return self.jax.device_put(host)
 
     def peak_bytes(self, f, operands):
         needs = self.jax.jit(f).lower(*operands).compile().memory_analysis()
@@ -233,6 +269,12 @@ class CuPy(NumPy):
             int i = blockIdx.x * blockDim.x + threadIdx.x;
             if (i < n) y[i] += a * x[i];
         }""", "saxpy")
+
+    def fuse(self, f):
+        return self.xp.fuse(f)
+
+    def upload_array(self, host):
+        return self.xp.asarray(host)
 
     def load(self, job):
         ways = (lambda: self.xp.load(job["path"]), lambda: self.xp.asarray(mapped(job["path"])),
@@ -369,7 +411,13 @@ class PyTorch(Peer):
         if not job.get("compiles"):
             return [f]
         self.xp.compiler.reset()
-        return [f, self.xp.compile(f, dynamic=False)]
+        return [f, self.fuse(f)]
+
+    def fuse(self, f):
+        return self.xp.compile(f, dynamic=False)
+
+    def upload_array(self, host):
+        return self.xp.from_numpy(host).cuda()
 
     def synchronize(self):
         self.xp.cuda.synchronize()
