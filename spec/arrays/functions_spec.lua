@@ -53,6 +53,17 @@ support.each_device("a function", function()
     fails("write cuda.atan2(a, b)", cuda.atan2, small)
   end)
 
+  it("divides every pair of halves as doubles do", function()
+    local halves = cuda.arange(0, 65535, "u16"):view("f16")
+    local step = halves.device.kind == "gpu" and not os.getenv("SLOW_DEVICE") and 1 or 1021
+    local count_wrong = cuda.fuse(function(a, b)
+      local found, right = a / b, (a:astype("f64") / b):astype("f16")
+      local is_same = found:eq(right) & found:signbit():eq(right:signbit())
+      return (~(is_same | found:isnan() & right:isnan())):sum()
+    end)
+    assert.equal(0, count_wrong(halves:slice({ 1, -1, step }):unsqueeze(2), halves))
+  end)
+
   it("can test closeness to a number", function()
     local x = cuda.from({ 0.1, 0.10001, 0 / 0 })
     holds({ true, false, false }, cuda.isclose(x, 0.1, { rtol = 0, atol = 0 }))

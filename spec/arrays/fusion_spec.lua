@@ -94,6 +94,13 @@ support.each_generator("a fused chain", function()
     for _, shape in ipairs({ { 9, 35 }, { 41, 301 } }) do
       agrees(1, false, spread, random(shape))
     end
+    for _, shape in ipairs({ { 3, 7, 40 }, { 5, 131, 530 } }) do
+      agrees(nil, false, function(u)
+        local v = cuda.zeros_like(u, { pitched = true })
+        v:slice({}, INSIDE, INSIDE):copy(u:slice({}, { 1, -3 }, { 3, -1 }) - u:slice({}, { 3, -1 }, { 1, -3 }))
+        return v
+      end, random(shape))
+    end
   end)
 
   it("is copied straight into a buffer, or over its own input", function()
@@ -174,14 +181,15 @@ end)
 
 support.each_generator("fused work on rows", function(kind)
   it("is one kernel for a softmax of any row that fits a block", function()
-    for _, shape in ipairs({ { 301, 3 }, { 70, 64 }, { 5, 301 }, { 3, 1200 }, { 2, 16384 } }) do
+    for _, shape in ipairs({ { 301, 3 }, { 33, 50 }, { 70, 64 }, { 5, 301 }, { 3, 1200 }, { 2, 16384 } }) do
       agrees(1, true, softmax, random(shape))
     end
     agrees(1, true, softmax, random({ 9, 1000 }, "f16"))
     agrees(1, true, softmax, random({ 3, 10, 90 }), 2)
     if kind ~= "emulated" then
       agrees(1, true, softmax, random({ 128, 20001 }))
-      agrees(1, true, softmax, random({ 40, 1 << 14 }), 1)
+      agrees(1, true, softmax, random({ 128, 40000 }))
+      agrees(kind == "gpu" and 1 or nil, true, softmax, random({ 40, 1 << 14 }), 1)
     end
   end)
 

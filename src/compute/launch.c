@@ -11,7 +11,7 @@ enum {
   LONGEST_CHAIN_ALONG = 16,
   LONGEST_CHAIN_ACROSS = 64,
   SHORTEST_CHAIN = 4,
-  NARROWEST_STRIP = 32,
+  ENOUGH_ALONE = 1 << 16, // outputs, to fill it with a thread each
 };
 _Static_assert(sizeof(Element) == CONSTANT_WORDS * sizeof(int64_t), "a constant holds any element");
 _Static_assert(sizeof(Element) <= TOTAL_BYTES, "a running total may be any element");
@@ -53,11 +53,17 @@ typedef union {
   int64_t words[ARGUMENT_BYTES(MAX_AXES + 2, MAX_OPERANDS) / sizeof(int64_t)];
 } Arguments;
 
+static KernelAxis divided_axis(int64_t extent) {
+  Divider by = divider(extent);
+  return (KernelAxis){extent, by.multiplier, by.shift};
+}
+
 static char *put_axes(char *at, const AxisGroup *group, bool wide) {
   for (int axis = 0; axis < group->count; axis++, at += sizeof(KernelAxis)) {
     bool is_divided = !wide && axis < group->count - 1;
-    Divider by = divider(is_divided ? group->extents[axis] : 1);
-    memcpy(at, &(KernelAxis){group->extents[axis], by.multiplier, by.shift}, sizeof(KernelAxis));
+    KernelAxis packed = divided_axis(is_divided ? group->extents[axis] : 1);
+    packed.extent = group->extents[axis];
+    memcpy(at, &packed, sizeof packed);
   }
   return at;
 }
@@ -97,14 +103,15 @@ static int64_t elementwise_blocks(const Variant *variant) {
          ceil_div(size / columns, TILE_ROWS(variant->packet));
 }
 
-// As wide as wastes few threads at the ends of rows.
 static Status launch_strips(const Function *function, const Variant *variant, Launch *prepared,
                             Accesses *accesses, Stream *stream) {
-  int64_t columns = variant->kept.extents[0], rows = variant->kept.size / columns, x = KERNEL_THREADS;
-  while (x > NARROWEST_STRIP && round_up(columns, x) > columns + columns / 8) x /= 2;
-  int64_t y = min64(KERNEL_THREADS / x, ceil_div(rows, STRIP_ROWS));
-  return launch(function, prepared, ceil_div(columns, x) * ceil_div(rows, y * STRIP_ROWS), x, y, accesses,
-                stream);
+  int64_t columns = variant->kept.extents[0], rows = variant->kept.extents[1];
+  int64_t strips = ceil_div(columns, KERNEL_THREADS), x = round_up(ceil_div(columns, strips), WARP_THREADS);
+  int64_t y = min64(KERNEL_THREADS / x, ceil_div(rows, variant->turns));
+  int64_t bands = ceil_div(rows, y * variant->turns), slabs = variant->kept.size / columns / rows;
+  ArgumentsHead *head = prepared->arguments;
+  head->strips = (Strips){divided_axis(strips), divided_axis(bands)};
+  return launch(function, prepared, strips * bands * slabs, x, y, accesses, stream);
 }
 
 static Status launch_rows(const Function *function, const Variant *variant, Launch *prepared,
@@ -125,7 +132,9 @@ static PassShape shape_pass(const Variant *variant, int packet, int64_t length) 
   PassShape pass = {.x = 1};
   if (variant->across) {
     int64_t packets = outputs / packet;
-    pass.x = min64(packets, length < 8 * (int64_t)SHORTEST_CHAIN ? KERNEL_THREADS : 32);
+    // A thread that holds a steady input had better use it for all items.
+    bool takes_all = length < 8 * (int64_t)SHORTEST_CHAIN || (variant->steady && packets >= ENOUGH_ALONE);
+    pass.x = min64(packets, takes_all ? KERNEL_THREADS : WARP_THREADS);
     sweep = pass.y = min64(KERNEL_THREADS / pass.x, ceil_div(max64(length, 1), SHORTEST_CHAIN));
     pass.tiles = ceil_div(packets, pass.x);
   } else {
@@ -136,7 +145,8 @@ static PassShape shape_pass(const Variant *variant, int packet, int64_t length) 
     sweep = pass.x * packet;
     if (packet == 1) chain *= 4;
   }
-  while (chain > 2 * (int64_t)SHORTEST_CHAIN && pass.tiles * ceil_div(length, sweep * chain) < ENOUGH_BLOCKS)
+  int64_t enough = variant->steady ? ENOUGH_ALONE / KERNEL_THREADS : ENOUGH_BLOCKS;
+  while (chain > 2 * (int64_t)SHORTEST_CHAIN && pass.tiles * ceil_div(length, sweep * chain) < enough)
     chain /= 2;
   pass.chunk = sweep * chain;
   pass.splits = max64(ceil_div(length, pass.chunk), 1);

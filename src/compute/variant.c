@@ -1,10 +1,11 @@
 #include "compute/variant.h"
 
+#include "compute/teams.h"
 #include "kernels/parameters.h"
 
 enum {
   AXIS_COUNT_BITS = 4,
-  SIZE_BITS = 5,
+  SIZE_BITS = 6,
   FAR_STRIDE = 64,          // bytes; neighbours share no sector
   SHORTEST_TILED = 64,      // the longer side of a tile
   TILE_MEMORY = 48 * 1024,  // bytes; the most that a kernel may declare
@@ -12,20 +13,9 @@ enum {
   LONGEST_STRIDED_ROW = 16, // in loops, a shorter reduction costs less as strided reads than as a call each
   SHORTEST_STRIP = 24,      // elements in a row
   FEWEST_IN_STRIPS = 3,     // unaligned operands; packets reach fewer at the memory's limit
-  SHALLOWEST = 4,           // depths are powers of two from here, so that there are few kernels
-};
-
-enum {
-  WARP = 32,
-  SECTOR_BYTES = 32,
-  MOST_TURNS = 4,         // of whole packets
-  MOST_SINGLE_TURNS = 16, // of single elements
-  LONGEST_HELD = LARGEST_TEAM * MOST_SINGLE_TURNS,
-  LONGEST_REREAD = 1 << 17, // the rows in flight stay in the L2 cache
-  ENOUGH_LONG_ROWS = 128,   // to fill a GPU with a block each
-  LONGEST_COLUMN = 128,     // for a thread alone
-  ENOUGH_COLUMNS = 1 << 14, // to fill it with a thread each
-  FEW_ELEMENTS = 1 << 16,   // a launch takes longer than reading them in any order
+  STRIP_TURNS = 4,
+  FEW_IN_STRIPS = 1 << 18, // elements; a GPU has a thread for each
+  SHALLOWEST = 4,          // depths are powers of two from here, so that there are few kernels
 };
 _Static_assert(MAX_AXES < 1 << AXIS_COUNT_BITS, "the counts of axes fit their key");
 
@@ -106,9 +96,9 @@ static int depth_for(int64_t inner_length) {
 
 static Mode choose_inner_mode(const Operand *operand, int length) {
   const Layout *layout = &operand->view.layout;
-  bool is_dense = length == depth_for(length) && operand->inner_stride == dtype_size(layout->dtype);
+  if (operand->inner_stride != dtype_size(layout->dtype)) return MODE_STEPPED;
   bool is_aligned = layout_address_bits(layout) % (uint64_t)chunk_bytes(operand, length) == 0;
-  return is_dense && is_aligned ? MODE_DENSE : MODE_STEPPED;
+  return length == depth_for(length) && is_aligned ? MODE_FLAT : MODE_DENSE;
 }
 
 static Mode choose_mode(const Packets *packets, int i) {
@@ -141,6 +131,7 @@ static void start_variant(Variant *variant, const Operands *operands, bool in_lo
   variant->in_loops = in_loops;
   variant->across = variant->tiled = variant->in_strips = false;
   variant->reducers = variant->team = variant->turns = 0;
+  variant->steady = 0;
   variant->depth = depth_for(operands->inner_length);
 }
 
@@ -185,8 +176,7 @@ static void mark_transposed_inputs(Variant *variant, const Operands *operands) {
 // A stencil's slices are like this. Packets would read them an element at a time, with gaps between threads.
 static bool suits_strips(const Variant *variant, const Operands *operands) {
   const AxisGroup *kept = &variant->kept;
-  if (kept->count < 2 || kept->extents[0] < SHORTEST_STRIP || kept->size < kept->extents[0] * STRIP_ROWS)
-    return false;
+  if (kept->count < 2 || kept->extents[0] < SHORTEST_STRIP || kept->extents[1] < STRIP_TURNS) return false;
   int unaligned = 0;
   for (int i = 0; i < operands->count; i++)
     if (variant->modes[i] == MODE_STEPPED || variant->modes[i] == MODE_GATHERED)
@@ -220,6 +210,7 @@ void variant_of_elementwise(Variant *variant, const Operands *operands, bool in_
   } else if (suits_strips(variant, operands)) {
     variant->in_strips = packets.in_one_row = true;
     packets.size = 1;
+    variant->turns = kept->size > FEW_IN_STRIPS ? STRIP_TURNS : 1;
     choose_modes(variant, &packets);
   }
 }
@@ -273,36 +264,10 @@ void variant_of_reduction(Variant *variant, const Operands *operands, bool in_lo
   }
   Packets packets = reduction_packets(variant, operands, reduction.lead);
   choose_modes(variant, &packets);
-}
-
-// Neighbouring threads then take neighbouring columns, and so read neighbouring elements.
-static bool suits_single_threads(int64_t rows, int64_t length, bool are_last) {
-  return !are_last && (length <= MOST_SINGLE_TURNS || (length <= LONGEST_COLUMN && rows >= ENOUGH_COLUMNS));
-}
-
-bool rows_fit_blocks(int64_t rows, int64_t length, bool are_last) {
-  if (suits_single_threads(rows, length, are_last)) return true;
-  if (length <= LONGEST_HELD) return are_last || rows * length <= FEW_ELEMENTS;
-  return are_last && length <= LONGEST_REREAD && rows >= ENOUGH_LONG_ROWS;
-}
-
-static int64_t power_of_two_from(int64_t least) {
-  int64_t power = 1;
-  while (power < least) power *= 2;
-  return power;
-}
-
-// The smallest team that can hold a row spends the least on exchanges, if its accesses fill sectors.
-static void choose_team(Variant *variant, bool is_alone) {
-  int64_t packets = variant->reduced.size / variant->packet;
-  int64_t most_turns = variant->packet > 1 ? MOST_TURNS : MOST_SINGLE_TURNS;
-  int64_t smallest = variant->packet > 1 ? SECTOR_BYTES / CHUNK_BYTES : SECTOR_BYTES / sizeof(float);
-  if (variant->depth > 1) most_turns = MOST_TURNS; // each turn holds a whole inner axis
-  int64_t team = max64(ceil_div(packets, most_turns), min64(smallest, ceil_div(packets, 2)));
-  team = team > WARP ? min64(round_up(team, WARP), LARGEST_TEAM) : power_of_two_from(team);
-  variant->team = is_alone ? 1 : (int)team;
-  int64_t turns = max64(power_of_two_from(ceil_div(packets, variant->team)), most_turns / 4);
-  variant->turns = turns <= most_turns ? (int)turns : 0;
+  for (int i = 0; i < operands->inputs; i++) {
+    bool is_inner = operands->list[i].level == LEVEL_INNER && !operands->list[i].is_constant;
+    if (is_inner && !stride_bits(&variant->reduced, 0, i)) variant->steady |= 1U << i;
+  }
 }
 
 void variant_of_rows(Variant *variant, const Operands *operands, bool in_loops, unsigned axes,
@@ -311,16 +276,15 @@ void variant_of_rows(Variant *variant, const Operands *operands, bool in_loops, 
   fill_group(&variant->kept, operands, kept, list_axes(kept, first_result(operands), ~axes, false));
   fill_group(&variant->reduced, operands, reduced, list_axes(reduced, first_result(operands), axes, false));
   start_variant(variant, operands, in_loops);
-  bool is_alone = suits_single_threads(variant->kept.size, variant->reduced.size, are_last);
   Packets packets = {operands, operands->count, &variant->reduced, &variant->kept, .in_one_row = true};
-  packets.size = packet_size(&packets);
-  if (in_loops || !are_last || variant->reduced.extents[0] % packets.size) packets.size = 1;
+  int whole = packet_size(&packets);
+  packets.size = in_loops || !are_last ? 1 : common_alignment((uint64_t)variant->reduced.extents[0], whole);
   choose_modes(variant, &packets);
   if (in_loops) {
     variant->team = 1;
     variant->wide = true;
   } else {
-    choose_team(variant, is_alone);
+    choose_team(variant, whole, are_last);
   }
 }
 

@@ -5,7 +5,7 @@
 #include "kernels/runtime/arguments.h"
 
 enum { MAX_INPUTS = 32, MAX_RESULTS = 8, MAX_OPERANDS = MAX_INPUTS + MAX_RESULTS };
-enum { LONGEST_INNER = 32, LARGEST_TEAM = 1024 };
+enum { LONGEST_INNER = 32, WARP_THREADS = 32, LARGEST_TEAM = 1024 };
 
 // How often a fused kernel reaches an operand. An operation's operands are all of the first level.
 typedef enum {
@@ -36,16 +36,17 @@ typedef struct {
 } AxisGroup;
 
 typedef struct {
-  bool in_loops;            // for the CPU device
-  int packet;               // elements for each access
-  bool wide;                // indices need 64 bits
-  bool across;              // neighbouring elements belong to neighbouring outputs of a reduction
-  bool tiled;               // an input runs along the result's second fastest axis
-  bool in_strips;           // several operands have long, dense rows that are not aligned
-  int reducers;             // the running totals of each output
-  int depth;                // room for the inner axis, or 1
-  int team;                 // the threads that share a row, in a kernel of rows.h; otherwise 0
-  int turns;                // the packets of a row that each of them holds, or 0 if they are read again
+  bool in_loops;   // for the CPU device
+  int packet;      // elements for each access
+  bool wide;       // indices need 64 bits
+  bool across;     // neighbouring elements belong to neighbouring outputs of a reduction
+  bool tiled;      // an input runs along the result's second fastest axis
+  bool in_strips;  // several operands have long, dense rows that are not aligned
+  int reducers;    // the running totals of each output
+  int depth;       // room for the inner axis, or 1
+  int team;        // the threads that share a row, in a kernel of rows.h; otherwise 0
+  int turns;       // the rows of a strip that a thread takes; or the packets of a row that it holds, if any
+  uint32_t steady; // a bit for each input at LEVEL_INNER that is the same for all items of an output
   Mode modes[MAX_OPERANDS]; // at LEVEL_INNER, along that axis
   AxisGroup kept, reduced;  // an elementwise kernel has no reduced axes
 } Variant;
@@ -62,13 +63,10 @@ typedef struct {
 
 void variant_of_elementwise(Variant *variant, const Operands *operands, bool in_loops);
 void variant_of_reduction(Variant *variant, const Operands *operands, bool in_loops, Reduction reduction);
-
-// For kernels that come back to each row after they have reduced it. A row runs along the reduced axes, and
-// `are_last` says whether those are the data's last.
-bool rows_fit_blocks(int64_t rows, int64_t length, bool are_last);
+// For kernels that come back to each row after they have reduced it; see teams.h.
 void variant_of_rows(Variant *variant, const Operands *operands, bool in_loops, unsigned axes, bool are_last);
 
-// Variants with equal keys and modes share their kernels.
+// Variants with equal keys, modes and steady inputs share their kernels.
 uint32_t variant_key(const Variant *variant);
 
 // Whether the input runs along another axis than the result, in a way that a copy reads faster.

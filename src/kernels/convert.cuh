@@ -6,17 +6,11 @@
 #include "kernels/indexing.cuh"
 
 #if defined(__CUDA_ARCH__) && !defined(LUA_CUDA_CPU)
-DEVICE float f16_to_float(uint16_t half) {
-  float value;
-  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(half));
-  return value;
-}
-
-DEVICE uint16_t float_to_f16(float value) {
-  uint16_t half;
-  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(value));
-  return half;
-}
+// libdevice's, since the compiler would not see that two asm statements give the same value.
+extern "C" __device__ float __nv_half2float(unsigned short);
+extern "C" __device__ unsigned short __nv_float2half_rn(float);
+DEVICE float f16_to_float(uint16_t half) { return __nv_half2float(half); }
+DEVICE uint16_t float_to_f16(float value) { return __nv_float2half_rn(value); }
 
 DEVICE float bf16_to_float(uint16_t half) { return __uint_as_float(uint32_t(half) << 16); }
 

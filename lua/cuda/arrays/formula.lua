@@ -233,8 +233,9 @@ local function row_by_row(block, reducers)
 end
 
 ---@param graph cuda.Expression
+---@param by_rows boolean for rows.h
 ---@return string
-function formula.functions(graph)
+function formula.functions(graph, by_rows)
   local block, structs = first_block(graph), {}
   for number, node in ipairs(graph.nodes) do
     if
@@ -250,7 +251,7 @@ function formula.functions(graph)
   if not graph.reducers then
     return text.fill(ELEMENTWISE, { results = block:results(nil) })
   end
-  return table.concat(structs) .. (graph.by_rows and row_by_row or side_by_side)(block, graph.reducers)
+  return table.concat(structs) .. (by_rows and row_by_row or side_by_side)(block, graph.reducers)
 end
 
 return formula

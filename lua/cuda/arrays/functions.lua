@@ -8,6 +8,7 @@ local types = require("cuda.arrays.types")
 ---@field code string as a cuda.Node has it
 ---@field integer? string the code for integers and bools
 ---@field bool? string the code for bools
+---@field f16? string faster code, for when it works in f16
 ---@field complex? string|true the code for complex numbers, or true for the same; without it they are refused
 ---@field arity? integer 1 by default
 ---@field symbol? string of an operator
@@ -37,7 +38,7 @@ local functions = {
   __add = { symbol = "+", arity = 2, rule = any, code = "wrapping(A) + wrapping(B)", complex = true },
   __sub = { symbol = "-", arity = 2, rule = rules.signed, code = "wrapping(A) - wrapping(B)", complex = true },
   __mul = { symbol = "*", arity = 2, rule = any, code = "wrapping(A) * wrapping(B)", complex = true },
-  __div = { symbol = "/", arity = 2, rule = real, code = "A / B", complex = true },
+  __div = { symbol = "/", arity = 2, rule = real, code = "A / B", f16 = "quotient_of_halves(A, B)", complex = true },
   __idiv = { symbol = "//", arity = 2, rule = rules.counted, code = "floor_quotient(A, B)" },
   __mod = { symbol = "%", arity = 2, rule = rules.counted, code = "modulo(A, B)" },
   __pow = { symbol = "^", arity = 2, rule = real, code = "power(A, B)", complex = "pow(A, B)" },

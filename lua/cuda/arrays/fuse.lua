@@ -9,7 +9,6 @@ local PASSING_ON = check.names("arrays/operators.lua arrays/reductions.lua array
 
 ---compute/fusion/fusion.h explains these.
 ---@class cuda.Fusion
----@field kind "map"|"reduce"|"rows"
 ---@field leaves cuda.Leaf[]
 ---@field steps cuda.Step[] in order
 ---@field outputs integer[] steps
@@ -47,11 +46,11 @@ end
 ---@return any[] entries
 local function build(fusion, device, variant)
   local graph = { label = "fused", leaves = fusion.leaves, nodes = {}, outputs = {} }
-  graph.reducers, graph.by_rows = fusion.kind ~= "map" and {} or nil, fusion.kind == "rows"
   local nodes = {}
   for i, step in ipairs(fusion.steps) do
     nodes[i] = add_node(graph, nodes, step)
     if step.level == "row" and step.expression and step.expression.reducers then
+      graph.reducers = graph.reducers or {}
       table.insert(graph.reducers, nodes[i])
     end
   end

@@ -9,9 +9,11 @@ local text = require("cuda.support.text")
 ---@field [integer] integer the Mode of each leaf, and then of each output
 ---@field in_loops boolean
 ---@field is_swept boolean
+---@field by_rows boolean it has a team
 ---@field packet integer
 ---@field depth integer
 ---@field turns integer
+---@field steady integer
 ---@field threads integer the most in a block
 ---@field kept_axes integer
 ---@field reduced_axes integer
@@ -48,6 +50,8 @@ constexpr int lua_cuda_threads = $threads;
 $users_text
 $entries
 ]]
+
+local SLOT = "typedef Slot<%d, %s, %d, %d, %d, %s> %s;"
 
 local LAYOUT = [[
   typedef $index Index;
@@ -87,7 +91,8 @@ local function add_slots(slots, stem, values, variant)
   for number, value in ipairs(values) do
     local format, lanes = dtype.scalar(value.dtype).format, dtype.lanes(value.dtype)
     local name, mode, depth = stem .. number, variant[#slots + 1], value.level == "inner" and variant.depth or 1
-    table.insert(slots, ("typedef Slot<%d, %s, %d, %d, %d> %s;"):format(#slots, format, lanes, mode, depth, name))
+    local is_steady = variant.steady >> #slots & 1 == 1
+    table.insert(slots, SLOT:format(#slots, format, lanes, mode, depth, is_steady, name))
     table.insert(value.level == "row" and of_rows or of_items, name)
   end
   return table.concat(of_items, ", "), table.concat(of_rows, ", ")
@@ -108,7 +113,7 @@ end
 ---@param variant cuda.Variant
 ---@return {header: string, runner: string, arguments: string, layout: string}
 local function frame_of(graph, variant)
-  local frames = FRAMES[graph.by_rows and "rows" or graph.reducers and "reduce" or "map"]
+  local frames = FRAMES[variant.by_rows and "rows" or graph.reducers and "reduce" or "map"]
   local header, runner = table.unpack(variant.in_loops and frames.loops or frames.threads)
   if variant.is_swept then
     return { header = header, runner = runner, arguments = "SweepHead", layout = "" }
@@ -137,7 +142,7 @@ end
 function generate.source(graph, variant, kind, users)
   users = users or { includes = "", text = "struct lua_cuda_text;" }
   local names, entries = { "lua_cuda_" .. graph.label }, {}
-  if graph.reducers and not graph.by_rows and not variant.in_loops then
+  if graph.reducers and not variant.by_rows and not variant.in_loops then
     names[2] = names[1] .. "_partials"
   end
   for i, name in ipairs(names) do
@@ -159,7 +164,7 @@ function generate.source(graph, variant, kind, users)
     lanes = lanes_of(graph),
     across = variant.across,
     layout = frame.layout,
-    functions = formula.functions(graph),
+    functions = formula.functions(graph, variant.by_rows),
     runner = frame.runner,
     arguments = frame.arguments,
     users_text = users.text,

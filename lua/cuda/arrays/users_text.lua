@@ -61,7 +61,7 @@ extern "C" __global__ void lua_cuda_probe(decltype(lua_cuda_shown(lua_cuda_text:
 ]]
 
 local OUR_MACROS = "DEVICE KERNEL DYNAMIC_SHARED PHASES BLOCKS_PER_SM SIZED FOR_EACH_SCALAR FOR_EACH_REAL_SCALAR "
-  .. "FOR_EACH_SIZE_PAIR OPERAND_WORDS ARGUMENT_BYTES TILE_ROWS TILE_COLUMNS TILE_PITCH"
+  .. "FOR_EACH_SIZE_PAIR OPERAND_WORDS ARGUMENT_BYTES TILE_ROWS TILE_COLUMNS TILE_PITCH TURN_STEP"
 local INCLUDE = "#include <vector_math.h>"
 local VECTOR_FUNCTIONS =
   { "dot", "cross", "length", "normalize", "lerp", "clamp", "minimum", "maximum", "floor_divide" }

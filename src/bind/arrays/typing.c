@@ -136,9 +136,11 @@ static void push_variant(lua_State *L, const Variant *variant, int operand_count
   set_boolean_field(L, "across", variant->across);
   set_boolean_field(L, "tiled", variant->tiled);
   set_boolean_field(L, "in_strips", variant->in_strips);
+  set_boolean_field(L, "by_rows", variant->team > 0);
   set_boolean_field(L, "is_swept", variant_is_swept(variant));
   set_integer_field(L, "packet", variant->packet);
   set_integer_field(L, "depth", variant->depth);
+  set_integer_field(L, "steady", variant->steady);
   set_integer_field(L, "turns", variant->turns);
   set_integer_field(L, "threads", variant->team > KERNEL_THREADS ? LARGEST_TEAM : KERNEL_THREADS);
   set_integer_field(L, "kept_axes", variant->kept.count);

@@ -1,6 +1,8 @@
 // Grows a fusion from its roots, latest node first, so that every reader of a step is known before the step.
 #include "compute/fusion/fusion.h"
 
+#include "compute/teams.h"
+
 enum {
   NO_STEP = -1,
   // Then a node is put in memory, or a loop that reads a value in each turn would redo all earlier turns.
@@ -115,7 +117,8 @@ static bool roots_have_lanes(const Builder *builder, int lanes) {
 }
 
 static bool rows_fit(const Builder *builder, const Node *reduction, int64_t rows) {
-  return roots_have_lanes(builder, 1) && rows_fit_blocks(rows, reduction->items, reduction->ends_rows);
+  return roots_have_lanes(builder, 1) &&
+         rows_fit_blocks(rows, reduction->items, reduction->ends_rows, builder->fusion->in_loops);
 }
 
 // The first reduction gives the kernel its reduced axes: those along which its result is broadcast, or new

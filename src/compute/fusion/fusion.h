@@ -39,6 +39,7 @@ typedef enum {
 } FusionKind;
 
 typedef struct {
+  bool in_loops; // as a Variant has it; the caller sets it
   FusionKind kind;
   Space space;
   unsigned reduced_axes;
@@ -58,5 +59,5 @@ bool fusion_build(Fusion *fusion, const Backlog *backlog, const int *roots, int 
 // Whether the last root has a step or an input in common with another.
 bool fusion_shares_work(const Fusion *fusion);
 // `made` has the new memory of each root that is not a store.
-void fusion_lay_out(const Fusion *fusion, const Backlog *backlog, Storage *const *made, bool in_loops,
-                    Operands *operands, Variant *variant);
+void fusion_lay_out(const Fusion *fusion, const Backlog *backlog, Storage *const *made, Operands *operands,
+                    Variant *variant);

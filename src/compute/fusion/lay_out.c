@@ -1,6 +1,8 @@
 // The operands of a fusion's kernel, and their variant.
 #include "compute/fusion/fusion.h"
 
+enum { LONGEST_SHORT_ROW = 1024 };
+
 static void lay_out(Operand *operand, const Space *space, const View *view, const Projection *bytes) {
   Layout *layout = &operand->view.layout;
   operand->is_constant = false;
@@ -39,9 +41,17 @@ static int largest_input(const Operands *operands) {
   return largest;
 }
 
-void fusion_lay_out(const Fusion *fusion, const Backlog *backlog, Storage *const *made, bool in_loops,
-                    Operands *operands, Variant *variant) {
+// A general reduction spends too much on each of them.
+static bool has_short_rows(const Operands *operands, const Variant *variant) {
+  bool has_lanes = operands->list[operands->inputs].view.layout.dtype.lanes > 1;
+  return !variant->in_loops && !variant->across && !has_lanes && variant->depth == 1 &&
+         variant->reduced.count == 1 && variant->reduced.size <= LONGEST_SHORT_ROW;
+}
+
+void fusion_lay_out(const Fusion *fusion, const Backlog *backlog, Storage *const *made, Operands *operands,
+                    Variant *variant) {
   const Space *space = &fusion->space;
+  bool in_loops = fusion->in_loops;
   operands->inputs = fusion->leaf_count;
   operands->count = fusion->leaf_count + fusion->root_count;
   operands->inner_length = space->extents[INNER_AXIS];
@@ -64,5 +74,6 @@ void fusion_lay_out(const Fusion *fusion, const Backlog *backlog, Storage *const
     Reduction reduction = {fusion->reduced_axes, fusion->in_order, largest_input(operands),
                            fusion->reducer_count};
     variant_of_reduction(variant, operands, in_loops, reduction);
+    if (has_short_rows(operands, variant)) variant_of_rows(variant, operands, in_loops, reduction.axes, true);
   }
 }

@@ -19,8 +19,10 @@ typedef enum {
 enum {
   CONSTANT_WORDS = 4,
   TOTAL_BYTES = 32, // the largest running total of one reduction
-  STRIP_ROWS = 4,   // a thread's share of a column, where a kernel goes by strips
 };
+
+// A thread's share of a row comes in steps of this many packets, so that there are few kernels.
+#define TURN_STEP(packet) ((packet) < 4 ? 4 / (packet) : 1)
 
 // A block's share of a tiled kernel: the fastest of each packet's shapes on an H100.
 #define TILE_ROWS(packet) ((packet) == 4 ? 64 : 32)
@@ -36,14 +38,22 @@ typedef struct {
 } Pass;
 
 typedef struct {
-  Pass pass;
-  int64_t outputs, items; // the sizes of the kept axes and of the reduced ones
-} ArgumentsHead;
-
-typedef struct {
   int64_t extent;
   uint32_t multiplier, shift; // as a Divider has them
 } KernelAxis;
+
+// The blocks of a kernel in strips go across each band of rows, down the bands, and then through slower axes.
+typedef struct {
+  KernelAxis across, down;
+} Strips;
+
+typedef struct {
+  union {
+    Pass pass;
+    Strips strips;
+  };
+  int64_t outputs, items; // the sizes of the kept axes and of the reduced ones
+} ArgumentsHead;
 
 // After the head come the kept axes and the reduced ones, each fastest first, and any inner axis. Then each
 // operand has a constant, or its address and a stride for each axis. Larger parameters would make every

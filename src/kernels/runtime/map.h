@@ -78,23 +78,25 @@ struct Map {
 
   template <class P>
   static DEVICE void run_in_strips(const P &p) {
-    typedef Place<Axes<0, 1>, Axes<1, Formula::Kept::count - 1>, Index> InRow;
-    Index columns = Index(p.axes[0].extent), rows = Index(p.head.outputs);
-    p.take_position(rows, 0);
-    uint32_t strips = uint32_t((columns + blockDim.x - 1) / blockDim.x);
-    Index column = Index(blockIdx.x % strips) * blockDim.x + threadIdx.x;
-    Index top = (Index(blockIdx.x / strips) * blockDim.y + threadIdx.y) * STRIP_ROWS;
+    constexpr int TURNS = Formula::TURNS;
+    typedef Axes<2, Formula::Kept::count - 2> Slabs;
+    uint32_t slab = blockIdx.x, strip = take_position(slab, p.head.strips.across);
+    uint32_t band = Slabs::count ? take_position(slab, p.head.strips.down) : slab;
+    Index columns = Index(p.axes[0].extent), rows = Index(p.axes[1].extent);
+    Index column = Index(strip) * blockDim.x + threadIdx.x;
+    Index top = (Index(band) * blockDim.y + threadIdx.y) * TURNS;
     if (column >= columns || top >= rows) return;
+    auto place = [&](int turn) { return InColumn<Slabs, Index>{column, top, slab, turn}; };
 
-    // All loads start before the first wait. Those past the last row repeat the first.
-    Inputs inputs[STRIP_ROWS];
+    // All loads start before the first wait.
+    Inputs inputs[TURNS];
 #pragma unroll
-    for (int turn = 0; turn < STRIP_ROWS; turn++)
-      inputs[turn].load(p, InRow{column, top + turn < rows ? top + turn : top, 1});
+    for (int turn = 0; turn < TURNS; turn++)
+      if (top + turn < rows) inputs[turn].load(p, place(turn));
 #pragma unroll
-    for (int turn = 0; turn < STRIP_ROWS; turn++)
+    for (int turn = 0; turn < TURNS; turn++)
       if (top + turn < rows)
-        finish(p, inputs[turn], InRow{column, top + turn, 1}, (top + turn) * columns + column);
+        finish(p, inputs[turn], place(turn), (slab * rows + top + turn) * columns + column);
   }
 
   template <class P>

@@ -7,10 +7,12 @@
 namespace lua_cuda {
 #include "arguments.h"
 
-// With a Depth, it has room for that many elements along the inner axis.
-template <int Number, class Format, int Lanes, int Access, int Depth = 1>
+// With a Depth, it has room for that many elements along the inner axis. If those are Steady, they are the
+// same for all items of an output.
+template <int Number, class Format, int Lanes, int Access, int Depth, bool Steady>
 struct Slot : Stored<Format, Lanes> {
   static constexpr int number = Number, depth = Depth;
+  static constexpr bool is_steady = Steady;
   static constexpr Mode mode = Mode(Access);
 };
 
@@ -26,6 +28,10 @@ struct Held<Holder, N, Slots<Each...>> : Holder<Each, N>... {
   template <class... Where>
   DEVICE void load(const Where &...where) {
     (Holder<Each, N>::load(where...), ...);
+  }
+  template <class... Where>
+  DEVICE void load_steady(const Where &...where) {
+    (Holder<Each, N>::load_steady(where...), ...);
   }
   template <class... Where>
   DEVICE void store(const Where &...where) {

@@ -28,6 +28,18 @@ DEVICE T modulo(T a, T b) {
   return (rest > 0 ? b < 0 : rest < 0 && b > 0) ? rest + b : rest;
 }
 
+// For operands and a result that are f16. A float has so many more bits that one correction rounds to the
+// same half as the exact quotient. This has no branch, and the elements that share a divisor share its
+// reciprocal.
+DEVICE float quotient_of_halves(float a, float b) {
+#ifdef LUA_CUDA_CPU
+  return a / b;
+#else
+  float reciprocal = __fdividef(1, b), rough = a * reciprocal, rest = fmaf(-rough, b, a);
+  return fabsf(rest) > 0 ? fmaf(rest, reciprocal, rough) : rough;
+#endif
+}
+
 template <class T>
 DEVICE bool is_product(T a, T b, T product) {
   return fma(a, b, -product) == 0;

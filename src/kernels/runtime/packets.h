@@ -4,6 +4,17 @@
 #include "operands.h"
 
 namespace lua_cuda {
+// Divides `index` in place by an extent, and gives the remainder.
+template <class Index>
+DEVICE Index take_position(Index &index, const KernelAxis &axis) {
+  Index whole = index, extent = Index(axis.extent);
+  if constexpr (sizeof index == 4)
+    index = (__umulhi(index, axis.multiplier) + index) >> axis.shift;
+  else
+    index /= extent;
+  return whole - index * extent;
+}
+
 template <int AxisCount, int OperandCount>
 struct Arguments {
   static constexpr int inner_axis = AxisCount - 1; // if there is one
@@ -17,15 +28,9 @@ struct Arguments {
   }
   DEVICE int64_t stride(int operand, int axis) const { return operands[operand][1 + axis]; }
 
-  // Divides `index` in place by an extent, and gives the remainder.
   template <class Index>
   DEVICE Index take_position(Index &index, int axis) const {
-    Index whole = index, extent = Index(axes[axis].extent);
-    if constexpr (sizeof index == 4)
-      index = (__umulhi(index, axes[axis].multiplier) + index) >> axes[axis].shift;
-    else
-      index /= extent;
-    return whole - index * extent;
+    return lua_cuda::take_position(index, axes[axis]);
   }
 };
 
@@ -52,6 +57,14 @@ template <class Along, class Other, class Index>
 struct Place {
   Index first, other;
   int valid;
+};
+
+// One element, which is `turn` rows below `top`. A thread's elements share most of their addresses.
+template <class Slabs, class Index>
+struct InColumn {
+  static constexpr int valid = 1;
+  Index column, top, slab;
+  int turn;
 };
 
 // The 16 bytes at any address, from the two aligned chunks round them.
@@ -86,10 +99,15 @@ struct Pack {
   DEVICE void load(const P &p, const Where &place) {
     if constexpr (S::mode == MODE_CONSTANT)
       spread(p.operands[S::number]);
-    else if constexpr (S::depth > 1)
+    else if constexpr (S::depth > 1 && !S::is_steady)
       load_inner(p, place);
-    else if constexpr (S::mode != MODE_TRANSPOSED) // which tiles.h loads
+    else if constexpr (S::depth == 1 && S::mode != MODE_TRANSPOSED) // which tiles.h loads
       transfer<false>(p, place);
+  }
+
+  template <class P, class Where>
+  DEVICE void load_steady(const P &p, const Where &place) {
+    if constexpr (S::is_steady) load_inner(p, place);
   }
 
   template <class P, class Where>
@@ -134,11 +152,20 @@ struct Pack {
   DEVICE void load_inner(const P &p, const Place<Along, Other, Index> &place) {
     char *start = p.address(S::number) + Other::offset(p, S::number, place.other) +
                   Along::offset(p, S::number, place.first);
-    inner_length = S::mode == MODE_DENSE ? count : int(p.axes[P::inner_axis].extent);
-    if constexpr (S::mode == MODE_DENSE)
+    inner_length = S::mode == MODE_FLAT ? count : int(p.axes[P::inner_axis].extent);
+    int64_t step = S::mode == MODE_STEPPED ? p.stride(S::number, P::inner_axis) : element;
+    if constexpr (S::mode == MODE_FLAT)
       move_chunks<false>(start);
     else
-      move_each<false>(inner_length, [&](int j) { return start + j * p.stride(S::number, P::inner_axis); });
+      move_each<false>(inner_length, [&](int j) { return start + j * step; });
+  }
+
+  template <bool Store, class P, class Slabs, class Index>
+  DEVICE void transfer(const P &p, const InColumn<Slabs, Index> &place) {
+    constexpr bool is_dense = S::mode == MODE_FLAT || S::mode == MODE_DENSE;
+    int64_t step = is_dense ? element : p.stride(S::number, 0), pitch = p.stride(S::number, 1);
+    char *top = p.address(S::number) + Slabs::offset(p, S::number, place.slab) + place.top * pitch;
+    move_each<Store>(1, [&](int) { return top + place.column * step + place.turn * pitch; });
   }
 
   template <bool Store, class P, class Along, class Other, class Index>

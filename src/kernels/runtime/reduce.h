@@ -12,6 +12,7 @@ struct Reduce {
   typedef typename Formula::Kept Kept;
   typedef typename Formula::Reduced Reduced;
   typedef lua_cuda::Total<Formula> Total;
+  typedef Held<Pack, Formula::N, typename Formula::Inputs> Inputs;
   static constexpr bool ACROSS = Formula::ACROSS;
   static constexpr int N = FromPartials ? 1 : Formula::N, OUTPUTS = ACROSS ? N : 1, ITEMS = ACROSS ? 1 : N;
 
@@ -21,16 +22,15 @@ struct Reduce {
   }
 
   template <class P>
-  static DEVICE void visit(const P &p, Index output, Index item, int valid, Total (&totals)[OUTPUTS]) {
+  static DEVICE void visit(const P &p, Inputs &inputs, Index output, Index item, int valid,
+                           Total (&totals)[OUTPUTS]) {
     if constexpr (FromPartials) {
       totals[0].add(((const Total *)p.head.pass.from)[partial_index(p, output, item, p.head.pass.length)]);
     } else if constexpr (ACROSS) {
-      Held<Pack, N, typename Formula::Inputs> inputs;
       inputs.load(p, Place<Kept, Reduced, Index>{output, item, N});
 #pragma unroll
       for (int k = 0; k < N; k++) totals[k].add(Total::of(inputs, k, item));
     } else {
-      Held<Pack, N, typename Formula::Inputs> inputs;
       inputs.load(p, Place<Reduced, Kept, Index>{item, output, valid});
       Total packet = Total::of(inputs, 0, item);
 #pragma unroll
@@ -70,8 +70,8 @@ struct Reduce {
 
   template <class P>
   static DEVICE void run(const P &p) {
-    constexpr int WIDTH = FromPartials ? 1 : N * Formula::DEPTH,
-                  UNROLL = WIDTH > 4 ? 2 : 4 * (WIDTH > 1 ? 1 : 2);
+    constexpr int WIDTH = FromPartials ? 1 : N * Formula::DEPTH;
+    constexpr int UNROLL = WIDTH > 16 ? 1 : WIDTH > 4 ? 2 : WIDTH > 1 ? 4 : 8;
     const Pass &pass = p.head.pass;
     uint32_t splits = uint32_t(pass.splits), tiles = gridDim.x / splits;
     uint32_t split = ACROSS ? blockIdx.x / tiles : blockIdx.x % splits;
@@ -81,6 +81,8 @@ struct Reduce {
         ACROSS ? (Index(tile) * blockDim.x + threadIdx.x) * N : Index(tile) * blockDim.y + threadIdx.y;
     bool active = output < Index(p.head.outputs);
 
+    Inputs inputs;
+    if (active && !FromPartials) inputs.load_steady(p, Place<Kept, Axes<0, 0>, Index>{output, 0, 1});
     Total totals[OUTPUTS];
     for (int k = 0; k < OUTPUTS; k++) totals[k] = Total::identity();
     int64_t stop = (split + 1) * pass.chunk;
@@ -88,11 +90,11 @@ struct Reduce {
     Index end = active ? Index(stop < pass.length ? stop : pass.length) : 0;
     for (; item + (UNROLL - 1) * step + ITEMS <= end; item += UNROLL * step) {
 #pragma unroll
-      for (int u = 0; u < UNROLL; u++) visit(p, output, item + u * step, N, totals);
+      for (int u = 0; u < UNROLL; u++) visit(p, inputs, output, item + u * step, N, totals);
     }
 #pragma unroll 1
     for (; item < end; item += step)
-      visit(p, output, item, item + ITEMS <= end ? N : int(end - item), totals);
+      visit(p, inputs, output, item, item + ITEMS <= end ? N : int(end - item), totals);
 
 #pragma unroll
     for (int k = 0; k < OUTPUTS; k++) {

@@ -24,24 +24,26 @@ struct Row {
     is_own = row < Index(p.head.outputs);
     if (!is_own) row = Index(p.head.outputs) - 1;
 #pragma unroll
-    for (int turn = 0; turn < TURNS; turn++) held[turn].load(p, place_of(item_of(turn)));
+    for (int turn = 0; turn < TURNS; turn++) held[turn].load(p, place_of(item_of(turn), is_inside(turn)));
   }
 
   DEVICE Index item_of(int turn) const { return (Index(turn) * blockDim.x + threadIdx.x) * N; }
+  // Only the last step of turns can pass the end of the row.
+  DEVICE bool is_inside(int turn) const { return turn < TURNS - TURN_STEP(N) || item_of(turn) < length; }
   // Without a branch, the compiler can share what several passes compute.
-  DEVICE Where place_of(Index item) const { return {item < length ? item : 0, row, N}; }
+  DEVICE Where place_of(Index item, bool inside) const { return {inside ? item : 0, row, N}; }
 
   template <class Visit>
   DEVICE void each_packet(Visit visit) {
     if constexpr (TURNS > 0) {
 #pragma unroll
-      for (int turn = 0; turn < TURNS; turn++) visit(held[turn], item_of(turn));
+      for (int turn = 0; turn < TURNS; turn++) visit(held[turn], item_of(turn), is_inside(turn));
     } else {
-#pragma unroll 4
+#pragma unroll(N < 4 ? 8 : 4)
       for (Index item = item_of(0); item < length; item += blockDim.x * N) {
         Inputs inputs;
         inputs.load(p, Where{item, row, N});
-        visit(inputs, item);
+        visit(inputs, item, true);
       }
     }
   }
@@ -65,11 +67,11 @@ struct Row {
     auto combine = [](T a, T b) { return lua_cuda::as<T>(Reducer::combine(a, b)); };
     const T identity = lua_cuda::as<T>(Reducer::identity());
     T total = identity;
-    each_packet([&](Inputs &inputs, Index item) {
+    each_packet([&](Inputs &inputs, Index item, bool inside) {
       T packet = lua_cuda::as<T>(item_at(inputs, 0, item));
 #pragma unroll
       for (int k = 1; k < N; k++) packet = combine(packet, lua_cuda::as<T>(item_at(inputs, k, item + k)));
-      if (item < length) total = combine(total, packet);
+      if (inside) total = combine(total, packet);
     });
     return Reducer::finish(total_of_team<Reducer>(total, identity, combine), length);
   }
@@ -78,13 +80,13 @@ struct Row {
   // dropped.
   template <class Apply>
   DEVICE void map(Apply apply) {
-    each_packet([&](Inputs &inputs, Index item) {
+    each_packet([&](Inputs &inputs, Index item, bool inside) {
       Inputs fresh;
-      fresh.load(p, place_of(item));
+      fresh.load(p, place_of(item, inside));
       Held<Pack, N, typename Formula::Results> results;
 #pragma unroll
       for (int k = 0; k < N; k++) apply(inputs, fresh, results, k);
-      if (item < length && is_own) results.store(p, Where{item, row, N});
+      if (inside && is_own) results.store(p, Where{item, row, N});
     });
   }
 };

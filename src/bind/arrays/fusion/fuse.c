@@ -37,7 +37,7 @@ static void mark_value(lua_State *L, int index, uint64_t call, int unvisited) {
 static void mark_returned(lua_State *L, uint64_t call) {
   int unvisited = lua_gettop(L) + 1, table = unvisited + 1;
   lua_pushnil(L);
-  for (int index = 1; index < unvisited; index++) mark_value(L, index, call, unvisited);
+  for (int index = 2; index < unvisited; index++) mark_value(L, index, call, unvisited);
   for (int next = 1; !lua_isnil(L, unvisited) && lua_rawgeti(L, unvisited, next) != LUA_TNIL; next++) {
     for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) {
       mark_value(L, table + 1, call, unvisited);
@@ -48,30 +48,35 @@ static void mark_returned(lua_State *L, uint64_t call) {
   lua_settop(L, unvisited - 1);
 }
 
-// (the body's results): gives them back.
+// (the number of the call, the body's results): gives the results back.
 static int mark_survivors(lua_State *L) {
-  mark_returned(L, state_of(L)->gathering->calls);
-  return lua_gettop(L);
+  mark_returned(L, (uint64_t)lua_tointeger(L, 1));
+  return lua_gettop(L) - 1;
 }
 
-static void drop_unless_surviving(State *state, Result *result, uint64_t first) {
-  if (result->serial < first || result->is_kept || result->outlives == state->gathering->calls) return;
+// One call of a body.
+typedef struct {
+  uint64_t number, first_serial;
+} Run;
+
+static void drop_unless_surviving(State *state, Result *result, Run run) {
+  if (result->serial < run.first_serial || result->is_kept || result->outlives == run.number) return;
   result->was_dropped = result->handle.resource != NULL;
   release_result(state, result);
 }
 
-// Those from the serial `first` on. What is pending goes on reading any whose memory is freed here.
-static void drop_temporaries(lua_State *L, State *state, uint64_t first) {
+// What is pending goes on reading any whose memory is freed here.
+static void drop_temporaries(lua_State *L, State *state, Run run) {
   Gathering *gathering = state->gathering;
   Backlog *backlog = &gathering->backlog;
-  int lowest = first > backlog->passed ? (int)(first - backlog->passed) : 0;
+  int lowest = run.first_serial > backlog->passed ? (int)(run.first_serial - backlog->passed) : 0;
   for (int index = backlog->count - 1; index >= lowest; index--)
-    if (backlog->nodes[index].holder) drop_unless_surviving(state, backlog->nodes[index].holder, first);
-  if (gathering->placed_until <= first) return;
+    if (backlog->nodes[index].holder) drop_unless_surviving(state, backlog->nodes[index].holder, run);
+  if (gathering->placed_until <= run.first_serial) return;
   push_fusion_entry(L, state, PLACED_RESULTS);
   for (lua_pushnil(L); lua_next(L, -2);) {
     Result *result = lua_touserdata(L, -2);
-    drop_unless_surviving(state, result, first);
+    drop_unless_surviving(state, result, run);
     lua_pop(L, 1);
     if (gathering->depth > 0 && result->handle.resource) continue;
     lua_pushvalue(L, -1);
@@ -103,7 +108,7 @@ static Gathering *need_gathering(lua_State *L, State *state) {
   return state->gathering;
 }
 
-// The second upvalue is the body. Calling through lua_pcall is what stops it from yielding.
+// The later upvalues are the body and a message. Calling through lua_pcall is what stops it from yielding.
 static int call_fused(lua_State *L) {
   State *state = state_of(L);
   lua_pushvalue(L, lua_upvalueindex(2));
@@ -113,21 +118,21 @@ static int call_fused(lua_State *L) {
     return lua_gettop(L);
   }
   Gathering *gathering = need_gathering(L, state);
-  uint64_t first = gathering->backlog.passed + (uint64_t)gathering->backlog.count;
+  Run run = {++gathering->calls, gathering->backlog.passed + (uint64_t)gathering->backlog.count};
   push_fusion_entry(L, state, MARK_FUNCTION);
-  lua_insert(L, 1);
+  lua_pushinteger(L, (lua_Integer)run.number);
+  lua_rotate(L, 1, 2);
   gathering->depth++;
   update_fusion_flags(state);
-  bool returned = lua_pcall(L, lua_gettop(L) - 2, LUA_MULTRET, 0) == LUA_OK;
-  gathering->calls++;
-  if (returned) returned = lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0) == LUA_OK;
-  if (!lua_checkstack(L, 8)) {
+  bool returned = lua_pcall(L, lua_gettop(L) - 3, LUA_MULTRET, 0) == LUA_OK &&
+                  lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0) == LUA_OK;
+  gathering->depth--;
+  if (!lua_checkstack(L, LUA_MINSTACK)) { // nothing may raise before the temporaries have gone
     lua_settop(L, 0);
-    lua_pushnil(L);
+    lua_pushvalue(L, lua_upvalueindex(3));
     returned = false;
   }
-  gathering->depth--;
-  drop_temporaries(L, state, first);
+  drop_temporaries(L, state, run);
   update_fusion_flags(state);
   // The results of an inner body stay gathered, so that they fuse with what the outer one does.
   if (gathering->depth == 0 && !try_queue_all_gathered(L)) {
@@ -145,7 +150,8 @@ static int fuse(lua_State *L) {
   lua_settop(L, 1);
   lua_pushvalue(L, lua_upvalueindex(1));
   lua_insert(L, 1);
-  lua_pushcclosure(L, call_fused, 2);
+  lua_pushliteral(L, "stack overflow at the end of a cuda.fuse function");
+  lua_pushcclosure(L, call_fused, 3);
   return 1;
 }
 

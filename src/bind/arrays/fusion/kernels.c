@@ -27,7 +27,8 @@ static void push_key(lua_State *L, const Gathering *gathering, const Operands *o
   key.count = 0;
   key.words[key.count++] = 2 * (uint32_t)device->id + device_is_cpu(device);
   key.words[key.count++] = variant_key(variant);
-  add_bytes(&key, fusion->kind, fusion->leaf_count, fusion->root_count, fusion->step_count);
+  key.words[key.count++] = variant->steady;
+  add_bytes(&key, variant->team > 0, fusion->leaf_count, fusion->root_count, fusion->step_count);
   for (int i = 0; i < operands->count; i++) {
     const Operand *operand = &operands->list[i];
     add_bytes(&key, operand->view.layout.dtype.scalar, operand->view.layout.dtype.lanes, operand->level,
@@ -66,10 +67,7 @@ static void push_step(lua_State *L, const Step *step, const Node *node, const in
 
 // As a cuda.Fusion.
 static void push_fusion(lua_State *L, const Fusion *fusion, const Backlog *backlog) {
-  static const char *const kinds[] = {
-      [FUSION_MAP] = "map", [FUSION_REDUCE] = "reduce", [FUSION_ROWS] = "rows"};
   lua_newtable(L);
-  set_string_field(L, "kind", kinds[fusion->kind]);
   lua_newtable(L);
   for (int i = 0; i < fusion->leaf_count; i++) {
     const Leaf *leaf = &fusion->leaves[i];

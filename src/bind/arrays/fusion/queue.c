@@ -49,10 +49,9 @@ static Status queue_plainly(const Node *node, Storage *made, Stream *stream) {
 static void launch_fusion(lua_State *L, const State *state) {
   const Gathering *gathering = state->gathering;
   Stream *stream = gathering->backlog.stream;
-  bool in_loops = device_is_cpu(stream_device(stream)) && !state->emulates_generated;
   Operands operands;
   Variant variant;
-  fusion_lay_out(&gathering->fusion, &gathering->backlog, gathering->made, in_loops, &operands, &variant);
+  fusion_lay_out(&gathering->fusion, &gathering->backlog, gathering->made, &operands, &variant);
   Kernels kernels = fusion_kernels(L, gathering, &operands, &variant);
   WITH_RETRIES(L, compute_launch(kernels, &variant, &operands, stream));
 }
@@ -111,6 +110,8 @@ int queue_needed(lua_State *L) {
   bool collects = lua_toboolean(L, 1);
   lua_settop(L, 0);
   luaL_checkstack(L, LUA_MINSTACK + 4 * MAX_RESULTS, NULL);
+  const Device *device = stream_device(state->gathering->backlog.stream);
+  state->gathering->fusion.in_loops = device_is_cpu(device) && !state->emulates_generated;
   if (collects) forget_unreachable(L, state);
   while (schedule_next(&state->gathering->backlog, &state->gathering->fusion)) {
     lua_settop(L, 0);
@@ -157,8 +158,7 @@ void queue_all_gathered(lua_State *L) {
 }
 
 void queue_all_reachable(lua_State *L) {
-  need_all(&state_of(L)->gathering->backlog);
-  queue(L, state_of(L), true);
+  if (need_all(&state_of(L)->gathering->backlog)) queue(L, state_of(L), true);
 }
 
 // Gives whether there is anything to queue.

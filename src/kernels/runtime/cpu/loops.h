@@ -103,7 +103,10 @@ struct ReduceLoops {
     Inputs inputs;
     inputs.load(operands, inner_length);
     Total *totals = (Total *)into;
-    if constexpr (Formula::ACROSS) {
+    if constexpr (Formula::ACROSS && Formula::REDUCERS > 1) {
+#pragma GCC ivdep // omp simd would keep the temporaries of Several in arrays, and then not vectorise
+      for (int64_t k = 0; k < count; k++) totals[k].add(Total::of(inputs, k, first));
+    } else if constexpr (Formula::ACROSS) {
 #pragma omp simd
       for (int64_t k = 0; k < count; k++) totals[k].add(Total::of(inputs, k, first));
     } else {

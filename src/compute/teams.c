@@ -1,0 +1,52 @@
+#include "compute/teams.h"
+
+enum {
+  USUALLY_HELD = 16, // elements of a row, in a thread's registers
+  MOST_HELD = 32,    // if they are narrow, or the row is long
+  MOST_PACKETS_HELD = 8,
+  SMALLEST_TEAM = 8, // for single elements; the stores of fewer threads would fill too little of a sector
+  LONGEST_HELD = LARGEST_TEAM * USUALLY_HELD,
+  LONGEST_REREAD = 1 << 17, // the rows in flight stay in the L2 cache
+  ENOUGH_LONG_ROWS = 128,   // to fill a GPU with a block each
+  LONGEST_COLUMN = 128,     // for a thread alone
+  ENOUGH_COLUMNS = 1 << 14, // to fill it with a thread each
+  SHORTEST_VECTORISED = 32,
+  FEW_ELEMENTS = 1 << 16, // a launch takes longer than reading them in any order
+};
+
+// Neighbouring threads then take neighbouring columns, and so read neighbouring elements.
+static bool suits_single_threads(int64_t rows, int64_t length, bool are_last) {
+  return !are_last && (length <= USUALLY_HELD || (length <= LONGEST_COLUMN && rows >= ENOUGH_COLUMNS));
+}
+
+bool rows_fit_blocks(int64_t rows, int64_t length, bool are_last, bool in_loops) {
+  if (!in_loops && suits_single_threads(rows, length, are_last)) return true;
+  if (in_loops && length < SHORTEST_VECTORISED) are_last = false; // a sweep goes across such rows
+  if (length <= LONGEST_HELD) return are_last || rows * length <= FEW_ELEMENTS;
+  return are_last && length <= LONGEST_REREAD && rows >= ENOUGH_LONG_ROWS;
+}
+
+static int64_t power_of_two_from(int64_t least) {
+  int64_t power = 1;
+  while (power < least) power *= 2;
+  return power;
+}
+
+// The smallest team that can hold a row spends the least on exchanges.
+static int64_t team_for(int64_t packets, int packet, int64_t held) {
+  int64_t smallest = min64(max64(SMALLEST_TEAM / packet, 2), ceil_div(packets, TURN_STEP(packet)));
+  int64_t team = max64(ceil_div(packets, held / packet), smallest);
+  return team > WARP_THREADS ? min64(round_up(team, WARP_THREADS), LARGEST_TEAM) : power_of_two_from(team);
+}
+
+void choose_team(Variant *variant, int whole_packet, bool are_last) {
+  int packet = variant->packet;
+  int64_t packets = variant->reduced.size / packet,
+          most = min64(MOST_HELD, (int64_t)MOST_PACKETS_HELD * whole_packet);
+  if (variant->depth > 1) most = TURN_STEP(1); // each element is a whole inner axis
+  int64_t held = whole_packet > 4 ? most : min64(USUALLY_HELD, most);
+  bool is_alone = suits_single_threads(variant->kept.size, variant->reduced.size, are_last);
+  variant->team = is_alone ? 1 : (int)team_for(packets, packet, held);
+  int64_t turns = round_up(ceil_div(packets, variant->team), TURN_STEP(packet));
+  variant->turns = turns * packet <= most ? (int)turns : 0;
+}

@@ -1,0 +1,9 @@
+// How threads share rows in kernels/runtime/rows.h. A row runs along the reduced axes, and `are_last` says
+// whether those are the data's last.
+#pragma once
+
+#include "compute/variant.h"
+
+bool rows_fit_blocks(int64_t rows, int64_t length, bool are_last, bool in_loops);
+// Sets `team` and `turns`. A whole packet has as many elements as the widest access could reach.
+void choose_team(Variant *variant, int whole_packet, bool are_last);
