@@ -239,6 +239,7 @@ support.each_device("cuda.fuse", function(kind)
     local x, total = support.counting(1000, "f32"), cuda.zeros(1, "f64")
     local f = cuda.fuse(function(part, factor)
       total:copy(total + (part * factor + 0.5):abs():sum({ keepdims = true, dtype = "f64" }))
+      return part - part:max({ keepdims = true })
     end)
     function compiler.build(...)
       builds = builds + 1
@@ -251,7 +252,7 @@ support.each_device("cuda.fuse", function(kind)
       expected = expected + ((first + last) * factor + 1) * (last - first + 1) / 2
     end
     assert.equal(expected, total[1])
-    assert.is_true(builds >= 1 and builds <= 4, builds .. " kernels")
+    assert.is_true(builds >= 1 and builds <= 6, builds .. " kernels")
   end)
 
   it("runs bodies plainly with LUA_CUDA_FUSE=0", function()

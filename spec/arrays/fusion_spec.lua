@@ -161,6 +161,7 @@ support.each_generator("a fused reduction", function(kind)
     agrees(1, true, summarise, random({ 12, 40 }), 1)
     agrees(1, true, summarise, random({ 12, 40 }), 2)
     agrees(nil, true, summarise, random({ 9001, 8 }), 1)
+    agrees(1, true, summarise, random({ 9001, 8 }), 2)
     agrees(1, true, function(v)
       return (v * v):sum(2) / v:max(2)
     end, random({ 5, 30, 3 }):join_lanes())
@@ -181,11 +182,19 @@ end)
 
 support.each_generator("fused work on rows", function(kind)
   it("is one kernel for a softmax of any row that fits a block", function()
-    for _, shape in ipairs({ { 301, 3 }, { 33, 50 }, { 70, 64 }, { 5, 301 }, { 3, 1200 }, { 2, 16384 } }) do
+    for _, shape in ipairs({
+      { 9, 5 },
+      { 3, 777 },
+      { 22001, 3 },
+      { 1333, 50 },
+      { 219, 301 },
+      { 55, 1200 },
+      { 5, 16384 },
+    }) do
       agrees(1, true, softmax, random(shape))
     end
-    agrees(1, true, softmax, random({ 9, 1000 }, "f16"))
-    agrees(1, true, softmax, random({ 3, 10, 90 }), 2)
+    agrees(1, true, softmax, random({ 67, 1000 }, "f16"))
+    agrees(kind ~= "cpu" and 1 or nil, true, softmax, random({ 3, 10, 2200 }), 2)
     if kind ~= "emulated" then
       agrees(1, true, softmax, random({ 128, 20001 }))
       agrees(1, true, softmax, random({ 128, 40000 }))
@@ -195,7 +204,7 @@ support.each_generator("fused work on rows", function(kind)
 
   it("is one kernel for a layer norm", function()
     for _, dtype in ipairs({ "f32", "f64" }) do
-      agrees(1, true, layer_norm, random({ 2, 7, 768 }, dtype), random(768, dtype, 2), random(768, dtype, 3))
+      agrees(1, true, layer_norm, random({ 2, 43, 768 }, dtype), random(768, dtype, 2), random(768, dtype, 3))
     end
   end)
 
@@ -211,7 +220,7 @@ support.each_generator("fused work on rows", function(kind)
     end, random({ 20, 100 }))
     agrees(1, true, function(points, centres)
       return softmax(-distances(points, centres))
-    end, random({ 50, 4 }), random({ 40, 4 }, "f32", 2))
+    end, random({ 1700, 4 }), random({ 40, 4 }, "f32", 2))
   end)
 end)
 

@@ -15,8 +15,8 @@ local COMPUTES_NOTHING = {
     empty_like event from full fuse gl graph help info kernel load load_module null ones save seed set_device show stack
     stream surface synchronize texture texture_array time type versions wrap writer zeros zeros_like]],
   buffer = [[__close __gc __index __le __len __lt __metatable __name __newindex __tostring base broadcast bytes clone
-    contiguous copy device dtype fill flip free freed get join_lanes keep lane memory memset nbytes ndim permute pitch ptr
-    readonly reshape set shape size slice slice_pitch split_lanes strides synchronize texture_offset to totable
+    contiguous copy device dtype fill flip free freed get join_lanes keep lane memory memset nbytes ndim permute pitch
+    ptr readonly reshape set shape size slice slice_pitch split_lanes strides synchronize texture_offset to totable
     transpose unchecked view]],
   complex = "__eq __index __metatable __name __newindex __tostring im re",
   groups = "__close __index __len __metatable __name __newindex __tostring counts first free freed inverse keys",

@@ -1,5 +1,7 @@
 #include "compute/teams.h"
 
+#include "kernels/parameters.h"
+
 enum {
   USUALLY_HELD = 16, // elements of a row, in a thread's registers
   MOST_HELD = 32,    // if they are narrow, or the row is long
@@ -39,7 +41,15 @@ static int64_t team_for(int64_t packets, int packet, int64_t held) {
   return team > WARP_THREADS ? min64(round_up(team, WARP_THREADS), LARGEST_TEAM) : power_of_two_from(team);
 }
 
+bool rows_are_few(const Variant *variant) {
+  return variant->kept.size * variant->reduced.size <= FEW_ELEMENTS;
+}
+
 void choose_team(Variant *variant, int whole_packet, bool are_last) {
+  if (rows_are_few(variant)) {
+    variant->team = (int)min64(power_of_two_from(ceil_div(variant->reduced.size, 2)), KERNEL_THREADS);
+    return;
+  }
   int packet = variant->packet;
   int64_t packets = variant->reduced.size / packet,
           most = min64(MOST_HELD, (int64_t)MOST_PACKETS_HELD * whole_packet);

@@ -278,7 +278,8 @@ void variant_of_rows(Variant *variant, const Operands *operands, bool in_loops, 
   start_variant(variant, operands, in_loops);
   Packets packets = {operands, operands->count, &variant->reduced, &variant->kept, .in_one_row = true};
   int whole = packet_size(&packets);
-  packets.size = in_loops || !are_last ? 1 : common_alignment((uint64_t)variant->reduced.extents[0], whole);
+  bool takes_packets = are_last && !in_loops && !rows_are_few(variant);
+  packets.size = takes_packets ? common_alignment((uint64_t)variant->reduced.extents[0], whole) : 1;
   choose_modes(variant, &packets);
   if (in_loops) {
     variant->team = 1;

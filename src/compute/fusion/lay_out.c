@@ -1,5 +1,6 @@
 // The operands of a fusion's kernel, and their variant.
 #include "compute/fusion/fusion.h"
+#include "compute/teams.h"
 
 enum { LONGEST_SHORT_ROW = 1024 };
 
@@ -45,7 +46,7 @@ static int largest_input(const Operands *operands) {
 static bool has_short_rows(const Operands *operands, const Variant *variant) {
   bool has_lanes = operands->list[operands->inputs].view.layout.dtype.lanes > 1;
   return !variant->in_loops && !variant->across && !has_lanes && variant->depth == 1 &&
-         variant->reduced.count == 1 && variant->reduced.size <= LONGEST_SHORT_ROW;
+         variant->reduced.count == 1 && variant->reduced.size <= LONGEST_SHORT_ROW && !rows_are_few(variant);
 }
 
 void fusion_lay_out(const Fusion *fusion, const Backlog *backlog, Storage *const *made, Operands *operands,
