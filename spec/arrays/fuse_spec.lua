@@ -215,6 +215,23 @@ support.each_device("cuda.fuse", function(kind)
     assert.equal(used, bytes_in_use())
   end)
 
+  it("computes no large, dead temporary when it must queue early", function()
+    local x, device = cuda.ones(1 << 24), cuda.device()
+    finally(function()
+      device:set_memory_limit(nil)
+    end)
+    local function chain()
+      return ((((x + 1) * 2 + 3) * 4 + 5) * 6):slice({ 1, -1 })
+    end
+    device:set_memory_limit(bytes_in_use() + x.nbytes)
+    local y = run(function()
+      local result = chain()
+      x:memset(0)
+      return result
+    end)
+    assert.equal(198, y[-1])
+  end)
+
   it("does not pile up inputs that only gathered work holds", function()
     local device, size = cuda.device(), 1 << 18
     finally(function()

@@ -224,6 +224,38 @@ support.each_generator("fused work on rows", function(kind)
   end)
 end)
 
+local function random_view(x)
+  local choice, axis = math.random(7), math.random(x.ndim)
+  local extent = x.shape[axis]
+  if choice == 1 then
+    return x:flip(axis)
+  elseif choice == 2 then
+    return x:move_axis(axis, math.random(x.ndim))
+  elseif choice == 3 and x.contiguous then
+    return x:reshape(x.size % 2 == 0 and { math.random(2), -1 } or -1)
+  elseif choice == 4 and x.ndim < 5 then
+    return x:windows(math.random(extent), axis)
+  elseif choice == 5 and x.ndim > 1 then
+    return x:diagonal()
+  elseif choice == 6 then
+    return x:move_axis(axis, 1):slice({ math.random(extent), extent, math.random(3) })
+  end
+  return x
+end
+
+support.each_device("views of fused results", function(kind)
+  it("reach the right elements, in any chain", function()
+    local x, row = support.shuffled(4 * 6 * 5):reshape({ 4, 6, 5 }), support.counting(5, "i64") * 1000
+    for seed = 1, kind == "cpu" and 400 or 20 do -- a GPU has a kernel for each kind of layout
+      agrees(nil, false, function()
+        math.randomseed(seed)
+        local y = random_view(random_view(random_view(x + row)))
+        return random_view(seed % 2 == 0 and y or y:sum(math.random(y.ndim), { keepdims = true })) * 2
+      end)
+    end
+  end)
+end)
+
 support.each_device("what does not fit one kernel", function()
   it("is cut where rows are too long", function()
     agrees(nil, true, softmax, random({ 2, 40000 }))

@@ -95,8 +95,9 @@ function text.join(list, separator)
   return table.concat(parts, separator)
 end
 
----@param map table<string, any>
----@return string[]
+---@generic K
+---@param map table<K, any>
+---@return K[]
 function text.sorted_keys(map)
   local keys = {}
   for key in pairs(map) do
