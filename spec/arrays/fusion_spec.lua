@@ -77,6 +77,12 @@ support.each_generator("a fused chain", function()
     agrees(1, false, function(v, weights)
       return (v * weights + { 1, 2, 3 }):astype("u8x3"), weights:astype("c64") * cuda.complex(1, 2)
     end, random({ 50, 3 }):join_lanes(), random(50, "f32", 2))
+    agrees(1, false, function(x, y)
+      return (x * y + x) / y * x
+    end, cuda.complex(random(500), random(500, "f32", 2)), cuda.complex(
+      random(500, "f32", 3),
+      random(500, "f32", 4)
+    ))
   end)
 
   it("goes through views of its inputs and of its own results", function()
@@ -182,19 +188,13 @@ end)
 
 support.each_generator("fused work on rows", function(kind)
   it("is one kernel for a softmax of any row that fits a block", function()
-    for _, shape in ipairs({
-      { 9, 5 },
-      { 3, 777 },
-      { 22001, 3 },
-      { 1333, 50 },
-      { 219, 301 },
-      { 55, 1200 },
-      { 5, 16384 },
-    }) do
+    for _, shape in ipairs({ { 9, 5 }, { 3, 777 }, { 1333, 50 }, { 219, 301 }, { 55, 1200 }, { 5, 16384 } }) do
       agrees(1, true, softmax, random(shape))
     end
-    agrees(1, true, softmax, random({ 67, 1000 }, "f16"))
+    -- The CPU's loops take many short rows, and columns, in several passes.
+    agrees(kind ~= "cpu" and 1 or nil, true, softmax, random({ 22001, 3 }))
     agrees(kind ~= "cpu" and 1 or nil, true, softmax, random({ 3, 10, 2200 }), 2)
+    agrees(1, true, softmax, random({ 67, 1000 }, "f16"))
     if kind ~= "emulated" then
       agrees(1, true, softmax, random({ 128, 20001 }))
       agrees(1, true, softmax, random({ 128, 40000 }))

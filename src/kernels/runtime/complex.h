@@ -31,11 +31,21 @@ struct Complex {
   template <class A, class B, class T = decltype(A() + B())> \
   DEVICE
 
+// GCC 12 fuses products into a sum and a difference that stand side by side, whatever -ffp-contract says,
+// and only in some loops. The bits would then depend on the code around them.
+LUA_CUDA_COMPLEX_1 T rounded(T product) {
+#if defined(LUA_CUDA_CPU) && __GNUC__ >= 12
+  return __builtin_assoc_barrier(product);
+#else
+  return product;
+#endif
+}
+
 LUA_CUDA_COMPLEX_1 Complex<T> operator-(Complex<T> z) { return {-z.re, -z.im}; }
 LUA_CUDA_COMPLEX_2 Complex<T> operator+(Complex<A> a, Complex<B> b) { return {a.re + b.re, a.im + b.im}; }
 LUA_CUDA_COMPLEX_2 Complex<T> operator-(Complex<A> a, Complex<B> b) { return {a.re - b.re, a.im - b.im}; }
 LUA_CUDA_COMPLEX_2 Complex<T> operator*(Complex<A> a, Complex<B> b) {
-  return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+  return {rounded(a.re * b.re) - rounded(a.im * b.im), rounded(a.re * b.im) + rounded(a.im * b.re)};
 }
 
 // Smith's method squares nothing, so it does not overflow early.
@@ -43,10 +53,10 @@ LUA_CUDA_COMPLEX_2 Complex<T> operator/(Complex<A> a, Complex<B> b) {
   if (b.re == 0 && b.im == 0) return {a.re / ::fabs(b.re), a.im / ::fabs(b.re)};
   if (::fabs(b.re) >= ::fabs(b.im)) {
     T ratio = b.im / b.re, size = b.re + b.im * ratio;
-    return {(a.re + a.im * ratio) / size, (a.im - a.re * ratio) / size};
+    return {(a.re + rounded(a.im * ratio)) / size, (a.im - rounded(a.re * ratio)) / size};
   }
   T ratio = b.re / b.im, size = b.im + b.re * ratio;
-  return {(a.re * ratio + a.im) / size, (a.im * ratio - a.re) / size};
+  return {(rounded(a.re * ratio) + a.im) / size, (rounded(a.im * ratio) - a.re) / size};
 }
 
 template <class A, class B>
