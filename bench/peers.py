@@ -271,7 +271,7 @@ class CuPy(NumPy):
         }""", "saxpy")
 
     def fuse(self, f):
-        return self.xp.fuse(f, kernel_name="fused")
+        return self.xp.fuse(kernel_name="fused")(f)
 
     def upload_array(self, host):
         return self.xp.asarray(host)
