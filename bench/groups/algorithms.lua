@@ -1,8 +1,11 @@
 -- Scans, masks, positions, order and counting: fixed cases on the GPU and on the CPU device, and a seeded sweep.
+local bench_cases = require("bench.cases")
 local cuda = require("cuda")
 local kinds = require("bench.algorithms")
 local make_operand = require("bench.data")
 local measure = require("bench.measure")
+
+local about, add_rows, operand = bench_cases.about, bench_cases.add_rows, bench_cases.operand
 
 local SEED, SEEDED_TARGET = tonumber(os.getenv("SEED")) or 6, 0.7
 
@@ -72,17 +75,6 @@ local function weigh_case(case)
   }
 end
 
----@param shape integer|integer[]
----@param dtype? string
----@param more? table
----@return bench.Operand
-local function operand(shape, dtype, more)
-  local described = more or {}
-  described.shape, described.dtype = type(shape) == "table" and shape or { shape }, dtype or "f32"
-  described.data = described.data or "random"
-  return described
-end
-
 ---@param bits integer N is 2^bits
 ---@return bench.AlgorithmCase[]
 local function fixed_cases(bits)
@@ -91,7 +83,7 @@ local function fixed_cases(bits)
     return operand(n, "i32", { below = below, scattered = true })
   end
   -- stylua: ignore
-  return {
+  local cases = {
     { operand(n), kind = "cumsum",
       name = "cumsum", target = 0.9, fastest = "torch", cub = "scan" },
     { operand({ side, side }), kind = "cumsum",
@@ -127,16 +119,13 @@ local function fixed_cases(bits)
     { operand(rows, "f32", { data = "sorted" }), operand(n), kind = "searchsorted",
       name = "N searches among N / 64", target = 1.2, fastest = "torch" },
   }
+  for _, case in ipairs(cases) do
+    case.axis = case.axis or 1
+  end
+  return cases
 end
 
 local DATA = { "random", "sorted", "constant", "skewed" }
-
----@param low number
----@param high number
----@return integer whose logarithm is uniform
-local function about(low, high)
-  return math.floor(low * (high / low) ^ math.random())
-end
 
 -- Each gives a shape of about `size` elements, and an axis.
 local FORMS = {
@@ -213,24 +202,9 @@ local function seeded_cases()
 end
 
 local rows = {}
-
----@param cases bench.AlgorithmCase[]
----@param run fun(case: bench.AlgorithmCase): bench.Result
----@param shared table the fields of all their rows
-local function add_rows(cases, run, shared)
-  for _, case in ipairs(cases) do
-    case.axis = case.axis or 1
-    local row = { name = case.name, unit = shared.unit or "ms", of_peer = shared.of_peer or case.target }
-    function row.run()
-      return run(case)
-    end
-    rows[#rows + 1] = setmetatable(row, { __index = shared })
-  end
-end
-
 math.randomseed(SEED)
-add_rows(fixed_cases(26), time_case, { group = "algorithms", mean_of_peer = 2 })
-add_rows(seeded_cases(), time_case, { group = "variations", of_peer = SEEDED_TARGET, mean_of_peer = 1 })
-add_rows(fixed_cases(26), weigh_case, { group = "peaks", unit = "MiB", of_peer = 1 })
-add_rows(fixed_cases(22), time_case, { group = "loops", on_cpu = true, of_peer = 1 / 4, mean_of_peer = 1 / 1.5 })
+add_rows(rows, fixed_cases(26), time_case, { group = "algorithms", mean_of_peer = 2 })
+add_rows(rows, seeded_cases(), time_case, { group = "variations", of_peer = SEEDED_TARGET, mean_of_peer = 1 })
+add_rows(rows, fixed_cases(26), weigh_case, { group = "peaks", unit = "MiB", of_peer = 1 })
+add_rows(rows, fixed_cases(22), time_case, { group = "loops", on_cpu = true, of_peer = 1 / 4, mean_of_peer = 1 / 1.5 })
 return rows

@@ -1,9 +1,12 @@
 -- Whole expressions under cuda.fuse: fixed rows with their own targets, the same on the CPU device, and a seeded
 -- sweep of shapes, axes, dtypes and data.
+local bench_cases = require("bench.cases")
 local cuda = require("cuda")
 local formulas = require("bench.formulas")
 local make_operand = require("bench.data")
 local measure = require("bench.measure")
+
+local about, add_rows, operand = bench_cases.about, bench_cases.add_rows, bench_cases.operand
 
 local SEED, SEEDED_TARGET = tonumber(os.getenv("SEED")) or 2, 0.7
 local TOLERANCES = { f16 = 4e-3, f32 = 1e-4, f64 = 1e-9 }
@@ -14,14 +17,6 @@ local TOLERANCES = { f16 = 4e-3, f32 = 1e-4, f64 = 1e-9 }
 ---@field name string
 ---@field axis? integer
 ---@field target? number
-
----@param shape integer|integer[]
----@param dtype? string
----@param data? string
----@return bench.Operand
-local function operand(shape, dtype, data)
-  return { shape = type(shape) == "table" and shape or { shape }, dtype = dtype or "f32", data = data or "random" }
-end
 
 ---The operators one by one are the oracle here; the specs hold them to NumPy.
 ---@param found any
@@ -74,13 +69,6 @@ local function fixed_cases(bits)
   }
 end
 
----@param low number
----@param high number
----@return integer whose logarithm is uniform
-local function about(low, high)
-  return math.floor(low * (high / low) ^ math.random())
-end
-
 ---@return bench.Expression[]
 local function seeded_cases()
   local cases = {}
@@ -89,7 +77,7 @@ local function seeded_cases()
     for dtype in dtypes:gmatch("%S+") do
       local case, data = { formula = formula }, ({ "random", "random", "sorted", "skewed" })[math.random(4)]
       local x, y = shapes(about(1 << 24, 1 << 26), case)
-      case[1], case[2] = operand(x, dtype, data), y and operand(y, dtype)
+      case[1], case[2] = operand(x, dtype, { data = data }), y and operand(y, dtype)
       local with = y and " with " .. table.concat(y, " × ") or ""
       local along = case.axis and (" along %d"):format(case.axis) or ""
       case.name = ("%s%s, %s %s %s%s"):format(formula:gsub("_", " "), along, table.concat(x, " × "), data, dtype, with)
@@ -138,21 +126,13 @@ local function seeded_cases()
 end
 
 local rows = {}
-
----@param cases bench.Expression[]
----@param shared table the fields of all their rows
-local function add_rows(cases, shared)
-  for _, case in ipairs(cases) do
-    local row = { name = case.name, unit = "ms", of_peer = shared.of_peer or case.target }
-    function row.run()
-      return time_case(case)
-    end
-    rows[#rows + 1] = setmetatable(row, { __index = shared })
-  end
-end
-
 math.randomseed(SEED)
-add_rows(fixed_cases(26), { group = "expressions", mean_of_peer = 0.95 })
-add_rows(seeded_cases(), { group = "formulas", of_peer = SEEDED_TARGET, mean_of_peer = SEEDED_TARGET })
-add_rows(fixed_cases(22), { group = "cpu expressions", on_cpu = true, of_peer = 1 / 4, mean_of_peer = 1 / 1.5 })
+add_rows(rows, fixed_cases(26), time_case, { group = "expressions", mean_of_peer = 0.95 })
+add_rows(rows, seeded_cases(), time_case, { group = "formulas", of_peer = SEEDED_TARGET, mean_of_peer = SEEDED_TARGET })
+add_rows(
+  rows,
+  fixed_cases(22),
+  time_case,
+  { group = "cpu expressions", on_cpu = true, of_peer = 1 / 4, mean_of_peer = 1 / 1.5 }
+)
 return rows
