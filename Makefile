@@ -34,7 +34,8 @@ LIBRARIES := -pthread -ldl -lm
 
 PLANNER := $(wildcard src/backend/gpu/plan*.c)
 SOURCES := $(wildcard src/base/*.c src/core/*.c src/compute/*.c src/compute/*/*.c src/bind/*.c src/bind/*/*.c \
-  src/bind/arrays/*/*.c src/backend/cpu/*.c src/backend/cpu/libraries/*.c) src/backend/command.c src/backend/nvrtc.c
+  src/bind/arrays/*/*.c src/backend/cpu/*.c src/backend/cpu/libraries/*.c) \
+  $(filter-out %/no_gpu.c,$(wildcard src/backend/*.c))
 ifneq ($(CUDA_INCLUDE),)
 SOURCES += $(wildcard src/backend/gpu/*.c src/backend/gpu/libraries/*.c)
 # One architecture for each family from sm_75 on.
@@ -69,7 +70,7 @@ $(BUILD)/objects/%.o: %.c $(BUILD)/c.settings
 	@mkdir -p $(@D)
 	@echo "CC   $<"
 	@$(CC) $(C_OPTIONS) $(CFLAGS) $(EXTRA_OPTIONS) -MMD -MP -c $< -o $@
-$(call objects,src/base/convert.c src/base/host_copy.c src/compute/sweep.c): EXTRA_OPTIONS = -O3 -fno-trapping-math
+$(call objects,src/base/convert.c src/base/host_copy.c src/compute/sweep.c src/backend/cpu/fourier.c): EXTRA_OPTIONS = -O3 -fno-trapping-math
 $(call objects,src/bind/kernels/compiler.c): $(BUILD)/generated/headers.bin
 $(call objects,src/bind/kernels/compiler.c src/backend/gpu/prebuilt.c): EXTRA_OPTIONS = -Wa,-I$(BUILD)/generated
 $(call objects,src/backend/gpu/prebuilt.c): $(FATBINS)

@@ -1,7 +1,7 @@
 // What a kind of device provides. Everything else is shared, and lives in core.
 #pragma once
 
-#include "backend/command.h"
+#include "backend/library.h"
 
 typedef struct {
   char name[256], uuid[48]; // uuid is empty when unknown
@@ -51,9 +51,8 @@ typedef struct {
 typedef struct {
   const char *kind;
   bool shares_host_memory;
-  const OpenGl *opengl; // or NULL
-  const Routine *const
-      *libraries; // lists of routines. A NULL ends this, and a routine with no name each list
+  const OpenGl *opengl;      // or NULL
+  Library *const *libraries; // ending with NULL
 
   // With no devices, `*absent` says why. A driver that is there and fails is an error.
   Status (*count)(int *count, const char **absent);

@@ -107,19 +107,34 @@ typedef union {
   double real;
 } RoutineArgument;
 
-// Host code that queues work by itself, as an outside library's functions do. A graph runs it on a stream
-// of the graph's own, so it must give the library `stream` each time. The CPU device gives no stream, and
-// runs it when its turn has come.
-typedef struct {
-  const char *name;
-  Status (*run)(Context *context, NativeStream *stream, const RoutineArgument *arguments, int count);
-} Routine;
+typedef struct Routine Routine;
 
 typedef struct {
   const Routine *routine;
   int count;
   RoutineArgument *arguments; // read before the back end returns
+  char *workspace;            // from the pool, for this call alone
+  int64_t workspace_bytes;
+  void *setup;
 } RoutineCall;
+
+// Host code that queues work by itself, as an outside library's functions do. A graph runs it on a stream
+// of the graph's own, so it must give the library `stream` each time. The CPU device gives no stream, and
+// runs it when its turn has come.
+struct Routine {
+  const char *name;
+  Status (*run)(Context *context, NativeStream *stream, const RoutineCall *call);
+  // Optional. It runs at once, and so outside any capture; it makes handles, and sets `workspace_bytes`.
+  Status (*prepare)(Context *context, RoutineCall *call);
+  // With this, `prepare` also makes a setup, which then serves all calls whose first two buffers have the
+  // same shapes and dtypes.
+  void (*drop_setup)(Context *context, void *setup);
+  const void *detail; // for routines that share their functions
+};
+
+static inline const Layout *buffer_at(const RoutineCall *call, int index) {
+  return &call->arguments[index].buffer;
+}
 
 typedef enum {
   COMMAND_FILL,

@@ -1,7 +1,8 @@
 #include "backend/nvrtc.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
+
+#include "backend/library.h"
 
 static struct {
   int (*Version)(int *major, int *minor);
@@ -16,46 +17,23 @@ static struct {
   int (*GetLoweredName)(NvrtcProgram *, const char *, const char **);
   int (*output_size[3])(NvrtcProgram *, size_t *);
   int (*output[3])(NvrtcProgram *, char *);
-  bool open;
 } nvrtc;
 
-static Status load(const char *path, const char *builtins) {
-#define ENTRY(name) \
-  { "nvrtc" #name, &nvrtc.name }
+// clang-format off
+#define ENTRY(name) {"nvrtc" #name, &nvrtc.name, false}
 #define OUTPUT(name, index) \
-  {"nvrtcGet" #name "Size", &nvrtc.output_size[index]}, { "nvrtcGet" #name, &nvrtc.output[index] }
-  static const struct {
-    const char *name;
-    void *slot;
-  } functions[] = {ENTRY(Version),
-                   ENTRY(GetErrorString),
-                   ENTRY(GetNumSupportedArchs),
-                   ENTRY(GetSupportedArchs),
-                   ENTRY(CreateProgram),
-                   ENTRY(DestroyProgram),
-                   ENTRY(AddNameExpression),
-                   ENTRY(CompileProgram),
-                   ENTRY(GetLoweredName),
-                   OUTPUT(ProgramLog, NVRTC_LOG),
-                   OUTPUT(PTX, NVRTC_PTX),
-                   OUTPUT(CUBIN, NVRTC_CUBIN)};
-  if (builtins)
-    dlopen(builtins, RTLD_NOW); // NVRTC asks for it by bare name, which finds it only if it is open
-  void *library = dlopen(path, RTLD_NOW);
-  if (!library) return invalid("cannot open NVRTC: %s", dlerror());
-  for (int i = 0; i < COUNT_OF(functions); i++)
-    if (!(*(void **)functions[i].slot = dlsym(library, functions[i].name)))
-      return invalid("%s has no %s", path, functions[i].name);
-  nvrtc.open = true;
-  return OK;
-}
+  {"nvrtcGet" #name "Size", &nvrtc.output_size[index], false}, {"nvrtcGet" #name, &nvrtc.output[index], false}
+static const LibrarySymbol SYMBOLS[] = {
+    ENTRY(Version), ENTRY(GetErrorString), ENTRY(GetNumSupportedArchs), ENTRY(GetSupportedArchs),
+    ENTRY(CreateProgram), ENTRY(DestroyProgram), ENTRY(AddNameExpression), ENTRY(CompileProgram),
+    ENTRY(GetLoweredName), OUTPUT(ProgramLog, NVRTC_LOG), OUTPUT(PTX, NVRTC_PTX), OUTPUT(CUBIN, NVRTC_CUBIN), {0}};
+// clang-format on
 
-Status nvrtc_open(const char *library, const char *builtins, NvrtcInfo *info) {
-  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-  pthread_mutex_lock(&lock);
-  Status status = nvrtc.open ? OK : load(library, builtins);
-  pthread_mutex_unlock(&lock);
-  TRY(status);
+Status nvrtc_open(const char *path, const char *builtins, NvrtcInfo *info) {
+  static Library library = {.name = "NVRTC", .symbols = SYMBOLS};
+  // NVRTC asks for this by bare name, which finds it only if it is open.
+  if (builtins && !library.is_open) dlopen(builtins, RTLD_NOW);
+  TRY(library_open(&library, path));
   int major = 0, minor = 0, count = 0;
   nvrtc.Version(&major, &minor);
   nvrtc.GetNumSupportedArchs(&count);

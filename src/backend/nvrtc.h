@@ -22,7 +22,7 @@ typedef struct {
 } NvrtcInfo;
 
 // The first library to be opened serves the whole process.
-Status nvrtc_open(const char *library, const char *builtins, NvrtcInfo *info);
+Status nvrtc_open(const char *path, const char *builtins, NvrtcInfo *info);
 
 // `*program` is to be destroyed whenever it is set, and holds the log when compiling fails.
 Status nvrtc_compile(const NvrtcRequest *request, NvrtcProgram **program);

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/setup.h"
+
 Status gpus_count(int *count, const char **absent) { return gpu_backend.count(count, absent); }
 
 void gpu_versions(int *toolkit, int *driver) { gpu_backend.versions(toolkit, driver); }
@@ -127,6 +129,7 @@ Status device_synchronize(Device *device) {
 }
 
 Status device_trim(Device *device) {
+  setups_release(device);
   retired_drain(device);
   pool_empty(device);
   // The back end can return only memory whose release has run.

@@ -5,6 +5,7 @@
 #include "core/workers.h"
 
 typedef struct Runtime Runtime;
+typedef struct Setup Setup;
 
 enum { STAGING_SLOTS = 24, INDEXED_STREAMS = 256 };
 
@@ -29,6 +30,7 @@ struct Device {
   Pool pool;
   Storage unplaced;              // stands in for the memory of results that have none yet; it is not counted
   Storage *slots[STAGING_SLOTS]; // pinned; each is made when first needed
+  Setup *setups;                 // the latest first
   Workers *workers;
   Device *next;
 };

@@ -3,17 +3,43 @@
 #include <string.h>
 
 #include "core/device.h"
+#include "core/setup.h"
+
+Status routine_open_library(const Device *device, const char *name, const char *path) {
+  for (Library *const *library = device->backend->libraries; *library; library++)
+    if ((*library)->symbols && strcmp((*library)->name, name) == 0) return library_open(*library, path);
+  return invalid("%s has no library %s", device->label, name);
+}
 
 Status routine_find(const Device *device, const char *name, const Routine **routine) {
-  for (const Routine *const *library = device->backend->libraries; *library; library++)
-    for (*routine = *library; (*routine)->name; ++*routine)
-      if (strcmp((*routine)->name, name) == 0) return OK;
+  for (Library *const *library = device->backend->libraries; *library; library++)
+    for (*routine = (*library)->routines; (*routine)->name; ++*routine) {
+      if (strcmp((*routine)->name, name) != 0) continue;
+      return !(*library)->symbols || (*library)->is_open ? OK : invalid("%s is not open", (*library)->name);
+    }
   return invalid("%s has no routine %s", device->label, name);
 }
 
-Status routine_submit(Stream *stream, RoutineCall call, const Access *accesses, int count) {
+Status routine_submit(Stream *stream, RoutineCall call, Access *accesses, int count) {
+  Device *device = stream_device(stream);
+  if (call.routine->drop_setup) {
+    Resource *setup;
+    TRY(setup_find(device, &call, &setup));
+    accesses[count++] = (Access){setup, EVERYTHING, USE_READ};
+  } else if (call.routine->prepare) {
+    TRY(call.routine->prepare(device->context, &call));
+  }
+  View workspace = {0};
+  if (call.workspace_bytes) {
+    TRY(view_allocate(stream, MEMORY_DEVICE, &(Shape){1, {call.workspace_bytes}}, dtype_of(U8, 1),
+                      &workspace));
+    call.workspace = workspace.layout.data;
+    accesses[count++] = view_access(&workspace, USE_WRITE);
+  }
   Command command;
   command.kind = COMMAND_ROUTINE;
   command.call = call;
-  return submit(stream, &command, accesses, count);
+  Status status = submit(stream, &command, accesses, count);
+  if (workspace.storage) view_release(&workspace);
+  return status;
 }

@@ -161,7 +161,8 @@ static void graph_destroy(Context *context, NativeGraph *graph) {
   free(graph);
 }
 
-static const Routine *const LIBRARIES[] = {cpu_own_routines, NULL};
+static Library *const LIBRARIES[] = {&cpu_own_library, &blas_library, &lapack_library, &cpu_fft_library,
+                                     NULL};
 
 const Backend cpu_backend = {
     .kind = "cpu",

@@ -82,7 +82,7 @@ Status cpu_function_occupancy(Context *context, NativeFunction *function, int th
                               int *blocks);
 
 // libraries/
-extern const Routine cpu_own_routines[];
+extern Library cpu_own_library, blas_library, lapack_library, cpu_fft_library;
 
 // threads.c
 void cpu_launch(CpuContext *context, const Launch *launch);

@@ -74,7 +74,7 @@ static void run_graph(Context *context, const NativeGraph *graph) {
 }
 
 static void run_routine(CpuContext *cpu, const RoutineCall *call) {
-  if (call->routine->run(&cpu->base, NULL, call->arguments, call->count) != OK)
+  if (call->routine->run(&cpu->base, NULL, call) != OK)
     cpu_report(cpu, call->routine->name, failure_message());
 }
 

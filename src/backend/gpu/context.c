@@ -110,6 +110,8 @@ Status gpu_open(int id, Context **context) {
 
 void gpu_close(Context *context) {
   GpuContext *gpu = (GpuContext *)context;
+  cublas_close(gpu);
+  cusolver_close(gpu);
   if (gpu->bounce) GPU_CLEAN_UP(context, cu.MemFreeHost(gpu->bounce));
   if (gpu->pool) GPU_CLEAN_UP(context, cu.MemPoolDestroy(gpu->pool));
   free(gpu);

@@ -19,6 +19,9 @@ typedef struct {
   CUstreamCaptureMode hosts_capture_mode;
   int stream_count;
   char *bounce; // pinned, for the smallest downloads
+  void *cublas, *cusolver, *cusolver_options, *jacobi_svd_options,
+      *jacobi_eigh_options; // each made at first use
+  int64_t cublas_workspace_bytes;
   CUfunction kernels[FAMILY_COUNT][SIZE_CHOICES][SIZE_CHOICES];
 } GpuContext;
 
@@ -67,7 +70,9 @@ Status gpu_prebuilt_kernel(GpuContext *gpu, const KernelName *kernel, CUfunction
 Status gpu_run(Context *context, NativeStream *stream, const Command *command);
 
 // libraries/
-extern const Routine gpu_own_routines[];
+extern Library gpu_own_library, cublas_library, cusolver_library, cufft_library;
+void cublas_close(GpuContext *gpu);
+void cusolver_close(GpuContext *gpu);
 
 // opengl.c
 extern const OpenGl gpu_opengl;

@@ -155,8 +155,7 @@ static Status run(Context *context, NativeStream *stream, const Command *command
     case COMMAND_ARRAY_COPY: return run_array_copy(&target, &command->array_copy);
     case COMMAND_SAMPLE: return run_sample(&target, &command->sample);
     case COMMAND_LAUNCH: return run_launch(&target, &command->launch);
-    case COMMAND_ROUTINE:
-      return command->call.routine->run(context, stream, command->call.arguments, command->call.count);
+    case COMMAND_ROUTINE: return command->call.routine->run(context, stream, &command->call);
     case COMMAND_GRAPH: return check(&target, cu.GraphLaunch((CUgraphExec)command->graph, target.stream));
     case COMMAND_RECORD: return check(&target, cu.EventRecord((CUevent)command->event, target.stream));
     case COMMAND_WAIT: return check(&target, cu.StreamWaitEvent(target.stream, (CUevent)command->event, 0));

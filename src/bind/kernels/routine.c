@@ -7,7 +7,7 @@ enum { MAX_ROUTINE_ARGUMENTS = 32, FIRST_ARGUMENT = 3 };
 
 static Status try_routine(lua_State *L, Device *device, const Routine *routine, int count) {
   RoutineArgument arguments[MAX_ROUTINE_ARGUMENTS];
-  Access accesses[MAX_ROUTINE_ARGUMENTS];
+  Access accesses[MAX_ROUTINE_ARGUMENTS + PREPARED_ACCESSES];
   int access_count = 0;
   for (int i = 0, index = FIRST_ARGUMENT; i < count; i++, index++) {
     if (lua_isinteger(L, index)) {
@@ -25,8 +25,8 @@ static Status try_routine(lua_State *L, Device *device, const Routine *routine, 
       accesses[access_count++] = view_access(&view, use);
     }
   }
-  return routine_submit(stream_for(L, device, NULL), (RoutineCall){routine, count, arguments}, accesses,
-                        access_count);
+  RoutineCall call = {.routine = routine, .count = count, .arguments = arguments};
+  return routine_submit(stream_for(L, device, NULL), call, accesses, access_count);
 }
 
 // (device, a routine's name or address, buffers and numbers...). A buffer is written unless it is read-only.
@@ -42,7 +42,16 @@ static int run_routine(lua_State *L) {
   return 0;
 }
 
+// (device, a library's name, its path): gives the reason if it does not open.
+static int open_library(lua_State *L) {
+  const Device *device = check_device(L, 1);
+  Status status = routine_open_library(device, check_string(L, 2, "a library"), check_string(L, 3, "a path"));
+  lua_pushstring(L, status == OK ? NULL : failure_message());
+  return 1;
+}
+
 void open_routines(lua_State *L) {
-  static const luaL_Reg functions[] = {{"run_routine", run_routine}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"run_routine", run_routine}, {"open_library", open_library}, {NULL, NULL}};
   define_functions(L, functions);
 }

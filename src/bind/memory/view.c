@@ -147,6 +147,15 @@ static int restride(lua_State *L) {
   return 1;
 }
 
+// (a new result that nothing else has seen, shape): reshapes it in place, since a view would own no memory.
+static int reshape_result(lua_State *L) {
+  Buffer *buffer = self_buffer(L);
+  Shape shape = check_shape(L, 2, false);
+  check(L, layout_reshape(&buffer->layout, &shape));
+  lua_settop(L, 1);
+  return 1;
+}
+
 // (buffer, buffer)
 static int may_overlap(lua_State *L) {
   const Buffer *other = check_type(L, 2, TYPE_BUFFER, "the other");
@@ -160,8 +169,11 @@ static int refuse_readonly(lua_State *L) {
   return 0;
 }
 
-const luaL_Reg VIEW_FUNCTIONS[] = {
-    {"restride", restride}, {"may_overlap", may_overlap}, {"check_writable", refuse_readonly}, {NULL, NULL}};
+const luaL_Reg VIEW_FUNCTIONS[] = {{"restride", restride},
+                                   {"reshape_result", reshape_result},
+                                   {"may_overlap", may_overlap},
+                                   {"check_writable", refuse_readonly},
+                                   {NULL, NULL}};
 
 const luaL_Reg VIEW_METHODS[] = {
     {"reshape", reshape},

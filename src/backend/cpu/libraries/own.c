@@ -3,7 +3,9 @@
 #include "base/host_copy.h"
 
 // See core/join.c for its arguments.
-static Status join(Context *context, NativeStream *stream, const RoutineArgument *arguments, int count) {
+static Status join(Context *context, NativeStream *stream, const RoutineCall *call) {
+  const RoutineArgument *arguments = call->arguments;
+  int count = call->count;
   (void)context;
   (void)stream;
   Layout place = arguments[0].buffer;
@@ -16,4 +18,5 @@ static Status join(Context *context, NativeStream *stream, const RoutineArgument
   return OK;
 }
 
-const Routine cpu_own_routines[] = {{"join", join}, {NULL, NULL}};
+static const Routine ROUTINES[] = {{.name = "join", .run = join}, {0}};
+Library cpu_own_library = {.routines = ROUTINES};

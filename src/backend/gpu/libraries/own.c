@@ -2,7 +2,9 @@
 #include "backend/gpu/gpu.h"
 
 // See core/join.c for its arguments.
-static Status join(Context *context, NativeStream *stream, const RoutineArgument *arguments, int count) {
+static Status join(Context *context, NativeStream *stream, const RoutineCall *call) {
+  const RoutineArgument *arguments = call->arguments;
+  int count = call->count;
   const Layout *dst = &arguments[0].buffer;
   uint64_t bits = (uintptr_t)dst->data | (uint64_t)(dst->shape.extents[0] > 1 ? dst->strides[0] : 0);
   for (int i = 1; i < count; i++)
@@ -31,4 +33,5 @@ static Status join(Context *context, NativeStream *stream, const RoutineArgument
                    "queuing join");
 }
 
-const Routine gpu_own_routines[] = {{"join", join}, {NULL, NULL}};
+static const Routine ROUTINES[] = {{.name = "join", .run = join}, {0}};
+Library gpu_own_library = {.routines = ROUTINES};

@@ -1,0 +1,35 @@
+// Buffers of matrices, in the terms of column-major libraries.
+#pragma once
+
+#include "backend/command.h"
+
+// A packed stack of shape {count, columns, rows}, or of vectors as {count, rows}.
+static inline int stack_count(const Layout *stack) { return (int)stack->shape.extents[0]; }
+static inline int stack_columns(const Layout *stack) { return (int)stack->shape.extents[1]; }
+static inline int stack_rows(const Layout *stack) { return (int)stack->shape.extents[stack->shape.ndim - 1]; }
+static inline void *stack_item(const Layout *stack, int index) {
+  return stack->data + index * stack->strides[0];
+}
+
+// LAPACK's letter for the vectors that are wanted, which is a decomposition's last argument.
+static inline char job_of(const RoutineCall *call) { return (char)call->arguments[call->count - 1].integer; }
+
+typedef struct {
+  char *data;
+  int scalar;
+  bool is_transposed;
+  int leading;  // elements between its columns, or its rows if it is transposed
+  int64_t step; // elements from one matrix to the next
+} GemmMatrix;
+
+// `count` products c = a b, of m by k and k by n.
+typedef struct {
+  GemmMatrix a, b, c;
+  int m, n, k, count;
+} Gemm;
+
+// Cuts the product of a call's second and third buffers, which goes to its first, into as few Gemms as it
+// can. Leading axes broadcast. Each matrix has dense rows or columns that do not overlap, and sizes that fit
+// an int.
+typedef Status GemmRunner(void *with, const Gemm *gemm);
+Status for_each_gemm(const RoutineCall *call, GemmRunner *run, void *with);
