@@ -104,6 +104,17 @@ function Workspace:packed(buffer, name)
   return self:keep(buffer:astype(name))
 end
 
+---A call's result in its shape, or as a Lua value if that has no axes.
+---@param result cuda.Buffer new and packed
+---@param shape integer[]
+---@return any
+function Workspace:deliver(result, shape)
+  if #shape == 0 then
+    return self:keep(result):reshape(1)[1]
+  end
+  return core.reshape_result(result, shape)
+end
+
 local kernels = {} ---@type table<string, cuda.InternalKernel>
 
 ---@param kernel string a header and an instance, such as "scan.h scan_rows<float>"

@@ -76,4 +76,20 @@ function class.owns(name, release)
   end
 end
 
+---Makes a table of functions explain a name that it lacks.
+---@generic T: table
+---@param functions T
+---@param title string such as "cuda.fft"
+---@return T
+function class.namespace(functions, title)
+  return setmetatable(functions, {
+    __index = function(_, name)
+      if type(class.methods("buffer")[name]) == "function" then
+        core.raise(("unknown %s function '%s'; it is a method of buffers: x:%s()"):format(title, name, name))
+      end
+      core.raise_unknown(title .. " function", name, functions)
+    end,
+  })
+end
+
 return class

@@ -4,6 +4,8 @@
 #include "algorithm.h"
 
 namespace lua_cuda {
+constexpr int WARP = IN_LOOPS ? 1 : 32;
+
 #ifdef LUA_CUDA_LOOPS
 DEVICE int lane_rank() { return 0; }
 DEVICE bool in_all_lanes(bool holds) { return holds; }

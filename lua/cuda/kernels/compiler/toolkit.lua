@@ -1,4 +1,4 @@
--- Finds NVRTC, and the headers that go with it.
+-- Finds NVRTC with its headers, and NVIDIA's other libraries.
 local core = require("cuda.core")
 local system = require("cuda.support.system")
 
@@ -9,7 +9,7 @@ local system = require("cuda.support.system")
 local toolkit = {}
 
 local TOOLKIT_FOLDERS = "{lib64,lib,targets/*/lib,lib/*-linux-gnu}"
-local PIP_FOLDERS = "lib/python3*/{site,dist}-packages/nvidia/{cu1?,cuda_nvrtc}/lib"
+local PIP_FOLDERS = "lib/python3*/{site,dist}-packages/nvidia/{cu1?,cuda_nvrtc,cublas,cusolver,cufft}/lib"
 local HEADER_FOLDERS = "{../include,../targets/*/include,../../cuda_runtime/include,../../include}"
 -- CUDA 13 keeps CCCL in a folder below, and pip's packages for CUDA 12 each have their own.
 local MORE_HEADER_FOLDERS = "{cccl,../../{cuda_cccl,cuda_nvcc,curand}/include}"
@@ -88,6 +88,29 @@ local found ---@type cuda.Toolkit?
 function toolkit.find()
   found = found or search()
   return found
+end
+
+---A library of a toolkit that the driver can run: the one beside NVRTC, or else the first that is found.
+---@param stem string such as "cufft"
+---@param lag integer how far the number in its file's name is behind the toolkit's
+---@return string? path
+function toolkit.find_library(stem, lag)
+  local driver_major = select(2, core.versions()) // 1000
+  local function newest_in(folder, pattern)
+    local paths = system.find(folder, ("%s/lib%s.so.1[0-9]"):format(pattern, stem))
+    for i = #paths, 1, -1 do
+      local major = tonumber(paths[i]:sub(-2)) + lag
+      if major >= 12 and major <= driver_major then
+        return paths[i]
+      end
+    end
+  end
+  local nvrtc = toolkit.find()
+  local path = nvrtc and newest_in(system.folder_of(nvrtc.library), ".")
+  for folder, pattern in places() do
+    path = path or newest_in(folder, pattern)
+  end
+  return path
 end
 
 return toolkit

@@ -1,0 +1,238 @@
+-- Matrix products: by a library for floats, by kernels/runtime/matmul.h for integers, and as a reduction where
+-- that is quicker than either.
+local Workspace = require("cuda.arrays.workspace")
+local api = require("cuda.support.api")
+local axes = require("cuda.memory.axes")
+local check = require("cuda.support.check")
+local class = require("cuda.support.class")
+local core = require("cuda.core")
+local dtype = require("cuda.memory.dtype")
+local libraries = require("cuda.numerics.libraries")
+local products = require("cuda.numerics.products")
+local text = require("cuda.support.text")
+
+local Buffer = class.methods("buffer")
+
+local OPTIONS = check.names("out tf32")
+local LONGEST = (1 << 31) - 1 -- the libraries count in ints
+local TILE, FEWEST_TILES = 64, 16
+-- A reduction costs the host less than a library's call, and a library is slow at many tiny matrices.
+local SMALL_PRODUCT, TINY_MATRICES = 1 << 16, 8 * 8 * 8
+
+---The sizes of a product of m by k and k by n.
+---@class cuda.Product
+---@field m integer
+---@field k integer
+---@field n integer
+---@field count integer of matrices
+---@field shape integer[] of the result, with both axes of its matrices
+---@field dtype string
+
+---@param a cuda.Buffer
+---@param b cuda.Buffer both of two axes or more
+---@return cuda.Product?
+local function measure(a, b)
+  local left, right = a.shape, b.shape
+  local k, m, n = table.remove(left), table.remove(left), table.remove(right)
+  if table.remove(right) ~= k then
+    return nil
+  end
+  local shape = #right == 0 and left or axes.joint({ left, right })
+  local count = axes.size(shape)
+  shape[#shape + 1] = m
+  shape[#shape + 1] = n
+  local name = a.dtype == b.dtype and a.dtype or api.promote(a, b)
+  return { m = m, k = k, n = n, count = count, shape = shape, dtype = name }
+end
+
+---@param product cuda.Product
+---@return boolean
+local function suits_reduction(product)
+  local m, k, n = product.m, product.k, product.n
+  local each = 1.0 * m * k * n
+  if each <= TINY_MATRICES or each * product.count <= SMALL_PRODUCT or m * n == 1 or math.max(m, k, n) > LONGEST then
+    return true
+  end
+  local is_thin = math.min(m, n) < TILE // 8 or product.count * m * n < FEWEST_TILES * TILE * TILE
+  return is_thin and dtype.is_whole(product.dtype)
+end
+
+---Whether a library can reach the matrices where they lie: their rows or their columns are dense, and apart.
+---@param buffer cuda.Buffer
+---@return boolean
+local function suits_library(buffer)
+  if buffer.contiguous then
+    return true
+  end
+  local size, shape, strides = dtype.size(buffer.dtype), buffer.shape, buffer.strides
+  for axis, stride in ipairs(strides) do
+    if shape[axis] > 1 and (stride < 0 or stride % size ~= 0 or axis >= #shape - 1 and stride // size > LONGEST) then
+      return false
+    end
+  end
+  local function is_dense(inner, outer)
+    return (shape[inner] == 1 or strides[inner] == size)
+      and (shape[outer] == 1 or strides[outer] >= shape[inner] * size)
+  end
+  return is_dense(#shape, #shape - 1) or is_dense(#shape - 1, #shape)
+end
+
+---@param work cuda.Workspace
+---@param buffer cuda.Buffer
+---@param name string
+---@return cuda.Buffer
+local function for_library(work, buffer, name)
+  if buffer.dtype == name and suits_library(buffer) then
+    return buffer:readonly()
+  end
+  return work:keep(buffer:astype(name)):readonly()
+end
+
+---@param work cuda.Workspace
+---@param product cuda.Product
+---@param a cuda.Buffer
+---@param b cuda.Buffer
+---@param out? cuda.Buffer
+---@param tf32 boolean
+---@return cuda.Buffer
+local function by_library(work, product, a, b, out, tf32)
+  libraries.open(work.device, "products")
+  local name = work.device.kind == "cpu" and dtype.scalar(product.dtype).works_in or product.dtype
+  local left, right = for_library(work, a, name), for_library(work, b, name)
+  local is_direct = out and out.dtype == name and suits_library(out)
+  if not is_direct or core.may_overlap(out, left) or core.may_overlap(out, right) then
+    out = work:result(product.shape, name)
+  end
+  core.run_routine(work.device, "matmul", out, left, right, tf32 and 1 or 0)
+  ---@cast out cuda.Buffer
+  return name == product.dtype and out or work:keep(out):astype(product.dtype)
+end
+
+---@param work cuda.Workspace
+---@param product cuda.Product
+---@param a cuda.Buffer
+---@param b cuda.Buffer
+---@return cuda.Buffer
+local function by_tiles(work, product, a, b)
+  local m, k, n, count = product.m, product.k, product.n, product.count
+  local function stack(buffer, rows, columns)
+    if buffer.size == rows * columns then
+      return work:packed(buffer, product.dtype), 0
+    end
+    local shape = table.move({ rows, columns }, 1, 2, #product.shape - 1, { table.unpack(product.shape) })
+    return work:packed(buffer:broadcast(shape), product.dtype), rows * columns
+  end
+  local left, left_step = stack(a, m, k)
+  local right, right_step = stack(b, k, n)
+  local out = work:result(product.shape, product.dtype)
+  local config = { grid = count * ((m - 1) // TILE + 1) * ((n - 1) // TILE + 1), block = 256 }
+  local kernel = ("matmul.h multiply_integers<%d, %s>"):format(dtype.size(product.dtype), product.dtype == "bool")
+  work:launch(kernel, config, out, left, right, count, m, k, n, left_step, right_step)
+  return out
+end
+
+---@param a cuda.Buffer
+---@param b cuda.Buffer
+---@return cuda.Buffer
+local function by_reduction(a, b)
+  return products.sum(-2, a:unsqueeze(-1), b.ndim == 2 and b or b:unsqueeze(-3))
+end
+
+---@param work cuda.Workspace
+---@param out any
+---@param shape integer[]
+---@param name string
+local function check_out(work, out, shape, name)
+  core.check_writable(work:admit(out, "the destination"))
+  if out.dtype ~= name then
+    check.fail("the product is %s, and out is %s; convert the operands with :astype", name, out.dtype)
+  elseif out.shape ~= text.list(shape) and (#shape > 0 or out.size ~= 1) then
+    check.fail("the result has shape %s, and the destination has shape %s", text.list(shape), out.shape)
+  end
+end
+
+---The result's shape without the axes that vectors were given.
+---@param product cuda.Product
+---@param a cuda.Buffer
+---@param b cuda.Buffer
+---@return integer[]
+local function shape_of_result(product, a, b)
+  local shape = { table.unpack(product.shape, 1, #product.shape - 2) }
+  shape[#shape + 1] = a.ndim > 1 and product.m or nil
+  shape[#shape + 1] = b.ndim > 1 and product.n or nil
+  return shape
+end
+
+---@param left cuda.Buffer
+---@param right cuda.Buffer
+---@param options? cuda.MatmulOptions
+---@return any
+local function multiply(left, right, options)
+  local out, tf32 = nil, false
+  if options ~= nil then
+    options = check.options(options, OPTIONS)
+    out, tf32 = options.out, check.flag(options.tf32, "tf32")
+  end
+  local work <close> = Workspace.of(left)
+  products.check_scalars("matmul", left)
+  products.check_scalars("matmul", work:admit(right, "the second operand"))
+  local a, b = left.ndim == 1 and left:unsqueeze(1) or left, right.ndim == 1 and right:unsqueeze(2) or right
+  local product = measure(a, b)
+    or check.fail(
+      "cannot multiply shapes %s and %s: the columns of the first must match the rows of the second",
+      left.shape,
+      right.shape
+    )
+  local has_vector = left.ndim == 1 or right.ndim == 1
+  local shape = has_vector and shape_of_result(product, left, right) or product.shape
+  if out ~= nil then
+    check_out(work, out, shape, product.dtype)
+  elseif #shape == 0 then
+    core.check_not_recording("read results into Lua (give the product an `out`)")
+  end
+
+  local target = out and has_vector and out:reshape(product.shape) or out
+  local result
+  if product.count * product.m * product.n == 0 or product.k == 0 then
+    result = core.zeros(product.shape, product.dtype, { device = work.device })
+  elseif #product.shape < axes.LIMIT and suits_reduction(product) then
+    result = by_reduction(a, b)
+  elseif dtype.is_whole(product.dtype) then
+    result = by_tiles(work, product, a, b)
+  else
+    result = by_library(work, product, a, b, target, tf32)
+  end
+
+  if out then
+    if not rawequal(result, target) then
+      target:copy(work:keep(result))
+    end
+    return out
+  elseif has_vector then
+    return work:deliver(result, shape)
+  end
+  return result
+end
+
+---Whether two plain matrices have a small product. The host's time is then most of its cost.
+---@param a any
+---@param b any
+---@return boolean
+local function are_small(a, b)
+  if core.type(a) ~= "buffer" or core.type(b) ~= "buffer" or a.ndim ~= 2 or b.ndim ~= 2 then
+    return false
+  end
+  local products_made = 1.0 * #a * b.size
+  local have_lanes = not dtype.SCALARS[a.dtype] or not dtype.SCALARS[b.dtype]
+  return products_made > 0 and products_made <= SMALL_PRODUCT and a.size == #a * #b and not have_lanes
+end
+
+---@param other cuda.Buffer
+---@param options? cuda.MatmulOptions
+---@return any
+function Buffer:matmul(other, options)
+  if options == nil and are_small(self, other) then
+    return products.sum(2, self:reshape({ #self, #other, 1 }), other)
+  end
+  return multiply(self, other, options)
+end
