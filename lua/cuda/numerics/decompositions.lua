@@ -1,0 +1,178 @@
+-- Cholesky, QR, singular values and eigenvalues.
+local Solver = require("cuda.numerics.solver")
+local Workspace = require("cuda.arrays.workspace")
+local api = require("cuda.support.api")
+local axes = require("cuda.memory.axes")
+local check = require("cuda.support.check")
+local dtype = require("cuda.memory.dtype")
+local types = require("cuda.arrays.types")
+
+local decompositions = {}
+
+local SQUARE = { is_square = true }
+local QR_OPTIONS, SVD_OPTIONS, EIGEN_OPTIONS = check.names("full"), check.names("full vectors"), check.names("vectors")
+local NO_CONVERGENCE = "did not converge"
+local SMALL_Q = 32
+
+---@param options table
+---@return boolean
+local function wants_vectors(options)
+  return options.vectors == nil or check.flag(options.vectors, "vectors")
+end
+
+---@param a cuda.Buffer
+---@return cuda.Buffer
+function decompositions.cholesky(a)
+  local work <close> = Workspace.of(check.type(a, "a", "buffer"))
+  local solver = Solver.new(work, "cholesky", a, SQUARE)
+  local stack = solver:finite_by_columns(work:keep(a:tril()))
+  solver:run("cholesky", stack)
+  solver:refuse_any(solver.statuses, "is not positive definite")
+  return solver:by_rows(stack):tril()
+end
+
+---@param solver cuda.Solver
+---@param columns integer
+---@param rows integer
+---@return cuda.Buffer stack of identities
+local function identities(solver, columns, rows)
+  local stack = solver.work:zeros({ solver.count, columns, rows }, solver.dtype)
+  stack:diagonal():fill(1)
+  return stack
+end
+
+---@param solver cuda.Solver
+---@param stack cuda.Buffer after "qr"
+---@param scales cuda.Buffer
+---@param columns integer
+---@return cuda.Buffer
+local function form_q(solver, stack, scales, columns)
+  local q, m, n = identities(solver, columns, solver.m), solver.m, solver.n
+  if solver.count > 1 and math.max(m, n) <= SMALL_Q then
+    local kernel = ("factors.h form_small_q<%s>"):format(types.ctype(solver.dtype))
+    solver.work:launch(kernel, solver.count * columns, q, stack, scales, solver.count, m, n, columns)
+  elseif stack.size > 0 then
+    axes.part(q, 2, 1, math.min(m, n)):copy(axes.part(stack, 2, 1, math.min(m, n)))
+    solver:run("form_q", q, scales)
+  end
+  return q
+end
+
+---@param a cuda.Buffer
+---@param options? cuda.QrOptions
+---@return cuda.Buffer q
+---@return cuda.Buffer r
+function decompositions.qr(a, options)
+  local is_full = check.flag(check.options(options, QR_OPTIONS).full, "full")
+  local work <close> = Workspace.of(check.type(a, "a", "buffer"))
+  local solver = Solver.new(work, "qr", a, {})
+  local stack, reflectors = solver:finite_by_columns(a), math.min(solver.m, solver.n)
+  local scales, inner = work:temporary({ solver.count, reflectors }, solver.dtype), is_full and solver.m or reflectors
+  solver:run("qr", stack, scales)
+  return solver:by_rows(form_q(solver, stack, scales, inner)):clone(),
+    solver:by_rows(axes.part(stack, 3, 1, inner)):triu()
+end
+
+---@param solver cuda.Solver
+---@param a cuda.Buffer
+---@param job "N"|"S"|"A"
+---@return cuda.Buffer u
+---@return cuda.Buffer s
+---@return cuda.Buffer vh all are views of temporaries; for the job N only `s` has values
+function decompositions.singular(solver, a, job)
+  local work, is_wide, together = solver.work, solver.m < solver.n, solver:goes_together("svd")
+  local long, short = math.max(solver.m, solver.n), math.min(solver.m, solver.n)
+  local kept = job == "A" and long or short
+  local stack = solver:finite_by_columns(is_wide and a:transpose(-1, -2) or a)
+  local has_vectors = job ~= "N" or together
+  local u = identities(solver, together and long or has_vectors and kept or 1, has_vectors and long or 1)
+  local v = identities(solver, has_vectors and short or 1, has_vectors and short or 1)
+  local s = work:temporary({ solver.count, short }, solver.real)
+  solver:run("svd", stack, s, u, v, job:byte())
+  solver:refuse_any(solver.statuses, NO_CONVERGENCE)
+  s = s:reshape(solver:shape(short))
+  if job == "N" then
+    return u, s, v
+  end
+  u, v = solver:by_rows(axes.part(u, 2, 1, kept)), solver:by_rows(v)
+  if together then
+    v = work:keep(v:conj()):transpose(-1, -2)
+  end
+  if is_wide then
+    return v:transpose(-1, -2), s, u:transpose(-1, -2)
+  end
+  return u, s, v
+end
+
+---@param a cuda.Buffer
+---@param options? cuda.SvdOptions
+---@return cuda.Buffer u
+---@return cuda.Buffer? s
+---@return cuda.Buffer? vh
+function decompositions.svd(a, options)
+  options = check.options(options, SVD_OPTIONS)
+  local job = check.flag(options.full, "full") and "A" or "S"
+  local work <close> = Workspace.of(check.type(a, "a", "buffer"))
+  local u, s, vh = decompositions.singular(Solver.new(work, "svd", a, {}), a, wants_vectors(options) and job or "N")
+  if not wants_vectors(options) then
+    return s:clone()
+  end
+  return u:clone(), s:clone(), vh:clone()
+end
+
+---@param a cuda.Buffer
+---@param options? cuda.EigenOptions
+---@return cuda.Buffer values
+---@return cuda.Buffer? vectors
+function decompositions.eigh(a, options)
+  local has_vectors = wants_vectors(check.options(options, EIGEN_OPTIONS))
+  local work <close> = Workspace.of(check.type(a, "a", "buffer"))
+  local solver = Solver.new(work, "eigh", a, SQUARE)
+  local stack = solver:finite_by_columns(work:keep(a:tril()))
+  local values = work:temporary({ solver.count, solver.n }, solver.real)
+  solver:run("eigh", stack, values, (has_vectors and "V" or "N"):byte())
+  solver:refuse_any(solver.statuses, NO_CONVERGENCE)
+  values = values:reshape(solver:shape(solver.n)):clone()
+  if not has_vectors then
+    return values
+  end
+  return values, solver:by_rows(stack):clone()
+end
+
+---Of a conjugate pair of vectors, the first column has the real parts, and the second the first's imaginary ones.
+---@param work cuda.Workspace
+---@param packed cuda.Buffer
+---@param imaginary cuda.Buffer the parts of the values
+---@return cuda.Buffer
+local function unpack_vectors(work, packed, imaginary)
+  local is_first, is_second = work:keep(imaginary:gt(0)):unsqueeze(3), work:keep(imaginary:lt(0)):unsqueeze(3)
+  local re = work:keep(api.where(is_second, work:keep(packed:roll(1, 2)), packed))
+  local of_second = work:keep(api.where(is_second, work:keep(-packed), 0))
+  return work:keep(api.complex(re, work:keep(api.where(is_first, work:keep(packed:roll(-1, 2)), of_second))))
+end
+
+---@param a cuda.Buffer
+---@param options? cuda.EigenOptions
+---@return cuda.Buffer values
+---@return cuda.Buffer? vectors
+function decompositions.eig(a, options)
+  local has_vectors = wants_vectors(check.options(options, EIGEN_OPTIONS))
+  local work <close> = Workspace.of(check.type(a, "a", "buffer"))
+  local solver = Solver.new(work, "eig", a, SQUARE)
+  local stack, count, n, is_real = solver:finite_by_columns(a), solver.count, solver.n, dtype.is_float(solver.dtype)
+  local values = work:temporary(is_real and { count, 2, n } or { count, n }, solver.dtype)
+  local vectors = work:temporary(has_vectors and { count, n, n } or count, solver.dtype)
+  solver:run("eig", stack, values, vectors, (has_vectors and "V" or "N"):byte())
+  solver:refuse_any(solver.statuses, NO_CONVERGENCE)
+  if is_real then
+    vectors = has_vectors and unpack_vectors(work, vectors, values:slice({}, 2)) or vectors
+    values = work:keep(api.complex(values:slice({}, 1), values:slice({}, 2)))
+  end
+  values = values:reshape(solver:shape(n)):clone()
+  if not has_vectors then
+    return values
+  end
+  return values, solver:by_rows(vectors):clone()
+end
+
+return decompositions

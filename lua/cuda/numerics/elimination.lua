@@ -1,0 +1,151 @@
+-- What comes of the factors L and U: solutions, inverses and determinants.
+local Solver = require("cuda.numerics.solver")
+local Workspace = require("cuda.arrays.workspace")
+local api = require("cuda.support.api")
+local axes = require("cuda.memory.axes")
+local check = require("cuda.support.check")
+local dtype = require("cuda.memory.dtype")
+local operation = require("cuda.arrays.operation")
+local products = require("cuda.numerics.products")
+local types = require("cuda.arrays.types")
+
+local elimination = {}
+
+local SQUARE = { is_square = true }
+local NOISE = 8 -- epsilons of the terms that gave a value, within which it counts as 0
+
+-- Of a pivot, the row that was swapped with its own, and that row's number.
+local sign_of_step = operation.of_code("slogdet", nil, "($2 == $3 ? $1 : -$1) / ($1 == 0 ? 1 : size_of($1))")
+local log_of_size = operation.of_code("slogdet", "f64", "log(double(size_of($1)))")
+
+---@param solver cuda.Solver
+---@return string
+local function pivot_dtype(solver)
+  return solver.work.device.kind == "gpu" and not solver:goes_together("lu") and "i64" or "i32"
+end
+
+---@param solver cuda.Solver
+---@param a cuda.Buffer
+---@return cuda.Buffer factors
+---@return cuda.Buffer pivots
+local function factor(solver, a)
+  local factors = solver:finite_by_columns(a)
+  local pivots = solver.work:temporary({ solver.count, solver.n }, pivot_dtype(solver))
+  solver:run("lu", factors, pivots)
+  return factors, pivots
+end
+
+---@param solver cuda.Solver
+---@param matrices cuda.Buffer packed, by rows
+---@param factors cuda.Buffer
+---@param sides cuda.Buffer
+---@param solutions cuda.Buffer
+local function refuse_singular(solver, matrices, factors, sides, solutions)
+  local work, count, columns, n = solver.work, table.unpack(solutions.shape)
+  local noise, team = NOISE * 2.0 ^ (1 - dtype.scalar(solver.dtype).digits), n > 32 and 32 or 1
+  local found, form = work:zeros(count, "i32"), ("<%s, %s>"):format(types.ctype(solver.dtype), team > 1)
+  work:launch("factors.h find_lost_pivots" .. form, count * n * team, found, factors, count, n, noise)
+  work:launch(
+    "factors.h find_lost_sides" .. form,
+    count * columns * team,
+    found,
+    matrices,
+    sides,
+    solutions,
+    count,
+    columns,
+    n,
+    noise
+  )
+  solver:refuse_any(found, "is singular")
+end
+
+---One matrix takes all the right sides as its columns. Several are repeated, to one for each matrix of sides.
+---@param solver cuda.Solver of the matrices
+---@param a cuda.Buffer
+---@param b cuda.Buffer matrices
+---@return cuda.Buffer solutions a view of a temporary
+local function solve(solver, a, b)
+  local work, n = solver.work, solver.n
+  local joint = solver:with_batch(axes.joint({ solver.batch, { table.unpack(b.shape, 1, b.ndim - 2) } }))
+  local each = solver.count == 1 and solver or joint
+  local function repeated(buffer, name, ...)
+    return work:packed(buffer:reshape(solver:shape(...)):broadcast(each:shape(...)), name):reshape({ each.count, ... })
+  end
+  local factors, pivots = factor(solver, a)
+  local sides = joint:by_columns(b)
+  local solutions = work:keep(sides:clone())
+  local stack = solver.count == 1 and solutions:reshape({ 1, joint.count * sides.shape[2], n }) or solutions
+  factors = repeated(factors, solver.dtype, n, n)
+  each:run("lu_solve", stack, factors, repeated(pivots, pivots.dtype, n))
+  refuse_singular(each, repeated(a, solver.dtype, n, n), factors, sides, stack)
+  return joint:by_rows(solutions)
+end
+
+---@param solver cuda.Solver
+---@param a cuda.Buffer
+---@param b cuda.Buffer
+---@return cuda.Buffer b as matrices: a 1-D buffer is one column
+function elimination.right_sides(solver, a, b)
+  products.check_scalars(solver.what, b)
+  if b.shape[math.max(b.ndim - 1, 1)] ~= solver.m then
+    local rule = "a 1-D b, or matrices b, with as many rows as a"
+    check.fail("%s takes %s, and the shapes are %s and %s", solver.what, rule, a.shape, b.shape)
+  end
+  return b.ndim == 1 and b:unsqueeze(2) or b
+end
+
+---@param a cuda.Buffer
+---@param b cuda.Buffer
+---@return cuda.Buffer
+function elimination.solve(a, b)
+  local work <close> = Workspace.of(check.type(a, "a", "buffer"))
+  local solver = Solver.new(work, "solve", a, { is_square = true, dtype = api.promote(a, work:admit(b, "b")) })
+  local solutions = solve(solver, a, elimination.right_sides(solver, a, b))
+  return (b.ndim == 1 and solutions:squeeze(-1) or solutions):clone()
+end
+
+---@param a cuda.Buffer
+---@return cuda.Buffer
+function elimination.inv(a)
+  local work <close> = Workspace.of(check.type(a, "a", "buffer"))
+  local solver = Solver.new(work, "inv", a, SQUARE)
+  return solve(solver, a, work:keep(api.eye(solver.n, solver.dtype, { device = work.device }))):clone()
+end
+
+---@param solver cuda.Solver
+---@param a cuda.Buffer
+---@return cuda.Buffer signs
+---@return cuda.Buffer logarithms of f64; both are temporaries
+local function signs_and_logarithms(solver, a)
+  local work = solver.work
+  local factors, pivots = factor(solver, a)
+  local diagonal = factors:diagonal()
+  local steps = work:keep(sign_of_step(diagonal, pivots, work:range(1, solver.n)))
+  local signs, logarithms = work:keep(steps:prod(2)), work:keep(work:keep(log_of_size(diagonal)):sum(2))
+  -- After a pivot of 0, a library may go on to divide by it.
+  local is_zero = work:keep(work:keep(diagonal:eq(0)):any(2))
+  signs[is_zero], logarithms[is_zero] = 0, -math.huge
+  return signs, logarithms
+end
+
+---@param a cuda.Buffer
+---@return any sign
+---@return any logarithm
+function elimination.slogdet(a)
+  local work <close> = Workspace.of(check.type(a, "a", "buffer"))
+  local solver = Solver.new(work, "slogdet", a, SQUARE)
+  local signs, logarithms = signs_and_logarithms(solver, a)
+  return work:deliver(signs:clone(), solver.batch), work:deliver(logarithms:astype(solver.real), solver.batch)
+end
+
+---@param a cuda.Buffer
+---@return any
+function elimination.det(a)
+  local work <close> = Workspace.of(check.type(a, "a", "buffer"))
+  local solver = Solver.new(work, "det", a, SQUARE)
+  local signs, logarithms = signs_and_logarithms(solver, a)
+  return work:deliver(work:keep(signs * work:keep(logarithms:exp())):astype(solver.dtype), solver.batch)
+end
+
+return elimination

@@ -1,0 +1,73 @@
+-- What comes of the singular values: ranks, pseudo-inverses and least squares. As in NumPy they are found in
+-- doubles, since the rounding errors of floats would hide real ones of a tall matrix.
+local Solver = require("cuda.numerics.solver")
+local Workspace = require("cuda.arrays.workspace")
+local api = require("cuda.support.api")
+local axes = require("cuda.memory.axes")
+local check = require("cuda.support.check")
+local decompositions = require("cuda.numerics.decompositions")
+local dtype = require("cuda.memory.dtype")
+local elimination = require("cuda.numerics.elimination")
+
+local least_squares = {}
+
+---@param work cuda.Workspace
+---@param what string
+---@param a cuda.Buffer
+---@return cuda.Solver
+local function in_doubles(work, what, a)
+  return Solver.new(work, what, a, { dtype = dtype.is_complex(a.dtype) and "c128" or "f64" })
+end
+
+---@param solver cuda.Solver
+---@param s cuda.Buffer
+---@param name string the dtype whose rounding errors count as 0
+---@return cuda.Buffer mask
+local function are_significant(solver, s, name)
+  local work, greatest = solver.work, axes.part(s, s.ndim, 1, math.min(solver.m, solver.n, 1))
+  return work:keep(s:gt(work:keep(greatest * (math.max(solver.m, solver.n) * api.dtype(name).epsilon))))
+end
+
+---@param solver cuda.Solver
+---@param a cuda.Buffer
+---@return cuda.Buffer first
+---@return cuda.Buffer second the factors of the pseudo-inverse
+local function inverse_factors(solver, a)
+  local work = solver.work
+  local u, s, vh = decompositions.singular(solver, a, "S")
+  local reciprocals = work:keep(api.where(are_significant(solver, s, "f64"), work:keep(1 / s), 0))
+  local scaled = work:keep(work:keep(vh:conj()) * reciprocals:unsqueeze(-1))
+  return scaled:transpose(-1, -2), work:keep(u:conj()):transpose(-1, -2)
+end
+
+---@param a cuda.Buffer
+---@return cuda.Buffer
+function least_squares.pinv(a)
+  local work <close> = Workspace.of(check.type(a, "a", "buffer"))
+  local first, second = inverse_factors(in_doubles(work, "pinv", a), a)
+  return work:keep(first:matmul(second)):astype(Solver.dtype_for(a.dtype))
+end
+
+---@param a cuda.Buffer
+---@param b cuda.Buffer
+---@return cuda.Buffer
+function least_squares.lstsq(a, b)
+  local work <close> = Workspace.of(check.type(a, "a", "buffer"))
+  local solver = in_doubles(work, "lstsq", a)
+  local sides = elimination.right_sides(solver, a, work:admit(b, "b"))
+  local first, second = inverse_factors(solver, a)
+  local solutions = work:keep(first:matmul(work:keep(second:matmul(sides))))
+  return (b.ndim == 1 and solutions:squeeze(-1) or solutions):astype(Solver.dtype_for(api.promote(a, b)))
+end
+
+---@param a cuda.Buffer
+---@return any
+function least_squares.matrix_rank(a)
+  local work <close> = Workspace.of(check.type(a, "a", "buffer"))
+  local matrices = a.ndim == 1 and a:unsqueeze(1) or a
+  local solver = in_doubles(work, "matrix_rank", matrices)
+  local _, s = decompositions.singular(solver, matrices, "N")
+  return (are_significant(solver, s, Solver.dtype_for(a.dtype)):sum(-1))
+end
+
+return least_squares

@@ -1,0 +1,173 @@
+-- A stack of matrices on its way through LAPACK or cuSOLVER, which work in place and by columns. So every
+-- buffer that a routine gets is packed, of shape {count, columns, rows}. Each takes the matrices, an i32 status
+-- for each, and then what follows. A job is LAPACK's letter: N for no vectors, V, S for the reduced or A for all.
+--
+--   lu, lu_solve  pivots; or for the right sides, the factors and their pivots
+--   cholesky      nothing; it uses the lower triangle
+--   qr, form_q    the reflectors' scales
+--   svd           the values, U, V conjugated and transposed, and a job; no matrix is wide
+--   eigh          the values and a job; the vectors replace the matrix
+--   eig           the values, the vectors and a job; for real matrices both are packed as LAPACK packs them
+--
+-- On a GPU most have a form with "_each" for many small matrices. That of svd gives all of U, and V itself.
+local axes = require("cuda.memory.axes")
+local check = require("cuda.support.check")
+local core = require("cuda.core")
+local dtype = require("cuda.memory.dtype")
+local expression = require("cuda.arrays.expression")
+local libraries = require("cuda.numerics.libraries")
+local operation = require("cuda.arrays.operation")
+local products = require("cuda.numerics.products")
+local text = require("cuda.support.text")
+
+---@class cuda.Solver
+---@field work cuda.Workspace
+---@field what string the function
+---@field batch integer[] the shape before the matrices
+---@field count integer
+---@field m integer rows
+---@field n integer columns
+---@field dtype string that it works in
+---@field real string the same, or that of its parts
+---@field statuses cuda.Buffer
+local Solver = {}
+Solver.__index = Solver
+
+local LONGEST = (1 << 31) - 1
+
+---The largest matrices that go together, by routine.
+local TOGETHER = { lu = 256, lu_solve = 256, cholesky = 256, qr = 32, svd = 32, eigh = 32 }
+local IN_CUBLAS = check.names("lu_each lu_solve_each qr_each")
+
+local find_unfit = operation.new({
+  arity = 1,
+  express = function(operands)
+    local leaves = expression.leaves(operands, "f64")
+    local reducer =
+      { dtype = "i32", inputs = leaves, code = "!isfinite($1)", total = "int", identity = "0", combine = "a | b" }
+    return expression.of_reducer("find_unfit", reducer)
+  end,
+})("reduce along")
+
+---@param what string
+---@param sizes integer[]
+local function check_sizes(what, sizes)
+  local greatest = math.max(table.unpack(sizes))
+  if greatest > LONGEST then
+    check.fail("%s has a limit of 2^31 - 1 rows, columns or matrices, and this needs %d", what, greatest)
+  end
+end
+
+---The dtype in which the libraries take these values.
+---@param name string
+---@return string
+function Solver.dtype_for(name)
+  return dtype.is_whole(name) and "f64" or dtype.scalar(name).works_in
+end
+
+---@param what string the function
+---@param buffer cuda.Buffer
+---@param is_square? boolean
+---@return integer[] batch
+---@return integer rows
+---@return integer columns
+function Solver.measure(what, buffer, is_square)
+  products.check_scalars(what, buffer)
+  local batch = buffer.shape
+  local columns, rows = table.remove(batch), table.remove(batch)
+  if not rows then
+    check.fail("%s takes matrices, on the last two axes, and the shape is %s", what, buffer.shape)
+  elseif is_square and rows ~= columns then
+    check.fail("%s takes square matrices, and the shape is %s", what, buffer.shape)
+  end
+  return batch, rows, columns
+end
+
+---@param work cuda.Workspace
+---@param what string the function
+---@param buffer cuda.Buffer
+---@param wanted {is_square?: boolean, dtype?: string}
+---@return cuda.Solver
+function Solver.new(work, what, buffer, wanted)
+  local batch, m, n = Solver.measure(what, buffer, wanted.is_square)
+  local name, count = Solver.dtype_for(wanted.dtype or buffer.dtype), axes.size(batch)
+  check_sizes(what, { count, m, n })
+  core.check_not_recording(("run %s, which checks its matrices,"):format(what))
+  local self = { work = work, what = what, batch = batch, count = count, m = m, n = n, dtype = name }
+  self.real, self.statuses = dtype.scalar(name).part, work:zeros(count, "i32")
+  return setmetatable(self, Solver)
+end
+
+---@param batch integer[]
+---@return cuda.Solver same for another batch
+function Solver:with_batch(batch)
+  local count = axes.size(batch)
+  return setmetatable({ batch = batch, count = count, statuses = self.work:zeros(count, "i32") }, { __index = self })
+end
+
+---@param ... integer
+---@return integer[] shape the batch's, and these
+function Solver:shape(...)
+  return text.list(table.move({ ... }, 1, select("#", ...), #self.batch + 1, { table.unpack(self.batch) }))
+end
+
+---Raises for the first matrix whose status is not 0.
+---@param statuses cuda.Buffer
+---@param problem string
+function Solver:refuse_any(statuses, problem)
+  if self.count == 0 or self.count == 1 and statuses[1] == 0 or self.count > 1 and not statuses:any() then
+    return
+  end
+  local index, place = self.work:keep(statuses:ne(0)):argmax() - 1, {}
+  for axis = #self.batch, 1, -1 do
+    place[axis], index = index % self.batch[axis] + 1, index // self.batch[axis]
+  end
+  local which = #place > 1 and text.list(place) or place[1]
+  check.fail("%s: %s %s", self.what, which and text.format("matrix %s of the batch", which) or "the matrix", problem)
+end
+
+---A temporary of the batch's matrices, by columns.
+---@param buffer cuda.Buffer matrices that broadcast to the batch
+---@return cuda.Buffer
+function Solver:by_columns(buffer)
+  local rows, columns = table.unpack(buffer.shape, buffer.ndim - 1)
+  local stack = self.work:temporary({ self.count, columns, rows }, self.dtype)
+  stack:reshape(self:shape(columns, rows)):copy(buffer:transpose(-1, -2))
+  return stack
+end
+
+---As `by_columns`, for the matrices that are to be decomposed. With NaN, a library may never return.
+---@param buffer cuda.Buffer
+---@return cuda.Buffer
+function Solver:finite_by_columns(buffer)
+  local stack = self:by_columns(buffer)
+  self:refuse_any(self.work:keep(find_unfit(nil, { 2, 3 }, stack)), "has NaN or an infinity")
+  return stack
+end
+
+---A view of a stack by rows, with the batch's axes.
+---@param stack cuda.Buffer
+---@return cuda.Buffer
+function Solver:by_rows(stack)
+  return stack:reshape(self:shape(table.unpack(stack.shape, 2))):transpose(-1, -2)
+end
+
+---@param routine string
+---@return boolean
+function Solver:goes_together(routine)
+  return self.work.device.kind == "gpu" and self.count > 1 and math.max(self.m, self.n) <= (TOGETHER[routine] or -1)
+end
+
+---@param routine string
+---@param stack cuda.Buffer
+---@param ... cuda.Buffer|integer
+function Solver:run(routine, stack, ...)
+  if stack.size > 0 then
+    check_sizes(self.what, stack.shape)
+    routine = self:goes_together(routine) and routine .. "_each" or routine
+    libraries.open(self.work.device, IN_CUBLAS[routine] and "products" or "decompositions")
+    core.run_routine(self.work.device, routine, stack, self.statuses, ...)
+  end
+end
+
+return Solver
