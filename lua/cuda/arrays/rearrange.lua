@@ -5,6 +5,7 @@ local check = require("cuda.support.check")
 local class = require("cuda.support.class")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
+local edges = require("cuda.memory.edges")
 local operation = require("cuda.arrays.operation")
 
 local Buffer = class.methods("buffer")
@@ -128,7 +129,6 @@ end
 
 -- Each gives the place from 0 that stands in for place $1, on an axis of extent $2.
 local EDGES = {
-  constant = true,
   nearest = operation.of_code("pad", "i64", "$1 < 0 ? 0 : $2 - 1"),
   wrap = operation.of_code("pad", "i64", "modulo($1, $2)"),
   symmetric = operation.of_code("pad", "i64", "least(modulo($1, 2 * $2), modulo(-1 - $1, 2 * $2))"),
@@ -159,26 +159,13 @@ local function read_widths(widths, ndim)
   return pairs_of
 end
 
----@param options table
----@return string
-local function read_edge(options)
-  if options.edge == "reflect" then
-    check.fail('"reflect" means two things: write "symmetric" for b a | a b, or "mirror" for c b | a b')
-  end
-  local edge = check.choice(options.edge == nil and "constant" or options.edge, "edge", EDGES)
-  if options.value ~= nil and edge ~= "constant" then
-    check.fail('the option value goes with edge = "constant"')
-  end
-  return edge
-end
-
 ---@param widths integer|(integer|integer[])[]
 ---@param options? cuda.PadOptions
 ---@return cuda.Buffer
 function Buffer:pad(widths, options)
   options = check.options(options, PAD_OPTIONS)
   local work <close> = Workspace.of(self)
-  local edge, sides, inner, shape = read_edge(options), read_widths(widths, self.ndim), self.shape, {}
+  local edge, sides, inner, shape = edges.read(options, "constant"), read_widths(widths, self.ndim), self.shape, {}
   for axis, side in ipairs(sides) do
     shape[axis] = side[1] + inner[axis] + side[2]
     if edge ~= "constant" and inner[axis] == 0 and shape[axis] > 0 then

@@ -1,0 +1,59 @@
+-- The median filter: the driver of kernels/runtime/median.h.
+local Workspace = require("cuda.arrays.workspace")
+local axes = require("cuda.memory.axes")
+local check = require("cuda.support.check")
+local dtype = require("cuda.memory.dtype")
+local edges = require("cuda.memory.edges")
+local filters = require("cuda.numerics.filters")
+local image = require("cuda.numerics.image")
+local order = require("cuda.arrays.order")
+local stencils = require("cuda.numerics.stencils")
+local types = require("cuda.arrays.types")
+local volumes = require("cuda.numerics.volumes")
+
+local BYTES_IN_REGISTERS, LARGEST_WINDOW = 512, 1 << 20
+
+---@param stencil cuda.Stencil
+---@return cuda.Tiling? tiling nil if the window is too large for registers or for shared memory
+local function tiling_of_few(stencil)
+  if axes.size(stencil.window) * dtype.size(stencil.held) > BYTES_IN_REGISTERS then
+    return nil
+  end
+  for _, rows in ipairs({ 32, 16, 8 }) do
+    local tiling = stencils.tiling(stencil, rows, stencil.window)
+    if stencils.fits(tiling) then
+      return tiling
+    end
+  end
+end
+
+---@param picture cuda.Buffer
+---@param size integer|integer[]
+---@param options? cuda.FilterOptions
+---@return cuda.Buffer
+function image.median(picture, size, options)
+  options = check.options(options, filters.OPTIONS)
+  local work <close> = Workspace.of(check.type(picture, "the picture", "buffer"))
+  local window, edge = filters.read_window("median", picture, size), edges.read(options, "symmetric")
+  if axes.size(window) > LARGEST_WINDOW then
+    check.fail("a median's window has a limit of 2^20 elements, and this has %d", axes.size(window))
+  elseif picture.size == 0 then
+    return picture:clone()
+  end
+  local count = stencils.rank(window)
+  local source, held = volumes.of(work, stencils.with_one_batch_axis(picture, count)), volumes.exact_for(picture.dtype)
+  local stencil, scalar = stencils.centred(source, window, held, edge, nil), source.scalar
+  local tiling = tiling_of_few(stencil)
+  local constant = volumes.constant(work, options, picture.dtype, tiling and held or scalar.name)
+  local out = work:result(picture.shape, picture.dtype)
+  if tiling then
+    local packed, config = stencils.pack(stencil, tiling)
+    local kernel = "median.h median_of_few<%s, %s, %s>"
+    kernel = kernel:format(scalar.format, types.ctype(held), stencils.form(stencil, tiling, true))
+    work:launch(kernel, config, out, source.buffer, constant, packed)
+  else
+    local kernel, packed = ("median.h median_of_many<%d>"):format(scalar.bits // 8), stencils.describe(stencil)
+    work:launch(kernel, out.size * source.lanes, out, source.buffer, constant, order.of(scalar.name), packed)
+  end
+  return out
+end

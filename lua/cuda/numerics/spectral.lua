@@ -1,0 +1,135 @@
+-- Correlation by Fourier transforms: the driver of kernels/runtime/spectral.h.
+local axes = require("cuda.memory.axes")
+local core = require("cuda.core")
+local dtype = require("cuda.memory.dtype")
+local expression = require("cuda.arrays.expression")
+local operation = require("cuda.arrays.operation")
+local stencils = require("cuda.numerics.stencils")
+local transforms = require("cuda.numerics.transforms")
+local types = require("cuda.arrays.types")
+local volumes = require("cuda.numerics.volumes")
+
+---Its lists are of depth, height and width.
+---@class cuda.Blocks
+---@field rank integer of the transforms
+---@field counts integer[]
+---@field strides integer[]
+---@field extents integer[]
+
+local spectral = {}
+
+local PIECE = 1024
+-- By rank: the least side of a block, and the windows that it should hold. Small transforms are the quickest.
+local SHORTEST_SIDES, WINDOWS_IN_A_SIDE = { 4096, 256, 64 }, { 4, 6, 4 }
+-- What an element costs by transforms of each rank, and what a call costs besides, in multiplications.
+local ELEMENT_COSTS = { gpu = { 350, 450, 550 }, cpu = { 150, 400, 600 } }
+local CALL_COSTS = { gpu = 1 << 30, cpu = 1 << 20 }
+-- The direct way takes as long for fewer results than these, which fill the device or a tile.
+local FEWEST_RESULTS = { gpu = 1 << 19, cpu = 1 << 11 }
+
+local write_product = operation.new({
+  arity = 3,
+  express = function(operands)
+    local leaves = expression.leaves(operands, dtype.scalar(operands[1].scalar).part)
+    return expression.of_node("correlate", { dtype = leaves[1].dtype, inputs = leaves, code = "$1 * (conj($2) * $3)" })
+  end,
+})("into")
+
+---@param least integer
+---@return integer length a multiple of 4 with no prime factor over 7, and few but 2
+local function quick_length(least)
+  local best = math.maxinteger
+  for _, odd in ipairs({ 1, 3, 5, 7, 9, 15, 25, 27, 35, 45, 75, 81, 125, 135 }) do
+    local length = 4 * odd
+    while length < least do
+      length = 2 * length
+    end
+    best = math.min(best, length)
+  end
+  return best
+end
+
+---@param stencil cuda.Stencil
+---@return cuda.Blocks
+local function blocks_of(stencil)
+  local window = stencil.window
+  local blocks = { rank = stencils.rank(window), counts = {}, strides = {}, extents = {} }
+  for axis, results in ipairs(stencil.results) do
+    local extent = 1
+    if axis > 3 - blocks.rank then
+      local side, whole = SHORTEST_SIDES[blocks.rank], quick_length(results + window[axis] - 1)
+      while side < WINDOWS_IN_A_SIDE[blocks.rank] * window[axis] do
+        side = 2 * side
+      end
+      extent = 3 * side < whole and side or whole
+    end
+    blocks.extents[axis], blocks.strides[axis] = extent, extent - window[axis] + 1
+    blocks.counts[axis] = (results - 1) // blocks.strides[axis] + 1
+  end
+  return blocks
+end
+
+---@param stencil cuda.Stencil
+---@param kind string of device
+---@return boolean
+function spectral.is_quicker(stencil, kind)
+  local planes, taps = 1.0 * stencil.source.count * stencil.source.lanes, axes.size(stencil.window)
+  if taps < ELEMENT_COSTS[kind][1] then
+    return false
+  end
+  local blocks = blocks_of(stencil)
+  local elements = (planes * axes.size(blocks.counts) + 0.5) * axes.size(blocks.extents) -- the weights go only one way
+  local directly = math.max(planes * axes.size(stencil.results), FEWEST_RESULTS[kind]) * taps
+  return elements * ELEMENT_COSTS[kind][blocks.rank] + CALL_COSTS[kind] < directly
+end
+
+---@param work cuda.Workspace
+---@param kernel string
+---@param stencil cuda.Stencil
+---@param blocks cuda.Blocks
+---@param ... cuda.Buffer|userdata the kernel's first arguments
+local function launch(work, kernel, stencil, blocks, ...)
+  local source, extents, packed = stencil.source, blocks.extents, ""
+  for _, list in ipairs({ blocks.counts, blocks.strides, extents }) do
+    packed = packed .. ("jjj"):pack(table.unpack(list))
+  end
+  local rows = source.count * source.lanes * axes.size(blocks.counts) * extents[1] * extents[2]
+  local arguments = { ... }
+  table.move({ packed, stencils.describe(stencil) }, 1, 2, #arguments + 1, arguments)
+  work:launch(kernel, 32 * rows * ((extents[3] - 1) // PIECE + 1), table.unpack(arguments))
+end
+
+---@param work cuda.Workspace
+---@param stencil cuda.Stencil
+---@param blocks cuda.Blocks
+---@return cuda.Buffer spectrum
+---@return cuda.Buffer filled the blocks
+local function spectrum_of(work, stencil, blocks)
+  local source = stencil.source
+  local shape = { source.count * source.lanes * axes.size(blocks.counts), table.unpack(blocks.extents) }
+  local filled = work:temporary(shape, stencil.held)
+  local kernel = ("spectral.h fill_blocks<%s, %s>"):format(source.scalar.format, types.ctype(stencil.held))
+  launch(work, kernel, stencil, blocks, filled, source.buffer, stencil.constant)
+  shape[4] = dtype.is_complex(stencil.held) and shape[4] or shape[4] // 2 + 1
+  return transforms.run(work:temporary(shape, types.complex(stencil.held)), filled, blocks.rank, false), filled
+end
+
+---A transform spreads any NaN or infinity over its whole block.
+---@param work cuda.Workspace
+---@param stencil cuda.Stencil
+---@param out cuda.Buffer
+---@param weights cuda.Buffer of the window's shape
+function spectral.run(work, stencil, out, weights)
+  local blocks = blocks_of(stencil)
+  local one_block = { rank = blocks.rank, counts = { 1, 1, 1 }, strides = blocks.strides, extents = blocks.extents }
+  local conjugate = volumes.of(work, dtype.is_complex(weights.dtype) and work:keep(weights:conj()) or weights)
+  local of_weights = stencils.centred(conjugate, { 1, 1, 1 }, stencil.held, "constant", core.null)
+  local response = spectrum_of(work, of_weights, one_block)
+  local spectrum, filled = spectrum_of(work, stencil, blocks)
+  write_product(nil, spectrum, spectrum, response, 1 / axes.size(blocks.extents))
+  transforms.run(filled, spectrum, blocks.rank, true)
+  local kernel = ("spectral.h crop_blocks<%s, %s>"):format(dtype.scalar(out.dtype).format, types.ctype(stencil.held))
+  launch(work, kernel, stencil, blocks, out, filled)
+end
+
+return spectral

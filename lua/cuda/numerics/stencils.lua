@@ -1,0 +1,183 @@
+-- Cuts a filter's work into the tiles of kernels/runtime/stencil.h, and launches those of filter.h.
+local axes = require("cuda.memory.axes")
+local core = require("cuda.core")
+local dtype = require("cuda.memory.dtype")
+local types = require("cuda.arrays.types")
+local volumes = require("cuda.numerics.volumes")
+
+---One pass of a filter. Its lists are of depth, height and width.
+---@class cuda.Stencil
+---@field source cuda.Volumes
+---@field edge string
+---@field constant cuda.Buffer|userdata
+---@field window integer[]
+---@field before integer[]
+---@field results integer[] extents
+---@field held string the scalar of the tiles
+---@field only_mends? boolean
+
+---@class cuda.Tiling
+---@field rows integer of results
+---@field piece integer[] of the window
+---@field bytes integer of shared memory
+
+local stencils = {}
+
+local COLUMNS, THREADS, RUN = 96, 192, 8
+local SHARED_BYTES = 48 << 10 -- which every GPU gives a block
+local USUAL_ROWS, LONGEST_SMALL, LONGEST_ROW_PIECE = 32, 41, 128
+
+---A pass whose results have the source's extents, and whose window is centred as SciPy centres it.
+---@param source cuda.Volumes
+---@param window integer[]
+---@param held string
+---@param edge string
+---@param constant? cuda.Buffer|userdata
+---@return cuda.Stencil
+function stencils.centred(source, window, held, edge, constant)
+  local before = { window[1] // 2, window[2] // 2, window[3] // 2 }
+  return {
+    source = source,
+    window = window,
+    before = before,
+    results = source.extents,
+    held = held,
+    edge = edge,
+    constant = constant,
+  }
+end
+
+---@param stencil cuda.Stencil
+---@param rows integer
+---@param piece integer[]
+---@param more_columns? integer beside the tile
+---@return cuda.Tiling
+function stencils.tiling(stencil, rows, piece, more_columns)
+  local pitch = COLUMNS + (piece[3] - 1) * stencil.source.lanes | 1
+  local elements = piece[1] * (rows + piece[2] - 1) * (pitch + (more_columns or 0))
+  return { rows = rows, piece = piece, bytes = elements * dtype.size(stencil.held) }
+end
+
+---@param tiling cuda.Tiling
+---@return boolean
+function stencils.fits(tiling)
+  return tiling.bytes <= SHARED_BYTES
+end
+
+---@param stencil cuda.Stencil
+---@param tiling cuda.Tiling
+---@return string packed
+---@return cuda.LaunchConfig
+function stencils.pack(stencil, tiling)
+  local source, results, before, window, piece =
+    stencil.source, stencil.results, stencil.before, stencil.window, tiling.piece
+  local columns = results[3] * source.lanes
+  local is_folded = window[2] == 1 and results[2] < 4 * tiling.rows and columns > COLUMNS * results[2]
+  local across = (columns - 1) // (is_folded and COLUMNS * tiling.rows or COLUMNS) + 1
+  local down = is_folded and results[2] or (results[2] - 1) // tiling.rows + 1
+  local packed = volumes.pack(source, stencil.edge)
+    .. ("jjjjjj"):pack(results[1], results[2], results[3], before[1], before[2], before[3])
+    .. ("iiiiii"):pack(window[1], window[2], window[3], piece[1], piece[2], piece[3])
+    .. ("iiII"):pack(tiling.rows, is_folded and 1 or 0, across & 0xffffffff, down & 0xffffffff)
+  return packed, { grid = source.count * results[1] * down * across, block = THREADS, shared = tiling.bytes }
+end
+
+---For kernels that have no tiles.
+---@param stencil cuda.Stencil
+---@return string packed
+function stencils.describe(stencil)
+  return (stencils.pack(stencil, stencils.tiling(stencil, RUN, stencil.window)))
+end
+
+---@param stencil cuda.Stencil
+---@param tiling cuda.Tiling
+---@param is_small boolean whether to compile the window's sizes in
+---@return string
+function stencils.form(stencil, tiling, is_small)
+  local sizes = is_small and ", " .. table.concat(stencil.window, ", ") or ""
+  return ("Form<%d, %d%s>"):format(stencil.source.lanes, tiling.rows, sizes)
+end
+
+---@param work cuda.Workspace
+---@param kernel string of filter.h
+---@param stencil cuda.Stencil
+---@param tiling cuda.Tiling
+---@param filter string a class of filter.h, with %s for its type
+---@param out cuda.Buffer
+---@param ... cuda.Buffer|userdata weights
+local function launch(work, kernel, stencil, tiling, filter, out, ...)
+  local window, source = stencil.window, stencil.source
+  local is_whole = tiling.piece[2] == window[2] and tiling.piece[3] == window[3]
+  -- The host's compiler gains too little from the sizes to be worth its time.
+  local is_small = work.device.kind == "gpu" and is_whole and math.max(table.unpack(window)) <= LONGEST_SMALL
+  local formats = source.scalar.format .. ", " .. dtype.scalar(out.dtype).format
+  local class, form = filter:format(types.ctype(stencil.held)), stencils.form(stencil, tiling, is_small)
+  local packed, config = stencils.pack(stencil, tiling)
+  kernel = ("filter.h %s<%s, %s, %s>"):format(kernel, formats, class, form)
+  work:launch(kernel, config, out, source.buffer, stencil.constant, packed, stencil.only_mends or false, ...)
+end
+
+---@param work cuda.Workspace
+---@param stencil cuda.Stencil
+---@param filter string
+---@param out cuda.Buffer
+---@param weights? cuda.Buffer of the window's shape
+function stencils.run_dense(work, stencil, filter, out, weights)
+  local rows, height, width =
+    128 // dtype.size(stencil.held), math.min(stencil.window[2], 128), math.min(stencil.window[3], 128)
+  while not stencils.fits(stencils.tiling(stencil, rows, { 1, height, width })) do
+    if height > width then
+      height = (height + 1) // 2
+    else
+      width = (width + 1) // 2
+    end
+  end
+  local tiling = stencils.tiling(stencil, rows, { 1, height, width })
+  launch(work, "filter_dense", stencil, tiling, filter, out, weights or core.null)
+end
+
+---@param stencil cuda.Stencil whose window has no depth
+---@return cuda.Tiling? tiling nil if a tile would be mostly border. A window of one row always has one
+function stencils.separable_tiling(stencil)
+  local height, width = stencil.window[2], math.min(stencil.window[3], LONGEST_ROW_PIECE // stencil.source.lanes)
+  for rows = USUAL_ROWS, RUN, -RUN do
+    local tiling = stencils.tiling(stencil, rows, { 1, height, width }, COLUMNS + 1)
+    if stencils.fits(tiling) and 2 * rows >= height then
+      return tiling
+    end
+  end
+end
+
+---@param work cuda.Workspace
+---@param stencil cuda.Stencil that has a separable tiling
+---@param filter string
+---@param out cuda.Buffer
+---@param across? cuda.Buffer weights
+---@param down? cuda.Buffer
+function stencils.run_separable(work, stencil, filter, out, across, down)
+  local tiling = assert(stencils.separable_tiling(stencil))
+  launch(work, "filter_separable", stencil, tiling, filter, out, across or core.null, down or core.null)
+end
+
+---@param window integer[]
+---@return integer count of the last axes that it spans
+function stencils.rank(window)
+  if window[1] > 1 then
+    return 3
+  end
+  return window[2] > 1 and 2 or 1
+end
+
+---A view in which all the axes before the window's are one, if they merge. Its tiles are then full.
+---@param buffer cuda.Buffer
+---@param count integer of the window's axes
+---@return cuda.Buffer
+function stencils.with_one_batch_axis(buffer, count)
+  local shape = buffer.shape
+  if #shape <= count + 1 or not buffer.contiguous then
+    return buffer
+  end
+  return buffer:reshape({ axes.size(shape, 1, #shape - count), table.unpack(shape, #shape - count + 1) })
+end
+
+return stencils

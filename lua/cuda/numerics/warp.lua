@@ -1,0 +1,109 @@
+-- Affine warps: the driver of kernels/runtime/affine.h.
+local Workspace = require("cuda.arrays.workspace")
+local check = require("cuda.support.check")
+local edges = require("cuda.memory.edges")
+local image = require("cuda.numerics.image")
+local types = require("cuda.arrays.types")
+local volumes = require("cuda.numerics.volumes")
+
+local OPTIONS, FILTERS = check.names("shape filter edge value"), check.names("linear nearest")
+local FARTHEST = 2.0 ^ 60 -- so that a place fits an integer
+
+---@param given any
+---@return number[][] rows all of one length
+local function read_rows(given)
+  local longest = volumes.MOST_AXES + 1
+  if type(check.type(given, "the matrix", "table", "buffer")) ~= "table" then
+    if given.ndim ~= 2 or given.size > longest * longest then
+      check.fail("the matrix has two axes of up to %d elements, not shape %s", longest, given.shape)
+    end
+    given = given:totable()
+  end
+  local rows = check.list(given, "the matrix's rows", longest, function(row)
+    return check.list(row, "a row of the matrix", longest, function(entry)
+      return check.type(entry, "an entry of the matrix", "number")
+    end)
+  end)
+  for _, row in ipairs(rows) do
+    if #row ~= #rows[1] then
+      check.fail("the rows of the matrix have %d and %d entries", #rows[1], #row)
+    end
+  end
+  return rows
+end
+
+---A square matrix has no offsets if there are as many axes, and is otherwise homogeneous.
+---@param rows number[][]
+---@param most integer axes that can be warped
+---@return integer rank
+local function rank_of(rows, most)
+  local count, columns = #rows, #(rows[1] or {})
+  if count >= 1 and count <= most and (columns == count or columns == count + 1) then
+    return count
+  elseif count ~= most + 1 or columns ~= count then
+    check.fail(
+      "for n axes, up to %d here, the matrix is n by n, n by n + 1 or n + 1 by n + 1, not %d by %d",
+      most,
+      count,
+      columns
+    )
+  end
+  for column, entry in ipairs(rows[count]) do
+    if entry ~= (column == count and 1 or 0) then
+      check.fail("the last row of a homogeneous matrix is zeros and a 1")
+    end
+  end
+  return most
+end
+
+---@param rows number[][]
+---@param rank integer
+---@param results integer[] three extents
+---@return string
+local function pack_matrix(rows, rank, results)
+  local packed = { ("\0"):rep(4 * 8 * (3 - rank)) }
+  for _, row in ipairs({ table.unpack(rows, 1, rank) }) do
+    local entries, offset = volumes.three({ table.unpack(row, 1, rank) }, 0), row[rank + 1] or 0
+    local reach = math.abs(offset + 0.0)
+    for axis, entry in ipairs(entries) do
+      reach = reach + math.abs(entry + 0.0) * results[axis]
+    end
+    if reach > FARTHEST or reach ~= reach then
+      check.fail("the matrix must be finite, and keep places within the limit of 2^60")
+    end
+    packed[#packed + 1] = ("dddd"):pack(entries[1], entries[2], entries[3], offset)
+  end
+  return table.concat(packed)
+end
+
+---@param picture cuda.Buffer
+---@param matrix number[][]|cuda.Buffer
+---@param options? cuda.WarpOptions
+---@return cuda.Buffer
+function image.warp(picture, matrix, options)
+  options = check.options(options, OPTIONS)
+  local work <close> = Workspace.of(check.type(picture, "the picture", "buffer"))
+  local is_linear = check.choice(options.filter == nil and "linear" or options.filter, "filter", FILTERS) == "linear"
+  local edge, rows = edges.read(options, "constant"), read_rows(matrix)
+  local shape, most = picture.shape, math.min(picture.ndim, volumes.MOST_AXES)
+  if options.shape ~= nil then
+    shape, most = volumes.read_shape(picture, options.shape)
+  end
+  local rank = rank_of(rows, most)
+  if options.shape ~= nil and rank ~= most then
+    check.fail("the matrix warps %d axes, and the shape has %d", rank, most)
+  end
+  local results = volumes.three({ table.unpack(shape, math.max(#shape - 2, 1)) }, 1)
+  local packed_matrix = pack_matrix(rows, rank, results)
+  local held = is_linear and volumes.floats_for(picture.dtype) or volumes.exact_for(picture.dtype)
+  local constant = volumes.constant(work, options, is_linear and volumes.floating(picture.dtype) or picture.dtype, held)
+  local out = work:result(shape, picture.dtype)
+  if out.size > 0 then
+    local source = volumes.of(work, volumes.as_reals(work, picture))
+    local kernel = "affine.h warp_affine<%s, %s, %d, %d, %s>"
+    kernel = kernel:format(source.scalar.format, types.ctype(held), rank, source.lanes, is_linear)
+    local packed = volumes.pack(source, edge) .. ("jjj"):pack(table.unpack(results)) .. packed_matrix
+    work:launch(kernel, out.size, out, source.buffer, constant, packed)
+  end
+  return out
+end
