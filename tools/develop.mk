@@ -76,7 +76,7 @@ memcheck: ## run the GPU specs, and the processes that they start, under compute
 
 racecheck: ## look for races in the algorithms' shared memory, with compute-sanitizer
 	@LUA_CUDA_DEVICE=gpu SLOW_DEVICE=1 $(MAKE) run-specs RUNNER="compute-sanitizer --tool racecheck --error-exitcode 1" \
-	  SPECS="--tags=gpu $(patsubst %,spec/arrays/%_spec.lua,positions order statistics counting fusion)"
+	  SPECS="--tags=gpu $(patsubst %,spec/arrays/%_spec.lua,positions order statistics counting fusion) spec/numerics/filters_spec.lua"
 
 # The sanitizers cannot see into the driver, so these builds leave the GPU out. Lua itself is not instrumented,
 # hence the preloading. GCC 12's leak check can misread a loaded kernel's thread-local block and crash, unless

@@ -3,6 +3,7 @@ local core = require("cuda.core")
 core.set_folder(debug.getinfo(1, "S").source:match("^(.*[/\\])"))
 
 local api = require("cuda.support.api")
+local class = require("cuda.support.class")
 api._VERSION = "0.1.0"
 api.empty = core.unwritten
 for _, name in ipairs({ "zeros", "ones", "full", "wrap", "concat", "stack", "type" }) do
@@ -33,6 +34,14 @@ require("cuda.arrays.topk")
 require("cuda.arrays.quantiles")
 require("cuda.arrays.histograms")
 require("cuda.arrays.groups")
+require("cuda.numerics.einsum")
+require("cuda.numerics.linalg")
+require("cuda.numerics.fft")
+require("cuda.numerics.correlate")
+require("cuda.numerics.filters")
+require("cuda.numerics.median")
+require("cuda.numerics.resize")
+require("cuda.numerics.warp")
 require("cuda.files.whole")
 require("cuda.files.chunks")
 require("cuda.files.writer")
@@ -41,11 +50,4 @@ require("cuda.console.show")
 require("cuda.console.help.init")
 
 core.set_public(api)
-return setmetatable(api, {
-  __index = function(_, name)
-    if type(core.classes.buffer.members[name]) == "function" then
-      core.raise(("unknown cuda function '%s'; it is a method of buffers: x:%s()"):format(name, name))
-    end
-    core.raise_unknown("cuda function", name, api)
-  end,
-})
+return class.namespace(api, "cuda")

@@ -1,6 +1,7 @@
 -- One or more right calls of every public function and method, for the other files here to spoil.
 -- Names are those of fixtures.lua. A call marked `~` does as much work as its numbers say, so it gets no large
--- ones. A call marked `gl` needs a GPU, and one that `fails` is there for its error.
+-- ones. A call marked `gl` needs a GPU, and one that `fails` is there for its error. One marked `long` has so
+-- many steps that only `make soak` disturbs them all.
 
 local CALLS = [[
   whole_script()
@@ -237,6 +238,35 @@ local CALLS = [[
   cuda.writer("out.npy", { dtype = "f32", row_shape = { 3 }, format = "npy" })
   writer:write(b)
   writer:close()
+  b:matmul(row, { out = cuda.empty(2), tf32 = false })
+  square:matmul(square)
+  b:vecdot(other)
+  row:dot(row)
+  long cuda.einsum("ij,kj->ik", b, other)
+  long cuda.linalg.solve(square, square)
+  long cuda.linalg.qr(b, { full = true })
+  long cuda.linalg.svd(b, { full = false, vectors = true })
+  long cuda.linalg.eigh(square, { vectors = true })
+  long cuda.linalg.eig(square, { vectors = true })
+  long cuda.linalg.lstsq(b, other)
+  long cuda.linalg.matrix_power(square, -2)
+  cuda.linalg.cross(b, row)
+  long cuda.fft.rfft(b, { 1, 2 }, { size = { 2, 4 }, norm = "ortho" })
+  long cuda.fft.irfft(waves, 2, { size = 4 })
+  cuda.fft.frequencies(4, { spacing = 0.5, real = false })
+  cuda.fft.shift(b, { 1 })
+  cuda.fft.unshift(b, 2)
+  b:correlate({ { 1, 2 } }, { edge = "constant", value = 1, mode = "same" })
+  b:convolve(row, { mode = "full" })
+  cuda.image.blur(b, { 1, 0.5 }, { edge = "constant", value = 1 })
+  cuda.image.median(b, { 1, 3 }, { edge = "constant", value = 1 })
+  cuda.image.minimum(b, 2)
+  cuda.image.maximum(b, 2, { edge = "wrap" })
+  cuda.image.resize(b, { 3, 2 }, { filter = "cubic", antialias = true })
+  cuda.image.resize(b, 2, { filter = "nearest" })
+  cuda.image.warp(b, { { 1, 0, 0 }, { 0, 1, 1 } }, { shape = { 2, 2 }, filter = "linear", value = 1 })
+  cuda.image.grey(pixels)
+
   cuda.show(b, { width = 10, min = 0, max = 9 })
   cuda.show(row, { width = 10, min = 0, max = 9 })
 ]]
@@ -257,6 +287,8 @@ add_each("lt le gt ge eq ne pow nan_to_num", "b:%s(1)")
 add_each("atan2 hypot copysign nextafter logaddexp complex", "cuda.%s(b, 1)")
 add_each("prod mean min max argmin argmax any all", "b:%s()")
 add_each("cumprod cummin cummax diff std median diagonal tril triu", "b:%s(1)")
+add_each("inv det slogdet cholesky pinv matrix_rank", "long cuda.linalg.%s(square)")
+add_each("fft ifft", "cuda.fft.%s(waves)")
 add_each("sum mean min max std", "groups:%s(b)")
 add_each("b array texture surface stream event graph module kernel writer groups", "%s:free()")
 add_each("device stream event graph array texture surface module kernel writer", "op.index(%s, 'freed') fails")
@@ -277,6 +309,7 @@ for i, line in ipairs(lines) do
     source = ("return %s%s%s"):format(expression, arguments == "" and "" or ", ", arguments),
     is_operator = callee:find("^op%.") ~= nil,
     is_laborious = mark == "~",
+    is_long = mark == "long",
     needs_gl = mark == "gl",
     may_fail = may_fail ~= "",
   }

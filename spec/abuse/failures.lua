@@ -34,7 +34,7 @@ local function attempt(call, fail, n)
 end
 
 local function fail_each(call, fail)
-  return outcome.at_each_point(function(n)
+  return outcome.at_each_point(call, function(n)
     return attempt(call, fail, n)
   end)
 end

@@ -14,6 +14,7 @@ local MAKERS = {
   pinned = "cuda.from(VALUES, { memory = 'pinned' })",
   pixels = "cuda.from(VALUES, 'u8x3')",
   row = "cuda.from(VALUES[1])",
+  square = "cuda.from({ { 2, 1 }, { 1, 3 } })",
   mask = "cuda.from({ true, false }, 'bool')",
   places = "cuda.from({ 2, 1 }, 'i32')",
   groups = "cuda.group(cuda.from({ 2, 1 }, 'i32'))",

@@ -48,11 +48,12 @@ function outcome.stop_compilers()
 end
 
 -- Calls `disturb(n)` for n from 0 until it says that the call has no point n, and gives how many it has.
-function outcome.at_each_point(disturb)
+function outcome.at_each_point(call, disturb)
+  local step = call.is_long and not os.getenv("COMPILE") and 17 or 1
   disturb(math.maxinteger) -- compiles what the call needs
   local points = 0
   while disturb(points) do
-    points = points + 1
+    points = points + step
   end
   return points
 end

@@ -34,7 +34,7 @@ else
 end
 for _, call in ipairs(calls) do
   for _, resets in ipairs((fixtures.has_gl or not call.needs_gl) and { false, true } or {}) do
-    outcome.at_each_point(function(allocation)
+    outcome.at_each_point(call, function(allocation)
       return interrupt(call, allocation, resets)
     end)
   end

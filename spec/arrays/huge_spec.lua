@@ -61,6 +61,32 @@ describe("past 2^32 elements #gpu #huge", function()
     assert.near(41 / COUNT, x:var(), 1e-14)
   end)
 
+  it("and filters", function()
+    local function last_of(result)
+      local _ <close> = result
+      return result:reshape(-1):slice({ -5, -1 }):totable()
+    end
+    local picture = x:slice({ 6, -1 }):reshape({ 1 << 16, 1 << 16 })
+    assert.same({ 1, 7, 7, 7, 1 }, last_of(cuda.image.maximum(x, 3)))
+    assert.same({ 1, 1, 0, 0, 0 }, last_of(cuda.image.minimum(picture, 3)))
+    assert.same({ 1, 1, 1, 1, 1 }, last_of(cuda.image.median(picture, 3)))
+    assert.same({ 1, 1, 1, 7, 0 }, last_of(x:correlate({ 1, 0, 0 }, { mode = "same" })))
+    assert.same({ 1, 1, 1, 7, 0 }, last_of(cuda.image.warp(picture, { { 1, 0, 0 }, { 0, 1, -1 } })))
+    assert.same({ 1, 1, 7, 0, 1 }, last_of(cuda.image.resize(picture, { (1 << 16) + 1, 1 << 16 })))
+  end)
+
+  it("and products", function()
+    assert.equal((COUNT - 3 + 9 + 49) % 256, x:dot(x))
+    local rows <close> = x:slice({ 6, -1 }):reshape({ -1, 64 }):astype("f16")
+    local sums <close> = rows:matmul(cuda.ones({ 64, 8 }, "f16"))
+    assert.same({ 64, 69 }, { sums:get(-2, 8), sums:get(-1, 8) })
+  end)
+
+  it("and transforms", function()
+    local spectrum <close> = cuda.fft.rfft(x:slice({ 6, -1 }):reshape({ -1, 1024 }))
+    assert.same({ 1024, 1029 }, { spectrum:get(-2, 1).re, spectrum:get(-1, 1).re })
+  end)
+
   it("and counts", function()
     holds({ 1, COUNT - 3, 0, 1, 0, 0, 0, 1 }, x:bincount())
     holds({ COUNT - 1, 1 }, (x:histogram(2)))

@@ -3,17 +3,22 @@ local cuda = require("cuda")
 local public = require("spec.support.public")
 local support = require("spec.support")
 local trials = require("spec.numpy.trials")
+local with_libraries = require("spec.support.libraries")
 
--- Debian's NumPy is for its own Python, which may not be the first on PATH.
+-- Debian's NumPy, SciPy and Pillow are for its own Python, which may not be the first on PATH.
 local python = support
-  .shell('for p in python3 /usr/bin/python3; do $p -c "import numpy" 2>&- && echo $p && break; done')
+  .shell('for p in python3 /usr/bin/python3; do $p -c "import numpy, scipy, PIL" 2>&- && echo $p && break; done')
   :match("%S+")
 
 -- A new public name belongs among the cases in spec/numpy, unless it computes nothing and so belongs here.
 local COMPUTES_NOTHING = {
   cuda = [[_VERSION channel_format chunks compile concat current_stream device device_count devices dim3 dtype empty
-    empty_like event from full fuse gl graph help info kernel load load_module null ones save seed set_device show stack
-    stream surface synchronize texture texture_array time type versions wrap writer zeros zeros_like]],
+    empty_like event fft from full fuse gl graph help image info kernel linalg load load_module null ones save seed
+    set_device show stack stream surface synchronize texture texture_array time type versions wrap writer zeros
+    zeros_like]],
+  ["cuda.fft"] = "",
+  ["cuda.image"] = "",
+  ["cuda.linalg"] = "",
   buffer = [[__close __gc __index __le __len __lt __metatable __name __newindex __tostring base broadcast bytes clone
     contiguous copy device dtype fill flip free freed get join_lanes keep lane memory memset nbytes ndim permute pitch
     ptr readonly reshape set shape size slice slice_pitch split_lanes strides synchronize texture_offset to totable
@@ -73,13 +78,12 @@ describe("beside NumPy", function()
   end
 
   for _, kind in ipairs({ "cpu", "gpu" }) do
-    local it_here = (kind == "cpu" or support.has_gpu) and it or pending
-    it_here("each gives the same values, for every dtype #" .. kind, function()
+    with_libraries(kind, it)("each gives the same values, for every dtype #" .. kind, function()
       check_trials(kind, false)
     end)
   end
 
-  it("so do the algorithms in the GPU's form, for a dtype of each size #cpu", function()
+  with_libraries("cpu", it)("so do the algorithms in the GPU's form, for a dtype of each size #cpu", function()
     check_trials("cpu", true)
   end)
 

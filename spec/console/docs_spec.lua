@@ -2,6 +2,7 @@ local cuda = require("cuda")
 local entries = require("cuda.console.help.entries")
 local public = require("spec.support.public")
 local support = require("spec.support")
+local with_libraries = require("spec.support.libraries")
 
 describe("the manual", function()
   it("has an entry with an example for every public name", function()
@@ -58,10 +59,18 @@ describe("the manual", function()
       ["cuda.group"] = { x },
       ["cuda.randperm"] = { 1 },
       ["groups:sum"] = { cuda.group(x), x },
+      ["buffer:matmul"] = { x, x },
+      ["buffer:correlate"] = { x, x },
+      ["cuda.linalg.svd"] = { x },
+      ["cuda.fft.rfft"] = { x },
+      ["cuda.fft.frequencies"] = { 4 },
+      ["cuda.image.blur"] = { x, 1 },
+      ["cuda.image.resize"] = { x, 1 },
+      ["cuda.image.warp"] = { x, x },
       ["buffer:fill"] = { x, 1 },
     }
     for name, arguments in pairs(leading) do
-      local owner, member = name:match("(%a+)%p(.*)")
+      local owner, member = name:match("(.*)[.:](.*)")
       local function is_taken(option)
         local all = { table.unpack(arguments) }
         table.insert(all, { [option] = io.stdout })
@@ -123,7 +132,8 @@ support.each_device("the code of", function(kind)
   for path in support.shell("ls README.md docs/*.md"):gmatch("[^\n]+") do
     local page = support.read(path)
     if page:find("```lua") then
-      it(path .. " runs", function()
+      local it_here = page:find("cuda.linalg", 1, true) and with_libraries(kind, it) or it
+      it_here(path .. " runs", function()
         local folder <close> = support.folder()
         local script = {
           kind == "gpu" and page:find("gl_buffer") and "gl_buffer, gl_texture = require('spec.native.opengl').open()"

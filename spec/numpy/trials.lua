@@ -67,7 +67,8 @@ local function number_agrees(got, wanted, expected, i)
   elseif wanted ~= wanted then
     return got ~= got
   end
-  return expected.slack ~= nil and math.abs(got - wanted) <= expected.slack[i]
+  local slack = type(expected.slack) == "table" and expected.slack[i] or expected.slack
+  return slack ~= nil and math.abs(got - wanted) <= slack
 end
 
 local function agrees(got, expected, i)

@@ -5,7 +5,10 @@ local cuda = require("cuda")
 local CLASSES = [[device buffer vector complex stream event graph array texture surface module kernel gl_resource writer
   groups]]
 
-local owners = { cuda = cuda, ["cuda.gl"] = cuda.gl }
+local owners = { cuda = cuda }
+for name in ("gl linalg fft image"):gmatch("%S+") do
+  owners["cuda." .. name] = cuda[name]
+end
 for class in CLASSES:gmatch("%S+") do
   owners[class] = core.classes[class].members
 end

@@ -2,6 +2,7 @@ local cuda = require("cuda")
 local fused_model = require("spec.abuse.fused_model")
 local model = require("spec.abuse.model")
 local support = require("spec.support")
+local with_libraries = require("spec.support.libraries")
 
 support.each_device("random programs", function(kind)
   it("give what a model that runs in order gives", function()
@@ -39,6 +40,8 @@ local function finds_nothing(kind, script)
 end
 
 support.each_device("every function and method", function(kind)
+  local it = with_libraries(kind, it)
+
   it("gives a result or a clear error for each wrong value in each place", function()
     finds_nothing(kind, "wrong_arguments")
   end)
@@ -49,7 +52,7 @@ support.each_device("every function and method", function(kind)
 end)
 
 describe("a failure of each allocation and back-end call in turn", function()
-  it("leaks nothing, and the module works afterwards", function()
+  with_libraries("cpu", it)("leaks nothing, and the module works afterwards", function()
     finds_nothing("cpu", "failures")
   end)
 end)

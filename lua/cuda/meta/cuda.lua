@@ -22,7 +22,10 @@
 ---@field _VERSION string the version of lua-cuda
 ---@field null userdata a null pointer, or no texture, for kernels
 ---@field gl table OpenGL sharing
-local cuda = { gl = {} }
+---@field linalg table linear algebra
+---@field fft table Fourier transforms
+---@field image table filters and resizing, for signals, pictures and volumes
+local cuda = { gl = {}, linalg = {}, fft = {}, image = {} }
 
 ---The kind of a lua-cuda object, such as "buffer" or "stream"; nil for anything else.
 ---```lua

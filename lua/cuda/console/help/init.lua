@@ -14,6 +14,7 @@ lua-cuda: CUDA for Lua. Positions start at 1; shapes list the slowest axis first
   move      b:fill(0)   dst:copy(src)   :clone  :astype  :to
   compute   b * 2 + 1   b:sum()   :max  :sqrt  :lt   cuda.fuse  elementwise  reduction
   select    b[b:gt(0)]   :take  :put  :sort  :topk  :cumsum  :histogram   cuda.group
+  numerics  a:matmul(b)   :convolve   cuda.einsum   linalg   fft   image
   kernels   k = cuda.kernel("__global__ void f(float *x) {...}")   k(#b, b)
   textures  cuda.texture   texture_array   surface   gl
   order     cuda.stream   event   graph   time   synchronize
@@ -37,8 +38,11 @@ local function all_topics()
       for _, name in ipairs(entry.names) do
         offer(name, entry)
         offer(name:match("[%w_]+$"), entry)
-        if name:find("^cuda%.gl%.") then
-          offer(name:sub(6), entry)
+        local short, namespace = name:match("^cuda%.((%a+)%..*)")
+        if short then
+          offer(short, entry)
+          offer("cuda." .. namespace, entry)
+          offer(namespace, entry)
         end
       end
     end
@@ -63,7 +67,10 @@ end
 ---@param value any
 ---@return string?
 local function name_of(value)
-  local owners = { ["cuda."] = api, ["cuda.gl."] = api.gl }
+  local owners = { ["cuda."] = api }
+  for name, member in pairs(api) do
+    owners["cuda." .. name .. "."] = type(member) == "table" and member or nil
+  end
   for class, described in pairs(core.classes) do
     owners[class .. ":"] = described.members
   end

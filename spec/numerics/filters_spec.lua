@@ -1,0 +1,118 @@
+local cuda = require("cuda")
+local spectral = require("cuda.numerics.spectral")
+local support = require("spec.support")
+local with_libraries = require("spec.support.libraries")
+
+local fails, holds, image = support.fails, support.holds, cuda.image
+
+local FILTERS = {
+  correlate = function(x)
+    return x:correlate({ { 1, 2, 3 }, { 4, 5, 6 } }, { edge = "constant", value = 1 })
+  end,
+  blur = function(x)
+    return image.blur(x, 0.7)
+  end,
+  median = function(x)
+    return image.median(x, { 3, 3 })
+  end,
+  minimum = function(x)
+    return image.minimum(x, 3)
+  end,
+  resize = function(x)
+    return image.resize(x, { 9, 50, 301 })
+  end,
+  nearest = function(x)
+    return image.resize(x, { 50, 301 }, { filter = "nearest" })
+  end,
+  warp = function(x)
+    return image.warp(x, { { 0.9, 0.1, 2 }, { -0.1, 0.9, 3 } })
+  end,
+}
+
+support.each_device("a filter", function(kind)
+  for name, filter in pairs(FILTERS) do
+    it(name .. " gives the same in a graph, of a pitched or flipped volume, and of nothing", function()
+      local values, out = cuda.rand({ 5, 110, 330 }, { seed = 3 }), nil
+      local expected = filter(values)
+      for _, x in ipairs({ cuda.zeros(values.shape, { pitched = true }), cuda.zeros(values.shape):flip(1):flip(2) }) do
+        local graph = cuda.graph(function()
+          out = filter(x)
+        end)
+        x:copy(values)
+        graph:launch()
+        support.equals(expected, out)
+      end
+      assert.equal(0, filter(cuda.zeros({ 0, 5, 110, 330 })[{ {}, name == "resize" and {} or 1 }]).size)
+    end)
+  end
+
+  with_libraries(kind, it)(
+    "by Fourier transforms can be in a graph, and keeps NaN and infinities within their windows",
+    function()
+      local x, weights, out = cuda.ones(kind == "gpu" and 3000000 or 40000), cuda.ones(2001), nil
+      local graph = cuda.graph(function()
+        out = x:convolve(weights, { mode = "same" })
+      end)
+      x:set(5000, 0 / 0):set(30000, math.huge)
+      graph:launch()
+      support.equals(cuda.arange(4000, 6000), out:isnan():nonzero())
+      support.equals(cuda.arange(29000, 31000), out:eq(math.huge):nonzero())
+      assert.is_true((out[out:isfinite()] - 2001):abs():max() < 0.01)
+    end
+  )
+
+  with_libraries(kind, it)("gives the same either way, in many blocks along each axis", function()
+    local is_quicker = spectral.is_quicker
+    finally(function()
+      spectral.is_quicker = is_quicker
+    end)
+    for _, case in ipairs({
+      { { 2, 13001 }, "f32", { 9 }, { mode = "same", edge = "wrap" } },
+      { { 801, 779 }, "f32", { 4, 3 }, { mode = "full" } },
+      { { 2, 30, 800 }, "f32x2", { 5, 6 }, { edge = "constant", value = { 1, 2 } } },
+      { { 200, 5, 210 }, "f32", { 3, 2, 4 }, { mode = "valid" } },
+      { { 790, 7 }, "f32", { 3, 1 }, { edge = "mirror" } },
+    }) do
+      local shape, name, sizes, options = table.unpack(case)
+      local x, weights, results = cuda.rand(shape, name, { seed = 4 }), cuda.rand(sizes, { seed = 5 }), {}
+      for _, by_transforms in ipairs({ false, true }) do
+        function spectral.is_quicker()
+          return by_transforms
+        end
+        results[by_transforms] = x:convolve(weights, options)
+      end
+      assert.is_false(cuda.equal(results[true], results[false])) -- or it was mended
+      assert.is_true(cuda.allclose(results[true], results[false], { atol = 1e-5 }))
+    end
+  end)
+
+  it("rounds and saturates once", function()
+    local steps = cuda.from({ 0, 0, 255, 255 }, "u8")
+    holds({ 0, 0, 0, 52, 203, 255, 255, 255 }, image.resize(steps, 8, { filter = "cubic" }))
+    holds({ { 255, 255 }, { 255, 255 } }, image.blur(cuda.full({ 2, 2 }, 255, "u8"), 3))
+    holds({ 54, 255 }, image.grey(cuda.from({ { 255, 0, 0 }, { 255, 255, 255 } }, "u8x3")))
+  end)
+
+  it("gives floats of correlated integers", function()
+    local found = cuda.from({ 200, 0, 100 }, "u8"):convolve({ 1, -2 }, { mode = "full" })
+    assert.same({ "f32", { 200, -400, 100, -200 } }, { found.dtype, found:totable() })
+  end)
+
+  it("names what does not fit", function()
+    local x = cuda.ones({ 4, 5 })
+    fails("a 1-D buffer must name its mode", x.convolve, x[1], { 1 })
+    fails('write "symmetric" for b a | a b, or "mirror"', image.blur, x, 1, { edge = "reflect" })
+    fails('edge and value go with mode = "same"', x.correlate, x, { 1 }, { mode = "full", edge = "wrap" })
+    fails('value goes with edge = "constant"', image.median, x, 3, { value = 1 })
+    fails("must fit within the other", x.correlate, x, cuda.ones({ 5, 4 }), { mode = "valid" })
+    fails("no more than the data", x.correlate, x, cuda.ones({ 1, 1, 1 }))
+    fails("give a list of sigmas for the last ones", image.blur, cuda.ones({ 1, 1, 1, 1 }), 1)
+    fails("lanes are not an axis", image.resize, x, { 4, 5, 3 })
+    fails("have no order", image.maximum, x:astype("c64"), 3)
+    fails("limit of 2^17", image.blur, x, 1e9)
+    fails("limit of 2^20", image.median, x, 2000)
+    fails("zeros and a 1", image.warp, x, { { 1, 0, 0 }, { 0, 1, 0 }, { 1, 0, 1 } })
+    fails("must be finite", image.warp, x, { { 1, 0 }, { 0, 0 / 0 } })
+    fails("use its :join_lanes()", image.grey, cuda.ones({ 4, 5, 3 }))
+  end)
+end)
