@@ -1,5 +1,6 @@
 local cuda = require("cuda")
 local support = require("spec.support")
+local with_libraries = require("spec.support.libraries")
 
 support.each_device("the example", function(kind)
   local function run(command)
@@ -16,6 +17,14 @@ support.each_device("the example", function(kind)
     it(name .. ".lua checks its own result", function()
       local folder <close> = support.folder()
       assert.matches("correct\n$", run(("%s.lua %s"):format(name, folder / "out.png")))
+    end)
+  end
+
+  for name in ("network spectrogram edges"):gmatch("%S+") do
+    with_libraries(kind, it)(name .. ".lua checks its own result, and draws it", function()
+      local folder <close> = support.folder()
+      assert.matches("correct\n$", run(("%s.lua %s"):format(name, folder / "out.png")))
+      assert.is_true(cuda.load(folder / "out.png", { channels = 1 }):std() > 10)
     end)
   end
 
