@@ -21,11 +21,11 @@ local DEVIATION = VARIANCE .. " ** 0.5"
 -- JAX has no views, so it is left out of theirs.
 -- stylua: ignore
 return {
-  { "x:put(at, 2, 1)", "x.__setitem__(y[0], 2)", "is_at[i] and 2 or before:get(i, j)", jax = "x.at[y[0]].set(2)" },
+  { "x:put(at, 2, 1)", "x.__setitem__(y[0], 2) or x", "is_at[i] and 2 or before:get(i, j)", jax = "x.at[y[0]].set(2)" },
   { "x:take_along(labels, 2)", "xp.take_along_axis(x, y, 1)", "x:get(i, labels:get(i, j))",
     torch = "x.gather(1, y)" },
   { "x:get(at:unsqueeze(2), at)", "x[y[0, :, None], y[0]]", "x:get(at[i], at[j])" },
-  { "x:set(at:unsqueeze(2), at, 2)", "x.__setitem__((y[0, :, None], y[0]), 2)",
+  { "x:set(at:unsqueeze(2), at, 2)", "x.__setitem__((y[0, :, None], y[0]), 2) or x",
     "is_at[i] and is_at[j] and 2 or before:get(i, j)", jax = "x.at[y[0, :, None], y[0]].set(2)" },
   { "x:reshape(-1):gt(0.5):nonzero()", "xp.nonzero(x.ravel() > 0.5)", jax = false,
     holds = "#found == x:gt(0.5):sum() and found:diff():min() > 0 and x:reshape(-1)[found]:min() > 0.5" },

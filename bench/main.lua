@@ -32,6 +32,7 @@ local GROUP_FILES = {
   "fusion",
   "algorithms",
   "helpers",
+  "numerics",
   "arithmetic",
   "files",
   "tables",
@@ -83,7 +84,7 @@ local function run_peers(results)
   if python == "" then
     return true
   end
-  local pipe = assert(io.popen(measure.quote(python) .. " bench/peers.py " .. measure.quote(path)))
+  local pipe = assert(io.popen(measure.quote(python) .. " -B bench/peers.py " .. measure.quote(path)))
   for number, peer, value in pipe:read("a"):gmatch("(%d+) (%a+) (%S+)\n") do
     results[tonumber(number)][peer] = tonumber(value)
   end

@@ -3,6 +3,7 @@
 Reads one job a line, as JSON, and prints `number peer value`. The methods are those of measure.lua.
 """
 
+import functools
 import importlib
 import importlib.util
 import json
@@ -36,6 +37,10 @@ class Evaluator:
 
     def __init__(self):
         self.xp = importlib.import_module(self.name)
+
+    @functools.cached_property
+    def filters(self):
+        return importlib.import_module("filters").of(self.name)
 
     def release(self):
         pass
@@ -84,7 +89,7 @@ class Evaluator:
         return round(self.peak_bytes(*self.prepare(job)) / 2**20) if job["only"] == self.name else None
 
     def evaluate(self, job):
-        """Milliseconds for the job's code of x and y, in the fastest of the peer's ways."""
+        """Milliseconds for the job's code of x and y, in the fastest of the peer's ways. Code that gives None has none."""
         if job.get(self.name) is False:
             return None
         function, operands = self.prepare(job)
@@ -97,14 +102,18 @@ class Evaluator:
             return (time.perf_counter() - began) / calls * 1e3
 
         def duration(f):
-            sample(f, 1)
+            result = f(*operands)
+            if result is None:
+                return None
+            self.finish(result)
+            del result
             once = sample(f, 1)
             if once > FAR_BEHIND_MS and not job.get("on_cpu"):
                 return once
             calls = max(1, min(DURATION_CALLS, int(SAMPLE_MS / once)))
             return median(lambda: sample(f, calls), 5)
 
-        return min(map(duration, self.ways(function, job)))
+        return min(filter(None, map(duration, self.ways(function, job))), default=None)
 
     def fused_call(self, job):
         """Microseconds of the host's time."""
@@ -209,7 +218,8 @@ class Peer(Evaluator):
     def call(self, job):
         if job["call"] not in self.CALLS:
             return None
-        names = {"xp": self.xp, "peer": self, "x": self.random(256, "f32"), "y": self.random(256, "f32")}
+        names = {"xp": self.xp, "peer": self, "x": self.random(256, "f32"), "y": self.random(256, "f32"),
+                 "m": self.random(32 * 32, "f32").reshape(32, 32)}
         timer = timeit.Timer(self.CALLS[job["call"]], globals=names)
 
         def sample():
@@ -259,7 +269,7 @@ class CuPy(NumPy):
     name = "cupy"
     FIRST_RESULT = "import cupy; assert cupy.ones(256, 'f').astype('i')[0].item() == 1"
     CALLS = {"fill": "y.fill(1.5)", "copy": "xp.copyto(y, x)", "allocate": "xp.empty(256, xp.float32)",
-             "slice": "x[10:20]", "read": "x[5].item()", "add": "x + y",
+             "slice": "x[10:20]", "read": "x[5].item()", "add": "x + y", "matmul": "m @ m",
              "launch": "peer.saxpy((1,), (256,), (y, x, peer.a, peer.n))"}
 
     def __init__(self):
