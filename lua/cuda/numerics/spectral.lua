@@ -22,10 +22,10 @@ local PIECE = 1024
 -- By rank: the least side of a block, and the windows that it should hold. Small transforms are the quickest.
 local SHORTEST_SIDES, WINDOWS_IN_A_SIDE = { 4096, 256, 64 }, { 4, 6, 4 }
 -- What an element costs by transforms of each rank, and what a call costs besides, in multiplications.
-local ELEMENT_COSTS = { gpu = { 350, 450, 550 }, cpu = { 150, 400, 600 } }
-local CALL_COSTS = { gpu = 1 << 30, cpu = 1 << 20 }
+local ELEMENT_COSTS = { gpu = { 200, 420, 420 }, cpu = { 150, 400, 600 } }
+local CALL_COSTS = { gpu = 3 << 30, cpu = 1 << 20 }
 -- The direct way takes as long for fewer results than these, which fill the device or a tile.
-local FEWEST_RESULTS = { gpu = 1 << 19, cpu = 1 << 11 }
+local FEWEST_RESULTS = { gpu = 1 << 21, cpu = 1 << 11 }
 
 local write_product = operation.new({
   arity = 3,

@@ -70,7 +70,7 @@ DEVICE void medians_of_nine(T (&medians)[N], const T *values, int pitch, int lan
 
 // For windows that fit in registers. Shared memory holds a tile of each of their slices.
 template <class Format, class T, class Form>
-__global__ void __launch_bounds__(STENCIL_THREADS)
+__global__ void __launch_bounds__(STENCIL_THREADS, Form::TAPS * sizeof(T) <= 100 ? BLOCKS_PER_SM(7) : 1)
     median_of_few(void *results, const void *data, const void *constant, const Stencil given) {
   constexpr int D = Form::SIZES[DEPTH], H = Form::SIZES[HEIGHT], W = Form::SIZES[WIDTH];
   constexpr bool IS_NINE = D == 1 && H == 3 && W == 3;
@@ -92,12 +92,12 @@ __global__ void __launch_bounds__(STENCIL_THREADS)
       if constexpr (IS_NINE) {
         medians_of_nine(medians, first, pitch, s.in.lanes);
       } else {
-        T values[D * H * W];
+        T values[Form::TAPS];
 #pragma unroll
-        for (int i = 0; i < D * H * W; i++)
+        for (int i = 0; i < Form::TAPS; i++)
           values[i] = first[i / (H * W) * slice + i / W % H * pitch + i % W * s.in.lanes];
         put_in_order(values);
-        medians[0] = values[D * H * W / 2];
+        medians[0] = values[Form::TAPS / 2];
       }
       tile.for_results<N>((Element<Format> *)results, row, column,
                           [&](int k, Element<Format> *result) { *result = Element<Format>::of(medians[k]); });

@@ -27,7 +27,8 @@ struct Stencil {
 template <int Lanes, int TileRows, int Depth = 0, int Height = 0, int Width = 0>
 struct Form {
   static constexpr int LANES = Lanes, TILE_ROWS = TileRows, SIZES[3] = {Depth, Height, Width};
-  static constexpr bool IS_SMALL = Width != 0;
+  static constexpr int TAPS = Depth * Height * Width;
+  static constexpr bool IS_SMALL = TAPS != 0;
 
   static DEVICE Stencil apply(Stencil s) {
     s.in.lanes = Lanes;
