@@ -8,7 +8,7 @@ local measure = require("bench.measure")
 
 local about, add_rows, operand = bench_cases.about, bench_cases.add_rows, bench_cases.operand
 
-local SEED, SEEDED_TARGET = tonumber(os.getenv("SEED")) or 1, 0.7
+local SEED, SEEDED_TARGET = tonumber(os.getenv("SEED")) or 2, 0.7
 
 ---@class bench.NumericsCase
 ---@field kind string

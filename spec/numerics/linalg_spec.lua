@@ -46,6 +46,13 @@ support.each_device("cuda.linalg", function(kind)
     end
   end)
 
+  it("says when elimination overflows", function()
+    local a = cuda.from({ { 3e38, 3e38 }, { -3e38, 3e38 } })
+    fails("solve: the matrix overflows f32 as it is factored", linalg.solve, a, a[1])
+    fails("inv: matrix 2 of the batch overflows f32", linalg.inv, cuda.stack({ cuda.eye(2), a }))
+    support.holds({ 0, 1 }, linalg.solve(a:astype("f64"), a[1]))
+  end)
+
   it("passes on NaN in a right side", function()
     support.holds({ true, true }, linalg.solve(cuda.from({ { 2, 1 }, { 1, 3 } }), cuda.from({ 1, 0 / 0 })):isnan())
   end)

@@ -13,6 +13,7 @@ local elimination = {}
 
 local SQUARE = { is_square = true }
 local NOISE = 8 -- epsilons of the terms that gave a value, within which it counts as 0
+local OVERFLOWED = 2 -- a status of factors.h
 
 -- Of a pivot, the row that was swapped with its own, and that row's number.
 local sign_of_step = operation.of_code("slogdet", nil, "($2 == $3 ? $1 : -$1) / ($1 == 0 ? 1 : size_of($1))")
@@ -57,7 +58,7 @@ local function refuse_singular(solver, matrices, factors, sides, solutions)
     n,
     noise
   )
-  solver:refuse_any(found, "is singular")
+  solver:refuse_any(found, "is singular", { [OVERFLOWED] = ("overflows %s as it is factored"):format(solver.dtype) })
 end
 
 ---One matrix takes all the right sides as its columns. Several are repeated, to one for each matrix of sides.

@@ -114,11 +114,13 @@ end
 ---Raises for the first matrix whose status is not 0.
 ---@param statuses cuda.Buffer
 ---@param problem string
-function Solver:refuse_any(statuses, problem)
+---@param others? table<integer, string> the problems of particular statuses
+function Solver:refuse_any(statuses, problem, others)
   if self.count == 0 or self.count == 1 and statuses[1] == 0 or self.count > 1 and not statuses:any() then
     return
   end
   local index, place = self.work:keep(statuses:ne(0)):argmax() - 1, {}
+  problem = others and others[statuses[index + 1]] or problem
   for axis = #self.batch, 1, -1 do
     place[axis], index = index % self.batch[axis] + 1, index // self.batch[axis]
   end

@@ -21,30 +21,32 @@ DEVICE double noise_of(int64_t count, double noise, Term term) {
   return Team == 1 ? sum : total_of_lanes(sum, [](double a, double b) { return a + b; });
 }
 
+// The statuses of a matrix, which elimination.lua words. After an overflow, other pivots may look lost.
+enum { SINGULAR = 1, OVERFLOWED = 2 };
+
 // A team takes a pivot. No element of L is over 2, so a column of U, which is quick to read, clears nearly
 // all.
 template <class T, bool InWarps>
-__global__ void find_lost_pivots(int *is_singular, const void *factors, int64_t count, int64_t n,
-                                 double noise) {
+__global__ void find_lost_pivots(int *statuses, const void *factors, int64_t count, int64_t n, double noise) {
   constexpr int TEAM = InWarps ? WARP : 1;
   for_each_index(count * n * TEAM, [=](int64_t thread) {
     int64_t matrix = thread / TEAM / n, k = thread / TEAM % n;
     const T *lu = (const T *)factors + matrix * n * n, *column = lu + k * n;
     double pivot = size_of(column[k]);
+    if (isinf(pivot)) atomicMax(&statuses[matrix], int(OVERFLOWED));
     if (pivot > noise_of<TEAM>(k, noise, [&](int64_t j) { return 2.0 * size_of(column[j]); })) return;
     if (pivot > noise_of<TEAM>(
                     k, noise, [&](int64_t j) { return double(size_of(lu[j * n + k])) * size_of(column[j]); }))
       return;
-    is_singular[matrix] = 1;
+    atomicMax(&statuses[matrix], int(SINGULAR));
   });
 }
 
 // A team takes a solution x of A x = b, with A by rows. If all of b is lost, a matrix within rounding of A
 // takes x to 0. The first row that is not 0 nearly always clears it.
 template <class T, bool InWarps>
-__global__ void find_lost_sides(int *is_singular, const void *matrices, const void *sides,
-                                const void *solutions, int64_t count, int64_t columns, int64_t n,
-                                double noise) {
+__global__ void find_lost_sides(int *statuses, const void *matrices, const void *sides, const void *solutions,
+                                int64_t count, int64_t columns, int64_t n, double noise) {
   constexpr int TEAM = InWarps ? WARP : 1;
   for_each_index(count * columns * TEAM, [=](int64_t thread) {
     int64_t column = thread / TEAM, matrix = column / columns;
@@ -58,7 +60,7 @@ __global__ void find_lost_sides(int *is_singular, const void *matrices, const vo
       is_lost = size_of(b[i]) <= doubt && isfinite(doubt); // else b itself may not be finite
       if (!is_lost) return;
     }
-    if (is_lost) is_singular[matrix] = 1;
+    if (is_lost) atomicMax(&statuses[matrix], int(SINGULAR));
   });
 }
 
