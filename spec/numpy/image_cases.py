@@ -13,6 +13,7 @@ from values import real
 
 # It has tiles that touch no edge, and so have the others for long rows and for three lanes.
 LARGE, LONG, COLOURED = (75, 215), (9400,), (70, 75, 3)
+TALL = (2, 300, 3)  # whose columns are filtered as rows
 
 
 def padded(x, sizes, edge, value):
@@ -70,6 +71,8 @@ def filtering(name, direct, whole):
         yield one("f32", LONG, (7,), "wrap")
         yield one("f32", (150, 210), (7,))
         yield one("f32", COLOURED, (3, 4), "constant", 2, has_lanes=True)
+        yield one("f32", TALL, (4, 1), "mirror")
+        yield one("c64", TALL, (2, 5, 1), mode="full")
         # In several pieces, or by Fourier transforms where those are quicker.
         yield one("f32", (300,), (270,), "mirror")
         yield one("f32", (6, 7), (70, 66), mode="valid")
@@ -110,6 +113,8 @@ def windowed(name, function, reach, expect, make, dtypes, more):
         yield one("f32", LONG, small, "wrap")
         yield one("f32", (2, 1, 2, 7, 9), (small, small))
         yield one("u8", COLOURED, small, has_lanes=True)
+        yield one("f32", TALL, (small, int(name != "blur")), "constant", 1)
+        yield one("f32", TALL, (2, small, int(name != "blur")))
         for arguments in more:
             yield one(*arguments)
 

@@ -126,6 +126,11 @@ for method, flips in pairs({ correlate = false, convolve = true }) do
     local weights, name = read_weights(work, self, given)
     local held, shape, before = dtype.scalar(name).works_in, measure(mode, self.shape, weights.shape, flips)
     local constant = volumes.constant(work, options, dtype.join(held, dtype.lanes(name)), held)
+    local is_transposed = stencils.goes_down_few_columns(self, volumes.three(weights.shape, 1))
+    if is_transposed then
+      self, weights = self:transpose(-1, -2), weights:transpose(-1, -2)
+      shape, before = measure(mode, self.shape, weights.shape, flips)
+    end
     local out = work:result(shape, name)
     if out.size > 0 then
       local source = volumes.of(work, stencils.with_one_batch_axis(self, weights.ndim))
@@ -134,6 +139,6 @@ for method, flips in pairs({ correlate = false, convolve = true }) do
       stencil.results = table.move(shape, #shape - #before + 1, #shape, 4 - #before, { table.unpack(source.extents) })
       run(work, stencil, out, prepared(work, weights, held, flips))
     end
-    return out
+    return is_transposed and stencils.transposed_back(work, out) or out
   end
 end

@@ -70,6 +70,9 @@ end
 local function run(work, filter, picture)
   if picture.size == 0 or axes.size(filter.window) == 1 then
     return picture:clone()
+  elseif stencils.goes_down_few_columns(picture, filter.window) then
+    filter.window, filter.weights[3] = { filter.window[1], 1, filter.window[2] }, filter.weights[2]
+    return stencils.transposed_back(work, run(work, filter, picture:transpose(-1, -2)))
   end
   local source, result = volumes.as_reals(work, picture), work:result(picture.shape, picture.dtype)
   local passes, between = passes_of(work, filter, source), dtype.join(filter.between, dtype.lanes(source.dtype))

@@ -39,6 +39,9 @@ function image.median(picture, size, options)
     check.fail("a median's window has a limit of 2^20 elements, and this has %d", axes.size(window))
   elseif picture.size == 0 then
     return picture:clone()
+  elseif stencils.goes_down_few_columns(picture, window) then
+    local sizes = window[1] > 1 and { window[1], 1, window[2] } or { window[2] }
+    return stencils.transposed_back(work, image.median(picture:transpose(-1, -2), sizes, options))
   end
   local count = stencils.rank(window)
   local source, held = volumes.of(work, stencils.with_one_batch_axis(picture, count)), volumes.exact_for(picture.dtype)

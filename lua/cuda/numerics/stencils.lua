@@ -26,6 +26,7 @@ local stencils = {}
 local COLUMNS, THREADS, RUN = 96, 192, 8
 local SHARED_BYTES = 48 << 10 -- which every GPU gives a block
 local USUAL_ROWS, LONGEST_SMALL, LONGEST_ROW_PIECE = 32, 41, 128
+local FEW_COLUMNS, MANY_ROWS = 16, 256
 
 ---A pass whose results have the source's extents, and whose window is centred as SciPy centres it.
 ---@param source cuda.Volumes
@@ -178,6 +179,25 @@ function stencils.with_one_batch_axis(buffer, count)
     return buffer
   end
   return buffer:reshape({ axes.size(shape, 1, #shape - count), table.unpack(shape, #shape - count + 1) })
+end
+
+---Whether a window goes down a few long columns, which would leave tiles mostly empty. It pays to transpose those.
+---@param buffer cuda.Buffer
+---@param window integer[]
+---@return boolean
+function stencils.goes_down_few_columns(buffer, window)
+  if window[2] == 1 or window[3] > 1 then
+    return false
+  end
+  local rows, columns = table.unpack(buffer.shape, buffer.ndim - 1)
+  return rows >= MANY_ROWS and columns * dtype.lanes(buffer.dtype) <= FEW_COLUMNS
+end
+
+---@param work cuda.Workspace which frees it
+---@param result cuda.Buffer of a transposed buffer
+---@return cuda.Buffer
+function stencils.transposed_back(work, result)
+  return work:keep(result):transpose(-1, -2):clone()
 end
 
 return stencils
