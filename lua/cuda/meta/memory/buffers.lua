@@ -213,7 +213,7 @@ function Buffer:reshape(shape) end
 ---@param j? integer
 ---@return cuda.Buffer
 function Buffer:transpose(i, j) end
----@param ... integer
+---@param ... integer|integer[]
 ---@return cuda.Buffer
 function Buffer:permute(...) end
 ---@param axis integer
