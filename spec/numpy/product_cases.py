@@ -23,6 +23,8 @@ SMALL = [((3,), (3,)), ((3,), (2, 3, 4)), ((2, 4, 3), (3,)), ((5, 1, 2, 3), (4, 
 LARGE = [((1, 300), (300, 301)), ((301, 300), (300,)), ((300,), (2, 300, 130)), ((270, 1), (1, 290)),
          ((3, 31, 37), (37, 41)), ((31, 37), (3, 37, 41)), ((3, 31, 37), (3, 37, 41)), ((3, 1, 17, 19), (5, 19, 23)),
          ((2, 3, 2, 17, 19), (2, 1, 2, 19, 23)), ((40, 1, 50), (50, 60))]
+MANY_TINY = [("f32", ((2, 75, 7, 8), (2, 75, 8, 8))), ("f32", ((230, 8, 6), (6, 6))), ("f64", ((7, 8), (240, 8, 5))),
+             ("c64", ((230, 6, 8), (8, 6))), ("c128", ((8, 8), (210, 8, 5))), ("f32", ((12, 1, 8, 8), (11, 8, 8)))]
 
 
 @case("buffer.matmul")
@@ -36,6 +38,8 @@ def matmul():
     yield product("x:matmul(y)", np.matmul, "i32", (2, 1, 130, 17), (2, 17, 131))
     for shapes in SMALL + LARGE + LARGE[4:]:
         yield product("x:matmul(y)", np.matmul, "f32", *shapes)
+    for dtype, shapes in MANY_TINY:
+        yield product("x:matmul(y)", np.matmul, dtype, *shapes)
     for out in "cuda.empty({ 43, 53 }, { pitched = true })", "cuda.empty({ 53, 43 }):transpose()", "cuda.empty({ 43, 53 }):flip(2)":
         yield product("x:matmul(y, { out = %s })" % out, np.matmul, "f32", (43, 47), (47, 53))
     yield product("x:matmul(x, { out = x })", lambda x: x @ x, "f32", (47, 47))

@@ -1,5 +1,5 @@
--- Matrix products: by a library for floats, by kernels/runtime/matmul.h for integers, and as a reduction where
--- that is quicker than either.
+-- Matrix products: by a library for floats, by kernels/runtime/matmul.h for integers and many tiny matrices, and
+-- as a reduction where that is quicker than either.
 local Workspace = require("cuda.arrays.workspace")
 local api = require("cuda.support.api")
 local axes = require("cuda.memory.axes")
@@ -10,6 +10,7 @@ local dtype = require("cuda.memory.dtype")
 local libraries = require("cuda.numerics.libraries")
 local products = require("cuda.numerics.products")
 local text = require("cuda.support.text")
+local types = require("cuda.arrays.types")
 
 local Buffer = class.methods("buffer")
 
@@ -17,7 +18,8 @@ local OPTIONS = check.names("out tf32")
 local LONGEST = (1 << 31) - 1 -- the libraries count in ints
 local TILE, FEWEST_TILES = 64, 16
 -- A reduction costs the host less than a library's call, and a library is slow at many tiny matrices.
-local SMALL_PRODUCT, TINY_MATRICES = 1 << 16, 8 * 8 * 8
+local SMALL_PRODUCT, TINY_SIDE = 1 << 16, 8
+local UNROLLED_DTYPES = check.names("f32 f64 c64 c128")
 
 ---The sizes of a product of m by k and k by n.
 ---@class cuda.Product
@@ -50,11 +52,28 @@ end
 local function suits_reduction(product)
   local m, k, n = product.m, product.k, product.n
   local each = 1.0 * m * k * n
-  if each <= TINY_MATRICES or each * product.count <= SMALL_PRODUCT or m * n == 1 or math.max(m, k, n) > LONGEST then
+  if each <= TINY_SIDE ^ 3 or each * product.count <= SMALL_PRODUCT or m * n == 1 or math.max(m, k, n) > LONGEST then
     return true
   end
   local is_thin = math.min(m, n) < TILE // 8 or product.count * m * n < FEWEST_TILES * TILE * TILE
   return is_thin and dtype.is_whole(product.dtype)
+end
+
+---Whether there are many tiny matrices, and packing the factors would repeat none.
+---@param product cuda.Product
+---@param a cuda.Buffer
+---@param b cuda.Buffer
+---@return boolean
+local function suits_unrolling(product, a, b)
+  local m, k, n, count = product.m, product.k, product.n, product.count
+  if
+    math.max(m, k, n) > TINY_SIDE
+    or 1.0 * count * m * k * n <= SMALL_PRODUCT
+    or not UNROLLED_DTYPES[product.dtype]
+  then
+    return false
+  end
+  return (a.size == m * k or a.size == count * m * k) and (b.size == k * n or b.size == count * k * n)
 end
 
 ---Whether a library can reach the matrices where they lie: their rows or their columns are dense, and apart.
@@ -110,20 +129,50 @@ end
 
 ---@param work cuda.Workspace
 ---@param product cuda.Product
+---@param factor cuda.Buffer
+---@return cuda.Buffer packed one matrix, or one for each of the product's
+---@return integer step in elements, from one to the next
+local function for_kernel(work, product, factor)
+  local rows, columns = table.unpack(factor.shape, factor.ndim - 1)
+  if factor.size == rows * columns then
+    return work:packed(factor, product.dtype), 0
+  end
+  local shape = table.move({ rows, columns }, 1, 2, #product.shape - 1, { table.unpack(product.shape) })
+  return work:packed(factor:broadcast(shape), product.dtype), rows * columns
+end
+
+---@param work cuda.Workspace
+---@param product cuda.Product
+---@param a cuda.Buffer
+---@param b cuda.Buffer
+---@return cuda.Buffer
+local function by_unrolling(work, product, a, b)
+  local left, left_step = for_kernel(work, product, a)
+  local right, right_step = for_kernel(work, product, b)
+  local out, run = work:result(product.shape, product.dtype), 16 // dtype.size(product.dtype)
+  while product.n % run ~= 0 do
+    run = run // 2
+  end
+  local kernel = ("matmul.h multiply_tiny<%s, %d, %d, %d, %d>"):format(
+    types.ctype(product.dtype),
+    product.m,
+    product.k,
+    product.n,
+    run
+  )
+  work:launch(kernel, out.size // run, out, left, right, product.count, left_step, right_step)
+  return out
+end
+
+---@param work cuda.Workspace
+---@param product cuda.Product
 ---@param a cuda.Buffer
 ---@param b cuda.Buffer
 ---@return cuda.Buffer
 local function by_tiles(work, product, a, b)
   local m, k, n, count = product.m, product.k, product.n, product.count
-  local function stack(buffer, rows, columns)
-    if buffer.size == rows * columns then
-      return work:packed(buffer, product.dtype), 0
-    end
-    local shape = table.move({ rows, columns }, 1, 2, #product.shape - 1, { table.unpack(product.shape) })
-    return work:packed(buffer:broadcast(shape), product.dtype), rows * columns
-  end
-  local left, left_step = stack(a, m, k)
-  local right, right_step = stack(b, k, n)
+  local left, left_step = for_kernel(work, product, a)
+  local right, right_step = for_kernel(work, product, b)
   local out = work:result(product.shape, product.dtype)
   local config = { grid = count * ((m - 1) // TILE + 1) * ((n - 1) // TILE + 1), block = 256 }
   local kernel = ("matmul.h multiply_integers<%d, %s>"):format(dtype.size(product.dtype), product.dtype == "bool")
@@ -195,6 +244,8 @@ local function multiply(left, right, options)
   local result
   if product.count * product.m * product.n == 0 or product.k == 0 then
     result = core.zeros(product.shape, product.dtype, { device = work.device })
+  elseif suits_unrolling(product, a, b) then
+    result = by_unrolling(work, product, a, b)
   elseif #product.shape < axes.LIMIT and suits_reduction(product) then
     result = by_reduction(a, b)
   elseif dtype.is_whole(product.dtype) then

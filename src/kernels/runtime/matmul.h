@@ -1,17 +1,35 @@
-// Products of packed matrices of integers or bools, which no library has. Sums wrap, so one kernel serves
-// both signs. A block takes 64 by 64 results and each thread 4 by 4, with slices of both factors in shared
-// memory.
+// Products of packed matrices that the libraries lack, or are slow at. A step is the number of elements from
+// one matrix of a factor to the next.
 #pragma once
 
 #include "algorithm.h"
+#include "complex.h"
 
 namespace lua_cuda {
+// A thread takes a run of results in one row.
+template <class T, int M, int K, int N, int Run>
+__global__ void multiply_tiny(void *results, const void *lefts, const void *rights, int64_t count,
+                              int64_t left_step, int64_t right_step) {
+  constexpr int RUNS = M * N / Run;
+  for_each_index(count * RUNS, [=](int64_t run) {
+    int first = int(run % RUNS) * Run;
+    const T *row = (const T *)lefts + run / RUNS * left_step + first / N * K;
+    const T *columns = (const T *)rights + run / RUNS * right_step + first % N;
+    Neighbours<T, Run> sums = {};
+#pragma unroll
+    for (int e = 0; e < K * Run; e++)
+      sums.items[e % Run] = sums.items[e % Run] + row[e / Run] * columns[e / Run * N + e % Run];
+    ((Neighbours<T, Run> *)results)[run] = sums;
+  });
+}
+
 template <bool IsBool, class Sum>
 DEVICE Sum add_product(Sum sum, Sum a, Sum b) {
   return IsBool ? sum | Sum((a != 0) & (b != 0)) : sum + a * b;
 }
 
-// A step is the number of elements from one matrix of a factor to the next.
+// Sums of integers wrap, so one kernel serves both signs. A block takes 64 by 64 results and each thread 4 by
+// 4, with slices of both factors in shared memory.
 template <int Bytes, bool IsBool>
 __global__ void __launch_bounds__(256)
     multiply_integers(void *results, const void *lefts, const void *rights, int64_t count, int64_t m,
