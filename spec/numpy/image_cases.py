@@ -14,6 +14,7 @@ from values import real
 # It has tiles that touch no edge, and so have the others for long rows and for three lanes.
 LARGE, LONG, COLOURED = (75, 215), (9400,), (70, 75, 3)
 TALL = (2, 300, 3)  # whose columns are filtered as rows
+MANY_SMALL = (130, 4, 5)  # which have no tiles
 
 
 def padded(x, sizes, edge, value):
@@ -73,6 +74,10 @@ def filtering(name, direct, whole):
         yield one("f32", COLOURED, (3, 4), "constant", 2, has_lanes=True)
         yield one("f32", TALL, (4, 1), "mirror")
         yield one("c64", TALL, (2, 5, 1), mode="full")
+        yield one("f32", MANY_SMALL, (3, 4), "constant", 2)
+        yield one("c64", MANY_SMALL, (2, 3, 7), mode="full")
+        yield one("u8", MANY_SMALL + (3,), (3, 2), "wrap", has_lanes=True)
+        yield one("f64", (4100, 3), (2,), mode="valid")
         # In several pieces, or by Fourier transforms where those are quicker.
         yield one("f32", (300,), (270,), "mirror")
         yield one("f32", (6, 7), (70, 66), mode="valid")
@@ -115,6 +120,9 @@ def windowed(name, function, reach, expect, make, dtypes, more):
         yield one("u8", COLOURED, small, has_lanes=True)
         yield one("f32", TALL, (small, int(name != "blur")), "constant", 1)
         yield one("f32", TALL, (2, small, int(name != "blur")))
+        yield one("f32", MANY_SMALL, (small, small), "mirror")
+        yield one("u8", MANY_SMALL + (3,), small, "constant", 1, has_lanes=True)
+        yield one("f32", (4100, 3), (small,))
         for arguments in more:
             yield one(*arguments)
 

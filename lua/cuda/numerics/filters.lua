@@ -42,7 +42,7 @@ end
 local function passes_of(work, filter, buffer)
   local passes, depth, height, width = {}, table.unpack(filter.window)
   local first = width > 1 and stencil_of(work, filter, buffer, { 1, height, width })
-  local takes_both = first and stencils.separable_tiling(first)
+  local takes_both = first and not stencils.wastes_tiles(first) and stencils.separable_tiling(first)
   if first then
     passes[1] = function(out)
       first.window[2], first.before[2] = takes_both and height or 1, takes_both and height // 2 or 0

@@ -27,6 +27,7 @@ local COLUMNS, THREADS, RUN = 96, 192, 8
 local SHARED_BYTES = 48 << 10 -- which every GPU gives a block
 local USUAL_ROWS, LONGEST_SMALL, LONGEST_ROW_PIECE = 32, 41, 128
 local FEW_COLUMNS, MANY_ROWS = 16, 256
+local FEW_IN_A_TILE, MANY_TILES = 512, 128
 
 ---A pass whose results have the source's extents, and whose window is centred as SciPy centres it.
 ---@param source cuda.Volumes
@@ -66,14 +67,31 @@ function stencils.fits(tiling)
 end
 
 ---@param stencil cuda.Stencil
+---@param rows integer of a tile
+---@return boolean whether a tile's rows are pieces of one long row
+local function folds(stencil, rows)
+  local results = stencil.results
+  return stencil.window[2] == 1 and results[2] < 4 * rows and results[3] * stencil.source.lanes > COLUMNS * results[2]
+end
+
+---Whether there would be many tiles, each of them mostly empty.
+---@param stencil cuda.Stencil
+---@return boolean
+function stencils.wastes_tiles(stencil)
+  local source, results = stencil.source, stencil.results
+  local used = math.min(results[2], USUAL_ROWS) * math.min(results[3] * source.lanes, COLUMNS)
+  local tiles = source.count * axes.size(results) * source.lanes / used
+  return used <= FEW_IN_A_TILE and tiles >= MANY_TILES and not folds(stencil, USUAL_ROWS) and not stencil.only_mends
+end
+
+---@param stencil cuda.Stencil
 ---@param tiling cuda.Tiling
 ---@return string packed
 ---@return cuda.LaunchConfig
 function stencils.pack(stencil, tiling)
   local source, results, before, window, piece =
     stencil.source, stencil.results, stencil.before, stencil.window, tiling.piece
-  local columns = results[3] * source.lanes
-  local is_folded = window[2] == 1 and results[2] < 4 * tiling.rows and columns > COLUMNS * results[2]
+  local columns, is_folded = results[3] * source.lanes, folds(stencil, tiling.rows)
   local across = (columns - 1) // (is_folded and COLUMNS * tiling.rows or COLUMNS) + 1
   local down = is_folded and results[2] or (results[2] - 1) // tiling.rows + 1
   local packed = volumes.pack(source, stencil.edge)
@@ -105,17 +123,39 @@ end
 ---@param tiling cuda.Tiling
 ---@param filter string a class of filter.h, with %s for its type
 ---@param out cuda.Buffer
----@param ... cuda.Buffer|userdata weights
-local function launch(work, kernel, stencil, tiling, filter, out, ...)
+---@return string
+local function instance(work, kernel, stencil, tiling, filter, out)
   local window, source = stencil.window, stencil.source
   local is_whole = tiling.piece[2] == window[2] and tiling.piece[3] == window[3]
   -- The host's compiler gains too little from the sizes to be worth its time.
   local is_small = work.device.kind == "gpu" and is_whole and math.max(table.unpack(window)) <= LONGEST_SMALL
   local formats = source.scalar.format .. ", " .. dtype.scalar(out.dtype).format
   local class, form = filter:format(types.ctype(stencil.held)), stencils.form(stencil, tiling, is_small)
+  return ("filter.h %s<%s, %s, %s>"):format(kernel, formats, class, form)
+end
+
+---@param work cuda.Workspace
+---@param kernel string of filter.h
+---@param stencil cuda.Stencil
+---@param tiling cuda.Tiling
+---@param filter string
+---@param out cuda.Buffer
+---@param ... cuda.Buffer|userdata weights
+local function launch(work, kernel, stencil, tiling, filter, out, ...)
   local packed, config = stencils.pack(stencil, tiling)
-  kernel = ("filter.h %s<%s, %s, %s>"):format(kernel, formats, class, form)
-  work:launch(kernel, config, out, source.buffer, stencil.constant, packed, stencil.only_mends or false, ...)
+  kernel = instance(work, kernel, stencil, tiling, filter, out)
+  work:launch(kernel, config, out, stencil.source.buffer, stencil.constant, packed, stencil.only_mends or false, ...)
+end
+
+---@param work cuda.Workspace
+---@param stencil cuda.Stencil
+---@param filter string
+---@param out cuda.Buffer
+---@param weights? cuda.Buffer
+local function run_untiled(work, stencil, filter, out, weights)
+  local source, tiling = stencil.source, stencils.tiling(stencil, RUN, stencil.window)
+  local kernel, packed = instance(work, "filter_untiled", stencil, tiling, filter, out), stencils.describe(stencil)
+  work:launch(kernel, out.size * source.lanes, out, source.buffer, stencil.constant, packed, weights or core.null)
 end
 
 ---@param work cuda.Workspace
@@ -124,6 +164,9 @@ end
 ---@param out cuda.Buffer
 ---@param weights? cuda.Buffer of the window's shape
 function stencils.run_dense(work, stencil, filter, out, weights)
+  if stencils.wastes_tiles(stencil) then
+    return run_untiled(work, stencil, filter, out, weights)
+  end
   local rows, height, width =
     128 // dtype.size(stencil.held), math.min(stencil.window[2], 128), math.min(stencil.window[3], 128)
   while not stencils.fits(stencils.tiling(stencil, rows, { 1, height, width })) do
@@ -156,6 +199,9 @@ end
 ---@param across? cuda.Buffer weights
 ---@param down? cuda.Buffer
 function stencils.run_separable(work, stencil, filter, out, across, down)
+  if stencil.window[2] == 1 and stencils.wastes_tiles(stencil) then
+    return run_untiled(work, stencil, filter, out, across)
+  end
   local tiling = assert(stencils.separable_tiling(stencil))
   launch(work, "filter_separable", stencil, tiling, filter, out, across or core.null, down or core.null)
 end

@@ -142,6 +142,30 @@ __global__ void __launch_bounds__(STENCIL_THREADS, 5)
   });
 }
 
+// For pictures or rows that would leave a tile mostly empty. A thread makes one result, from the cache.
+template <class In, class Out, class Filter, class Form>
+__global__ void filter_untiled(void *results, const void *data, const void *constant, const Stencil given,
+                               const void *weights) {
+  typedef typename Filter::T T;
+  const Stencil s = Form::apply(given);
+  int64_t columns = s.results[WIDTH] * s.in.lanes;
+  for_each_index(s.in.count * s.results[DEPTH] * s.results[HEIGHT] * columns, [&](int64_t index) {
+    int64_t row = index / columns, column = index % columns, slice = row / s.results[HEIGHT];
+    int64_t volume = slice / s.results[DEPTH], z = slice % s.results[DEPTH] - s.before[DEPTH];
+    int64_t y = row % s.results[HEIGHT] - s.before[HEIGHT], x = column / s.in.lanes - s.before[WIDTH],
+            tap = 0;
+    T total = Filter::identity();
+    for (int dz = 0; dz < s.window[DEPTH]; dz++)
+      for (int dy = 0; dy < s.window[HEIGHT]; dy++)
+        for (int dx = 0; dx < s.window[WIDTH]; dx++) {
+          T value = s.in.read((const Element<In> *)data, (const T *)constant, volume, z + dz, y + dy, x + dx,
+                              int(column % s.in.lanes));
+          total = Filter::add(total, Filter::weight((const T *)weights, tap++), value);
+        }
+    ((Element<Out> *)results)[index] = nearest_element<Out>(total);
+  });
+}
+
 // One warp writes a Gaussian's 2 * radius + 1 weights, which add up to 1.
 template <class T>
 __global__ void write_gaussian(void *weights, int radius, double sigma) {
