@@ -27,7 +27,7 @@ local COLUMNS, THREADS, RUN = 96, 192, 8
 local SHARED_BYTES = 48 << 10 -- which every GPU gives a block
 local USUAL_ROWS, LONGEST_SMALL, LONGEST_ROW_PIECE = 32, 41, 128
 local FEW_COLUMNS, MANY_ROWS = 16, 256
-local FEW_IN_A_TILE, MANY_TILES = 512, 128
+local FEW_IN_A_TILE, MANY_TILES, MOST_UNROLLED_TAPS = 512, 128, 128
 
 ---A pass whose results have the source's extents, and whose window is centred as SciPy centres it.
 ---@param source cuda.Volumes
@@ -74,14 +74,17 @@ local function folds(stencil, rows)
   return stencil.window[2] == 1 and results[2] < 4 * rows and results[3] * stencil.source.lanes > COLUMNS * results[2]
 end
 
----Whether there would be many tiles, each of them mostly empty.
+---Whether there would be many tiles, each of them mostly empty, and the kernel without tiles can do the work.
 ---@param stencil cuda.Stencil
 ---@return boolean
 function stencils.wastes_tiles(stencil)
   local source, results = stencil.source, stencil.results
   local used = math.min(results[2], USUAL_ROWS) * math.min(results[3] * source.lanes, COLUMNS)
-  local tiles = source.count * axes.size(results) * source.lanes / used
-  return used <= FEW_IN_A_TILE and tiles >= MANY_TILES and not folds(stencil, USUAL_ROWS) and not stencil.only_mends
+  local all = source.count * axes.size(results) * source.lanes
+  if used > FEW_IN_A_TILE or all < used * MANY_TILES or folds(stencil, USUAL_ROWS) or stencil.only_mends then
+    return false
+  end
+  return all < 1 << 32 and math.max(table.unpack(stencil.window)) <= LONGEST_SMALL
 end
 
 ---@param stencil cuda.Stencil
@@ -164,7 +167,7 @@ end
 ---@param out cuda.Buffer
 ---@param weights? cuda.Buffer of the window's shape
 function stencils.run_dense(work, stencil, filter, out, weights)
-  if stencils.wastes_tiles(stencil) then
+  if stencils.wastes_tiles(stencil) and axes.size(stencil.window) <= MOST_UNROLLED_TAPS then
     return run_untiled(work, stencil, filter, out, weights)
   end
   local rows, height, width =
