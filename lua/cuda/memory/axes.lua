@@ -104,4 +104,13 @@ function axes.part(buffer, axis, first, last)
   return buffer[ranges]
 end
 
+---A view with one axis in place of all those before the last `count`.
+---@param buffer cuda.Buffer packed
+---@param count integer
+---@return cuda.Buffer
+function axes.stacked(buffer, count)
+  local shape = buffer.shape
+  return buffer:reshape({ axes.size(shape, 1, #shape - count), table.unpack(shape, #shape - count + 1) })
+end
+
 return axes

@@ -6,8 +6,6 @@ local check = require("cuda.support.check")
 local class = require("cuda.support.class")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
-local expression = require("cuda.arrays.expression")
-local operation = require("cuda.arrays.operation")
 local products = require("cuda.numerics.products")
 local transforms = require("cuda.numerics.transforms")
 local types = require("cuda.arrays.types")
@@ -24,13 +22,7 @@ local NORMS = { backward = 0, ortho = 0.5, forward = 1 }
 ---@field is_inverse boolean
 ---@field is_real boolean the signal
 
-local write_scaled = operation.new({
-  arity = 2,
-  express = function(operands)
-    local leaves = expression.leaves(operands, dtype.scalar(operands[1].scalar).part)
-    return expression.of_node("scale", { dtype = leaves[1].dtype, inputs = leaves, code = "$1 * $2" })
-  end,
-})("into")
+local write_scaled = transforms.writer("scale", 2, "$1 * $2")
 
 ---@param buffer cuda.Buffer
 ---@param given any

@@ -9,7 +9,7 @@ local toolkit = require("cuda.kernels.compiler.toolkit")
 ---@field stem? string of one of NVIDIA's, which is looked for as NVRTC is
 ---@field lag? integer
 
-local libraries = {}
+local libraries = { LONGEST = (1 << 31) - 1 } -- they count in ints
 
 ---@type table<string, table<string, cuda.Library>> by kind of device, and job
 local LIBRARIES = {

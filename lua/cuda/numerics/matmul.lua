@@ -15,7 +15,7 @@ local types = require("cuda.arrays.types")
 local Buffer = class.methods("buffer")
 
 local OPTIONS = check.names("out tf32")
-local LONGEST = (1 << 31) - 1 -- the libraries count in ints
+local LONGEST = libraries.LONGEST
 local TILE, FEWEST_TILES = 64, 16
 -- A reduction costs the host less than a library's call, and a library is slow at many tiny matrices.
 local SMALL_PRODUCT, TINY_SIDE = 1 << 16, 8

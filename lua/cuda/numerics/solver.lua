@@ -33,8 +33,6 @@ local text = require("cuda.support.text")
 local Solver = {}
 Solver.__index = Solver
 
-local LONGEST = (1 << 31) - 1
-
 ---The largest matrices that go together, by routine.
 local TOGETHER = { lu = 256, lu_solve = 256, cholesky = 256, qr = 32, svd = 32, eigh = 32 }
 local IN_CUBLAS = check.names("lu_each lu_solve_each qr_each")
@@ -53,7 +51,7 @@ local find_unfit = operation.new({
 ---@param sizes integer[]
 local function check_sizes(what, sizes)
   local greatest = math.max(table.unpack(sizes))
-  if greatest > LONGEST then
+  if greatest > libraries.LONGEST then
     check.fail("%s has a limit of 2^31 - 1 rows, columns or matrices, and this needs %d", what, greatest)
   end
 end

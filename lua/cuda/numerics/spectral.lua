@@ -2,8 +2,6 @@
 local axes = require("cuda.memory.axes")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
-local expression = require("cuda.arrays.expression")
-local operation = require("cuda.arrays.operation")
 local stencils = require("cuda.numerics.stencils")
 local transforms = require("cuda.numerics.transforms")
 local types = require("cuda.arrays.types")
@@ -27,13 +25,7 @@ local CALL_COSTS = { gpu = 3 << 30, cpu = 1 << 20 }
 -- The direct way takes as long for fewer results than these, which fill the device or a tile.
 local FEWEST_RESULTS = { gpu = 1 << 21, cpu = 1 << 11 }
 
-local write_product = operation.new({
-  arity = 3,
-  express = function(operands)
-    local leaves = expression.leaves(operands, dtype.scalar(operands[1].scalar).part)
-    return expression.of_node("correlate", { dtype = leaves[1].dtype, inputs = leaves, code = "$1 * (conj($2) * $3)" })
-  end,
-})("into")
+local write_product = transforms.writer("correlate", 3, "$1 * (conj($2) * $3)")
 
 ---@param least integer
 ---@return integer length a multiple of 4 with no prime factor over 7, and few but 2

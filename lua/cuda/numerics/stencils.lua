@@ -223,11 +223,10 @@ end
 ---@param count integer of the window's axes
 ---@return cuda.Buffer
 function stencils.with_one_batch_axis(buffer, count)
-  local shape = buffer.shape
-  if #shape <= count + 1 or not buffer.contiguous then
+  if buffer.ndim <= count + 1 or not buffer.contiguous then
     return buffer
   end
-  return buffer:reshape({ axes.size(shape, 1, #shape - count), table.unpack(shape, #shape - count + 1) })
+  return axes.stacked(buffer, count)
 end
 
 ---Whether a window goes down a few long columns, which would leave tiles mostly empty. It pays to transpose those.

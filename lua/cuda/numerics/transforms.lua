@@ -1,8 +1,10 @@
--- The one call of the back ends' Fourier transforms.
+-- The one call of the back ends' Fourier transforms, and the arithmetic on what they give.
 local axes = require("cuda.memory.axes")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
+local expression = require("cuda.arrays.expression")
 local libraries = require("cuda.numerics.libraries")
+local operation = require("cuda.arrays.operation")
 
 local transforms = { MOST_AXES = 3 }
 
@@ -14,14 +16,23 @@ local transforms = { MOST_AXES = 3 }
 ---@param is_inverse boolean
 ---@return cuda.Buffer out
 function transforms.run(out, source, count, is_inverse)
-  local function stack(buffer)
-    local shape = buffer.shape
-    return buffer:reshape({ axes.size(shape, 1, #shape - count), table.unpack(shape, #shape - count + 1) })
-  end
   source = dtype.is_complex(out.dtype) and source:readonly() or source
   libraries.open(out.device, "transforms")
-  core.run_routine(out.device, "fft", stack(out), stack(source), is_inverse and 1 or 0)
+  core.run_routine(out.device, "fft", axes.stacked(out, count), axes.stacked(source, count), is_inverse and 1 or 0)
   return out
+end
+
+---An operation that writes into a buffer. Lua's numbers take the precision of its first operand.
+---@param label string
+---@param arity integer
+---@param code string a node's
+---@return function
+function transforms.writer(label, arity, code)
+  local function express(operands)
+    local leaves = expression.leaves(operands, dtype.scalar(operands[1].scalar).part)
+    return expression.of_node(label, { dtype = leaves[1].dtype, inputs = leaves, code = code })
+  end
+  return operation.new({ arity = arity, express = express })("into")
 end
 
 return transforms
