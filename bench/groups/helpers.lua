@@ -1,13 +1,12 @@
--- A row on the GPU, and one on the CPU device, for each entry of bench/helpers.lua.
+-- A row on the GPU, and one on the CPU device, for each entry of bench/helpers.lua and numerics_helpers.lua.
 local cuda = require("cuda")
-local helpers = require("bench.helpers")
 local make_operand = require("bench.data")
 local measure = require("bench.measure")
 
 local GPU_SIDE, CPU_SIDE = 1 << 13, 1 << 11
 
 -- What the checks may call.
-local oracles = { cuda = cuda, math = math }
+local oracles = { cuda = cuda, math = math, select = select }
 
 function oracles.add(a, b)
   return a + b
@@ -48,6 +47,13 @@ function oracles.is_permutation(positions)
   return positions:sort():eq(cuda.arange(1, #positions, "i64")):all()
 end
 
+---@param found cuda.Buffer
+---@param expected cuda.Buffer|number
+---@return boolean
+function oracles.is_near(found, expected)
+  return (found - expected):abs():max() <= 1e-4 * found:abs():max()
+end
+
 ---The names that a helper's Lua sees.
 ---@param x cuda.Buffer
 ---@param y cuda.Buffer
@@ -64,6 +70,13 @@ local function names_for(x, y)
   end
   function names.members(label)
     return x[labels:eq(label)]
+  end
+  names.corner, names.triples = x:slice({ 1, #x // 8 }, { 1, #x // 8 }), x:reshape({ -1, 4 }):slice({}, { 1, 3 })
+  function names.square()
+    return names.corner / #names.corner + cuda.eye(#names.corner)
+  end
+  function names.turns(count)
+    return cuda.complex(0, cuda.arange(0, #x - 1, "f64") * (2 * math.pi * count / #x)):exp()
   end
   return setmetatable(names, { __index = oracles })
 end
@@ -112,13 +125,21 @@ local function time_helper(helper, side)
 end
 
 local rows = {}
-for _, on_cpu in ipairs({ false, true }) do
-  for _, helper in ipairs(helpers) do
-    local row = { group = on_cpu and "cpu helpers" or "helpers", name = helper[1], unit = "ms", on_cpu = on_cpu }
-    function row.run()
-      return time_helper(helper, on_cpu and CPU_SIDE or GPU_SIDE)
+
+---@param group string
+---@param helpers bench.Helper[]
+local function add_groups(group, helpers)
+  for _, on_cpu in ipairs({ false, true }) do
+    for _, helper in ipairs(helpers) do
+      local row = { group = on_cpu and "cpu " .. group or group, name = helper[1], unit = "ms", on_cpu = on_cpu }
+      function row.run()
+        return time_helper(helper, on_cpu and CPU_SIDE or GPU_SIDE)
+      end
+      rows[#rows + 1] = row
     end
-    rows[#rows + 1] = row
   end
 end
+
+add_groups("helpers", require("bench.helpers"))
+add_groups("numerics", require("bench.numerics_helpers"))
 return rows
