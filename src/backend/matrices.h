@@ -28,6 +28,13 @@ typedef struct {
   int m, n, k, count;
 } Gemm;
 
+// The number 0 or 1, real or complex, in the precision that the product is summed in.
+static inline const void *gemm_factor(const Gemm *gemm, int value) {
+  static const float floats[2][2] = {{0, 0}, {1, 0}};
+  static const double doubles[2][2] = {{0, 0}, {1, 0}};
+  return SCALARS[gemm->c.scalar].part == F64 ? (const void *)doubles[value] : floats[value];
+}
+
 // Cuts the product of a call's second and third buffers, which goes to its first, into as few Gemms as it
 // can. Leading axes broadcast. Each matrix has dense rows or columns that do not overlap, and sizes that fit
 // an int.

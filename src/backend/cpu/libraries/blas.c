@@ -8,10 +8,8 @@ static void (*gemm_of[PRECISIONS])(const char *, const char *, const int *m, con
                                    const void *beta, void *c, const int *, size_t, size_t);
 
 static Status run_gemm(void *precision, const Gemm *gemm) {
-  static const float float_one[2] = {1, 0};
-  static const double double_one[2] = {1, 0}, zero[2] = {0, 0};
   const GemmMatrix *a = &gemm->a, *b = &gemm->b, *c = &gemm->c;
-  const void *one = SCALARS[c->scalar].part == F64 ? (const void *)double_one : float_one;
+  const void *one = gemm_factor(gemm, 1), *zero = gemm_factor(gemm, 0);
   int64_t size = scalar_size(c->scalar);
   for (int i = 0; i < gemm->count; i++)
     gemm_of[*(int *)precision](a->is_transposed ? "T" : "N", b->is_transposed ? "T" : "N", &gemm->m, &gemm->n,

@@ -64,12 +64,10 @@ typedef struct {
 } Product;
 
 static Status run_gemm(void *with, const Gemm *gemm) {
-  static const float float_one[2] = {1, 0};
-  static const double double_one[2] = {1, 0}, zero[2] = {0, 0};
   const Product *product = with;
   const GemmMatrix *a = &gemm->a, *b = &gemm->b, *c = &gemm->c;
   int part = SCALARS[c->scalar].part, type = data_type_of(c->scalar);
-  const void *one = part == F64 ? (const void *)double_one : float_one;
+  const void *one = gemm_factor(gemm, 1), *zero = gemm_factor(gemm, 0);
   int compute = part == F64 ? COMPUTE_64F : COMPUTE_32F;
   if (part == F32 && product->call->arguments[ALLOWS_TF32].integer) compute = COMPUTE_32F_FAST_TF32;
   if (gemm->count == 1)
