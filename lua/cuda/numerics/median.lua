@@ -51,9 +51,12 @@ function image.median(picture, size, options)
   local out = work:result(picture.shape, picture.dtype)
   if tiling then
     local packed, config = stencils.pack(stencil, tiling)
-    local kernel = "median.h median_of_few<%s, %s, %s>"
-    kernel = kernel:format(scalar.format, types.ctype(held), stencils.form(stencil, tiling, true))
-    work:launch(kernel, config, out, source.buffer, constant, packed)
+    local form = ("<%s, %s, %s>"):format(scalar.format, types.ctype(held), stencils.form(stencil, tiling, true))
+    if stencils.wastes_tiles(stencil) then
+      work:launch("median.h median_untiled" .. form, out.size * source.lanes, out, source.buffer, constant, packed)
+    else
+      work:launch("median.h median_of_few" .. form, config, out, source.buffer, constant, packed)
+    end
   else
     local kernel, packed = ("median.h median_of_many<%d>"):format(scalar.bits // 8), stencils.describe(stencil)
     work:launch(kernel, out.size * source.lanes, out, source.buffer, constant, order.of(scalar.name), packed)

@@ -142,48 +142,17 @@ __global__ void __launch_bounds__(STENCIL_THREADS, 5)
   });
 }
 
-// The places that one result's window reads along an axis. A Size of 0 is not compiled in.
-template <int Axis, int Size>
-struct Reach {
-  static constexpr int LONGEST = 41; // LONGEST_SMALL of stencils.lua
-  int64_t places[Size ? Size : LONGEST];
-
-  static DEVICE int count(const Stencil &s) { return Size ? Size : s.window[Axis]; }
-
-  // Takes the result's place off the end of its number.
-  DEVICE Reach(const Stencil &s, uint32_t &number) {
-    int64_t first = number % uint32_t(s.results[Axis]) - s.before[Axis];
-    number /= uint32_t(s.results[Axis]);
-#pragma unroll
-    for (int k = 0; k < count(s); k++)
-      places[k] = count(s) == 1 ? first : place_within(first + k, s.in.extents[Axis], s.in.edge);
-  }
-};
-
-// For pictures or rows that would leave a tile mostly empty. A thread makes one of under 2^32 results, from
-// the cache. It finds its window's places first, so that no branch comes between its reads.
+// For pictures or rows that would leave a tile mostly empty.
 template <class In, class Out, class Filter, class Form>
 __global__ void filter_untiled(void *results, const void *data, const void *constant, const Stencil s,
                                const void *weights) {
   typedef typename Filter::T T;
-  int64_t count = s.in.count * s.results[DEPTH] * s.results[HEIGHT] * s.results[WIDTH] * Form::LANES;
-  for_each_index(count, [&](int64_t index) {
-    uint32_t lane = uint32_t(index) % Form::LANES, number = uint32_t(index) / Form::LANES;
-    const Reach<WIDTH, Form::SIZES[WIDTH]> across(s, number);
-    const Reach<HEIGHT, Form::SIZES[HEIGHT]> down(s, number);
-    const Reach<DEPTH, Form::SIZES[DEPTH]> deep(s, number);
-    const Element<In> *first = (const Element<In> *)data + lane;
-    T total = Filter::identity(), outside = constant ? ((const T *)constant)[lane] : T(0);
-#pragma unroll
-    for (int row = 0; row < deep.count(s) * down.count(s); row++) {
-      int64_t z = deep.places[row / down.count(s)], y = down.places[row % down.count(s)];
-#pragma unroll
-      for (int k = 0; k < across.count(s); k++) {
-        int64_t x = across.places[k], offset = s.in.row_offset(number, z, y) + x * Form::LANES;
-        T value = (z | y | x) < 0 ? outside : T(first[offset].value());
-        total = Filter::add(total, Filter::weight((const T *)weights, row * across.count(s) + k), value);
-      }
-    }
+  for_each_index(s.result_count(), [&](int64_t index) {
+    T total = Filter::identity();
+    read_window<Form>(s, uint32_t(index), (const Element<In> *)data, (const T *)constant,
+                      [&](int tap, T value) {
+                        total = Filter::add(total, Filter::weight((const T *)weights, tap), value);
+                      });
     ((Element<Out> *)results)[index] = nearest_element<Out>(total);
   });
 }

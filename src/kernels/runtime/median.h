@@ -105,6 +105,18 @@ __global__ void __launch_bounds__(STENCIL_THREADS, Form::TAPS * sizeof(T) <= 100
   });
 }
 
+// The same, for pictures or rows that would leave a tile mostly empty.
+template <class Format, class T, class Form>
+__global__ void median_untiled(void *results, const void *data, const void *constant, const Stencil s) {
+  for_each_index(s.result_count(), [&](int64_t index) {
+    T values[Form::TAPS];
+    read_window<Form>(s, uint32_t(index), (const Element<Format> *)data, (const T *)constant,
+                      [&](int tap, T value) { values[tap] = value; });
+    put_in_order(values);
+    ((Element<Format> *)results)[index] = Element<Format>::of(values[Form::TAPS / 2]);
+  });
+}
+
 template <int Bytes>
 struct Raw {
   Bits<Bytes> bits;
@@ -118,7 +130,7 @@ __global__ void median_of_many(void *results, const void *data, const void *cons
                                const Order<Bytes> order, const Stencil s) {
   typedef typename Order<Bytes>::Key Key;
   const Volumes &in = s.in;
-  for_each_index(in.count * in.extents[DEPTH] * in.extents[HEIGHT] * in.columns(), [&](int64_t index) {
+  for_each_index(s.result_count(), [&](int64_t index) {
     int64_t row = index / in.columns(), column = index % in.columns(), slice = row / in.extents[HEIGHT];
     int64_t volume = slice / in.extents[DEPTH], x = column / in.lanes - s.before[WIDTH];
     int64_t z = slice % in.extents[DEPTH] - s.before[DEPTH], y = row % in.extents[HEIGHT] - s.before[HEIGHT];

@@ -17,6 +17,9 @@ struct Stencil {
   int tile_rows, is_folded;
   uint32_t tiles_across, tiles_down;
 
+  DEVICE int64_t result_count() const {
+    return in.count * results[DEPTH] * results[HEIGHT] * results[WIDTH] * in.lanes;
+  }
   DEVICE int64_t tile_count() const { return in.count * results[DEPTH] * tiles_down * tiles_across; }
   // Odd, so that the rows of a tile start in different banks.
   DEVICE int pitch() const { return (TILE_COLUMNS + (piece[WIDTH] - 1) * in.lanes) | 1; }
@@ -159,6 +162,44 @@ struct Tile {
   // The remainder tells the compiler its range.
   static DEVICE uint32_t rank() { return uint32_t(thread_rank()) % STENCIL_THREADS; }
 };
+
+// The places that one result's window reads along an axis. A Size of 0 is not compiled in.
+template <int Axis, int Size>
+struct Reach {
+  static constexpr int LONGEST = 41; // LONGEST_SMALL of stencils.lua
+  int64_t places[Size ? Size : LONGEST];
+
+  static DEVICE int count(const Stencil &s) { return Size ? Size : s.window[Axis]; }
+
+  // Takes the result's place off the end of its number.
+  DEVICE Reach(const Stencil &s, uint32_t &number) {
+    int64_t first = number % uint32_t(s.results[Axis]) - s.before[Axis];
+    number /= uint32_t(s.results[Axis]);
+#pragma unroll
+    for (int k = 0; k < count(s); k++)
+      places[k] = count(s) == 1 ? first : place_within(first + k, s.in.extents[Axis], s.in.edge);
+  }
+};
+
+// Calls `use` with the number and value of each tap of one of under 2^32 results, read from the cache without
+// a tile. It finds the window's places first, so that no branch comes between the reads.
+template <class Form, class Stored, class T, class Use>
+DEVICE void read_window(const Stencil &s, uint32_t index, const Stored *data, const T *constant, Use use) {
+  uint32_t lane = index % Form::LANES, number = index / Form::LANES;
+  const Reach<WIDTH, Form::SIZES[WIDTH]> across(s, number);
+  const Reach<HEIGHT, Form::SIZES[HEIGHT]> down(s, number);
+  const Reach<DEPTH, Form::SIZES[DEPTH]> deep(s, number);
+  T outside = constant ? constant[lane] : T(0);
+#pragma unroll
+  for (int row = 0; row < deep.count(s) * down.count(s); row++) {
+    int64_t z = deep.places[row / down.count(s)], y = down.places[row % down.count(s)];
+#pragma unroll
+    for (int k = 0; k < across.count(s); k++) {
+      int64_t x = across.places[k], offset = s.in.row_offset(number, z, y) + x * Form::LANES + lane;
+      use(row * across.count(s) + k, (z | y | x) < 0 ? outside : T(data[offset].value()));
+    }
+  }
+}
 
 // NaN wins, in one instruction where there is one.
 template <bool Greatest, class T>
