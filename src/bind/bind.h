@@ -28,6 +28,7 @@ typedef enum {
   TYPE_GL_RESOURCE,
   TYPE_WRITER,
   TYPE_GROUPS,
+  TYPE_FRAME,
   TYPE_NULL, // this and the rest are not named by cuda.type
   TYPE_CODE,
   TYPE_REGISTRATION,
@@ -57,7 +58,8 @@ typedef struct {
   int metatable_refs[TYPE_COUNT];
   int objects_ref; // the userdata of devices and default streams, by address
   int scopes_ref;  // each coroutine's innermost scope
-  int keys_ref;    // the Lua functions that take buffers as keys
+  int keys_ref;    // the Lua functions that take over for keys that are buffers, and for columns
+  int labels_ref;  // of each buffer of text
   int folder_ref;  // how the chunk names of the module's Lua files start
   Scope *main_scope;
   Device *device;             // current outside any scope
@@ -112,6 +114,9 @@ bool should_retry(lua_State *L, Status status, int attempt);
 
 // object.c
 
+// What a buffer's numbers stand for.
+typedef enum { MEANING_NONE, MEANING_TEXT, MEANING_TIME } Meaning;
+
 // The start of each userdata that stands for a resource.
 typedef struct {
   Handle *handle; // its own, or for a view its base's
@@ -119,7 +124,7 @@ typedef struct {
   bool owns, freed;
   bool is_gathered; // a result of cuda.fuse, or a view of one
   bool is_unplaced; // its layout does not have the address yet
-  uint8_t type;
+  uint8_t type, meaning;
 } Object;
 
 typedef struct {
@@ -196,6 +201,9 @@ static inline void *live_for(lua_State *L, const Object *object, Use use) {
 
 static inline void *live(lua_State *L, const Object *object) { return live_for(L, object, USE_WRITE); }
 
+// memory/column.c. Gives the buffer on top of the stack the meaning of the one at index 1.
+void inherit_meaning(lua_State *L);
+
 // graph.c
 
 void check_not_recording(lua_State *L, const char *doing);
@@ -229,6 +237,7 @@ void open_devices(lua_State *L);
 void open_scopes(lua_State *L);
 void open_streams(lua_State *L);
 void open_buffers(lua_State *L);
+void open_columns(lua_State *L);
 void open_creation(lua_State *L);
 void open_joins(lua_State *L);
 void open_routines(lua_State *L);

@@ -96,7 +96,8 @@ end
 ---@param options? cuda.GroupOptions
 ---@return cuda.Groups
 function api.group(given, options)
-  local keys, count = sorting.read_keys("group", given), check.options(options, OPTIONS).count
+  local keys, meanings = sorting.read_keys("group", given)
+  local count = check.options(options, OPTIONS).count
   local work <close> = Workspace.of(keys[1])
   local values, labels
   if count == nil then
@@ -116,6 +117,9 @@ function api.group(given, options)
     for i, key in ipairs(keys) do
       inside.keys[i] = key:take(inside.derived.first, { outside = "clamp" })
     end
+  end
+  for i, meaning in pairs(meanings) do
+    core.set_meaning(inside.keys[i], meaning)
   end
   return core.new_shell("groups", inside)
 end

@@ -11,6 +11,8 @@ local users_text = require("cuda.arrays.users_text")
 ---@class cuda.Operation
 ---@field arity integer
 ---@field express fun(operands: cuda.Operand[], wanted?: string, device: cuda.Device): cuda.Expression
+---@field name? string of a row of functions.lua, whose calls on text and times go to column_methods.lua
+---@field call? function for that file to call
 ---@field usage? string a right call, for errors
 ---@field needs_elements? boolean a reduction of nothing is an error
 ---@field in_order? boolean a reduction's `i` counts in row-major order

@@ -75,14 +75,17 @@ end
 
 local metamethods = { __lt = refusal("<"), __le = refusal("<=") }
 for name, row in pairs(functions) do
-  local call = operation.new({
+  local described = {
+    name = name,
     arity = row.arity or 1,
     usage = usage_of(name, row),
     is_gathered = true,
     express = function(operands)
       return expression.of_node(name:match("%w.*"), operators.node(name, operands))
     end,
-  })("operator")
+  }
+  local call = operation.new(described)("operator")
+  described.call = call
   if row.symbol then
     metamethods[name] = call
   elseif row.is_global then

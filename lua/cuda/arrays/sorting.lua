@@ -4,6 +4,7 @@ local api = require("cuda.support.api")
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
 local class = require("cuda.support.class")
+local columns = require("cuda.arrays.columns")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local order = require("cuda.arrays.order")
@@ -156,10 +157,13 @@ end
 
 ---@param what string the function
 ---@param given any a 1-D buffer, or a list of them
----@return cuda.Buffer[]
+---@return cuda.Buffer[] keys as plain numbers
+---@return cuda.Meaning[] meanings
 function sorting.read_keys(what, given)
-  local keys = check.list(core.type(given) and { given } or given, "keys", MOST_KEYS, function(key)
-    return check.type(key, "a key", "buffer")
+  local meanings = {}
+  local keys = check.list(core.type(given) and { given } or given, "keys", MOST_KEYS, function(key, number)
+    meanings[number] = core.meaning_of(key)
+    return columns.as(check.type(key, "a key", "buffer"), nil)
   end)
   local work <close> = Workspace.of(keys[1] or check.fail("%s needs at least one key", what))
   for i, key in ipairs(keys) do
@@ -168,7 +172,7 @@ function sorting.read_keys(what, given)
       check.fail("keys are 1-D buffers of one length, and key %d has shape %s", i, key.shape)
     end
   end
-  return keys
+  return keys, meanings
 end
 
 ---@param given cuda.Buffer[]

@@ -37,6 +37,8 @@ function Workspace:admit(buffer, what)
   elseif buffer.device ~= self.device then
     local first, second = text.label(self.device), text.label(buffer.device)
     check.fail("the operands are on two devices, %s and %s; move one with :to", first, second)
+  elseif buffer.labels then
+    core.refuse_text() -- column_methods.lua gives plain positions to the functions that take text
   end
   return buffer
 end

@@ -1,10 +1,13 @@
 -- Prints buffers and arrays as aligned grids. Of a large one, only the corners are fetched.
 local check = require("cuda.support.check")
 local class = require("cuda.support.class")
+local columns = require("cuda.arrays.columns")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local text = require("cuda.support.text")
 local vector = require("cuda.memory.vector")
+
+local grid = {}
 
 local MOST_CELLS, WIDEST_ROW, EDGE = 256, 16, 3
 local GAP = "..."
@@ -56,18 +59,24 @@ local function fetch(part, edges, axis)
   return splice(corner({ 1, edges[cut] }), corner({ -edges[cut], -1 }), 1)
 end
 
+---@param cell string
+---@return integer characters
+function grid.width(cell)
+  return utf8.len(cell) or #cell
+end
+
 ---Turns the values into text in place, and returns the widest.
 ---@param cells table
----@param scalar string
+---@param data cuda.Buffer|cuda.Array that they come from
 ---@return integer
-local function to_text(cells, scalar)
-  local width = 0
+function grid.to_text(cells, data)
+  local width, scalar, meaning = 0, dtype.split(data.dtype), core.meaning_of(data)
   for i, cell in ipairs(cells) do
     if type(cell) == "table" then
-      width = math.max(width, to_text(cell, scalar))
+      width = math.max(width, grid.to_text(cell, data))
     elseif cell ~= GAP then
-      cells[i] = core.type(cell) == "vector" and vector.lanes_text(cell) or text.scalar(cell, scalar)
-      width = math.max(width, #cells[i])
+      cells[i] = core.type(cell) == "vector" and vector.lanes_text(cell) or columns.spell(cell, scalar, meaning)
+      width = math.max(width, grid.width(cells[i]))
     end
   end
   return width
@@ -84,7 +93,7 @@ local function arrange(cells, width, depth, ndim)
     if type(cell) == "table" then
       parts[i] = arrange(cell, width, depth + 1, ndim)
     else
-      parts[i] = cell == GAP and GAP or (" "):rep(width - #cell) .. cell
+      parts[i] = cell == GAP and GAP or (" "):rep(width - grid.width(cell)) .. cell
     end
   end
   local separator = depth == ndim and ", " or (depth < ndim - 1 and ",\n\n" or ",\n") .. (" "):rep(depth)
@@ -93,19 +102,22 @@ end
 
 ---@param data cuda.Buffer|cuda.Array
 ---@return string
-local function grid(data)
+local function values_of(data)
   if data.size == 0 then
     return "{}"
   end
   local cells = fetch(data, choose_edges(data.shape, data.size), 1)
-  return arrange(cells, to_text(cells, (dtype.split(data.dtype))), 1, #data.shape)
+  return arrange(cells, grid.to_text(cells, data), 1, #data.shape)
 end
 
 for _, name in ipairs({ "buffer", "array" }) do
   class.prints(name, function(data)
     local memory = name == "buffer" and data.memory ~= "device" and data.memory .. " " or ""
-    local summary = ("%s %s %s%s on %s"):format(data.dtype, data.shape, memory, name, text.label(data.device))
-    local fetched, values = check.attempt(grid, data)
+    local noun = core.meaning_of(data) and "buffer of " .. (data.time and "times" or "text") or name
+    local summary = ("%s %s %s%s on %s"):format(data.dtype, data.shape, memory, noun, text.label(data.device))
+    local fetched, values = check.attempt(values_of, data)
     return (fetched and values or "(no values: " .. tostring(values) .. ")") .. "\n" .. summary
   end)
 end
+
+return grid

@@ -39,11 +39,13 @@ void call_read_inputs(lua_State *L, Call *call, const Buffer *out) {
   call->operands.inputs = given;
   call->operands.inner_length = 1;
   call->device = NULL;
+  call->has_columns = false;
   call->shape.ndim = call->temporary_count = 0;
   for (int i = 0; i < given; i++) {
     const Buffer *buffer = call->buffers[i] = test_type(L, operation->first_operand + i, TYPE_BUFFER);
     if (!buffer) continue;
     admit(L, call, buffer);
+    call->has_columns |= buffer->object.meaning != MEANING_NONE;
     widen_shape(L, &call->shape, &buffer->layout.shape);
   }
   check(L, shape_check_size(&call->shape, dtype_of(U8, 1)));

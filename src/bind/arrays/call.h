@@ -30,6 +30,7 @@ typedef struct {
   bool needs_elements;      // a reduction of nothing is an error
   bool in_order;            // a reduction's `i` counts in row-major order
   bool takes_skip_nan;
+  bool is_public;   // an operator or function of the module, which minds what columns mean
   bool is_gathered; // inside cuda.fuse
 } Operation;
 
@@ -48,7 +49,7 @@ enum { TYPING_EXPRESSION = 1, TYPING_KERNELS };
 typedef struct {
   const Operation *operation;
   Device *device;
-  bool in_loops;
+  bool in_loops, has_columns;
   Shape shape;
   const Buffer *buffers[MAX_OPERANDS]; // NULL for a Lua value
   Handle *temporaries[MAX_ARITY];

@@ -12,6 +12,11 @@ static int call_elementwise(lua_State *L) {
   if (out_index) out = check_type(L, out_index, TYPE_BUFFER, "the destination (call :into with a colon)");
   Call call;
   call_read_inputs(L, &call, out);
+  if (call.has_columns && operation->is_public) {
+    lua_pushvalue(L, lua_upvalueindex(UPVALUE_DESCRIPTION));
+    lua_insert(L, 1);
+    return pass_to_lua(L, "operate");
+  }
   call_find_typing(L, &call, out ? out->layout.dtype : (DType){0});
   if (!out && gather_elementwise(L, &call)) return 1;
   if (out) call.shape = out->layout.shape;
@@ -55,6 +60,7 @@ static int bind_operation(lua_State *L) {
                          .needs_elements = boolean_option(L, 1, "needs_elements", false),
                          .in_order = boolean_option(L, 1, "in_order", false),
                          .is_gathered = boolean_option(L, 1, "is_gathered", false),
+                         .is_public = lua_getfield(L, 1, "name") != LUA_TNIL,
                          .takes_skip_nan = lua_getfield(L, 1, "skipping_nan") != LUA_TNIL};
   lua_settop(L, 2);
   lua_pushvalue(L, lua_upvalueindex(1));

@@ -39,7 +39,7 @@ static void refuse_named_axis(lua_State *L, int options) {
 static Request read_method_arguments(lua_State *L) {
   static const char *const all_names[] = {"skip_nan", "keepdims", "dtype", "out", NULL};
   const char *const *names = operation_of(L)->takes_skip_nan ? all_names : all_names + 1;
-  self_buffer(L);
+  if (self_buffer(L)->object.meaning == MEANING_TEXT) raise_text_arithmetic(L);
   lua_settop(L, 3);
   if (lua_istable(L, 2) && lua_isnil(L, 3) && lua_rawlen(L, 2) == 0)
     lua_rotate(L, 2, 1); // the axes were left out

@@ -134,6 +134,8 @@ void open_buffers(lua_State *L) {
       {"slice_pitch", get_slice_pitch},
       {"contiguous", get_contiguous},
       {"base", get_base},
+      {"labels", get_labels},
+      {"time", get_time},
       {"texture_offset", get_texture_offset},
       {NULL, NULL},
   };

@@ -44,7 +44,17 @@ bool gather_fill(lua_State *L, const Buffer *dst, const Element *value);
 // arrays/fusion/fuse.c
 int buffer_keep(lua_State *L);
 
+// column.c
+int get_labels(lua_State *L, void *self);
+int get_time(lua_State *L, void *self);
+// Of the buffers of text at index 1 and at `source`.
+void check_same_labels(lua_State *L, int source);
+__attribute__((noreturn)) void raise_text_arithmetic(lua_State *L);
+
 // index.c
+
+// Calls the function of that name in core.buffer_keys with the whole stack, and gives its result.
+int pass_to_lua(lua_State *L, const char *name);
 
 // Applies the `count` positions and ranges from stack index `first` on. It may leave no axes.
 void slice_layout(lua_State *L, Layout *layout, int first, int count, bool steps_allowed);

@@ -91,7 +91,9 @@ static int clone_buffer(lua_State *L) {
   DType dtype = src->layout.dtype;
   int options = check_options(L, 2, PLACE_OPTIONS);
   if (push_option(L, options, "dtype")) dtype = check_dtype(L, -1);
-  return push_copy(L, src, dtype, options);
+  push_copy(L, src, dtype, options);
+  if (src->object.meaning && dtype_equal(dtype, src->layout.dtype)) inherit_meaning(L);
+  return 1;
 }
 
 static int astype(lua_State *L) {

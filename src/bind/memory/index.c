@@ -102,15 +102,14 @@ static Buffer keyed_part(lua_State *L) {
   return part;
 }
 
+// Masks and positions in buffers take kernels, which Lua drives.
 static bool has_buffer_key(lua_State *L, int last) {
   for (int i = 2; i <= last; i++)
-    if (lua_type(L, i) == LUA_TUSERDATA && test_type(L, i, TYPE_BUFFER)) return true;
+    if (lua_type(L, i) == LUA_TUSERDATA && test_type(L, i, TYPE_BUFFER)) return self_buffer(L);
   return false;
 }
 
-// Masks and positions in buffers take kernels, which Lua drives.
-static int pass_to_lua(lua_State *L, const char *name) {
-  self_buffer(L);
+int pass_to_lua(lua_State *L, const char *name) {
   lua_rawgeti(L, LUA_REGISTRYINDEX, state_of(L)->keys_ref);
   lua_getfield(L, -1, name);
   lua_insert(L, 1);

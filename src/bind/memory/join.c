@@ -21,13 +21,22 @@ static const Buffer *part_at(lua_State *L, int64_t number) {
   return part;
 }
 
-static void keep_part(lua_State *L, int64_t number) {
-  lua_geti(L, LIST, number);
-  if (!test_type(L, -1, TYPE_BUFFER))
+// Gives whether it is a buffer of plain numbers. Lua joins frames, columns and the strings among them.
+static bool keep_part(lua_State *L, int64_t number) {
+  int type = lua_geti(L, LIST, number);
+  const Buffer *part = test_type(L, -1, TYPE_BUFFER);
+  if (!part && type != LUA_TSTRING && type != LUA_TTABLE && !test_type(L, -1, TYPE_FRAME))
     raise_expected(
         L, -1, number == 1 ? "the first of the list" : text_of("entry %" PRId64 " of the list", number).text,
         "a buffer");
   lua_rawseti(L, PARTS, number);
+  return part && !part->object.meaning;
+}
+
+static int join_in_lua(lua_State *L, bool adds_axis) {
+  lua_replace(L, LIST);
+  lua_pushboolean(L, adds_axis);
+  return pass_to_lua(L, "join");
 }
 
 static void check_alike(lua_State *L, const Buffer *first, const Buffer *part, int64_t number) {
@@ -82,12 +91,12 @@ static int join_list(lua_State *L, bool adds_axis) {
   if (!lua_istable(L, LIST)) raise_expected(L, LIST, "the buffers", "a table");
   lua_settop(L, AXIS);
   lua_newtable(L);
-  keep_part(L, 1);
+  bool are_plain = keep_part(L, 1);
   Join join = {.adds_axis = adds_axis, .count = max64(length_of(L, LIST), 1), .first = part_at(L, 1)};
-  for (int64_t number = 2; number <= join.count; number++) {
-    keep_part(L, number);
+  for (int64_t number = 2; number <= join.count; number++) are_plain = keep_part(L, number) && are_plain;
+  if (!are_plain) return join_in_lua(L, adds_axis);
+  for (int64_t number = 2; number <= join.count; number++)
     check_alike(L, join.first, part_at(L, number), number);
-  }
   int ndim = join.first->layout.shape.ndim + adds_axis;
   if (ndim > MAX_AXES) raise_error(L, "cannot stack: a buffer has at most %d axes", MAX_AXES);
   if (!lua_isnil(L, AXIS)) join.axis = (int)check_position(L, AXIS, ndim, "an axis");

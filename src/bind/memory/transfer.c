@@ -66,6 +66,8 @@ void copy_from(lua_State *L, const Buffer *dst, int source, const Object *stream
   Type type = type_of(L, source);
   if (type == TYPE_BUFFER || type == TYPE_ARRAY) {
     const Buffer *src = lua_touserdata(L, source);
+    if (dst->object.meaning == MEANING_TEXT && src->object.meaning == MEANING_TEXT)
+      check_same_labels(L, source);
     if (stream || !gather_copy(L, dst, src)) copy_between(L, dst, src, stream);
     return;
   }

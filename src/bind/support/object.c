@@ -66,6 +66,7 @@ void *push_view_of(lua_State *L, const Object *viewed, size_t size) {
   else
     lua_getiuservalue(L, 1, 1);
   lua_setiuservalue(L, -2, 1);
+  if (view->meaning == MEANING_TEXT) inherit_meaning(L);
   return view;
 }
 

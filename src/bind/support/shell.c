@@ -1,7 +1,8 @@
 // The userdata of the types that are written in Lua.
 #include "bind/kernels/kernel.h"
 
-static const char *const SHELL_NAMES[] = {"module", "kernel", "gl_resource", "writer", "groups", NULL};
+static const char *const SHELL_NAMES[] = {"module", "kernel", "gl_resource", "writer",
+                                          "groups", "frame",  NULL};
 
 // (type name, private table)
 static int new_shell(lua_State *L) {
@@ -23,5 +24,6 @@ static int open_shell(lua_State *L) {
 void open_shells(lua_State *L) {
   static const luaL_Reg functions[] = {{"new_shell", new_shell}, {"open_shell", open_shell}, {NULL, NULL}};
   define_class(L, &(Class){.name = "groups", .type = TYPE_GROUPS});
+  define_class(L, &(Class){.name = "frame", .type = TYPE_FRAME});
   define_functions(L, functions);
 }

@@ -31,6 +31,7 @@ local META_FILES = {
   "numerics/filters",
   "kernels",
   "files",
+  "frames",
   "console",
 }
 

@@ -49,6 +49,8 @@ local cuda = {}
 ---@field slice_pitch integer bytes between slices
 ---@field contiguous boolean packed in row-major order
 ---@field base cuda.Buffer the buffer that was allocated
+---@field labels string[]? of a column of text, whose elements are positions in it
+---@field time boolean? true for a column of seconds since 1970
 ---@field texture_offset integer bytes past the last address where a texture may start
 ---@field freed boolean whether it has been freed
 ---@field [integer|table|cuda.Buffer] any
@@ -169,13 +171,14 @@ function cuda.from(data, dtype, opts) end
 ---@return cuda.Buffer
 function cuda.wrap(ptr, shape, dtype, opts) end
 
----Joins buffers along an axis that they have, or along a new one.
+---Joins buffers along an axis that they have, or along a new one. Text is matched by label, and may be strings.
+---`concat` also joins frames, by their columns' names.
 ---```lua
 ---print(cuda.stack({ cuda.zeros(2), cuda.ones(2) }))
 ---```
----@param list cuda.Buffer[]
+---@param list any[]
 ---@param axis? integer
----@return cuda.Buffer
+---@return any
 function cuda.concat(list, axis) end
 ---@param list cuda.Buffer[]
 ---@param axis? integer

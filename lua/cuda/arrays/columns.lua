@@ -1,0 +1,163 @@
+-- Buffers of text and of times. A buffer's meaning is its labels, or true for times; see bind/memory/column.c.
+local api = require("cuda.support.api")
+local check = require("cuda.support.check")
+local core = require("cuda.core")
+local text = require("cuda.support.text")
+local times = require("cuda.arrays.times")
+
+---@alias cuda.Meaning string[]|true|nil
+
+local columns = {}
+
+local LONGEST_LIST, LONGEST_SHOWN = (1 << 31) - 1, 40
+
+---A view with another meaning, or the value itself if it has that one.
+---@generic T
+---@param value T
+---@param meaning? cuda.Meaning
+---@return T
+function columns.as(value, meaning)
+  if rawequal(core.meaning_of(value), meaning) then
+    return value
+  end
+  return core.set_meaning(value:slice({}), meaning)
+end
+
+---@param labels string[]
+---@return table<string, integer>
+function columns.codes_of(labels)
+  local codes = {}
+  for code, label in ipairs(labels) do
+    codes[label] = code
+  end
+  return codes
+end
+
+---A private copy of a list of strings.
+---@param list any
+---@param what string
+---@return string[]
+function columns.read_strings(list, what)
+  return check.list(list, what, LONGEST_LIST, function(entry)
+    return check.type(entry, "each of the " .. what, "string")
+  end)
+end
+
+---@param part any
+---@return string[]? labels that it has, if it is text
+local function labels_in(part)
+  if type(part) == "string" then
+    return { part }
+  elseif type(part) == "table" then
+    return part
+  end
+  local meaning = core.meaning_of(part)
+  return meaning ~= true and meaning or nil
+end
+
+---The labels of the first column, if they cover all the parts; otherwise all their labels, in byte order.
+---@param parts any[]
+---@param first string[]
+---@return string[]
+local function joint_labels(parts, first)
+  local is_known, joint = nil, nil
+  for _, part in ipairs(parts) do
+    local labels = labels_in(part)
+    for _, label in ipairs(not rawequal(labels, first) and labels or {}) do
+      is_known = is_known or columns.codes_of(first)
+      if not is_known[label] then
+        joint = joint or table.move(first, 1, #first, 1, {})
+        is_known[label], joint[#joint + 1] = 0, label
+      end
+    end
+  end
+  return joint and text.list((core.sorted_strings(joint))) or first
+end
+
+---Turns text into plain positions: a column into a new buffer, a string into a number, and a list into a list.
+---@param part any a column, a string or a list of strings
+---@param codes table<string, integer>
+---@param absent? integer for a label that has no code; without it, that is an error
+---@return any
+function columns.recode(part, codes, absent)
+  local recoded = {}
+  for i, label in ipairs(labels_in(part) or {}) do
+    recoded[i] = codes[label] or absent or check.fail("the column has no label %q; cuda.where adds one", label)
+  end
+  if type(part) ~= "userdata" then
+    return type(part) == "string" and recoded[1] or recoded
+  end
+  table.insert(recoded, 1, 0) -- for what is missing
+  local lookup <close> = api.from(recoded, "i32", { device = part.device })
+  return lookup:take(columns.as(part, nil), { origin = 0 })
+end
+
+---Recodes parts for one list of labels. Those that are not text are taken to be such positions already.
+---@param parts any[] which are replaced
+---@param first string[] the labels of one of them
+---@return string[] labels
+function columns.unify(parts, first)
+  for i, part in ipairs(parts) do
+    parts[i] = type(part) == "table" and columns.read_strings(part, "labels") or part
+  end
+  local labels, codes = joint_labels(parts, first), nil
+  for i, part in ipairs(parts) do
+    local own = labels_in(part)
+    if rawequal(own, labels) then
+      parts[i] = columns.as(part, nil)
+    elseif own then
+      codes = codes or columns.codes_of(labels)
+      parts[i] = columns.recode(part, codes)
+    end
+  end
+  return labels
+end
+
+---Turns a time, or a list of them, into plain seconds.
+---@param value any
+---@return any
+function columns.seconds(value)
+  if type(value) == "string" then
+    return times.parse(value)
+  elseif type(value) == "table" then
+    return check.list(value, "times", LONGEST_LIST, function(entry)
+      return type(entry) == "string" and times.parse(entry) or entry
+    end)
+  elseif type(core.meaning_of(value)) == "table" then
+    check.fail("text cannot be mixed with times")
+  end
+  return columns.as(value, nil)
+end
+
+---Quoted, on one line, and short enough for a table.
+---@param label string
+---@return string
+local function spell_label(label)
+  local past = (utf8.len(label) or 0) > LONGEST_SHOWN and utf8.offset(label, LONGEST_SHOWN - 2)
+  local quoted = ("%q"):format(past and label:sub(1, past - 1) .. "..." or label)
+  return (quoted:gsub("\n", "n"))
+end
+
+---An element as it is printed.
+---@param value any
+---@param scalar string
+---@param meaning cuda.Meaning
+---@return string
+function columns.spell(value, scalar, meaning)
+  if meaning == true then
+    return times.spell(value)
+  elseif meaning and type(meaning[value]) == "string" then
+    return spell_label(meaning[value])
+  elseif meaning and value == 0 then
+    return "nil"
+  end
+  return text.scalar(value, scalar)
+end
+
+---@param buffer cuda.Buffer
+---@return string kind "text", "time" or its dtype
+function columns.type_of(buffer)
+  return buffer.labels and "text" or buffer.time and "time" or buffer.dtype
+end
+
+return columns

@@ -1,0 +1,198 @@
+-- Frames: named 1-D buffers of one length.
+local api = require("cuda.support.api")
+local check = require("cuda.support.check")
+local class = require("cuda.support.class")
+local columns = require("cuda.arrays.columns")
+local core = require("cuda.core")
+local dtype = require("cuda.memory.dtype")
+local text = require("cuda.support.text")
+
+---@class cuda.FrameInside
+---@field names string[] in order
+---@field buffers table<string, cuda.Buffer>
+---@field rows integer
+
+local frames = { MOST_COLUMNS = 65535 }
+
+local ENTRY_FIELDS = { true, true, labels = true, time = true }
+
+---@param frame cuda.Frame
+---@return cuda.FrameInside
+function frames.inside(frame)
+  return core.open_shell(frame, "frame")
+end
+
+---@param inside cuda.FrameInside
+---@param name string
+---@param buffer any
+local function set_column(inside, name, buffer)
+  local others = #inside.names - (inside.buffers[name] and 1 or 0)
+  if check.type(buffer, "a column", "buffer").ndim ~= 1 then
+    check.fail("a column is 1-D, and '%s' has shape %s", name, buffer.shape)
+  elseif others > 0 and #buffer ~= inside.rows then
+    check.fail("the frame has %d rows, and column '%s' has %d", inside.rows, name, #buffer)
+  end
+  inside.rows = #buffer
+  buffer:keep() -- cuda.fuse cannot see into a frame
+  if not inside.buffers[name] then
+    table.insert(inside.names, name)
+  end
+  inside.buffers[name] = buffer
+end
+
+---@param names string[]
+---@param make fun(name: string, number: integer): cuda.Buffer
+---@return cuda.Frame
+function frames.new(names, make)
+  local inside = { names = {}, buffers = {}, rows = 0 }
+  for number, name in ipairs(names) do
+    if inside.buffers[name] then
+      check.fail("the column '%s' is named twice", name)
+    end
+    set_column(inside, name, make(name, number))
+  end
+  return core.new_shell("frame", inside)
+end
+
+---@param given any
+---@return string[]
+local function read_labels(given)
+  local labels, is_known = columns.read_strings(given, "labels"), {}
+  for _, label in ipairs(labels) do
+    is_known[label] = is_known[label] and check.fail("the label %q is given twice", label) or true
+  end
+  return text.list(labels)
+end
+
+---@param entry any
+---@return cuda.NamedBuffer
+local function read_entry(entry)
+  if type(entry) ~= "table" then
+    check.expected(entry, "each column", 'a table such as {"name", buffer}')
+  end
+  entry = check.options(entry, ENTRY_FIELDS)
+  local name, buffer = check.type(entry[1], "a column's name", "string"), check.type(entry[2], "a column", "buffer")
+  local is_time = check.flag(entry.time, "time")
+  if entry.labels ~= nil and is_time then
+    check.fail("column '%s' cannot have both labels and time", name)
+  elseif entry.labels ~= nil then
+    if not dtype.is_integer(buffer.dtype) or dtype.lanes(buffer.dtype) > 1 then
+      check.fail("text is positions in its labels, and column '%s' is %s; convert it with :astype", name, buffer.dtype)
+    end
+    buffer = columns.as(buffer, read_labels(entry.labels))
+  elseif is_time and buffer.dtype ~= "f64" then
+    check.fail("times are f64 seconds, and column '%s' is %s; convert it with :astype(\"f64\")", name, buffer.dtype)
+  elseif is_time or entry.time == false and buffer.time then
+    buffer = columns.as(buffer, is_time or nil)
+  end
+  return { name = name, buffer = buffer }
+end
+
+---@param list table[]
+---@return cuda.Frame
+function api.frame(list)
+  for key in next, check.type(list, "the columns", "table") do
+    if math.type(key) ~= "integer" then
+      check.fail('the columns are a list, which keeps their order: cuda.frame({ {"a", a}, {"b", b} })')
+    end
+  end
+  local entries, names = check.list(list, "columns", frames.MOST_COLUMNS, read_entry), {}
+  for i, entry in ipairs(entries) do
+    names[i] = entry.name
+  end
+  return frames.new(names, function(_, number)
+    return entries[number].buffer
+  end)
+end
+
+---@param inside cuda.FrameInside
+---@param name any
+---@return cuda.Buffer
+local function column_named(inside, name)
+  return inside.buffers[check.type(name, "a column's name", "string")]
+    or core.raise_unknown("column", name, inside.buffers)
+end
+
+---@param inside cuda.FrameInside
+---@param position number
+---@return table?
+local function row_at(inside, position)
+  if check.integer(position, "a row's position") > inside.rows then
+    return nil
+  end
+  local row, place = {}, check.position(position, inside.rows, "a row's position")
+  for name, buffer in pairs(inside.buffers) do
+    row[name] = buffer[place]
+    if buffer.labels then
+      row[name] = buffer.labels[row[name]]
+    end
+  end
+  return text.record(row)
+end
+
+---@param inside cuda.FrameInside
+---@param key cuda.Buffer
+---@return cuda.Frame
+local function rows_at(inside, key)
+  local is_mask = key.dtype == "bool"
+  if key.ndim ~= 1 or is_mask and #key ~= inside.rows then
+    check.fail("rows are chosen by a mask of %d, or by 1-D positions; this has shape %s", inside.rows, key.shape)
+  end
+  local chosen <close> = is_mask and key:nonzero() or nil
+  return frames.new(inside.names, function(name)
+    return inside.buffers[name]:take(chosen or key, { outside = chosen and "clamp" or "error" })
+  end)
+end
+
+---@param inside cuda.FrameInside
+---@param key table
+---@return cuda.Frame
+local function part_at(inside, key)
+  local list = check.list(key, "columns", frames.MOST_COLUMNS, function(entry)
+    return entry
+  end)
+  if #list == 1 and type(list[1]) == "table" then
+    return frames.new(inside.names, function(name)
+      return inside.buffers[name]:slice(list[1])
+    end)
+  elseif type(list[1]) ~= "string" then
+    check.fail('a frame\'s key is a list of names, t[{"a", "b"}], or of one range, t[{ {1, 10} }]')
+  end
+  return frames.new(columns.read_strings(key, "names"), function(name)
+    return column_named(inside, name)
+  end)
+end
+
+local READERS = { string = column_named, number = row_at, buffer = rows_at, table = part_at }
+
+class.extend("frame", {
+  __index = function(frame, key)
+    check.type(key, "a frame's key", "string", "number", "buffer", "table")
+    return READERS[core.type(key) or type(key)](frames.inside(frame), key)
+  end,
+  __newindex = function(frame, name, buffer)
+    local inside = frames.inside(frame)
+    check.type(name, "a column's name", "string")
+    if buffer ~= nil then
+      return set_column(inside, name, buffer)
+    end
+    column_named(inside, name)
+    table.remove(inside.names, columns.codes_of(inside.names)[name])
+    inside.buffers[name], inside.rows = nil, #inside.names > 0 and inside.rows or 0
+  end,
+  __len = function(frame)
+    return frames.inside(frame).rows
+  end,
+  __pairs = function(frame)
+    local inside, number = frames.inside(frame), 0
+    local names = table.move(inside.names, 1, #inside.names, 1, {}) -- so that the loop may remove columns
+    return function()
+      repeat
+        number = number + 1
+      until not names[number] or inside.buffers[names[number]]
+      return names[number], inside.buffers[names[number]]
+    end
+  end,
+})
+
+return frames

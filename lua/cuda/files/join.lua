@@ -1,0 +1,75 @@
+-- cuda.concat and cuda.stack of frames, text and times. The C core comes here for anything but plain buffers.
+local api = require("cuda.support.api")
+local check = require("cuda.support.check")
+local columns = require("cuda.arrays.columns")
+local core = require("cuda.core")
+local frames = require("cuda.files.frame")
+
+---@param join function cuda.concat or cuda.stack
+---@param parts any[] which are replaced
+---@param model cuda.Buffer the first that is a column
+---@param axis any
+---@return cuda.Buffer
+local function join_columns(join, parts, model, axis)
+  for i, part in ipairs(parts) do
+    check.type(part, ("entry %d of the list"):format(i), "buffer", "string", "table")
+    if type(part) == "userdata" and columns.type_of(part) ~= columns.type_of(model) then
+      check.fail("entry %d of the list is %s, and another is %s", i, columns.type_of(part), columns.type_of(model))
+    end
+    parts[i] = type(part) == "string" and { part } or part
+    parts[i] = model.time and columns.seconds(parts[i]) or parts[i]
+  end
+  local meaning, name = model.time or columns.unify(parts, model.labels), model.time and "f64" or "i32"
+  for i, part in ipairs(parts) do
+    if type(part) == "table" or part.dtype ~= name then
+      parts[i] = api.from(part, name, { device = model.device })
+    end
+  end
+  return core.set_meaning(join(parts, axis), meaning)
+end
+
+---@param parts any[]
+---@return cuda.Frame
+local function join_frames(parts)
+  local first = frames.inside(parts[1])
+  for i, part in ipairs(parts) do
+    local inside = frames.inside(check.type(part, ("entry %d of the list"):format(i), "frame"))
+    for _, name in ipairs(#inside.names > #first.names and inside.names or first.names) do
+      local ours, theirs = first.buffers[name], inside.buffers[name]
+      if not ours or not theirs then
+        check.fail("only one of frames 1 and %d has the column '%s'", i, name)
+      elseif columns.type_of(ours) ~= columns.type_of(theirs) then
+        local form = "column '%s' is %s in frame 1, and %s in frame %d; convert one, or load both with types"
+        check.fail(form, name, columns.type_of(ours), columns.type_of(theirs), i)
+      end
+    end
+  end
+  return frames.new(first.names, function(name)
+    local buffers = {}
+    for i, part in ipairs(parts) do
+      buffers[i] = part[name]
+    end
+    return core.concat(buffers)
+  end)
+end
+
+---@param parts any[] the core's own copy of the list
+---@param axis any
+---@param adds_axis boolean
+---@return any
+function core.buffer_keys.join(parts, axis, adds_axis)
+  if core.type(parts[1]) == "frame" then
+    if adds_axis or axis ~= nil and axis ~= 1 then
+      check.fail("frames are joined only by cuda.concat, along their rows; assign columns to add them")
+    end
+    return join_frames(parts)
+  end
+  for _, part in ipairs(parts) do
+    if core.meaning_of(part) then
+      return join_columns(adds_axis and core.stack or core.concat, parts, part, axis)
+    end
+  end
+  for i, part in ipairs(parts) do
+    check.type(part, i == 1 and "the first of the list" or ("entry %d of the list"):format(i), "buffer")
+  end
+end
