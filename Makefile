@@ -8,8 +8,19 @@ MAKEFLAGS += -j$(shell nproc)
 endif
 
 LUA_CFLAGS := $(if $(LUA_INCDIR),-I$(LUA_INCDIR),$(shell pkg-config --cflags $(notdir $(LUA)) 2>/dev/null))
-PNG_LIBS ?= $(shell pkg-config --libs libpng 2>/dev/null)
-PNG_CFLAGS := $(shell pkg-config --cflags libpng 2>/dev/null)
+
+# Each library of a file format has a module of its own, which is built if pkg-config knows its package.
+# FORMATS= builds none.
+package.png := libpng
+package.jpeg := libjpeg
+package.tiff := 'libtiff-4 >= 4.5'
+package.sndfile := sndfile
+package.zip := libzip
+ALL_FORMATS := png jpeg tiff sndfile zip
+FORMATS ?= $(foreach name,$(ALL_FORMATS),$(shell pkg-config --exists $(package.$(name)) 2>/dev/null && echo $(name)))
+FORMATS := $(strip $(FORMATS))
+FORMAT_CFLAGS := $(if $(FORMATS),$(shell pkg-config --cflags $(foreach name,$(FORMATS),$(package.$(name)))))
+FORMAT_SOURCES := $(FORMATS:%=src/bind/files/formats/%.c)
 
 # The toolkit is the first folder that holds its files, of version 12 or later: CUDA_HOME may be set and wrong.
 # TOOLKIT=none builds without it.
@@ -27,7 +38,7 @@ NVCC := $(TOOLKIT)/bin/nvcc
 
 # LuaRocks sets CFLAGS on the command line, so what the code needs is kept apart.
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion $(if $(WERROR),-Werror)
-INCLUDES := -Isrc $(LUA_CFLAGS) $(PNG_CFLAGS) $(CUDA_CFLAGS) $(if $(CUDA_INCLUDE),-I$(BUILD)/generated)
+INCLUDES := -Isrc $(LUA_CFLAGS) $(FORMAT_CFLAGS) $(CUDA_CFLAGS) $(if $(CUDA_INCLUDE),-I$(BUILD)/generated)
 C_OPTIONS := -std=gnu11 -D_GNU_SOURCE -fPIC -fvisibility=hidden -fno-plt -ffp-contract=off -pthread $(WARNINGS) $(INCLUDES) \
   -DBUILD_TOOLKIT=\"$(if $(CUDA_INCLUDE),$(TOOLKIT))\"
 LIBRARIES := -pthread -ldl -lm
@@ -50,14 +61,14 @@ else
 SOURCES += src/backend/no_gpu.c
 endif
 objects = $(patsubst %,$(BUILD)/objects/%.o,$(basename $(1)))
-MODULES := $(BUILD)/cuda/core.so $(if $(PNG_LIBS),$(BUILD)/cuda/libpng.so)
+MODULES := $(BUILD)/cuda/core.so $(FORMATS:%=$(BUILD)/cuda/lib%.so)
 
 .PHONY: all install clean help FORCE
 
 all: $(MODULES) ## build the module; CUDA_ARCHS=90 narrows it to one architecture
 	@$(foreach old,$(filter-out $(TOOLKIT),$(OLD_TOOLKITS)),echo "The CUDA toolkit in $(old) is older than 12.0, and was passed over.";) :
 	@$(if $(CUDA_INCLUDE),:,echo "No CUDA toolkit was found: this build is for the CPU device only.")
-	@$(if $(PNG_LIBS),:,echo "libpng was not found: this build cannot read or write PNG files.")
+	@$(foreach name,$(filter-out $(FORMATS),$(ALL_FORMATS)),echo "$(package.$(name)) was not found: this build cannot read or write its files.";) :
 
 # A changed setting rebuilds what depends on it.
 $(BUILD)/%.settings: FORCE
@@ -97,10 +108,11 @@ $(BUILD)/cuda/core.so: $(call objects,$(SOURCES))
 	@echo "LINK $@"
 	@$(CC) -shared -Wl,-z,nodelete $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
 
-$(BUILD)/cuda/libpng.so: $(call objects,src/bind/files/png/png.c)
+# nodelete: a thread may still be decoding at lua_close.
+$(FORMATS:%=$(BUILD)/cuda/lib%.so): $(BUILD)/cuda/lib%.so: $(BUILD)/objects/src/bind/files/formats/%.o
 	@mkdir -p $(@D)
 	@echo "LINK $@"
-	@$(CC) -shared $(CFLAGS) $(LDFLAGS) $^ $(PNG_LIBS) -o $@
+	@$(CC) -shared -pthread -Wl,-z,nodelete $(CFLAGS) $(LDFLAGS) $^ $$(pkg-config --libs $(package.$*)) -o $@
 
 # It builds nothing, because LuaRocks gives its install pass no build variables.
 install: ## copy a finished build to LUADIR and LIBDIR
@@ -116,4 +128,4 @@ help: ## list the targets
 	@sed -nE 's/^([a-z0-9]+):.*## (.*)/make \1\t\2/p' $(MAKEFILE_LIST) | expand -t 16
 
 include tools/develop.mk
--include $(patsubst %.o,%.d,$(call objects,$(SOURCES) $(PLANNER) $(EMULATOR) $(STAND_IN)))
+-include $(patsubst %.o,%.d,$(call objects,$(SOURCES) $(FORMAT_SOURCES) $(PLANNER) $(EMULATOR) $(STAND_IN)))

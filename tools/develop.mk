@@ -91,7 +91,7 @@ SANITIZED_LUA = $(abspath $(BUILD))/bin/$(notdir $(LUA))
 run-sanitized: all spec-modules
 	@mkdir -p $(BUILD)/bin
 	@printf '#!/bin/sh\nLD_PRELOAD="%s %s" exec %s -e "require(\\"spec.native.host\\").forget_preload()" "$$@"\n' \
-	  "$$($(CC) -print-file-name=libasan.so)" "$$($(CXX) -print-file-name=libstdc++.so)" "$$(command -v $(LUA))" > $(SANITIZED_LUA)
+	  "$$($(CC) -print-file-name=libasan.so)" libstdc++.so.6 "$$(command -v $(LUA))" > $(SANITIZED_LUA)
 	@chmod +x $(SANITIZED_LUA)
 	@$(MAKE) run-specs LUA=$(SANITIZED_LUA)
 
@@ -116,7 +116,7 @@ $(BUILD)/bench/driver.so: BENCH_LIBRARIES = -L$(TOOLKIT)/lib64/stubs -L$(CUDA_IN
 
 C_FILES = $(shell find src spec bench lua -name '*.[ch]' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
 LUA_FOLDERS := lua spec examples bench tools
-TIDY_FILES = $(sort $(SOURCES) $(PLANNER) src/backend/no_gpu.c src/bind/files/png/png.c $(wildcard spec/native/*.c))
+TIDY_FILES = $(sort $(SOURCES) $(PLANNER) src/backend/no_gpu.c $(FORMAT_SOURCES) $(wildcard spec/native/*.c))
 
 lint: ## compile with warnings as errors, and run the formatters, linters and type checker
 	@$(MAKE) BUILD=$(BUILD)/lint WERROR=1 CUDA_ARCHS=$(lastword $(filter 90 $(firstword $(CUDA_ARCHS)),$(CUDA_ARCHS))) all spec-modules bench-modules tidy

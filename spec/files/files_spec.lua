@@ -63,7 +63,7 @@ support.each_device("npy files", function()
     end
     fails("No such file", cuda.load, folder / "missing.npy")
     fails("a folder", cuda.load, folder.path, { format = "npy" })
-    fails("cannot tell the format", cuda.load, "data.csv")
+    fails("cannot tell the format", cuda.load, "data.xlsx")
   end)
 end)
 

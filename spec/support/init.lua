@@ -108,6 +108,12 @@ function support.shell(command)
   return printed, how == "signal" and 128 + status or status
 end
 
+-- A Python that has these modules, or nil. Debian's packages are for its own, which may not be the first on PATH.
+function support.python(modules)
+  local command = 'for p in python3 /usr/bin/python3; do $p -c "import %s" 2>&- && echo $p && break; done'
+  return support.shell(command:format(modules)):match("%S+")
+end
+
 -- Runs code in a new interpreter with the module loaded.
 function support.run(device, code, environment)
   local command = "LUA_CUDA_DEVICE=%s %s $LUA -l cuda -e %s"

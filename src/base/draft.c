@@ -84,7 +84,7 @@ static int create(Draft *draft, const char *path, int *descriptor) {
   if (getrandom(&random, sizeof random, 0) < 0) return errno;
   snprintf(draft->name, sizeof draft->name, ".lua-cuda-%" PRIx64 ".part", random);
   *descriptor =
-      openat(draft->folder, draft->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exists ? 0600 : 0666);
+      openat(draft->folder, draft->name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, exists ? 0600 : 0666);
   if (*descriptor < 0) return errno;
   if (exists) take_after(path, &old, *descriptor);
   return 0;

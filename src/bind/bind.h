@@ -32,7 +32,7 @@ typedef enum {
   TYPE_NULL, // this and the rest are not named by cuda.type
   TYPE_CODE,
   TYPE_REGISTRATION,
-  TYPE_WRITE,
+  TYPE_CODING,
   TYPE_DRAFT,
   TYPE_SCOPE,
   TYPE_SHAPE,
@@ -244,6 +244,7 @@ void open_routines(lua_State *L);
 void open_arrays(lua_State *L);
 void open_textures(lua_State *L);
 void open_files(lua_State *L);
+void open_coding(lua_State *L);
 void open_terminal(lua_State *L);
 void open_folders(lua_State *L);
 void open_graphs(lua_State *L);

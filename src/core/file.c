@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
@@ -41,10 +40,12 @@ static void read_parts(void *shared) {
     move(access, at, min64(at + PART_BYTES, access->bytes), false);
 }
 
+static const char *fault_text(const FileAccess *access) {
+  return access->fault == ENDED_EARLY ? "the file has shrunk since it was opened" : strerror(access->fault);
+}
+
 static Status outcome(const FileAccess *access) {
-  if (!access->fault) return OK;
-  return invalid("%s", access->fault == ENDED_EARLY ? "the file has shrunk since it was opened"
-                                                    : strerror(access->fault));
+  return access->fault ? invalid("%s", fault_text(access)) : OK;
 }
 
 Status file_read(int descriptor, int64_t offset, const View *dst) {
@@ -78,54 +79,19 @@ Status file_upload(int descriptor, int64_t offset, DType stored, const View *dst
   return outcome(&file);
 }
 
-typedef struct {
-  Resource resource;
-  Storage *source; // counted
-  FileAccess access;
-  pthread_t thread;
-  bool running;
-} Write;
+static void code_plainly(Coding *coding, bool writing) {
+  FileAccess access = {
+      .descriptor = fileno(coding->file), .offset = coding->numbers[0], .data = coding->data};
+  move(&access, 0, coding->bytes, writing);
+  if (access.fault) coding_fail(coding, "%s", fault_text(&access));
+}
+
+void file_read_codec(Coding *coding) { code_plainly(coding, false); }
 
 // Writes to one file take its lock in turn, so more threads would not help.
-static void *write_all(void *shared) {
-  FileAccess *access = shared;
+void file_write_codec(Coding *coding) {
   // Reserving the blocks at once makes ext4 a tenth faster. If it fails for lack of room, so will the write.
-  if (access->bytes >= LEAST_RESERVED_BYTES)
-    fallocate(access->descriptor, FALLOC_FL_KEEP_SIZE, access->offset, access->bytes);
-  move(access, 0, access->bytes, true);
-  return NULL;
-}
-
-Status file_finish_write(Resource *resource) {
-  Write *write = (Write *)resource;
-  if (write->running) pthread_join(write->thread, NULL);
-  write->running = false;
-  return outcome(&write->access);
-}
-
-static void destroy_write(Resource *resource) {
-  Write *write = (Write *)resource;
-  file_finish_write(resource);
-  if (write->access.descriptor >= 0) close(write->access.descriptor);
-  resource_release(&write->source->resource);
-  resource_delete(resource);
-}
-
-Status file_start_write(int descriptor, int64_t offset, const View *src, Resource **started) {
-  static const ResourceType type = {.destroy = destroy_write};
-  TRY(order_wait(&src->storage->resource, layout_span(&src->layout), USE_READ));
-  Write *write = resource_new(sizeof *write, &type, src->storage->resource.device);
-  if (!write) return no_host_memory();
-  write->source = src->storage;
-  resource_retain(&src->storage->resource);
-  // Its own descriptor, because a finalizer may close the file first.
-  write->access = (FileAccess){.descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 0),
-                               .offset = offset,
-                               .bytes = layout_bytes(&src->layout),
-                               .data = src->layout.data};
-  int fault = write->access.descriptor < 0 ? errno : thread_start(&write->thread, write_all, &write->access);
-  write->running = !fault;
-  if (fault) write->access.fault = fault;
-  *started = &write->resource;
-  return OK;
+  if (coding->bytes >= LEAST_RESERVED_BYTES)
+    fallocate(fileno(coding->file), FALLOC_FL_KEEP_SIZE, coding->numbers[0], coding->bytes);
+  code_plainly(coding, true);
 }

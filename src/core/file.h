@@ -1,12 +1,13 @@
 // Files to and from contiguous host buffers, and to the device. A fault of the file is ERR_INVALID.
 #pragma once
 
+#include "base/codec.h"
 #include "core/storage.h"
 
 // Each waits for the queued work that conflicts with it.
 Status file_read(int descriptor, int64_t offset, const View *dst);
 // Into any view of device memory that is not empty, from row-major elements that a copy can convert.
 Status file_upload(int descriptor, int64_t offset, DType stored, const View *dst, Stream *stream);
-// The write goes on in a thread of its own. Releasing it waits for that.
-Status file_start_write(int descriptor, int64_t offset, const View *src, Resource **write);
-Status file_finish_write(Resource *write);
+
+// Of plain bytes, from the offset that is their first number.
+Codec file_read_codec, file_write_codec;

@@ -2,112 +2,96 @@
 local api = require("cuda.support.api")
 local check = require("cuda.support.check")
 local core = require("cuda.core")
+local formats = require("cuda.files.formats")
 local input = require("cuda.files.input")
+local kinds = require("cuda.files.kinds")
+local read_progress = require("cuda.files.progress")
 local scope = require("cuda.devices.scope")
 local text = require("cuda.support.text")
 
-local OPTIONS = check.names("rows progress format dtype shape offset device memory pitched")
-local CHUNK_BYTES, BAR_WIDTH, REDRAW_MS = 64 << 20, 24, 100
+---What a kind of file gives this loop.
+---@class cuda.Chunker
+---@field row_bytes integer
+---@field count fun(): integer of all the rows
+---@field read fun(before: integer, rows: integer): any?, cuda.Buffer[]? a chunk and its buffers, or nil at the end
+---@field drop_unfinished? fun() frees what a read that failed has left
+---@field defers_errors? boolean a read that failed will fail again, so the chunk before it can still be given
 
----@param row_bytes integer
----@return fun(done: integer, total: integer) draw
----@return fun() finish
-local function progress_bar(row_bytes)
-  local start, drawn = core.clock(), nil
-  local function draw(done, total)
-    local now = core.clock()
-    if drawn and now - drawn < REDRAW_MS and done < total then
-      return
-    end
-    drawn = now
-    local seconds, filled = math.max(now - start, 1e-3) / 1e3, BAR_WIDTH * done // total
-    local bar, rate = ("#"):rep(filled) .. ("-"):rep(BAR_WIDTH - filled), text.bytes(done * row_bytes / seconds)
-    io.stderr:write(
-      ("\r[%s] %3d%%  %s/s  %.0f s left\27[K"):format(bar, 100 * done // total, rate, seconds * (total - done) / done)
-    )
-  end
-  return draw, function()
-    io.stderr:write(drawn and "\n" or "")
-    drawn = nil
-  end
-end
+local OPTIONS = formats.options("reads", "rows progress dtype shape device memory pitched")
+local CHUNK_BYTES = 64 << 20
 
 ---@param path string
 ---@param options? cuda.ChunkOptions
----@return fun(): cuda.Buffer?, integer? next
+---@return fun(): any, integer? next
 ---@return nil, nil
 ---@return table closing so that `break` and errors release everything
 function api.chunks(path, options)
   options = check.dtype_and_options(nil, options, OPTIONS)
-  local asked = options.rows ~= nil and check.at_least(options.rows, "rows", 1)
-  local progress = options.progress
-  if progress ~= nil and type(progress) ~= "boolean" then
-    check.callable(progress, "progress")
-  end
-  local place = { device = core.device(options.device), memory = options.memory, pitched = options.pitched }
+  local asked, row_bytes = options.rows ~= nil and check.at_least(options.rows, "rows", 1), 0
+  local progress = read_progress(options.progress, function(rows)
+    return text.bytes(rows * row_bytes)
+  end)
+  options.device = core.device(options.device)
   local source = input.open(path, options)
-  if source.decode or options.shape ~= nil and source.format ~= "raw" then
+  local started, chunker = pcall(kinds[source.format.holds].chunker, source, options)
+  if not started then
     local _ <close> = source
-    source:fail("chunks come from npy and raw files, and only a raw file takes a shape")
+    error(chunker, 0)
   end
-  local name = options.dtype or source.dtype
-  local shape, row_bytes = source:shape_as(name), core.dtype(name).size
-  for axis = 2, #shape do
-    row_bytes = row_bytes * shape[axis]
-  end
-  local total, rows = shape[1], asked or (row_bytes == 0 and math.maxinteger or math.max(CHUNK_BYTES // row_bytes, 1))
-  local finish_bar
-  if progress == true then
-    progress = nil
-    if core.terminal_size(io.stderr) then
-      progress, finish_bar = progress_bar(row_bytes)
-    end
-  end
+  row_bytes = chunker.row_bytes
+  local rows = asked or (row_bytes == 0 and math.maxinteger or math.max(CHUNK_BYTES // row_bytes, 1))
 
   -- Chunks are kept by the rows before them, and only once whole, so a step that failed can be tried again.
-  local uploads, ready, done = core.stream({ device = place.device }), {}, 0
-  local current, unfinished, closed
+  local uploads, ready, done = core.stream({ device = options.device }), {}, 0
+  local current, closed
   local function read_chunk(before)
-    if before < total and not ready[before] then
-      shape[1] = math.min(rows, total - before)
-      unfinished = core.empty(shape, name, place)
-      ready[before] = source:read_into(unfinished, before + 1)
-      unfinished = nil
+    if not ready[before] then
+      local chunk, buffers = chunker.read(before, rows)
+      ready[before] = chunk and { value = chunk, rows = #chunk, buffers = buffers }
     end
   end
-  local function drop_unfinished()
-    local _ <close> = unfinished
-    unfinished = nil
+  local function free(chunk, after_its_work)
+    for _, buffer in ipairs(chunk and chunk.buffers or {}) do
+      if after_its_work and not buffer.freed then
+        buffer:synchronize()
+      end
+      buffer:free()
+    end
   end
+  local drop_unfinished = chunker.drop_unfinished or function() end
   local function close()
     closed = true
     drop_unfinished()
     for _, chunk in pairs(ready) do
-      chunk:free()
+      free(chunk)
     end
+    free(current)
     local _ <close> = source
     local _ <close> = uploads
-    local _ <close> = current
-    return finish_bar and finish_bar()
+    progress.finish()
   end
   local function step()
     if closed then
       return nil
-    elseif current and progress then
-      progress(done, total)
+    elseif current and progress.report then
+      progress.report(done, chunker.count())
     end
     drop_unfinished()
-    local before, after = done, done + math.min(rows, total - done)
+    local before = done
     scope.run(uploads, read_chunk, before)
-    scope.run(uploads, read_chunk, after) -- while the device works on the current chunk
-    if current and not current.freed then
-      current:synchronize():free() -- so that a slow device cannot make chunks pile up
+    local chunk = ready[before]
+    -- The next is read while the device works on the current chunk.
+    if chunk and chunker.defers_errors then
+      check.attempt(scope.run, uploads, read_chunk, before + chunk.rows)
+    elseif chunk then
+      scope.run(uploads, read_chunk, before + chunk.rows)
     end
-    if before == total then
+    free(current, true) -- so that a slow device cannot make chunks pile up
+    if not chunk then
       return close()
     end
-    current, done, ready[before] = ready[before], after, nil
-    return current, before + 1
+    current, done, ready[before] = chunk, before + chunk.rows, nil
+    return chunk.value, before + 1
   end
   return step, nil, nil, setmetatable({}, { __close = close })
 end

@@ -3,33 +3,118 @@ local check = require("cuda.support.check")
 local core = require("cuda.core")
 local text = require("cuda.support.text")
 
----@class cuda.Format
----@field name string
+---A format's module. Which functions it has depends on what its files hold; see docs/architecture.md.
+---@class cuda.FormatCode
 ---@field inspect fun(source: cuda.Input, options: table) fills in the source, or fails
----@field header? fun(shape: integer[], scalar: string, lanes: integer): string what precedes the elements
----@field encode? fun(buffer: cuda.Buffer): string the whole file, for a format that is not plain elements
+---@field header? fun(shape: integer[], scalar: string, lanes: integer): string what precedes plain elements
+---@field write? fun(file: cuda.Output, data: any, options: table) the whole file, for other formats
+---@field enter? fun(source: cuda.Input, name: string) inspects an entry of an archive
+---@field copier? fun(format: cuda.Format, options: table): cuda.CopyWriter writes a table
 
+---@class cuda.Format
+---@field name? string its key in the table
+---@field code cuda.FormatCode
+---@field holds "buffer"|"buffers"|"frame"
+---@field extensions string
+---@field reads? string the options of loading that not every format takes
+---@field writes? string the same, of saving
+---@field title? string in errors
+---@field starts? string[] patterns, one of which each file matches
+
+---@param name string
+---@return cuda.FormatCode
+local function code(name)
+  return (require("cuda.files.formats." .. name))
+end
+
+local PICTURE = "channels normalized"
+
+-- stylua: ignore
+---@type table<string, cuda.Format>
 local FORMATS = {
-  npy = require("cuda.files.npy"),
-  png = require("cuda.files.png"),
-  raw = require("cuda.files.raw"),
+  npy = { code = code("npy"), holds = "buffer", extensions = "npy" },
+  raw = { code = code("raw"), holds = "buffer", extensions = "raw bin", reads = "offset" },
+  png = { code = code("png"), holds = "buffer", extensions = "png", reads = PICTURE,
+    title = "a PNG", starts = { "^\x89PNG\r\n\x1a\n" } },
+  jpeg = { code = code("jpeg"), holds = "buffer", extensions = "jpg jpeg", reads = PICTURE, writes = "quality",
+    title = "a JPEG", starts = { "^\xff\xd8" } },
+  tiff = { code = code("tiff"), holds = "buffer", extensions = "tif tiff", reads = PICTURE,
+    title = "a TIFF", starts = { "^II[*+]\0", "^MM\0[*+]" } },
+  wav = { code = code("sound"), holds = "buffer", extensions = "wav", writes = "rate",
+    title = "a WAV", starts = { "^RIF[FX]....WAVE", "^RF64" } },
+  flac = { code = { inspect = code("sound").inspect }, holds = "buffer", extensions = "flac",
+    title = "a FLAC", starts = { "^fLaC", "^ID3[\2-\4]" } },
+  ogg = { code = { inspect = code("sound").inspect }, holds = "buffer", extensions = "ogg oga opus",
+    title = "an Ogg", starts = { "^OggS\0" } },
+  npz = { code = code("npz"), holds = "buffers", extensions = "npz", reads = "key",
+    title = "a zip or npz", starts = { "^PK\3\4", "^PK\5\6" } },
+  safetensors = { code = code("safetensors"), holds = "buffers", extensions = "safetensors", reads = "key" },
 }
-local EXTENSIONS = { npy = "npy", png = "png", raw = "raw", bin = "raw" }
 
 local formats = {}
 
----@param path any
----@param name any the `format` option
----@return cuda.Format
-function formats.choose(path, name)
-  check.type(path, "the path", "string")
-  if name == nil then
-    name = EXTENSIONS[text.extension(path)]
-    if not name then
-      check.fail('cannot tell the format of %s: use .npy, .png, .raw or .bin, or give {format = "npy"}', path)
+local BY_EXTENSION = {}
+local OWNERS = { reads = {}, writes = {} } -- for each option, the set of formats that take it
+for name, format in pairs(FORMATS) do
+  format.name = name
+  for extension in format.extensions:gmatch("%S+") do
+    BY_EXTENSION[extension] = format
+  end
+  for owners, options in pairs({ [OWNERS.reads] = format.reads, [OWNERS.writes] = format.writes }) do
+    for option in options:gmatch("%S+") do
+      owners[option] = owners[option] or {}
+      owners[option][name] = true
     end
   end
+end
+
+---The names of a function's options: its own, and those of all formats.
+---@param use "reads"|"writes"
+---@param own string
+---@return table<string, true>
+function formats.options(use, own)
+  return check.names(own .. " format " .. table.concat(text.sorted_keys(OWNERS[use]), " "))
+end
+
+---@param name any
+---@return cuda.Format
+function formats.named(name)
   return FORMATS[name] or core.raise_unknown("format", name, FORMATS)
+end
+
+---Also refuses the options of other formats.
+---@param path any
+---@param options table
+---@param use "reads"|"writes"
+---@return cuda.Format
+function formats.choose(path, options, use)
+  check.type(path, "the path", "string")
+  local format = options.format == nil and BY_EXTENSION[text.extension(path)] or nil
+  if options.format == nil and not format then
+    local known = table.concat(text.sorted_keys(BY_EXTENSION), " .")
+    check.fail('cannot tell the format of %s: give one, as in {format = "npy"}, or use one of .%s', path, known)
+  end
+  format = format or formats.named(options.format)
+  for option, owners in pairs(OWNERS[use]) do
+    if options[option] ~= nil and not owners[format.name] then
+      local names = table.concat(text.sorted_keys(owners), ", ")
+      check.fail("the option %s is for %s files, and %s is %s", option, names, path, format.name)
+    end
+  end
+  return format
+end
+
+---The format that a file's first bytes show, for saying what a foreign file is.
+---@param start string
+---@return cuda.Format?
+function formats.recognise(start)
+  for _, format in pairs(FORMATS) do
+    for _, pattern in ipairs(format.starts or {}) do
+      if start:find(pattern) then
+        return format
+      end
+    end
+  end
 end
 
 return formats

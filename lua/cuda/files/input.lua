@@ -1,51 +1,97 @@
 -- A file that has been checked and is ready to be read into buffers.
 local Pieces = require("cuda.files.pieces")
+local Workspace = require("cuda.arrays.workspace")
+local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local formats = require("cuda.files.formats")
+local output = require("cuda.files.output")
 local text = require("cuda.support.text")
 
 local UPLOAD_BYTES = 256 << 20 -- in one call, which Ctrl-C cannot end
+local MOST_PINNED_BYTES, SIGNATURE_BYTES = 64 << 20, 16
+
+---What a codec makes of a file.
+---@class cuda.Coded
+---@field codec lightuserdata
+---@field shape integer[]
+---@field dtype string
+---@field option integer
+---@field decoded? cuda.Buffer
+---@field task? any which is still writing to it
+
+---Takes what was decoded, on its device, nearer to the source's shape and dtype. `wanted` is the result's dtype.
+---@alias cuda.DecodingStep fun(decoded: cuda.Buffer, work: cuda.Workspace, wanted: string): cuda.Buffer
 
 ---@class cuda.Input
 ---@field path string
 ---@field file file*
 ---@field size integer of the file, in bytes
----@field format string
+---@field format cuda.Format
 ---@field shape integer[]
 ---@field dtype string
 ---@field offset integer where the elements start
 ---@field swapped? boolean the bytes of each element are in reverse order
 ---@field column_major? boolean
----@field decode? fun(): string all the elements, for a compressed format
+---@field coded? cuda.Coded in place of plain elements
+---@field steps cuda.DecodingStep[]
+---@field rate? integer of a sound
+---@field is_baseline? boolean of a JPEG
+---@field entries? table<string, any> of an archive, as its format describes them
+---@field entry? string the one that the shape, dtype and offset are of
+---@field member? cuda.Member which is read in place of the file
+---@field table? cuda.TableSource
+---@field library? any what a library keeps for the file, to be closed with it
+---@field fault? string the last reason for failing
 ---@field pieces cuda.Pieces
 local Input = {}
 Input.__index = Input
 
 ---@param format string
 ---@param ... any
+---@return any never it raises
 function Input:fail(format, ...)
-  check.fail("cannot read %s: " .. format, self.path, ...)
+  local entry = self.entry and (", entry '%s'"):format(self.entry:sub(1, 200)) or ""
+  self.fault = text.format(format, ...)
+  return check.fail("cannot read %s%s: %s", self.path, entry, self.fault)
+end
+
+---Gives what `f` does; or nothing if it finds a fault of the file, which is then in `fault`.
+---@param f function
+---@return any ...
+function Input:attempt(f, ...)
+  self.fault = nil
+  local results = table.pack(check.attempt(f, ...))
+  if results[1] then
+    return table.unpack(results, 2, results.n)
+  elseif not self.fault then
+    error(results[2], 0)
+  end
 end
 
 ---@param count integer
 ---@return string
 function Input:take(count)
-  local bytes, message = self.file:read(count)
+  local bytes, message = (self.member or self.file):read(count)
   if not bytes and message then
     self:fail("%s", message)
   end
   return bytes or ""
 end
 
+---@return number bytes that the shape claims, as a float, which cannot wrap
+function Input:stored_bytes()
+  local bytes = core.dtype(self.dtype).size + 0.0
+  for _, extent in ipairs(self.shape) do
+    bytes = bytes * extent
+  end
+  return bytes
+end
+
 ---Fails unless the file holds all the elements that the shape claims.
 function Input:check_size()
-  local wanted = core.dtype(self.dtype).size + 0.0
-  for _, extent in ipairs(self.shape) do
-    wanted = wanted * extent
-  end
-  local held = self.size - self.offset
+  local wanted, held = self:stored_bytes(), self.size - self.offset
   if wanted > held then
     local shape = text.list(self.shape)
     self:fail("it is cut short: shape %s of %s takes %.0f bytes, and it holds %d", shape, self.dtype, wanted, held)
@@ -68,10 +114,65 @@ end
 
 ---@private
 ---@param fault? string
-function Input:check(fault)
+---@param ... any
+---@return any ...
+function Input:check(fault, ...)
   if fault then
     self:fail("%s", fault)
   end
+  return ...
+end
+
+---@param codec lightuserdata
+---@param ... integer its options
+---@return integer ... what it found
+function Input:measure(codec, ...)
+  return self:check(core.run_codec(codec, self.file, nil, ...))
+end
+
+---Says that a codec gives the elements.
+---@param codec lightuserdata
+---@param shape integer[]
+---@param name string a dtype
+---@param option? integer
+function Input:will_decode(codec, shape, name, option)
+  self.shape, self.dtype = shape, name
+  self.coded = { codec = codec, shape = shape, dtype = name, option = option or 0 }
+end
+
+---Starts a thread that decodes the file to host memory, unless that has been done.
+---@param device cuda.Device
+function Input:decode_ahead(device)
+  local coded = assert(self.coded)
+  if not coded.decoded then
+    local is_small = axes.size(coded.shape) * dtype.size(coded.dtype) <= MOST_PINNED_BYTES
+    coded.decoded =
+      self:allocate(coded.shape, coded.dtype, { device = device, memory = is_small and "pinned" or "pageable" })
+    coded.task = core.start_codec(coded.codec, self.file, coded.decoded, coded.option)
+  end
+end
+
+---@private
+---@param view cuda.Buffer
+function Input:decode_into(view)
+  self:decode_ahead(view.device)
+  local coded = assert(self.coded)
+  local decoded = assert(coded.decoded)
+  self:check(coded.task and core.finish_codec(coded.task))
+  if decoded.dtype ~= coded.dtype then
+    decoded = decoded:lane(1) -- nvJPEG gives grey as RGB
+  end
+  if #self.steps == 0 then
+    view:copy(decoded)
+    return
+  end
+  local uploaded <close> = decoded.memory ~= "device" and decoded:to(view.device) or nil
+  decoded = uploaded or decoded
+  local work <close> = Workspace.of(decoded)
+  for _, step in ipairs(self.steps) do
+    decoded = step(decoded, work, view.dtype)
+  end
+  view:copy(decoded)
 end
 
 ---Whether the elements can go to the view as pageable memory does, with no step between.
@@ -79,7 +180,8 @@ end
 ---@param view cuda.Buffer
 ---@return boolean
 function Input:can_upload(view)
-  return view.memory == "device" and not self.swapped and dtype.is_complex(self.dtype) == dtype.is_complex(view.dtype)
+  local is_plain = not self.swapped and not self.member
+  return is_plain and view.memory == "device" and dtype.is_complex(self.dtype) == dtype.is_complex(view.dtype)
 end
 
 ---Reads the elements from `offset` on into a view that is in the file's order.
@@ -95,7 +197,11 @@ function Input:stream(view, offset)
     return
   end
   self.pieces:each(view, self.dtype, function(piece, pinned)
-    self:check(core.read_bytes(self.file, offset, pinned))
+    if self.member then
+      self:check(self.member:fill(offset, pinned))
+    else
+      self:check(core.read_bytes(self.file, offset, pinned))
+    end
     offset = offset + pinned.nbytes
     if not self.swapped then
       piece:copy(pinned)
@@ -114,11 +220,8 @@ end
 function Input:read_into(buffer, first)
   local view = buffer.ndim < #self.shape and buffer:split_lanes() or buffer
   local size = core.dtype(self.dtype).size
-  if self.decode and view.dtype == self.dtype then
-    view:copy(self.decode())
-  elseif self.decode then
-    local pixels <close> = core.empty(self.shape, self.dtype, { device = view.device }):copy(self.decode())
-    view:copy(pixels)
+  if self.coded then
+    self:decode_into(view)
   elseif not self.column_major then
     self:stream(view, self.offset + (first - 1) * (view.size // math.max(#view, 1)) * size)
   elseif #view == self.shape[1] then
@@ -129,33 +232,76 @@ function Input:read_into(buffer, first)
   return buffer
 end
 
-function Input:__close()
-  self.pieces:free()
-  if io.type(self.file) == "file" then
-    self.file:close()
+---As cuda.empty, but a lack of memory names the file.
+---@param shape cuda.Shape
+---@param name string a dtype
+---@param place table
+---@return cuda.Buffer
+function Input:allocate(shape, name, place)
+  local fits, result = check.attempt(core.empty, shape, name, place)
+  local lack = not fits
+    and type(result) == "string"
+    and (result:match("out of memory.*") or result:match("shape.*too large.*"))
+  if lack then
+    self:fail("%s", lack)
   end
+  return fits and result or error(result, 0)
+end
+
+---Fails, before anything is read, if so many bytes would not fit.
+---@param bytes number
+---@param options table
+function Input:check_room(bytes, options)
+  local place = { device = options.device, memory = options.memory == "pinned" and "pageable" or options.memory }
+  self:allocate(math.floor(math.min(bytes, 2 ^ 57)), "u8", place):free()
+end
+
+function Input:__close()
+  local _ <close> = io.type(self.file) == "file" and self.file or nil
+  local _ <close> = self.library
+  local _ <close> = self.coded and self.coded.decoded
+  local _ <close> = self.coded and self.coded.task
+  self.pieces:free()
+end
+
+---@param source cuda.Input
+---@param options table
+local function inspect(source, options)
+  local format = source.format
+  if format.starts or format.holds == "frame" then
+    local found = formats.recognise(source:take(SIGNATURE_BYTES))
+    local title = format.title or "a text"
+    if found and found ~= format then
+      source:fail("it is %s file, and not %s file", found.title, title)
+    elseif not found and format.starts then
+      source:fail(source.size == 0 and "it is empty, and not %s file" or "it is not %s file", title)
+    end
+    source.file:seek("set")
+  end
+  format.code.inspect(source, options)
 end
 
 local input = {}
 
-local OPTION_FORMATS = { offset = "raw", channels = "png" }
-
 ---@param path string
 ---@param options table checked, with `dtype` by its own name
+---@param bytes? string stand for the file
 ---@return cuda.Input
-function input.open(path, options)
-  local format = formats.choose(path, options.format)
-  for name, owner in pairs(OPTION_FORMATS) do
-    if options[name] ~= nil and format.name ~= owner then
-      check.fail("the option %s is for %s files, and %s is %s", name, owner, path, format.name)
-    end
-  end
-  local file, size = core.open_file(path)
-  local source = { path = path, file = file, size = size, format = format.name, offset = 0, pieces = Pieces.new() }
+function input.open(path, options, bytes)
+  local format = formats.choose(path, options, "reads")
+  -- The file's field is there already, so that running out of memory cannot leave the file to the collector.
+  local source = { path = path, format = format, offset = 0, steps = {}, pieces = Pieces.new(), file = false, size = 0 }
   setmetatable(source, Input)
-  local inspected, problem = pcall(format.inspect, source, options)
-  if not inspected then
-    file:close()
+  local opened, problem = pcall(function()
+    if bytes then
+      source.file, source.size = output.in_memory(path):holding(bytes), #bytes
+    else
+      source.file, source.size = core.open_file(path)
+    end
+    inspect(source, options)
+  end)
+  if not opened then
+    local _ <close> = source
     error(problem, 0)
   end
   return source

@@ -5,8 +5,8 @@ local core = require("cuda.core")
 
 ---@class cuda.Output
 ---@field path string
----@field private file file*
----@field private draft any removes the file when it is closed or collected, unless it was committed
+---@field file file*
+---@field private draft? any removes the file when it is closed or collected, unless it was committed
 ---@field private size integer
 ---@field private pieces cuda.Pieces
 ---@field private pending? cuda.Buffer the last piece, still on its way from the device
@@ -23,7 +23,6 @@ function Output:discard()
 end
 Output.__close = Output.discard
 
----@private
 ---@param succeeded any
 ---@param reason? string
 function Output:check(succeeded, reason)
@@ -45,7 +44,7 @@ end
 function Output:await_write()
   local writing <close> = self.writing
   self.writing = nil
-  local fault = writing and core.finish_write(writing)
+  local fault = writing and core.finish_codec(writing)
   self:check(not fault, fault)
 end
 
@@ -53,7 +52,7 @@ end
 function Output:start_write()
   local pending = self.pending
   if pending then
-    self.writing = core.start_write(self.file, self.size, pending)
+    self.writing = core.start_codec(core.write_codec, self.file, pending:readonly(), self.size)
     self.size, self.pending = self.size + pending.nbytes, nil
   end
 end
@@ -70,13 +69,45 @@ function Output:write_buffer(buffer, dtype)
   end)
 end
 
-function Output:commit()
+---Has a codec write the whole file.
+---@param codec lightuserdata
+---@param buffer cuda.Buffer
+---@param ... integer its options
+function Output:encode(codec, buffer, ...)
+  local downloaded <close> = (buffer.memory == "device" or not buffer.contiguous) and buffer:to("pageable") or nil
+  local fault = core.run_codec(codec, self.file, (downloaded or buffer):readonly(), ...)
+  self:check(not fault, fault)
+end
+
+---@private
+function Output:flush()
   self:await_write()
   self:start_write()
   self:await_write()
+end
+
+function Output:commit()
+  self:flush()
   self:check(self.file:close())
   self:check(core.commit_draft(self.draft))
   self.pieces:free()
+end
+
+---For a file in memory.
+---@return string
+function Output:contents()
+  self:flush()
+  self:check(self.file:seek("set"))
+  return self.file:read("a")
+end
+
+---For a file in memory: gives it, to be read from its start.
+---@param bytes string
+---@return file*
+function Output:holding(bytes)
+  self:write_text(bytes)
+  self:check(self.file:seek("set"))
+  return self.file
 end
 
 local output = {}
@@ -88,6 +119,16 @@ function output.create(path)
   local created = { path = path, size = 0, pieces = Pieces.new(), file = false, draft = false }
   setmetatable(created, Output)
   created.file, created.draft = core.create_beside(path)
+  return created
+end
+
+---@param name string in errors
+---@return cuda.Output
+function output.in_memory(name)
+  local created = setmetatable({ path = name, size = 0, pieces = Pieces.new(), file = false }, Output)
+  local reason
+  created.file, reason = core.memory_file()
+  created:check(created.file, reason)
   return created
 end
 

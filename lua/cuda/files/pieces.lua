@@ -45,7 +45,7 @@ function Pieces:each(view, dtype, use)
   end)
 end
 
----@private
+---The slot whose turn it is.
 ---@param bytes integer
 ---@param device cuda.Device
 ---@return cuda.Buffer

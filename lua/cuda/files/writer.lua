@@ -9,16 +9,18 @@ local output = require("cuda.files.output")
 local text = require("cuda.support.text")
 
 local Writer = class.methods("writer")
-local OPTIONS = check.names("dtype row_shape format")
+local OPTIONS = formats.options("writes", "dtype row_shape")
 
 local inside_of = class.owns("writer", function(inside)
-  inside.file:discard()
+  local _ <close> = inside.file
+  local _ <close> = inside.sink
 end)
 
 ---@param inside table
 ---@return string
 local function header(inside)
-  return inside.format.header({ inside.rows, table.unpack(inside.row_shape or {}) }, dtype.split(inside.dtype or "f32"))
+  local shape = { inside.rows, table.unpack(inside.row_shape or {}) }
+  return inside.format.code.header(shape, dtype.split(inside.dtype or "f32"))
 end
 
 ---@param path string
@@ -26,14 +28,21 @@ end
 ---@return cuda.Writer
 function api.writer(path, options)
   options = check.dtype_and_options(options, nil, OPTIONS)
-  local inside = { format = formats.choose(path, options.format), dtype = options.dtype, rows = 0 }
-  if not inside.format.header then
-    check.fail("a writer makes npy and raw files, not %s; use cuda.save", inside.format.name)
+  local inside = { format = formats.choose(path, options, "writes"), dtype = options.dtype, rows = 0, file = false }
+  if inside.format.holds == "frame" then
+    if options.dtype ~= nil or options.row_shape ~= nil then
+      check.fail("dtype and row_shape are not for a table, such as %s: its first frame gives the columns", path)
+    end
+    inside.sink = Sink.new(inside.format, options)
+  elseif not inside.format.code.header then
+    check.fail("a writer makes npy and raw files and tables, not %s; use cuda.save", inside.format.name)
   elseif options.row_shape ~= nil then
     local is_empty = type(options.row_shape) == "table" and next(options.row_shape) == nil
     inside.row_shape = is_empty and text.list({}) or check.shape(options.row_shape)
   end
-  header(inside)
+  if not inside.sink then
+    header(inside)
+  end
   inside.file = output.create(path)
   return core.new_shell("writer", inside)
 end
@@ -50,10 +59,18 @@ local function or_give_up(writer, f)
   end
 end
 
----@param chunk cuda.Buffer
+---@param chunk cuda.Buffer|cuda.Frame
 ---@return cuda.Writer
 function Writer:write(chunk)
   local inside = inside_of(self)
+  if inside.sink then
+    inside.sink:check(chunk)
+    or_give_up(self, function()
+      inside.sink:write(inside.file, chunk)
+      inside.rows = inside.rows + #chunk
+    end)
+    return self
+  end
   local row_shape = check.type(chunk, "a chunk", "buffer").shape
   table.remove(row_shape, 1)
   local name = inside.dtype or chunk.dtype
@@ -81,7 +98,11 @@ end
 function Writer:close()
   local inside = inside_of(self)
   or_give_up(self, function()
-    inside.file:write_text(header(inside))
+    if inside.sink then
+      inside.sink:finish(inside.file)
+    else
+      inside.file:write_text(header(inside))
+    end
     inside.file:commit()
   end)
   self:free()

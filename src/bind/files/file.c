@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/draft.h"
+#include "bind/files/file.h"
 #include "bind/memory/buffer.h"
 #include "core/file.h"
 
@@ -86,9 +87,7 @@ static int discard_draft(lua_State *L) {
 
 static int descriptor_of(lua_State *L) {
   check_not_recording(L, "read or write a file");
-  const luaL_Stream *file = luaL_checkudata(L, 1, LUA_FILEHANDLE);
-  if (!file->closef) raise_error(L, "the file is closed");
-  return fileno(file->f);
+  return descriptor_at(L, 1);
 }
 
 // Gives nil, or the file's fault.
@@ -123,27 +122,18 @@ static int upload_elements(lua_State *L) {
   return push_fault(L, status);
 }
 
-// (file, offset, contiguous host buffer): gives what finish_write takes.
-static int start_write(lua_State *L) {
-  make_room_for_files(L);
-  Object *object = push_owner(L, TYPE_WRITE, sizeof *object, 0);
-  int descriptor = descriptor_of(L);
-  View view = view_of(L, check_type(L, 3, TYPE_BUFFER, "the data"));
-  Resource *write = NULL;
-  check(L, file_start_write(descriptor, luaL_checkinteger(L, 2), &view, &write));
-  handle_adopt(object->handle, write);
-  return 1;
-}
-
-static int finish_write(lua_State *L) {
-  return push_fault(L, file_finish_write(live(L, check_self(L, TYPE_WRITE))));
-}
-
-// Gives a file in memory, and a path to it for a library that writes only to paths; or nothing.
+// Gives a new file in memory, or nil and the reason.
 static int memory_file(lua_State *L) {
+  make_room_for_files(L);
   luaL_Stream *file = push_closed_file(L);
-  if (!attach(file, memfd_create("lua-cuda", MFD_CLOEXEC), "rb")) return 0;
-  return access(lua_pushfstring(L, "/proc/self/fd/%d", fileno(file->f)), W_OK) == 0 ? 2 : 0;
+  return attach(file, memfd_create("lua-cuda", MFD_CLOEXEC), "r+b") ? 1 : luaL_fileresult(L, false, NULL);
+}
+
+// (file): a path to it, for a library that takes only paths; or nil without /proc.
+static int path_to_file(lua_State *L) {
+  const char *path = lua_pushfstring(L, "/proc/self/fd/%d", descriptor_at(L, 1));
+  if (access(path, F_OK) != 0) lua_pushnil(L);
+  return 1;
 }
 
 static int make_room(lua_State *L) {
@@ -158,8 +148,7 @@ void open_files(lua_State *L) {
       {"commit_draft", commit_draft},
       {"make_room_for_files", make_room},
       {"read_bytes", read_bytes},
-      {"start_write", start_write},
-      {"finish_write", finish_write},
+      {"path_to_file", path_to_file},
       {"memory_file", memory_file},
       {"upload_elements", upload_elements},
       {NULL, NULL},
@@ -167,7 +156,6 @@ void open_files(lua_State *L) {
   static const luaL_Reg draft_metamethods[] = {
       {"__gc", discard_draft}, {"__close", discard_draft}, {NULL, NULL}};
   define_class(L, &(Class){.name = "draft", .type = TYPE_DRAFT, .metamethods = draft_metamethods});
-  define_class(L, &(Class){"writer's memory", TYPE_WRITE, .is_object = true});
   define_class(L, &(Class){.name = "writer", .type = TYPE_WRITER});
   define_functions(L, functions);
 }

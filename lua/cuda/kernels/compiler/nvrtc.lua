@@ -132,9 +132,10 @@ end
 ---@param epilogue string
 ---@return cuda.Compiled
 function nvrtc.compile(job, device, epilogue)
-  local listing <close>, path = core.memory_file()
+  local listing <close> = core.memory_file()
+  local path = listing and core.path_to_file(listing)
   local output = run(job, device, epilogue, path)
-  local files = listing and files_read(listing:read("a"), output.in_memory)
+  local files = path and files_read(listing:read("a"), output.in_memory)
   local image = output.runs_cubin and output.cubin or output.ptx
   return { image = image, elf = output.cubin, instances = output.instances, files = files }
 end

@@ -2,7 +2,7 @@
 local check = require("cuda.support.check")
 local dtype = require("cuda.memory.dtype")
 
-local npy = { name = "npy" }
+local npy = {}
 
 local MAGIC = "\x93NUMPY"
 local LONGEST_HEADER, MAX_AXES, ALIGNMENT = 1 << 16, 8, 64

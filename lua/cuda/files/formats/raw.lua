@@ -2,7 +2,7 @@
 local check = require("cuda.support.check")
 local core = require("cuda.core")
 
-local raw = { name = "raw" }
+local raw = {}
 
 ---@param source cuda.Input
 ---@param options table

@@ -1,0 +1,112 @@
+-- NumPy's npz format, a zip archive of npy files, through libzip.
+local check = require("cuda.support.check")
+local dtype = require("cuda.memory.dtype")
+local npy = require("cuda.files.formats.npy")
+local optional = require("cuda.files.optional")
+
+local npz = {}
+
+local BEST_DEFLATE_RATIO, SKIPPED_BYTES, LONGEST_NAME = 1032, 1 << 20, 65531
+local EMPTY_ARCHIVE = "PK\5\6" .. ("\0"):rep(18) -- libzip writes no file for it
+
+---One file of an archive, which unpacks only forwards.
+---@class cuda.Member
+---@field archive userdata
+---@field number integer
+---@field size integer
+---@field position integer
+local Member = {}
+Member.__index = Member
+
+---As a file's.
+---@param count integer
+---@return string? bytes
+---@return string? fault
+function Member:read(count)
+  local libzip, bytes, fault = optional("cuda.libzip"), true, nil
+  if self.position == 0 then
+    bytes, fault = libzip.enter(self.archive, self.number)
+  end
+  if bytes then
+    bytes, fault = libzip.read(self.archive, count)
+  end
+  self.position = bytes and self.position + #bytes or 0
+  return bytes, fault
+end
+
+---@param offset integer
+---@param pinned cuda.Buffer
+---@return string? fault
+function Member:fill(offset, pinned)
+  if self.position > offset then
+    self.position = 0
+  end
+  repeat
+    local is_wanted = self.position == offset
+    local count = is_wanted and pinned.nbytes or math.min(offset - self.position, SKIPPED_BYTES)
+    local bytes, fault = self:read(count)
+    if not bytes or #bytes < count then
+      return fault or "it is cut short"
+    elseif is_wanted then
+      pinned:copy(bytes)
+    end
+  until is_wanted
+  return self.position == self.size and select(2, self:read(1)) or nil -- which checks the checksum
+end
+
+---@param source cuda.Input
+function npz.inspect(source)
+  local archive, members = optional("cuda.libzip").open(source.file)
+  if not archive then
+    source:fail("it is damaged or cut short: %s", members)
+  end
+  source.library, source.entries = archive, {}
+  for number, member in ipairs(members) do
+    local name = member.name:gsub("%.npy$", "")
+    if source.entries[name] then
+      source:fail("it has two entries named '%s'", name)
+    elseif not (name:find("/$") or name:find("^__MACOSX/")) then -- what zipping on a desktop adds
+      source.entries[name], member.number = member, number
+    end
+  end
+end
+
+---@param source cuda.Input
+---@param name string
+function npz.enter(source, name)
+  local member = source.entries[name]
+  if member.size < 0 or member.size / BEST_DEFLATE_RATIO > member.stored then
+    source:fail("it claims %d bytes, more than its %d bytes of data hold", member.size, member.stored)
+  end
+  source.size = member.size
+  source.member =
+    setmetatable({ archive = source.library, number = member.number, size = member.size, position = 0 }, Member)
+  npy.inspect(source)
+end
+
+---@param file cuda.Output
+---@param entries cuda.NamedBuffer[]
+function npz.write(file, entries)
+  local libzip, members = optional("cuda.libzip"), {}
+  for i, entry in ipairs(entries) do
+    if
+      entry.name:find("\0")
+      or entry.name:find("^__MACOSX/")
+      or entry.name:find("/$")
+      or #entry.name > LONGEST_NAME
+    then
+      check.fail("an entry of an npz file cannot have the name %q", entry.name:sub(1, 200))
+    end
+    members[i] = { entry.name .. ".npy", npy.header(entry.buffer.shape, dtype.split(entry.buffer.dtype)) }
+  end
+  for i, entry in ipairs(entries) do
+    members[i][3] = entry.buffer:bytes()
+  end
+  if #members == 0 then
+    file:write_text(EMPTY_ARCHIVE)
+  else
+    file:check(libzip.write(file.file, members))
+  end
+end
+
+return npz

@@ -1,0 +1,22 @@
+-- The libraries of file formats, which are loaded at first use.
+local check = require("cuda.support.check")
+
+local REBUILD = "install it (%s on Debian and Ubuntu) and build lua-cuda again"
+local ADVICE = {
+  ["cuda.libpng"] = "PNG files need libpng: " .. REBUILD:format("libpng-dev"),
+  ["cuda.libjpeg"] = "JPEG files need libjpeg-turbo: " .. REBUILD:format("libjpeg-dev"),
+  ["cuda.libtiff"] = "TIFF files need libtiff 4.5 or later: " .. REBUILD:format("libtiff-dev"),
+  ["cuda.libsndfile"] = "sound files need libsndfile: " .. REBUILD:format("libsndfile1-dev"),
+  ["cuda.libzip"] = "npz files need libzip: " .. REBUILD:format("libzip-dev"),
+  dkjson = "safetensors files need dkjson: install it (lua-dkjson on Debian and Ubuntu, or the rock dkjson)",
+}
+
+---@param name string of a module
+---@return table
+return function(name)
+  local found, module = check.attempt(require, name)
+  if not found then
+    check.fail("%s (%s)", ADVICE[name], tostring(module):match("[^\n]*$"):match("^%s*(.*)"))
+  end
+  return module
+end

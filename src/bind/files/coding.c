@@ -1,0 +1,92 @@
+// Lets Lua run the codecs of the format modules, and our own for plain bytes.
+#include "core/coding.h"
+
+#include <sched.h>
+#include <string.h>
+
+#include "bind/files/file.h"
+#include "bind/memory/buffer.h"
+#include "core/file.h"
+
+enum { CODEC = 1, FILE_HANDLE, MEMORY, FIRST_NUMBER };
+
+// Reads (codec, file, contiguous host buffer or nil, integers...). A read-only buffer is written to the file.
+static CodingCall read_call(lua_State *L, int count, View *view) {
+  CodingCall call = {.codec = (Codec *)lua_touserdata(L, CODEC), .use = USE_WRITE};
+  for (int i = 0; i < CODING_NUMBERS && FIRST_NUMBER + i <= count; i++)
+    call.coding.numbers[i] = luaL_checkinteger(L, FIRST_NUMBER + i);
+  if (!lua_isnoneornil(L, MEMORY)) {
+    check_not_recording(L, "read or write a file");
+    const Buffer *buffer = check_type(L, MEMORY, TYPE_BUFFER, "the data");
+    call.use = buffer->readonly ? USE_READ : USE_WRITE;
+    *view = view_for(L, buffer, call.use);
+    call.view = view;
+  }
+  call.descriptor = descriptor_at(L, FILE_HANDLE);
+  return call;
+}
+
+static int push_outcome(lua_State *L, Coding coding) {
+  lua_pushstring(L, coding.fault[0] ? coding.fault : NULL);
+  for (int i = 0; i < CODING_NUMBERS; i++) lua_pushinteger(L, coding.numbers[i]);
+  return 1 + CODING_NUMBERS;
+}
+
+// Gives nil or the fault, and the codec's numbers.
+static int run_codec(lua_State *L) {
+  View view;
+  CodingCall call = read_call(L, lua_gettop(L), &view);
+  check(L, coding_run(&call));
+  return push_outcome(L, call.coding);
+}
+
+// Gives what finish_codec takes.
+static int start_codec(lua_State *L) {
+  int count = lua_gettop(L);
+  check_type(L, MEMORY, TYPE_BUFFER, "the data");
+  Object *object = push_owner(L, TYPE_CODING, sizeof *object, 0);
+  View view;
+  CodingCall call = read_call(L, count, &view);
+  Resource *started = NULL;
+  check(L, coding_start(&call, &started));
+  handle_adopt(object->handle, started);
+  return 1;
+}
+
+static int finish_codec(lua_State *L) {
+  return push_outcome(L, *coding_finish(live(L, check_self(L, TYPE_CODING))));
+}
+
+static int count_cores(lua_State *L) {
+  cpu_set_t cores;
+  lua_pushinteger(L, sched_getaffinity(0, sizeof cores, &cores) ? 1 : CPU_COUNT(&cores));
+  return 1;
+}
+
+// (f32 bytes): gives a byte for each, with 0 to 1 spread over 0 to 255. NaN gives 0. It needs no compiler.
+static int quantize(lua_State *L) {
+  size_t size;
+  const char *floats = luaL_checklstring(L, 1, &size);
+  luaL_Buffer buffer;
+  uint8_t *out = (uint8_t *)luaL_buffinitsize(L, &buffer, size / sizeof(float));
+  for (size_t i = 0; i < size / sizeof(float); i++) {
+    float value;
+    memcpy(&value, floats + i * sizeof value, sizeof value);
+    out[i] = value >= 1 ? 255 : value > 0 ? (uint8_t)(value * 255.0 + 0.5) : 0;
+  }
+  luaL_pushresultsize(&buffer, size / sizeof(float));
+  return 1;
+}
+
+void open_coding(lua_State *L) {
+  static const luaL_Reg functions[] = {
+      {"run_codec", run_codec},     {"start_codec", start_codec}, {"finish_codec", finish_codec},
+      {"count_cores", count_cores}, {"quantize", quantize},       {NULL, NULL},
+  };
+  define_class(L, &(Class){"file's memory", TYPE_CODING, .is_object = true});
+  define_functions(L, functions);
+  lua_pushlightuserdata(L, (void *)file_read_codec);
+  lua_setfield(L, -2, "read_codec");
+  lua_pushlightuserdata(L, (void *)file_write_codec);
+  lua_setfield(L, -2, "write_codec");
+}
