@@ -45,7 +45,7 @@ LIBRARIES := -pthread -ldl -lm
 
 PLANNER := $(wildcard src/backend/gpu/plan*.c)
 SOURCES := $(wildcard src/base/*.c src/core/*.c src/compute/*.c src/compute/*/*.c src/bind/*.c src/bind/*/*.c \
-  src/bind/arrays/*/*.c src/backend/cpu/*.c src/backend/cpu/libraries/*.c) \
+  src/bind/arrays/*/*.c src/bind/files/duckdb/*.c src/backend/cpu/*.c src/backend/cpu/libraries/*.c) \
   $(filter-out %/no_gpu.c,$(wildcard src/backend/*.c))
 ifneq ($(CUDA_INCLUDE),)
 SOURCES += $(wildcard src/backend/gpu/*.c src/backend/gpu/libraries/*.c)

@@ -34,6 +34,7 @@ typedef enum {
   TYPE_REGISTRATION,
   TYPE_CODING,
   TYPE_DRAFT,
+  TYPE_DATABASE,
   TYPE_SCOPE,
   TYPE_SHAPE,
   TYPE_COUNT,
@@ -245,6 +246,7 @@ void open_arrays(lua_State *L);
 void open_textures(lua_State *L);
 void open_files(lua_State *L);
 void open_coding(lua_State *L);
+void open_databases(lua_State *L);
 void open_terminal(lua_State *L);
 void open_folders(lua_State *L);
 void open_graphs(lua_State *L);

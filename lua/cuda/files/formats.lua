@@ -28,6 +28,8 @@ local function code(name)
 end
 
 local PICTURE = "channels normalized"
+local CSV_READS = "columns types separator decimal header skip missing time_format"
+local CSV_WRITES = "separator decimal header missing time_format formulas"
 
 -- stylua: ignore
 ---@type table<string, cuda.Format>
@@ -49,6 +51,10 @@ local FORMATS = {
   npz = { code = code("npz"), holds = "buffers", extensions = "npz", reads = "key",
     title = "a zip or npz", starts = { "^PK\3\4", "^PK\5\6" } },
   safetensors = { code = code("safetensors"), holds = "buffers", extensions = "safetensors", reads = "key" },
+  csv = { code = code("csv"), holds = "frame", extensions = "csv", reads = CSV_READS, writes = CSV_WRITES },
+  tsv = { code = code("csv"), holds = "frame", extensions = "tsv", reads = CSV_READS, writes = CSV_WRITES },
+  parquet = { code = code("parquet"), holds = "frame", extensions = "parquet", reads = "columns types",
+    title = "a Parquet", starts = { "^PAR1" } },
 }
 
 local formats = {}

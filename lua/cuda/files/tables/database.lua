@@ -1,0 +1,155 @@
+-- DuckDB, opened for one file. What users wrote reaches it only as parameters: columns are c1, c2 and so on.
+local check = require("cuda.support.check")
+local core = require("cuda.core")
+
+---@class cuda.Database
+---@field native any
+---@field private path string
+---@field private fail fun(fault: string)
+---@field private parameters string[] of the query that is being written
+---@field private numbers table<string, integer> of each of those
+local Database = {}
+Database.__index = Database
+
+local LIBRARY = "libduckdb.so"
+local ADVICE = "CSV and Parquet files need DuckDB's C library, 1.5 or later: install conda-forge's libduckdb, or put "
+  .. "the libduckdb.so of duckdb.org in a folder of LD_LIBRARY_PATH"
+local OLD_CXX_ADVICE = "this DuckDB needs a newer libstdc++ than another library has loaded: start Lua with "
+  .. "LD_PRELOAD=$CONDA_PREFIX/lib/libstdc++.so.6, or use the libduckdb.so of duckdb.org"
+
+local function open_library()
+  local problem, conda = core.open_duckdb(LIBRARY), os.getenv("CONDA_PREFIX")
+  if problem and conda then
+    problem = core.open_duckdb(conda .. "/lib/" .. LIBRARY)
+  end
+  if problem then
+    check.fail("%s (%s)", problem:find("libstdc++", 1, true) and OLD_CXX_ADVICE or ADVICE, problem)
+  end
+end
+
+---@param threads integer
+---@return any
+local function new_instance(threads)
+  open_library()
+  return core.new_database({
+    autoinstall_known_extensions = "false",
+    autoload_known_extensions = "false",
+    enable_external_file_cache = "false", -- which would grow with the file
+    temp_directory = "",
+    threads = tostring(threads),
+  })
+end
+
+---@param fail fun(fault: string) raises DuckDB's message in the user's terms
+---@return cuda.Database
+local function unconnected(fail)
+  return setmetatable({ fail = fail, parameters = {}, numbers = {}, native = false, path = "" }, Database)
+end
+
+local shared ---@type any by all that read, because starting its threads takes as long as reading 50 MB
+
+---@param file file*
+---@param fail fun(fault: string)
+---@return cuda.Database
+function Database.for_reading(file, fail)
+  local database = unconnected(fail)
+  if shared then
+    database.native, database.path = core.connect_database(shared, file)
+  end
+  if not database.native then
+    shared = new_instance(core.count_cores())
+    database.native, database.path = core.connect_database(shared, file)
+  end
+  return database
+end
+
+---Each writer has its own, for its own table function.
+---@param file file*
+---@param fail fun(fault: string)
+---@return cuda.Database
+function Database.for_writing(file, fail)
+  local database = unconnected(fail)
+  local instance <close> = new_instance(1)
+  database.native, database.path = core.connect_database(instance, file)
+  return database
+end
+
+function Database:__close()
+  local _ <close> = self.native
+end
+
+---SQL that stands for a string in the next query.
+---@param value string
+---@return string
+function Database:parameter(value)
+  if not self.numbers[value] then
+    table.insert(self.parameters, value)
+    self.numbers[value] = #self.parameters
+  end
+  return "$" .. self.numbers[value]
+end
+
+---@param values string[]
+---@return string parameters with commas between
+function Database:parameters_for(values)
+  local parameters = {}
+  for i, value in ipairs(values) do
+    parameters[i] = self:parameter(value)
+  end
+  return table.concat(parameters, ", ")
+end
+
+---@return string parameter of the file's path
+function Database:file()
+  return self:parameter(self.path)
+end
+
+---@param fault? string
+---@param ... any
+---@return any ...
+function Database:check(fault, ...)
+  if fault then
+    if fault:find("^INTERNAL") or fault:find("^FATAL") then
+      local _ <close> = shared -- it would refuse all later queries
+    end
+    self.fail((fault:gsub("[\"']?/proc/self/fd/%d+[\"']?", "it")))
+  end
+  return ...
+end
+
+---@param f function of the core
+---@param query string
+---@param ... any
+---@return any ...
+function Database:run(f, query, ...)
+  local parameters = self.parameters
+  self.parameters, self.numbers = {}, {}
+  return self:check(f(self.native, query, parameters, ...))
+end
+
+---@param query string
+---@return (string?)[][] rows as text
+function Database:ask(query)
+  return self:run(core.ask_database, ("SELECT COLUMNS(*)::VARCHAR FROM (%s)"):format(query))
+end
+
+---@param query string which gives one whole number
+---@return integer
+function Database:count(query)
+  return math.floor(tonumber(self:ask(query)[1][1]) or 0)
+end
+
+---Such as "c1, c2, c3".
+---@param count integer
+---@param template string in which # is a column's number
+---@param separator? string
+---@return string
+function Database.for_each_column(count, template, separator)
+  local parts = {}
+  for number = 1, count do
+    parts[number] = template:gsub("#", number)
+  end
+  return table.concat(parts, separator or ", ")
+end
+
+return Database

@@ -1,0 +1,244 @@
+-- Reads a table's rows as frames. Types come from a sample; if the first frame then proves them wrong, all its rows
+-- are surveyed, and it is read again.
+local columns = require("cuda.arrays.columns")
+local conversions = require("cuda.files.tables.conversions")
+local core = require("cuda.core")
+local dtype = require("cuda.memory.dtype")
+local frames = require("cuda.files.frame")
+local messages = require("cuda.files.tables.messages")
+local text = require("cuda.support.text")
+
+---@class cuda.TableReader
+---@field private source cuda.Input
+---@field private table cuda.TableSource
+---@field private place table
+---@field private given cuda.TableColumn[] those that the frames have
+---@field private labels table<cuda.TableColumn, {list: string[], codes?: table<string, integer>}>
+---@field private done integer rows
+---@field private pieces cuda.Buffer[][] of each column of the frame that is being read
+---@field private dictionaries (table|false)[] the text that it has met; see bind/files/duckdb/rows.c
+local Reader = {}
+Reader.__index = Reader
+
+local SAMPLE_ROWS, SAMPLE_CELLS, LEAST_SAMPLE_ROWS = 1024, 1 << 14, 32
+local PIECE_BYTES, LEAST_PIECE_ROWS, WIDEST_CELL = 16 << 20, 2048, 8
+-- How far DuckDB may read ahead. With 64 MB its threads mostly wait, and a CSV file takes four times as long.
+local AHEAD_OF_LOAD, AHEAD_OF_CHUNKS = "1GB", "256MB"
+local HELD_AS = { text = "i32", time = "f64" }
+local READ_AS = { text = "i32", time = "f64", f16 = "f64", bf16 = "f64" }
+
+---@param source cuda.Input
+---@param options table
+---@return cuda.TableReader
+function Reader.new(source, options)
+  local place = { device = core.device(options.device), memory = options.memory }
+  return setmetatable({ source = source, table = source.table, place = place, done = 0, pieces = {} }, Reader)
+end
+
+function Reader:__close()
+  for _, pieces in ipairs(self.pieces) do
+    for _, piece in ipairs(pieces) do
+      piece:free()
+    end
+  end
+  self.pieces = {}
+end
+
+---@private
+---@param rows integer in a frame
+---@param is_hasty boolean
+function Reader:start(rows, is_hasty)
+  local database, parsed, values, misfits = self.table.database, {}, {}, {}
+  local ahead = rows == math.maxinteger and AHEAD_OF_LOAD or AHEAD_OF_CHUNKS
+  database:run(core.start_rows, ("SET streaming_buffer_size = '%s'"):format(ahead))
+  self.given, self.labels = {}, {}
+  for i, column in ipairs(self.table.columns) do
+    local conversion, cell, value = self.table.convert(column, is_hasty), "c" .. column.number, "v" .. i
+    parsed[i] = ("%s AS %s"):format(conversions.fill(conversion.parsed, cell), value)
+    if column.type ~= "nothing" then
+      table.insert(self.given, column)
+      table.insert(values, conversions.fill(conversion.value, cell, value))
+    end
+    if conversion.fits then
+      table.insert(misfits, ("WHEN (%s) IS NOT TRUE THEN %d"):format(conversions.fill(conversion.fits, cell, value), i))
+    end
+  end
+  values[#values + 1] = ("CASE %s WHEN false THEN 0 END::USMALLINT"):format(table.concat(misfits, " "))
+  local query = "SELECT %s FROM (SELECT *, %s FROM %s)"
+  database:run(
+    core.start_rows,
+    query:format(table.concat(values, ", "), table.concat(parsed, ", "), self.table.rows(is_hasty))
+  )
+end
+
+---@private
+---@param rows integer
+---@return integer count
+---@return integer? misfit the number of a column that the next row does not fit
+function Reader:read_piece(rows)
+  local slot, staged = self.source.pieces:next_slot(rows * WIDEST_CELL * #self.given, self.place.device), {}
+  for i, column in ipairs(self.given) do
+    local name, before = READ_AS[column.type] or column.type, (i - 1) * rows * WIDEST_CELL
+    staged[i] = slot:slice({ before + 1, before + rows * dtype.size(name) }):view(name)
+  end
+  local database = self.table.database
+  local count, misfit = database:check(core.read_rows(database.native, staged, self.dictionaries))
+  for i, column in ipairs(self.given) do
+    -- Text stays on the host until its labels are in order.
+    local place = column.type == "text" and { device = self.place.device, memory = "pageable" } or self.place
+    local piece = self.source:allocate(count, HELD_AS[column.type] or column.type, place)
+    table.insert(self.pieces[i], piece)
+    piece:copy(staged[i]:slice({ 1, count }))
+  end
+  return count, misfit
+end
+
+---@private
+---@param rows integer
+---@return integer count
+---@return integer? misfit the number of a column that the next row does not fit
+function Reader:read_pieces(rows)
+  self:__close()
+  self.dictionaries = {}
+  for i, column in ipairs(self.given) do
+    self.pieces[i], self.dictionaries[i] = {}, column.type == "text" and {}
+  end
+  local count, most =
+    0, math.min(math.max(PIECE_BYTES // (WIDEST_CELL * #self.given), LEAST_PIECE_ROWS), self.table.most_rows + 1)
+  repeat
+    local wanted = math.min(rows - count, most)
+    local found, misfit = self:read_piece(wanted)
+    count = count + found
+    if misfit then
+      return count, misfit
+    end
+  until found < wanted or count == rows
+  return count
+end
+
+---Whether text that was judged by a sample has labels that may be numbers or dates.
+---@private
+---@return boolean
+function Reader:may_not_be_text()
+  for i, column in ipairs(self.given) do
+    local labels = not column.asked and self.dictionaries[i] or {}
+    for code = #labels, 1, -(#labels // SAMPLE_CELLS + 1) do
+      if labels[code]:find("^[%s%p]*%d[%d%s%peET]*%a?%a?$") then
+        return true
+      end
+    end
+  end
+  return false
+end
+
+---@private
+---@return string
+function Reader:types()
+  local types = {}
+  for i, column in ipairs(self.table.columns) do
+    types[i] = column.type
+  end
+  return table.concat(types, " ")
+end
+
+---@private
+---@param rows integer
+---@return integer? count nil if the file has something that they do not fit
+function Reader:try_sampled_types(rows)
+  local count, misfit = self.source:attempt(function()
+    self:start(rows, rows == math.maxinteger) -- a later chunk could not be read again
+    return self:read_pieces(rows)
+  end)
+  return not misfit and count or nil
+end
+
+---@private
+---@param rows integer
+---@return integer count
+---@return integer? misfit the number of a column that the next row does not fit
+function Reader:read_first_pieces(rows)
+  local sample = math.max(math.min(SAMPLE_ROWS, SAMPLE_CELLS // #self.table.columns), LEAST_SAMPLE_ROWS)
+  local has_seen_all = self.table.survey(math.min(rows, sample), rows <= sample)
+  if not has_seen_all then
+    local count, sampled_types = has_seen_all == false and self:try_sampled_types(rows), self:types()
+    if count and not self:may_not_be_text() then
+      return count
+    end
+    self.table.survey(rows, true)
+    if count and self:types() == sampled_types then
+      return count
+    end
+  end
+  self:start(rows, false)
+  return self:read_pieces(rows)
+end
+
+---Appends the new labels in byte order, and makes the codes positions among all.
+---@private
+---@param column cuda.TableColumn
+---@param met string[]
+---@param codes cuda.Buffer on the host
+---@return string[] labels
+function Reader:settle_labels(column, met, codes)
+  local known, new, replacements = self.labels[column], {}, { ("i4"):pack(0) }
+  if not known then
+    local sorted, ranks = core.sorted_strings(met)
+    self.labels[column] = { list = text.list(sorted) }
+    core.replace_codes(codes, ranks)
+    return sorted
+  end
+  known.codes = known.codes or columns.codes_of(known.list)
+  for _, label in ipairs(met) do
+    new[#new + 1] = not known.codes[label] and label or nil
+  end
+  for _, label in ipairs((core.sorted_strings(new))) do
+    table.insert(known.list, label)
+    known.codes[label] = #known.list
+  end
+  for code, label in ipairs(met) do
+    replacements[code + 1] = ("i4"):pack(known.codes[label])
+  end
+  core.replace_codes(codes, table.concat(replacements))
+  return known.list
+end
+
+---@private
+---@param number integer of a column that is given
+---@return cuda.Buffer
+function Reader:join_pieces(number)
+  local column, pieces = self.given[number], self.pieces[number]
+  local joined = #pieces == 1 and table.remove(pieces) or core.concat(pieces)
+  for _, piece in ipairs(pieces) do
+    piece:free()
+  end
+  if column.type ~= "text" then
+    return core.set_meaning(joined, column.type == "time")
+  end
+  local codes <close> = joined
+  local labels = self:settle_labels(column, self.dictionaries[number], codes)
+  return core.set_meaning(self.source:allocate(#codes, "i32", self.place):copy(codes), labels)
+end
+
+---@param rows integer at most
+---@return cuda.Frame frame which is empty at the end
+---@return cuda.Buffer[] buffers its columns
+function Reader:read(rows)
+  local _ <close> = self
+  local count, misfit = (self.given and self.read_pieces or self.read_first_pieces)(self, rows)
+  if misfit then
+    local column, before = self.table.columns[misfit], self.done + count
+    local query = ("SELECT c%d FROM %s LIMIT 1 OFFSET %d"):format(column.number, self.table.rows(), before)
+    local cell = (self.table.database:ask(query)[1] or {})[1] or ""
+    self.source:fail("%s", messages.of_misfit(column, cell, before + 1, self.table.is_text))
+  end
+  local names, buffers = {}, {}
+  for i, column in ipairs(self.given) do
+    names[i], buffers[i] = column.name, self:join_pieces(i)
+  end
+  self.done = self.done + count
+  return frames.new(names, function(_, number)
+    return buffers[number]
+  end), buffers
+end
+
+return Reader
