@@ -47,7 +47,7 @@ static int count_setups(lua_State *L) {
 }
 
 __attribute__((visibility("default"))) int luaopen_spec_native_routine(lua_State *L) {
-  static const Routine add = {"add", run, prepare, drop_setup, NULL};
+  static const Routine add = {.name = "add", .run = run, .prepare = prepare, .drop_setup = drop_setup};
   lua_newtable(L);
   lua_pushlightuserdata(L, (void *)&add);
   lua_setfield(L, -2, "add");

@@ -108,6 +108,7 @@ typedef union {
 } RoutineArgument;
 
 typedef struct Routine Routine;
+enum { MAX_ROUTINE_ARGUMENTS = 32 };
 
 typedef struct {
   const Routine *routine;
@@ -130,6 +131,7 @@ struct Routine {
   // same shapes and dtypes.
   void (*drop_setup)(Context *context, void *setup);
   const void *detail; // for routines that share their functions
+  bool reads_pinned;  // its read-only buffers are in pinned memory, and already written
 };
 
 static inline const Layout *buffer_at(const RoutineCall *call, int index) {

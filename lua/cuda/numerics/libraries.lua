@@ -17,6 +17,7 @@ local LIBRARIES = {
     products = { name = "cuBLAS", stem = "cublas", lag = 0 },
     decompositions = { name = "cuSOLVER", stem = "cusolver", lag = 1 },
     transforms = { name = "cuFFT", stem = "cufft", lag = 1 },
+    jpegs = { name = "nvJPEG", stem = "nvjpeg", lag = 0 },
   },
   cpu = {
     products = { name = "BLAS", file = "libblas.so.3" },
@@ -31,7 +32,7 @@ local ADVICE = {
 local is_open = {} ---@type table<cuda.Library, true>
 
 ---@param device cuda.Device
----@param job "products"|"decompositions"|"transforms"
+---@param job "products"|"decompositions"|"transforms"|"jpegs"
 function libraries.open(device, job)
   local library = LIBRARIES[device.kind][job]
   if not library or is_open[library] then

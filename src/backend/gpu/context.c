@@ -112,6 +112,7 @@ void gpu_close(Context *context) {
   GpuContext *gpu = (GpuContext *)context;
   cublas_close(gpu);
   cusolver_close(gpu);
+  nvjpeg_close(gpu);
   if (gpu->bounce) GPU_CLEAN_UP(context, cu.MemFreeHost(gpu->bounce));
   if (gpu->pool) GPU_CLEAN_UP(context, cu.MemPoolDestroy(gpu->pool));
   free(gpu);

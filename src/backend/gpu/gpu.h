@@ -8,6 +8,12 @@
 enum { MAX_GPUS = 64, SIZE_CHOICES = 6, BOUNCE_BYTES = 4096 };
 
 typedef struct {
+  void *state;
+  CUevent finished; // with its last batch
+  int count;        // of the pictures that it is set up for
+} JpegDecoder;
+
+typedef struct {
   Context base;
   int id;
   CUcontext native;
@@ -22,6 +28,9 @@ typedef struct {
   void *cublas, *cusolver, *cusolver_options, *jacobi_svd_options,
       *jacobi_eigh_options; // each made at first use
   int64_t cublas_workspace_bytes;
+  void *nvjpeg;
+  JpegDecoder jpeg_decoders[2];
+  unsigned jpeg_batches;
   CUfunction kernels[FAMILY_COUNT][SIZE_CHOICES][SIZE_CHOICES];
 } GpuContext;
 
@@ -70,7 +79,8 @@ Status gpu_prebuilt_kernel(GpuContext *gpu, const KernelName *kernel, CUfunction
 Status gpu_run(Context *context, NativeStream *stream, const Command *command);
 
 // libraries/
-extern Library gpu_own_library, cublas_library, cusolver_library, cufft_library;
+extern Library gpu_own_library, cublas_library, cusolver_library, cufft_library, nvjpeg_library;
+void nvjpeg_close(GpuContext *gpu);
 void cublas_close(GpuContext *gpu);
 void cusolver_close(GpuContext *gpu);
 

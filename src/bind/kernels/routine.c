@@ -3,7 +3,7 @@
 
 #include "bind/memory/buffer.h"
 
-enum { MAX_ROUTINE_ARGUMENTS = 32, FIRST_ARGUMENT = 3 };
+enum { FIRST_ARGUMENT = 3 };
 
 static Status try_routine(lua_State *L, Device *device, const Routine *routine, int count) {
   RoutineArgument arguments[MAX_ROUTINE_ARGUMENTS];
@@ -18,7 +18,8 @@ static Status try_routine(lua_State *L, Device *device, const Routine *routine, 
       const Buffer *buffer = check_type(L, index, TYPE_BUFFER, "an operand");
       Use use = buffer->readonly ? USE_READ : USE_WRITE;
       View view = view_for(L, buffer, use);
-      if (view_memory(&view) != MEMORY_DEVICE || view.storage->resource.device != device)
+      Memory wanted = routine->reads_pinned && use == USE_READ ? MEMORY_PINNED : MEMORY_DEVICE;
+      if (view_memory(&view) != wanted || view.storage->resource.device != device)
         return invalid("%s needs all its buffers in the memory of %s; move them with :to", routine->name,
                        device->label);
       arguments[i].buffer = view.layout;
