@@ -1,5 +1,6 @@
 local cuda = require("cuda")
 local support = require("spec.support")
+local with_formats = require("spec.support.formats")
 local with_libraries = require("spec.support.libraries")
 
 support.each_device("the example", function(kind)
@@ -27,6 +28,25 @@ support.each_device("the example", function(kind)
       assert.is_true(cuda.load(folder / "out.png", { channels = 1 }):std() > 10)
     end)
   end
+
+  with_formats("csv", it)("readings.lua filters, groups and sorts a table", function()
+    local folder <close> = support.folder()
+    run(("readings.lua examples/data/readings.csv %s 2026-03-02"):format(folder / "out.csv"))
+    local values, found = {}, {}
+    for day, sensor, value in support.read("examples/data/readings.csv"):gmatch("03%-(%d+)[^,]*,(%a+),([%d.]+),ok") do
+      values[sensor] = values[sensor] or {}
+      values[sensor][#values[sensor] + 1] = day >= "02" and tonumber(value) or nil
+    end
+    for sensor, count, mean, highest in
+      support.read(folder / "out.csv"):gmatch('\n"(%a+)",(%d+),([%d.]+),([%d.]+),2026')
+    do
+      local sum = load("return " .. table.concat(values[sensor], " + "))()
+      assert.same({ #values[sensor], math.max(table.unpack(values[sensor])) }, { tonumber(count), tonumber(highest) })
+      assert.near(sum / count, tonumber(mean), 1e-12)
+      found[#found + 1] = sensor
+    end
+    assert.same({ "greenhouse", "roof", "yard", "cellar" }, found)
+  end)
 
   it("rotate.lua turns a picture", function()
     local folder <close> = support.folder()
