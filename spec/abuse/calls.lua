@@ -1,7 +1,8 @@
 -- One or more right calls of every public function and method, for the other files here to spoil.
 -- Names are those of fixtures.lua. A call marked `~` does as much work as its numbers say, so it gets no large
 -- ones. A call marked `gl` needs a GPU, and one that `fails` is there for its error. One marked `long` has so
--- many steps that only `make soak` disturbs them all.
+-- many steps that only `make soak` disturbs them all; one marked `slow` starts a database, and is disturbed still less.
+local has_format = require("spec.support.has_format")
 
 local CALLS = [[
   whole_script()
@@ -238,6 +239,31 @@ local CALLS = [[
   cuda.writer("out.npy", { dtype = "f32", row_shape = { 3 }, format = "npy" })
   writer:write(b)
   writer:close()
+  cuda.decode(png, { format = "png", normalized = true })
+  cuda.encode(b, { format = "npy" })
+  cuda.load_each({ "in.png", "in.npy" }, { exact = true, progress = nothing, dtype = "f64" })
+  long cuda.load("in.jpg", { channels = 4 })
+  long cuda.load("in.tif", { channels = 1 })
+  long cuda.load("in.npz", { key = "b" })
+  long cuda.load("in.safetensors")
+  long cuda.save("out.jpg", b, { quality = 50 })
+  long cuda.save("out.tif", b)
+  long cuda.save("out.wav", b, { rate = 8000 })
+  long cuda.save("out.npz", { b = b })
+  long cuda.save("out.safetensors", { b = b })
+  slow cuda.load("in.csv", { columns = { "x" }, types = { x = "f32" }, separator = ",", missing = { "NA" }, skip = 0 })
+  slow cuda.load("in.parquet")
+  slow cuda.save("out.csv", frame, { decimal = ",", header = true, time_format = "%Y", formulas = true })
+  cuda.frame({ { "a", places, labels = { "x", "y" } }, { "t", cuda.zeros(2, "f64"), time = true } })
+  op.index(frame, { "x" })
+  op.index(frame, { { 1, 2 } })
+  op.index(frame, mask)
+  op.assign(frame, "m", places)
+  cuda.concat({ frame, frame })
+  cuda.concat({ frame.s, "z" })
+  mask.eq(frame.s, "x")
+  mask.isin(frame.t, { "2026-03-01" })
+  cuda.where(mask, frame.s, "z")
   b:matmul(row, { out = cuda.empty(2), tf32 = false })
   square:matmul(square)
   b:vecdot(other)
@@ -278,7 +304,7 @@ local function add_each(names, format)
   end
 end
 for line in CALLS:gmatch("%S[^\n]*") do
-  lines[#lines + 1] = line
+  lines[#lines + 1] = has_format(line:match('"%a+%.(%a+)"')) and line or nil
 end
 add_each("abs sqrt exp log sin cos tanh floor ceil round", "b:%s()")
 add_each("tan asin acos atan sinh cosh asinh acosh atanh expm1 log1p log2 log10 trunc sign erf sigmoid", "b:%s()")
@@ -309,7 +335,7 @@ for i, line in ipairs(lines) do
     source = ("return %s%s%s"):format(expression, arguments == "" and "" or ", ", arguments),
     is_operator = callee:find("^op%.") ~= nil,
     is_laborious = mark == "~",
-    is_long = mark == "long",
+    stride = ({ long = 17, slow = 211 })[mark] or 1,
     needs_gl = mark == "gl",
     may_fail = may_fail ~= "",
   }

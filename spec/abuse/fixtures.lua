@@ -1,5 +1,6 @@
 -- The objects that calls.lua names. Each call gets its own, made when it first names them.
 local cuda = require("cuda")
+local has_format = require("spec.support.has_format")
 
 local SOURCE = [[
   struct Pair { char a, b; };
@@ -34,6 +35,9 @@ local MAKERS = {
   kernel = "module:kernel('f')",
   configured = "kernel:configure({ over = other, stream = stream })",
   writer = "cuda.writer('out.npy'):write(other)",
+  frame = [[cuda.frame({ { "x", cuda.ones(2) }, { "s", cuda.ones(2, "i32"), labels = { "x" } },
+    { "t", cuda.ones(2, "f64"), time = true } })]],
+  png = "cuda.encode(b, { format = 'png' })",
   gl_resource = "cuda.gl.register_buffer(gl_buffer)",
 }
 
@@ -96,9 +100,15 @@ end
 -- Files go in the current folder.
 os.execute("mkdir headers")
 assert(assert(io.open("k.cu", "w")):write(SOURCE)):close()
-for _, path in ipairs({ "in.npy", "in.raw", "in.png" }) do
+for extension in ("npy raw png jpg tif npz safetensors csv parquet"):gmatch("%S+") do
   local values <close> = cuda.from(VALUES)
-  cuda.save(path, values)
+  local archive, frame = { b = values }, cuda.frame({ { "x", values[1] } })
+  if has_format(extension) then
+    cuda.save(
+      "in." .. extension,
+      ({ npz = archive, safetensors = archive, csv = frame, parquet = frame })[extension] or values
+    )
+  end
 end
 
 -- Gives the call's function and arguments, packed; the new fixtures, by name; and a function that evaluates more
@@ -119,7 +129,9 @@ end
 
 function fixtures.free(made)
   for _, object in pairs(made) do
-    if cuda.type(object) then
+    if cuda.type(object) == "frame" then
+      fixtures.free(object)
+    elseif cuda.type(object) then
       object:free()
     end
   end

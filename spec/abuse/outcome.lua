@@ -20,7 +20,7 @@ end
 
 -- Printing reads a result's memory, which a wrapped pointer may not have.
 local function use(call, result)
-  if type(result) == "function" and call.text:find("^cuda%.chunks") then
+  if type(result) == "function" and (call.text:find("^cuda%.chunks") or call.text:find("^cuda%.load_each")) then
     repeat
     until not outcome.call(result)
   elseif cuda.type(result) and not call.text:find("^cuda%.wrap") then
@@ -49,7 +49,7 @@ end
 
 -- Calls `disturb(n)` for n from 0 until it says that the call has no point n, and gives how many it has.
 function outcome.at_each_point(call, disturb)
-  local step = call.is_long and not os.getenv("COMPILE") and 17 or 1
+  local step = not os.getenv("COMPILE") and call.stride or 1
   disturb(math.maxinteger) -- compiles what the call needs
   local points = 0
   while disturb(points) do

@@ -40,7 +40,7 @@ do
 end
 for source in
   ([[cuda.zeros({ 2, 0 }); row:broadcast({ 2, 3 }); pixels:to("cpu:1"); array:flat(2, 4); pinned; array; texture;
-  surface; stream; event; graph; waves;]]):gmatch("%s*(.-);")
+  surface; stream; event; graph; waves; frame; frame.s;]]):gmatch("%s*(.-);")
 do
   add(source, function(evaluate)
     return evaluate("return " .. source)
@@ -48,6 +48,9 @@ do
 end
 add("the same, freed", function(_, right)
   local kind = cuda.type(right)
+  if kind == "frame" then
+    return fixtures.free(right) or right
+  end
   return kind and kind ~= "device" and kind ~= "vector" and kind ~= "complex" and right:free() or right
 end)
 add("the same, with metamethods that free everything", function(_, right, made)
