@@ -35,6 +35,8 @@ local GROUP_FILES = {
   "numerics",
   "arithmetic",
   "files",
+  "formats",
+  "growth",
   "tables",
   "footprint",
 }
@@ -110,8 +112,8 @@ assert(#results > 0, "no row of that name runs on " .. device.description)
 device:trim()
 local peers_ran = run_peers(results)
 for _, result in ipairs(results) do
-  if result.peers and result.peers.path then
-    os.remove(result.peers.path)
+  for _, path in ipairs(result.peers and (result.peers.paths or { result.peers.path }) or {}) do
+    os.remove(path)
   end
 end
 

@@ -16,6 +16,8 @@ import tempfile
 import time
 import timeit
 
+import formats
+
 SAMPLES, BATCH, CALLS, COUNT = 7, 4, 500, 1 << 28
 DURATION_CALLS, SAMPLE_MS, FAR_BEHIND_MS = 20, 50, 50
 PIECE = 1 << 23  # floats in a pinned buffer
@@ -291,6 +293,12 @@ class CuPy(NumPy):
                 lambda: self.in_pieces(mapped(job["path"]), self.xp.empty(mapped(job["path"]).size, "f")))
         return min(self.once(way, samples=3) for way in ways)
 
+    def load_table(self, job):
+        return formats.table_by_pyarrow(self, job["path"])
+
+    def load_exact_jpegs(self, job):
+        return formats.jpegs_by_pillow(self, job["paths"])
+
     def in_pieces(self, host, device):
         """Fills one pinned buffer while the other is on the bus."""
         pinned = [importlib.import_module("cupyx").empty_pinned(PIECE, "f") for _ in range(2)]
@@ -392,6 +400,12 @@ class PyTorch(Peer):
 
         ways = (lambda: tensor().cuda(), lambda: self.in_pieces(tensor(), self.xp.empty_like(tensor(), device="cuda")))
         return min(self.once(way, samples=3) for way in ways)
+
+    def load_jpegs(self, job):
+        return formats.jpegs_by_torchvision(self, job["paths"])
+
+    def load_safetensors(self, job):
+        return formats.safetensors_by_its_loader(self, job["path"])
 
     def in_pieces(self, host, device):
         """pin_memory copies on all cores, and its buffers are reused once their uploads have run."""

@@ -1,0 +1,83 @@
+-- How the time and the memory of each format grow when its file is ten times as large. Each run is a new process.
+local cuda = require("cuda")
+local measure = require("bench.measure")
+local samples = require("bench.samples")
+
+local FOLDER = os.getenv("BUILD") .. "/bench/"
+
+-- A small file comes first, so that neither size pays for opening a library.
+local ALONE = [[
+  local clock, device = require("cuda.core").clock, cuda.device()
+  local function used()
+    local info, status = device:memory_info(), io.open("/proc/self/status"):read("a")
+    return status:match("VmHWM:%%s*(%%d+)") / 1024 + (device.kind == "gpu" and info.used + info.cached or 0) / 2 ^ 20
+  end
+  local function run(path) %s cuda.synchronize() end
+  run(%q)
+  local before, start = used(), clock()
+  run(%q)
+  print(clock() - start, used() - before)]]
+local LOAD = "cuda.load(path)"
+local STREAM = [[local writer <close> = cuda.writer(path .. ".parquet")
+  for chunk in cuda.chunks(path, { rows = 1 << 20 }) do writer:write(chunk) end]]
+
+---@param rows integer
+---@return cuda.Buffer
+local function photograph(rows)
+  return samples.photograph({ rows, 4000 })
+end
+
+---@param rows integer
+---@return table
+local function tensors(rows)
+  return { x = cuda.rand({ rows, 1024 }) }
+end
+
+---@param seconds integer
+---@return cuda.Buffer
+local function sound(seconds)
+  return cuda.rand({ seconds * 44100, 2 })
+end
+
+-- Each has an extension, a maker, and the size that it is given for the smaller file.
+local CASES = {
+  { "csv", samples.numbers, 2000000 },
+  { "parquet", samples.numbers, 2000000 },
+  { "jpg", photograph, 3000 },
+  { "tif", photograph, 1000 },
+  { "wav", sound, 120, options = { rate = 44100 } },
+  { "npz", tensors, 10000 },
+  { "safetensors", tensors, 10000 },
+  { "csv", samples.numbers, 10000000, streams = true },
+}
+
+---@param case table
+---@param scale integer
+---@return table<string, number> figures by unit
+local function run_alone(case, scale)
+  local tiny, path = FOLDER .. "tiny." .. case[1], FOLDER .. "growing." .. case[1]
+  cuda.save(tiny, case[2](1), case.options)
+  cuda.save(path, case[2](case[3] * scale), case.options)
+  collectgarbage()
+  local time, memory =
+    measure.in_new_process(ALONE:format(case.streams and STREAM or LOAD, tiny, path)):match("(%S+)%s+(%S+)")
+  os.remove(tiny)
+  os.remove(path)
+  return { ms = tonumber(time), MiB = tonumber(memory) }
+end
+
+local rows = {}
+for _, case in ipairs(CASES) do
+  local small, large
+  for _, unit in ipairs({ "ms", "MiB" }) do
+    local factor = case.streams and unit == "MiB" and 1 or 10
+    local name = ("%s %s, beside %d × a tenth of it"):format(case.streams and "stream" or "load", case[1], factor)
+    local row = { group = "growth", name = name, unit = unit, of_c = 0.8, anywhere = true }
+    function row.run()
+      small, large = small or run_alone(case, 1), large or run_alone(case, 10)
+      return { c = factor * small[unit], ours = large[unit] }
+    end
+    rows[#rows + 1] = row
+  end
+end
+return rows
