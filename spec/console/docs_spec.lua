@@ -2,6 +2,7 @@ local cuda = require("cuda")
 local entries = require("cuda.console.help.entries")
 local public = require("spec.support.public")
 local support = require("spec.support")
+local with_formats = require("spec.support.formats")
 local with_libraries = require("spec.support.libraries")
 
 describe("the manual", function()
@@ -37,6 +38,8 @@ describe("the manual", function()
       ["cuda.elementwise"] = { "x", "x" },
       ["cuda.reduction"] = { "x" },
       ["cuda.load"] = { "/nowhere/x.npy" },
+      ["cuda.save"] = { "/nowhere/x.npy", x },
+      ["cuda.load_each"] = { {} },
       ["cuda.chunks"] = { "/nowhere/x.npy" },
       ["cuda.writer"] = { "/nowhere/x.npy" },
       ["cuda.show"] = { x },
@@ -133,6 +136,7 @@ support.each_device("the code of", function(kind)
     local page = support.read(path)
     if page:find("```lua") then
       local it_here = page:find("cuda.linalg", 1, true) and with_libraries(kind, it) or it
+      it_here = page:find("%.csv") and with_formats("csv jpg npz", it_here) or it_here
       it_here(path .. " runs", function()
         local folder <close> = support.folder()
         local script = {

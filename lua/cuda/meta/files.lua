@@ -5,16 +5,35 @@
 ---@class cuda.Cuda
 local cuda = {}
 
----@class cuda.SaveOptions
----@field format? "npy"|"png"|"raw" by default, that of the extension
+---@class cuda.FileOptions
+---@field format? string by default, that of the extension
+---@field separator? string of a text table's cells. Loading finds `,`, `;`, `|` and tabs by itself
+---@field decimal? "."|"," the mark in a text table's numbers
+---@field header? boolean whether a text table starts with its names; without them they are column1, column2...
+---@field missing? string|string[] cells of a text table that mean no value, as empty ones do. Saving writes the first
+---@field time_format? string of a text table's times, as in "%d/%m/%y %H:%M"
 
----@class cuda.ReadOptions: cuda.SaveOptions, cuda.PlaceOptions
+---@class cuda.SaveOptions: cuda.FileOptions
+---@field quality? integer of a JPEG, from 1 to 100; by default 90
+---@field rate? integer samples a second, which a WAV file needs
+---@field formulas? boolean leaves out the apostrophe before text that a spreadsheet would run
+
+---@class cuda.ReadOptions: cuda.FileOptions, cuda.PlaceOptions
 ---@field shape? cuda.Shape of a raw file
 ---@field offset? integer bytes to skip in a raw file
+---@field key? string the one entry of an npz or safetensors file to read
+---@field columns? string[] those of a table to read, in this order
+---@field types? table<string, string> of a table's columns, by name: a dtype, "text" or "time"
+---@field skip? integer lines above a text table
 
 ---@class cuda.LoadOptions: cuda.ReadOptions
----@field channels? integer converts a PNG file to 1 to 4 channels
+---@field channels? integer converts a picture to 1 to 4 channels
+---@field normalized? boolean gives a picture's integers as floats from 0 to 1
 ---@field into? cuda.Buffer takes the data, in place of a new buffer
+
+---@class cuda.EachOptions: cuda.LoadOptions
+---@field exact? boolean gives JPEGs the pixels that `load` does, by keeping them from nvJPEG
+---@field progress? boolean|function true for a bar, or a function of the files done and in all
 
 ---@class cuda.ChunkOptions: cuda.ReadOptions
 ---@field rows? integer in a chunk
@@ -26,28 +45,60 @@ local cuda = {}
 
 -- ## Files
 
----Reads, writes or describes an npy, png or raw file, by its extension or `format`. Saving is atomic. `save` takes
----only the option `format`. `dtype` converts, or is what a raw file holds. PNG files give their stored samples
----whatever their colour metadata. Floats are saved to PNG as 0 to 1.
+---Reads or describes a file, by its extension or `format`. npy, raw, png, jpeg, tiff, wav, flac and ogg give a buffer;
+---npz and safetensors a table of buffers by name; csv, tsv and parquet a frame. `dtype` converts, or is what a raw
+---file holds. `info` gives `format`, and `shape` and `dtype` (with `rate` for a sound), or `entries`, or `rows`,
+---`columns` and `types`.
 ---```lua
 ---cuda.save("ramp.npy", cuda.arange(1, 4))
 ---print(cuda.load("ramp.npy"), cuda.info("ramp.npy"))
 ---```
 ---@param path string
 ---@param opts? cuda.LoadOptions
----@return cuda.Buffer
+---@return any
 function cuda.load(path, opts) end
----@param path string
----@param data any
----@param opts? cuda.SaveOptions
-function cuda.save(path, data, opts) end
 ---@param path string
 ---@param opts? cuda.LoadOptions
 ---@return table
 function cuda.info(path, opts) end
 
----Loops over an npy or raw file along its first axis, giving each chunk and its first row. A chunk is freed when
----the loop moves on. A step that fails can be tried again.
+---Writes what `load` gives, in any of its formats but flac and ogg. The file appears whole or not at all. Floats are
+---saved to PNG and JPEG as 0 to 1.
+---```lua
+---cuda.save("ramp.png", cuda.linspace(0, 1, 6):reshape({ 2, 3 }))
+---```
+---@param path string
+---@param data any
+---@param opts? cuda.SaveOptions
+function cuda.save(path, data, opts) end
+
+---As `load` and `save`, with a string in place of the file. They need the option `format`.
+---```lua
+---print(cuda.decode(cuda.encode(cuda.eye(2), { format = "npy" }), { format = "npy" }))
+---```
+---@param bytes string
+---@param opts table
+---@return any
+function cuda.decode(bytes, opts) end
+---@param data any
+---@param opts table
+---@return string
+function cuda.encode(data, opts) end
+
+---Loops over files in order, giving what `load` would and the path. Pictures and sounds are decoded ahead, on all cores
+---or by nvJPEG. A bad file is an error in its turn, and the next step goes on after it.
+---```lua
+---cuda.save("a.png", cuda.eye(2))
+---for picture, path in cuda.load_each({ "a.png", "a.png" }, { normalized = true }) do print(path, picture) end
+---```
+---@param paths string[]
+---@param opts? cuda.EachOptions
+---@return function
+function cuda.load_each(paths, opts) end
+
+---Loops over an npy or raw file, an entry of an archive or a table along its first axis, giving each chunk and its
+---first row. A chunk is freed when the loop moves on. A step that fails can be tried again, except in a table, where it
+---keeps failing.
 ---```lua
 ---cuda.save("ramp.npy", cuda.arange(1, 10))
 ---for chunk, first in cuda.chunks("ramp.npy", { rows = 4 }) do print(first, chunk) end
@@ -65,7 +116,7 @@ function cuda.chunks(path, opts) end
 ---@field freed boolean whether it has been closed or freed
 local Writer = {}
 
----Appends chunks to an npy or raw file.
+---Appends chunks to an npy or raw file, or frames to a table.
 ---```lua
 ---local w <close> = cuda.writer("rows.npy")
 ---w:write(cuda.ones({ 2, 3 })):close()
@@ -74,7 +125,7 @@ local Writer = {}
 ---@param opts? cuda.WriterOptions
 ---@return cuda.Writer
 function cuda.writer(path, opts) end
----@param chunk cuda.Buffer
+---@param chunk cuda.Buffer|cuda.Frame
 ---@return cuda.Writer
 function Writer:write(chunk) end
 function Writer:close() end

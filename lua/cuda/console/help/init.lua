@@ -18,7 +18,7 @@ lua-cuda: CUDA for Lua. Positions start at 1; shapes list the slowest axis first
   kernels   k = cuda.kernel("__global__ void f(float *x) {...}")   k(#b, b)
   textures  cuda.texture   texture_array   surface   gl
   order     cuda.stream   event   graph   time   synchronize
-  files     cuda.load   save   chunks   writer
+  files     cuda.load   save   load_each   chunks   writer   decode   frame
   devices   cuda.device()   devices   set_device
 
 cuda.help takes a name, a function or an object, and CUDA C's names too:
