@@ -23,7 +23,7 @@ local START_BYTES, MOST_SKIPPED = 1 << 20, 1 << 31
 -- Not `parallel = false`: DuckDB would then drop the rows after an unclosed quote, without a word.
 local FIXED = [[quote = '"', escape = '"', comment = '', compression = 'none', hive_partitioning = false]]
 -- A thread reads this much at a time. DuckDB's own 32 MB would be read whole for a look at the first rows.
-local BUFFER = "buffer_size = 4000000"
+local BUFFER = "buffer_size = 2100000"
 
 ---@param options table
 ---@param format cuda.Format

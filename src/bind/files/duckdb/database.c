@@ -32,9 +32,14 @@ static int open_duckdb(lua_State *L) {
   return 1;
 }
 
-static void cursor_end(Cursor *cursor) {
+void cursor_drop_spans(Cursor *cursor) {
   for (int i = 0; i < cursor->span_count; i++)
     if (cursor->spans[i].owns_chunk) duck.destroy_data_chunk(&cursor->spans[i].chunk);
+  cursor->span_count = 0;
+}
+
+static void cursor_end(Cursor *cursor) {
+  cursor_drop_spans(cursor);
   duck.destroy_data_chunk(&cursor->chunk);
   duck.destroy_result(&cursor->result);
   duck.destroy_prepare(&cursor->statement);

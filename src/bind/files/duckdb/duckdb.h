@@ -109,6 +109,7 @@ int release_database(Database *database, int results);
 const char *cursor_prepare(lua_State *L, Cursor *cursor);
 // Gives whether the cursor is at a row. At the end, the result may have a fault.
 bool cursor_has_row(Cursor *cursor);
+void cursor_drop_spans(Cursor *cursor);
 
 static inline bool is_present(const uint64_t *validity, int64_t row) {
   return !validity || validity[row / 64] >> row % 64 & 1;

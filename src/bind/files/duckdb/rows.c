@@ -99,7 +99,7 @@ static void copy_numbers(void *shared) {
   Copying *copying = shared;
   Cursor *cursor = copying->cursor;
   for (int number; (number = atomic_fetch_add(&copying->claimed, 1)) < cursor->span_count;) {
-    RowSpan *span = &cursor->spans[number];
+    const RowSpan *span = &cursor->spans[number];
     for (int column = 0; column < copying->columns; column++) {
       int64_t size = copying->targets[column].size;
       const char *values = duck.vector_get_data(duck.data_chunk_get_vector(span->chunk, column));
@@ -107,7 +107,6 @@ static void copy_numbers(void *shared) {
         memcpy(copying->targets[column].data + span->before * size, values + span->first * size,
                (size_t)(span->count * size));
     }
-    if (span->owns_chunk) duck.destroy_data_chunk(&span->chunk);
   }
 }
 
@@ -127,7 +126,7 @@ static void read_numbers(lua_State *L, Copying *copying) {
   if (workers) workers_start(workers, workers_count(workers), copy_numbers, copying);
   copy_numbers(copying);
   if (workers) workers_finish(workers);
-  copying->cursor->span_count = 0;
+  cursor_drop_spans(copying->cursor); // here, because threads would contend for the allocator
 }
 
 // Gives how many of the next `count` rows fit.
