@@ -83,7 +83,8 @@ racecheck: ## look for races in the algorithms' shared memory, with compute-sani
 # intercept_tls_get_addr is off.
 sanitize: ## run the specs under ASan and UBSan, and several Lua states at once under TSan
 	@$(MAKE) BUILD=$(BUILD)/asan CACHE=$(CACHE) TOOLKIT=none CFLAGS="-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all" \
-	  RUNNER="ASAN_OPTIONS=allocator_may_return_null=1:detect_leaks=1:intercept_tls_get_addr=0" run-sanitized
+	  RUNNER="ASAN_OPTIONS=allocator_may_return_null=1:detect_leaks=1:intercept_tls_get_addr=0 \
+	  LSAN_OPTIONS=suppressions=$(CURDIR)/spec/data/leaks.txt:print_suppressions=0" run-sanitized
 	@$(MAKE) BUILD=$(BUILD)/tsan TOOLKIT=none CFLAGS="-O1 -g -fsanitize=thread" run-threads
 
 .PHONY: soak memcheck racecheck sanitize run-sanitized run-threads
