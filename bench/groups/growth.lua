@@ -4,6 +4,8 @@ local measure = require("bench.measure")
 local samples = require("bench.samples")
 
 local FOLDER = os.getenv("BUILD") .. "/bench/"
+local RUNS = 5
+local STREAMING_MIB = 1024 -- DuckDB reads ahead by up to 256 MB, which a small file does not fill
 
 -- A small file comes first, so that neither size pays for opening a library.
 local ALONE = [[
@@ -59,23 +61,29 @@ local function run_alone(case, scale)
   cuda.save(tiny, case[2](1), case.options)
   cuda.save(path, case[2](case[3] * scale), case.options)
   collectgarbage()
-  local time, memory =
-    measure.in_new_process(ALONE:format(case.streams and STREAM or LOAD, tiny, path)):match("(%S+)%s+(%S+)")
+  local best = { ms = math.huge, MiB = math.huge }
+  for _ = 1, case.streams and 1 or RUNS do
+    local time, memory =
+      measure.in_new_process(ALONE:format(case.streams and STREAM or LOAD, tiny, path)):match("(%S+)%s+(%S+)")
+    best.ms, best.MiB = math.min(best.ms, tonumber(time)), math.min(best.MiB, tonumber(memory))
+  end
   os.remove(tiny)
   os.remove(path)
-  return { ms = tonumber(time), MiB = tonumber(memory) }
+  return best
 end
 
 local rows = {}
 for _, case in ipairs(CASES) do
   local small, large
   for _, unit in ipairs({ "ms", "MiB" }) do
-    local factor = case.streams and unit == "MiB" and 1 or 10
-    local name = ("%s %s, beside %d × a tenth of it"):format(case.streams and "stream" or "load", case[1], factor)
+    local name = ("%s %s, beside 10 × a tenth of it"):format(case.streams and "stream" or "load", case[1])
     local row = { group = "growth", name = name, unit = unit, of_c = 0.8, anywhere = true }
+    if case.streams and unit == "MiB" then
+      row.name, row.at_most = "stream 3 GB of csv: its peak memory", STREAMING_MIB
+    end
     function row.run()
       small, large = small or run_alone(case, 1), large or run_alone(case, 10)
-      return { c = factor * small[unit], ours = large[unit] }
+      return { c = not row.at_most and 10 * small[unit] or nil, ours = large[unit] }
     end
     rows[#rows + 1] = row
   end
