@@ -6,6 +6,7 @@ local dtype = require("cuda.memory.dtype")
 
 local DAY, SAMPLED_TIMES = 86400, 1000
 local FORMULA, FORMULA_IN_SQL = "^[-=+@\t\r]", [[regexp_matches(c#, '^[-=+@\t\r]')]]
+local QUOTED = [['"' || replace(%s, '"', '""') || '"']]
 
 ---@param name string
 ---@param separator string
@@ -33,7 +34,13 @@ end
 ---@return string SQL for c# as text
 local function spell_number(database, buffer, dialect)
   if buffer.time and dialect.time_format then
-    return ("strftime(c#, %s)"):format(database:parameter(dialect.time_format))
+    local spelled = ("strftime(c#, %s)"):format(database:parameter(dialect.time_format))
+    local may_split = ("contains(%s, %s) OR regexp_matches(%s, '[\"\\r\\n]')"):format(
+      spelled,
+      database:parameter(dialect.separator),
+      spelled
+    )
+    return ("CASE WHEN %s THEN %s ELSE %s END"):format(may_split, QUOTED:format(spelled), spelled)
   elseif buffer.time and starts_with_dates(buffer) then
     return "CASE WHEN c# = c#::DATE THEN c#::DATE::VARCHAR ELSE c#::VARCHAR END"
   elseif dtype.is_float(buffer.dtype) and not buffer.time then
@@ -48,7 +55,8 @@ end
 ---@return cuda.CopyWriter
 return function(format, options)
   local dialect, keeps_formulas = dialects.of_options(options, format), check.flag(options.formulas, "formulas")
-  local separator, missing = dialect.separator or dialect.decimal == "," and ";" or ",", dialect.missing[1]
+  dialect.separator = dialect.separator or dialect.decimal == "," and ";" or ","
+  local separator, missing = dialect.separator, dialect.missing[1]
   if separator:find("[-+.:]") or separator == dialect.decimal or separator == " " then
     check.fail("the separator %q would also be in numbers or times; give another", separator)
   elseif missing and (missing:find('["\r\n]') or missing:find(separator, 1, true)) then
@@ -58,7 +66,7 @@ return function(format, options)
     local database, count = assert(sink.database), #sink.names
     local header, cells, names = {}, {}, {}
     local guarded = keeps_formulas and "c#" or ("CASE WHEN %s THEN '''' || c# ELSE c# END"):format(FORMULA_IN_SQL)
-    local quoted = ([['"' || replace(%s, '"', '""') || '"']]):format(guarded)
+    local quoted = QUOTED:format(guarded)
     local is_row_missing, has_marker =
       ("coalesce(%s) IS NULL"):format(Database.for_each_column(count, "CASE WHEN c# IS NOT NULL THEN 1 END")), false
     for i, name in ipairs(sink.names) do
