@@ -148,6 +148,7 @@ support.each_device("a CSV file", function()
     }) do
       fails("does not fit", read, ("x,y\n%s,a\n"):format(cell), { types = { x = name } })
     end
+    frames.holds({ { "column2", "f64", { NAN } } }, read("a,\n1,\n", { columns = { "column2" } }))
     fails("did you mean 'value'", read, CLEAN, { columns = { "valeu" } })
     fails("did you mean 'value'", read, CLEAN, { types = { valeu = "f32" } })
     fails("time_format is wrong", read, CLEAN, { time_format = "%Q" })
@@ -212,6 +213,8 @@ support.each_device("a CSV file", function()
     local options = { format = "csv", decimal = ",", header = false, time_format = "%d.%m.%y", missing = "NA" }
     t.value[1] = NAN
     assert.matches('^1;01.03.26;"south";NA\n2;14.03.26;"north";%-2,25\n', cuda.encode(t, options))
+    options = { format = "csv", time_format = "%b %d, %Y" }
+    frames.holds(frames.listed(t), read(cuda.encode(t, options), options))
     local risky = cuda.frame({ { "=a", cuda.arange(1, 6, "i32"), labels = { "=1", "+1", "-1", "@x", "\tx", "a=" } } })
     assert.equal('\'=a\n"\'=1"\n"\'+1"\n"\'-1"\n"\'@x"\n"\'\tx"\n"a="\n', cuda.encode(risky, { format = "csv" }))
     assert.matches('^=a\n"=1"\n', cuda.encode(risky, { format = "csv", formulas = true }))

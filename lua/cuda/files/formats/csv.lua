@@ -114,8 +114,10 @@ function File:check_header(tallies)
   local header, like_value, like_name = assert(self.header), nil, false
   for number, column in ipairs(self.all) do
     local cell, counts = header[number], tallies[number].counts
-    if cell == "" and number > 1 and counts.blank == counts.all and not column.asked then
-      column.type = "nothing" -- separators end each line
+    if cell == "" and number > 1 and counts.blank == counts.all then
+      if not column.asked and not column.is_chosen then
+        column.type = "nothing" -- separators end each line
+      end
     elseif cell == "" and number > 1 then
       local form =
         "its header has no name for column %d; give skip for lines above the table, or header = true or false"

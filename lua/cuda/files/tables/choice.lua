@@ -37,6 +37,7 @@ return function(source, names, options)
       source:fail("two of its columns are named %q; give columns to leave them out, or header = false and skip", name)
     end
     wanted[i] = named(name)
+    wanted[i].is_chosen = options.columns ~= nil
   end
   if #wanted == 0 then
     check.fail("columns must name at least one")

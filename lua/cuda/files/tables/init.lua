@@ -8,6 +8,7 @@ local text = require("cuda.support.text")
 ---@field number integer in the file
 ---@field name string
 ---@field asked? string the type that the user gave
+---@field is_chosen? boolean by the option `columns`
 ---@field type string a dtype, "text" or "time"; or "nothing", for one that is left out while it is empty
 ---@field time_formats? string[] of text that is not in ISO 8601
 ---@field has_leading_zeros? boolean
