@@ -17,7 +17,7 @@ end
 ---@param value any
 ---@return any
 local function plain(value)
-  return meaning_of(value) and columns.as(value, nil) or value
+  return columns.as(value, nil)
 end
 
 ---@param f function whose first result holds elements of its first argument. Its second may be positions

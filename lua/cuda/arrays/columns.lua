@@ -129,15 +129,6 @@ function columns.seconds(value)
   return columns.as(value, nil)
 end
 
----Quoted, on one line, and short enough for a table.
----@param label string
----@return string
-local function spell_label(label)
-  local past = (utf8.len(label) or 0) > LONGEST_SHOWN and utf8.offset(label, LONGEST_SHOWN - 2)
-  local quoted = ("%q"):format(past and label:sub(1, past - 1) .. "..." or label)
-  return (quoted:gsub("\n", "n"))
-end
-
 ---An element as it is printed.
 ---@param value any
 ---@param scalar string
@@ -147,7 +138,7 @@ function columns.spell(value, scalar, meaning)
   if meaning == true then
     return times.spell(value)
   elseif meaning and type(meaning[value]) == "string" then
-    return spell_label(meaning[value])
+    return text.quoted(meaning[value], LONGEST_SHOWN, LONGEST_SHOWN - 3)
   elseif meaning and value == 0 then
     return "nil"
   end

@@ -82,12 +82,6 @@ function formats.options(use, own)
   return check.names(own .. " format " .. table.concat(text.sorted_keys(OWNERS[use]), " "))
 end
 
----@param name any
----@return cuda.Format
-function formats.named(name)
-  return FORMATS[name] or core.raise_unknown("format", name, FORMATS)
-end
-
 ---Also refuses the options of other formats.
 ---@param path any
 ---@param options table
@@ -100,7 +94,7 @@ function formats.choose(path, options, use)
     local known = table.concat(text.sorted_keys(BY_EXTENSION), " .")
     check.fail('cannot tell the format of %s: give one, as in {format = "npy"}, or use one of .%s', path, known)
   end
-  format = format or formats.named(options.format)
+  format = format or FORMATS[options.format] or core.raise_unknown("format", options.format, FORMATS)
   for option, owners in pairs(OWNERS[use]) do
     if options[option] ~= nil and not owners[format.name] then
       local names = table.concat(text.sorted_keys(owners), ", ")

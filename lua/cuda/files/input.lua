@@ -1,7 +1,6 @@
 -- A file that has been checked and is ready to be read into buffers.
 local Pieces = require("cuda.files.pieces")
 local Workspace = require("cuda.arrays.workspace")
-local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
@@ -17,6 +16,7 @@ local MOST_PINNED_BYTES, SIGNATURE_BYTES = 64 << 20, 16
 ---@field codec lightuserdata
 ---@field shape integer[]
 ---@field dtype string
+---@field bytes number
 ---@field option integer
 ---@field decoded? cuda.Buffer
 ---@field task? any which is still writing to it
@@ -137,7 +137,7 @@ end
 ---@param option? integer
 function Input:will_decode(codec, shape, name, option)
   self.shape, self.dtype = shape, name
-  self.coded = { codec = codec, shape = shape, dtype = name, option = option or 0 }
+  self.coded = { codec = codec, shape = shape, dtype = name, bytes = self:stored_bytes(), option = option or 0 }
 end
 
 ---Starts a thread that decodes the file to host memory, unless that has been done.
@@ -145,7 +145,7 @@ end
 function Input:decode_ahead(device)
   local coded = assert(self.coded)
   if not coded.decoded then
-    local is_small = axes.size(coded.shape) * dtype.size(coded.dtype) <= MOST_PINNED_BYTES
+    local is_small = coded.bytes <= MOST_PINNED_BYTES
     coded.decoded =
       self:allocate(coded.shape, coded.dtype, { device = device, memory = is_small and "pinned" or "pageable" })
     coded.task = core.start_codec(coded.codec, self.file, coded.decoded, coded.option)

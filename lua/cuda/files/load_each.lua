@@ -1,11 +1,9 @@
 -- Loads many files in order, while threads or the GPU decode the next ones.
 local JpegBatches = require("cuda.files.jpeg_batches")
 local api = require("cuda.support.api")
-local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
 local columns = require("cuda.arrays.columns")
 local core = require("cuda.core")
-local dtype = require("cuda.memory.dtype")
 local formats = require("cuda.files.formats")
 local input = require("cuda.files.input")
 local kinds = require("cuda.files.kinds")
@@ -24,14 +22,15 @@ local MOST_BYTES_AHEAD, MOST_FILES_AHEAD = 512 << 20, 64
 ---@field sources table<integer, cuda.Input> by number. A file that is missing is opened in its turn
 ---@field opened integer the last number that was tried
 ---@field given integer
+---@field most_files integer
 ---@field bytes number that the sources decode to
 local Ahead = {}
 Ahead.__index = Ahead
 
 ---@param source cuda.Input
----@return integer
+---@return number
 local function decoded_bytes(source)
-  return source.coded and axes.size(source.coded.shape) * dtype.size(source.coded.dtype) or 0
+  return source.coded and source.coded.bytes or 0
 end
 
 ---@param number integer
@@ -49,8 +48,7 @@ function Ahead:start(number)
 end
 
 function Ahead:top_up()
-  local most = math.min(math.max(2 * core.count_cores(), self.batches and 4 * JpegBatches.SIZE or 0), MOST_FILES_AHEAD)
-  while self.opened < math.min(#self.paths, self.given + most) and self.bytes < MOST_BYTES_AHEAD do
+  while self.opened < math.min(#self.paths, self.given + self.most_files) and self.bytes < MOST_BYTES_AHEAD do
     self.opened = self.opened + 1
     check.attempt(self.start, self, self.opened) -- a bad file fails again in its turn
     if self.batches and self.batches:is_due() then
@@ -101,6 +99,8 @@ function api.load_each(paths, options)
   if not check.flag(options.exact, "exact") and device.kind == "gpu" then
     ahead.batches = JpegBatches.new(device)
   end
+  local wanted = math.max(2 * core.count_cores(), ahead.batches and 4 * JpegBatches.SIZE or 0)
+  ahead.most_files = math.min(wanted, MOST_FILES_AHEAD)
   local is_closed = false
   local function close()
     is_closed = true

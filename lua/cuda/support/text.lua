@@ -84,6 +84,18 @@ function text.extension(path)
   return text.lower(path:match("%.(%w+)$") or "")
 end
 
+---Quoted, and on one line. Past `longest` characters, only `kept` are shown.
+---@param words string
+---@param longest integer
+---@param kept integer
+---@return string
+function text.quoted(words, longest, kept)
+  if (utf8.len(words) or 0) > longest then
+    words = words:sub(1, utf8.offset(words, kept + 1) - 1) .. "..."
+  end
+  return (("%q"):format(words):gsub("\n", "n"))
+end
+
 ---@param list any[]
 ---@param separator string
 ---@return string

@@ -23,6 +23,12 @@ File.__index = File
 
 local END_BYTES = 4096
 
+---@param rows integer
+---@return string SQL
+local function at_most(rows)
+  return rows < math.maxinteger and " LIMIT " .. rows or ""
+end
+
 ---@param limit? integer
 ---@param is_hasty? boolean
 ---@return string SQL
@@ -40,7 +46,7 @@ function File:rows(limit, is_hasty)
   local cells, rows =
     Database.for_each_column(dialect.count, cell .. " AS c#"),
     dialects.rows(self.database, dialect, dialect.header, nil, is_double)
-  return ("(SELECT %s FROM %s%s)"):format(cells, rows, limit < math.maxinteger and " LIMIT " .. limit or "")
+  return ("(SELECT %s FROM %s%s)"):format(cells, rows, at_most(limit))
 end
 
 ---Spreadsheets write rows of bare separators below a table.
@@ -79,9 +85,7 @@ function File:find_quoted(tallies, limit)
   local function count_cells(nulls)
     local counts, rows =
       Database.for_each_column(dialect.count, "count(c#)"), dialects.rows(self.database, dialect, dialect.header, nulls)
-    return self.database:ask(
-      ("SELECT %s FROM (FROM %s%s)"):format(counts, rows, limit < math.maxinteger and " LIMIT " .. limit or "")
-    )[1]
+    return self.database:ask(("SELECT %s FROM (FROM %s%s)"):format(counts, rows, at_most(limit)))[1]
   end
   if #examples > 0 then
     local all, left = count_cells(nil), count_cells(examples)

@@ -2,6 +2,7 @@
 -- is then left over is an error when it is read.
 local Database = require("cuda.files.tables.database")
 local conversions = require("cuda.files.tables.conversions")
+local text = require("cuda.support.text")
 
 ---@class cuda.Tally
 ---@field counts table<string, integer> by look, and of `all`, and of those that are `formatted` as time_format says
@@ -77,7 +78,7 @@ local function look_of_cell(decimal)
   for name, formats in pairs(TIME_FORMATS) do
     parts[name] = conversions.micros_by("'" .. table.concat(formats, "', '") .. "'")
   end
-  return conversions.fill(LOOK:gsub("%$([%a_]+)", parts), "c", nil)
+  return conversions.fill(text.fill(LOOK, parts), "c")
 end
 
 local ZERO_BY_DEFAULT = {

@@ -142,14 +142,13 @@ end
 ---Such as "c1, c2, c3".
 ---@param count integer
 ---@param template string in which # is a column's number
----@param separator? string
 ---@return string
-function Database.for_each_column(count, template, separator)
+function Database.for_each_column(count, template)
   local parts = {}
   for number = 1, count do
     parts[number] = template:gsub("#", number)
   end
-  return table.concat(parts, separator or ", ")
+  return table.concat(parts, ", ")
 end
 
 return Database

@@ -1,5 +1,6 @@
 -- Says what is wrong with a table in the user's terms, and which option settles it.
 local dtype = require("cuda.memory.dtype")
+local text = require("cuda.support.text")
 
 local messages = {}
 
@@ -8,9 +9,7 @@ local LONGEST_CELL, FIRST_ROWS, FIRST_LINES = 60, 3, 20
 ---@param cell string
 ---@return string
 function messages.quote(cell)
-  local past = (utf8.len(cell) or 0) > LONGEST_CELL and utf8.offset(cell, LONGEST_CELL)
-  local quoted = ("%q"):format(past and cell:sub(1, past - 1) .. "..." or cell:sub(1, 4 * LONGEST_CELL))
-  return (quoted:gsub("\n", "n"))
+  return text.quoted(utf8.len(cell) and cell or cell:sub(1, 4 * LONGEST_CELL), LONGEST_CELL, LONGEST_CELL - 1)
 end
 
 ---@param fault string DuckDB's
