@@ -4,13 +4,10 @@ local support = require("spec.support")
 local fails, holds = support.fails, support.holds
 
 support.each_device("a Lua number", function(kind)
-  local has_locales = select(2, support.shell("test -e /usr/share/i18n/locales/tr_TR")) == 0
-  local it_with_locales = has_locales and it or pending
+  local it_with_locales = support.has_locales and it or pending
 
-  -- Turkish has a decimal comma, and its i is not the small I.
   it_with_locales("reaches source, files and printing exactly, in another locale", function()
     local folder <close> = support.folder()
-    support.shell("localedef -i tr_TR -f ISO-8859-9 " .. folder / "tr_TR")
     local code = ([[
       assert(os.setlocale("tr_TR"))
       local x = cuda.zeros(1)
@@ -21,10 +18,7 @@ support.each_device("a Lua number", function(kind)
       cuda.save(%q, x)
       print(cuda.load(%q)[1] == 3.25)]]):format(folder / "X.NPY", folder / "X.NPY")
     local expected = "{3.25}\tfloat2(0.5, 1e-07)\ntrue\n2.5 is not\ttrue\ntrue\n"
-    local environment = ("ASAN_OPTIONS=detect_leaks=0 LOCPATH=%s LUA_CUDA_CACHE_DIR=%s"):format(
-      folder.path,
-      folder.path
-    )
+    local environment = support.make_turkish(folder) .. " LUA_CUDA_CACHE_DIR=" .. folder.path
     support.prints(expected, support.run(kind, code, environment))
   end)
 

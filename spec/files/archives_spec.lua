@@ -76,7 +76,7 @@ support.each_device("an npz file", function()
   end)
 end)
 
-support.each_device("a safetensors file", function()
+support.each_device("a safetensors file", function(kind)
   local it = with_formats("safetensors", it)
 
   local function decode(header, bytes)
@@ -95,6 +95,17 @@ support.each_device("a safetensors file", function()
       cuda.decode(cuda.encode({ w = w }, { format = "safetensors" }), { format = "safetensors" }).w:bytes()
     )
     fails("entry 'eight': no dtype holds its F8_E4M3", cuda.load, DATA .. "small.safetensors")
+  end)
+
+  local it_with_locales = support.has_locales and it or pending
+
+  it_with_locales("names its integers in a locale where the capital of i is not I", function()
+    local folder <close> = support.folder()
+    local code = [[
+      local bytes = cuda.encode({ n = cuda.from({ 7 }, "i32") }, { format = "safetensors" })
+      print(bytes:match('"dtype":"(.-)"'), cuda.decode(bytes, { format = "safetensors" }).n[1])]]
+    local before_loading = [[ LUA_INIT='assert(os.setlocale("tr_TR"))']]
+    support.prints("I32\t7\n", support.run(kind, code, support.make_turkish(folder) .. before_loading))
   end)
 
   it("is refused with holes, overlaps, repeated keys or false sizes", function()

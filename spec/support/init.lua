@@ -120,6 +120,14 @@ function support.run(device, code, environment)
   return support.shell(command:format(device, environment or "", support.quote(code)))
 end
 
+support.has_locales = select(2, support.shell("test -e /usr/share/i18n/locales/tr_TR")) == 0
+
+--- Builds the locale tr_TR, which has a decimal comma, and whose i is not the small I. Gives a process's settings.
+function support.make_turkish(folder)
+  support.shell("localedef -i tr_TR -f ISO-8859-9 " .. folder / "tr_TR")
+  return "ASAN_OPTIONS=detect_leaks=0 LOCPATH=" .. folder.path
+end
+
 local STAND_IN = (package.searchpath("cuda.core", package.cpath):gsub("cuda/core%.so$", "stand-in"))
 support.has_stand_in = os.rename(STAND_IN, STAND_IN) == true -- it is built with the toolkit
 

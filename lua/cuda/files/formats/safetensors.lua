@@ -9,9 +9,10 @@ local text = require("cuda.support.text")
 local safetensors = {}
 
 local LENGTH_BYTES, LONGEST_HEADER, METADATA = 8, 100000000, "__metadata__"
-local SCALARS = {} -- by the format's names
+local SCALARS, STORED_NAMES = {}, {} -- ours by the format's names, and those by ours
 for name in ("bool u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 f64 c64"):gmatch("%S+") do
-  SCALARS[name:upper()] = name
+  STORED_NAMES[name] = core.in_c_locale(string.upper, name) -- in Turkish, the capital of i is not I
+  SCALARS[STORED_NAMES[name]] = name
 end
 
 ---@param source cuda.Input
@@ -125,7 +126,7 @@ local function describe(entry, offset)
   local buffer = entry.buffer
   local shape, scalar, lanes = buffer.shape, dtype.split(buffer.dtype)
   shape[#shape + 1] = lanes > 1 and lanes or nil
-  if not SCALARS[scalar:upper()] then
+  if not STORED_NAMES[scalar] then
     check.fail("safetensors files cannot hold %s; convert '%s' with :astype, or save an npz", scalar, entry.name)
   elseif entry.name == METADATA then
     check.fail("an entry of a safetensors file cannot have the name %s", METADATA)
@@ -133,7 +134,7 @@ local function describe(entry, offset)
     check.fail("with its lanes '%s' would have %d axes, and could not be loaded again", entry.name, #shape)
   end
   local name, form = optional("dkjson").quotestring(entry.name), '%s:{"dtype":"%s","shape":[%s],"data_offsets":[%d,%d]}'
-  return form:format(name, scalar:upper(), table.concat(shape, ","), offset, offset + buffer.nbytes)
+  return form:format(name, STORED_NAMES[scalar], table.concat(shape, ","), offset, offset + buffer.nbytes)
 end
 
 ---@param file cuda.Output
