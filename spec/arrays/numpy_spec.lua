@@ -10,16 +10,16 @@ local python = support.python("numpy, scipy, PIL")
 -- A new public name belongs among the cases in spec/numpy, unless it computes nothing and so belongs here.
 local COMPUTES_NOTHING = {
   cuda = [[_VERSION channel_format chunks compile concat current_stream decode device device_count devices dim3 dtype
-    empty empty_like encode event fft frame from full fuse gl graph help image info kernel linalg load load_each
-    load_module null ones save seed set_device show stack stream surface synchronize texture texture_array time type
-    versions wrap writer zeros zeros_like]],
+    empty empty_like encode event fft from full fuse gl graph help image info kernel linalg load load_each load_module
+    null ones save seed set_device show stack stream surface synchronize texture texture_array time type versions
+    wrap writer zeros zeros_like]],
   ["cuda.fft"] = "",
   ["cuda.image"] = "",
   ["cuda.linalg"] = "",
   buffer = [[__close __gc __index __le __len __lt __metatable __name __newindex __tostring base broadcast bytes clone
-    contiguous copy device dtype fill flip free freed get join_lanes keep labels lane memory memset nbytes ndim permute
-    pitch ptr readonly reshape set shape size slice slice_pitch split_lanes strides synchronize texture_offset time to
-    totable transpose unchecked view]],
+    contiguous copy device dtype fill flip free freed get join_lanes keep lane memory memset nbytes ndim permute pitch
+    ptr readonly reshape set shape size slice slice_pitch split_lanes strides synchronize texture_offset to totable
+    transpose unchecked view]],
   complex = "__eq __index __metatable __name __newindex __tostring im re",
   groups = "__close __index __len __metatable __name __newindex __tostring counts first free freed inverse keys",
   vector = "__eq __index __len __metatable __name __newindex __tostring dtype unpack w x y z",

@@ -13,7 +13,7 @@ import cases
 import complex_cases
 
 # These add to cases.CASES, and have their own trials of complex numbers.
-for module in "positions order statistics counting shape product linalg fft image".split():
+for module in "positions order statistics counting shape product linalg fft image column".split():
     importlib.import_module(module + "_cases")
 
 

@@ -47,8 +47,33 @@ local function make_operand(described)
   return LAYOUTS[described.layout](described.shape, described.dtype):copy(dense)
 end
 
-local function lanes(buffer)
+-- What the trials' code may call.
+local HELPERS = { cuda = cuda, select = select }
+
+function HELPERS.lanes(buffer)
   return buffer and buffer:clone():join_lanes()
+end
+
+function HELPERS.text(positions, labels)
+  return cuda.frame({ { "x", positions, labels = labels } }).x
+end
+
+function HELPERS.times(seconds)
+  return cuda.frame({ { "x", seconds, time = true } }).x
+end
+
+-- The numbers that a column's labels spell, and 0 where it has none.
+function HELPERS.label_numbers(column)
+  local numbers = column:totable()
+  for i, position in ipairs(numbers) do
+    numbers[i] = position == 0 and 0 or tonumber(column.labels[position])
+  end
+  return cuda.from(numbers, "i64")
+end
+
+function HELPERS.seconds(column)
+  assert(column.time, "the result is not a column of times")
+  return column
 end
 
 -- Gives the elements, the dtype if it shows, and the shape.
@@ -93,7 +118,7 @@ end
 
 -- Gives the outcome of the trial's code, as pcall does.
 function trials.call(trial)
-  local names = { cuda = cuda, lanes = lanes, select = select }
+  local names = setmetatable({}, { __index = HELPERS })
   for i, operand in ipairs(trial.operands) do
     names[("xyz"):sub(i, i)] = make_operand(operand)
   end
