@@ -72,9 +72,25 @@ end
 
 local isin, searchsorted, put, assign = Buffer.isin, Buffer.searchsorted, Buffer.put, core.buffer_keys.assign
 
+---Looks each position up, which is quicker than searching for it.
+---@param column cuda.Buffer of text
+---@param strings string[]
+---@return cuda.Buffer
+local function has_label_among(column, strings)
+  local is_wanted, verdicts = columns.codes_of(columns.read_strings(strings, "labels")), { false } -- for what is missing
+  for code, label in ipairs(column.labels) do
+    verdicts[code + 1] = is_wanted[label] ~= nil
+  end
+  local lookup <close> = api.from(verdicts, "bool", { device = column.device })
+  return lookup:take(plain(column), { origin = 0, outside = "fill" })
+end
+
 ---@param values any
 ---@return cuda.Buffer
 function Buffer:isin(values)
+  if type(values) == "table" and is_strings(values) and type(meaning_of(self)) == "table" then
+    return has_label_among(self, values)
+  end
   return isin(plain(self), meaning_of(self) and in_terms_of(self, values, -1) or values)
 end
 
