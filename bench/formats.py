@@ -1,7 +1,9 @@
-"""The peers' ways from a file to the GPU, in milliseconds. Each gives None without its library."""
+"""The peers' ways between a file and their device, in milliseconds. Each gives None without its library."""
 
 import importlib
 import importlib.util
+import io
+import pathlib
 
 
 def optional(name):
@@ -24,10 +26,83 @@ def jpegs_by_pillow(peer, paths):
 
 def jpegs_by_torchvision(peer, paths):
     """All in one batch, which goes to nvJPEG."""
-    io = optional("torchvision.io")
-    return io and 1e3 * peer.once(lambda: io.decode_jpeg([io.read_file(path) for path in paths], device="cuda"))
+    vision = optional("torchvision.io")
+    return vision and 1e3 * peer.once(lambda: vision.decode_jpeg(list(map(vision.read_file, paths)), device="cuda"))
 
 
 def safetensors_by_its_loader(peer, path):
     loader = optional("safetensors.torch")
     return loader and 1e3 * peer.once(lambda: loader.load_file(path, device="cuda"))
+
+
+class Codec:
+    """Turns a file's bytes into a list of host arrays, and back."""
+
+    def __init__(self, extension):
+        self.extension, self.module = extension, optional(self.library)
+
+
+class Npy(Codec):
+    library = "numpy"
+
+    def read(self, data):
+        return [self.module.load(io.BytesIO(data))]
+
+    def write(self, arrays, out):
+        self.module.save(out, arrays[0])
+
+
+class Picture(Codec):
+    library = "PIL.Image"
+
+    def read(self, data):
+        return [optional("numpy").asarray(self.module.open(io.BytesIO(data)))]
+
+    def write(self, arrays, out):
+        self.module.fromarray(arrays[0]).save(out, self.extension, quality=90)
+
+
+class Table(Codec):
+    """Its columns are numbers, positions in labels, and times."""
+
+    library = "pyarrow"
+
+    def read(self, data):
+        source, csv = self.module.BufferReader(data), optional("pyarrow.csv")
+        if self.extension == "tsv":
+            table = csv.read_csv(source, parse_options=csv.ParseOptions(delimiter="\t"),
+                                 convert_options=csv.ConvertOptions(auto_dict_encode=True))
+        else:
+            table = optional("pyarrow.parquet").read_table(source, read_dictionary=["place"])
+        place = table["place"].combine_chunks()
+        self.labels, self.time = place.dictionary, table["when"].type
+        return [table["value"].to_numpy(), place.indices.to_numpy(), table["when"].to_numpy().view("int64")]
+
+    def write(self, arrays, out):
+        arrow, csv = self.module, optional("pyarrow.csv")
+        table = arrow.table({"value": arrays[0], "place": arrow.DictionaryArray.from_arrays(arrays[1], self.labels),
+                             "when": arrow.array(arrays[2], self.time)})
+        if self.extension == "tsv":
+            csv.write_csv(table, out, csv.WriteOptions(delimiter="\t"))
+        else:
+            optional("pyarrow.parquet").write_table(table, out)
+
+
+def codec_for(path):
+    extension = path.rsplit(".", 1)[1]
+    codec = {"npy": Npy, "png": Picture, "jpeg": Picture, "tsv": Table, "parquet": Table}[extension](extension)
+    return codec.module and codec
+
+
+def decode(peer, path):
+    codec, data = codec_for(path), pathlib.Path(path).read_bytes()
+    return codec and 1e3 * peer.once(lambda: [peer.xp.asarray(array) for array in codec.read(data)])
+
+
+def encode(peer, path):
+    """Encodes what the file holds."""
+    codec = codec_for(path)
+    if not codec:
+        return None
+    arrays = [peer.xp.asarray(array) for array in codec.read(pathlib.Path(path).read_bytes())]
+    return 1e3 * peer.once(lambda: codec.write([peer.to_host(array) for array in arrays], io.BytesIO()))

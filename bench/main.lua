@@ -37,6 +37,8 @@ local GROUP_FILES = {
   "files",
   "formats",
   "growth",
+  "frames",
+  "strings",
   "tables",
   "footprint",
 }

@@ -71,6 +71,20 @@ function measure.duration(f)
   return measure.medians(5, sample), f()
 end
 
+---Milliseconds for one long call, until the device is idle: the median of 5, each after a collection.
+---@param f function
+---@return number
+function measure.long_call(f)
+  return measure.medians(5, function()
+    collectgarbage()
+    cuda.synchronize()
+    local start = clock()
+    f()
+    cuda.synchronize()
+    return clock() - start
+  end)
+end
+
 ---The memory that a call takes at its peak, with its result: the least limit that it runs under, to the nearest MiB.
 ---@param f fun(): cuda.Buffer
 ---@return integer

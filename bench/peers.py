@@ -83,7 +83,7 @@ class Evaluator:
 
     def prepare(self, job):
         operands = [self.operand(described) for described in job.get("operands", [])]
-        code = "lambda %s: %s" % (", ".join("xy"[:len(operands)]), job.get(self.name, job["code"]))
+        code = "lambda %s: %s" % (", ".join("xyz"[:len(operands)]), job.get(self.name, job["code"]))
         return eval(code, {"xp": self.xp, "peer": self}), operands
 
     def peak(self, job):
@@ -91,7 +91,7 @@ class Evaluator:
         return round(self.peak_bytes(*self.prepare(job)) / 2**20) if job["only"] == self.name else None
 
     def evaluate(self, job):
-        """Milliseconds for the job's code of x and y, in the fastest of the peer's ways. Code that gives None has none."""
+        """Milliseconds for the job's code of x, y and z, in the peer's fastest way. Code that gives None has none."""
         if job.get(self.name) is False:
             return None
         function, operands = self.prepare(job)
@@ -251,6 +251,15 @@ class NumPy(Peer):
     def uniform(self, count):
         return self.xp.random.random(count)
 
+    def to_host(self, array):
+        return array
+
+    def encode(self, job):
+        return formats.encode(self, job["path"])
+
+    def decode(self, job):
+        return formats.decode(self, job["path"])
+
     def strided(self, base, job, strides):
         return self.xp.ndarray(job["shape"], base.dtype, base, job["offset"] * base.itemsize, strides)
 
@@ -287,6 +296,9 @@ class CuPy(NumPy):
 
     def upload_array(self, host):
         return self.xp.asarray(host)
+
+    def to_host(self, array):
+        return array.get()
 
     def load(self, job):
         ways = (lambda: self.xp.load(job["path"]), lambda: self.xp.asarray(mapped(job["path"])),

@@ -11,14 +11,7 @@ local TABLE_ROWS, PICTURES, TENSORS = 10000000, 100, 64
 ---@return number milliseconds
 local function timed(load, check)
   check(load())
-  return measure.medians(5, function()
-    collectgarbage()
-    cuda.synchronize()
-    local start = measure.clock()
-    load()
-    cuda.synchronize()
-    return measure.clock() - start
-  end)
+  return measure.long_call(load)
 end
 
 ---@param extension string

@@ -4,18 +4,6 @@ local measure = require("bench.measure")
 
 local COUNT = 10000000
 
----@param f function
----@return number milliseconds
-local function timed(f)
-  return measure.medians(5, function()
-    collectgarbage()
-    local start = measure.clock()
-    f()
-    cuda.synchronize()
-    return measure.clock() - start
-  end)
-end
-
 ---@param name string
 ---@param convert fun(numbers: number[], buffer: cuda.Buffer): any
 ---@return bench.Row
@@ -29,10 +17,10 @@ local function row(name, convert)
     for i, value in ipairs(buffer:totable()) do
       assert(value == numbers[i], "the result is wrong")
     end
-    local ours = timed(function()
+    local ours = measure.long_call(function()
       convert(numbers, buffer)
     end)
-    local loop = timed(function()
+    local loop = measure.long_call(function()
       local copy = {}
       for i = 1, #numbers do
         copy[i] = numbers[i]
