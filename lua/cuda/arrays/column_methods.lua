@@ -77,7 +77,8 @@ local isin, searchsorted, put, assign = Buffer.isin, Buffer.searchsorted, Buffer
 ---@param strings string[]
 ---@return cuda.Buffer
 local function has_label_among(column, strings)
-  local is_wanted, verdicts = columns.codes_of(columns.read_strings(strings, "labels")), { false } -- for what is missing
+  local is_wanted = columns.codes_of(columns.read_strings(strings, "labels"))
+  local verdicts = { false } -- for what is missing
   for code, label in ipairs(column.labels) do
     verdicts[code + 1] = is_wanted[label] ~= nil
   end
