@@ -18,6 +18,8 @@ struct Context {
   const char *lost; // set for good by a fault that the device does not survive
 };
 
+#define HOW_TO_CHECK "to find the line, run again with LUA_CUDA_CHECKS=1 or cuda.set_checks(true)"
+
 static inline Status context_status(const Context *context) {
   return context->lost ? fail(ERR_DEVICE, "%s", context->lost) : OK;
 }

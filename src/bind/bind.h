@@ -47,7 +47,7 @@ typedef struct Gathering Gathering;
 // The first upvalue of every C function of the module.
 typedef struct {
   Runtime runtime;
-  bool closed, emulates_generated;
+  bool closed, emulates_generated, checks_kernels;
   bool is_fusing;    // calls are gathered: a body of cuda.fuse is running, and nothing is being queued
   bool has_gathered; // so other work may have to wait
   bool is_queueing;  // what has been gathered; only finalizers and the compiler's driver run meanwhile
@@ -257,3 +257,4 @@ void open_opengl(lua_State *L);
 void open_shells(lua_State *L);
 void open_code(lua_State *L);
 void open_compilers(lua_State *L);
+void open_checks(lua_State *L);

@@ -29,7 +29,7 @@ static int open_parts(lua_State *L) {
       open_scopes, open_streams,   open_buffers,   open_creation,   open_joins,    open_routines,
       open_arrays, open_textures,  open_files,     open_folders,    open_terminal, open_graphs,
       open_shells, open_code,      open_compilers, open_operations, open_opengl,   open_suggestions,
-      open_fusion, open_coding,    open_columns,   open_databases,
+      open_fusion, open_coding,    open_columns,   open_databases,  open_checks,
   };
   State *state = state_of(L);
   lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);

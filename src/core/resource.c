@@ -80,6 +80,7 @@ void retired_drain(Device *device) {
 void handle_adopt(Handle *handle, Resource *resource) {
   Handle *head = &resource->device->handles;
   handle->resource = resource;
+  handle->exposed = (Span){0, 0};
   handle->previous = head;
   handle->next = head->next;
   head->next->previous = handle;

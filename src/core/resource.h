@@ -71,6 +71,7 @@ void retired_drain(Device *device);
 typedef struct Handle {
   Resource *resource; // NULL once freed
   struct Handle *previous, *next;
+  Span exposed; // the memory whose address the script has asked for
   bool survives_reset;
 } Handle;
 

@@ -2,6 +2,7 @@
 local api = require("cuda.support.api")
 local binary = require("cuda.kernels.compiler.binary")
 local check = require("cuda.support.check")
+local checks = require("cuda.kernels.checks.init")
 local class = require("cuda.support.class")
 local compiler = require("cuda.kernels.compiler.init")
 local core = require("cuda.core")
@@ -24,6 +25,8 @@ class.extend("null", {
 ---@field artifact cuda.Artifact
 ---@field code any
 ---@field textures table<string, cuda.Texture> by the name of their global
+---@field taken table<string, true> the globals that the script has asked for
+---@field twin? cuda.Twin the same code, with checks
 
 ---@class cuda.ModuleInside
 ---@field name string
@@ -36,6 +39,7 @@ class.extend("null", {
 local inside_module = class.owns("module", function(inside)
   for _, loaded in pairs(inside.loaded) do
     loaded.code:free()
+    local _ <close> = loaded.twin and loaded.twin.code
   end
   for _, instance in pairs(inside.instances) do
     instance:free()
@@ -53,7 +57,7 @@ end)
 local function load_on(inside, device)
   if not inside.loaded[device] then
     local artifact = inside.build(device)
-    inside.loaded[device] = { artifact = artifact, code = compiler.load(artifact, device), textures = {} }
+    inside.loaded[device] = { artifact = artifact, code = compiler.load(artifact, device), textures = {}, taken = {} }
   end
   return inside.loaded[device]
 end
@@ -139,6 +143,18 @@ local function entry_on(kernel, device)
   return kernel.entries[device]
 end
 
+---@param kernel table
+---@param device cuda.Device
+---@param geometry cuda.Geometry
+---@param stream? cuda.Stream
+---@param ... any
+local function launch_checked(kernel, device, geometry, stream, ...)
+  local module = inside_module(kernel.parent)
+  local launch = { job = module.job, plain = module.loaded[device], name = kernel.name, geometry = geometry }
+  local target = stream or device
+  target:with(checks.launch, launch, table.pack(...))
+end
+
 ---@param name string
 ---@return cuda.Kernel
 function Module:kernel(name)
@@ -161,6 +177,7 @@ function Module:kernel(name)
   end
   local kernel =
     { parent = self, name = name, signature = signature.text(found.parameters), entries = {}, entry_on = entry_on }
+  kernel.launch_checked = inside.job and launch_checked
   if inside.loaded[core.device()] then
     entry_on(kernel, core.device())
   end
@@ -181,6 +198,7 @@ local function global_bytes(inside, name, device)
   local loaded = load_on(inside, device)
   local variable = loaded.artifact.opaque and not loaded.artifact.globals[name] and { symbol = name }
     or find(inside, loaded.artifact.globals, "global", name)
+  loaded.taken[name] = true
   return core.find_global(loaded.code, variable.symbol, variable.bytes), variable
 end
 

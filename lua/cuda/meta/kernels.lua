@@ -108,6 +108,16 @@ local Kernel = {}
 ---@return cuda.Kernel
 function cuda.kernel(source, name, opts) end
 
+---Turns checks on or off. With them, a launch of a kernel from source waits, and a bad access is skipped and raised
+---with its line and thread. `LUA_CUDA_CHECKS=1` turns them on from the start. Graphs and binaries are not checked.
+---```lua
+---cuda.set_checks(true)
+---print(pcall(cuda.kernel("__global__ void f(float *x) { x[threadIdx.x] = 1; }"), 10, cuda.zeros(10)))
+---cuda.set_checks(false)
+---```
+---@param on boolean
+function cuda.set_checks(on) end
+
 ---A function of the arguments alone; the kernel's registers, memory and largest block; how many such blocks a
 ---multiprocessor holds, and the share of its threads that they fill.
 ---```lua

@@ -67,7 +67,7 @@ end
 ---@param may_share boolean
 ---@return cuda.Buffer
 local function fitted(work, buffer, shape, name, may_share)
-  local is_aligned = buffer.ptr % dtype.size(types.complex(name)) == 0
+  local is_aligned = core.address(buffer) % dtype.size(types.complex(name)) == 0
   if may_share and buffer.shape == shape and buffer.dtype == name and buffer.contiguous and is_aligned then
     return buffer
   end

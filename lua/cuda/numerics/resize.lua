@@ -2,6 +2,7 @@
 local Workspace = require("cuda.arrays.workspace")
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
+local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local image = require("cuda.numerics.image")
 local operation = require("cuda.arrays.operation")
@@ -84,7 +85,8 @@ function Resizer:slices(out, picture)
   local source, height, width = volumes.of(self.work, picture), out.shape[out.ndim - 1] or 1, out.shape[out.ndim]
   local extents, lanes, size = source.extents, source.lanes, source.scalar.bits // 8
   local piece, room = self:piece_of(extents[3], width, lanes)
-  local offsets = source.buffer.ptr // size | source.steps[1] | source.steps[2] | source.steps[3] | extents[3] * lanes
+  local first = core.address(source.buffer) // size
+  local offsets = first | source.steps[1] | source.steps[2] | source.steps[3] | extents[3] * lanes
   local rows, pieces = out.size // width, (width - 1) // piece + 1
   local band = math.min(rows, WARPS)
   local packed = volumes.pack(source) .. ("jjjiiixxxx"):pack(height, width, pieces, piece, room, band)

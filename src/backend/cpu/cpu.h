@@ -84,6 +84,9 @@ Status cpu_function_occupancy(Context *context, NativeFunction *function, int th
 // libraries/
 extern Library cpu_own_library, blas_library, lapack_library, cpu_fft_library;
 
+// faults.c: names the kernel that this thread is running, or NULL.
+void cpu_watch_faults(const CpuHost *host);
+
 // threads.c
 void cpu_launch(CpuContext *context, const Launch *launch);
 void cpu_scheduler_destroy(Scheduler *scheduler);

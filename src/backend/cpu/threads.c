@@ -15,6 +15,7 @@ typedef enum { FINISHED, READY, AT_BARRIER, AT_WARP } Progress;
 typedef struct {
   Resume resume;
   char *stack;
+  bool is_started; // and not left in the middle of a thread
 } Fiber;
 
 typedef struct {
@@ -68,19 +69,33 @@ static void fiber_main(void) {
   }
 }
 
-static bool start_fiber(Scheduler *scheduler, Fiber *fiber) {
+static bool make_stack(Fiber *fiber) {
   char *stack = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   if (stack == MAP_FAILED) return false;
   mprotect(stack, GUARD_BYTES, PROT_NONE);
   fiber->stack = stack;
+  fiber->is_started = false;
+  return true;
+}
+
+static void start_fiber(Scheduler *scheduler, Fiber *fiber) {
   ucontext_t context;
   getcontext(&context);
-  context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_BYTES};
+  context.uc_stack = (stack_t){.ss_sp = fiber->stack, .ss_size = STACK_BYTES};
   makecontext(&context, fiber_main, 0);
+  fiber->is_started = true;
   starting = scheduler;
   switch_to_new(&scheduler->resume, &context);
-  return true;
+}
+
+static void run_fiber(Scheduler *scheduler, Fiber *fiber) {
+  scheduler->running = fiber;
+  scheduler->host->stack_top = fiber->stack + STACK_BYTES;
+  if (fiber->is_started)
+    switch_to(&scheduler->resume, &fiber->resume);
+  else
+    start_fiber(scheduler, fiber);
 }
 
 static void drop_fibers(Scheduler *scheduler) {
@@ -123,6 +138,13 @@ static void fault(void *shared, CpuFault kind, const char *reason) {
            cpu->id, scheduler->launch->label, reason, names[kind]);
   cpu->base.lost = cpu->fault;
   scheduler->failed = true;
+  switch_for_good(&scheduler->resume);
+}
+
+static void end_thread(void *shared, int ends_launch) {
+  Scheduler *scheduler = shared;
+  scheduler->running->is_started = false;
+  scheduler->failed = ends_launch;
   switch_for_good(&scheduler->resume);
 }
 
@@ -176,10 +198,9 @@ static void run_block(Scheduler *scheduler) {
   scheduler->started = scheduler->waiting = 0;
   for (Fiber *fiber = scheduler->fibers; scheduler->started < scheduler->count && !scheduler->failed;
        fiber++) {
-    scheduler->running = fiber;
-    if (fiber->stack)
-      switch_to(&scheduler->resume, &fiber->resume);
-    else if (!start_fiber(scheduler, fiber))
+    if (fiber->stack || make_stack(fiber))
+      run_fiber(scheduler, fiber);
+    else
       stop(scheduler, "there is no memory for its threads [CUDA_ERROR_OUT_OF_MEMORY]");
   }
   while (scheduler->waiting && !scheduler->failed) {
@@ -193,9 +214,8 @@ static void run_block(Scheduler *scheduler) {
       thread->progress = FINISHED; // unless it waits again
       scheduler->waiting--;
       scheduler->current = thread;
-      scheduler->running = thread->fiber;
       memcpy(scheduler->host->thread, thread->index, sizeof thread->index);
-      switch_to(&scheduler->resume, &thread->fiber->resume);
+      run_fiber(scheduler, thread->fiber);
     }
   }
 }
@@ -214,7 +234,10 @@ void cpu_launch(CpuContext *context, const Launch *launch) {
                     .fault = fault,
                     .texture_read = cpu_texture_read,
                     .texture_fetch = cpu_texture_fetch,
-                    .surface_address = cpu_surface_address};
+                    .surface_address = cpu_surface_address,
+                    .arguments = launch->arguments,
+                    .argument_bytes = launch->argument_bytes,
+                    .end_thread = end_thread};
   memcpy(host->block_size, launch->block, sizeof launch->block);
   memcpy(host->grid_size, launch->grid, sizeof launch->grid);
   scheduler->context = context;
@@ -223,9 +246,12 @@ void cpu_launch(CpuContext *context, const Launch *launch) {
   scheduler->count = (int)(launch->block[0] * launch->block[1] * launch->block[2]);
   scheduler->failed = false;
   unsigned *block = host->block;
+  cpu_watch_faults(host);
   for (block[2] = 0; block[2] < launch->grid[2] && !scheduler->failed; block[2]++)
     for (block[1] = 0; block[1] < launch->grid[1] && !scheduler->failed; block[1]++)
       for (block[0] = 0; block[0] < launch->grid[0] && !scheduler->failed; block[0]++) run_block(scheduler);
+  cpu_watch_faults(NULL);
+  host->scheduler = NULL;
   if (scheduler->failed) drop_fibers(scheduler); // they stopped in the middle of threads
 }
 

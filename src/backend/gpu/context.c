@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "backend/gpu/gpu.h"
 
@@ -22,10 +23,22 @@ static bool is_fatal(CUresult result) {
   return false;
 }
 
+static bool is_bad_access(CUresult result) {
+  return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_MISALIGNED_ADDRESS ||
+         result == CUDA_ERROR_INVALID_ADDRESS_SPACE;
+}
+
+// The message still ends in the driver's name for the error.
+static void add_advice(void) {
+  const char *message = failure_message(), *name = strrchr(message, '[');
+  if (name > message) set_failure("%.*s; " HOW_TO_CHECK " %s", (int)(name - message - 1), message, name);
+}
+
 Status gpu_failure(Context *context, CUresult result, const char *doing) {
   if (!is_fatal(result)) return driver_failure(result, doing);
   int id = ((GpuContext *)context)->id;
   driver_failure(result, "a kernel");
+  if (is_bad_access(result)) add_advice();
   pthread_mutex_lock(&lock);
   if (!gpus[id].lost) {
     snprintf(gpus[id].fault, sizeof gpus[id].fault,

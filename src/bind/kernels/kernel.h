@@ -42,6 +42,14 @@ typedef struct {
 
 enum { SHELL_INSIDE = 1, SHELL_ENTRY };
 
+// checks.c
+
+// Pushes the Lua function that makes a checked launch of the kernel, and its private table, if it is to be
+// checked.
+bool push_checked_launcher(lua_State *L, int kernel);
+// As a launch's first argument.
+void push_geometry(lua_State *L, const Launch *launch);
+
 // launch.c
 int launch_kernel(lua_State *L);
 int configure_kernel(lua_State *L);

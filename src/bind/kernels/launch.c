@@ -7,6 +7,7 @@
 typedef struct {
   Geometry geometry;
   const Object *stream, *over; // kept alive on the stack, or as upvalues
+  int stream_index;
 } Config;
 
 static void read_size(lua_State *L, int index, const char *what, int64_t least, int64_t size[3]) {
@@ -57,6 +58,7 @@ static Config read_config(lua_State *L, int index) {
   if (push_option(L, index, "block")) read_size(L, -1, "block", 1, geometry->block);
   if (push_option(L, index, "shared")) geometry->shared_bytes = read_shared(L, -1);
   config.stream = stream_option(L, index);
+  config.stream_index = lua_gettop(L);
   return config;
 }
 
@@ -113,6 +115,25 @@ static void submit_launch(lua_State *L, const Config *config, Entry *entry, Devi
                            stream_for(L, device, config->stream)));
 }
 
+// Lua launches a checked twin of the kernel, with the threads that this one would have had.
+static bool launch_checked(const Call *call, int kernel, const Config *config, int first, int count) {
+  lua_State *L = call->L;
+  if (!push_checked_launcher(L, kernel)) return false;
+  if (config->over) describe(L, config->over);
+  stream_for(L, call->device, config->stream);
+  push_device(L, call->device);
+  Launch prepared = *prepare_launch(L, lua_touserdata(L, call->entry_index), &config->geometry);
+  push_geometry(L, &prepared);
+  luaL_checkstack(L, count + 1, NULL);
+  if (config->stream)
+    lua_pushvalue(L, config->stream_index);
+  else
+    lua_pushnil(L);
+  for (int i = 0; i < count; i++) lua_pushvalue(L, first + i);
+  lua_call(L, 4 + count, 0);
+  return true;
+}
+
 // Kept apart, so that a plain launch does not pay for its frame.
 __attribute__((noinline)) static void launch_anything(lua_State *L, int kernel, const Config *config,
                                                       int first, int count) {
@@ -129,6 +150,7 @@ __attribute__((noinline)) static void launch_anything(lua_State *L, int kernel, 
   Access accesses[2 * (count + entry->code->texture_count) + 1];
   call.accesses = accesses;
   pack_resources(&call, first, arguments);
+  if (launch_checked(&call, kernel, config, first, count)) return;
   submit_launch(L, config, entry, call.device, arguments, accesses, call.access_count);
 }
 
@@ -165,6 +187,7 @@ int configure_kernel(lua_State *L) {
   lua_settop(L, 2);
   Config config = read_config(L, 2);
   lua_remove(L, 2);
+  config.stream_index = lua_upvalueindex(lua_gettop(L) + 2); // the last, after the state and the config
   *(Config *)lua_newuserdatauv(L, sizeof config, 0) = config;
   lua_insert(L, 2);
   lua_pushvalue(L, lua_upvalueindex(1));

@@ -45,12 +45,26 @@ int get_dtype_name(lua_State *L, void *self) {
 int get_size(lua_State *L, void *self) { return push_integer(L, shape_count(&layout_of(L, self)->shape)); }
 int get_nbytes(lua_State *L, void *self) { return push_integer(L, layout_bytes(layout_of(L, self))); }
 static int get_ndim(lua_State *L, void *self) { return push_integer(L, layout_of(L, self)->shape.ndim); }
-static int get_ptr(lua_State *L, void *self) {
-  const Buffer *buffer = not_freed(L, self);
-  queue_all_gathered(L); // nothing is known of what will use the address
+
+static int push_address(lua_State *L, const Buffer *buffer) {
   if (buffer->object.is_unplaced) live(L, &buffer->object);
   return push_integer(L, (int64_t)(uintptr_t)buffer->layout.data);
 }
+
+// Nothing is known of what will use the address, so checked kernels may touch the memory from now on.
+static int get_ptr(lua_State *L, void *self) {
+  const Buffer *buffer = not_freed(L, self);
+  queue_all_gathered(L);
+  push_address(L, buffer);
+  Handle *handle = buffer->object.handle;
+  const Storage *storage = (Storage *)handle->resource;
+  if (storage && (storage->memory != MEMORY_PAGEABLE || device_is_cpu(storage->resource.device)))
+    handle->exposed = span_union(handle->exposed, layout_span(&buffer->layout));
+  return 1;
+}
+
+// (buffer): its `ptr`, for code that only looks at it.
+static int address(lua_State *L) { return push_address(L, self_buffer(L)); }
 
 static int get_strides(lua_State *L, void *self) {
   const Layout *layout = layout_of(L, self);
@@ -149,7 +163,7 @@ void open_buffers(lua_State *L) {
                            .methods = {methods, VIEW_METHODS, TRANSFER_METHODS, COPYING_METHODS},
                            .metamethods = metamethods, .properties = properties});
   define_functions(L, VIEW_FUNCTIONS);
-  define_functions(L, (const luaL_Reg[]){{"fence", fence}, {NULL, NULL}});
+  define_functions(L, (const luaL_Reg[]){{"fence", fence}, {"address", address}, {NULL, NULL}});
   lua_newtable(L);
   lua_pushvalue(L, -1);
   lua_setfield(L, -3, "buffer_keys");

@@ -109,9 +109,10 @@ end
 
 ---The headers to put before the source. The user's macros come last, so that they touch none of ours.
 ---@param job cuda.Job
+---@param kind string of the device
 ---@param with_signatures boolean
 ---@return string[]
-function headers.prelude(job, with_signatures)
+function headers.prelude(job, kind, with_signatures)
   local names = { "lua-cuda/standard.h" }
   -- nvcc's own headers bring in <stdint.h>, and source that was written for NVRTC defines those types itself.
   if not job.source:find("typedef[^;]*int%d+_t%s*;") and not job.source:find("using%s+u?int%d+_t") then
@@ -119,6 +120,9 @@ function headers.prelude(job, with_signatures)
   end
   if with_signatures and not (job.entries and #job.instances == 0) then
     names[#names + 1] = "lua-cuda/signature.h"
+  end
+  if with_signatures and job.is_checked then
+    names[#names + 1] = kind == "gpu" and "lua-cuda/gpu_checks.h" or "lua-cuda/cpu/checks.h"
   end
   names[#names + 1] = "lua-cuda/defines.h"
   return names

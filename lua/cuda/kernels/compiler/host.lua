@@ -11,8 +11,17 @@ local host = {}
 -- -fwrapv and -fno-strict-aliasing give what kernels expect of a GPU.
 local FLAGS = "-std=c++17 -nostdinc -w -fPIC -fvisibility=hidden -fno-exceptions -fno-rtti -fno-threadsafe-statics "
   .. "-ffp-contract=off -fno-math-errno -fwrapv -fno-strict-aliasing -fdiagnostics-color=never"
-local DYNAMIC_SHARED = '\nextern "C" { alignas(128) __attribute__((__used__)) thread_local char '
+local DYNAMIC_SHARED = '\nextern "C" { alignas(LUA_CUDA_SHARED_ALIGNMENT) __attribute__((__used__)) __thread char '
   .. "lua_cuda_shared[232448]; __attribute__((__used__)) void lua_cuda_nothing() {} }\n"
+
+-- cpu/checks.h defines what these call. Padding after globals lets an overrun be told from the next one.
+local CHECK_FLAGS = "-O1 -gdwarf-4 -fno-optimize-sibling-calls -fstack-protector-strong -U_FORTIFY_SOURCE "
+  .. "-fno-access-control -fsanitize=kernel-address,alignment "
+  .. "-Wl,--wrap=malloc,--wrap=_Znwm,--wrap=_Znam,--wrap=memcpy,--wrap=memset "
+local CHECK_FLAGS_OF = {
+  gcc = "--param asan-instrumentation-with-call-threshold=0 --param asan-stack=0 --param asan-globals=1",
+  clang = "-mllvm -asan-instrumentation-with-call-threshold=0 -mllvm -asan-stack=0 -fno-sanitize-link-runtime",
+}
 
 local PROCESSOR_FACTS = { ["model name"] = true, flags = true, ["CPU part"] = true, Features = true }
 
@@ -60,6 +69,21 @@ function host.identity()
   return system.identity(path) .. FLAGS .. describe_processor(), {}
 end
 
+---@return {path: string} folder which goes when it is closed
+function host.temporary_folder()
+  local chosen = os.getenv("TMPDIR") or ""
+  local path = (chosen ~= "" and core.real_path(chosen) or "/tmp") .. "/lua-cuda-" .. system.unique_name()
+  local folder = setmetatable({ path = path }, {
+    __close = function()
+      system.remove_tree(path)
+    end,
+  })
+  if not core.make_private_folder(path) then
+    check.fail("cannot make %s, to compile a kernel; set TMPDIR to a folder that can be written", path)
+  end
+  return folder
+end
+
 ---@param folder string
 ---@param files table<string, string>
 local function write_files(folder, files)
@@ -104,16 +128,8 @@ end
 ---@return string output
 ---@return string[]? files that the compiler read
 local function run(job, epilogue, mode, with_signatures)
-  local arguments, temporary = { compiler() }, os.getenv("TMPDIR") or ""
-  local folder = (temporary ~= "" and core.real_path(temporary) or "/tmp") .. "/lua-cuda-" .. system.unique_name()
-  if not core.make_private_folder(folder) then
-    check.fail("cannot make %s, to compile a kernel; set TMPDIR to a folder that can be written", folder)
-  end
-  local _ <close> = setmetatable({}, {
-    __close = function()
-      system.remove_tree(folder)
-    end,
-  })
+  local temporary <close> = host.temporary_folder()
+  local arguments, folder = { compiler() }, temporary.path
   write_files(folder .. "/ours", headers.built_in("cpu"))
   write_files(folder .. "/given", headers.given(job))
   write_files(folder .. "/source", { [job.name] = job.source .. epilogue })
@@ -131,7 +147,7 @@ local function run(job, epilogue, mode, with_signatures)
   for _, included in ipairs(job.folders) do
     add("-I" .. included)
   end
-  for _, name in ipairs({ "lua-cuda/cpu/language.h", table.unpack(headers.prelude(job, with_signatures)) }) do
+  for _, name in ipairs({ "lua-cuda/cpu/language.h", table.unpack(headers.prelude(job, "cpu", with_signatures)) }) do
     add("-include", folder .. (name == "lua-cuda/defines.h" and "/given/" or "/ours/") .. name)
   end
   add("-I" .. folder .. "/ours", "-I" .. headers.C_LIBRARY, "-MD", "-MT", "output", "-MF", folder .. "/rule")
@@ -186,6 +202,8 @@ function host.compile(job, _, epilogue)
   local flags = "-O2 -fno-access-control"
   if job.entries then
     flags = job.is_emulated and "-O1" or vector_flags()
+  elseif job.is_checked then
+    flags = CHECK_FLAGS .. CHECK_FLAGS_OF[core.real_path(compiler()):find("clang[^/]*$") and "clang" or "gcc"]
   end
   local library, files = run(job, epilogue, flags .. " -shared -Wl,--as-needed,-z,defs", true)
   return { image = library, elf = library, instances = {}, files = files }

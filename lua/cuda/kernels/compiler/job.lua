@@ -12,6 +12,7 @@ local text = require("cuda.support.text")
 ---@field headers table<string, string>
 ---@field instances string[]
 ---@field entries? string[] for our own source, which needs no listing: its extern "C" kernels that take one block
+---@field is_checked? boolean its accesses are checked; on a GPU its image is PTX, which kernels/checks then rewrites
 ---@field is_emulated? boolean it is our own source in the GPU's form, which the CPU device need not run fast
 
 local job = { OPTIONS = check.names("name options defines include_dirs headers instances") }
@@ -164,6 +165,13 @@ function job.with_instance(base, name)
     instances[#instances + 1] = other ~= instances[1] and other or nil
   end
   return setmetatable({ instances = instances }, { __index = base })
+end
+
+---@param base cuda.Job
+---@return cuda.Job
+function job.checked(base)
+  local options = { "-DLUA_CUDA_CHECKS", table.unpack(base.options) }
+  return setmetatable({ options = options, is_checked = true }, { __index = base })
 end
 
 return job

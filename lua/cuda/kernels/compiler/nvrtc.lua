@@ -81,9 +81,10 @@ local function run(job, device, epilogue, listing)
       options[#options + 1] = "--include-path=" .. folder
     end
   end
-  for _, name in ipairs(headers.prelude(job, epilogue ~= nil)) do
+  for _, name in ipairs(headers.prelude(job, "gpu", epilogue ~= nil)) do
     options[#options + 1] = "--pre-include=" .. name
   end
+  options[#options + 1] = job.is_checked and "-lineinfo" or nil
   options[#options + 1] = listing and "-Xcudafe=--list=" .. listing
   local in_memory, names, texts = headers_in_memory(job), {}, {}
   for name, contents in pairs(in_memory) do
@@ -136,7 +137,7 @@ function nvrtc.compile(job, device, epilogue)
   local path = listing and core.path_to_file(listing)
   local output = run(job, device, epilogue, path)
   local files = path and files_read(listing:read("a"), output.in_memory)
-  local image = output.runs_cubin and output.cubin or output.ptx
+  local image = output.runs_cubin and not job.is_checked and output.cubin or output.ptx
   return { image = image, elf = output.cubin, instances = output.instances, files = files }
 end
 

@@ -7,7 +7,12 @@ local symbols = {}
 ---@field section? string nil if it is undefined
 ---@field size integer
 ---@field offset integer of its bytes in the file, from 1
+---@field value integer its address in the library, or its place among the thread-local variables
 ---@field other integer
+
+---@class cuda.Section
+---@field address integer
+---@field size integer
 
 local KINDS = { [1] = "object", [2] = "function", [6] = "shared" }
 local SYMBOL_TABLE, NO_BITS = 2, 8
@@ -15,6 +20,7 @@ local SYMBOL_TABLE, NO_BITS = 2, 8
 ---The symbols of a 64-bit ELF file. It raises if the file is cut short.
 ---@param elf string
 ---@return cuda.Symbol[]
+---@return table<string, cuda.Section> sections
 function symbols.of_elf(elf)
   local table_at, _, _, _, _, entry_size, count, names_index = string.unpack("<I8I4I2I2I2I2I2I2", elf, 0x29)
   local sections, found = {}, {}
@@ -37,11 +43,16 @@ function symbols.of_elf(elf)
         section = section and string_at(names_index, section.name),
         size = size,
         offset = section and section.offset + value - section.address + 1 or 0,
+        value = value,
         other = other,
       }
     end
   end
-  return found
+  local by_name = {}
+  for _, section in ipairs(sections) do
+    by_name[string_at(names_index, section.name)] = section
+  end
+  return found, by_name
 end
 
 ---@param ptx string

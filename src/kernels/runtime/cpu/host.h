@@ -17,4 +17,10 @@ typedef struct {
   void (*texture_fetch)(unsigned long texture, int index, void *lanes);
   // The address of `size` bytes of a surface, where x is in bytes; or null if they are outside.
   void *(*surface_address)(unsigned long surface, int x, int y, int z, int size, int clamp);
+
+  // For checked kernels: what the running thread may touch besides buffers, and the way out after a miss.
+  const char *stack_top;
+  const void *arguments, *texel;
+  unsigned long argument_bytes, texel_bytes;
+  void (*end_thread)(void *scheduler, int ends_launch); // does not return
 } CpuHost;

@@ -16,6 +16,7 @@ namespace lua_cuda {
 #define __grid_constant__
 #define __shared__ \
   thread_local // blocks run one at a time; the storage class tells shared memory from globals
+#define LUA_CUDA_SHARED_ALIGNMENT 128 // of dynamic shared memory
 #define __forceinline__ inline __attribute__((__always_inline__))
 #define __noinline__ __attribute__((noinline))
 #define __launch_bounds__(...)

@@ -39,6 +39,8 @@ inline void *surface_address(cudaSurfaceObject_t surface, int x, int y, int z, i
                       ? lua_cuda_host.surface_address(surface, x, y, z, size, mode == cudaBoundaryModeClamp)
                       : nullptr;
   if (!address && mode == cudaBoundaryModeTrap) fault(CPU_FAULT_ADDRESS, "it went outside a surface");
+  lua_cuda_host.texel = address;
+  lua_cuda_host.texel_bytes = size;
   return address;
 }
 } // namespace lua_cuda

@@ -35,6 +35,14 @@ inline T shuffle(unsigned mask, T value, long long source, int width, bool earli
   return warp_values<T>(mask, value).at(inside ? int(source) : own);
 }
 
+// Checks would else call a bad atomic a read, since that comes first.
+#ifdef LUA_CUDA_CHECKS
+extern "C" __attribute__((__visibility__("hidden"))) void lua_cuda_will_write(const void *address,
+                                                                              size_t bytes);
+#else
+inline void lua_cuda_will_write(const void *, size_t) {}
+#endif
+
 template <class T>
 inline T replace(T *address, T value) {
   T old = *address;
@@ -90,6 +98,7 @@ inline T __shfl_xor_sync(unsigned mask, T value, int bits, int width = warpSize)
 #define LUA_CUDA_ATOMIC_SCOPE(name, result)                           \
   template <class T>                                                  \
   inline T name(T *address, typename lua_cuda::same<T>::type value) { \
+    lua_cuda::lua_cuda_will_write(address, sizeof(T));                \
     const T old = *address;                                           \
     (void)old;                                                        \
     return lua_cuda::replace(address, T(result));                     \
@@ -111,6 +120,7 @@ LUA_CUDA_ATOMIC(atomicXor, old ^ value)
 template <class T>
 inline T atomicCAS(T *address, typename lua_cuda::same<T>::type expected,
                    typename lua_cuda::same<T>::type value) {
+  lua_cuda::lua_cuda_will_write(address, sizeof(T));
   return lua_cuda::replace(address, *address == expected ? value : *address);
 }
 

@@ -1,0 +1,143 @@
+-- Checked code on the CPU device, where the compiler has put in the tests (kernels/runtime/cpu/checks.h).
+local core = require("cuda.core")
+local host = require("cuda.kernels.compiler.host")
+local names = require("cuda.kernels.checks.names")
+local symbols = require("cuda.kernels.compiler.symbols")
+local system = require("cuda.support.system")
+
+---@class cuda.CpuChecker: cuda.Checker
+---@field private job cuda.Job
+---@field private library string
+---@field private base integer where the library lies in memory
+---@field private shared cuda.Range[]
+local Checker = {}
+Checker.__index = Checker
+
+local WRITE, OVERRAN_LOCAL = 1, 2 -- as checks.h numbers them
+local DATA_SECTIONS = { ".rodata", ".data.rel.ro", ".data", ".bss" }
+local PADDED_BYTES = 64 -- of an entry in the compiler's list
+
+---@param code any
+---@param symbol string
+---@param bytes integer
+---@return string
+local function read(code, symbol, bytes)
+  local buffer <close> = core.find_global(code, symbol, bytes)
+  return buffer:bytes()
+end
+
+---@param code any
+---@return {low: integer, bytes: integer, padded_bytes: integer}[] variables in order
+local function padded_variables(code)
+  local count = string.unpack("i8", read(code, "lua_cuda_padded_count", 8))
+  local entries, list = read(code, "lua_cuda_padded", count * PADDED_BYTES), {}
+  for i = 1, count do
+    local low, bytes, padded_bytes = string.unpack("i8i8i8", entries, (i - 1) * PADDED_BYTES + 1)
+    list[i] = { low = low, bytes = bytes, padded_bytes = padded_bytes }
+  end
+  table.sort(list, function(a, b)
+    return a.low < b.low
+  end)
+  return list
+end
+
+---All the library's data but the padding, since some of the compiler's own tables have no symbol.
+---@private
+---@param listed cuda.Symbol[]
+---@param sections table<string, cuda.Section>
+---@return cuda.Range[]
+function Checker:find_variables(listed, sections)
+  local found, padded, symbol_at = {}, padded_variables(self.code), {}
+  for _, symbol in ipairs(listed) do
+    if symbol.kind == "object" and symbol.name:find("^[%a_]") and not symbol.name:find("lua_cuda", 1, true) then
+      symbol_at[self.base + symbol.value] = symbol.name
+    end
+  end
+  for _, name in ipairs(DATA_SECTIONS) do
+    local section = sections[name] or { address = 0, size = 0 }
+    local low, high = self.base + section.address, self.base + section.address + section.size
+    for _, variable in ipairs(padded) do
+      if variable.low >= low and variable.low < high then
+        local symbol = symbol_at[variable.low]
+        local title = symbol and names.variable(symbol, false, variable.bytes)
+        found[#found + 1] = { low = low, bytes = variable.low - low }
+        found[#found + 1] = { low = variable.low, bytes = variable.bytes, title = title }
+        low = variable.low + variable.padded_bytes
+      end
+    end
+    found[#found + 1] = { low = low, bytes = math.max(high - low, 0) }
+  end
+  return found
+end
+
+---@param job cuda.Job
+---@param artifact cuda.Artifact
+---@return cuda.CpuChecker
+function Checker.new(job, artifact)
+  local code = core.load_code(core.device(), artifact.image, true)
+  local self = setmetatable({ job = job, library = artifact.image, code = code, shared = {} }, Checker)
+  local listed, sections = symbols.of_elf(artifact.image)
+  local values = {}
+  for _, symbol in ipairs(listed) do
+    values[symbol.name] = symbol.value
+  end
+  local anchor <close> = core.find_global(code, "lua_cuda_host_address", 1)
+  self.base = core.address(anchor) - values.lua_cuda_host
+  self.variables = self:find_variables(listed, sections)
+  for _, symbol in ipairs(listed) do
+    local low = symbol.value - values.lua_cuda_shared
+    if symbol.kind == "shared" and symbol.size > 0 and low ~= 0 then
+      table.insert(
+        self.shared,
+        { low = low, bytes = symbol.size, title = names.variable(symbol.name, true, symbol.size) }
+      )
+    end
+  end
+  return self
+end
+
+---@return cuda.Range[]
+function Checker:shared_ranges()
+  return self.shared
+end
+
+---@param parameters cuda.Parameter[]
+---@return cuda.Parameter[]
+function Checker.parameters(_, parameters)
+  return parameters
+end
+
+function Checker.add_arguments() end
+
+---@private
+---@param frames integer[]
+---@return string listing a path and a line for each call, the innermost first
+function Checker:list_calls(frames)
+  local program = system.program("addr2line")
+  if not program then
+    return ""
+  end
+  local folder <close> = host.temporary_folder()
+  local arguments = { program, "--inlines", "--exe", folder.path .. "/library" }
+  for _, frame in ipairs(frames) do
+    local call = frame - 1 - self.base
+    arguments[#arguments + 1] = call > 0 and call < #self.library and ("%x"):format(call) or nil
+  end
+  system.write(folder.path .. "/library", self.library)
+  core.run_program(arguments, {}, folder.path .. "/lines")
+  return system.read(folder.path .. "/lines") or ""
+end
+
+---@param miss cuda.Miss
+function Checker:explain(miss)
+  miss.is_write, miss.overran_local = miss.site == WRITE, miss.site == OVERRAN_LOCAL
+  for path, line in (miss.overran_local and "" or self:list_calls(miss.frames)):gmatch("([^\n]*):(%d+)[^\n:]*\n") do
+    local is_users, file = names.file(self.job, path)
+    if is_users and line ~= "0" then
+      miss.file, miss.line = file, tonumber(line)
+      return
+    end
+  end
+end
+
+return Checker

@@ -1,0 +1,52 @@
+-- Checked launches. Each runs the kernel's twin, which was compiled with a test before every access, tells it what
+-- it may touch, waits for it, and raises the first miss.
+local Twin = require("cuda.kernels.checks.twin")
+local api = require("cuda.support.api")
+local check = require("cuda.support.check")
+local core = require("cuda.core")
+local ranges = require("cuda.kernels.checks.ranges")
+local report = require("cuda.kernels.checks.report")
+
+---@class cuda.Geometry
+---@field grid integer[]
+---@field block integer[]
+---@field shared integer
+
+---@class cuda.CheckedLaunch
+---@field job cuda.Job
+---@field plain cuda.Loaded
+---@field name string of the kernel
+---@field geometry cuda.Geometry
+
+local checks = {}
+
+---@param on boolean
+function api.set_checks(on)
+  core.set_checks(check.type(on, "whether checks are on", "boolean"))
+end
+
+local setting = os.getenv("LUA_CUDA_CHECKS") or ""
+core.set_checks(setting ~= "" and setting ~= "0")
+
+---The launch's device and stream are current, and its arguments have been found right.
+---@param launch cuda.CheckedLaunch
+---@param arguments table as table.pack gives it
+function checks.launch(launch, arguments)
+  local plain, grid = launch.plain, launch.geometry.grid
+  if grid[1] == 0 or grid[2] == 0 or grid[3] == 0 then
+    return
+  end
+  plain.twin = plain.twin or Twin.new(launch.job, plain)
+  local twin = plain.twin --[[@as cuda.Twin]]
+  local allowed = {
+    arguments = ranges.of_arguments(plain.artifact.kernels[launch.name].parameters, arguments),
+    shared = twin:shared_ranges(launch.name, launch.geometry.shared),
+    variables = twin.variables,
+  }
+  local miss = twin:run(launch, arguments, allowed)
+  if miss then
+    check.fail("%s", report(launch, miss, allowed))
+  end
+end
+
+return checks

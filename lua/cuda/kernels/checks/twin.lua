@@ -1,0 +1,200 @@
+-- A module's code once more, with checks. It has globals of its own, which each launch fills and copies back.
+local api = require("cuda.support.api")
+local compiler = require("cuda.kernels.compiler.init")
+local core = require("cuda.core")
+local job = require("cuda.kernels.compiler.job")
+local ranges = require("cuda.kernels.checks.ranges")
+local signature = require("cuda.kernels.compiler.signature")
+
+---What differs between the kinds of device.
+---@class cuda.Checker
+---@field code any
+---@field variables cuda.Range[]
+---@field shared_ranges fun(self: cuda.Checker, entry: any): cuda.Range[] of the static part
+---@field parameters fun(self: cuda.Checker, parameters: cuda.Parameter[]): cuda.Parameter[] the twin's
+---@field add_arguments fun(self: cuda.Checker, parameters: cuda.Parameter[], arguments: table, allowed: cuda.Allowed)
+---@field explain fun(self: cuda.Checker, miss: cuda.Miss) fills in what follows `frames`
+
+---@class cuda.Miss
+---@field thread integer
+---@field address integer
+---@field bytes integer
+---@field alignment integer
+---@field site integer
+---@field is_shared boolean
+---@field shared_start integer
+---@field frames integer[]
+---@field is_write? boolean
+---@field file? string if it is not the source itself
+---@field line? integer
+---@field parameter? integer that the address came from
+---@field variable? cuda.Range that it came from, and counts from; for dynamic shared memory it has no title
+---@field overran_local? boolean nothing else is known
+
+---@class cuda.Twin
+---@field code any
+---@field variables cuda.Range[]
+---@field private artifact cuda.Artifact
+---@field private checker cuda.Checker
+---@field private plain cuda.Loaded
+---@field private hold_addresses table<string, boolean>
+---@field private kernels table<string, {entry: any, launch: cuda.Kernel}>
+local Twin = {}
+Twin.__index = Twin
+
+local CHECKERS = { gpu = "cuda.kernels.checks.gpu", cpu = "cuda.kernels.checks.cpu" }
+
+-- The State of checks.h.
+local LISTS, MISS, HEAP = "i8I4I4I4xxxx", "i8i8I4I4xxxxxxxxI4I4" .. ("i8"):rep(9), "i8i8"
+local NO_MISS = string.pack("i8", -1) .. ("\0"):rep(MISS:packsize() - 8)
+local LAUNCH_BYTES = LISTS:packsize() + MISS:packsize()
+local STATE_BYTES = LAUNCH_BYTES + HEAP:packsize()
+
+---@param code any
+---@param variable {symbol: string, bytes: integer}
+---@return cuda.Buffer
+local function open_global(code, variable)
+  return core.find_global(code, variable.symbol, variable.bytes)
+end
+
+---@param code any
+---@param variable {symbol: string, bytes: integer}
+---@return string
+local function read_global(code, variable)
+  local bytes <close> = open_global(code, variable)
+  return bytes:bytes()
+end
+
+---The globals that start with different bytes in the two codes. Each code needs its own addresses there.
+---@param plain cuda.Artifact
+---@param checked cuda.Artifact
+---@param code any of `checked`
+---@return table<string, boolean>
+local function find_addresses(plain, checked, code)
+  local found = {}
+  local fresh <close> = plain.has_variables and compiler.load(plain, core.device()) or nil
+  for name, variable in pairs(plain.globals) do
+    local may_differ = not variable.const and variable.bytes % 8 == 0
+    found[name] = may_differ and read_global(fresh, variable) ~= read_global(code, checked.globals[name])
+  end
+  return found
+end
+
+---@param source cuda.Job
+---@param plain cuda.Loaded on the current device
+---@return cuda.Twin
+function Twin.new(source, plain)
+  local device = core.device()
+  local artifact = compiler.build(job.checked(source), device)
+  local checker = require(CHECKERS[device.kind]).new(source, artifact, plain)
+  local state <close> = core.find_global(checker.code, "lua_cuda_checks", STATE_BYTES)
+  state:slice({ LAUNCH_BYTES + 1, STATE_BYTES }):copy(HEAP:pack(-1, 0))
+  return setmetatable({
+    code = checker.code,
+    variables = checker.variables,
+    artifact = artifact,
+    checker = checker,
+    plain = plain,
+    hold_addresses = find_addresses(plain.artifact, artifact, checker.code),
+    kernels = {},
+  }, Twin)
+end
+
+---@param inside {entry: any}
+---@return any
+local function only_entry(inside)
+  return inside.entry
+end
+
+---@private
+---@param name string
+---@return {entry: any, launch: cuda.Kernel}
+function Twin:kernel(name)
+  if not self.kernels[name] then
+    local found = self.artifact.kernels[name]
+    local parameters = self.checker:parameters(found.parameters)
+    local entry = core.find_entry(self.code, found.symbol, parameters, signature.names(name, parameters), found.shared)
+    self.kernels[name] = { entry = entry, launch = core.new_shell("kernel", { entry = entry, entry_on = only_entry }) }
+  end
+  return self.kernels[name]
+end
+
+---@param name string of a kernel
+---@param dynamic_bytes integer
+---@return cuda.Range[]
+function Twin:shared_ranges(name, dynamic_bytes)
+  local static = self.checker:shared_ranges(self:kernel(name).entry)
+  local title = ("dynamic shared memory, which the launch's `shared` set to %d bytes"):format(dynamic_bytes)
+  local dynamic = { low = 0, bytes = dynamic_bytes, title = title }
+  return table.move(static, 1, #static, 2, { dynamic })
+end
+
+---@private
+---@return table<string, string> values by name
+function Twin:take_globals()
+  local values = {}
+  for name, variable in pairs(self.plain.artifact.globals) do
+    if not variable.const and (self.plain.taken[name] or not self.hold_addresses[name]) then
+      values[name] = read_global(self.plain.code, variable)
+      local own <close> = open_global(self.code, self.artifact.globals[name])
+      own:copy(values[name])
+    end
+  end
+  return values
+end
+
+---Only those that changed, since the kernel may have written the plain code's through an argument.
+---@private
+---@param before table<string, string>
+function Twin:give_back_globals(before)
+  for name, value in pairs(before) do
+    local after = read_global(self.code, self.artifact.globals[name])
+    if after ~= value then
+      local plain <close> = open_global(self.plain.code, self.plain.artifact.globals[name])
+      plain:copy(after)
+    end
+  end
+end
+
+---@private
+function Twin:bind_textures()
+  local textures = {}
+  for _, texture in pairs(self.plain.textures) do
+    textures[#textures + 1] = texture
+  end
+  core.bind_textures(self.code, textures)
+end
+
+---@param state string
+---@return cuda.Miss?
+local function unpack_miss(state)
+  local fields = { MISS:unpack(state, LISTS:packsize() + 1) }
+  local miss = { frames = table.move(fields, 8, #fields - 1, 1, {}), is_shared = fields[6] == 1 }
+  miss.shared_start = fields[7]
+  miss.thread, miss.address, miss.bytes, miss.alignment, miss.site = table.unpack(fields)
+  return miss.thread ~= -1 and miss or nil
+end
+
+---@param launch cuda.CheckedLaunch
+---@param arguments table
+---@param allowed cuda.Allowed
+---@return cuda.Miss?
+function Twin:run(launch, arguments, allowed)
+  local packed, counts = ranges.pack(allowed, core.device())
+  local listed <close> = api.from(packed, "u8")
+  local state <close> = core.find_global(self.code, "lua_cuda_checks", STATE_BYTES)
+  state:slice({ 1, LAUNCH_BYTES }):copy(LISTS:pack(core.address(listed), table.unpack(counts)) .. NO_MISS)
+  local globals = self:take_globals()
+  self:bind_textures()
+  self.checker:add_arguments(self.artifact.kernels[launch.name].parameters, arguments, allowed)
+  self:kernel(launch.name).launch(launch.geometry, table.unpack(arguments, 1, arguments.n))
+  listed:fill(0) -- a use after the kernel's, which Ctrl-C may leave running
+  local miss = unpack_miss(state:bytes())
+  self:give_back_globals(globals)
+  if miss then
+    self.checker:explain(miss)
+  end
+  return miss
+end
+
+return Twin

@@ -1,0 +1,147 @@
+// What a checked kernel calls on the CPU device. The compiler's sanitizers put a call before each access, and
+// we define what they call. Such a call cannot skip the access and go on, so a miss ends the thread.
+#pragma once
+
+#define LUA_CUDA_UNCHECKED __attribute__((__no_sanitize__("address", "kernel-address", "alignment")))
+#define LUA_CUDA_HOOK extern "C" __attribute__((__used__, __visibility__("hidden"))) LUA_CUDA_UNCHECKED
+
+extern "C" {
+int backtrace(void **, int);
+void *__real_malloc(size_t), *__real__Znwm(size_t), *__real__Znam(size_t); // the last two are `new`
+void *__real_memcpy(void *, const void *, size_t), *__real_memset(void *, int, size_t);
+extern __thread char lua_cuda_shared[];
+}
+
+// The functions that judge an access must not be checked themselves.
+#pragma push_macro("__forceinline__")
+#undef __forceinline__
+#define __forceinline__ inline LUA_CUDA_UNCHECKED
+#include "checks.h"
+#pragma pop_macro("__forceinline__")
+
+namespace lua_cuda {
+namespace checks {
+enum Kind { READ, WRITE, OVERRAN_LOCAL };
+
+static State state;
+// The compiler pads variables, and lists them with both sizes.
+static void *padded;
+static long padded_count;
+// The alignment check comes first, and cannot tell a read from a write, so the access itself reports it.
+static Address misaligned_at;
+static unsigned wanted_alignment, accesses_since;
+
+LUA_CUDA_UNCHECKED static void note_miss(Address address, Address bytes, unsigned alignment, Kind kind) {
+  Miss &miss = state.miss;
+  Address thread = thread_number();
+  if (thread < miss.thread) {
+    miss = {thread,         address, unsigned(bytes),         alignment, miss.count, 0,
+            unsigned(kind), 0,       Address(lua_cuda_shared)};
+    backtrace((void **)miss.frames, FRAMES);
+  }
+  wanted_alignment = 0;
+  lua_cuda_host.end_thread(lua_cuda_host.scheduler, ++miss.count >= MOST_MISSES);
+}
+
+LUA_CUDA_UNCHECKED static inline bool is_within(Address address, Address bytes, const void *low,
+                                                Address size) {
+  return address - Address(low) < size && bytes <= size - (address - Address(low));
+}
+
+LUA_CUDA_UNCHECKED static inline bool belongs_to_thread(Address address, Address bytes) {
+  const CpuHost &host = lua_cuda_host;
+  const char *frame = (const char *)__builtin_frame_address(0);
+  return is_within(address, bytes, &host, sizeof host) ||
+         is_within(address, bytes, frame, host.stack_top - frame) ||
+         is_within(address, bytes, host.arguments, host.argument_bytes) ||
+         is_within(address, bytes, host.texel, host.texel_bytes);
+}
+
+LUA_CUDA_UNCHECKED __noinline__ static void check(Address address, Address bytes, Kind kind) {
+  unsigned alignment = address - misaligned_at < wanted_alignment ? wanted_alignment : 0;
+  if (wanted_alignment && ++accesses_since == 2) wanted_alignment = 0; // a copy is two accesses
+  if (bytes == 0 || !lua_cuda_host.scheduler || belongs_to_thread(address, bytes)) return;
+  if (alignment) note_miss(misaligned_at, alignment, alignment, kind);
+  if (!is_in_arguments(state, address, bytes, ~0ULL) &&
+      !is_in_shared(state, address - Address(lua_cuda_shared), bytes) && !is_in_others(state, address, bytes))
+    note_miss(address, bytes, 1, kind);
+}
+
+struct TypeMismatch {
+  const char *file;
+  unsigned line, column;
+  const void *type;
+  unsigned char log_alignment, kind;
+};
+
+LUA_CUDA_UNCHECKED static void *note_block(void *block, size_t bytes) {
+  if (block && Address(block) < state.heap_low) state.heap_low = Address(block);
+  if (block && Address(block) + bytes > state.heap_high) state.heap_high = Address(block) + bytes;
+  return block;
+}
+} // namespace checks
+
+LUA_CUDA_HOOK void lua_cuda_will_write(const void *address, size_t bytes) {
+  using namespace checks;
+  if (Address(address) % bytes) note_miss(Address(address), bytes, unsigned(bytes), WRITE);
+  check(Address(address), bytes, WRITE);
+}
+
+#define LUA_CUDA_ACCESS(size, parameters, bytes)                   \
+  LUA_CUDA_HOOK void __asan_load##size##_noabort parameters {      \
+    checks::check(checks::Address(address), bytes, checks::READ);  \
+  }                                                                \
+  LUA_CUDA_HOOK void __asan_store##size##_noabort parameters {     \
+    checks::check(checks::Address(address), bytes, checks::WRITE); \
+  }
+LUA_CUDA_ACCESS(1, (void *address), 1)
+LUA_CUDA_ACCESS(2, (void *address), 2)
+LUA_CUDA_ACCESS(4, (void *address), 4)
+LUA_CUDA_ACCESS(8, (void *address), 8)
+LUA_CUDA_ACCESS(16, (void *address), 16)
+LUA_CUDA_ACCESS(N, (void *address, long bytes), bytes)
+
+// A GPU moves 16 bytes at most.
+LUA_CUDA_HOOK void __ubsan_handle_type_mismatch_v1(void *described, void *pointer) {
+  unsigned alignment = 1U << ((checks::TypeMismatch *)described)->log_alignment;
+  alignment = alignment < 16 ? alignment : 16;
+  checks::accesses_since = 0;
+  checks::misaligned_at = checks::Address(pointer);
+  checks::wanted_alignment = checks::misaligned_at % alignment ? alignment : 0;
+}
+
+LUA_CUDA_HOOK void __stack_chk_fail() { checks::note_miss(0, 0, 1, checks::OVERRAN_LOCAL); }
+LUA_CUDA_HOOK void __asan_handle_no_return() {}
+LUA_CUDA_HOOK void __asan_register_globals(void *list, long count) {
+  checks::padded = list;
+  checks::padded_count = count;
+}
+LUA_CUDA_HOOK void __asan_unregister_globals(void *, long) {}
+LUA_CUDA_HOOK void __asan_before_dynamic_init(const void *) {}
+LUA_CUDA_HOOK void __asan_after_dynamic_init() {}
+
+// The linker sends the kernel's calls here.
+LUA_CUDA_HOOK void *__wrap_malloc(size_t bytes) { return checks::note_block(__real_malloc(bytes), bytes); }
+LUA_CUDA_HOOK void *__wrap__Znwm(size_t bytes) { return checks::note_block(__real__Znwm(bytes), bytes); }
+LUA_CUDA_HOOK void *__wrap__Znam(size_t bytes) { return checks::note_block(__real__Znam(bytes), bytes); }
+LUA_CUDA_HOOK void *__wrap_memcpy(void *to, const void *from, size_t bytes) {
+  checks::check(checks::Address(from), bytes, checks::READ);
+  checks::check(checks::Address(to), bytes, checks::WRITE);
+  return __real_memcpy(to, from, bytes);
+}
+LUA_CUDA_HOOK void *__wrap_memset(void *to, int value, size_t bytes) {
+  checks::check(checks::Address(to), bytes, checks::WRITE);
+  return __real_memset(to, value, bytes);
+}
+} // namespace lua_cuda
+
+LUA_CUDA_EXPORT void *lua_cuda_checks() { return &lua_cuda::checks::state; }
+LUA_CUDA_EXPORT void *lua_cuda_padded() { return lua_cuda::checks::padded; }
+LUA_CUDA_EXPORT void *lua_cuda_padded_count() { return &lua_cuda::checks::padded_count; }
+LUA_CUDA_EXPORT void *lua_cuda_host_address() { return &lua_cuda_host; }
+
+// No array is as large, so each has a gap after it.
+#undef LUA_CUDA_SHARED_ALIGNMENT
+#define LUA_CUDA_SHARED_ALIGNMENT 65536
+#undef __shared__
+#define __shared__ thread_local __attribute__((__aligned__(LUA_CUDA_SHARED_ALIGNMENT)))
