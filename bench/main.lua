@@ -27,6 +27,7 @@ local GROUP_FILES = {
   "transfers",
   "calls",
   "kernels",
+  "checks",
   "operations",
   "expressions",
   "fusion",
