@@ -40,7 +40,7 @@ NVCC := $(TOOLKIT)/bin/nvcc
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion $(if $(WERROR),-Werror)
 INCLUDES := -Isrc $(LUA_CFLAGS) $(FORMAT_CFLAGS) $(CUDA_CFLAGS) $(if $(CUDA_INCLUDE),-I$(BUILD)/generated)
 C_OPTIONS := -std=gnu11 -D_GNU_SOURCE -fPIC -fvisibility=hidden -fno-plt -ffp-contract=off -pthread $(WARNINGS) $(INCLUDES) \
-  -DBUILD_TOOLKIT=\"$(if $(CUDA_INCLUDE),$(TOOLKIT))\"
+  -DBUILD_TOOLKIT=\"$(if $(CUDA_INCLUDE),$(TOOLKIT))\" "-DBUILD_CFLAGS=\"$(strip $(LUA_CFLAGS) $(CUDA_INCLUDE:%=-I%))\""
 LIBRARIES := -pthread -ldl -lm
 
 PLANNER := $(wildcard src/backend/gpu/plan*.c)
@@ -119,6 +119,8 @@ install: ## copy a finished build to LUADIR and LIBDIR
 	@test -n "$(LUADIR)" -a -n "$(LIBDIR)" || { echo "Set LUADIR and LIBDIR, or use: luarocks --lua-version 5.4 make"; exit 1; }
 	mkdir -p "$(LUADIR)" "$(LIBDIR)/cuda"
 	cp -R lua/cuda "$(LUADIR)/"
+	mkdir -p "$(LUADIR)/cuda/docs"
+	cp docs/*.md "$(LUADIR)/cuda/docs/"
 	cp $(BUILD)/cuda/*.so "$(LIBDIR)/cuda/"
 
 clean: ## remove build/

@@ -28,6 +28,7 @@ local GROUP_FILES = {
   "calls",
   "kernels",
   "checks",
+  "profiler",
   "operations",
   "expressions",
   "fusion",

@@ -15,6 +15,7 @@ build = {
   type = "make",
   build_variables = { CFLAGS = "$(CFLAGS)", LUA_INCDIR = "$(LUA_INCDIR)", BUILD = "build/rock" },
   install_variables = { LUADIR = "$(LUADIR)", LIBDIR = "$(LIBDIR)", BUILD = "build/rock" },
+  install = { bin = { ["lua-cuda"] = "bin/lua-cuda" } },
   copy_directories = { "docs", "examples" },
 }
 test = { type = "command", command = "make test" }

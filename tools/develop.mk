@@ -29,11 +29,11 @@ test55: ## run the specs under the Lua 5.5 that is installed in the folder LUA55
 	  LUA=$(abspath $(LUA55))/bin/lua LUA_INCDIR=$(abspath $(LUA55))/include BUSTED=spec/support/runner.lua \
 	  SPECS="$(or $(SPECS),$(sort $(wildcard spec/*/*_spec.lua)))"
 
-repl: all ## open Lua with the module loaded
-	@$(ENVIRONMENT) $(LUA) -l cuda
+repl: all ## open the lua-cuda prompt
+	@$(ENVIRONMENT) $(LUA) bin/lua-cuda
 
 BASE_OBJECTS := $(call objects,$(wildcard src/base/*.c))
-spec-modules: $(addprefix $(BUILD)/spec/native/,oracle.so host.so emulator.so opengl.so neighbour.so routine.so) \
+spec-modules: $(addprefix $(BUILD)/spec/native/,oracle.so host.so emulator.so opengl.so neighbour.so routine.so terminal.so) \
   $(BUILD)/failing/cuda/core.so $(if $(CUDA_INCLUDE),$(BUILD)/stand-in/libcuda.so.1)
 
 # The module again, with a CPU back end and a heap that fail on request, and the fibers of other architectures.
@@ -116,7 +116,7 @@ $(BUILD)/bench/%.so: bench/%.cu $(BUILD)/cuda.settings
 $(BUILD)/bench/driver.so: BENCH_LIBRARIES = -L$(TOOLKIT)/lib64/stubs -L$(CUDA_INCLUDE)/../lib/stubs -lcuda
 
 C_FILES = $(shell find src spec bench lua -name '*.[ch]' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
-LUA_FOLDERS := lua spec examples bench tools
+LUA_FOLDERS := lua spec examples bench tools bin/lua-cuda
 TIDY_FILES = $(sort $(SOURCES) $(PLANNER) src/backend/no_gpu.c $(FORMAT_SOURCES) $(wildcard spec/native/*.c))
 
 lint: ## compile with warnings as errors, and run the formatters, linters and type checker

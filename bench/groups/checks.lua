@@ -33,8 +33,12 @@ local SOURCE = [[
     const float *here = row(from, pitch, y);
     row(to, pitch, y)[x] = (here[x - 1] + here[x + 1] + row(from, pitch, y - 1)[x] + row(from, pitch, y + 1)[x]) / 4;
   }
-  __global__ void heat(cudaPitchedPtr to, cudaPitchedPtr from, int side) { heat_step(to.ptr, from.ptr, to.pitch, side); }
-  __global__ void heat_by_hand(float *to, const float *from, size_t pitch, int side) { heat_step(to, from, pitch, side); }
+  __global__ void heat(cudaPitchedPtr to, cudaPitchedPtr from, int side) {
+    heat_step(to.ptr, from.ptr, to.pitch, side);
+  }
+  __global__ void heat_by_hand(float *to, const float *from, size_t pitch, int side) {
+    heat_step(to, from, pitch, side);
+  }
 
   __global__ void multiply(float *c, const float *a, const float *b, int n) {
     float sum = 0;

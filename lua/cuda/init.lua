@@ -51,6 +51,7 @@ require("cuda.files.chunks")
 require("cuda.files.writer")
 require("cuda.memory.gl")
 require("cuda.console.show")
+require("cuda.console.profile.init")
 require("cuda.console.help.init")
 
 core.set_public(api)

@@ -8,6 +8,8 @@ local CALLS = [[
   whole_script()
 
   cuda.help("zeros")
+  cuda.profile(fill_b, 1)
+  profile:save("trace.json")
   cuda.type(b)
   cuda.versions()
   cuda.device("cpu:1")

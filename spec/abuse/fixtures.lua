@@ -31,6 +31,7 @@ local MAKERS = {
   fill_b = "(function(b) return function() b:clone():fill(1) end end)(b)",
   gather_from_b = "(function(b, other) return function() return gathering(b, other) end end)(b, other)",
   graph = "cuda.graph(fill_b)",
+  profile = "cuda.profile(fill_b)",
   module = "cuda.compile(SOURCE)",
   kernel = "module:kernel('f')",
   configured = "kernel:configure({ over = other, stream = stream })",
@@ -131,7 +132,7 @@ function fixtures.free(made)
   for _, object in pairs(made) do
     if cuda.type(object) == "frame" then
       fixtures.free(object)
-    elseif cuda.type(object) then
+    elseif cuda.type(object) and cuda.type(object) ~= "profile" then
       object:free()
     end
   end

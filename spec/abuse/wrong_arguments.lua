@@ -130,6 +130,7 @@ for _, plan in ipairs(plans) do
     for _, wrong in ipairs(place[1] > (call.is_operator and 2 or 1) and WRONG or {}) do
       if not (call.is_laborious and LARGE[wrong.name]) then
         cuda.set_device(device)
+        cuda.set_checks(false)
         device:set_memory_limit(1 << 28)
         spoil(call, place, wrong)
       end

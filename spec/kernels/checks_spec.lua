@@ -223,7 +223,8 @@ end)
 describe("a fault outside a kernel", function()
   it("still ends the process", function()
     local code = [[cuda.kernel("__global__ void f() {}")(1) cuda.synchronize() print(cuda.wrap(512, 1, "f32")[1])]]
-    local printed, status = support.run("cpu", code)
+    local printed, status =
+      support.shell(("LUA_CUDA_DEVICE=cpu $LUA -l cuda -e %s; exit $?"):format(support.quote(code)))
     assert.is_true(status == 128 + 11 or printed:find("AddressSanitizer") ~= nil)
   end)
 end)
@@ -345,7 +346,8 @@ describe("checks on a GPU", function()
       local Checker, compiler = require("cuda.kernels.checks.gpu"), require("cuda.kernels.compiler.init")
       local job = require("cuda.kernels.compiler.job").new(io.open(os.getenv("SOURCE")):read("a"), {})
       local artifact = compiler.build(require("cuda.kernels.compiler.job").checked(job), cuda.device())
-      local code, sites = Checker.rewrite(job, artifact, { artifact = artifact, code = compiler.load(artifact, cuda.device()) })
+      local plain = { artifact = artifact, code = compiler.load(artifact, cuda.device()) }
+      local code, sites = Checker.rewrite(job, artifact, plain)
       assert(io.open(os.getenv("PTX"), "w"):write(code):close() and #sites > 10)]]
     for source, card in pairs({ mistakes = "T4", right = "H100", toolkit_kernels = "H100" }) do
       local settings = ("SOURCE=spec/data/%s.cu PTX=%s"):format(source, folder / "checked.ptx")

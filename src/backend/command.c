@@ -2,10 +2,15 @@
 
 #include <string.h>
 
+static const char *transfer_label(const Transfer *transfer) {
+  if (transfer->dst_memory == transfer->src_memory) return "copy";
+  return transfer->dst_memory == MEMORY_DEVICE ? "upload" : "download";
+}
+
 const char *command_label(const Command *command) {
   switch (command->kind) {
     case COMMAND_FILL: return "fill";
-    case COMMAND_COPY: return "copy";
+    case COMMAND_COPY: return transfer_label(&command->transfer);
     case COMMAND_SEQUENCE: return "sequence";
     case COMMAND_ARRAY_COPY: return "array copy";
     case COMMAND_SAMPLE: return "sample";

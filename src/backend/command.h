@@ -131,6 +131,7 @@ struct Routine {
   // same shapes and dtypes.
   void (*drop_setup)(Context *context, void *setup);
   const void *detail; // for routines that share their functions
+  bool only_queues;   // on a GPU it never waits for its own work
   bool reads_pinned;  // its read-only buffers are in pinned memory, and already written
 };
 

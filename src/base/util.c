@@ -1,6 +1,6 @@
 #include "base/util.h"
 
-#include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -54,6 +54,15 @@ void *host_allocate(int64_t bytes) {
   if (posix_memalign(&memory, huge ? 2 * MIB : BLOCK_ALIGNMENT, (size_t)max64(bytes, 1))) return NULL;
   if (huge) madvise(memory, (size_t)bytes, MADV_HUGEPAGE);
   return memory;
+}
+
+int thread_start(pthread_t *thread, void *(*run)(void *), void *argument) {
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  int fault = pthread_create(thread, NULL, run, argument);
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  return fault;
 }
 
 unsigned fork_generation;

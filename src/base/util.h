@@ -2,6 +2,7 @@
 #pragma once
 
 #include <locale.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -42,6 +43,9 @@ enum { BLOCK_ALIGNMENT = 512 };
 // Release it with free().
 void *host_allocate(int64_t bytes);
 int64_t host_memory_size(void);
+
+// As pthread_create, with every signal blocked: those are for the host program's threads.
+int thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 
 // Differs between a process and its children, and costs no system call.
 extern __attribute__((visibility("hidden"))) unsigned fork_generation;

@@ -29,6 +29,7 @@ typedef enum {
   TYPE_WRITER,
   TYPE_GROUPS,
   TYPE_FRAME,
+  TYPE_PROFILE,
   TYPE_NULL, // this and the rest are not named by cuda.type
   TYPE_CODE,
   TYPE_REGISTRATION,
@@ -36,6 +37,7 @@ typedef enum {
   TYPE_DRAFT,
   TYPE_DATABASE,
   TYPE_SCOPE,
+  TYPE_PROFILING,
   TYPE_SHAPE,
   TYPE_COUNT,
 } Type;
@@ -205,6 +207,14 @@ static inline void *live(lua_State *L, const Object *object) { return live_for(L
 // memory/column.c. Gives the buffer on top of the stack the meaning of the one at index 1.
 void inherit_meaning(lua_State *L);
 
+// console/profile.c
+
+void tell_profile_the_place(lua_State *L, Profile *profile);
+// The work and the waits that follow are those of the script's present line.
+static inline void note_place(lua_State *L, const State *state) {
+  if (state->runtime.profile) tell_profile_the_place(L, state->runtime.profile);
+}
+
 // graph.c
 
 void check_not_recording(lua_State *L, const char *doing);
@@ -248,6 +258,9 @@ void open_files(lua_State *L);
 void open_coding(lua_State *L);
 void open_databases(lua_State *L);
 void open_terminal(lua_State *L);
+void open_profiles(lua_State *L);
+void open_interrupts(lua_State *L);
+void open_editor(lua_State *L);
 void open_folders(lua_State *L);
 void open_graphs(lua_State *L);
 void open_operations(lua_State *L);

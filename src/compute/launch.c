@@ -4,6 +4,7 @@
 
 #include "base/divider.h"
 #include "compute/sweep.h"
+#include "core/profile.h"
 
 enum {
   ENOUGH_BLOCKS = 1024, // to fill a GPU
@@ -180,7 +181,24 @@ static Status launch_passes(Kernels kernels, const Variant *variant, Launch *pre
   return status;
 }
 
+// A broadcast operand counts once, and a strided one without its gaps.
+static int64_t bytes_of(const Operands *operands) {
+  int64_t bytes = 0;
+  for (int i = 0; i < operands->count; i++) {
+    const Operand *operand = &operands->list[i];
+    if (i < operands->inputs && operand->is_constant) continue;
+    const Layout *layout = &operand->view.layout;
+    int64_t own = dtype_size(layout->dtype) * (operand->level == LEVEL_INNER ? operands->inner_length : 1);
+    for (int axis = 0; axis < layout->shape.ndim; axis++)
+      if (layout->strides[axis]) own *= layout->shape.extents[axis];
+    bytes += own;
+  }
+  return bytes;
+}
+
 Status compute_launch(Kernels kernels, const Variant *variant, const Operands *operands, Stream *stream) {
+  Profile *profile = stream_device(stream)->runtime->profile;
+  if (profile) profile_set_bytes(profile, bytes_of(operands));
   Accesses accesses;
   list_accesses(&accesses, operands);
   if (variant_is_swept(variant)) {

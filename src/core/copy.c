@@ -3,9 +3,11 @@
 #include <stdlib.h>
 
 #include "base/host_copy.h"
+#include "base/interrupt.h"
 #include "core/device.h"
 #include "core/graph.h"
 #include "core/pieces.h"
+#include "core/profile.h"
 #include "core/staging.h"
 
 // Up to this size the driver's own staging is quicker than waking threads.
@@ -73,8 +75,17 @@ static bool is_small_memcpy(const View *dst, const View *src) {
 static Status copy_on_host(const View *dst, const View *src) {
   TRY(wait_on_host(src, USE_READ));
   TRY(wait_on_host(dst, USE_WRITE));
-  host_copy_layouts(&dst->layout, &src->layout);
-  return OK;
+  const Device *device = (dst->storage ? dst : src)->storage->resource.device;
+  RETURN_PROFILED(device, SPENT_TRANSFERRING, "host copy",
+                  (host_copy_layouts(&dst->layout, &src->layout), OK));
+}
+
+// The driver has finished with the host's memory when it returns.
+static Status copy_directly(const View *dst, const View *src, bool upload, Stream *stream) {
+  // It would wait for earlier work too, where Ctrl-C cannot reach.
+  if (!upload && interrupts_are_heeded) TRY(stream_wait_until(stream, stream->submitted));
+  RETURN_PROFILED(stream_device(stream), SPENT_TRANSFERRING, upload ? "upload" : "download",
+                  copy_queue(dst, src, stream));
 }
 
 // The driver reads memory that its owner has page-locked only after the call, when it may have changed.
@@ -87,7 +98,8 @@ static Status copy_across_bus(const View *dst, const View *src, bool upload, Str
   const View *host = upload ? src : dst, *device_side = upload ? dst : src;
   TRY(wait_on_host(host, upload ? USE_READ : USE_WRITE));
   bool is_direct = view_memory(host) == MEMORY_PAGEABLE && is_small_memcpy(dst, src);
-  if (is_direct && !(upload && is_read_late(src, stream_device(stream)))) return copy_queue(dst, src, stream);
+  if (is_direct && !(upload && is_read_late(src, stream_device(stream))))
+    return copy_directly(dst, src, upload, stream);
   if (host_can_address(device_side)) {
     TRY(stream_wait_until(stream, stream->submitted));
     return copy_on_host(dst, src);
@@ -186,7 +198,7 @@ Status view_copy(const View *dst, const View *src, Stream *stream) {
   return copy_spread(dst, src, stream);
 }
 
-Status view_read(const Layout *dst, const View *src) {
+static Status read_to_host(const Layout *dst, const View *src) {
   if (shape_count(&dst->shape) == 0) return OK;
   View host = {NULL, *dst};
   if (host_can_address(src)) return copy_on_host(&host, src);
@@ -195,4 +207,9 @@ Status view_read(const Layout *dst, const View *src) {
   TRY(copy_across_bus(&host, src, false, reader));
   reader->completed = reader->submitted;
   return OK;
+}
+
+Status view_read(const Layout *dst, const View *src) {
+  if (dst->shape.ndim > 0 || view_memory(src) != MEMORY_DEVICE) return read_to_host(dst, src);
+  RETURN_PROFILED(src->storage->resource.device, SPENT_ON_ELEMENT, "read an element", read_to_host(dst, src));
 }

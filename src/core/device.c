@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/profile.h"
 #include "core/setup.h"
 
 Status gpus_count(int *count, const char **absent) { return gpu_backend.count(count, absent); }
@@ -67,6 +68,7 @@ static void close_device(Device *device) {
 }
 
 void runtime_close(Runtime *runtime) {
+  while (runtime->profile) profile_stop(runtime);
   while (runtime->devices) {
     Device *device = runtime->devices;
     runtime->devices = device->next;

@@ -4,6 +4,7 @@
 #include "core/storage.h"
 #include "core/workers.h"
 
+typedef struct Profile Profile;
 typedef struct Runtime Runtime;
 typedef struct Setup Setup;
 
@@ -38,6 +39,7 @@ struct Device {
 struct Runtime {
   Device *devices;
   Graph *recording;
+  Profile *profile; // or NULL
   uint64_t graphs_begun;
   int64_t live_bytes; // in every kind of memory
   // Told when wrapped memory is no longer in use, so that its owner can go.

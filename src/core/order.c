@@ -5,6 +5,7 @@
 
 #include "core/device.h"
 #include "core/graph.h"
+#include "core/profile.h"
 
 enum { LONG_MARK_LIST = 16, MAX_MARKS = 256, MOST_REPEATED = 16 };
 
@@ -153,6 +154,13 @@ static Mark *repeated_mark(const Stream *stream, const Access *access) {
   return found;
 }
 
+static inline Status run(Stream *stream, const Command *command, const Access *accesses, int count) {
+  Device *device = stream_device(stream);
+  if (device->runtime->profile)
+    return profile_run(device->runtime->profile, stream, command, accesses, count);
+  return BACKEND(device, run, stream->native, command);
+}
+
 // A loop on one stream has nothing to wait for, and only moves its marks forward.
 static bool submit_repeat(Stream *stream, const Command *command, const Access *accesses, int count,
                           Status *status) {
@@ -162,7 +170,7 @@ static bool submit_repeat(Stream *stream, const Command *command, const Access *
     marks[i] = repeated_mark(stream, &accesses[i]);
     if (!marks[i]) return false;
   }
-  *status = BACKEND(stream_device(stream), run, stream->native, command);
+  *status = run(stream, command, accesses, count);
   stream->submitted++;
   for (int i = 0; i < count; i++) marks[i]->sequence = stream->submitted;
   return true;
@@ -179,7 +187,7 @@ Status submit(Stream *stream, const Command *command, const Access *accesses, in
     TRY(wait_for_conflicts(stream, &accesses[i]));
   }
   // A command that fails may have queued part of its work, so it is marked all the same.
-  status = BACKEND(stream_device(stream), run, stream->native, command);
+  status = run(stream, command, accesses, count);
   stream->submitted++;
   for (int i = 0; i < count; i++) add_mark(stream, &accesses[i], stream->submitted);
   return status;

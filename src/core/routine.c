@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/device.h"
+#include "core/profile.h"
 #include "core/setup.h"
 
 Status routine_open_library(const Device *device, const char *name, const char *path) {
@@ -20,15 +21,18 @@ Status routine_find(const Device *device, const char *name, const Routine **rout
   return invalid("%s has no routine %s", device->label, name);
 }
 
+static Status prepare(Device *device, RoutineCall *call, Resource **setup) {
+  const Routine *routine = call->routine;
+  RETURN_PROFILED(
+      device, SPENT_COMPILING, "set up a library",
+      routine->drop_setup ? setup_find(device, call, setup) : routine->prepare(device->context, call));
+}
+
 Status routine_submit(Stream *stream, RoutineCall call, Access *accesses, int count) {
   Device *device = stream_device(stream);
-  if (call.routine->drop_setup) {
-    Resource *setup;
-    TRY(setup_find(device, &call, &setup));
-    accesses[count++] = (Access){setup, EVERYTHING, USE_READ};
-  } else if (call.routine->prepare) {
-    TRY(call.routine->prepare(device->context, &call));
-  }
+  Resource *setup = NULL;
+  if (call.routine->prepare) TRY(prepare(device, &call, &setup));
+  if (setup) accesses[count++] = (Access){setup, EVERYTHING, USE_READ};
   View workspace = {0};
   if (call.workspace_bytes) {
     TRY(view_allocate(stream, MEMORY_DEVICE, &(Shape){1, {call.workspace_bytes}}, dtype_of(U8, 1),

@@ -7,6 +7,7 @@
 #include "core/copy.h"
 #include "core/device.h"
 #include "core/pieces.h"
+#include "core/profile.h"
 
 #define SLOT_BYTES (2 * MIB)
 #define SMALLEST_PIECE (256 * KIB)
@@ -109,7 +110,8 @@ static Status transfer(Staging *staging, const Layout *host) {
 }
 
 Status staging_upload_from(const View *dst, const Layout *src, const PieceReader *reader, Stream *stream) {
-  return transfer(&(Staging){.device_side = dst, .reader = reader, .stream = stream, .upload = true}, src);
+  Staging staging = {.device_side = dst, .reader = reader, .stream = stream, .upload = true};
+  RETURN_PROFILED(stream_device(stream), SPENT_TRANSFERRING, "upload", transfer(&staging, src));
 }
 
 Status staging_upload(const View *dst, const Layout *src, Stream *stream) {
@@ -117,5 +119,6 @@ Status staging_upload(const View *dst, const Layout *src, Stream *stream) {
 }
 
 Status staging_download(const Layout *dst, const View *src, Stream *stream) {
-  return transfer(&(Staging){.device_side = src, .stream = stream}, dst);
+  Staging staging = {.device_side = src, .stream = stream};
+  RETURN_PROFILED(stream_device(stream), SPENT_TRANSFERRING, "download", transfer(&staging, dst));
 }

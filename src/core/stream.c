@@ -2,6 +2,7 @@
 
 #include "core/device.h"
 #include "core/graph.h"
+#include "core/profile.h"
 
 static void destroy_stream(Resource *resource) {
   Stream *stream = (Stream *)resource;
@@ -54,8 +55,16 @@ Status stream_create(Device *device, int priority, bool ordered, Stream **create
   return status;
 }
 
+static Status wait_for_stream(Device *device, NativeStream *stream) {
+  RETURN_PROFILED(device, SPENT_WAITING, "wait", BACKEND(device, stream_synchronize, stream));
+}
+
+static Status wait_for_event(Device *device, NativeEvent *event) {
+  RETURN_PROFILED(device, SPENT_WAITING, "wait", BACKEND(device, event_synchronize, event));
+}
+
 Status stream_synchronize(Stream *stream) {
-  TRY(BACKEND(stream_device(stream), stream_synchronize, stream->native));
+  TRY(wait_for_stream(stream_device(stream), stream->native));
   stream->completed = stream->submitted;
   return OK;
 }
@@ -109,7 +118,7 @@ Status stream_wait_until(Stream *stream, uint64_t sequence) {
   if (stream->completed >= sequence) return OK;
   Fence *fence = fence_after(stream, sequence);
   if (!fence) return stream_synchronize(stream);
-  TRY(BACKEND(stream_device(stream), event_synchronize, fence->event));
+  TRY(wait_for_event(stream_device(stream), fence->event));
   stream->completed = fence->sequence;
   return OK;
 }
@@ -190,7 +199,7 @@ Status event_query(Event *event, bool *done) {
 
 Status event_synchronize(Event *event) {
   TRY(check_outside_graphs(event));
-  return BACKEND(event->resource.device, event_synchronize, event->native);
+  return wait_for_event(event->resource.device, event->native);
 }
 
 Status event_elapsed(Event *start, Event *stop, double *milliseconds) {

@@ -1,7 +1,6 @@
 #include "core/workers.h"
 
 #include <sched.h>
-#include <signal.h>
 #include <stdlib.h>
 
 #include "base/util.h"
@@ -35,15 +34,6 @@ static void *work(void *shared) {
   }
   pthread_mutex_unlock(&workers->lock);
   return NULL;
-}
-
-int thread_start(pthread_t *thread, void *(*run)(void *), void *argument) {
-  sigset_t all, before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  int fault = pthread_create(thread, NULL, run, argument);
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
-  return fault;
 }
 
 Workers *workers_create(void) {

@@ -1,11 +1,6 @@
 // Threads that share one host-side task. They call neither Lua nor a back end.
 #pragma once
 
-#include <pthread.h>
-
-// As pthread_create, with every signal blocked: those are for the host program's threads.
-int thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
-
 typedef struct Workers Workers;
 
 // Sized from the cores that the process may use, so there may be no threads. NULL without memory.

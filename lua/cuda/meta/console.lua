@@ -12,7 +12,8 @@ local cuda = {}
 
 -- ## Console
 
----Text on a function, an object, a name in CUDA C or a keyword. With no topic it gives an overview.
+---Text on a function, an object, a name in CUDA C, or a page or a section of the guide. With no topic it gives an
+---overview.
 ---```lua
 ---print(cuda.help("cudaMemcpy2D"))
 ---```
@@ -28,3 +29,44 @@ function cuda.help(topic) end
 ---@param data any
 ---@param opts? cuda.ShowOptions
 function cuda.show(data, opts) end
+
+---@class cuda.ProfileRow
+---@field file string of the script
+---@field line integer in that file
+---@field operation string the label of a kernel, a copy or a library's routine
+---@field calls integer how often that line queued it
+---@field time number milliseconds on the device
+---@field bytes integer that it read and wrote
+---@field rate? number GB/s
+
+---Where the time of a function went. It prints as a table. Times are milliseconds.
+---```lua
+---print(cuda.profile(cuda.zeros, 1000))
+---```
+---@class cuda.Profile
+---@field rows cuda.ProfileRow[] for each line and operation, the longest first
+---@field elapsed number from the start until the devices were idle
+---@field device_time number of all the rows
+---@field waiting number that the script waited for a device
+---@field transferring number spent moving data between the host and a device
+---@field compiling number spent compiling and loading kernels, and setting up libraries
+---@field notes string[] on the lines that waited for single elements
+local Profile = {}
+
+---Calls `f` with the arguments, and waits for its work. It gives the profile, and then the results of `f`.
+---```lua
+---local p, total = cuda.profile(function(x) return (x * x):sum() end, cuda.ones(1000))
+---print(p.rows[1].operation, total)
+---```
+---@param f function
+---@param ... any
+---@return cuda.Profile
+---@return any ...
+function cuda.profile(f, ...) end
+
+---Writes a Chrome trace, which ui.perfetto.dev and chrome://tracing open.
+---```lua
+---cuda.profile(cuda.zeros, 1000):save("trace.json")
+---```
+---@param path string
+function Profile:save(path) end

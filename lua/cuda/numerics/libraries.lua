@@ -38,6 +38,7 @@ function libraries.open(device, job)
   if not library or is_open[library] then
     return
   end
+  local start = core.clock()
   local path = library.file or toolkit.find_library(library.stem, library.lag)
   local problem = "none was found that the driver can run"
   if path then
@@ -48,6 +49,7 @@ function libraries.open(device, job)
     check.fail("this needs %s: install %s (%s)", library.name, advice, problem)
   end
   is_open[library] = true
+  core.note_compiling(start, "open " .. library.name)
 end
 
 return libraries

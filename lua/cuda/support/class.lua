@@ -83,6 +83,9 @@ end
 ---@return T
 function class.namespace(functions, title)
   return setmetatable(functions, {
+    __tostring = function()
+      return require("cuda.console.help.init").of_namespace(functions, title)
+    end,
     __index = function(_, name)
       if type(class.methods("buffer")[name]) == "function" then
         core.raise(("unknown %s function '%s'; it is a method of buffers: x:%s()"):format(title, name, name))

@@ -84,6 +84,7 @@ static Status open_context(int id, Context **context) {
 
 static void close_context(Context *context) {
   cpu_drop_destroyed_streams((CpuContext *)context);
+  cpu_runner_destroy(((CpuContext *)context)->runner);
   cpu_trim(context);
   cpu_scheduler_destroy(((CpuContext *)context)->scheduler);
   free(context);

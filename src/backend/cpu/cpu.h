@@ -4,6 +4,7 @@
 #include "backend/backend.h"
 #include "kernels/runtime/cpu/host.h"
 
+typedef struct Runner Runner;
 typedef struct Scheduler Scheduler;
 
 #define LARGE_BLOCK (4 * MIB)
@@ -21,6 +22,8 @@ typedef struct {
   Spare spares[SPARE_BLOCKS]; // oldest first
   int spare_count;
   Scheduler *scheduler;
+  Runner *runner;
+  NativeStream *busy;              // whose first command is with the runner, or NULL
   NativeStream *destroyed_streams; // with work that nothing has waited for
   char problem[512];               // of some work, to be reported once by the next wait
   char fault[512];
@@ -65,6 +68,14 @@ Status cpu_event_elapsed(Context *context, NativeEvent *start, NativeEvent *stop
 
 // execute.c: every command but those on events.
 void cpu_execute(Context *context, const Command *command);
+
+// runner.c
+
+// False if there is no thread to be had.
+bool cpu_runner_start(CpuContext *cpu, const Command *command);
+// Gives whether the command has ended; if it `waits`, false means Ctrl-C.
+bool cpu_runner_finish(Runner *runner, bool waits);
+void cpu_runner_destroy(Runner *runner);
 
 // sampler.c: writes four 32-bit lanes, floats or integers as the texture reads them.
 void cpu_texture_read(TextureHandle texture, const float point[3], int layer, void *lanes);

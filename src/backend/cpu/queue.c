@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "backend/cpu/cpu.h"
+#include "base/interrupt.h"
 
 enum { MAX_QUEUED = 256 };
 
@@ -52,10 +53,32 @@ static void signal_release(Signal *signal) {
   if (signal && --signal->references == 0) free(signal);
 }
 
-static void finish_first(Context *context, NativeStream *stream) {
+static void drop_first(NativeStream *stream) {
   Entry *entry = stream->first;
   stream->first = entry->next;
   stream->length--;
+  signal_release(entry->signal);
+  free(entry);
+}
+
+// Gives whether the runner is now free.
+static bool settle(CpuContext *cpu, bool waits) {
+  if (!cpu->busy) return true;
+  if (!cpu_runner_finish(cpu->runner, waits)) return false;
+  drop_first(cpu->busy);
+  cpu->busy = NULL;
+  return true;
+}
+
+static bool may_take_long(const Command *command) {
+  return command->kind == COMMAND_LAUNCH || command->kind == COMMAND_ROUTINE ||
+         command->kind == COMMAND_GRAPH;
+}
+
+// This and the functions that call it give false after Ctrl-C.
+static bool finish_first(Context *context, NativeStream *stream) {
+  CpuContext *cpu = (CpuContext *)context;
+  Entry *entry = stream->first;
   if (entry->released) {
     stream->pending_release -= entry->released_bytes;
     cpu_release_now(context, entry->released, entry->released_bytes);
@@ -63,10 +86,14 @@ static void finish_first(Context *context, NativeStream *stream) {
     entry->signal->stream = NULL;
     entry->signal->time = clock_ms();
   } else if (!context->lost) {
+    if (interrupts_are_heeded && may_take_long(&entry->command) && cpu_runner_start(cpu, &entry->command)) {
+      cpu->busy = stream;
+      return settle(cpu, true);
+    }
     cpu_execute(context, &entry->command);
   }
-  signal_release(entry->signal);
-  free(entry);
+  drop_first(stream);
+  return true;
 }
 
 static NativeStream *awaited_stream(const Entry *entry) {
@@ -74,7 +101,9 @@ static NativeStream *awaited_stream(const Entry *entry) {
 }
 
 // A chain of waits can be as long as there are streams, so it is followed without recursion.
-static void run_first(Context *context, NativeStream *stream) {
+static bool run_first(Context *context, NativeStream *stream) {
+  if (((CpuContext *)context)->busy) return settle((CpuContext *)context, true);
+  if (is_interrupted()) return false;
   stream->waiter = NULL;
   while (stream) {
     NativeStream *awaited = awaited_stream(stream->first);
@@ -82,18 +111,23 @@ static void run_first(Context *context, NativeStream *stream) {
       awaited->waiter = stream;
       stream = awaited;
     } else {
-      finish_first(context, stream);
+      if (!finish_first(context, stream)) return false;
       stream = stream->waiter;
     }
   }
+  return true;
 }
 
-static void reach(Context *context, const Signal *signal) {
-  while (signal && signal->stream) run_first(context, signal->stream);
+static bool reach(Context *context, const Signal *signal) {
+  while (signal && signal->stream)
+    if (!run_first(context, signal->stream)) return false;
+  return true;
 }
 
-static void run_all(Context *context, NativeStream *stream) {
-  while (stream->first) run_first(context, stream);
+static bool run_all(Context *context, NativeStream *stream) {
+  while (stream->first)
+    if (!run_first(context, stream)) return false;
+  return true;
 }
 
 static void append(Context *context, NativeStream *stream, Entry *entry) {
@@ -146,20 +180,23 @@ static Entry *entry_for(NativeStream *stream, const Command *command) {
 }
 
 Status cpu_run(Context *context, NativeStream *stream, const Command *command) {
+  if (command->kind == COMMAND_COPY && command->transfer.dst_memory == MEMORY_PAGEABLE) {
+    if (!run_all(context, stream)) return interrupted();
+    if (!context->lost) cpu_execute(context, command);
+    return context_status(context);
+  }
   Entry *entry = entry_for(stream, command);
   if (!entry) return no_host_memory();
   append(context, stream, entry);
-  if (command->kind == COMMAND_COPY && command->transfer.dst_memory == MEMORY_PAGEABLE)
-    run_all(context, stream);
   return context_status(context);
 }
 
 void cpu_release(Context *context, NativeStream *stream, char *memory, int64_t bytes) {
   // A large block is wanted back soon, while the processor's caches still hold it.
-  Entry *entry = stream->pending_release + bytes < LARGE_BLOCK ? entry_new(&(Command){0}, 0) : NULL;
+  bool is_urgent = stream->pending_release + bytes >= LARGE_BLOCK && !((CpuContext *)context)->busy;
+  Entry *entry = is_urgent && run_all(context, stream) ? NULL : entry_new(&(Command){0}, 0);
   if (!entry) {
-    run_all(context, stream);
-    cpu_release_now(context, memory, bytes);
+    if (run_all(context, stream)) cpu_release_now(context, memory, bytes);
     return;
   }
   entry->released = memory;
@@ -197,13 +234,11 @@ void cpu_drop_destroyed_streams(CpuContext *cpu) {
 }
 
 Status cpu_stream_synchronize(Context *context, NativeStream *stream) {
-  run_all(context, stream);
-  return status_after_waiting(context);
+  return run_all(context, stream) ? status_after_waiting(context) : interrupted();
 }
 
 Status cpu_stream_query(Context *context, NativeStream *stream, bool *done) {
-  *done = true;
-  run_all(context, stream);
+  *done = (settle((CpuContext *)context, false) || !stream->first) && run_all(context, stream);
   return context_status(context);
 }
 
@@ -221,13 +256,12 @@ void cpu_event_destroy(Context *context, NativeEvent *event) {
 }
 
 Status cpu_event_synchronize(Context *context, NativeEvent *event) {
-  reach(context, event->signal);
-  return status_after_waiting(context);
+  return reach(context, event->signal) ? status_after_waiting(context) : interrupted();
 }
 
 Status cpu_event_query(Context *context, NativeEvent *event, bool *done) {
-  *done = true;
-  reach(context, event->signal);
+  bool is_reached = !event->signal || !event->signal->stream;
+  *done = is_reached || (settle((CpuContext *)context, false) && reach(context, event->signal));
   return context_status(context);
 }
 

@@ -1,7 +1,9 @@
 // The GPU's description, streams and events, and its table of operations.
 #include <stdio.h>
+#include <unistd.h>
 
 #include "backend/gpu/gpu.h"
+#include "base/interrupt.h"
 
 static const struct {
   const char *name;
@@ -72,7 +74,19 @@ static Status stream_query(Context *context, NativeStream *stream, bool *done) {
   return GPU_CALL(context, "querying a stream", readiness(cu.StreamQuery((CUstream)stream), done));
 }
 
+// The driver's waits cannot be interrupted, so the prompt asks until the work is done. A long wait sleeps.
+static Status pause_between_queries(double start) {
+  enum { SPINNING_MS = 100, SLEEP_MICROSECONDS = 200 };
+  if (clock_ms() - start > SPINNING_MS) usleep(SLEEP_MICROSECONDS);
+  return interrupt_status();
+}
+
 static Status stream_synchronize(Context *context, NativeStream *stream) {
+  bool done = !interrupts_are_heeded;
+  for (double start = done ? 0 : clock_ms(); !done;) {
+    TRY(stream_query(context, stream, &done));
+    if (!done) TRY(pause_between_queries(start));
+  }
   return GPU_CALL(context, "waiting for a stream", cu.StreamSynchronize((CUstream)stream));
 }
 
@@ -90,6 +104,11 @@ static Status event_query(Context *context, NativeEvent *event, bool *done) {
 }
 
 static Status event_synchronize(Context *context, NativeEvent *event) {
+  bool done = !interrupts_are_heeded;
+  for (double start = done ? 0 : clock_ms(); !done;) {
+    TRY(event_query(context, event, &done));
+    if (!done) TRY(pause_between_queries(start));
+  }
   return GPU_CALL(context, "waiting for an event", cu.EventSynchronize((CUevent)event));
 }
 

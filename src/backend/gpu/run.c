@@ -3,6 +3,14 @@
 
 #include "backend/gpu/gpu.h"
 
+// NVTX is a header that does nothing until a tool such as Nsight attaches. conda's toolkit may lack it.
+#if __has_include(<nvtx3/nvToolsExt.h>)
+#include <nvtx3/nvToolsExt.h>
+#else
+#define nvtxRangePushA(label) (void)(label)
+#define nvtxRangePop() (void)0
+#endif
+
 enum { SMALL_FILL_BYTES = 1 << 22, MIN_ENGINE_ROW = 512, MAX_STRIDING_BLOCKS = 1 << 20 };
 
 typedef struct {
@@ -169,5 +177,10 @@ Status gpu_run(Context *context, NativeStream *stream, const Command *command) {
       command->kind == COMMAND_LAUNCH || command->kind == COMMAND_FILL ||
       (command->kind == COMMAND_COPY && command->transfer.dst_memory == command->transfer.src_memory);
   TRY(only_launches ? gpu_enter_to_launch(context) : gpu_enter(context));
-  return gpu_leave(context, run(context, stream, command));
+  if (command->kind == COMMAND_RECORD || command->kind == COMMAND_WAIT)
+    return gpu_leave(context, run(context, stream, command));
+  nvtxRangePushA(command_label(command));
+  Status status = run(context, stream, command);
+  nvtxRangePop();
+  return gpu_leave(context, status);
 }

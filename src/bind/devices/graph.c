@@ -4,7 +4,9 @@
 #include "bind/memory/buffer.h"
 
 void check_not_recording(lua_State *L, const char *doing) {
-  const Graph *recording = state_of(L)->runtime.recording;
+  const State *state = state_of(L);
+  note_place(L, state);
+  const Graph *recording = state->runtime.recording;
   if (recording) check(L, graph_forbids(recording->resource.device, doing));
 }
 

@@ -49,6 +49,7 @@ static const Object *scoped_stream(const Scope *scope, const Device *device) {
 
 Stream *stream_for(lua_State *L, Device *device, const Object *chosen) {
   const State *state = state_of(L);
+  note_place(L, state);
   if (!chosen) chosen = scoped_stream(own_scope(L, state), device);
   if (!chosen) chosen = scoped_stream(state->main_scope, device);
   if (!chosen) return device->default_stream;

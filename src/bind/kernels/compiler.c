@@ -129,4 +129,6 @@ void open_compilers(lua_State *L) {
   define_functions(L, functions);
   lua_pushliteral(L, BUILD_TOOLKIT);
   lua_setfield(L, -2, "build_toolkit");
+  lua_pushliteral(L, BUILD_CFLAGS);
+  lua_setfield(L, -2, "build_cflags");
 }

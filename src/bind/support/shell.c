@@ -2,7 +2,7 @@
 #include "bind/kernels/kernel.h"
 
 static const char *const SHELL_NAMES[] = {"module", "kernel", "gl_resource", "writer",
-                                          "groups", "frame",  NULL};
+                                          "groups", "frame",  "profile",     NULL};
 
 // (type name, private table)
 static int new_shell(lua_State *L) {

@@ -3,6 +3,9 @@ local api = require("cuda.support.api")
 local check = require("cuda.support.check")
 local core = require("cuda.core")
 local entries = require("cuda.console.help.entries")
+local text = require("cuda.support.text")
+
+local help = {}
 
 local WIDTH = 80
 local OVERVIEW = [[
@@ -20,11 +23,14 @@ lua-cuda: CUDA for Lua. Positions start at 1; shapes list the slowest axis first
   order     cuda.stream   event   graph   time   synchronize
   files     cuda.load   save   load_each   chunks   writer   decode   frame
   devices   cuda.device()   devices   set_device
+  faults    cuda.set_checks(true)   cuda.profile(f)
 
-cuda.help takes a name, a function or an object, and CUDA C's names too:
-  cuda.help("zeros")   cuda.help(b)   cuda.help("cudaMemcpy")   cuda.help("__global__")]]
+cuda.help takes a name, a function, an object, a name in CUDA C, or a page of the
+guide: memory arrays fusion algorithms numerics devices files frames kernels console
+  cuda.help("zeros")   cuda.help(b)   cuda.help("atomicAdd")   cuda.help("kernels")]]
 
 local topics ---@type table<string, cuda.Entry[]>?
+local guide ---@type table<string, string[]>?
 
 ---@return table<string, cuda.Entry[]>
 local function all_topics()
@@ -83,33 +89,83 @@ local function name_of(value)
   end
 end
 
+---@return string[]
+function help.topics()
+  topics, guide = topics or all_topics(), guide or require("cuda.console.help.guide")()
+  local names = text.sorted_keys(topics)
+  for name in pairs(guide) do
+    names[#names + 1] = name
+  end
+  return names
+end
+
+---@param name string
+---@return string[] sections of the guide
+---@return cuda.Entry[] entries
+local function look_up(name)
+  local names = help.topics()
+  ---@cast topics table
+  ---@cast guide table
+  local sections = guide[text.lower(name)]
+  local found = topics[name] or not sections and topics[name:match("[%w_]*$")]
+  if not sections and not found then
+    local known = {}
+    for _, each in ipairs(names) do
+      known[each] = true
+    end
+    core.raise_unknown("topic", name, known, 4)
+  end
+  return sections or {}, found or {}
+end
+
 ---@param topic? any
 ---@return string
 function api.help(topic)
   if topic == nil or topic == api then
     return OVERVIEW
   end
-  topics = topics or all_topics()
   ---@type string
   local name = type(topic) == "string" and topic:gsub("%(%)$", "") or core.type(topic) or name_of(topic) or ""
   if name == "" then
     check.expected(topic, "a topic", "a name, or a function or an object of lua-cuda")
   end
-  local found = topics[name] or topics[name:match("[%w_]*$")] or core.raise_unknown("topic", name, topics, 4)
-  local parts = {}
-  for i, entry in ipairs(found) do
+  local sections, found = look_up(name)
+  local parts = { table.unpack(sections) }
+  for _, entry in ipairs(found) do
     local prose = table.concat(entry.lines, "\n"):match("^(.-)\n```"):gsub("\n([^-])", " %1")
-    parts[i] = ("%s\n\n%s\n\n    %s"):format(
+    parts[#parts + 1] = ("%s\n\n%s\n\n    %s"):format(
       entry.title,
       prose:gsub("[^\n]+", wrap),
       (entry.example:gsub("\n", "\n    "))
     )
   end
   local methods = {}
-  for method in pairs(topics) do
+  for _, method in ipairs(help.topics()) do
     methods[#methods + 1] = method:match("^" .. name:gsub("%p", "%%%0") .. "(:.*)")
   end
   table.sort(methods)
   parts[#parts + 1] = #methods > 0 and wrap("Methods: " .. table.concat(methods, " ")) or nil
   return table.concat(parts, "\n\n")
 end
+
+---@param f function
+---@return string? text nil unless it is one of ours
+function help.of_function(f)
+  if f == api.help then
+    return OVERVIEW
+  end
+  local name = name_of(f)
+  return name and api.help(name)
+end
+
+---@param functions table
+---@param title string such as "cuda.fft"
+---@return string
+function help.of_namespace(functions, title)
+  if functions == api then
+    return OVERVIEW
+  end
+  return wrap(("%s has %s"):format(title, table.concat(text.sorted_keys(functions), " ")))
+end
+
+return help

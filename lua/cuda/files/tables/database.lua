@@ -17,7 +17,7 @@ local ADVICE = "CSV and Parquet files need DuckDB's C library, 1.5 or later: ins
 local OLD_CXX_ADVICE = "this DuckDB needs a newer libstdc++ than another library has loaded: start Lua with "
   .. "LD_PRELOAD=$CONDA_PREFIX/lib/libstdc++.so.6, or use the libduckdb.so of duckdb.org"
 
-local function open_library()
+function Database.open_library()
   local problem, conda = core.open_duckdb(LIBRARY), os.getenv("CONDA_PREFIX")
   if problem and conda then
     problem = core.open_duckdb(conda .. "/lib/" .. LIBRARY)
@@ -30,7 +30,7 @@ end
 ---@param threads integer
 ---@return any
 local function new_instance(threads)
-  open_library()
+  Database.open_library()
   return core.new_database({
     autoinstall_known_extensions = "false",
     autoload_known_extensions = "false",

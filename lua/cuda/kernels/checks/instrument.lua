@@ -143,7 +143,7 @@ local function with_copy(stretch, width_of)
     local origin = window.origin --[[@as cuda.Origin]]
     quick[#quick + 1] = tests.in_line(window, width_of, origin.has_rows or false)
     with_rows[#with_rows + 1] = tests.in_line(window, width_of, true)
-    may_have_rows = may_have_rows or origin.parameter and not origin.has_rows
+    may_have_rows = may_have_rows or origin.parameter ~= nil and not origin.has_rows
   end
   local plain, careful = {}, {}
   for i, step in ipairs(stretch) do

@@ -45,10 +45,10 @@ function ptx.variable(declaration)
     return nil
   end
   local bytes = tonumber(bits) // 8 * tonumber(rest:match("%.v(%d)") or 1)
-  for extent in extents:gmatch("%[(%d*)%]") do
-    bytes = extent ~= "" and bytes and bytes * tonumber(extent) or nil
+  for extent in extents:gmatch("%[(%d+)%]") do
+    bytes = bytes * tonumber(extent)
   end
-  return { name = name, space = space, bytes = bytes }
+  return { name = name, space = space, bytes = not extents:find("[]", 1, true) and bytes or nil }
 end
 
 ---Replaces each function that has a body with what `rewrite` gives.

@@ -31,7 +31,7 @@ local function nearest(miss, ...)
   local best
   for _, list in ipairs({ ... }) do
     for _, range in ipairs(list) do
-      if range.title and (not best or distance(range, miss) < distance(best, miss)) then
+      if range.title and (not best or distance(range, miss) <= distance(best, miss)) then
         best = range
       end
     end

@@ -86,7 +86,9 @@ end
 function Twin.new(source, plain)
   local device = core.device()
   local artifact = compiler.build(job.checked(source), device)
+  local start = core.clock()
   local checker = require(CHECKERS[device.kind]).new(source, artifact, plain)
+  core.note_compiling(start, "add checks")
   local state <close> = core.find_global(checker.code, "lua_cuda_checks", STATE_BYTES)
   state:slice({ LAUNCH_BYTES + 1, STATE_BYTES }):copy(HEAP:pack(-1, 0))
   return setmetatable({

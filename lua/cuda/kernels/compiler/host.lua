@@ -26,7 +26,7 @@ local CHECK_FLAGS_OF = {
 local PROCESSOR_FACTS = { ["model name"] = true, flags = true, ["CPU part"] = true, Features = true }
 
 ---@return string
-local function compiler()
+function host.compiler()
   local chosen = os.getenv("LUA_CUDA_CXX")
   if chosen and chosen ~= "" then
     return system.program(chosen) or check.fail("LUA_CUDA_CXX names %s, which is not a program", chosen)
@@ -65,7 +65,7 @@ end
 ---@return string identity
 ---@return string[] folders
 function host.identity()
-  local path = core.real_path(compiler())
+  local path = core.real_path(host.compiler())
   return system.identity(path) .. FLAGS .. describe_processor(), {}
 end
 
@@ -129,7 +129,7 @@ end
 ---@return string[]? files that the compiler read
 local function run(job, epilogue, mode, with_signatures)
   local temporary <close> = host.temporary_folder()
-  local arguments, folder = { compiler() }, temporary.path
+  local arguments, folder = { host.compiler() }, temporary.path
   write_files(folder .. "/ours", headers.built_in("cpu"))
   write_files(folder .. "/given", headers.given(job))
   write_files(folder .. "/source", { [job.name] = job.source .. epilogue })
@@ -203,7 +203,7 @@ function host.compile(job, _, epilogue)
   if job.entries then
     flags = job.is_emulated and "-O1" or vector_flags()
   elseif job.is_checked then
-    flags = CHECK_FLAGS .. CHECK_FLAGS_OF[core.real_path(compiler()):find("clang[^/]*$") and "clang" or "gcc"]
+    flags = CHECK_FLAGS .. CHECK_FLAGS_OF[core.real_path(host.compiler()):find("clang[^/]*$") and "clang" or "gcc"]
   end
   local library, files = run(job, epilogue, flags .. " -shared -Wl,--as-needed,-z,defs", true)
   return { image = library, elf = library, instances = {}, files = files }

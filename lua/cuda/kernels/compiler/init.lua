@@ -160,7 +160,7 @@ end
 ---@param job cuda.Job
 ---@param device cuda.Device
 ---@return cuda.Artifact
-function compiler.build(job, device)
+local function build(job, device)
   core.make_room_for_files()
   local identity, toolkit = TOOLS[device.kind].identity(device)
   local key = cache.key(job, device.kind, identity, toolkit)
@@ -177,11 +177,23 @@ function compiler.build(job, device)
   return unpack_artifact(packed)
 end
 
+---@param job cuda.Job
+---@param device cuda.Device
+---@return cuda.Artifact
+function compiler.build(job, device)
+  local start = core.clock()
+  local artifact = build(job, device)
+  core.note_compiling(start, "compile")
+  return artifact
+end
+
 ---@param artifact cuda.Artifact
 ---@param device cuda.Device
 ---@return any code
 function compiler.load(artifact, device)
+  local start = core.clock()
   local loaded, code = check.attempt(core.load_code, device, artifact.image, artifact.has_variables)
+  core.note_compiling(start, "load")
   if loaded then
     return code
   end

@@ -6,6 +6,7 @@ local headers = require("cuda.kernels.compiler.headers")
 local symbols = require("cuda.kernels.compiler.symbols")
 local system = require("cuda.support.system")
 local target = require("cuda.kernels.compiler.target")
+local text = require("cuda.support.text")
 local toolkit = require("cuda.kernels.compiler.toolkit")
 
 local nvrtc = {}
@@ -33,6 +34,13 @@ end
 ---@return integer version 0 without NVRTC
 function nvrtc.version()
   return toolkit.find() and open() or 0
+end
+
+---@return string
+function nvrtc.describe()
+  local found = required()
+  local note = #found.folders == 0 and ". " .. NO_HEADERS:format("it") or ""
+  return ("%s, %s%s"):format(text.version(nvrtc.version()), found.library, note)
 end
 
 ---@param device cuda.Device

@@ -169,7 +169,7 @@ static const LibrarySymbol SYMBOLS[] = {
     TWO(real_gesdd, "sgesdd_", "dgesdd_"), TWO(complex_gesdd, "cgesdd_", "zgesdd_"),
     TWO(syevd, "ssyevd_", "dsyevd_"), TWO(heevd, "cheevd_", "zheevd_"), {0}};
 
-#define ROUTINE(name, has_work_arrays) {#name, run, prepare, NULL, &(const Method){name, has_work_arrays}, false}
+#define ROUTINE(name, has_work_arrays) {#name, run, prepare, .detail = &(const Method){name, has_work_arrays}}
 static const Routine ROUTINES[] = {
     ROUTINE(lu, false), ROUTINE(lu_solve, false), ROUTINE(cholesky, false), ROUTINE(qr, true),
     ROUTINE(form_q, true), ROUTINE(svd, true), ROUTINE(eigh, true), ROUTINE(eig, true), {0}};

@@ -147,10 +147,10 @@ static const LibrarySymbol SYMBOLS[] = {
 // clang-format on
 
 static const Routine ROUTINES[] = {
-    {.name = "matmul", .run = matmul, .prepare = prepare_matmul},
-    {.name = "lu_each", .run = lu_each, .prepare = prepare_each},
-    {.name = "lu_solve_each", .run = lu_solve_each, .prepare = prepare_each},
-    {.name = "qr_each", .run = qr_each, .prepare = prepare_each},
+    {.name = "matmul", .run = matmul, .prepare = prepare_matmul, .only_queues = true},
+    {.name = "lu_each", .run = lu_each, .prepare = prepare_each, .only_queues = true},
+    {.name = "lu_solve_each", .run = lu_solve_each, .prepare = prepare_each, .only_queues = true},
+    {.name = "qr_each", .run = qr_each, .prepare = prepare_each, .only_queues = true},
     {0},
 };
 Library cublas_library = {.name = "cuBLAS", .symbols = SYMBOLS, .routines = ROUTINES};

@@ -58,6 +58,6 @@ static const LibrarySymbol SYMBOLS[] = {
     ONE(Create), ONE(Destroy), ONE(SetAutoAllocation), ONE(SetStream), ONE(SetWorkArea), ONE(XtMakePlanMany),
     ONE(XtExec), {0}};
 // clang-format on
-static const Routine ROUTINES[] = {{.name = "fft", .run = run, .prepare = prepare, .drop_setup = drop_plan},
-                                   {0}};
+static const Routine ROUTINES[] = {
+    {.name = "fft", .run = run, .prepare = prepare, .drop_setup = drop_plan, .only_queues = true}, {0}};
 Library cufft_library = {.name = "cuFFT", .symbols = SYMBOLS, .routines = ROUTINES};

@@ -224,7 +224,7 @@ static const LibrarySymbol SYMBOLS[] = {
     ALL_BOTH(orgqr, ungqr), ALL_BOTH(gesvdjBatched, gesvdjBatched), ALL_BOTH(syevjBatched, heevjBatched),
     ALL(potrfBatched, potrfBatched, potrfBatched), {0}};
 
-#define ROUTINE(name, ...) {#name, run, prepare, NULL, &(const Method){.run = (name), __VA_ARGS__}, false}
+#define ROUTINE(name, ...) {#name, run, prepare, .detail = &(const Method){.run = (name), __VA_ARGS__}}
 static const Routine ROUTINES[] = {
     ROUTINE(lu, ), ROUTINE(lu_solve, ), ROUTINE(cholesky, ), ROUTINE(qr, ), ROUTINE(form_q, ), ROUTINE(svd, ),
     ROUTINE(eigh, ), ROUTINE(eig, ), ROUTINE(cholesky_each, .takes_all = true, .takes_addresses = true),

@@ -33,5 +33,5 @@ static Status join(Context *context, NativeStream *stream, const RoutineCall *ca
                    "queuing join");
 }
 
-static const Routine ROUTINES[] = {{.name = "join", .run = join}, {0}};
+static const Routine ROUTINES[] = {{.name = "join", .run = join, .only_queues = true}, {0}};
 Library gpu_own_library = {.routines = ROUTINES};

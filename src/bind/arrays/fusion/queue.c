@@ -53,6 +53,7 @@ static void launch_fusion(lua_State *L, const State *state) {
   Variant variant;
   fusion_lay_out(&gathering->fusion, &gathering->backlog, gathering->made, &operands, &variant);
   Kernels kernels = fusion_kernels(L, gathering, &operands, &variant);
+  note_place(L, state);
   WITH_RETRIES(L, compute_launch(kernels, &variant, &operands, stream));
 }
 
@@ -73,6 +74,7 @@ static void queue_fusion(lua_State *L, State *state) {
   }
   const Node *first = &backlog->nodes[fusion->roots[0]];
   if (fusion->root_count == 1 && node_is_plain(first)) {
+    note_place(L, state);
     WITH_RETRIES(L, queue_plainly(first, gathering->made[0], backlog->stream));
   } else {
     launch_fusion(L, state);

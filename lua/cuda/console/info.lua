@@ -1,0 +1,76 @@
+-- lua-cuda --info. Each line comes from trying the thing, so what is missing is explained as its use would explain it.
+local core = require("cuda.core")
+local cuda = require("cuda")
+local database = require("cuda.files.tables.database")
+local editor = require("cuda.console.prompt.editor")
+local host = require("cuda.kernels.compiler.host")
+local libraries = require("cuda.numerics.libraries")
+local nvrtc = require("cuda.kernels.compiler.nvrtc")
+local optional = require("cuda.files.optional")
+
+local NUMERICAL = {
+  { "gpu", "products", "cuBLAS" },
+  { "gpu", "decompositions", "cuSOLVER" },
+  { "gpu", "transforms", "cuFFT" },
+  { "gpu", "jpegs", "nvJPEG" },
+  { "cpu", "products", "BLAS" },
+  { "cpu", "decompositions", "LAPACK" },
+}
+local FORMATS = { "cuda.libpng", "cuda.libjpeg", "cuda.libtiff", "cuda.libsndfile", "cuda.libzip", "dkjson" }
+
+---@param name string
+---@param try function gives a description, or raises
+---@param ... any
+---@return string
+local function line(name, try, ...)
+  local found, about = pcall(try, ...)
+  if not found then
+    about = "missing: " .. tostring(about):gsub("^.-:%d+: ", ""):gsub("%s+", " ")
+  end
+  return ("  %-12s%s"):format(name, type(about) == "string" and about or "found")
+end
+
+---@return string
+local function describe_gpus()
+  cuda.device("gpu")
+  return (tostring(cuda.devices()):gsub("\n", "\n" .. (" "):rep(14)))
+end
+
+---@param kind string
+---@param job "products"|"decompositions"|"transforms"|"jpegs"
+local function open_numerical(kind, job)
+  if kind == "gpu" and cuda.device_count() == 0 then
+    error("it needs a GPU", 0)
+  end
+  libraries.open(cuda.device(kind), job)
+end
+
+---@return string
+return function()
+  local versions = cuda.versions()
+  local lines = {
+    ("lua-cuda %s, %s, built %s"):format(
+      cuda._VERSION,
+      _VERSION,
+      core.build_toolkit ~= "" and "with CUDA " .. versions.toolkit or "without the CUDA toolkit"
+    ),
+    "devices",
+    line("GPU", describe_gpus),
+    line("driver", assert, versions.driver and "for CUDA " .. versions.driver, "install NVIDIA's driver, 525 or later"),
+    line("CPU", tostring, cuda.device("cpu")),
+    "compilers",
+    line("NVRTC", nvrtc.describe),
+    line("C++", host.compiler),
+    "libraries",
+  }
+  for _, library in ipairs(NUMERICAL) do
+    lines[#lines + 1] = line(library[3], open_numerical, library[1], library[2])
+  end
+  lines[#lines + 1] = line("DuckDB", database.open_library) -- before others load an older libstdc++
+  for _, module in ipairs(FORMATS) do
+    lines[#lines + 1] = line(module:match("%w+$"), optional, module)
+  end
+  local problem = editor.open()
+  lines[#lines + 1] = line("libedit", assert, not problem, problem)
+  return table.concat(lines, "\n")
+end

@@ -1,0 +1,102 @@
+-- cuda.profile. The core keeps one log while anything profiles, and a profile is the difference of two readings.
+local api = require("cuda.support.api")
+local check = require("cuda.support.check")
+local class = require("cuda.support.class")
+local core = require("cuda.core")
+local text = require("cuda.support.text")
+
+---@class cuda.LogRow: cuda.ProfileRow
+---@field kind "device"|"queued transfer"|"waiting"|"element"|"transferring"|"compiling"
+
+---@class cuda.ProfileInside: cuda.Profile
+---@field start number the clock when it began
+---@field log cuda.LogRow[] as the spans number them
+---@field spans string
+---@field is_cut_short boolean later spans were not kept
+
+local profile = {}
+
+local FEWEST_ELEMENTS = 10 -- that make a loop
+local ELEMENT_NOTE = "%s:%d waited for %d single elements, %.3f ms in all. Work on whole buffers there, or fetch "
+  .. "them at once with :totable()."
+local TOTALS = { waiting = "waiting", element = "waiting", transferring = "transferring", compiling = "compiling" }
+
+---@param inside cuda.ProfileInside
+---@param row cuda.LogRow
+local function add_row(inside, row)
+  local total = TOTALS[row.kind]
+  if total then
+    inside[total] = inside[total] + row.time
+  else
+    local shown = { file = row.file, line = row.line, operation = row.operation, calls = row.calls, time = row.time }
+    shown.bytes, shown.rate = row.bytes, row.bytes > 0 and row.time > 0 and row.bytes / row.time / 1e6 or nil
+    table.insert(inside.rows, text.record(shown))
+    inside.device_time = inside.device_time + row.time
+  end
+  if row.kind == "queued transfer" then
+    inside.transferring = inside.transferring + row.time
+  elseif row.kind == "element" and row.calls >= FEWEST_ELEMENTS then
+    table.insert(inside.notes, text.format(ELEMENT_NOTE, row.file, row.line, row.calls, row.time))
+  end
+end
+
+---Starts to profile. It goes on until what this gives is closed.
+---@return any running
+---@return fun(): cuda.Profile read gives the profile so far
+function profile.start()
+  local running = core.start_profile()
+  local succeeded, start, before, first_span = pcall(core.read_profile, running)
+  if not succeeded then
+    local _ <close> = running
+    error(start, 0)
+  end
+  return running,
+    function()
+      local stop, log, span_count, spans = core.read_profile(running, first_span)
+      local inside = { rows = {}, notes = {}, device_time = 0.0, waiting = 0.0, transferring = 0.0, compiling = 0.0 }
+      inside.elapsed, inside.start, inside.log, inside.spans = stop - start, start, log, spans
+      inside.is_cut_short = span_count == core.max_profile_spans
+      for number, row in ipairs(log) do
+        for _, field in ipairs(before[number] and { "calls", "time", "bytes" } or {}) do
+          row[field] = row[field] - before[number][field]
+        end
+        if row.calls > 0 then
+          add_row(inside, row)
+        end
+      end
+      table.sort(inside.rows, function(a, b)
+        return a.time > b.time
+      end)
+      return core.new_shell("profile", inside)
+    end
+end
+
+---@param f function
+---@param ... any
+---@return cuda.Profile
+---@return any ...
+function api.profile(f, ...)
+  check.callable(f, "what is profiled")
+  local _ <close>, read = profile.start()
+  local results = table.pack(f(...))
+  return read(), table.unpack(results, 1, results.n)
+end
+
+local FIELDS = { "rows", "notes", "elapsed", "device_time", "waiting", "transferring", "compiling" }
+class.compute("profile", FIELDS, function(object, field)
+  return core.open_shell(object, "profile")[field]
+end)
+
+class.extend("profile", {
+  __tostring = function(object)
+    return require("cuda.console.profile.summary")(core.open_shell(object, "profile"))
+  end,
+})
+
+---@param self cuda.Profile
+---@param path string
+class.methods("profile").save = function(self, path)
+  require("cuda.console.profile.trace")(core.open_shell(self, "profile"), check.type(path, "the path", "string"))
+end
+
+return profile

@@ -1,0 +1,70 @@
+-- A profile as it is printed.
+local system = require("cuda.support.system")
+local text = require("cuda.support.text")
+
+local MOST_ROWS, LONGEST_CODE = 25, 48
+
+---@param row cuda.ProfileRow
+---@param sources table<string, string[]> the lines of the files that have been read
+---@return string
+local function code_at(row, sources)
+  if not sources[row.file] then
+    sources[row.file] = {}
+    for line in (system.read(row.file) or ""):gmatch("([^\n]*)\n?") do
+      table.insert(sources[row.file], line)
+    end
+  end
+  local code = (sources[row.file][row.line] or ""):gsub("%c", " "):match("^ *(.-) *$")
+  if (utf8.len(code) or 0) > LONGEST_CODE then
+    return code:sub(1, utf8.offset(code, LONGEST_CODE - 2) - 1) .. "..."
+  end
+  return code
+end
+
+---@param inside cuda.ProfileInside
+---@return string[] lines
+local function table_of(inside)
+  local cells, sources = { { "line", "operation", "calls", "ms", "share", "GB/s", "" } }, {}
+  for i = 1, math.min(#inside.rows, MOST_ROWS) do
+    local row = inside.rows[i]
+    cells[i + 1] = {
+      ("%s:%d"):format(row.file:match("[^/]*$"), row.line),
+      row.operation,
+      tostring(row.calls),
+      text.format("%.3f", row.time),
+      text.format("%.0f%%", inside.device_time > 0 and 100 * row.time / inside.device_time or 0),
+      row.rate and text.format(row.rate < 10 and "%.2f" or "%.0f", row.rate) or "",
+      code_at(row, sources),
+    }
+  end
+  local lines = {}
+  for column = 1, #cells[1] do
+    local width, is_number = 0, column >= 3 and column <= 6
+    for _, row in ipairs(cells) do
+      width = math.max(width, #row[column])
+    end
+    for i, row in ipairs(cells) do
+      local padding = (" "):rep(width - #row[column])
+      lines[i] = (lines[i] or "") .. (is_number and padding .. row[column] or row[column] .. padding) .. "  "
+    end
+  end
+  return lines
+end
+
+---@param inside cuda.ProfileInside
+---@return string
+return function(inside)
+  local lines = #inside.rows > 0 and table_of(inside) or {}
+  if #inside.rows > MOST_ROWS then
+    lines[#lines + 1] = ("and %d shorter rows, which .rows has"):format(#inside.rows - MOST_ROWS)
+  end
+  lines[#lines + 1] = text.format("%.3f ms in all, %.3f on the device", inside.elapsed, inside.device_time)
+  lines[#lines + 1] = text.format(
+    "waiting %.3f ms, transferring %.3f, compiling %.3f",
+    inside.waiting,
+    inside.transferring,
+    inside.compiling
+  )
+  table.move(inside.notes, 1, #inside.notes, #lines + 1, lines)
+  return (table.concat(lines, "\n"):gsub(" +\n", "\n"))
+end

@@ -1,0 +1,111 @@
+-- The prompt of the lua-cuda command.
+local complete = require("cuda.console.prompt.completion")
+local core = require("cuda.core")
+local cuda = require("cuda")
+local describe = require("cuda.console.prompt.results")
+local editor = require("cuda.console.prompt.editor")
+
+local BANNER = "lua-cuda %s, %s, on %s\nChecks are on. ? gives help, Tab completes, and Ctrl-D leaves.\n"
+
+-- What people type first, where they have no variable of that name.
+local WORDS = { help = "?", exit = "os.exit(0, true)", quit = "os.exit(0, true)" }
+
+---A local would be gone by the next line, so the manual's examples could not be typed in.
+---@param statement string
+---@return string
+local function without_local(statement)
+  local rest = statement:match("^%s*local%s+(.*)")
+  if not rest or rest:find("^function%s") then
+    return rest or statement
+  end
+  local names, values = rest:match("^([%w_%s,<>]-)%s*(=.*)")
+  if names and not names:find("\n") then
+    return names:gsub("<%s*%a+%s*>", "") .. " " .. values
+  end
+  return rest:find("^[%w_%s,]+$") and rest .. " = nil" or statement
+end
+
+---@param statement string
+---@return function? chunk
+---@return string? problem nil if the statement is only unfinished
+local function compile(statement)
+  local word = statement:match("^%s*(%a+)%(?%)?%s*$")
+  statement = rawget(_G, word or "") == nil and WORDS[word] or statement
+  local topic = statement:match("^%s*%?%s*(.-)%s*$")
+  if topic then
+    return function()
+      print(cuda.help(topic ~= "" and topic or nil))
+    end
+  end
+  local chunk, as_expression = load("return " .. statement, "=stdin", "t")
+  local problem
+  if not chunk then
+    chunk, problem = load(without_local(statement), "=stdin", "t")
+  end
+  if chunk or problem:find("<eof>$") or as_expression:find("<eof>$") then ---@diagnostic disable-line: need-check-nil
+    return chunk
+  end
+  return nil, problem
+end
+
+---@return function|string|nil chunk or what is wrong; nil at the end of the input
+local function read_statement()
+  local statement = ""
+  while true do
+    local line = core.read_line(statement == "" and "> " or ">> ", complete)
+    if not line then
+      io.write("\n")
+      if line == nil then
+        return statement ~= "" and "the input ended in the middle of a statement" or nil
+      end
+      statement = ""
+    elseif statement ~= "" or line:find("%S") then
+      statement = statement .. line
+      local chunk, problem = compile(statement)
+      if chunk or problem then
+        editor.remember((statement:gsub("\n$", "")))
+        return chunk or problem
+      end
+    end
+  end
+end
+
+---@param chunk function
+local function run(chunk)
+  local results = table.pack(chunk())
+  if results.n > 0 then
+    rawset(_G, "_", results[1])
+    print(describe(results))
+  end
+end
+
+---@param problem any
+local function report(problem)
+  local _, message = core.call_interruptibly(tostring, problem)
+  message = type(message) == "string" and message:gsub("^stdin:1: ", "") or "an error that cannot be shown"
+  if message:find("interrupted!$") then
+    message = "\ninterrupted; work that was queued on the device goes on"
+  end
+  io.stdout:flush()
+  io.stderr:write(message, "\n")
+end
+
+return function()
+  cuda.set_checks(os.getenv("LUA_CUDA_CHECKS") ~= "0")
+  local found, device = pcall(cuda.device)
+  local banner =
+    BANNER:format(cuda._VERSION, _VERSION, found and device.description or "no device: " .. tostring(device))
+  io.write(os.getenv("LUA_CUDA_CHECKS") == "0" and banner:gsub("are on", "are off") or banner, editor.start() or "")
+  core.catch_interrupts(true)
+  for chunk in read_statement do
+    if type(chunk) == "string" then
+      report(chunk)
+    else
+      local succeeded, problem = core.call_interruptibly(run, chunk)
+      if not succeeded then
+        report(problem)
+      end
+    end
+  end
+  core.catch_interrupts(false) -- closing waits for the device
+end
