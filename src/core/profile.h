@@ -37,6 +37,7 @@ typedef struct {
   ProfileRow **rows;
   ProfileSpan *spans;
   int row_count, span_count;
+  double idle_at; // the clock when the last reading found the devices idle
 } ProfileLog;
 
 // Profiles nest, and share one log.
@@ -54,7 +55,7 @@ Status profile_run(Profile *profile, Stream *stream, const Command *command, con
                    int count);
 
 // Host work that nests counts as the outermost.
-double profile_enter(Profile *profile);
+double profile_enter(Profile *profile, Spent spent);
 Status profile_leave(Profile *profile, double start, Spent spent, const char *label, Status status);
 void profile_add(Profile *profile, double start, Spent spent, const char *label);
 
@@ -62,7 +63,7 @@ void profile_add(Profile *profile, double start, Spent spent, const char *label)
 #define RETURN_PROFILED(device, spent, label, work)                                      \
   do {                                                                                   \
     Profile *profiled = (device)->runtime->profile;                                      \
-    double entered = profiled ? profile_enter(profiled) : 0;                             \
+    double entered = profiled ? profile_enter(profiled, spent) : 0;                      \
     Status outcome = (work);                                                             \
     return profiled ? profile_leave(profiled, entered, spent, label, outcome) : outcome; \
   } while (0)

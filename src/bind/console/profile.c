@@ -48,8 +48,8 @@ static void push_row(lua_State *L, ProfileRow row) {
   lua_setfield(L, -2, "time");
 }
 
-// (what start_profile gave, the first span wanted or nil): waits, and gives the time, the rows, the number of
-// spans, and those wanted as a string.
+// (what start_profile gave, the first span wanted or nil): waits, and gives the time when that ended, the
+// rows, the number of spans, and those wanted as a string.
 static int read_profile(lua_State *L) {
   State *state = *(State **)check_type(L, 1, TYPE_PROFILING, "the profile");
   lua_settop(L, 2);
@@ -58,7 +58,7 @@ static int read_profile(lua_State *L) {
   queue_all_gathered(L);
   const ProfileLog *log = NULL;
   check(L, profile_read(&state->runtime, &log));
-  lua_pushnumber(L, clock_ms());
+  lua_pushnumber(L, log->idle_at);
   int rows = log->row_count, count = log->span_count, first = (int)luaL_optinteger(L, 2, count);
   lua_createtable(L, rows, 0);
   for (int i = 0; i < rows; i++) {

@@ -45,11 +45,12 @@ end
 ---@return fun(): cuda.Profile read gives the profile so far
 function profile.start()
   local running = core.start_profile()
-  local succeeded, start, before, first_span = pcall(core.read_profile, running)
+  local succeeded, problem, before, first_span = pcall(core.read_profile, running)
   if not succeeded then
     local _ <close> = running
-    error(start, 0)
+    error(problem, 0)
   end
+  local start = core.clock()
   return running,
     function()
       local stop, log, span_count, spans = core.read_profile(running, first_span)
