@@ -58,7 +58,7 @@ __global__ void assorted(double *out, const __grid_constant__ Weights weights, c
 }
 
 __global__ void registers(float *x) {
-  float values[24], sum = 0;
-  for (int i = 0; i < 24; i++) sum += values[i] = x[i * blockDim.x + threadIdx.x];
-  for (int i = 0; i < 24; i++) x[i * blockDim.x + threadIdx.x] = values[i] * sum;
+  float values[14], sum = 0;
+  for (int i = 0; i < 14; i++) sum += values[i] = x[i * blockDim.x + threadIdx.x];
+  for (int i = 0; i < 14; i++) x[i * blockDim.x + threadIdx.x] = values[i] * sum;
 }

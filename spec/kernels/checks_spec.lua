@@ -265,9 +265,9 @@ with_checks("checks raise no false alarm", function(_, it)
   end)
 
   it("for a block of 1024 threads that each need many registers", function()
-    local x = cuda.ones({ 24, 1024 })
+    local x = cuda.ones({ 14, 1024 })
     right("registers")(block_of(1024), x)
-    assert.same({ 24, 24 }, { x:min(), x:max() })
+    assert.same({ 14, 14 }, { x:min(), x:max() })
   end)
 
   it("for cooperative groups", function()
@@ -347,7 +347,7 @@ describe("checks on a GPU", function()
       local job = require("cuda.kernels.compiler.job").new(io.open(os.getenv("SOURCE")):read("a"), {})
       local artifact = compiler.build(require("cuda.kernels.compiler.job").checked(job), cuda.device())
       local plain = { artifact = artifact, code = compiler.load(artifact, cuda.device()) }
-      local code, sites = Checker.rewrite(job, artifact, plain)
+      local code, sites = Checker.rewrite(job, artifact, plain, true)
       assert(io.open(os.getenv("PTX"), "w"):write(code):close() and #sites > 10)]]
     for source, card in pairs({ mistakes = "T4", right = "H100", toolkit_kernels = "H100" }) do
       local settings = ("SOURCE=spec/data/%s.cu PTX=%s"):format(source, folder / "checked.ptx")

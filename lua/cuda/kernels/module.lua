@@ -26,7 +26,7 @@ class.extend("null", {
 ---@field code any
 ---@field textures table<string, cuda.Texture> by the name of their global
 ---@field taken table<string, true> the globals that the script has asked for
----@field twin? cuda.Twin the same code, with checks
+---@field twins table<boolean, cuda.Twin> the same code with checks, by whether those allow for padding
 
 ---@class cuda.ModuleInside
 ---@field name string
@@ -39,7 +39,9 @@ class.extend("null", {
 local inside_module = class.owns("module", function(inside)
   for _, loaded in pairs(inside.loaded) do
     loaded.code:free()
-    local _ <close> = loaded.twin and loaded.twin.code
+    for _, twin in pairs(loaded.twins) do
+      twin.code:free()
+    end
   end
   for _, instance in pairs(inside.instances) do
     instance:free()
@@ -57,7 +59,8 @@ end)
 local function load_on(inside, device)
   if not inside.loaded[device] then
     local artifact = inside.build(device)
-    inside.loaded[device] = { artifact = artifact, code = compiler.load(artifact, device), textures = {}, taken = {} }
+    local code = compiler.load(artifact, device)
+    inside.loaded[device] = { artifact = artifact, code = code, textures = {}, taken = {}, twins = {} }
   end
   return inside.loaded[device]
 end

@@ -13,6 +13,7 @@ constexpr int FRAMES = 8;
 struct Range {
   Address low, bytes;
   struct {
+    Address reciprocal;   // 2^64 / pitch, rounded down; dividing would take a GPU many registers
     Address pitch, width; // only the first `width` bytes of each `pitch` belong; 0 if all do
   } rows[2];              // slices, then their rows
   Address reached_by;     // a bit for each parameter whose pointer may lead here
@@ -41,7 +42,8 @@ static __device__ __forceinline__ bool holds(const Range &range, Address address
 #pragma unroll 1
   for (const auto &row : range.rows) {
     if (!row.pitch) continue;
-    offset %= row.pitch;
+    offset -= __umul64hi(offset, row.reciprocal) * row.pitch;
+    if (offset >= row.pitch) offset -= row.pitch;
     if (offset + bytes > row.width) return false;
   }
   return true;

@@ -52,7 +52,7 @@ end
 ---@return cuda.PtxVariable[] used those in global and constant memory that anything names
 local function find_variables(code)
   local variables, used, mentions = {}, {}, {}
-  for name in code:gmatch("[%a_$][%w_$]*") do
+  for name in ptx.names(code) do
     mentions[name] = (mentions[name] or 0) + 1
   end
   for line in code:gmatch("\n(%.[^\n=]*)") do
@@ -69,15 +69,16 @@ end
 ---@param head string
 ---@param parameters cuda.Parameter[]
 ---@param most_threads integer
+---@param with_rows boolean
 ---@return string head
 ---@return table<string, cuda.Origin> origins by the parameters' names
-local function extend_head(head, parameters, most_threads)
+local function extend_head(head, parameters, most_threads, with_rows)
   local declared, origins, numbers = {}, {}, with_windows(parameters)
   for declaration in head:match("%b()"):gmatch("[^(,)]+") do
     declared[#declared + 1] = declaration:gsub("%b[]", ""):match("([%w_$]+)%s*$")
   end
   for slot, number in ipairs(numbers) do
-    origins[declared[number]] = { parameter = number, slot = slot, has_rows = parameters[number].role == "pitched" }
+    origins[declared[number]] = { parameter = number, slot = slot, has_rows = with_rows }
   end
   if #numbers > 0 then
     head =
@@ -89,12 +90,12 @@ local function extend_head(head, parameters, most_threads)
   return head, origins
 end
 
----The lines have been read. A function whose address is taken would cost each kernel twice the registers.
+---The lines have been read. A function whose address is taken would have to save registers at each call.
 ---@param code string
 ---@return string
 local function without_scaffolding(code)
   code = code:gsub("\n%s*%.loc%s[^\n]*", ""):gsub("\n%s*%.section%s+%.debug_[%w_]+%s*%b{}", "")
-  return (code:gsub("(%.target[^\n]-), debug", "%1"):gsub("\n[^\n]*lua_cuda_keeps_[^\n]*", ""))
+  return (code:gsub("\n[^\n]*lua_cuda_keeps_[^\n]*", ""))
 end
 
 ---A driver refuses PTX of a later version than its own, even if it knows every instruction there.
@@ -113,10 +114,11 @@ end
 ---@param job cuda.Job
 ---@param artifact cuda.Artifact
 ---@param plain cuda.Loaded
+---@param with_rows boolean the tests allow for padding, and take longer
 ---@return string ptx
 ---@return cuda.Site[] sites
 ---@return cuda.PtxVariable[] variables whose addresses the code lists
-function Checker.rewrite(job, artifact, plain)
+function Checker.rewrite(job, artifact, plain, with_rows)
   local code, paths = ptx.clean(artifact.image)
   local variables, used = find_variables(code)
   local module, name_of = { variables = variables, place_of = places(job, paths), sites = {} }, {}
@@ -129,7 +131,7 @@ function Checker.rewrite(job, artifact, plain)
       return nil
     elseif found.is_kernel then
       local entry = core.find_entry(plain.code, plain.artifact.kernels[name].symbol, nil, { [0] = name })
-      head, origins = extend_head(head, artifact.kernels[name].parameters, (core.describe_entry(entry)))
+      head, origins = extend_head(head, artifact.kernels[name].parameters, core.describe_entry(entry), with_rows)
     end
     return ("%s{\n%s\n}"):format(head, instrument(found.body, origins, module))
   end)
@@ -144,9 +146,10 @@ end
 ---@param job cuda.Job
 ---@param artifact cuda.Artifact
 ---@param plain cuda.Loaded
+---@param with_rows boolean the tests allow for padding, and take longer
 ---@return cuda.GpuChecker
-function Checker.new(job, artifact, plain)
-  local image, sites, used = Checker.rewrite(job, artifact, plain)
+function Checker.new(job, artifact, plain, with_rows)
+  local image, sites, used = Checker.rewrite(job, artifact, plain, with_rows)
   local code = core.load_code(core.device(), image, true)
   local listed <close> = core.find_global(code, "lua_cuda_addresses")
   local addresses, variables = listed:view("i64"):totable(), {}

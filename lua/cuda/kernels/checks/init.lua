@@ -28,6 +28,17 @@ end
 local setting = os.getenv("LUA_CUDA_CHECKS") or ""
 core.set_checks(setting ~= "" and setting ~= "0")
 
+---@param list cuda.Range[]
+---@return boolean
+local function has_padding(list)
+  for _, range in ipairs(list) do
+    if range.rows and #range.rows > 0 then
+      return true
+    end
+  end
+  return false
+end
+
 ---The launch's device and stream are current, and its arguments have been found right.
 ---@param launch cuda.CheckedLaunch
 ---@param arguments table as table.pack gives it
@@ -36,13 +47,12 @@ function checks.launch(launch, arguments)
   if grid[1] == 0 or grid[2] == 0 or grid[3] == 0 then
     return
   end
-  plain.twin = plain.twin or Twin.new(launch.job, plain)
-  local twin = plain.twin --[[@as cuda.Twin]]
-  local allowed = {
-    arguments = ranges.of_arguments(plain.artifact.kernels[launch.name].parameters, arguments),
-    shared = twin:shared_ranges(launch.name, launch.geometry.shared),
-    variables = twin.variables,
-  }
+  local given = ranges.of_arguments(plain.artifact.kernels[launch.name].parameters, arguments)
+  local with_rows = core.device().kind == "gpu" and has_padding(given)
+  plain.twins[with_rows] = plain.twins[with_rows] or Twin.new(launch.job, plain, with_rows)
+  local twin = plain.twins[with_rows]
+  local shared = twin:shared_ranges(launch.name, launch.geometry.shared)
+  local allowed = { arguments = given, shared = shared, variables = twin.variables }
   local miss = twin:run(launch, arguments, allowed)
   if miss then
     check.fail("%s", report(launch, miss, allowed))

@@ -20,9 +20,9 @@ local touches_of = require("cuda.kernels.checks.touches")
 ---@field touches cuda.Touch[]
 
 -- Threads of a warp may take different copies, so a stretch holds nothing at which they must meet.
-local SOLITARY = check.names(
-  "ld ldu st atom red add sub mul mad fma div rem neg abs min max and or xor not shl shr setp selp mov cvt cvta prmt "
-    .. "sqrt rsqrt rcp ex2 lg2 sin cos"
+local ACCESSING = check.names("ld ldu st atom red")
+local COMPUTING = check.names(
+  "add sub mul mad fma div rem neg abs min max and or xor not shl shr setp selp mov cvt cvta prmt sqrt rsqrt rcp"
 )
 local WIDEST_WINDOW = 1 << 24
 
@@ -71,26 +71,55 @@ local function has_origins(step)
   return true
 end
 
+---Whether an instruction only computes, from nothing that the stretch writes, and into nothing that it names.
+---@param step cuda.Step
+---@param is_written table<string, boolean>
+---@param is_named table<string, boolean>
+---@return boolean
+local function can_go_first(step, is_written, is_named)
+  if not COMPUTING[step.opcode] or step.text:find("%.cc") or step.text:find("%%clock") or step.text:find("timer") then
+    return false
+  end
+  for register in ptx.results(step) do
+    if is_named[register] then
+      return false
+    end
+  end
+  for name in ptx.names(step.text) do
+    if is_written[name] then
+      return false
+    end
+  end
+  return true
+end
+
 ---@param steps cuda.Step[]
 ---@param first integer an access
 ---@return integer last access of the stretch
-local function end_of_stretch(steps, first)
-  local last, is_written = first, {}
+---@return table<integer, boolean> goes_first the steps that move ahead of the test, so that more addresses are known
+local function find_stretch(steps, first)
+  local last, goes_first, is_written, is_named = first, {}, {}, {}
   for at = first, #steps do
     local step = steps[at]
-    local joins = step.text:find("^%.loc%s") or SOLITARY[step.opcode] and has_origins(step)
+    local is_note = step.text:find("^%.loc%s") ~= nil
+    local joins = is_note or COMPUTING[step.opcode] or ACCESSING[step.opcode] and has_origins(step)
     for _, touch in ipairs(step.touches) do
       joins = joins and not is_written[touch.base]
     end
     if not joins then
       break
     end
-    last = #step.touches > 0 and at or last
-    for register in ptx.results(step) do
-      is_written[register] = true
+    last, goes_first[at] = #step.touches > 0 and at or last, can_go_first(step, is_written, is_named)
+    if not goes_first[at] then
+      for register in ptx.results(step) do
+        is_written[register] = true
+      end
+      for name in ptx.names(step.text) do
+        is_named[name] = true
+      end
     end
   end
-  return last
+  return last, goes_first
 end
 
 ---Joins the touches at fixed distances from one register into windows.
@@ -116,47 +145,44 @@ local function windows_of(stretch)
   return windows
 end
 
----The access with a test of its own. A read that is skipped gives 0.
+---The access with a test of its own. A read that is skipped gives 0. Under a predicate instead of a branch, its
+---results would hold their registers all through the kernel.
 ---@param step cuda.Step
 ---@param width_of fun(register: string): integer?
 ---@return string
 local function judged(step, width_of)
-  local label = "lc_next_" .. step.touches[1].site
-  local lines = { step.guard and ("@!%s bra %s;"):format(step.guard, label):gsub("!!", "") or "", tests.START }
+  local site = step.touches[1].site
+  local lines = { step.guard and ("@!%s bra lc_next_%d;"):format(step.guard, site):gsub("!!", "") or "", tests.START }
   for _, touch in ipairs(step.touches) do
     lines[#lines + 1] = tests.exactly(touch, width_of)
   end
-  lines[#lines + 1] = "@%lc_ok " .. step.text:gsub("^@%s*!?%s*%S+", "")
+  local access = step.text:gsub("^@%s*!?%s*%S+", "")
+  lines[#lines + 1] = ("@!%%lc_ok bra lc_skip_%d;\n%s\nbra lc_next_%d;\nlc_skip_%d:"):format(site, access, site, site)
   for register in ptx.results(step) do
     local bits = width_of(register) or 0
-    lines[#lines + 1] = bits >= 16 and bits <= 64 and ("@!%%lc_ok mov.b%d %s, 0;"):format(bits, register) or nil
+    lines[#lines + 1] = bits >= 16 and bits <= 64 and ("mov.b%d %s, 0;"):format(bits, register) or nil
   end
-  return table.concat(lines, "\n") .. "\n" .. label .. ":"
+  return ("%s\nlc_next_%d:"):format(table.concat(lines, "\n"), site)
 end
 
 ---@param stretch cuda.Step[]
 ---@param width_of fun(register: string): integer?
 ---@return string
 local function with_copy(stretch, width_of)
-  local quick, with_rows, may_have_rows = { tests.START }, { tests.START }, false
-  for _, window in ipairs(windows_of(stretch)) do
-    local origin = window.origin --[[@as cuda.Origin]]
-    quick[#quick + 1] = tests.in_line(window, width_of, origin.has_rows or false)
-    with_rows[#with_rows + 1] = tests.in_line(window, width_of, true)
-    may_have_rows = may_have_rows or origin.parameter ~= nil and not origin.has_rows
+  local tested, plain, careful = { tests.START }, {}, {}
+  for i, window in ipairs(windows_of(stretch)) do
+    tested[i + 1] = tests.in_line(window, width_of)
   end
-  local plain, careful = {}, {}
   for i, step in ipairs(stretch) do
     plain[i], careful[i] = step.text, #step.touches > 0 and judged(step, width_of) or step.text
   end
   local site = stretch[1].touches[1].site
-  local go_ahead = ("\n@%%lc_ok bra lc_plain_%d;"):format(site)
   return table.concat({
-    table.concat(quick, "\n") .. go_ahead,
-    may_have_rows and table.concat(with_rows, "\n") .. go_ahead or "",
-    table.concat(careful, "\n"),
-    ("bra lc_done_%d;\nlc_plain_%d:"):format(site, site),
+    table.concat(tested, "\n"),
+    ("@!%%lc_ok bra lc_careful_%d;"):format(site),
     table.concat(plain, "\n"),
+    ("bra lc_done_%d;\nlc_careful_%d:"):format(site, site),
+    table.concat(careful, "\n"),
     ("lc_done_%d:"):format(site),
   }, "\n")
 end
@@ -183,8 +209,17 @@ return function(body, parameters, module)
       lines[#lines + 1] = step.opcode == "call" and step.text:gsub("([%s,])malloc%s*,", "%1lua_cuda_malloc,")
         or step.text
     elseif has_origins(step) then
-      last = end_of_stretch(steps, at)
-      lines[#lines + 1] = with_copy(table.move(steps, at, last, 1, {}), width_of)
+      local stretch = {}
+      local goes_first
+      last, goes_first = find_stretch(steps, at)
+      for i = at, last do
+        if goes_first[i] then
+          lines[#lines + 1] = steps[i].text
+        else
+          stretch[#stretch + 1] = steps[i]
+        end
+      end
+      lines[#lines + 1] = with_copy(stretch, width_of)
     else
       lines[#lines + 1] = judged(step, width_of)
     end

@@ -5,7 +5,7 @@ local ptx = require("cuda.kernels.checks.ptx")
 ---@class cuda.Origin
 ---@field parameter? integer
 ---@field slot? integer of the parameter's window
----@field has_rows? boolean it is a cudaPitchedPtr
+---@field has_rows? boolean its buffer may have padding
 ---@field variable? cuda.PtxVariable
 ---@field is_trusted? boolean
 
@@ -68,7 +68,7 @@ local function origin_of_result(statement, of, named)
   elseif opcode == "mad" then
     return sum(scrambled(sum(of(operands[2]), of(operands[3]))), of(operands[4]))
   end
-  for name in table.concat(operands, " ", 2):gmatch("[%%%a_$][%w_$]*") do
+  for name in ptx.names(table.concat(operands, " ", 2)) do
     if scrambled(of(name)) == MIXED and opcode ~= "setp" then
       return MIXED
     end

@@ -139,13 +139,19 @@ function ptx.register_widths(statements)
   end
 end
 
+---@param code string
+---@return fun(): string? names of registers, variables and all else
+function ptx.names(code)
+  return code:gmatch("[%%%a_$][%w_$]*")
+end
+
 ---The registers that an instruction writes.
 ---@param statement cuda.Statement
 ---@return fun(): string?
 function ptx.results(statement)
   local first = statement.operands and statement.operands[1] or ""
   local only_reads = first:find("^%[") or statement.opcode == "bra" or statement.opcode == "brx"
-  return (only_reads and "" or first):gmatch("[%%%a_$][%w_$]*")
+  return ptx.names(only_reads and "" or first)
 end
 
 return ptx

@@ -22,8 +22,6 @@ local dtype = require("cuda.memory.dtype")
 
 local ranges = { LAST_TRACED = 63 } -- later parameters share a bit
 
-local NO_ROWS = { pitch = 0, width = 0 }
-
 ---@param buffer cuda.Buffer
 ---@return {extent: integer, stride: integer}[] axes that move, the shortest stride first
 ---@return integer lowest address
@@ -112,6 +110,15 @@ local function others(variables, device)
   return merged
 end
 
+---@param rows? cuda.Rows
+---@return string
+local function pack_rows(rows)
+  if not rows then
+    return string.pack("i8i8i8", 0, 0, 0)
+  end
+  return string.pack("i8i8i8", math.maxinteger // rows.pitch * 2, rows.pitch, rows.width)
+end
+
 ---@param allowed cuda.Allowed
 ---@param device cuda.Device
 ---@return string table of all the ranges
@@ -122,10 +129,10 @@ function ranges.pack(allowed, device)
     counts[i] = #list
     for _, range in ipairs(list) do
       local rows = range.rows or {}
-      local outer, inner = rows[1] or NO_ROWS, rows[2] or NO_ROWS
-      local words =
-        { range.low, range.bytes, outer.pitch, outer.width, inner.pitch, inner.width, range.reached_by or 0 }
-      packed[#packed + 1] = ("i8"):rep(#words):pack(table.unpack(words))
+      packed[#packed + 1] = string.pack("i8i8", range.low, range.bytes)
+        .. pack_rows(rows[1])
+        .. pack_rows(rows[2])
+        .. string.pack("i8", range.reached_by or 0)
     end
   end
   return table.concat(packed), counts

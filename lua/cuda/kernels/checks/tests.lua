@@ -4,23 +4,39 @@ local text = require("cuda.support.text")
 local tests = {
   REGISTERS = ".reg .b64 %lc_64_<4>; .reg .b32 %lc_32_<4>; .reg .pred %lc_ok, %lc_p;",
   START = "mov.pred %lc_ok, 1;",
-  WINDOW = "i8i8i8i8i8i8", -- of a parameter; tests.window gives the fields
+  WINDOW = "i8 i8i8i8i8i8 i8I4I4", -- of a parameter; tests.window gives the fields
 }
 
 local UNKNOWN, IN_SHARED, MISSES_VARIABLE = -1, -2, -3 -- as gpu_checks.h numbers them
+local TOP_AT = { [1] = 8, [2] = 16, [4] = 24, [8] = 32, [16] = 40 }
+local RECIPROCAL_AT, PITCH_AT, WIDTH_AT = 48, 56, 60
 
--- The address is in %lc_W_0, its offset from the origin in %lc_W_1, and the limit in %lc_W_2. W is 32 or 64.
-local AGAINST_PARAMETER = [[
-ld.param.u64 %lc_64_1, [lua_cuda_windows+$low]; sub.s64 %lc_64_1, %lc_64_0, %lc_64_1;
-ld.param.u64 %lc_64_2, [lua_cuda_windows+$limit];]]
-local BELOW_LIMIT = [[
-sub.s$w %lc_$w_2, %lc_$w_2, $last; max.s$w %lc_$w_2, %lc_$w_2, 0; setp.lt.and.u$w %lc_ok, %lc_$w_1, %lc_$w_2, %lc_ok;]]
-local ALIGNED = "and.b$w %lc_$w_2, %lc_$w_0, $mask; setp.eq.and.u$w %lc_ok, %lc_$w_2, 0, %lc_ok;"
--- A wrong quotient gives a column that is out of range, and the call then judges exactly.
-local COLUMN = [[
-ld.param.u64 %lc_64_2, [lua_cuda_windows+$reciprocal]; mul.hi.u64 %lc_64_3, %lc_64_1, %lc_64_2;
-ld.param.u64 %lc_64_2, [lua_cuda_windows+$pitch]; mul.lo.u64 %lc_64_3, %lc_64_3, %lc_64_2;
-sub.u64 %lc_64_1, %lc_64_1, %lc_64_3; ld.param.u64 %lc_64_2, [lua_cuda_windows+$width];]]
+-- The address is in %lc_$w_0, where $w is 32 or 64.
+local ALIGNED =
+  "cvt.u32.u$w %lc_32_2, %lc_$w_0; and.b32 %lc_32_2, %lc_32_2, $mask; setp.eq.and.u32 %lc_ok, %lc_32_2, 0, %lc_ok;"
+local IN_PARAMETER = [[
+ld.param.u64 %lc_64_1, [lua_cuda_windows+$low]; setp.ge.and.s64 %lc_ok, %lc_64_0, %lc_64_1, %lc_ok;
+ld.param.u64 %lc_64_2, [lua_cuda_windows+$top]; add.s64 %lc_64_3, %lc_64_0, $last_element;
+setp.le.and.s64 %lc_ok, %lc_64_3, %lc_64_2, %lc_ok;]]
+local IN_ROW = [[
+sub.s64 %lc_64_1, %lc_64_0, %lc_64_1; cvt.u32.u64 %lc_32_1, %lc_64_1;
+ld.param.v2.u32 {%lc_32_2, %lc_32_3}, [lua_cuda_windows+$reciprocal];
+mul.hi.u32 %lc_32_2, %lc_32_1, %lc_32_2; cvt.u64.u32 %lc_64_2, %lc_32_2;
+mad.wide.u32 %lc_64_2, %lc_32_1, %lc_32_3, %lc_64_2; mov.b64 {%lc_32_3, %lc_32_2}, %lc_64_2;
+ld.param.u32 %lc_32_3, [lua_cuda_windows+$pitch]; mul.lo.u32 %lc_32_2, %lc_32_2, %lc_32_3;
+sub.u32 %lc_32_1, %lc_32_1, %lc_32_2; add.u32 %lc_32_1, %lc_32_1, $bytes;
+ld.param.u32 %lc_32_3, [lua_cuda_windows+$width]; setp.le.and.u32 %lc_ok, %lc_32_1, %lc_32_3, %lc_ok;]]
+-- With the offset in %lc_$w_1 and the variable's size in %lc_$w_2.
+local IN_VARIABLE = [[
+sub.s$w %lc_$w_2, %lc_$w_2, $last_byte; max.s$w %lc_$w_2, %lc_$w_2, 0;
+setp.lt.and.u$w %lc_ok, %lc_$w_1, %lc_$w_2, %lc_ok;]]
+-- Adds a zero that the assembler cannot see through. It would else move this work out of loops, and spill.
+local OPAQUE = [[
+mov.u32 %lc_32_3, %smid; shr.u32 %lc_32_3, %lc_32_3, 31;
+cvt.u$w.u32 %lc_$w_3, %lc_32_3; add.s$w %lc_$w_0, %lc_$w_0, %lc_$w_3;]]
+local STRIDE = [[
+mov.u32 %lc_32_3, $stride; mul.wide.u32 %lc_64_3, %lc_32_3, $stride_bits; shr.u64 %lc_64_3, %lc_64_3, 3;
+cvt.u$w.u64 %lc_$w_3, %lc_64_3; add.s$w %lc_$w_0, %lc_$w_0, %lc_$w_3;]]
 local CALL = [[
 { .param .b64 lc_address; .param .b32 lc_bytes; .param .b32 lc_alignment; .param .b32 lc_origin; .param .b32 lc_site;
 .param .b32 lc_verdict;
@@ -30,83 +46,90 @@ call (lc_verdict), lua_cuda_check, (lc_address, lc_bytes, lc_alignment, lc_origi
 ld.param.b32 %lc_32_3, [lc_verdict]; }
 setp.ne.and.u32 %lc_ok, %lc_32_3, 0, %lc_ok;]]
 
----What the tests in line know of an argument. A limit of 0 leaves every access to the call.
+---What the tests in line know of an argument: its first address, the last for each size of element, and its rows.
+---They work out a row in 32 bits, and know one kind of gap. Any other range seems empty, and the call judges.
 ---@param range cuda.Range
 ---@return string
 function tests.window(range)
   local rows = range.rows or {}
-  local row = rows[1] or { pitch = 0, width = range.bytes }
-  local reciprocal = row.pitch > 0 and (math.maxinteger // row.pitch + 1) * 2 or 0 -- just over 2^64 / pitch
-  local dense_limit, limit_of_rows = #rows == 0 and range.bytes or 0, #rows <= 1 and range.bytes or 0
-  return tests.WINDOW:pack(range.low, dense_limit, limit_of_rows, row.pitch, reciprocal, row.width)
-end
-
----@param template string
----@param bits integer
----@param parts table
----@return string
-local function fill(template, bits, parts)
-  return text.fill(template:gsub("%$w%f[^%a]", tostring(bits)), parts)
+  local is_simple = #rows == 0 or #rows == 1 and range.bytes < 1 << 31
+  local high = range.low + (is_simple and range.bytes or 0)
+  local reciprocal, pitch, width = 0, 0, 0xffffffff
+  if #rows == 1 and is_simple then
+    pitch, width = rows[1].pitch, rows[1].width
+    reciprocal = (math.maxinteger // pitch + 1) * 2 -- just over 2^64 / pitch
+  end
+  return tests.WINDOW:pack(range.low, high - 1, high - 2, high - 4, high - 8, high - 16, reciprocal, pitch, width)
 end
 
 ---Addresses in the small spaces wrap at 32 bits.
+---@param template string
 ---@param touch cuda.Touch
----@return integer
-local function bits_of(touch)
-  return (touch.space == "global" or touch.space == "generic") and 64 or 32
+---@param parts table
+---@return string
+local function fill(template, touch, parts)
+  local bits = (touch.space == "global" or touch.space == "generic") and "64" or "32"
+  return text.fill(template:gsub("%$w%f[^%a]", bits), setmetatable(parts, { __index = touch }))
 end
 
 ---@param touch cuda.Touch
 ---@param width_of fun(register: string): integer?
+---@param is_seldom boolean
 ---@return string
-local function load_address(touch, width_of)
-  local bits, held = bits_of(touch), width_of(touch.base)
-  local steps = { (held and held ~= bits and "cvt.u$w.u$held" or "mov.u$w") .. " %lc_$w_0, $base;" }
+local function load_address(touch, width_of, is_seldom)
+  local held = width_of(touch.base)
+  local steps = { (held and "cvt.u$w.u$held" or "mov.u$w") .. " %lc_$w_0, $base;" }
   local variable = not held and touch.origin and touch.origin.variable
   if variable and touch.space == "generic" then
     steps[#steps + 1] = ("cvta.%s.u64 %%lc_64_0, %%lc_64_0;"):format(variable.space)
   end
+  steps[#steps + 1] = is_seldom and OPAQUE or nil
   steps[#steps + 1] = "add.s$w %lc_$w_0, %lc_$w_0, $offset;"
-  if touch.stride then
-    steps[#steps + 1] = "mov.u32 %lc_32_3, $stride; mul.wide.u32 %lc_64_3, %lc_32_3, $stride_bits;"
-    steps[#steps + 1] =
-      "shr.u64 %lc_64_3, %lc_64_3, 3; cvt.u$w.u64 %lc_$w_3, %lc_64_3; add.s$w %lc_$w_0, %lc_$w_0, %lc_$w_3;"
-  end
-  return fill(table.concat(steps, " "), bits, setmetatable({ held = held }, { __index = touch }))
+  steps[#steps + 1] = touch.stride and STRIDE
+  return fill(table.concat(steps, " "), touch, { held = held })
 end
 
 ---@param touch cuda.Touch
 ---@param variable cuda.PtxVariable
 ---@return string
-local function against_variable(touch, variable)
+local function in_variable(touch, variable)
   local steps = { "mov.u$w %lc_$w_1, $name;" }
   if touch.space == "generic" then
-    steps[#steps + 1] = "cvta.$space.u64 %lc_64_1, %lc_64_1;"
+    steps[#steps + 1] = ("cvta.%s.u64 %%lc_64_1, %%lc_64_1;"):format(variable.space)
   end
   steps[#steps + 1] = "sub.s$w %lc_$w_1, %lc_$w_0, %lc_$w_1;"
-  steps[#steps + 1] = variable.bytes and "mov.u$w %lc_$w_2, $bytes;"
+  steps[#steps + 1] = variable.bytes and "mov.u$w %lc_$w_2, $size;"
     or "mov.u32 %lc_32_2, %dynamic_smem_size; cvt.u$w.u32 %lc_$w_2, %lc_32_2;"
-  return fill(table.concat(steps, " "), bits_of(touch), variable)
+  steps[#steps + 1] = IN_VARIABLE
+  return fill(
+    table.concat(steps, " "),
+    touch,
+    { name = variable.name, size = variable.bytes, last_byte = touch.bytes - 1 }
+  )
+end
+
+---@param touch cuda.Touch
+---@param origin cuda.Origin
+---@return string
+local function in_parameter(touch, origin)
+  local at, element = (origin.slot - 1) * tests.WINDOW:packsize(), math.min(touch.alignment, 16)
+  local parts = { low = at, top = at + TOP_AT[element], last_element = touch.bytes - element }
+  parts.reciprocal, parts.pitch, parts.width = at + RECIPROCAL_AT, at + PITCH_AT, at + WIDTH_AT
+  return fill(IN_PARAMETER .. (origin.has_rows and IN_ROW or ""), touch, parts)
 end
 
 ---Clears %lc_ok unless the touch is aligned and inside its origin.
 ---@param touch cuda.Touch
 ---@param width_of fun(register: string): integer?
----@param with_rows boolean allows for a parameter's padding, which takes longer
+---@param is_seldom? boolean
 ---@return string
-function tests.in_line(touch, width_of, with_rows)
+function tests.in_line(touch, width_of, is_seldom)
   local origin = touch.origin --[[@as cuda.Origin]]
-  local parts, steps = { last = touch.bytes - 1, mask = touch.alignment - 1 }, { load_address(touch, width_of) }
-  if origin.variable then
-    steps[2] = against_variable(touch, origin.variable)
-  else
-    local at = (origin.slot - 1) * tests.WINDOW:packsize()
-    parts.low, parts.limit = at, at + (with_rows and 16 or 8)
-    parts.pitch, parts.reciprocal, parts.width = at + 24, at + 32, at + 40
-    steps[2] = fill(AGAINST_PARAMETER .. (with_rows and BELOW_LIMIT .. COLUMN or ""), 64, parts)
-  end
-  steps[3] = fill(BELOW_LIMIT .. (touch.alignment > 1 and ALIGNED or ""), bits_of(touch), parts)
-  return table.concat(steps, "\n")
+  return table.concat({
+    load_address(touch, width_of, is_seldom or false),
+    origin.variable and in_variable(touch, origin.variable) or in_parameter(touch, origin),
+    touch.alignment > 1 and fill(ALIGNED, touch, { mask = touch.alignment - 1 }) or nil,
+  }, "\n")
 end
 
 ---Clears %lc_ok, and notes a miss, unless the touch may go ahead.
@@ -114,23 +137,27 @@ end
 ---@param width_of fun(register: string): integer?
 ---@return string
 function tests.exactly(touch, width_of)
-  local origin, steps = touch.origin or {}, {}
-  local parts = { alignment = touch.alignment, site = touch.site }
+  local origin = touch.origin or {}
   local bytes = ("mov.u32 %%lc_32_3, %s;"):format(touch.real_bytes or touch.bytes)
   if touch.unless then
     bytes = ("selp.u32 %%lc_32_3, 0, %d, %s;"):format(touch.bytes, touch.unless)
   end
   if origin.variable and not touch.real_bytes and not touch.unless then
-    parts.origin = MISSES_VARIABLE
-    steps[1] = "mov.pred %lc_p, %lc_ok; " .. tests.START .. tests.in_line(touch, width_of, false)
-    steps[2] = fill("cvt.s64.s$w %lc_64_0, %lc_$w_1; @%lc_ok bra lc_fits_$site;", bits_of(touch), parts)
-    steps[3] = bytes .. text.fill(CALL, parts)
-    steps[4] = text.fill("lc_fits_$site: and.pred %lc_ok, %lc_ok, %lc_p;", parts)
-    return table.concat(steps, "\n")
+    return table.concat({
+      "mov.pred %lc_p, %lc_ok; " .. tests.START,
+      tests.in_line(touch, width_of, true),
+      fill("cvt.s64.s$w %lc_64_0, %lc_$w_1; @%lc_ok bra lc_fits_$site;", touch, {}),
+      bytes,
+      fill(CALL .. "\nlc_fits_$site: and.pred %lc_ok, %lc_ok, %lc_p;", touch, { origin = MISSES_VARIABLE }),
+    }, "\n")
   end
-  parts.origin = touch.space == "shared" and IN_SHARED or origin.parameter and origin.parameter - 1 or UNKNOWN
-  local widening = touch.space == "shared" and "cvt.u64.u32 %lc_64_0, %lc_32_0;" or ""
-  return table.concat({ load_address(touch, width_of), widening, bytes, text.fill(CALL, parts) }, "\n")
+  local known = touch.space == "shared" and IN_SHARED or origin.parameter and origin.parameter - 1 or UNKNOWN
+  return table.concat({
+    load_address(touch, width_of, touch.origin ~= nil),
+    touch.space == "shared" and "cvt.u64.u32 %lc_64_0, %lc_32_0;" or "",
+    bytes,
+    fill(CALL, touch, { origin = known }),
+  }, "\n")
 end
 
 return tests

@@ -72,7 +72,7 @@ end
 ---@return table<string, boolean>
 local function find_addresses(plain, checked, code)
   local found = {}
-  local fresh <close> = plain.has_variables and compiler.load(plain, core.device()) or nil
+  local fresh <close> = next(plain.globals) and compiler.load(plain, core.device()) or nil
   for name, variable in pairs(plain.globals) do
     local may_differ = not variable.const and variable.bytes % 8 == 0
     found[name] = may_differ and read_global(fresh, variable) ~= read_global(code, checked.globals[name])
@@ -82,12 +82,13 @@ end
 
 ---@param source cuda.Job
 ---@param plain cuda.Loaded on the current device
+---@param with_rows boolean whether it will be given buffers with padding
 ---@return cuda.Twin
-function Twin.new(source, plain)
+function Twin.new(source, plain, with_rows)
   local device = core.device()
   local artifact = compiler.build(job.checked(source), device)
   local start = core.clock()
-  local checker = require(CHECKERS[device.kind]).new(source, artifact, plain)
+  local checker = require(CHECKERS[device.kind]).new(source, artifact, plain, with_rows)
   core.note_compiling(start, "add checks")
   local state <close> = core.find_global(checker.code, "lua_cuda_checks", STATE_BYTES)
   state:slice({ LAUNCH_BYTES + 1, STATE_BYTES }):copy(HEAP:pack(-1, 0))

@@ -167,10 +167,14 @@ function job.with_instance(base, name)
   return setmetatable({ instances = instances }, { __index = base })
 end
 
+---Without -G, under which the checks would call functions that are checked themselves.
 ---@param base cuda.Job
 ---@return cuda.Job
 function job.checked(base)
-  local options = { "-DLUA_CUDA_CHECKS", table.unpack(base.options) }
+  local options = { "-DLUA_CUDA_CHECKS" }
+  for _, option in ipairs(base.options) do
+    options[#options + 1] = option ~= "-G" and option ~= "--device-debug" and option or nil
+  end
   return setmetatable({ options = options, is_checked = true }, { __index = base })
 end
 
