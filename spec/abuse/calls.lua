@@ -230,6 +230,7 @@ local CALLS = [[
   kernel:attributes()
   kernel:occupancy({ 32, 2 }, 4)
   cuda.set_checks(false)
+  long checked_launch(configured, other, texture)
 
   cuda.load("in.npy", { format = "npy", dtype = "f64", shape = 6, device = device, memory = "device", pitched = true })
   cuda.load("in.npy", { into = b })

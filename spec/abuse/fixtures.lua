@@ -68,7 +68,15 @@ local GATHERING = [[
   return later - later:max(-1, { keepdims = true }), { sum:sum(), (sum + 1):flip(1) }
 ]]
 
+local CHECKED_LAUNCH = [[
+  local cuda, launch, b, texture = require("cuda"), ...
+  if type(launch) ~= "function" then return end
+  local _ <close> = setmetatable({}, { __close = function() cuda.set_checks(false) end })
+  cuda.set_checks(true)
+  launch(b, 1, 1, b, b, texture, "ab")]]
+
 local shared = {
+  checked_launch = load(CHECKED_LAUNCH, "=script"),
   gathering = cuda.fuse(load(GATHERING, "=script")),
   whole_script = load(WHOLE_SCRIPT, "=script"),
   cuda = cuda,

@@ -5,7 +5,7 @@ require("spec.native.host").run_states(
   local cuda = require("cuda")
   cuda.set_device("cpu")
   require("spec.abuse.model")("cpu", 1, 500)
-  local path = %q .. tostring(cuda):gsub("%%W", "") .. ".npy"
+  local path = %q .. ("%%p"):format(cuda):gsub("%%W", "") .. ".npy"
   cuda.save(path, cuda.ones(1 << 21):to("cpu:1"))
   assert(cuda.load(path)[-1] == 1 and not pcall(cuda.zeros, -1))
   os.remove(path)]]):format(folder),

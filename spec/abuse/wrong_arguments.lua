@@ -51,7 +51,8 @@ add("the same, freed", function(_, right)
   if kind == "frame" then
     return fixtures.free(right) or right
   end
-  return kind and kind ~= "device" and kind ~= "vector" and kind ~= "complex" and right:free() or right
+  local owns_nothing = { device = true, vector = true, complex = true, profile = true }
+  return kind and not owns_nothing[kind] and right:free() or right
 end)
 add("the same, with metamethods that free everything", function(_, right, made)
   local function after_freeing(value)
