@@ -340,18 +340,20 @@ describe("checks on a GPU", function()
   end)
 
   local it_assembles = support.has_stand_in and select(2, support.shell("command -v ptxas")) == 0 and it or pending
-  it_assembles("are PTX that the assembler takes #standin", function()
+  it_assembles("are PTX that the assembler takes, in the version of an older driver #standin", function()
     local folder <close> = support.folder()
     local code = [[
       local Checker, compiler = require("cuda.kernels.checks.gpu"), require("cuda.kernels.compiler.init")
       local job = require("cuda.kernels.compiler.job").new(io.open(os.getenv("SOURCE")):read("a"), {})
       local artifact = compiler.build(require("cuda.kernels.compiler.job").checked(job), cuda.device())
       local plain = { artifact = artifact, code = compiler.load(artifact, cuda.device()) }
+      require("cuda.core").versions = function() return 13000, 12000 end
       local code, sites = Checker.rewrite(job, artifact, plain, true)
       assert(io.open(os.getenv("PTX"), "w"):write(code):close() and #sites > 10)]]
     for source, card in pairs({ mistakes = "T4", right = "H100", toolkit_kernels = "H100" }) do
       local settings = ("SOURCE=spec/data/%s.cu PTX=%s"):format(source, folder / "checked.ptx")
       support.prints("", support.run_on_stand_in(card, code, settings))
+      assert.matches("\n%.version 8%.0\n", support.read(folder / "checked.ptx"):sub(1, 200))
       support.prints("", support.shell(("cd %s && ptxas -arch=sm_90 -O1 checked.ptx"):format(folder.path)))
     end
   end)
