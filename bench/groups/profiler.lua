@@ -33,7 +33,8 @@ end
 local rows = {}
 for _, field in ipairs({ "device_time", "elapsed" }) do
   for _, work in ipairs(WORK) do
-    local row = { group = "profiler", name = ("%s of %s"):format(field, work[1]), unit = "%", at_most = 5 }
+    local row = { group = "profiler", name = ("%s of %s"):format(field, work[1]), unit = "%" }
+    row.at_most = field == "device_time" and 5 or nil -- `elapsed` holds what the profiler's own events cost
     function row.run()
       return difference(work[2], work[3], field)
     end

@@ -11,8 +11,8 @@ local python = support.python("numpy, scipy, PIL")
 local COMPUTES_NOTHING = {
   cuda = [[_VERSION channel_format chunks compile concat current_stream decode device device_count devices dim3 dtype
     empty empty_like encode event fft from full fuse gl graph help image info kernel linalg load load_each load_module
-    null ones save seed set_device show stack stream surface synchronize texture texture_array time type versions
-    wrap writer zeros zeros_like]],
+    null ones profile save seed set_checks set_device show stack stream surface synchronize texture texture_array time
+    type versions wrap writer zeros zeros_like]],
   ["cuda.fft"] = "",
   ["cuda.image"] = "",
   ["cuda.linalg"] = "",

@@ -14,7 +14,6 @@ enum { BUCKETS = 1024, TIMINGS = 1024 };
 // A command between its two events.
 typedef struct {
   NativeEvent *start, *stop; // made at the slot's first use
-  NativeEvent *since;        // its own start, or the stop before
   ProfileRow *row, *loading;
   uint64_t stream;
   double queued_at;
@@ -147,8 +146,8 @@ static Status finish_oldest(Profile *profile, Timer *timer) {
   Device *device = timer->device;
   ProfileSpan span = {.stream = timing->stream};
   TRY(BACKEND(device, event_synchronize, timing->stop));
-  TRY(BACKEND(device, event_elapsed, timer->origin, timing->since, &span.start));
-  TRY(BACKEND(device, event_elapsed, timing->since, timing->stop, &span.milliseconds));
+  TRY(BACKEND(device, event_elapsed, timer->origin, timing->start, &span.start));
+  TRY(BACKEND(device, event_elapsed, timing->start, timing->stop, &span.milliseconds));
   timer->finished++;
   span.start += timer->origin_ms;
   double idle = fmin(timing->queued_at - span.start, span.milliseconds - SHORTEST_MS);
@@ -189,15 +188,6 @@ static int64_t bytes_moved(Profile *profile, const Command *command, const Acces
   return command->kind == COMMAND_GRAPH ? 0 : bytes;
 }
 
-// Each event costs the device time. On a lone stream that is still busy, a command starts as the last ends.
-static NativeEvent *stop_to_start_from(const Timer *timer, const Stream *stream) {
-  Device *device = timer->device;
-  const Timing *last = &timer->timings[(timer->begun - 1) % TIMINGS];
-  bool is_alone = device->streams == device->reader, done = true;
-  if (timer->begun == timer->finished || last->stream != stream->id || !is_alone) return NULL;
-  return BACKEND(device, event_query, last->stop, &done) == OK && !done ? last->stop : NULL;
-}
-
 Status profile_run(Profile *profile, Stream *stream, const Command *command, const Access *accesses,
                    int count) {
   Device *device = stream_device(stream);
@@ -206,8 +196,7 @@ Status profile_run(Profile *profile, Stream *stream, const Command *command, con
     return BACKEND(device, run, stream->native, command);
   Timer *timer = NULL;
   TRY(find_timer(profile, device, &timer));
-  // A slot is spared, because the oldest may need the stop before it.
-  if (timer->begun - timer->finished == TIMINGS - 1) TRY(finish_oldest(profile, timer));
+  if (timer->begun - timer->finished == TIMINGS) TRY(finish_oldest(profile, timer));
   Timing *timing = &timer->timings[timer->begun % TIMINGS];
   bool is_queued_transfer = is_transfer(command) && profile->host_depth == 0;
   timing->row = count_call(profile, is_queued_transfer ? SPENT_ON_QUEUED_TRANSFER : SPENT_ON_DEVICE,
@@ -216,11 +205,7 @@ Status profile_run(Profile *profile, Stream *stream, const Command *command, con
   timing->stream = stream->id;
 
   double before = clock_ms();
-  timing->since = stop_to_start_from(timer, stream);
-  if (!timing->since) {
-    TRY(record(device, &timing->start, stream));
-    timing->since = timing->start;
-  }
+  TRY(record(device, &timing->start, stream));
   TRY(BACKEND(device, run, stream->native, command));
   timing->queued_at = clock_ms();
   TRY(record(device, &timing->stop, stream));
