@@ -17,6 +17,20 @@ local SOURCE = [[
     if (i < n) y[i] = a * at(x, i) + 1;
   }
 
+  __global__ void swap(float *y, const float *x, float a, int n) {
+    __shared__ float one[256], other[256];
+    float *from = one, *to = other;
+    from[threadIdx.x] = x[INDEX(x)];
+    for (int turn = 0; turn < 4 * a; turn++) {
+      __syncthreads();
+      to[threadIdx.x] = from[threadIdx.x] + from[(threadIdx.x + 1) % 256];
+      float *written = to;
+      to = from;
+      from = written;
+    }
+    y[INDEX(x)] = from[threadIdx.x];
+  }
+
   __global__ void count(int *bins, const float *x, int n) {
     __shared__ int own[256];
     own[threadIdx.x] = 0;
@@ -84,6 +98,7 @@ end
 local CASES = {
   { "scale", "a * x + 1 on 2^28 f32", on_vectors },
   { "call", "the same through a function, not inlined", on_vectors },
+  { "swap", "8 turns between two shared arrays", on_vectors },
   {
     "count",
     "a histogram in shared memory",

@@ -62,3 +62,9 @@ __global__ void registers(float *x) {
   for (int i = 0; i < 14; i++) sum += values[i] = x[i * blockDim.x + threadIdx.x];
   for (int i = 0; i < 14; i++) x[i * blockDim.x + threadIdx.x] = values[i] * sum;
 }
+
+// The compiler reads the three as four.
+__global__ void widened(float *out, const float *x) {
+  const float *aligned = (const float *)__builtin_assume_aligned(x, 16);
+  *out = aligned[0] + aligned[1] + aligned[2];
+}

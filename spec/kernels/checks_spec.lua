@@ -270,6 +270,12 @@ with_checks("checks raise no false alarm", function(_, it)
     assert.same({ 14, 14 }, { x:min(), x:max() })
   end)
 
+  it("for a load that the compiler has widened", function()
+    local out = cuda.zeros(1)
+    right("widened")(ONE, out, cuda.arange(1, 3))
+    assert.equal(6, out[1])
+  end)
+
   it("for cooperative groups", function()
     local out = cuda.zeros(2, "i32")
     cuda.kernel([[
@@ -344,17 +350,27 @@ describe("checks on a GPU", function()
     local folder <close> = support.folder()
     local code = [[
       local Checker, compiler = require("cuda.kernels.checks.gpu"), require("cuda.kernels.compiler.init")
-      local job = require("cuda.kernels.compiler.job").new(io.open(os.getenv("SOURCE")):read("a"), {})
+      local job = require("cuda.kernels.compiler.job").new(io.open(os.getenv("SOURCE")):read("a"), {
+        instances = { os.getenv("INSTANCE") } })
       local artifact = compiler.build(require("cuda.kernels.compiler.job").checked(job), cuda.device())
       local plain = { artifact = artifact, code = compiler.load(artifact, cuda.device()) }
       require("cuda.core").versions = function() return 13000, 12000 end
       local code, sites = Checker.rewrite(job, artifact, plain, true)
       assert(io.open(os.getenv("PTX"), "w"):write(code):close() and #sites > 10)]]
-    for source, card in pairs({ mistakes = "T4", right = "H100", toolkit_kernels = "H100" }) do
-      local settings = ("SOURCE=spec/data/%s.cu PTX=%s"):format(source, folder / "checked.ptx")
-      support.prints("", support.run_on_stand_in(card, code, settings))
+    -- Our radix sort holds more predicates than there are registers for.
+    local sort = support.write(folder / "sort.cu", "#include <lua-cuda/sort_long.h>")
+    for source, card in pairs({
+      ["spec/data/mistakes.cu"] = "T4",
+      ["spec/data/right.cu"] = "H100",
+      ["spec/data/toolkit_kernels.cu"] = "H100",
+      [sort .. " INSTANCE='lua_cuda::sort_by_byte<4, unsigned, false, 256, 32, 3>'"] = "H100",
+    }) do
+      support.prints(
+        "",
+        support.run_on_stand_in(card, code, ("PTX=%s SOURCE=%s"):format(folder / "checked.ptx", source))
+      )
       assert.matches("\n%.version 8%.0\n", support.read(folder / "checked.ptx"):sub(1, 200))
-      support.prints("", support.shell(("cd %s && ptxas -arch=sm_90 -O1 checked.ptx"):format(folder.path)))
+      support.prints("", support.shell(("cd %s && ptxas -arch=sm_90 checked.ptx"):format(folder.path)))
     end
   end)
 end)

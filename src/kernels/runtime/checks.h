@@ -8,7 +8,7 @@ typedef unsigned long long Address;
 
 // After so many, threads are ended: a loop that waits for a value would else read zeros for ever.
 constexpr unsigned MOST_MISSES = 65536;
-constexpr int FRAMES = 8;
+constexpr int FRAMES = 8, LIKELY = 4;
 
 struct Range {
   Address low, bytes;
@@ -30,6 +30,8 @@ struct Miss {
 };
 
 struct State {
+  // For a GPU's tests in line: the starts and ends of some arguments, and of shared memory.
+  alignas(16) Address likely[LIKELY + 1][2];
   const Range *ranges; // of the arguments, of shared memory, and then the others in order and apart
   unsigned arguments, shared, others, unused;
   Miss miss;

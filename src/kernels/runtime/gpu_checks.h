@@ -94,6 +94,7 @@ extern "C" __device__ __noinline__ void *lua_cuda_malloc(size_t bytes) {
   return block;
 }
 
-// Without a use the compiler would drop them.
+// Without a use the compiler would drop them. A function whose address is taken also saves its caller's
+// registers, without which the assembler can run out of predicates.
 __device__ auto lua_cuda_keeps_check = lua_cuda_check;
 __device__ auto lua_cuda_keeps_malloc = lua_cuda_malloc;

@@ -65,7 +65,8 @@ local function find_variables(code)
   return variables, used
 end
 
----Adds the windows to a kernel's parameters. The tests take registers, so it also keeps the largest block in reach.
+---Adds the windows to a kernel's parameters. The tests take registers, so it also keeps the largest block in reach;
+---without minnctapersm the assembler would spill to fit two.
 ---@param head string
 ---@param parameters cuda.Parameter[]
 ---@param most_threads integer
@@ -90,12 +91,10 @@ local function extend_head(head, parameters, most_threads, with_rows)
   return head, origins
 end
 
----The lines have been read. A function whose address is taken would have to save registers at each call.
 ---@param code string
 ---@return string
-local function without_scaffolding(code)
-  code = code:gsub("\n%s*%.loc%s[^\n]*", ""):gsub("\n%s*%.section%s+%.debug_[%w_]+%s*%b{}", "")
-  return (code:gsub("\n[^\n]*lua_cuda_keeps_[^\n]*", ""))
+local function without_lines(code)
+  return (code:gsub("\n%s*%.loc%s[^\n]*", ""):gsub("\n%s*%.section%s+%.debug_[%w_]+%s*%b{}", ""))
 end
 
 ---A driver refuses PTX of a later version than its own, even if it knows every instruction there.
@@ -140,7 +139,7 @@ function Checker.rewrite(job, artifact, plain, with_rows)
     addresses[i + 1] = ("generic(%s)"):format(variable.name)
   end
   local list = ("\n.visible .global .align 8 .u64 lua_cuda_addresses[] = {%s};\n"):format(table.concat(addresses, ", "))
-  return for_this_driver(without_scaffolding(code)) .. list, module.sites, used
+  return for_this_driver(without_lines(code)) .. list, module.sites, used
 end
 
 ---@param job cuda.Job

@@ -34,22 +34,33 @@ local function can_come_from(touch, origin)
   return space ~= nil and (touch.space == "generic" or touch.space == space)
 end
 
+---The compiler may widen an aligned load past the end of its data, and says so in a pragma before it.
+---@param step cuda.Step
+---@return integer? bytes up to the last that the next load uses
+local function used_bytes_in(step)
+  local mask = tonumber(step.text:match('^%.pragma%s*"used_bytes_mask%s+(%w+)"'))
+  return mask and math.floor(math.log(mask + 0.5, 2)) + 1
+end
+
 ---Gives each statement the touches that can be tested.
 ---@param steps cuda.Step[]
 ---@param module cuda.Instrumenting
 ---@param origin_of fun(operand: string): cuda.Origin?
 ---@param width_of fun(register: string): integer?
 local function find_touches(steps, module, origin_of, width_of)
-  local place, is_in_call = nil, false
+  local place, is_in_call, used_bytes = nil, false, nil
   for _, step in ipairs(steps) do
     step.touches = {}
     if step.text:find("^%.loc%s") then
       place = module.place_of(step.text) or place
     elseif step.text:find("^%.param") or step.opcode == "call" then
       is_in_call = step.opcode ~= "call" -- nothing may branch among a call's arguments
+    elseif used_bytes_in(step) then
+      used_bytes, step.text = used_bytes_in(step), ""
     end
     for _, touch in ipairs(is_in_call and {} or touches_of(step, width_of)) do
       local origin = origin_of(touch.base)
+      touch.bytes = used_bytes or touch.bytes
       touch.origin = can_come_from(touch, origin) and origin or nil
       local has_bounds = touch.origin or touch.space ~= "local" and touch.space ~= "const"
       if has_bounds and not (origin and origin.is_trusted) then
@@ -57,18 +68,10 @@ local function find_touches(steps, module, origin_of, width_of)
         step.touches[#step.touches + 1], touch.site = touch, #module.sites
       end
     end
-  end
-end
-
----@param step cuda.Step
----@return boolean
-local function has_origins(step)
-  for _, touch in ipairs(step.touches) do
-    if not touch.origin then
-      return false
+    if step.opcode == "ld" then
+      used_bytes = nil
     end
   end
-  return true
 end
 
 ---Whether an instruction only computes, from nothing that the stretch writes, and into nothing that it names.
@@ -101,8 +104,8 @@ local function find_stretch(steps, first)
   local last, goes_first, is_written, is_named = first, {}, {}, {}
   for at = first, #steps do
     local step = steps[at]
-    local is_note = step.text:find("^%.loc%s") ~= nil
-    local joins = is_note or COMPUTING[step.opcode] or ACCESSING[step.opcode] and has_origins(step)
+    local is_note = step.text == "" or step.text:find("^%.loc%s") ~= nil
+    local joins = is_note or COMPUTING[step.opcode] or ACCESSING[step.opcode]
     for _, touch in ipairs(step.touches) do
       joins = joins and not is_written[touch.base]
     end
@@ -178,7 +181,7 @@ local function with_copy(stretch, width_of)
   end
   local site = stretch[1].touches[1].site
   return table.concat({
-    table.concat(tested, "\n"),
+    table.concat(tested, "\n") .. tests.FINISH,
     ("@!%%lc_ok bra lc_careful_%d;"):format(site),
     table.concat(plain, "\n"),
     ("bra lc_done_%d;\nlc_careful_%d:"):format(site, site),
@@ -208,7 +211,7 @@ return function(body, parameters, module)
     if #step.touches == 0 then
       lines[#lines + 1] = step.opcode == "call" and step.text:gsub("([%s,])malloc%s*,", "%1lua_cuda_malloc,")
         or step.text
-    elseif has_origins(step) then
+    else
       local stretch = {}
       local goes_first
       last, goes_first = find_stretch(steps, at)
@@ -220,8 +223,6 @@ return function(body, parameters, module)
         end
       end
       lines[#lines + 1] = with_copy(stretch, width_of)
-    else
-      lines[#lines + 1] = judged(step, width_of)
     end
     at = last + 1
   end

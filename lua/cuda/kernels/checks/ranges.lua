@@ -20,7 +20,10 @@ local dtype = require("cuda.memory.dtype")
 ---@field shared cuda.Range[]
 ---@field variables cuda.Range[]
 
-local ranges = { LAST_TRACED = 63 } -- later parameters share a bit
+local ranges = {
+  LAST_TRACED = 63, -- later parameters share a bit
+  LIKELY = 4, -- as checks.h has it
+}
 
 ---@param buffer cuda.Buffer
 ---@return {extent: integer, stride: integer}[] axes that move, the shortest stride first
@@ -108,6 +111,21 @@ local function others(variables, device)
     end
   end
   return merged
+end
+
+---The first arguments that have no gaps, and then all of a GPU's shared memory.
+---@param allowed cuda.Allowed
+---@return string
+function ranges.pack_likely(allowed)
+  local packed = {}
+  for _, range in ipairs(allowed.arguments) do
+    if #packed < ranges.LIKELY and range.rows and #range.rows == 0 then
+      packed[#packed + 1] = string.pack("i8i8", range.low, range.low + range.bytes)
+    end
+  end
+  local dynamic, static = allowed.shared[1], allowed.shared[2] or { low = 0 }
+  local unused = string.pack("i8i8", 0, 0):rep(ranges.LIKELY - #packed)
+  return table.concat(packed) .. unused .. string.pack("i8i8", static.low, dynamic.bytes)
 end
 
 ---@param rows? cuda.Rows

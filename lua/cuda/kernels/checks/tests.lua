@@ -1,9 +1,11 @@
--- The PTX that tests an access: in line where the address's origin is known, and else by a call of gpu_checks.h.
+-- The PTX that tests an access: in line against the likely memory, and exactly by a call of gpu_checks.h.
+local ranges = require("cuda.kernels.checks.ranges")
 local text = require("cuda.support.text")
 
 local tests = {
-  REGISTERS = ".reg .b64 %lc_64_<4>; .reg .b32 %lc_32_<4>; .reg .pred %lc_ok, %lc_p;",
-  START = "mov.pred %lc_ok, 1;",
+  REGISTERS = ".reg .b64 %lc_64_<4>; .reg .b32 %lc_32_<4>, %lc_odd; .reg .pred %lc_ok, %lc_p, %lc_inside;",
+  START = "mov.pred %lc_ok, 1; mov.u32 %lc_odd, 0;",
+  FINISH = "setp.eq.and.u32 %lc_ok, %lc_odd, 0, %lc_ok;", -- one test of alignment serves all since the start
   WINDOW = "i8 i8i8i8i8i8 i8I4I4", -- of a parameter; tests.window gives the fields
 }
 
@@ -12,8 +14,7 @@ local TOP_AT = { [1] = 8, [2] = 16, [4] = 24, [8] = 32, [16] = 40 }
 local RECIPROCAL_AT, PITCH_AT, WIDTH_AT = 48, 56, 60
 
 -- The address is in %lc_$w_0, where $w is 32 or 64.
-local ALIGNED =
-  "cvt.u32.u$w %lc_32_2, %lc_$w_0; and.b32 %lc_32_2, %lc_32_2, $mask; setp.eq.and.u32 %lc_ok, %lc_32_2, 0, %lc_ok;"
+local ALIGNED = "cvt.u32.u$w %lc_32_2, %lc_$w_0; and.b32 %lc_32_2, %lc_32_2, $mask; or.b32 %lc_odd, %lc_odd, %lc_32_2;"
 local IN_PARAMETER = [[
 ld.param.u64 %lc_64_1, [lua_cuda_windows+$low]; setp.ge.and.s64 %lc_ok, %lc_64_0, %lc_64_1, %lc_ok;
 ld.param.u64 %lc_64_2, [lua_cuda_windows+$top]; add.s64 %lc_64_3, %lc_64_0, $last_element;
@@ -26,6 +27,11 @@ mad.wide.u32 %lc_64_2, %lc_32_1, %lc_32_3, %lc_64_2; mov.b64 {%lc_32_3, %lc_32_2
 ld.param.u32 %lc_32_3, [lua_cuda_windows+$pitch]; mul.lo.u32 %lc_32_2, %lc_32_2, %lc_32_3;
 sub.u32 %lc_32_1, %lc_32_1, %lc_32_2; add.u32 %lc_32_1, %lc_32_1, $bytes;
 ld.param.u32 %lc_32_3, [lua_cuda_windows+$width]; setp.le.and.u32 %lc_ok, %lc_32_1, %lc_32_3, %lc_ok;]]
+local IN_LIKELY = [[
+ld.global.nc.v2.u64 {%lc_64_1, %lc_64_2}, [lua_cuda_checks+$at]; setp.ge.s64 %lc_p, %lc_64_0, %lc_64_1;
+setp.le.and.s64 %lc_p, %lc_64_3, %lc_64_2, %lc_p; or.pred %lc_inside, %lc_inside, %lc_p;]]
+local FROM_DYNAMIC_SHARED = [[
+mov.u32 %lc_32_1, lua_cuda_dynamic_shared; sub.s32 %lc_32_1, %lc_32_0, %lc_32_1; cvt.s64.s32 %lc_64_0, %lc_32_1;]]
 -- With the offset in %lc_$w_1 and the variable's size in %lc_$w_2.
 local IN_VARIABLE = [[
 sub.s$w %lc_$w_2, %lc_$w_2, $last_byte; max.s$w %lc_$w_2, %lc_$w_2, 0;
@@ -118,16 +124,38 @@ local function in_parameter(touch, origin)
   return fill(IN_PARAMETER .. (origin.has_rows and IN_ROW or ""), touch, parts)
 end
 
----Clears %lc_ok unless the touch is aligned and inside its origin.
+---For an address of unknown origin.
+---@param touch cuda.Touch
+---@return string
+local function in_likely(touch)
+  local is_shared = touch.space == "shared"
+  local steps =
+    { is_shared and FROM_DYNAMIC_SHARED or "", "mov.pred %lc_inside, 0; add.s64 %lc_64_3, %lc_64_0, $bytes;" }
+  for number = is_shared and ranges.LIKELY or 0, is_shared and ranges.LIKELY or ranges.LIKELY - 1 do
+    steps[#steps + 1] = text.fill(IN_LIKELY, { at = 16 * number })
+  end
+  return fill(table.concat(steps, "\n") .. " and.pred %lc_ok, %lc_ok, %lc_inside;", touch, {})
+end
+
+---@param touch cuda.Touch
+---@return string
+local function in_origin(touch)
+  local origin = touch.origin
+  if not origin then
+    return in_likely(touch)
+  end
+  return origin.variable and in_variable(touch, origin.variable) or in_parameter(touch, origin)
+end
+
+---Clears %lc_ok, by tests.FINISH, unless the touch is aligned and inside its origin.
 ---@param touch cuda.Touch
 ---@param width_of fun(register: string): integer?
 ---@param is_seldom? boolean
 ---@return string
 function tests.in_line(touch, width_of, is_seldom)
-  local origin = touch.origin --[[@as cuda.Origin]]
   return table.concat({
     load_address(touch, width_of, is_seldom or false),
-    origin.variable and in_variable(touch, origin.variable) or in_parameter(touch, origin),
+    in_origin(touch),
     touch.alignment > 1 and fill(ALIGNED, touch, { mask = touch.alignment - 1 }) or nil,
   }, "\n")
 end
@@ -145,7 +173,7 @@ function tests.exactly(touch, width_of)
   if origin.variable and not touch.real_bytes and not touch.unless then
     return table.concat({
       "mov.pred %lc_p, %lc_ok; " .. tests.START,
-      tests.in_line(touch, width_of, true),
+      tests.in_line(touch, width_of, true) .. tests.FINISH,
       fill("cvt.s64.s$w %lc_64_0, %lc_$w_1; @%lc_ok bra lc_fits_$site;", touch, {}),
       bytes,
       fill(CALL .. "\nlc_fits_$site: and.pred %lc_ok, %lc_ok, %lc_p;", touch, { origin = MISSES_VARIABLE }),
@@ -153,7 +181,7 @@ function tests.exactly(touch, width_of)
   end
   local known = touch.space == "shared" and IN_SHARED or origin.parameter and origin.parameter - 1 or UNKNOWN
   return table.concat({
-    load_address(touch, width_of, touch.origin ~= nil),
+    load_address(touch, width_of, true),
     touch.space == "shared" and "cvt.u64.u32 %lc_64_0, %lc_32_0;" or "",
     bytes,
     fill(CALL, touch, { origin = known }),

@@ -45,7 +45,8 @@ Twin.__index = Twin
 local CHECKERS = { gpu = "cuda.kernels.checks.gpu", cpu = "cuda.kernels.checks.cpu" }
 
 -- The State of checks.h.
-local LISTS, MISS, HEAP = "i8I4I4I4xxxx", "i8i8I4I4xxxxxxxxI4I4" .. ("i8"):rep(9), "i8i8"
+local LISTS = ("c%d i8I4I4I4xxxx"):format(16 * (ranges.LIKELY + 1))
+local MISS, HEAP = "i8i8I4I4xxxxxxxxI4I4" .. ("i8"):rep(9), "i8i8"
 local NO_MISS = string.pack("i8", -1) .. ("\0"):rep(MISS:packsize() - 8)
 local LAUNCH_BYTES = LISTS:packsize() + MISS:packsize()
 local STATE_BYTES = LAUNCH_BYTES + HEAP:packsize()
@@ -186,7 +187,8 @@ function Twin:run(launch, arguments, allowed)
   local packed, counts = ranges.pack(allowed, core.device())
   local listed <close> = api.from(packed, "u8")
   local state <close> = core.find_global(self.code, "lua_cuda_checks", STATE_BYTES)
-  state:slice({ 1, LAUNCH_BYTES }):copy(LISTS:pack(core.address(listed), table.unpack(counts)) .. NO_MISS)
+  local lists = LISTS:pack(ranges.pack_likely(allowed), core.address(listed), table.unpack(counts))
+  state:slice({ 1, LAUNCH_BYTES }):copy(lists .. NO_MISS)
   local globals = self:take_globals()
   self:bind_textures()
   self.checker:add_arguments(self.artifact.kernels[launch.name].parameters, arguments, allowed)
