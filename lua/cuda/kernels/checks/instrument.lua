@@ -205,7 +205,7 @@ return function(body, parameters, module)
   end
   find_touches(steps, module, find_origins(steps, parameters, variables, width_of), width_of)
 
-  local lines, at = { tests.REGISTERS }, 1
+  local lines, at = { tests.PROLOGUE }, 1
   while steps[at] do
     local step, last = steps[at], at
     if #step.touches == 0 then

@@ -3,11 +3,21 @@ local ranges = require("cuda.kernels.checks.ranges")
 local text = require("cuda.support.text")
 
 local tests = {
-  REGISTERS = ".reg .b64 %lc_64_<4>; .reg .b32 %lc_32_<4>, %lc_odd; .reg .pred %lc_ok, %lc_p, %lc_inside;",
   START = "mov.pred %lc_ok, 1; mov.u32 %lc_odd, 0;",
   FINISH = "setp.eq.and.u32 %lc_ok, %lc_odd, 0, %lc_ok;", -- one test of alignment serves all since the start
   WINDOW = "i8 i8i8i8i8i8 i8I4I4", -- of a parameter; tests.window gives the fields
 }
+
+-- It starts each function. The assembler drops the bounds of shared memory where no test reads them.
+tests.PROLOGUE = text.fill(
+  [[
+.reg .b64 %lc_64_<4>; .reg .b32 %lc_32_<4>, %lc_odd, %lc_shared_start, %lc_shared_bytes;
+.reg .pred %lc_ok, %lc_p, %lc_inside;
+ld.global.nc.v4.u32 {%lc_32_0, %lc_32_1, %lc_32_2, %lc_32_3}, [lua_cuda_checks+$at];
+mov.u32 %lc_shared_start, lua_cuda_dynamic_shared; add.s32 %lc_shared_start, %lc_shared_start, %lc_32_0;
+sub.s32 %lc_shared_bytes, %lc_32_2, %lc_32_0;]],
+  { at = 16 * ranges.LIKELY }
+)
 
 local UNKNOWN, IN_SHARED, MISSES_VARIABLE = -1, -2, -3 -- as gpu_checks.h numbers them
 local TOP_AT = { [1] = 8, [2] = 16, [4] = 24, [8] = 32, [16] = 40 }
@@ -30,8 +40,7 @@ ld.param.u32 %lc_32_3, [lua_cuda_windows+$width]; setp.le.and.u32 %lc_ok, %lc_32
 local IN_LIKELY = [[
 ld.global.nc.v2.u64 {%lc_64_1, %lc_64_2}, [lua_cuda_checks+$at]; setp.ge.s64 %lc_p, %lc_64_0, %lc_64_1;
 setp.le.and.s64 %lc_p, %lc_64_3, %lc_64_2, %lc_p; or.pred %lc_inside, %lc_inside, %lc_p;]]
-local FROM_DYNAMIC_SHARED = [[
-mov.u32 %lc_32_1, lua_cuda_dynamic_shared; sub.s32 %lc_32_1, %lc_32_0, %lc_32_1; cvt.s64.s32 %lc_64_0, %lc_32_1;]]
+local IN_ALL_SHARED = "sub.s32 %lc_32_1, %lc_32_0, %lc_shared_start; mov.u32 %lc_32_2, %lc_shared_bytes;"
 -- With the offset in %lc_$w_1 and the variable's size in %lc_$w_2.
 local IN_VARIABLE = [[
 sub.s$w %lc_$w_2, %lc_$w_2, $last_byte; max.s$w %lc_$w_2, %lc_$w_2, 0;
@@ -128,10 +137,11 @@ end
 ---@param touch cuda.Touch
 ---@return string
 local function in_likely(touch)
-  local is_shared = touch.space == "shared"
-  local steps =
-    { is_shared and FROM_DYNAMIC_SHARED or "", "mov.pred %lc_inside, 0; add.s64 %lc_64_3, %lc_64_0, $bytes;" }
-  for number = is_shared and ranges.LIKELY or 0, is_shared and ranges.LIKELY or ranges.LIKELY - 1 do
+  if touch.space == "shared" then
+    return fill(IN_ALL_SHARED .. IN_VARIABLE, touch, { last_byte = touch.bytes - 1 })
+  end
+  local steps = { "mov.pred %lc_inside, 0; add.s64 %lc_64_3, %lc_64_0, $bytes;" }
+  for number = 0, ranges.LIKELY - 1 do
     steps[#steps + 1] = text.fill(IN_LIKELY, { at = 16 * number })
   end
   return fill(table.concat(steps, "\n") .. " and.pred %lc_ok, %lc_ok, %lc_inside;", touch, {})
