@@ -21,6 +21,15 @@ support.each_device("the example", function(kind)
     end)
   end
 
+  for path in support.shell("grep -l __global__ examples/*.lua"):gmatch("[^\n]+") do
+    it(path .. " raises no alarm with checks on", function()
+      local folder <close> = support.folder()
+      local command = "LUA_CUDA_DEVICE=%s $LUA bin/lua-cuda --check %s %s"
+      local printed, status = support.shell(command:format(kind, path, folder / "out.png"))
+      assert.equal(0, status, printed)
+    end)
+  end
+
   for name in ("network spectrogram edges"):gmatch("%S+") do
     with_libraries(kind, it)(name .. ".lua checks its own result, and draws it", function()
       local folder <close> = support.folder()

@@ -204,7 +204,7 @@ with_checks("a checked kernel", function(kind, it)
     fails("just past the end", overrun)
   end)
 
-  it("is asked for by LUA_CUDA_CHECKS", function()
+  it("is asked for by LUA_CUDA_CHECKS, and else overruns #faults", function()
     local code = [[cuda.kernel("__global__ void f(int *x) { x[1] = 1; }")(1, cuda.zeros(1, "i32"))]]
     assert.matches("f, line 1: thread", (support.run(kind, code, "LUA_CUDA_CHECKS=1")))
     support.prints("", support.run(kind, code, "LUA_CUDA_CHECKS=0"))
