@@ -49,8 +49,8 @@ function checks.launch(launch, arguments)
   end
   local given = ranges.of_arguments(plain.artifact.kernels[launch.name].parameters, arguments)
   local with_rows = core.device().kind == "gpu" and has_padding(given)
-  plain.twins[with_rows] = plain.twins[with_rows] or Twin.new(launch.job, plain, with_rows)
-  local twin = plain.twins[with_rows]
+  local twin = plain.twins[with_rows] or Twin.new(launch.job, plain, with_rows)
+  plain.twins[with_rows] = twin ---@diagnostic disable-line: need-check-nil
   local shared = twin:shared_ranges(launch.name, launch.geometry.shared)
   local allowed = { arguments = given, shared = shared, variables = twin.variables }
   local miss = twin:run(launch, arguments, allowed)
