@@ -29,8 +29,10 @@ cuda.help takes a name, a function, an object, a name in CUDA C, or a page of th
 guide: memory arrays fusion algorithms numerics devices files frames kernels console
   cuda.help("zeros")   cuda.help(b)   cuda.help("atomicAdd")   cuda.help("kernels")]]
 
-local topics ---@type table<string, cuda.Entry[]>?
-local guide ---@type table<string, string[]>?
+-- help.topics reads them at the first use.
+local topics ---@type table<string, cuda.Entry[]>
+local guide ---@type table<string, string[]>
+local known ---@type table<string, true>
 
 ---@return table<string, cuda.Entry[]>
 local function all_topics()
@@ -89,14 +91,19 @@ local function name_of(value)
   end
 end
 
----@return string[]
+---@return table<string, true> names of the entries, and of the guide's pages and sections
 function help.topics()
-  topics, guide = topics or all_topics(), guide or require("cuda.console.help.guide")()
-  local names = text.sorted_keys(topics)
-  for name in pairs(guide) do
-    names[#names + 1] = name
+  if not known then
+    topics, guide = all_topics(), require("cuda.console.help.guide")()
+    local names = {}
+    for _, named in ipairs({ topics, guide }) do
+      for name in pairs(named) do
+        names[name] = true
+      end
+    end
+    known = names
   end
-  return names
+  return known
 end
 
 ---@param name string
@@ -104,16 +111,10 @@ end
 ---@return cuda.Entry[] entries
 local function look_up(name)
   local names = help.topics()
-  ---@cast topics table
-  ---@cast guide table
   local sections = guide[text.lower(name)]
   local found = topics[name] or not sections and topics[name:match("[%w_]*$")]
   if not sections and not found then
-    local known = {}
-    for _, each in ipairs(names) do
-      known[each] = true
-    end
-    core.raise_unknown("topic", name, known, 4)
+    core.raise_unknown("topic", name, names, 4)
   end
   return sections or {}, found or {}
 end
@@ -140,7 +141,7 @@ function api.help(topic)
     )
   end
   local methods = {}
-  for _, method in ipairs(help.topics()) do
+  for method in pairs(topics) do
     methods[#methods + 1] = method:match("^" .. name:gsub("%p", "%%%0") .. "(:.*)")
   end
   table.sort(methods)

@@ -121,7 +121,7 @@ end
 local function candidates_for(line)
   local topic, quoted = line:match("^%s*%?%s*(.*)"), open_string(line)
   if topic or quoted and line:find("help%s*%(?%s*[\"'][^\"']*$") then
-    return help.topics(), topic or quoted
+    return text.sorted_keys(help.topics()), topic or quoted
   elseif quoted then
     return paths_after(quoted), quoted
   end
