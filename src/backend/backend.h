@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/library.h"
+#include "backend/messages.h"
 
 typedef struct {
   char name[256], uuid[48]; // uuid is empty when unknown
@@ -15,7 +16,7 @@ typedef struct {
 
 // One Lua state's use of one device. Each back end extends it.
 struct Context {
-  const char *lost; // set for good by a fault that the device does not survive
+  _Atomic(const char *) lost; // set for good by a fault that the device does not survive
 };
 
 #define HOW_TO_CHECK "to find the line, run again with LUA_CUDA_CHECKS=1 or cuda.set_checks(true)"
@@ -54,6 +55,7 @@ typedef struct {
   const char *kind;
   bool shares_host_memory;
   const OpenGl *opengl;      // or NULL
+  const Network *network;    // or NULL
   Library *const *libraries; // ending with NULL
 
   // With no devices, `*absent` says why. A driver that is there and fails is an error.
@@ -83,10 +85,17 @@ typedef struct {
   Status (*stream_query)(Context *context, NativeStream *stream, bool *done);
   Status (*stream_synchronize)(Context *context, NativeStream *stream);
   Status (*run)(Context *context, NativeStream *stream, const Command *command);
+  // Optional: makes the stream wait for all that any code has queued on the device.
+  Status (*follow_context)(Context *context, NativeStream *stream);
 
   Status (*event_create)(Context *context, bool timing, NativeEvent **event);
   void (*event_destroy)(Context *context, NativeEvent *event);
   Status (*event_query)(Context *context, NativeEvent *event, bool *done);
+  // These two are for a recorded event, and leave its work to another thread where a query would run it.
+  Status (*event_poll)(Context *context, NativeEvent *event, bool *done);
+  // Writes to an eventfd when the event has happened or the device is lost.
+  Status (*event_watch)(Context *context, NativeEvent *event, int descriptor);
+  void (*event_unwatch)(Context *context, NativeEvent *event);
   Status (*event_synchronize)(Context *context, NativeEvent *event);
   Status (*event_elapsed)(Context *context, NativeEvent *start, NativeEvent *stop, double *milliseconds);
 

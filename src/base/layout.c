@@ -102,6 +102,26 @@ uint64_t layout_address_bits(const Layout *layout) {
   return bits;
 }
 
+Status layout_check_strides(const Layout *layout) {
+  for (int axis = 0; axis < layout->shape.ndim; axis++) {
+    int64_t stride = layout->strides[axis], limit = MAX_VIEW_BYTES / max64(layout->shape.extents[axis], 1);
+    if (stride > limit || stride < -limit)
+      return invalid("a stride of %" PRId64 " is too large: the size limit is 2^56 bytes", stride);
+  }
+  int size = scalar_size(layout->dtype.scalar);
+  if (layout_address_bits(layout) % (uint64_t)size)
+    return invalid("the pointer and strides of %s must be aligned to %d bytes", dtype_name(layout->dtype),
+                   size);
+  return OK;
+}
+
+bool layout_repeats(const Layout *layout) {
+  for (int axis = 0; axis < layout->shape.ndim; axis++)
+    if (layout->shape.extents[axis] > 1 && abs64(layout->strides[axis]) < dtype_size(layout->dtype))
+      return true;
+  return false;
+}
+
 void layout_narrow(Layout *layout, int axis, int64_t first, int64_t count, int64_t step) {
   if (count > 0) layout->data += first * layout->strides[axis];
   if (count > 1) layout->strides[axis] *= step;

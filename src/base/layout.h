@@ -60,6 +60,10 @@ bool layouts_identical(const Layout *a, const Layout *b);
 bool layouts_may_overlap(const Layout *a, const Layout *b);
 // The bits of the address and of every stride in use, for common_alignment.
 uint64_t layout_address_bits(const Layout *layout);
+// For a layout that other code has described: refuses strides that are too large, and misalignment.
+Status layout_check_strides(const Layout *layout);
+// Whether several positions share an element, which makes a view unfit to write.
+bool layout_repeats(const Layout *layout);
 
 void layout_narrow(Layout *layout, int axis, int64_t first, int64_t count, int64_t step);
 // The layout has fewer than MAX_AXES. The new axis has one position.

@@ -68,3 +68,13 @@ int thread_start(pthread_t *thread, void *(*run)(void *), void *argument) {
 unsigned fork_generation;
 static void count_fork(void) { fork_generation++; }
 __attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, count_fork); }
+
+void condition_wait_for(pthread_cond_t *condition, pthread_mutex_t *lock, int64_t microseconds) {
+  enum { BILLION = 1000000000 };
+  struct timespec until;
+  clock_gettime(CLOCK_REALTIME, &until);
+  int64_t nanoseconds = until.tv_nsec + microseconds * 1000;
+  until.tv_sec += nanoseconds / BILLION;
+  until.tv_nsec = nanoseconds % BILLION;
+  pthread_cond_timedwait(condition, lock, &until);
+}

@@ -46,6 +46,8 @@ int64_t host_memory_size(void);
 
 // As pthread_create, with every signal blocked: those are for the host program's threads.
 int thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
+// As pthread_cond_wait, but it also returns after this long.
+void condition_wait_for(pthread_cond_t *condition, pthread_mutex_t *lock, int64_t microseconds);
 
 // Differs between a process and its children, and costs no system call.
 extern __attribute__((visibility("hidden"))) unsigned fork_generation;

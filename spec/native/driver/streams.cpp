@@ -38,6 +38,10 @@ void reach(const std::shared_ptr<Signal> &signal) {
 } // namespace
 
 struct CUstream_st {
+  static inline std::set<CUstream> all;
+  CUstream_st() { all.insert(this); }
+  ~CUstream_st() { all.erase(this); }
+
   std::shared_ptr<Queue> queue = std::make_shared<Queue>();
   std::shared_ptr<Capture> capture;
 
@@ -94,8 +98,21 @@ CUresult StreamSynchronize(CUstream stream) {
   return CUDA_SUCCESS;
 }
 
+CUresult CtxSynchronize() {
+  BEGIN(UNSAFE);
+  for (CUstream stream : CUstream_st::all) run_all(stream);
+  return CUDA_SUCCESS;
+}
+
+// The legacy stream and each thread's are one here.
+static CUstream resolve(CUstream stream) {
+  static CUstream_st standard;
+  return stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD ? &standard : stream;
+}
+
 CUresult StreamWaitEvent(CUstream stream, CUevent event, unsigned) {
   BEGIN(CONTEXT);
+  stream = resolve(stream);
   if (!event->capture) return enqueue(stream, [signal = event->signal] { reach(signal); });
   stream->capture = event->capture;
   return CUDA_SUCCESS;
@@ -110,6 +127,7 @@ CUresult EventDestroy(CUevent event) { return destroy(__func__, CONTEXT, event);
 
 CUresult EventRecord(CUevent event, CUstream stream) {
   BEGIN(CONTEXT);
+  stream = resolve(stream);
   event->capture = stream->is_capturing() ? stream->capture : nullptr;
   if (event->capture) return CUDA_SUCCESS;
   event->signal = std::make_shared<Signal>(Signal{stream->queue, {}});

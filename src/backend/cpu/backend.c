@@ -83,8 +83,7 @@ static Status open_context(int id, Context **context) {
 }
 
 static void close_context(Context *context) {
-  cpu_drop_destroyed_streams((CpuContext *)context);
-  cpu_runner_destroy(((CpuContext *)context)->runner);
+  cpu_close_queues((CpuContext *)context);
   cpu_trim(context);
   cpu_scheduler_destroy(((CpuContext *)context)->scheduler);
   free(context);
@@ -189,6 +188,9 @@ const Backend cpu_backend = {
     .event_create = cpu_event_create,
     .event_destroy = cpu_event_destroy,
     .event_query = cpu_event_query,
+    .event_poll = cpu_event_poll,
+    .event_watch = cpu_event_watch,
+    .event_unwatch = cpu_event_unwatch,
     .event_synchronize = cpu_event_synchronize,
     .event_elapsed = cpu_event_elapsed,
     .array_create = array_create,

@@ -15,6 +15,24 @@ typedef struct {
   int64_t bytes;
 } Spare;
 
+// One recording of an event. Waits keep hold of it when the event is recorded again.
+typedef struct {
+  int references;
+  NativeStream *stream; // NULL once it has left that queue
+  uint64_t ticket;      // or 0 if it never went to the runner
+  int descriptor;       // to be made readable, or -1
+  double time;
+} Signal;
+
+typedef struct Entry {
+  struct Entry *next;
+  Command command;
+  Signal *signal;
+  char *released; // memory to release, where the command is nothing
+  int64_t released_bytes;
+  max_align_t payload[]; // the command's own copy of the caller's memory
+} Entry;
+
 typedef struct {
   Context base;
   int id;
@@ -23,9 +41,10 @@ typedef struct {
   int spare_count;
   Scheduler *scheduler;
   Runner *runner;
-  NativeStream *busy;              // whose first command is with the runner, or NULL
-  NativeStream *destroyed_streams; // with work that nothing has waited for
-  char problem[512];               // of some work, to be reported once by the next wait
+  uint64_t handed_over, taken_back; // entries that went to the runner; each one's number is its ticket
+  NativeStream *destroyed_streams;  // with work that nothing has waited for
+  atomic_bool has_problem;
+  char problem[512]; // of some work, to be reported once by the next wait
   char fault[512];
 } CpuContext;
 
@@ -55,7 +74,7 @@ void cpu_trim(Context *context);
 void cpu_report(CpuContext *cpu, const char *label, const char *problem);
 Status cpu_stream_create(Context *context, int priority, NativeStream **stream);
 void cpu_stream_destroy(Context *context, NativeStream *stream);
-void cpu_drop_destroyed_streams(CpuContext *cpu);
+void cpu_close_queues(CpuContext *cpu);
 Status cpu_stream_query(Context *context, NativeStream *stream, bool *done);
 Status cpu_stream_synchronize(Context *context, NativeStream *stream);
 Status cpu_run(Context *context, NativeStream *stream, const Command *command);
@@ -63,6 +82,9 @@ void cpu_release(Context *context, NativeStream *stream, char *memory, int64_t b
 Status cpu_event_create(Context *context, bool timing, NativeEvent **event);
 void cpu_event_destroy(Context *context, NativeEvent *event);
 Status cpu_event_query(Context *context, NativeEvent *event, bool *done);
+Status cpu_event_poll(Context *context, NativeEvent *event, bool *done);
+Status cpu_event_watch(Context *context, NativeEvent *event, int descriptor);
+void cpu_event_unwatch(Context *context, NativeEvent *event);
 Status cpu_event_synchronize(Context *context, NativeEvent *event);
 Status cpu_event_elapsed(Context *context, NativeEvent *start, NativeEvent *stop, double *milliseconds);
 
@@ -71,11 +93,17 @@ void cpu_execute(Context *context, const Command *command);
 
 // runner.c
 
-// False if there is no thread to be had.
-bool cpu_runner_start(CpuContext *cpu, const Command *command);
-// Gives whether the command has ended; if it `waits`, false means Ctrl-C.
-bool cpu_runner_finish(Runner *runner, bool waits);
-void cpu_runner_destroy(Runner *runner);
+// NULL if there is no thread to be had. Free it after it has stopped.
+Runner *cpu_runner_create(Context *context);
+// Entries run in the order in which they are added.
+void cpu_runner_add(Runner *runner, Entry *entry);
+// Returns when that many have run, or at Ctrl-C.
+void cpu_runner_wait(Runner *runner, uint64_t ticket);
+Entry *cpu_runner_take_finished(Runner *runner);
+// Sets the signal's descriptor. False means that the signal has been passed already.
+bool cpu_runner_watch(Runner *runner, Signal *signal, int descriptor);
+// Waits for all its entries.
+void cpu_runner_stop(Runner *runner);
 
 // sampler.c: writes four 32-bit lanes, floats or integers as the texture reads them.
 void cpu_texture_read(TextureHandle texture, const float point[3], int layer, void *lanes);

@@ -99,6 +99,23 @@ static void event_destroy(Context *context, NativeEvent *event) {
   GPU_CLEAN_UP(context, cu.EventDestroy((CUevent)event));
 }
 
+static CUresult wait_for_context(CUcontext context, CUstream stream, CUevent event) {
+  CUresult result = cu.CtxRecordEvent(context, event);
+  return result == CUDA_SUCCESS ? cu.StreamWaitEvent(stream, event, 0) : result;
+}
+
+// An older driver can only make the host wait.
+static Status follow_context(Context *context, NativeStream *stream) {
+  const char *doing = "waiting for other code's work";
+  if (!cu.CtxRecordEvent) return GPU_CALL(context, doing, cu.CtxSynchronize());
+  NativeEvent *event;
+  TRY(event_create(context, false, &event));
+  Status status = GPU_CALL(
+      context, doing, wait_for_context(((GpuContext *)context)->native, (CUstream)stream, (CUevent)event));
+  event_destroy(context, event);
+  return status;
+}
+
 static Status event_query(Context *context, NativeEvent *event, bool *done) {
   return GPU_CALL(context, "querying an event", readiness(cu.EventQuery((CUevent)event), done));
 }
@@ -119,13 +136,19 @@ static Status event_elapsed(Context *context, NativeEvent *start, NativeEvent *s
   return OK;
 }
 
-static Library *const LIBRARIES[] = {&gpu_own_library, &cublas_library, &cusolver_library,
-                                     &cufft_library,   &nvjpeg_library, NULL};
+static Library *const LIBRARIES[] = {&gpu_own_library,
+                                     &cublas_library,
+                                     &cusolver_library,
+                                     &cufft_library,
+                                     &nvjpeg_library,
+                                     &nccl_library,
+                                     NULL};
 
 const Backend gpu_backend = {
     .kind = "gpu",
     .libraries = LIBRARIES,
     .opengl = &gpu_opengl,
+    .network = &nccl_network,
     .count = count,
     .describe = describe,
     .attribute_name = attribute_name,
@@ -145,9 +168,13 @@ const Backend gpu_backend = {
     .stream_query = stream_query,
     .stream_synchronize = stream_synchronize,
     .run = gpu_run,
+    .follow_context = follow_context,
     .event_create = event_create,
     .event_destroy = event_destroy,
     .event_query = event_query,
+    .event_poll = event_query,
+    .event_watch = gpu_event_watch,
+    .event_unwatch = gpu_event_unwatch,
     .event_synchronize = event_synchronize,
     .event_elapsed = event_elapsed,
     .array_create = gpu_array_create,

@@ -52,7 +52,7 @@ Status gpu_failure(Context *context, CUresult result, const char *doing) {
 
 Status gpu_enter_to_launch(Context *context) {
   GpuContext *gpu = (GpuContext *)context;
-  context->lost = gpus[gpu->id].lost;
+  if (gpus[gpu->id].lost) context->lost = gpus[gpu->id].lost;
   TRY(context_status(context));
   if (gpu->depth == 0) {
     CUcontext current = NULL;
@@ -123,6 +123,7 @@ Status gpu_open(int id, Context **context) {
 
 void gpu_close(Context *context) {
   GpuContext *gpu = (GpuContext *)context;
+  gpu_watcher_close(gpu);
   cublas_close(gpu);
   cusolver_close(gpu);
   nvjpeg_close(gpu);

@@ -50,6 +50,7 @@ static Status find_functions(void *library) {
       return fail(ERR_DEVICE, "the NVIDIA driver has no %s [CUDA_ERROR_NOT_FOUND]", functions[i].name);
   }
   find("cuFuncGetParamInfo", (void **)&cu.FuncGetParamInfo, 12040, CU_GET_PROC_ADDRESS_LEGACY_STREAM, NULL);
+  find("cuCtxRecordEvent", (void **)&cu.CtxRecordEvent, 12050, CU_GET_PROC_ADDRESS_LEGACY_STREAM, NULL);
   return OK;
 }
 

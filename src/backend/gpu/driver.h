@@ -19,6 +19,7 @@
   X(DeviceGetAttribute, 2000)                        \
   X(DevicePrimaryCtxRetain, 7000)                    \
   X(CtxGetCurrent, 4000)                             \
+  X(CtxSynchronize, 2000)                            \
   X(CtxSetCurrent, 4000)                             \
   X(ThreadExchangeStreamCaptureMode, 10010)          \
   X(DeviceGetTexture1DLinearMaxWidth, 11010)         \
@@ -95,6 +96,7 @@ typedef struct {
   CUresult (*GLRegisterImage)(CUgraphicsResource *resource, unsigned name, unsigned target, unsigned flags);
   // NULL before CUDA 12.4, whose headers have no type for it.
   CUresult (*FuncGetParamInfo)(CUfunction function, size_t index, size_t *offset, size_t *size);
+  CUresult (*CtxRecordEvent)(CUcontext context, CUevent event); // the same before 12.5
 } Driver;
 
 extern Driver cu;

@@ -7,6 +7,8 @@
 
 enum { MAX_GPUS = 64, SIZE_CHOICES = 6, BOUNCE_BYTES = 4096 };
 
+typedef struct Watcher Watcher;
+
 typedef struct {
   void *state;
   CUevent finished; // with its last batch
@@ -24,7 +26,8 @@ typedef struct {
   bool is_relaxed;
   CUstreamCaptureMode hosts_capture_mode;
   int stream_count;
-  char *bounce; // pinned, for the smallest downloads
+  Watcher *watcher; // started at first use
+  char *bounce;     // pinned, for the smallest downloads
   void *cublas, *cusolver, *cusolver_options, *jacobi_svd_options,
       *jacobi_eigh_options; // each made at first use
   int64_t cublas_workspace_bytes;
@@ -78,8 +81,14 @@ Status gpu_prebuilt_kernel(GpuContext *gpu, const KernelName *kernel, CUfunction
 // run.c
 Status gpu_run(Context *context, NativeStream *stream, const Command *command);
 
+// watcher.c
+Status gpu_event_watch(Context *context, NativeEvent *event, int descriptor);
+void gpu_event_unwatch(Context *context, NativeEvent *event);
+void gpu_watcher_close(GpuContext *gpu);
+
 // libraries/
-extern Library gpu_own_library, cublas_library, cusolver_library, cufft_library, nvjpeg_library;
+extern Library gpu_own_library, cublas_library, cusolver_library, cufft_library, nvjpeg_library, nccl_library;
+extern const Network nccl_network;
 void nvjpeg_close(GpuContext *gpu);
 void cublas_close(GpuContext *gpu);
 void cusolver_close(GpuContext *gpu);
