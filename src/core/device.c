@@ -5,7 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/foreign.h"
 #include "core/profile.h"
+#include "core/readiness.h"
 #include "core/setup.h"
 
 Status gpus_count(int *count, const char **absent) { return gpu_backend.count(count, absent); }
@@ -40,6 +42,7 @@ Status runtime_device(Runtime *runtime, DeviceKind kind, int64_t wanted_id, Devi
   snprintf(device->label, sizeof device->label, "%s:%d", backend->kind, id);
   device->handles.next = device->handles.previous = &device->handles;
   device->pool.limit = INT64_MAX;
+  device->holders = 1;
   device->unplaced = (Storage){.resource.device = device, .memory = MEMORY_DEVICE};
   *found = runtime->devices = device;
   return OK;
@@ -52,31 +55,65 @@ static void release_handles(Device *device, bool all) {
   }
 }
 
-static void close_device(Device *device) {
-  device_synchronize(device);
-  release_handles(device, true);
+static bool is_open_here(const Device *device) { return device->context && !device_is_inherited(device); }
+
+// Leaves only what loans need.
+static void empty_device(Device *device) {
   if (device->workers) workers_destroy(device->workers);
-  for (int i = 0; i < STAGING_SLOTS; i++)
+  device->workers = NULL;
+  for (int i = 0; i < STAGING_SLOTS; i++) {
     if (device->slots[i]) resource_release(&device->slots[i]->resource);
+    device->slots[i] = NULL;
+  }
   device_trim(device);
+  descriptors_close(device);
+}
+
+static void close_device(Device *device) {
+  device_trim(device);
+  if (device->follower) resource_release(&device->follower->resource);
   if (device->reader) resource_release(&device->reader->resource);
   if (device->default_stream) resource_release(&device->default_stream->resource);
   streams_reap(device, true);
   device->backend->close(device->context);
-  device->reader = device->default_stream = NULL;
+  device->follower = device->reader = device->default_stream = NULL;
   device->context = NULL;
+}
+
+void device_let_go(Device *device) {
+  if (--device->holders > 0) return;
+  if (is_open_here(device)) close_device(device);
+  free(device);
+}
+
+// One device's buffer may hold another's loan, whose memory holds a third.
+static void collect_all_loans(const Runtime *runtime) {
+  for (bool has_collected = true; has_collected;) {
+    has_collected = false;
+    for (Device *device = runtime->devices; device; device = device->next)
+      if (is_open_here(device) && loans_collect(device)) has_collected = true;
+  }
+}
+
+static void keep_anchor(Runtime *runtime, int anchor) {
+  (void)runtime;
+  (void)anchor;
 }
 
 void runtime_close(Runtime *runtime) {
   while (runtime->profile) profile_stop(runtime);
+  for (Device *device = runtime->devices; device; device = device->next) {
+    if (is_open_here(device)) device_synchronize(device);
+    release_handles(device, true);
+  }
+  collect_all_loans(runtime);
   while (runtime->devices) {
     Device *device = runtime->devices;
     runtime->devices = device->next;
-    if (device_is_inherited(device))
-      release_handles(device, true);
-    else if (device->context)
-      close_device(device);
-    free(device);
+    if (is_open_here(device)) empty_device(device);
+    device->own_runtime.unanchor = keep_anchor;
+    device->runtime = &device->own_runtime;
+    device_let_go(device);
   }
 }
 
@@ -98,6 +135,7 @@ Status device_prepare(Device *device) {
 }
 
 Status device_memory(Device *device, int64_t *free_bytes, int64_t *cached_bytes) {
+  loans_collect(device);
   retired_poll(device);
   TRY(BACKEND(device, memory_info, free_bytes, cached_bytes));
   *cached_bytes += device->pool.small_bytes;
@@ -124,6 +162,7 @@ Workers *device_workers(Device *device) {
 }
 
 Status device_synchronize(Device *device) {
+  loans_collect(device);
   for (Stream *stream = device->streams; stream; stream = stream->next) TRY(stream_synchronize(stream));
   retired_drain(device);
   streams_reap(device, false);
@@ -132,6 +171,7 @@ Status device_synchronize(Device *device) {
 
 Status device_trim(Device *device) {
   setups_release(device);
+  loans_collect(device);
   retired_drain(device);
   pool_empty(device);
   // The back end can return only memory whose release has run.

@@ -4,11 +4,22 @@
 #include "core/storage.h"
 #include "core/workers.h"
 
+typedef struct Loan Loan;
 typedef struct Profile Profile;
 typedef struct Runtime Runtime;
 typedef struct Setup Setup;
 
 enum { STAGING_SLOTS = 24, INDEXED_STREAMS = 256 };
+
+struct Runtime {
+  Device *devices;
+  Graph *recording;
+  Profile *profile; // or NULL
+  uint64_t graphs_begun;
+  int64_t live_bytes; // in every kind of memory
+  // Told when wrapped memory is no longer in use, so that its owner can go.
+  void (*unanchor)(Runtime *runtime, int anchor);
+};
 
 struct Device {
   Runtime *runtime;
@@ -21,7 +32,8 @@ struct Device {
   unsigned generation;
   Stream *streams; // newest first
   Stream *default_stream;
-  Stream *reader; // carries reads into Lua, so that they do not queue behind other work
+  Stream *reader;   // carries reads into Lua, so that they do not queue behind other work
+  Stream *follower; // waits for the work of code that has borrowed memory; made when first needed
   uint64_t streams_created;
   Stream *indexed_streams[INDEXED_STREAMS]; // by id
   ResourceQueue abandoned_streams;          // freed, with work that may still run
@@ -33,17 +45,13 @@ struct Device {
   Storage *slots[STAGING_SLOTS]; // pinned; each is made when first needed
   Setup *setups;                 // the latest first
   Workers *workers;
+  Descriptor *spare_descriptors;
   Device *next;
-};
 
-struct Runtime {
-  Device *devices;
-  Graph *recording;
-  Profile *profile; // or NULL
-  uint64_t graphs_begun;
-  int64_t live_bytes; // in every kind of memory
-  // Told when wrapped memory is no longer in use, so that its owner can go.
-  void (*unanchor)(Runtime *runtime, int anchor);
+  // Other threads touch these. The device lasts while its Lua state or any loan does.
+  atomic_int holders;
+  _Atomic(Loan *) ended_loans;
+  Runtime own_runtime; // its runtime once the Lua state has gone
 };
 
 #define BACKEND(device, operation, ...) ((device)->backend->operation((device)->context, __VA_ARGS__))
@@ -58,6 +66,8 @@ void gpu_versions(int *toolkit, int *driver);
 // The one Device with this id.
 Status runtime_device(Runtime *runtime, DeviceKind kind, int64_t id, Device **device);
 void runtime_close(Runtime *runtime);
+// Drops one holder. The last closes the device, on whichever thread that is.
+void device_let_go(Device *device);
 
 static inline bool device_is_inherited(const Device *device) {
   return device->context && device->generation != fork_generation;

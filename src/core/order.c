@@ -132,7 +132,7 @@ void order_begin(Resource *resource, Stream *stream, uint64_t sequence) {
   resource->marks[resource->mark_count++] = (Mark){EVERYTHING, stream, sequence, USE_ALLOCATE};
 }
 
-static Status wait_for_conflicts(Stream *stream, const Access *access) {
+Status order_follow(Stream *stream, const Access *access) {
   const Resource *resource = access->resource;
   for (const Mark *mark = resource->marks; mark < resource->marks + resource->mark_count; mark++)
     if (mark->stream != stream && (stream->ordered || mark->use == USE_ALLOCATE) &&
@@ -184,11 +184,18 @@ Status submit(Stream *stream, const Command *command, const Access *accesses, in
   for (int i = 0; i < count; i++) accesses[i].resource->marks_reserved = 0;
   for (int i = 0; i < count; i++) {
     TRY(reserve_marks(accesses[i].resource, ++accesses[i].resource->marks_reserved, stream));
-    TRY(wait_for_conflicts(stream, &accesses[i]));
+    TRY(order_follow(stream, &accesses[i]));
   }
   // A command that fails may have queued part of its work, so it is marked all the same.
   status = run(stream, command, accesses, count);
   stream->submitted++;
   for (int i = 0; i < count; i++) add_mark(stream, &accesses[i], stream->submitted);
   return status;
+}
+
+Status order_note(Stream *stream, const Access *access) {
+  TRY(reserve_marks(access->resource, 1, stream));
+  TRY(order_follow(stream, access));
+  add_mark(stream, access, ++stream->submitted);
+  return OK;
 }

@@ -12,6 +12,10 @@ typedef struct {
 } Access;
 
 Status submit(Stream *stream, const Command *command, const Access *accesses, int count);
+// Makes the stream wait for the queued uses that conflict with the access.
+Status order_follow(Stream *stream, const Access *access);
+// The same, and then counts the stream's work so far, which other code has queued, as that access.
+Status order_note(Stream *stream, const Access *access);
 
 // Makes the host wait for the queued uses that conflict with `use` of `span`.
 Status order_wait(Resource *resource, Span span, Use use);

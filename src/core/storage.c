@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/device.h"
+#include "core/foreign.h"
 #include "core/graph_memory.h"
 
 #define LARGEST_SMALL_BLOCK ((int64_t)BLOCK_ALIGNMENT << (SMALL_CLASSES - 1))
@@ -199,6 +200,7 @@ static Status obtain_block(Stream *stream, Memory memory, int64_t bytes, Storage
 
 Status storage_allocate_apart(Stream *stream, Memory memory, int64_t bytes, Storage **storage) {
   Device *device = stream_device(stream);
+  if (device->ended_loans) loans_collect(device);
   if (device->retired.first) retired_poll(device);
   TRY(charge(device, memory, bytes));
   Status status = obtain_block(stream, memory, bytes, storage);

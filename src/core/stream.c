@@ -3,6 +3,7 @@
 #include "core/device.h"
 #include "core/graph.h"
 #include "core/profile.h"
+#include "core/readiness.h"
 
 static void destroy_stream(Resource *resource) {
   Stream *stream = (Stream *)resource;
@@ -103,6 +104,20 @@ Status stream_fence(Stream *stream) {
   return OK;
 }
 
+bool stream_is_fenced_early(Stream *stream, uint64_t sequence) {
+  const Fence *fence = fence_after(stream, sequence);
+  return fence && fence->sequence < stream->submitted;
+}
+
+Status stream_poll(Stream *stream, uint64_t sequence) {
+  if (!fence_after(stream, sequence)) TRY(stream_fence(stream));
+  const Fence *fence = fence_after(stream, sequence);
+  bool done;
+  TRY(BACKEND(stream_device(stream), event_poll, fence->event, &done));
+  if (done) stream->completed = fence->sequence;
+  return OK;
+}
+
 bool stream_has_reached(Stream *stream, uint64_t sequence) {
   if (stream->completed >= sequence) return true;
   Fence *fence = fence_after(stream, sequence);
@@ -148,6 +163,7 @@ Status stream_follow_all(Stream *follower, Stream *leader) {
 }
 
 static void destroy_event(Resource *resource) {
+  event_drop_descriptor((Event *)resource);
   BACKEND(resource->device, event_destroy, ((Event *)resource)->native);
   resource_delete(resource);
 }
@@ -172,13 +188,17 @@ Status event_record(Event *event, Stream *stream) {
     event->graph = recording->id;
     return OK;
   }
-  TRY(submit(stream, &(Command){.kind = COMMAND_RECORD, .event = event->native}, NULL, 0));
-  event->recorded = true;
-  event->graph = 0;
-  return OK;
+  event_disarm(event);
+  Status status = submit(stream, &(Command){.kind = COMMAND_RECORD, .event = event->native}, NULL, 0);
+  if (status == OK) {
+    event->recorded = true;
+    event->graph = 0;
+  }
+  TRY(event_arm(event));
+  return status;
 }
 
-static Status check_outside_graphs(const Event *event) {
+Status event_check_outside_graphs(const Event *event) {
   if (!event->graph) return OK;
   return invalid("the event was last recorded inside cuda.graph, where it only orders that graph's streams");
 }
@@ -186,26 +206,26 @@ static Status check_outside_graphs(const Event *event) {
 Status stream_follow_event(Stream *follower, Event *event) {
   Graph *recording = stream_device(follower)->runtime->recording;
   if (recording && event->graph == recording->id) return graph_follow(recording, follower, event->point);
-  TRY(check_outside_graphs(event));
+  TRY(event_check_outside_graphs(event));
   if (!event->recorded) return OK;
   if (recording) return event_synchronize(event); // so it has happened before every launch
   return submit(follower, &(Command){.kind = COMMAND_WAIT, .event = event->native}, NULL, 0);
 }
 
 Status event_query(Event *event, bool *done) {
-  TRY(check_outside_graphs(event));
+  TRY(event_check_outside_graphs(event));
   return BACKEND(event->resource.device, event_query, event->native, done);
 }
 
 Status event_synchronize(Event *event) {
-  TRY(check_outside_graphs(event));
+  TRY(event_check_outside_graphs(event));
   return wait_for_event(event->resource.device, event->native);
 }
 
 Status event_elapsed(Event *start, Event *stop, double *milliseconds) {
   if (!start->timing || !stop->timing)
     return invalid("the %s event was made with timing = false", start->timing ? "stop" : "start");
-  TRY(check_outside_graphs(start->graph ? start : stop));
+  TRY(event_check_outside_graphs(start->graph ? start : stop));
   if (!start->recorded || !stop->recorded)
     return invalid("the %s event has not been recorded", start->recorded ? "stop" : "start");
   TRY(event_synchronize(start));

@@ -38,15 +38,22 @@ Status stream_query(Stream *stream, bool *done);
 
 // Marks the present end of the stream, so that a later wait for it ignores newer work.
 Status stream_fence(Stream *stream);
+// Whether a fence follows command number `sequence` and precedes later work.
+bool stream_is_fenced_early(Stream *stream, uint64_t sequence);
+// Brings `completed` up to `sequence` if that command has run. It never runs the CPU device's work itself.
+Status stream_poll(Stream *stream, uint64_t sequence);
 // Whether command number `sequence` has run; and the host's and another stream's wait for it.
 bool stream_has_reached(Stream *stream, uint64_t sequence);
 Status stream_wait_until(Stream *stream, uint64_t sequence);
 Status stream_follow(Stream *follower, Stream *leader, uint64_t sequence);
 Status stream_follow_all(Stream *follower, Stream *leader);
 
+typedef struct Descriptor Descriptor;
+
 typedef struct {
   Resource resource;
   NativeEvent *native;
+  Descriptor *descriptor; // once it has been asked for
   bool timing, recorded;
   uint64_t graph; // if it was last recorded in one, where it only orders streams
   int point[GRAPH_TRACKS];
@@ -54,6 +61,7 @@ typedef struct {
 
 Status event_create(Device *device, bool timing, Event **event);
 Status event_record(Event *event, Stream *stream);
+Status event_check_outside_graphs(const Event *event);
 Status event_query(Event *event, bool *done);
 Status event_synchronize(Event *event);
 Status event_elapsed(Event *start, Event *stop, double *milliseconds);
