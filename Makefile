@@ -22,6 +22,12 @@ FORMATS := $(strip $(FORMATS))
 FORMAT_CFLAGS := $(if $(FORMATS),$(shell pkg-config --cflags $(foreach name,$(FORMATS),$(package.$(name)))))
 FORMAT_SOURCES := $(FORMATS:%=src/bind/files/formats/%.c)
 
+# MPI has a module too. MPI names its package for pkg-config, and MPI= builds none.
+MPI ?= $(firstword $(foreach name,mpi-c ompi-c mpich,$(shell pkg-config --exists $(name) 2>/dev/null && echo $(name))))
+MPI := $(strip $(MPI))
+MPI_CFLAGS := $(if $(MPI),$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(MPI))))
+MPI_SOURCES := $(if $(MPI),$(wildcard src/bind/devices/mpi/*.c))
+
 # The toolkit is the first folder that holds its files, of version 12 or later: CUDA_HOME may be set and wrong.
 # TOOLKIT=none builds without it.
 toolkit_header = $(firstword $(wildcard $(1)/include/cuda.h $(1)/targets/*/include/cuda.h))
@@ -38,7 +44,7 @@ NVCC := $(TOOLKIT)/bin/nvcc
 
 # LuaRocks sets CFLAGS on the command line, so what the code needs is kept apart.
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion $(if $(WERROR),-Werror)
-INCLUDES := -Isrc $(LUA_CFLAGS) $(FORMAT_CFLAGS) $(CUDA_CFLAGS) $(if $(CUDA_INCLUDE),-I$(BUILD)/generated)
+INCLUDES := -Isrc -Iinclude $(LUA_CFLAGS) $(FORMAT_CFLAGS) $(MPI_CFLAGS) $(CUDA_CFLAGS) $(if $(CUDA_INCLUDE),-I$(BUILD)/generated)
 C_OPTIONS := -std=gnu11 -D_GNU_SOURCE -fPIC -fvisibility=hidden -fno-plt -ffp-contract=off -pthread $(WARNINGS) $(INCLUDES) \
   -DBUILD_TOOLKIT=\"$(if $(CUDA_INCLUDE),$(TOOLKIT))\" "-DBUILD_CFLAGS=\"$(strip $(LUA_CFLAGS) $(CUDA_INCLUDE:%=-I%))\""
 LIBRARIES := -pthread -ldl -lm
@@ -61,7 +67,7 @@ else
 SOURCES += src/backend/no_gpu.c
 endif
 objects = $(patsubst %,$(BUILD)/objects/%.o,$(basename $(1)))
-MODULES := $(BUILD)/cuda/core.so $(FORMATS:%=$(BUILD)/cuda/lib%.so)
+MODULES := $(BUILD)/cuda/core.so $(FORMATS:%=$(BUILD)/cuda/lib%.so) $(if $(MPI),$(BUILD)/cuda/libmpi.so)
 
 .PHONY: all install clean help FORCE
 
@@ -69,6 +75,7 @@ all: $(MODULES) ## build the module; CUDA_ARCHS=90 narrows it to one architectur
 	@$(foreach old,$(filter-out $(TOOLKIT),$(OLD_TOOLKITS)),echo "The CUDA toolkit in $(old) is older than 12.0, and was passed over.";) :
 	@$(if $(CUDA_INCLUDE),:,echo "No CUDA toolkit was found: this build is for the CPU device only.")
 	@$(foreach name,$(filter-out $(FORMATS),$(ALL_FORMATS)),echo "$(package.$(name)) was not found: this build cannot read or write its files.";) :
+	@$(if $(MPI),:,echo "MPI was not found: in this build cuda.world has only one process.")
 
 # A changed setting rebuilds what depends on it.
 $(BUILD)/%.settings: FORCE
@@ -114,6 +121,12 @@ $(FORMATS:%=$(BUILD)/cuda/lib%.so): $(BUILD)/cuda/lib%.so: $(BUILD)/objects/src/
 	@echo "LINK $@"
 	@$(CC) -shared -pthread -Wl,-z,nodelete $(CFLAGS) $(LDFLAGS) $^ $$(pkg-config --libs $(package.$*)) -o $@
 
+# nodelete: it ends MPI when the process exits.
+$(BUILD)/cuda/libmpi.so: $(call objects,$(MPI_SOURCES) src/base/dtype.c src/base/util.c)
+	@mkdir -p $(@D)
+	@echo "LINK $@"
+	@$(CC) -shared -pthread -Wl,-z,nodelete $(CFLAGS) $(LDFLAGS) $^ $$(pkg-config --libs $(MPI)) -o $@
+
 # It builds nothing, because LuaRocks gives its install pass no build variables.
 install: ## copy a finished build to LUADIR and LIBDIR
 	@test -n "$(LUADIR)" -a -n "$(LIBDIR)" || { echo "Set LUADIR and LIBDIR, or use: luarocks --lua-version 5.4 make"; exit 1; }
@@ -121,6 +134,7 @@ install: ## copy a finished build to LUADIR and LIBDIR
 	cp -R lua/cuda "$(LUADIR)/"
 	mkdir -p "$(LUADIR)/cuda/docs"
 	cp docs/*.md "$(LUADIR)/cuda/docs/"
+	cp -R include "$(LUADIR)/cuda/"
 	cp $(BUILD)/cuda/*.so "$(LIBDIR)/cuda/"
 
 clean: ## remove build/
@@ -130,4 +144,4 @@ help: ## list the targets
 	@sed -nE 's/^([a-z0-9]+):.*## (.*)/make \1\t\2/p' $(MAKEFILE_LIST) | expand -t 16
 
 include tools/develop.mk
--include $(patsubst %.o,%.d,$(call objects,$(SOURCES) $(FORMAT_SOURCES) $(PLANNER) $(EMULATOR) $(STAND_IN)))
+-include $(patsubst %.o,%.d,$(call objects,$(SOURCES) $(FORMAT_SOURCES) $(MPI_SOURCES) $(PLANNER) $(EMULATOR) $(STAND_IN)))

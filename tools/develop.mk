@@ -33,7 +33,7 @@ repl: all ## open the lua-cuda prompt
 	@$(ENVIRONMENT) $(LUA) bin/lua-cuda
 
 BASE_OBJECTS := $(call objects,$(wildcard src/base/*.c))
-spec-modules: $(addprefix $(BUILD)/spec/native/,oracle.so host.so emulator.so opengl.so neighbour.so routine.so terminal.so) \
+spec-modules: $(addprefix $(BUILD)/spec/native/,oracle.so host.so emulator.so opengl.so neighbour.so routine.so terminal.so dlpack.so) \
   $(BUILD)/failing/cuda/core.so $(if $(CUDA_INCLUDE),$(BUILD)/stand-in/libcuda.so.1)
 
 # The module again, with a CPU back end and a heap that fail on request, and the fibers of other architectures.
@@ -96,7 +96,7 @@ run-sanitized: all spec-modules
 	@chmod +x $(SANITIZED_LUA)
 	@$(MAKE) run-specs LUA=$(SANITIZED_LUA)
 
-run-threads: all $(BUILD)/spec/native/host.so
+run-threads: all $(addprefix $(BUILD)/spec/native/,host.so dlpack.so)
 	@$(ENVIRONMENT) setarch -R env LD_PRELOAD="$$($(CC) -print-file-name=libtsan.so)" LUA_CUDA_CACHE_DIR=$(BUILD)/cache $(LUA) spec/abuse/threads.lua
 
 bench: all bench-modules ## measure against the driver, CuPy, PyTorch, JAX and NumPy; ONLY=group,row narrows it
@@ -115,9 +115,9 @@ $(BUILD)/bench/%.so: bench/%.cu $(BUILD)/cuda.settings
 	@$(BENCH_COMPILER) -shared -Isrc $(LUA_CFLAGS) $< $(BENCH_LIBRARIES) -o $@
 $(BUILD)/bench/driver.so: BENCH_LIBRARIES = -L$(TOOLKIT)/lib64/stubs -L$(CUDA_INCLUDE)/../lib/stubs -lcuda
 
-C_FILES = $(shell find src spec bench lua -name '*.[ch]' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
+C_FILES = $(shell find src include spec bench lua examples -name '*.[ch]' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
 LUA_FOLDERS := lua spec examples bench tools bin/lua-cuda
-TIDY_FILES = $(sort $(SOURCES) $(PLANNER) src/backend/no_gpu.c $(FORMAT_SOURCES) $(wildcard spec/native/*.c))
+TIDY_FILES = $(sort $(SOURCES) $(PLANNER) src/backend/no_gpu.c $(FORMAT_SOURCES) $(MPI_SOURCES) $(wildcard spec/native/*.c))
 
 lint: ## compile with warnings as errors, and run the formatters, linters and type checker
 	@$(MAKE) BUILD=$(BUILD)/lint WERROR=1 CUDA_ARCHS=$(lastword $(filter 90 $(firstword $(CUDA_ARCHS)),$(CUDA_ARCHS))) all spec-modules bench-modules tidy

@@ -6,7 +6,7 @@ local api = require("cuda.support.api")
 local class = require("cuda.support.class")
 api._VERSION = "0.1.0"
 api.empty = core.unwritten
-for _, name in ipairs({ "zeros", "ones", "full", "wrap", "concat", "stack", "type" }) do
+for _, name in ipairs({ "zeros", "ones", "full", "wrap", "from_dlpack", "concat", "stack", "type" }) do
   api[name] = core[name]
 end
 
@@ -15,6 +15,7 @@ require("cuda.memory.vector")
 require("cuda.memory.complex")
 require("cuda.devices.device")
 require("cuda.devices.stream")
+require("cuda.devices.world.init")
 require("cuda.memory.create")
 require("cuda.memory.sequence")
 require("cuda.memory.views")

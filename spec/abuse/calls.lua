@@ -25,6 +25,24 @@ local CALLS = [[
   device:set_memory_limit(1 << 28)
   device:reset()
 
+  cuda.world()
+  world:allreduce(b, "max")
+  world:allreduce(1)
+  world:broadcast(b, 0)
+  world:send(b, 0) fails
+  world:receive(b, 0) fails
+  world:send_receive(b, 0, other, 0)
+  world:allgather(b)
+  world:exchange({ b })
+  world:barrier()
+  world:share(3)
+  cuda.chunks("in.npy", { part = world })
+  ~ b:dlpack({ stream = 1 })
+  ~ cuda.from_dlpack(tensor, { stream = 1 })
+  b:ready()
+  b:event()
+  op.index(event, "pollfd")
+
   cuda.dtype("f32")
   cuda.channel_format(8, 8, 0, 0, "signed")
   cuda.dim3(1, 2, 3)

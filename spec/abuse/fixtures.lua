@@ -83,6 +83,8 @@ local shared = {
   SOURCE = SOURCE,
   VALUES = VALUES,
   device = cuda.device(),
+  world = cuda.world(),
+  tensor = require("spec.native.dlpack").make({ shape = { 2 } }),
   vector = cuda.float3(1, 2, 3),
   whole_vector = cuda.int2(1, 2),
   z = cuda.complex(1, 2),

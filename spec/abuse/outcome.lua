@@ -4,8 +4,9 @@ local cuda = require("cuda")
 
 local outcome = { PASSED_THROUGH = setmetatable({}, { __name = "the script's own error" }) }
 
--- Calls from a chunk named "script", where errors must point.
-outcome.call = load("local f = ... return (f(select(2, ...)))", "=script")
+-- Calls from a chunk named "script", where errors must point. A DLPack tensor is ours to delete.
+local CALL = "local delete = ... return function(f, ...) return (delete((f(...)))) end"
+outcome.call = load(CALL, "=script")(require("spec.native.dlpack").delete)
 
 function outcome.complain(call, how, problem)
   io.stderr:write(("%s, %s: %s\n"):format(call.text, how, tostring(problem):sub(1, 300)))

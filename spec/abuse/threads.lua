@@ -1,4 +1,5 @@
 -- Several Lua states at once, on their own threads. `make sanitize` runs it under TSan.
+require("spec.native.dlpack") -- so that no thread unloads it: TSan cannot see the loader's lock
 local folder = os.tmpname()
 require("spec.native.host").run_states(
   ([[
@@ -8,7 +9,13 @@ require("spec.native.host").run_states(
   local path = %q .. ("%%p"):format(cuda):gsub("%%W", "") .. ".npy"
   cuda.save(path, cuda.ones(1 << 21):to("cpu:1"))
   assert(cuda.load(path)[-1] == 1 and not pcall(cuda.zeros, -1))
-  os.remove(path)]]):format(folder),
+  os.remove(path)
+  local streams, x = { cuda.stream(), cuda.stream() }, cuda.zeros(1 << 20)
+  for i = 1, 50 do -- beside the CPU device's own thread, and deleters on others
+    local copy <close> = streams[i %% 2 + 1]:with(x.clone, x:fill(i))
+    assert(copy:event().pollfd and (copy:ready() or copy[-1] == i))
+    require("spec.native.dlpack").delete(copy:dlpack())
+  end]]):format(folder),
   4
 )
 os.remove(folder)

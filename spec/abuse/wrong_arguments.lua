@@ -51,7 +51,7 @@ add("the same, freed", function(_, right)
   if kind == "frame" then
     return fixtures.free(right) or right
   end
-  local owns_nothing = { device = true, vector = true, complex = true, profile = true }
+  local owns_nothing = { device = true, vector = true, complex = true, profile = true, world = true }
   return kind and not owns_nothing[kind] and right:free() or right
 end)
 add("the same, with metamethods that free everything", function(_, right, made)
@@ -110,7 +110,7 @@ local device, called, plans = cuda.device(), {}, {}
 for _, call in ipairs(calls) do
   if fixtures.has_gl or not call.needs_gl then
     local values, made = fixtures.prepare(call)
-    local succeeded, problem = pcall(table.unpack(values, 1, values.n))
+    local succeeded, problem = pcall(outcome.call, table.unpack(values, 1, values.n))
     assert(succeeded or call.may_fail, call.text .. ": " .. tostring(problem))
     called[values[1]], plans[#plans + 1] = true, { call = call, places = list_places(values, {}, {}) }
     fixtures.free(made)

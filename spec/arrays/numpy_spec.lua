@@ -12,14 +12,14 @@ local COMPUTES_NOTHING = {
   cuda = [[_VERSION channel_format chunks compile concat current_stream decode device device_count devices dim3 dtype
     empty empty_like encode event fft from full fuse gl graph help image info kernel linalg load load_each load_module
     null ones profile save seed set_checks set_device show stack stream surface synchronize texture texture_array time
-    type versions wrap writer zeros zeros_like]],
+    from_dlpack type versions world wrap writer zeros zeros_like]],
   ["cuda.fft"] = "",
   ["cuda.image"] = "",
   ["cuda.linalg"] = "",
   buffer = [[__close __gc __index __le __len __lt __metatable __name __newindex __tostring base broadcast bytes clone
     contiguous copy device dtype fill flip free freed get join_lanes keep lane memory memset nbytes ndim permute pitch
     ptr readonly reshape set shape size slice slice_pitch split_lanes strides synchronize texture_offset to totable
-    transpose unchecked view]],
+    dlpack event ready transpose unchecked view]],
   complex = "__eq __index __metatable __name __newindex __tostring im re",
   groups = "__close __index __len __metatable __name __newindex __tostring counts first free freed inverse keys",
   vector = "__eq __index __len __metatable __name __newindex __tostring dtype unpack w x y z",

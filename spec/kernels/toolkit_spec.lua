@@ -92,6 +92,6 @@ describe("the build", function()
   end)
 
   it("leaves the system's headers in their order when the toolkit's are among them", function()
-    assert.not_matches("-isystem", plan("TOOLKIT=/usr CUDA_INCLUDE=/usr/include"), 1, true)
+    assert.not_matches("-isystem /usr/include ", plan("TOOLKIT=/usr CUDA_INCLUDE=/usr/include"), 1, true)
   end)
 end)

@@ -3,7 +3,9 @@ local core = require("cuda.core")
 local cuda = require("cuda")
 
 local CLASSES = [[device buffer vector complex stream event graph array texture surface module kernel gl_resource writer
-  groups profile]]
+  groups profile world]]
+
+cuda.world() -- loads its methods
 
 local owners = { cuda = cuda }
 for name in ("gl linalg fft image"):gmatch("%S+") do

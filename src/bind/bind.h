@@ -30,6 +30,7 @@ typedef enum {
   TYPE_GROUPS,
   TYPE_FRAME,
   TYPE_PROFILE,
+  TYPE_WORLD,
   TYPE_NULL, // this and the rest are not named by cuda.type
   TYPE_CODE,
   TYPE_REGISTRATION,
@@ -38,6 +39,7 @@ typedef enum {
   TYPE_DATABASE,
   TYPE_SCOPE,
   TYPE_PROFILING,
+  TYPE_BORROWING,
   TYPE_SHAPE,
   TYPE_COUNT,
 } Type;
@@ -139,7 +141,7 @@ typedef struct {
   const char *name;
   Type type;
   bool is_object, has_views;
-  const luaL_Reg *methods[4], *metamethods;
+  const luaL_Reg *methods[6], *metamethods;
   const Property *properties;
 } Class;
 
@@ -227,6 +229,17 @@ Device *first_device(lua_State *L);
 // The `device` option, or else the current device; opened.
 Device *device_option(lua_State *L, int options);
 
+// stream.c
+
+const Object *push_event(lua_State *L, Device *device, bool timing);
+
+// readiness.c
+
+extern const luaL_Reg READINESS_METHODS[];
+int get_pollfd(lua_State *L, void *self);
+int get_poll_events(lua_State *L, void *self);
+int get_poll_timeout(lua_State *L, void *self);
+
 // scope.c
 
 Device *current_device(lua_State *L);
@@ -271,3 +284,6 @@ void open_shells(lua_State *L);
 void open_code(lua_State *L);
 void open_compilers(lua_State *L);
 void open_checks(lua_State *L);
+void open_dlpack(lua_State *L);
+void open_c_api(lua_State *L);
+void open_world(lua_State *L);

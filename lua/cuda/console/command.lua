@@ -2,7 +2,9 @@
 local core = require("cuda.core")
 local cuda = require("cuda")
 local profile = require("cuda.console.profile.init")
+local system = require("cuda.support.system")
 
+local MODULE = system.folder_of(system.folder_of_caller())
 local USAGE = [=[
 usage: lua-cuda [flags] [script [arguments]]
 
@@ -14,7 +16,7 @@ its input if that is not a terminal. The script "-" is the input.
   --check     makes kernels report bad accesses, as they do at the prompt
   --profile   prints where the time went, on standard error
   --info      lists the devices, compilers and libraries, and how to get those missing
-  --cflags    prints the flags that compile a C module for this Lua and CUDA
+  --cflags    prints the flags that find lua_cuda.h, and this Lua's and CUDA's headers
   --version   prints the version
   --help      prints this]=]
 
@@ -27,7 +29,9 @@ local REPORTS = {
     return ("lua-cuda %s (%s)"):format(cuda._VERSION, _VERSION)
   end,
   ["--cflags"] = function()
-    return core.build_cflags
+    -- An install has the header inside the module, and a checkout beside it.
+    local header = system.find(MODULE, "{.,../..}/include/lua_cuda.h")[1]
+    return ("-I%s %s"):format(core.real_path(system.folder_of(header)), core.build_cflags)
   end,
   ["--info"] = function()
     return require("cuda.console.info")()

@@ -6,17 +6,19 @@ local editor = require("cuda.console.prompt.editor")
 local host = require("cuda.kernels.compiler.host")
 local libraries = require("cuda.numerics.libraries")
 local nvrtc = require("cuda.kernels.compiler.nvrtc")
-local optional = require("cuda.files.optional")
+local optional = require("cuda.support.optional")
 
 local NUMERICAL = {
   { "gpu", "products", "cuBLAS" },
   { "gpu", "decompositions", "cuSOLVER" },
   { "gpu", "transforms", "cuFFT" },
   { "gpu", "jpegs", "nvJPEG" },
+  { "gpu", "messages", "NCCL" },
   { "cpu", "products", "BLAS" },
   { "cpu", "decompositions", "LAPACK" },
 }
-local FORMATS = { "cuda.libpng", "cuda.libjpeg", "cuda.libtiff", "cuda.libsndfile", "cuda.libzip", "dkjson" }
+local MODULES =
+  { "cuda.libpng", "cuda.libjpeg", "cuda.libtiff", "cuda.libsndfile", "cuda.libzip", "dkjson", "cuda.libmpi" }
 
 ---@param name string
 ---@param try function gives a description, or raises
@@ -37,7 +39,7 @@ local function describe_gpus()
 end
 
 ---@param kind string
----@param job "products"|"decompositions"|"transforms"|"jpegs"
+---@param job "products"|"decompositions"|"transforms"|"jpegs"|"messages"
 local function open_numerical(kind, job)
   if kind == "gpu" and cuda.device_count() == 0 then
     error("it needs a GPU", 0)
@@ -67,7 +69,7 @@ return function()
     lines[#lines + 1] = line(library[3], open_numerical, library[1], library[2])
   end
   lines[#lines + 1] = line("DuckDB", database.open_library) -- before others load an older libstdc++
-  for _, module in ipairs(FORMATS) do
+  for _, module in ipairs(MODULES) do
     lines[#lines + 1] = line(module:match("%w+$"), optional, module)
   end
   local problem = editor.open()

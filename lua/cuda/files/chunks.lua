@@ -15,10 +15,33 @@ local text = require("cuda.support.text")
 ---@field count fun(): integer of all the rows
 ---@field read fun(before: integer, rows: integer): any?, cuda.Buffer[]? a chunk and its buffers, or nil at the end
 ---@field drop_unfinished? fun() frees what a read that failed has left
+---@field read_exactly? fun(before: integer, rows: integer): any, cuda.Buffer[] for files that ranks can share
 ---@field defers_errors? boolean a read that failed will fail again, so the chunk before it can still be given
 
-local OPTIONS = formats.options("reads", "rows progress dtype shape device memory pitched")
+local OPTIONS = formats.options("reads", "rows part progress dtype shape device memory pitched")
 local CHUNK_BYTES = 64 << 20
+
+---The chunks of one rank's share. Ranks with fewer rows end with an empty chunk, so that all make the same calls.
+---@param chunker cuda.Chunker
+---@param world cuda.World
+---@param rows integer
+---@return fun(before: integer, number: integer): any?, cuda.Buffer[]? read
+---@return integer skipped the rows before the share
+---@return fun(): integer count
+local function share_of(chunker, world, rows)
+  local total = chunker.count()
+  local first, last = world:share(total)
+  local longest = (total + world.size - 1) // world.size
+  local chunks = longest == 0 and 0 or (longest - 1) // rows + 1
+  local function read(before, number)
+    if number <= chunks then
+      return chunker.read_exactly(first - 1 + before, math.min(rows, last - first + 1 - before))
+    end
+  end
+  return read, first - 1, function()
+    return last - first + 1
+  end
+end
 
 ---@param path string
 ---@param options? cuda.ChunkOptions
@@ -31,8 +54,13 @@ function api.chunks(path, options)
   local progress = read_progress(options.progress, function(rows)
     return text.bytes(rows * row_bytes)
   end)
+  local world = options.part ~= nil and check.type(options.part, "part", "world")
   options.device = core.device(options.device)
   local source = input.open(path, options)
+  if world and source.format.holds == "frame" then
+    local _ <close> = source
+    check.fail("part needs an npy or raw file, or an entry of an archive; %s is a table", source.path)
+  end
   local started, chunker = pcall(kinds[source.format.holds].chunker, source, options)
   if not started then
     local _ <close> = source
@@ -40,14 +68,21 @@ function api.chunks(path, options)
   end
   row_bytes = chunker.row_bytes
   local rows = asked or (row_bytes == 0 and math.maxinteger or math.max(CHUNK_BYTES // row_bytes, 1))
+  local skipped, count = 0, chunker.count
+  local read = function(before, _)
+    return chunker.read(before, rows)
+  end
+  if world then
+    read, skipped, count = share_of(chunker, world, rows)
+  end
 
-  -- Chunks are kept by the rows before them, and only once whole, so a step that failed can be tried again.
-  local uploads, ready, done = core.stream({ device = options.device }), {}, 0
+  -- Chunks are kept by their number, and only once whole, so a step that failed can be tried again.
+  local uploads, ready, done, given = core.stream({ device = options.device }), {}, 0, 0
   local current, closed
-  local function read_chunk(before)
-    if not ready[before] then
-      local chunk, buffers = chunker.read(before, rows)
-      ready[before] = chunk and { value = chunk, rows = #chunk, buffers = buffers }
+  local function read_chunk(before, number)
+    if not ready[number] then
+      local chunk, buffers = read(before, number)
+      ready[number] = chunk and { value = chunk, rows = #chunk, buffers = buffers }
     end
   end
   local function free(chunk, after_its_work)
@@ -74,24 +109,24 @@ function api.chunks(path, options)
     if closed then
       return nil
     elseif current and progress.report then
-      progress.report(done, chunker.count())
+      progress.report(done, count())
     end
     drop_unfinished()
-    local before = done
-    scope.run(uploads, read_chunk, before)
-    local chunk = ready[before]
+    local before, number = done, given + 1
+    scope.run(uploads, read_chunk, before, number)
+    local chunk = ready[number]
     -- The next is read while the device works on the current chunk.
     if chunk and chunker.defers_errors then
-      check.attempt(scope.run, uploads, read_chunk, before + chunk.rows)
+      check.attempt(scope.run, uploads, read_chunk, before + chunk.rows, number + 1)
     elseif chunk then
-      scope.run(uploads, read_chunk, before + chunk.rows)
+      scope.run(uploads, read_chunk, before + chunk.rows, number + 1)
     end
     free(current, true) -- so that a slow device cannot make chunks pile up
     if not chunk then
       return close()
     end
-    current, done, ready[before] = chunk, before + chunk.rows, nil
-    return chunk.value, before + 1
+    current, done, given, ready[number] = chunk, before + chunk.rows, number, nil
+    return chunk.value, skipped + before + 1
   end
   return step, nil, nil, setmetatable({}, { __close = close })
 end

@@ -73,13 +73,16 @@ function single.chunker(source, options)
     local _ <close> = unfinished
     unfinished = nil
   end
+  function chunker.read_exactly(before, rows)
+    shape[1] = rows
+    unfinished = core.empty(shape, name, place)
+    local chunk = rows == 0 and unfinished or source:read_into(unfinished, before + 1)
+    unfinished = nil
+    return chunk, { chunk }
+  end
   function chunker.read(before, rows)
     if before < total then
-      shape[1] = math.min(rows, total - before)
-      unfinished = core.empty(shape, name, place)
-      local chunk = source:read_into(unfinished, before + 1)
-      unfinished = nil
-      return chunk, { chunk }
+      return chunker.read_exactly(before, math.min(rows, total - before))
     end
   end
   return chunker

@@ -161,6 +161,9 @@ function Stream:event() end
 ---print(cuda.event())
 ---```
 ---@class cuda.Event
+---@field pollfd integer a descriptor that is readable once it has happened or the device is lost; `record` rearms it
+---@field events string "r", for `cqueues.poll`
+---@field timeout nil for `cqueues.poll`
 ---@field device cuda.Device where it belongs
 ---@field freed boolean whether it has been freed
 local Event = {}

@@ -37,6 +37,7 @@ local cuda = {}
 
 ---@class cuda.ChunkOptions: cuda.ReadOptions
 ---@field rows? integer in a chunk
+---@field part? cuda.World reads only this rank's share, in as many chunks as every rank has; some may be empty
 ---@field progress? boolean|function true for a bar, or a function of the rows done and in all
 
 ---@class cuda.WriterOptions: cuda.SaveOptions

@@ -8,6 +8,7 @@ local toolkit = require("cuda.kernels.compiler.toolkit")
 ---@field file? string for the system's loader to find
 ---@field stem? string of one of NVIDIA's, which is looked for as NVRTC is
 ---@field lag? integer
+---@field advice? string what to install, if not what the device's other libraries need
 
 local libraries = { LONGEST = (1 << 31) - 1 } -- they count in ints
 
@@ -18,6 +19,11 @@ local LIBRARIES = {
     decompositions = { name = "cuSOLVER", stem = "cusolver", lag = 1 },
     transforms = { name = "cuFFT", stem = "cufft", lag = 1 },
     jpegs = { name = "nvJPEG", stem = "nvjpeg", lag = 0 },
+    messages = {
+      name = "NCCL",
+      file = "libnccl.so.2",
+      advice = "NVIDIA's libnccl2, or conda-forge's nccl with its folder in LD_LIBRARY_PATH",
+    },
   },
   cpu = {
     products = { name = "BLAS", file = "libblas.so.3" },
@@ -32,7 +38,7 @@ local ADVICE = {
 local is_open = {} ---@type table<cuda.Library, true>
 
 ---@param device cuda.Device
----@param job "products"|"decompositions"|"transforms"|"jpegs"
+---@param job "products"|"decompositions"|"transforms"|"jpegs"|"messages"
 function libraries.open(device, job)
   local library = LIBRARIES[device.kind][job]
   if not library or is_open[library] then
@@ -45,7 +51,7 @@ function libraries.open(device, job)
     problem = core.open_library(device, library.name, path)
   end
   if problem then
-    local advice = ADVICE[device.kind]:gsub("%$stem", library.stem or "")
+    local advice = library.advice or ADVICE[device.kind]:gsub("%$stem", library.stem or "")
     check.fail("this needs %s: install %s (%s)", library.name, advice, problem)
   end
   is_open[library] = true

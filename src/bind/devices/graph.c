@@ -10,13 +10,41 @@ void check_not_recording(lua_State *L, const char *doing) {
   if (recording) check(L, graph_forbids(recording->resource.device, doing));
 }
 
+// In the registry while a graph records, and then its user value.
+static const char launch_actions_key = 0;
+
+// Gives the list of functions to call before each launch, or nil if no graph is recording.
+static int launch_actions(lua_State *L) {
+  if (!state_of(L)->runtime.recording) return 0;
+  if (lua_rawgetp(L, LUA_REGISTRYINDEX, &launch_actions_key) == LUA_TTABLE) return 1;
+  lua_newtable(L);
+  lua_pushvalue(L, -1);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &launch_actions_key);
+  return 1;
+}
+
+static void take_launch_actions(lua_State *L) {
+  if (lua_rawgetp(L, LUA_REGISTRYINDEX, &launch_actions_key) == LUA_TTABLE) {
+    lua_pushnil(L);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &launch_actions_key);
+  }
+  lua_setiuservalue(L, 1, 1);
+}
+
+static void run_launch_actions(lua_State *L, const Object *object) {
+  if (lua_getiuservalue(L, 1, 1) != LUA_TTABLE) return;
+  describe(L, object);
+  check_not_recording(L, "launch a graph");
+  for (int i = 1; lua_rawgeti(L, -1, i) != LUA_TNIL; i++) lua_call(L, 0, 0);
+}
+
 // Calling through lua_pcall is what stops the function from yielding.
 static int record(lua_State *L) {
   if (!lua_isfunction(L, 1) && luaL_getmetafield(L, 1, "__call") == LUA_TNIL)
     raise_expected(L, 1, "what a graph records", "a function");
   lua_settop(L, 1);
   Device *device = device_option(L, 0);
-  Object *object = push_owner(L, TYPE_GRAPH, sizeof *object, 0);
+  Object *object = push_owner(L, TYPE_GRAPH, sizeof *object, 1);
   lua_insert(L, 1);
   Graph *graph = NULL;
   queue_all_gathered(L);
@@ -28,6 +56,8 @@ static int record(lua_State *L) {
     recorded = false;
   }
   Status status = graph_end(graph, recorded);
+  luaL_checkstack(L, 2, NULL);
+  take_launch_actions(L);
   if (recorded && status == OK) return lua_gettop(L);
 
   handle_release(object->handle);
@@ -38,6 +68,7 @@ static int record(lua_State *L) {
 
 static int launch(lua_State *L) {
   const Object *object = check_self(L, TYPE_GRAPH), *chosen = only_stream_option(L, 2);
+  run_launch_actions(L, object);
   Graph *graph = live(L, object);
   check(L, graph_launch(graph, stream_for(L, graph->resource.device, chosen)));
   lua_settop(L, 1);
@@ -80,6 +111,7 @@ void open_graphs(lua_State *L) {
   static const Property properties[] = {{"size", count_operations}, {NULL, NULL}};
   static const luaL_Reg functions[] = {{"graph", record},
                                        {"launch_count", launch_count},
+                                       {"launch_actions", launch_actions},
                                        {"check_not_recording", refuse_recording},
                                        {"is_recording", is_recording},
                                        {NULL, NULL}};

@@ -52,7 +52,7 @@ static int get_handle(lua_State *L, void *self) {
   return 1;
 }
 
-static const Object *push_event(lua_State *L, Device *device, bool timing) {
+const Object *push_event(lua_State *L, Device *device, bool timing) {
   Object *object = push_owner(L, TYPE_EVENT, sizeof *object, 0);
   Event *event = NULL;
   WITH_RETRIES(L, event_create(device, timing, &event));
@@ -129,10 +129,13 @@ void open_streams(lua_State *L) {
       {"record", record},   {"query", query_event}, {"synchronize", synchronize_event},
       {"elapsed", elapsed}, {NULL, NULL},
   };
+  static const Property event_properties[] = {
+      {"pollfd", get_pollfd}, {"events", get_poll_events}, {"timeout", get_poll_timeout}, {NULL, NULL}};
   static const luaL_Reg functions[] = {
       {"stream", new_stream}, {"event", new_event}, {"clock", read_clock}, {NULL, NULL}};
   define_class(L, &(Class){"stream", TYPE_STREAM, .is_object = true, .methods = {stream_methods},
                            .properties = stream_properties});
-  define_class(L, &(Class){"event", TYPE_EVENT, .is_object = true, .methods = {event_methods}});
+  define_class(L, &(Class){"event", TYPE_EVENT, .is_object = true, .methods = {event_methods},
+                           .properties = event_properties});
   define_functions(L, functions);
 }

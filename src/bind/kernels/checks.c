@@ -27,6 +27,11 @@ static int set_checks(lua_State *L) {
   return 0;
 }
 
+static int checks_are_on(lua_State *L) {
+  lua_pushboolean(L, state_of(L)->checks_kernels);
+  return 1;
+}
+
 // Gives how many there are, and writes those that fit. All CPU devices share one memory.
 static size_t list_exposed(const Device *user, Span *spans, size_t room) {
   size_t count = 0;
@@ -52,7 +57,9 @@ static int exposed_spans(lua_State *L) {
 }
 
 void open_checks(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"set_checks", set_checks}, {"exposed_spans", exposed_spans}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"set_checks", set_checks},
+                                       {"checks_are_on", checks_are_on},
+                                       {"exposed_spans", exposed_spans},
+                                       {NULL, NULL}};
   define_functions(L, functions);
 }

@@ -66,6 +66,9 @@ int buffer_slice(lua_State *L);
 int buffer_get(lua_State *L);
 int buffer_set(lua_State *L);
 
+// embedding/dlpack.c
+extern const luaL_Reg DLPACK_METHODS[];
+
 // view.c
 extern const luaL_Reg VIEW_METHODS[], VIEW_FUNCTIONS[];
 

@@ -1,6 +1,4 @@
 // New buffers.
-#include <inttypes.h>
-
 #include "bind/memory/buffer.h"
 #include "core/copy.h"
 #include "core/graph_memory.h"
@@ -140,30 +138,21 @@ static int write_sequence(lua_State *L) {
   return 0;
 }
 
-// Gives whether several positions share an element, which makes a view unfit to write.
-static bool read_strides(lua_State *L, int index, Layout *layout) {
+static void read_strides(lua_State *L, int index, Layout *layout) {
   if (!lua_istable(L, index) || length_of(L, index) != layout->shape.ndim)
     raise_error(L, "strides must be a list of one number for each axis of shape %s",
                 shape_text(&layout->shape).text);
-  bool repeats = false;
   for (int axis = 0; axis < layout->shape.ndim; axis++) {
     lua_geti(L, index, axis + 1);
-    int64_t stride = layout->strides[axis] = check_integer(L, -1, "a stride"),
-            extent = layout->shape.extents[axis];
+    layout->strides[axis] = check_integer(L, -1, "a stride");
     lua_pop(L, 1);
-    int64_t limit = MAX_VIEW_BYTES / max64(extent, 1);
-    if (stride > limit || stride < -limit)
-      raise_error(L, "a stride of %" PRId64 " is too large: the size limit is 2^56 bytes", stride);
-    repeats = repeats || (extent > 1 && abs64(stride) < dtype_size(layout->dtype));
   }
-  return repeats;
 }
 
 static int wrap(lua_State *L) {
   static const char *const names[] = {"dtype", "strides", "device", "memory", "owner", NULL};
   lua_settop(L, 4);
-  char *address = lua_islightuserdata(L, 1) ? lua_touserdata(L, 1)
-                                            : (char *)(uintptr_t)check_integer(L, 1, "the pointer");
+  char *address = (char *)(uintptr_t)check_address(L, 1, "the pointer");
   Shape shape = check_shape(L, 2, false);
   DType dtype = {0};
   int options = check_dtype_and_options(L, 3, names, &dtype);
@@ -171,17 +160,16 @@ static int wrap(lua_State *L) {
   check(L, shape_check_size(&shape, dtype));
   if (!address && shape_count(&shape)) raise_error(L, "cannot wrap a null pointer");
   Layout layout = layout_packed(address, &shape, dtype);
-  bool repeats = push_option(L, options, "strides") && read_strides(L, lua_gettop(L), &layout);
-  if (layout_address_bits(&layout) % (uint64_t)scalar_size(dtype.scalar))
-    raise_error(L, "the pointer and strides of %s must be aligned to %d bytes", dtype_name(dtype),
-                scalar_size(dtype.scalar));
+  bool has_strides = push_option(L, options, "strides");
+  if (has_strides) read_strides(L, lua_gettop(L), &layout);
+  check(L, layout_check_strides(&layout));
   Memory memory = (Memory)choice_option(L, options, "memory", MEMORY_NAMES);
   Device *device = device_option(L, options);
   bool owned = push_option(L, options, "owner");
 
   Buffer *buffer = push_owner(L, TYPE_BUFFER, sizeof *buffer, 0);
   buffer->layout = layout;
-  buffer->readonly = repeats;
+  buffer->readonly = has_strides && layout_repeats(&layout);
   int anchor = 0;
   if (owned) {
     lua_pushvalue(L, -2);

@@ -16,6 +16,11 @@ int64_t check_integer(lua_State *L, int index, const char *what) {
   raise_expected(L, index, what, huge ? "an integer that is not too large for 64 bits" : "an integer");
 }
 
+int64_t check_address(lua_State *L, int index, const char *what) {
+  if (lua_islightuserdata(L, index)) return (int64_t)(uintptr_t)lua_touserdata(L, index);
+  return check_integer(L, index, what);
+}
+
 int64_t length_of(lua_State *L, int index) {
   lua_len(L, index);
   int64_t length = check_integer(L, -1, "the length of a list");

@@ -6,6 +6,8 @@
 // Whole floats serve as integers; strings do not.
 bool to_integer(lua_State *L, int index, int64_t *value);
 int64_t check_integer(lua_State *L, int index, const char *what);
+// An integer, or a light userdata as one.
+int64_t check_address(lua_State *L, int index, const char *what);
 // As `#` gives it, so it may run a metamethod.
 int64_t length_of(lua_State *L, int index);
 // A position from 1, or from -1 at the end, as an offset from 0.

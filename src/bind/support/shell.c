@@ -1,8 +1,8 @@
 // The userdata of the types that are written in Lua.
 #include "bind/kernels/kernel.h"
 
-static const char *const SHELL_NAMES[] = {"module", "kernel", "gl_resource", "writer",
-                                          "groups", "frame",  "profile",     NULL};
+static const char *const SHELL_NAMES[] = {"module", "kernel",  "gl_resource", "writer", "groups",
+                                          "frame",  "profile", "world",       NULL};
 
 // (type name, private table)
 static int new_shell(lua_State *L) {

@@ -33,6 +33,8 @@ local META_FILES = {
   "files",
   "frames",
   "console",
+  "embedding",
+  "world",
 }
 
 ---@param list cuda.Entry[]

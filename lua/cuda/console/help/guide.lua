@@ -3,7 +3,7 @@ local system = require("cuda.support.system")
 local text = require("cuda.support.text")
 
 local MODULE = system.folder_of(system.folder_of(system.folder_of_caller()))
-local PAGES = "memory arrays fusion algorithms numerics devices files frames kernels console guarantees"
+local PAGES = "memory arrays fusion algorithms numerics devices files frames kernels console embedding world guarantees"
 
 ---An install has the pages inside the module, and a checkout beside it.
 ---@param page string

@@ -22,11 +22,12 @@ lua-cuda: CUDA for Lua. Positions start at 1; shapes list the slowest axis first
   textures  cuda.texture   texture_array   surface   gl
   order     cuda.stream   event   graph   time   synchronize
   files     cuda.load   save   load_each   chunks   writer   decode   frame
-  devices   cuda.device()   devices   set_device
+  devices   cuda.device()   devices   set_device   world   from_dlpack
   faults    cuda.set_checks(true)   cuda.profile(f)
 
 cuda.help takes a name, a function, an object, a name in CUDA C, or a page of the
 guide: memory arrays fusion algorithms numerics devices files frames kernels console
+embedding world
   cuda.help("zeros")   cuda.help(b)   cuda.help("atomicAdd")   cuda.help("kernels")]]
 
 -- help.topics reads them at the first use.

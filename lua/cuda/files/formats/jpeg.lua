@@ -1,7 +1,7 @@
 -- JPEG pictures, through libjpeg-turbo.
 local check = require("cuda.support.check")
 local dtype = require("cuda.memory.dtype")
-local optional = require("cuda.files.optional")
+local optional = require("cuda.support.optional")
 local pictures = require("cuda.files.pictures")
 
 local jpeg = {}

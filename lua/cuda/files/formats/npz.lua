@@ -2,7 +2,7 @@
 local check = require("cuda.support.check")
 local dtype = require("cuda.memory.dtype")
 local npy = require("cuda.files.formats.npy")
-local optional = require("cuda.files.optional")
+local optional = require("cuda.support.optional")
 
 local npz = {}
 

@@ -1,7 +1,7 @@
 -- PNG pictures, through libpng.
 local check = require("cuda.support.check")
 local dtype = require("cuda.memory.dtype")
-local optional = require("cuda.files.optional")
+local optional = require("cuda.support.optional")
 local pictures = require("cuda.files.pictures")
 
 local png = {}

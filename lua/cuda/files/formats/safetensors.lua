@@ -3,7 +3,7 @@ local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
-local optional = require("cuda.files.optional")
+local optional = require("cuda.support.optional")
 local text = require("cuda.support.text")
 
 local safetensors = {}

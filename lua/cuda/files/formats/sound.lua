@@ -1,7 +1,7 @@
 -- WAV, FLAC and Ogg sounds, through libsndfile. Only WAV is written.
 local check = require("cuda.support.check")
 local dtype = require("cuda.memory.dtype")
-local optional = require("cuda.files.optional")
+local optional = require("cuda.support.optional")
 
 local sound = {}
 

@@ -1,4 +1,4 @@
--- The libraries of file formats, which are loaded at first use.
+-- The modules that stand on an optional library, which are loaded at first use.
 local check = require("cuda.support.check")
 
 local REBUILD = "install it (%s on Debian and Ubuntu) and build lua-cuda again"
@@ -8,6 +8,7 @@ local ADVICE = {
   ["cuda.libtiff"] = "TIFF files need libtiff 4.5 or later: " .. REBUILD:format("libtiff-dev"),
   ["cuda.libsndfile"] = "sound files need libsndfile: " .. REBUILD:format("libsndfile1-dev"),
   ["cuda.libzip"] = "npz files need libzip: " .. REBUILD:format("libzip-dev"),
+  ["cuda.libmpi"] = "a world of several processes needs MPI: " .. REBUILD:format("libopenmpi-dev and openmpi-bin"),
   dkjson = "safetensors files need dkjson: install it (lua-dkjson on Debian and Ubuntu, or the rock dkjson)",
 }
 

@@ -1,0 +1,189 @@
+-- One call between ranks: the device whose queue carries it, its temporaries, and what the ranks must agree on.
+local check = require("cuda.support.check")
+local columns = require("cuda.arrays.columns")
+local core = require("cuda.core")
+
+---@class cuda.WorldCall
+---@field member cuda.Membership
+---@field device cuda.Device
+---@field private mpi table
+---@field private kept cuda.Buffer[]
+local Call = { NO_RANK = -1 }
+Call.__index = Call
+
+---@param member cuda.Membership of more than one rank
+---@param buffer? cuda.Buffer MPI carries those of CPU devices, and NCCL those of GPUs
+---@return cuda.WorldCall
+function Call.new(member, buffer)
+  if member.has_left then
+    check.fail("this rank has left the world, because the script has ended")
+  end
+  local device = buffer and buffer.device.kind == "gpu" and member.gpu or member.cpu
+  return setmetatable({ member = member, mpi = member.mpi, device = device, kept = {} }, Call)
+end
+
+function Call:__close()
+  for i = #self.kept, 1, -1 do
+    self.kept[i]:free()
+  end
+end
+
+---@param buffer cuda.Buffer which is to be freed with the call
+---@return cuda.Buffer
+function Call:keep(buffer)
+  self.kept[#self.kept + 1] = buffer
+  return buffer
+end
+
+---@param shape cuda.Shape
+---@param name string
+---@return cuda.Buffer
+function Call:temporary(shape, name)
+  return self:keep(core.empty(shape, name, { device = self.device }))
+end
+
+---The buffer itself if a routine can take it, or else a temporary like it.
+---@param buffer cuda.Buffer
+---@param name? string the dtype that is wanted
+---@return cuda.Buffer
+function Call:room_for(buffer, name)
+  name = name or buffer.dtype
+  if buffer.contiguous and buffer.dtype == name and buffer.device == self.device and buffer.memory == "device" then
+    return buffer
+  end
+  return self:temporary(buffer.shape, name)
+end
+
+---The same, with the buffer's values.
+---@param buffer cuda.Buffer
+---@param name? string
+---@return cuda.Buffer
+function Call:packed(buffer, name)
+  local room = self:room_for(buffer, name)
+  return rawequal(room, buffer) and buffer or room:copy(columns.as(buffer))
+end
+
+---@param buffer cuda.Buffer
+---@param room cuda.Buffer what room_for or packed gave for it
+function Call.put_back(buffer, room)
+  if not rawequal(room, buffer) then
+    columns.as(buffer):copy(room)
+  end
+end
+
+---@param buffer cuda.Buffer
+---@return string
+function Call:describe(buffer)
+  return ("%s %s on a %s"):format(buffer.dtype, buffer.shape, self.device.kind == "gpu" and "GPU" or "CPU device")
+end
+
+---Runs `action` now, or before each launch of the graph that is recording.
+---@param action fun()
+local function before_the_work(action)
+  local actions = core.launch_actions()
+  if actions then
+    actions[#actions + 1] = action
+  else
+    action()
+  end
+end
+
+---The CPU device runs nothing until it is asked, and other ranks may be waiting for its messages.
+function Call:start_messages()
+  local turn = self.member.turns[self.member.cpu]
+  if turn and not turn.freed then
+    turn:ready()
+  end
+end
+
+---Waits for all ranks, and gives each one's `detail`.
+---@param doing string which must be the same for all
+---@param detail? string
+---@return string[]
+function Call:agree(doing, detail)
+  self:start_messages()
+  local details = {}
+  for number, message in ipairs(self.mpi.gather(string.pack("z", doing) .. (detail or ""))) do
+    local theirs, after = string.unpack("z", message)
+    if theirs ~= doing then
+      check.fail(
+        "the ranks disagree: rank %d calls %s, and rank %d calls %s",
+        self.member.rank,
+        doing,
+        number - 1,
+        theirs
+      )
+    end
+    details[number] = message:sub(after)
+  end
+  return details
+end
+
+---With checks on, compares a call that would otherwise only be queued.
+---@param doing string
+---@param buffer cuda.Buffer
+function Call:check_agreement(doing, buffer)
+  doing = doing .. " of " .. self:describe(buffer)
+  before_the_work(function()
+    if core.checks_are_on() then
+      self:agree(doing)
+    end
+  end)
+end
+
+---The same for a message between two ranks.
+---@param outgoing? cuda.Buffer
+---@param to integer
+---@param incoming? cuda.Buffer
+---@param from integer
+function Call:check_sides(outgoing, to, incoming, from)
+  local offered, wanted = outgoing and self:describe(outgoing) or "", incoming and self:describe(incoming) or ""
+  local DISAGREEMENT = "the ranks disagree: rank %d sends %s, and rank %d receives %s"
+  before_the_work(function()
+    if core.checks_are_on() then
+      self:start_messages()
+      local they_want, they_offer = self.mpi.compare_sides(offered, to, wanted, from)
+      if they_want ~= offered then
+        check.fail(DISAGREEMENT, self.member.rank, offered, to, they_want)
+      elseif they_offer ~= wanted then
+        check.fail(DISAGREEMENT, from, they_offer, self.member.rank, wanted)
+      end
+    end
+  end)
+end
+
+---@private
+---@param name string of a routine in src/backend/messages.h
+---@param to integer
+---@param from integer
+---@param ... cuda.Buffer|integer
+function Call:submit(name, to, from, ...)
+  local device, turns, mpi = self.device, self.member.turns, self.mpi
+  if not turns[device] or turns[device].freed then
+    turns[device] = core.empty(1, "u8", { device = device })
+  end
+  before_the_work(function()
+    mpi.count(to, from)
+  end)
+  core.run_routine(device, device.kind == "gpu" and name or mpi.routines[name], turns[device], ...)
+  if device.kind == "cpu" and not core.is_recording() then
+    self:start_messages()
+  end
+end
+
+---Queues a routine that all ranks take part in.
+---@param name string
+---@param ... cuda.Buffer|integer
+function Call:with_all(name, ...)
+  self:submit(name, Call.NO_RANK, Call.NO_RANK, ...)
+end
+
+---@param outgoing? cuda.Buffer packed, as is `incoming`
+---@param to integer
+---@param incoming? cuda.Buffer
+---@param from integer
+function Call:send_receive(outgoing, to, incoming, from)
+  self:submit("send_receive", to, from, outgoing and outgoing:readonly() or 0, to, incoming or 0, from)
+end
+
+return Call
