@@ -29,6 +29,7 @@ local GROUP_FILES = {
   "kernels",
   "checks",
   "profiler",
+  "embedding",
   "operations",
   "expressions",
   "fusion",

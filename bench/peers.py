@@ -281,7 +281,7 @@ class CuPy(NumPy):
     FIRST_RESULT = "import cupy; assert cupy.ones(256, 'f').astype('i')[0].item() == 1"
     CALLS = {"fill": "y.fill(1.5)", "copy": "xp.copyto(y, x)", "allocate": "xp.empty(256, xp.float32)",
              "slice": "x[10:20]", "read": "x[5].item()", "add": "x + y", "matmul": "m @ m",
-             "launch": "peer.saxpy((1,), (256,), (y, x, peer.a, peer.n))"}
+             "dlpack": "xp.from_dlpack(x)", "launch": "peer.saxpy((1,), (256,), (y, x, peer.a, peer.n))"}
 
     def __init__(self):
         super().__init__()
@@ -393,7 +393,7 @@ class PyTorch(Peer):
     name = "torch"
     FIRST_RESULT = "import torch; assert torch.ones(256, device='cuda').int()[0].item() == 1"
     CALLS = {"fill": "y.fill_(1.5)", "copy": "y.copy_(x)", "allocate": "xp.empty(256, device='cuda')",
-             "slice": "x[10:20]", "read": "x[5].item()", "add": "x + y"}
+             "slice": "x[10:20]", "read": "x[5].item()", "add": "x + y", "dlpack": "xp.from_dlpack(x)"}
 
     def fused(self, job):
         x, y, out = (self.random(COUNT, "f32") for _ in range(3))
