@@ -168,6 +168,10 @@ typedef struct {
   };
 } Command;
 
+static inline bool command_is_on_event(const Command *command) {
+  return command->kind == COMMAND_RECORD || command->kind == COMMAND_WAIT;
+}
+
 // What errors and tools call the work.
 const char *command_label(const Command *command);
 // Whoever keeps a command copies its payload, the arguments that lie in the caller's memory.

@@ -192,8 +192,7 @@ Status profile_run(Profile *profile, Stream *stream, const Command *command, con
                    int count) {
   Device *device = stream_device(stream);
   bool fetches_element = profile->host_depth > 0 && profile->host_work == SPENT_ON_ELEMENT;
-  if (command->kind == COMMAND_RECORD || command->kind == COMMAND_WAIT || fetches_element)
-    return BACKEND(device, run, stream->native, command);
+  if (command_is_on_event(command) || fetches_element) return BACKEND(device, run, stream->native, command);
   Timer *timer = NULL;
   TRY(find_timer(profile, device, &timer));
   if (timer->begun - timer->finished == TIMINGS) TRY(finish_oldest(profile, timer));

@@ -194,7 +194,7 @@ static Entry *event_entry(NativeStream *stream, const Command *command) {
 }
 
 static Entry *entry_for(NativeStream *stream, const Command *command) {
-  if (command->kind == COMMAND_RECORD || command->kind == COMMAND_WAIT) return event_entry(stream, command);
+  if (command_is_on_event(command)) return event_entry(stream, command);
   if (command->kind == COMMAND_COPY && command->transfer.src_memory == MEMORY_PAGEABLE) {
     const Copy *copy = &command->transfer.copy;
     size_t bytes = (size_t)(copy->walk.axes[0].extent * copy->src_size);

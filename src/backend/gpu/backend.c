@@ -74,22 +74,6 @@ static Status stream_query(Context *context, NativeStream *stream, bool *done) {
   return GPU_CALL(context, "querying a stream", readiness(cu.StreamQuery((CUstream)stream), done));
 }
 
-// The driver's waits cannot be interrupted, so the prompt asks until the work is done. A long wait sleeps.
-static Status pause_between_queries(double start) {
-  enum { SPINNING_MS = 100, SLEEP_MICROSECONDS = 200 };
-  if (clock_ms() - start > SPINNING_MS) usleep(SLEEP_MICROSECONDS);
-  return interrupt_status();
-}
-
-static Status stream_synchronize(Context *context, NativeStream *stream) {
-  bool done = !interrupts_are_heeded;
-  for (double start = done ? 0 : clock_ms(); !done;) {
-    TRY(stream_query(context, stream, &done));
-    if (!done) TRY(pause_between_queries(start));
-  }
-  return GPU_CALL(context, "waiting for a stream", cu.StreamSynchronize((CUstream)stream));
-}
-
 static Status event_create(Context *context, bool timing, NativeEvent **event) {
   return GPU_CALL(context, "creating an event",
                   cu.EventCreate((CUevent *)event, timing ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING));
@@ -120,12 +104,27 @@ static Status event_query(Context *context, NativeEvent *event, bool *done) {
   return GPU_CALL(context, "querying an event", readiness(cu.EventQuery((CUevent)event), done));
 }
 
-static Status event_synchronize(Context *context, NativeEvent *event) {
-  bool done = !interrupts_are_heeded;
-  for (double start = done ? 0 : clock_ms(); !done;) {
-    TRY(event_query(context, event, &done));
-    if (!done) TRY(pause_between_queries(start));
+// The driver's waits cannot be interrupted, so the prompt first asks until the event has happened, or without
+// one until the stream is idle. A long wait sleeps.
+static Status ask_until_done(Context *context, NativeStream *stream, NativeEvent *event) {
+  enum { SPINNING_MS = 100, SLEEP_MICROSECONDS = 200 };
+  double start = clock_ms();
+  for (;;) {
+    bool done;
+    TRY(event ? event_query(context, event, &done) : stream_query(context, stream, &done));
+    if (done) return OK;
+    if (clock_ms() - start > SPINNING_MS) usleep(SLEEP_MICROSECONDS);
+    TRY(interrupt_status());
   }
+}
+
+static Status stream_synchronize(Context *context, NativeStream *stream) {
+  if (interrupts_are_heeded) TRY(ask_until_done(context, stream, NULL));
+  return GPU_CALL(context, "waiting for a stream", cu.StreamSynchronize((CUstream)stream));
+}
+
+static Status event_synchronize(Context *context, NativeEvent *event) {
+  if (interrupts_are_heeded) TRY(ask_until_done(context, NULL, event));
   return GPU_CALL(context, "waiting for an event", cu.EventSynchronize((CUevent)event));
 }
 

@@ -177,8 +177,7 @@ Status gpu_run(Context *context, NativeStream *stream, const Command *command) {
       command->kind == COMMAND_LAUNCH || command->kind == COMMAND_FILL ||
       (command->kind == COMMAND_COPY && command->transfer.dst_memory == command->transfer.src_memory);
   TRY(only_launches ? gpu_enter_to_launch(context) : gpu_enter(context));
-  if (command->kind == COMMAND_RECORD || command->kind == COMMAND_WAIT)
-    return gpu_leave(context, run(context, stream, command));
+  if (command_is_on_event(command)) return gpu_leave(context, run(context, stream, command));
   nvtxRangePushA(command_label(command));
   Status status = run(context, stream, command);
   nvtxRangePop();
