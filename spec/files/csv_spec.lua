@@ -31,6 +31,21 @@ local DATE, EUROPEAN = "(%d+)%-(%d+)%-(%d+)", changed(",", ";"):gsub("%.", ",")
 support.each_device("a CSV file", function()
   local it = with_formats("csv", it)
 
+  it("keeps apart many labels that are alike, short and long", function()
+    local cells, forms = {}, { "n%d", "same start, " .. ("x"):rep(40) .. "%d", "name%d and the same end" }
+    for row = 1, 20000 do
+      local number = row * 7919 % 3001
+      cells[row] = forms[number % 3 + 1]:format(number)
+    end
+    local column = read('s\n"' .. table.concat(cells, '"\n"') .. '"\n').s
+    local labels, found = column.labels, {}
+    for row, code in ipairs(column:totable()) do
+      found[row] = labels[code]
+    end
+    assert.equal(3001, #labels)
+    assert.same(cells, found)
+  end)
+
   it("has whole numbers, decimals, dates and text", function()
     local t = read(CLEAN)
     frames.holds(clean_values(), t)

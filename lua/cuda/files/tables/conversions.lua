@@ -69,7 +69,10 @@ local function to_float(column, decimal)
   }
 end
 
-conversions.ISO_MICROS = [[CASE WHEN NOT regexp_matches($c, '^\s*\d{4}[-/]') THEN NULL
+-- Usual cells meet no regular expression: one costs more than the rest of a row, and its threads share a lock.
+conversions.ISO_MICROS = [[CASE
+  WHEN strlen($c) <= 19 AND $c >= '1' AND instr($c, '-') = 5 THEN epoch_us(TRY_CAST($c AS TIMESTAMP))
+  WHEN NOT regexp_matches($c, '^\s*\d{4}[-/]') THEN NULL
   WHEN strlen($c) > 19 AND regexp_matches($c, ':\d\d(\.\d*)?[+-]\d') THEN epoch_us(TRY_CAST($c AS TIMESTAMPTZ))
   ELSE epoch_us(TRY_CAST($c AS TIMESTAMP)) END]]
 
@@ -93,12 +96,15 @@ function conversions.to_seconds(micros, is_missing, is_rounded)
   }
 end
 
+-- An AND would run both its sides.
+local IS_FINER_THAN_MICROS = [[CASE WHEN strlen($c) > 20 THEN regexp_matches($c, ':\d\d\.\d{6}0*[1-9]') ELSE false END]]
+
 ---@param column cuda.TableColumn
 ---@param database cuda.Database
 ---@return cuda.Conversion
 local function to_time(column, database)
   local micros = column.time_formats and conversions.micros_by(database:parameters_for(column.time_formats))
-  local is_rounded = not column.asked and [[strlen($c) > 20 AND regexp_matches($c, ':\d\d\.\d{6}0*[1-9]')]] or nil
+  local is_rounded = not column.asked and IS_FINER_THAN_MICROS or nil
   return conversions.to_seconds(micros or conversions.ISO_MICROS, conversions.IS_BLANK .. " OR $c = 'NaT'", is_rounded)
 end
 

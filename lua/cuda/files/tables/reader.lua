@@ -16,7 +16,7 @@ local text = require("cuda.support.text")
 ---@field private labels table<cuda.TableColumn, {list: string[], codes?: table<string, integer>}>
 ---@field private done integer rows
 ---@field private pieces cuda.Buffer[][] of each column of the frame that is being read
----@field private dictionaries (table|false)[] the text that it has met; see bind/files/duckdb/rows.c
+---@field private dictionaries (table|false)[] the text that it has met; see bind/files/duckdb/labels.h
 local Reader = {}
 Reader.__index = Reader
 

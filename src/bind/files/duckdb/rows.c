@@ -3,11 +3,12 @@
 #include <string.h>
 
 #include "bind/files/duckdb/duckdb.h"
+#include "bind/files/duckdb/labels.h"
 #include "core/order.h"
 #include "core/workers.h"
 
 enum { DATABASE = 1, BUFFERS, DICTIONARIES };
-enum { REMEMBERED = 256, FEW_SPANS = 16 };
+enum { FEW_SPANS = 16 };
 
 // (database, query, parameters): gives nil or the fault.
 static int start_rows(lua_State *L) {
@@ -20,50 +21,6 @@ static int start_rows(lua_State *L) {
   return release_database(database, 1);
 }
 
-// The dictionary on top of the stack lists the labels in the order that they were met, and has each one's
-// code.
-static int32_t code_of(lua_State *L, const DuckString *label) {
-  push_string(L, label);
-  lua_pushvalue(L, -1);
-  lua_rawget(L, -3);
-  lua_Integer code = lua_tointeger(L, -1);
-  lua_pop(L, 1);
-  if (code == 0) {
-    code = (lua_Integer)lua_rawlen(L, -2) + 1;
-    if (code > INT32_MAX) raise_error(L, "text has a limit of 2^31 - 1 labels");
-    lua_pushvalue(L, -1);
-    lua_rawseti(L, -3, code);
-    lua_pushinteger(L, code);
-    lua_rawset(L, -3);
-  } else {
-    lua_pop(L, 1);
-  }
-  return (int32_t)code;
-}
-
-// Within a chunk, values that have the same 16 bytes are the same text. Remembering a few spares most
-// lookups.
-static void encode_text(lua_State *L, void *vector, int64_t first, int64_t count, int32_t *codes) {
-  const DuckString *labels = duck.vector_get_data(vector);
-  const uint64_t *validity = duck.vector_get_validity(vector);
-  struct {
-    uint64_t words[2];
-    int32_t code;
-  } remembered[REMEMBERED] = {0}, *slot;
-  for (int64_t i = 0; i < count; i++) {
-    codes[i] = 0;
-    if (!is_present(validity, first + i)) continue;
-    uint64_t words[2];
-    memcpy(words, &labels[first + i], sizeof words);
-    slot = &remembered[(words[0] * 31 + words[1]) * 0x9e3779b97f4a7c15 >> 56];
-    if (!slot->code || memcmp(slot->words, words, sizeof words) != 0) {
-      memcpy(slot->words, words, sizeof words);
-      slot->code = code_of(L, &labels[first + i]);
-    }
-    codes[i] = slot->code;
-  }
-}
-
 static Layout layout_at(lua_State *L, int column) {
   lua_rawgeti(L, BUFFERS, column + 1);
   View view = view_of(L, check_type(L, -1, TYPE_BUFFER, "a column"));
@@ -72,11 +29,11 @@ static Layout layout_at(lua_State *L, int column) {
   return view.layout;
 }
 
-static void read_text(lua_State *L, int columns, const RowSpan *span) {
+static void read_text(lua_State *L, int columns, const RowSpan *span, const LabelCache *caches) {
   int32_t codes[DUCK_CHUNK_ROWS];
   for (int column = 0; column < columns; column++) {
     if (lua_rawgeti(L, DICTIONARIES, column + 1) == LUA_TTABLE) {
-      encode_text(L, duck.data_chunk_get_vector(span->chunk, column), span->first, span->count, codes);
+      encode_labels(L, &caches[column], duck.data_chunk_get_vector(span->chunk, column), span, codes);
       int32_t *all = (int32_t *)(void *)layout_at(L, column).data; // only now, because Lua has run
       memcpy(all + span->before, codes, (size_t)span->count * sizeof *codes);
     }
@@ -159,13 +116,14 @@ static int read_rows(lua_State *L) {
   int columns = (int)lua_rawlen(L, BUFFERS), misfit = 0;
   Copying *copying = lua_newuserdatauv(L, sizeof *copying + (size_t)columns * sizeof *copying->targets, 0);
   int64_t wanted = layout_at(L, 0).shape.extents[0], done = 0;
+  const LabelCache *caches = push_label_caches(L, DICTIONARIES, columns, wanted);
   Database *database = hold_database(L);
   Cursor *cursor = copying->cursor = &database->streaming;
   copying->columns = columns;
   while (done < wanted && !misfit && cursor_has_row(cursor)) {
     const RowSpan *span = take_span(cursor, columns, done, wanted - done, &misfit);
     done += span->count;
-    read_text(L, columns, span);
+    read_text(L, columns, span, caches);
     if (cursor->span_count == MOST_SPANS || !span->owns_chunk) read_numbers(L, copying);
   }
   read_numbers(L, copying);
