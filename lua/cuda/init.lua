@@ -4,7 +4,7 @@ core.set_folder(debug.getinfo(1, "S").source:match("^(.*[/\\])"))
 
 local api = require("cuda.support.api")
 local class = require("cuda.support.class")
-api._VERSION = "0.1.0"
+api._VERSION = "0.2.0"
 api.empty = core.unwritten
 for _, name in ipairs({ "zeros", "ones", "full", "wrap", "from_dlpack", "concat", "stack", "type" }) do
   api[name] = core[name]
@@ -47,6 +47,7 @@ require("cuda.arrays.column_methods")
 require("cuda.files.join")
 require("cuda.console.frame_table")
 require("cuda.files.whole")
+require("cuda.files.find")
 require("cuda.files.load_each")
 require("cuda.files.chunks")
 require("cuda.files.writer")

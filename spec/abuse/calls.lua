@@ -25,6 +25,7 @@ local CALLS = [[
   device:set_memory_limit(1 << 28)
   device:reset()
 
+  cuda.find_files(".", "in.*")
   cuda.world()
   world:allreduce(b, "max")
   world:allreduce(1)

@@ -12,7 +12,7 @@ local COMPUTES_NOTHING = {
   cuda = [[_VERSION channel_format chunks compile concat current_stream decode device device_count devices dim3 dtype
     empty empty_like encode event fft from full fuse gl graph help image info kernel linalg load load_each load_module
     null ones profile save seed set_checks set_device show stack stream surface synchronize texture texture_array time
-    from_dlpack type versions world wrap writer zeros zeros_like]],
+    find_files from_dlpack type versions world wrap writer zeros zeros_like]],
   ["cuda.fft"] = "",
   ["cuda.image"] = "",
   ["cuda.linalg"] = "",

@@ -86,6 +86,17 @@ function cuda.decode(bytes, opts) end
 ---@return string
 function cuda.encode(data, opts) end
 
+---The paths of a folder's files, in byte order. The pattern is the shell's, such as "*.{jpg,png}" or "*/*.npy", and the
+---folder's own name is plain text. To find no file is an error.
+---```lua
+---cuda.save("found.npy", cuda.eye(2))
+---print(cuda.find_files(".", "found.*")[1])
+---```
+---@param folder string
+---@param pattern? string
+---@return string[]
+function cuda.find_files(folder, pattern) end
+
 ---Loops over files in order, giving what `load` would and the path. Pictures and sounds are decoded ahead, on all cores
 ---or by nvJPEG. A bad file is an error in its turn, and the next step goes on after it.
 ---```lua

@@ -1,0 +1,26 @@
+-- Lists a folder's files, which Lua by itself cannot do.
+local api = require("cuda.support.api")
+local check = require("cuda.support.check")
+local core = require("cuda.core")
+local system = require("cuda.support.system")
+
+---@param folder string
+---@param pattern? string
+---@return string[]
+function api.find_files(folder, pattern)
+  check.type(folder, "the folder", "string")
+  pattern = check.type(pattern == nil and "*" or pattern, "the pattern", "string")
+  if not (select(3, core.describe_path(folder)) or ""):find("folder") then
+    check.fail("there is no folder %s", folder)
+  end
+  local files = {}
+  for _, path in ipairs(system.find(folder:match("^(.-)/*$"), pattern)) do
+    if not (select(3, core.describe_path(path)) or ""):find("folder") then
+      files[#files + 1] = path
+    end
+  end
+  if #files == 0 then
+    check.fail("no file in %s matches %s", folder, pattern)
+  end
+  return (core.sorted_strings(files))
+end
