@@ -22,6 +22,7 @@ local report = require("bench.report")
 ---@field peers? table the job for bench/peers.py
 
 local GROUP_FILES = {
+  "jobs",
   "layouts",
   "sweep",
   "transfers",

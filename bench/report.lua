@@ -2,6 +2,14 @@
 local chart = require("bench.chart")
 
 local SWEEP_MEAN_TARGET = 2
+-- For these groups the published table has only the mean, the worst row and any others that miss.
+-- stylua: ignore
+local IS_BRIEF = {
+  odd = true, cpu = true, sweep = true, checks = true, operations = true, formulas = true, variations = true,
+  peaks = true, helpers = true, numerics = true, stencils = true, scratch = true, scipy = true, loops = true,
+  arithmetic = true, frames = true, strings = true, ["cpu expressions"] = true, ["cpu helpers"] = true,
+  ["cpu numerics"] = true, ["cpu frames"] = true, ["cpu strings"] = true,
+}
 local PEERS = { "cupy", "torch", "jax", "numpy" }
 
 ---@param result table
@@ -46,6 +54,22 @@ local function geometric_mean(results, name)
   return mean
 end
 
+---@param lines table[]
+---@param results table[] of which the worst is added, and any others that miss
+---@return table[] lines
+local function add_worst(lines, results)
+  local sorted = table.move(results, 1, #results, 1, {})
+  table.sort(sorted, function(a, b)
+    return (a.to_peer or a.to_c) < (b.to_peer or b.to_c)
+  end)
+  for i, result in ipairs(sorted) do
+    if i == 1 or misses(result) then
+      lines[#lines + 1] = setmetatable({ name = (i == 1 and "worst: " or "") .. result.name }, { __index = result })
+    end
+  end
+  return lines
+end
+
 ---The sweep as a mean for each kind and side, the means of all, the worst row and any others that miss.
 ---@param sweep table[]
 ---@return table[]
@@ -66,15 +90,22 @@ local function summarise(sweep)
     lines[#lines + 1] = geometric_mean(destinations, "all strided destinations")
   end
   lines[#lines + 1] = geometric_mean(sweep, "all layouts")
-  table.sort(sweep, function(a, b)
-    return (a.to_peer or a.to_c) < (b.to_peer or b.to_c)
-  end)
-  for i, result in ipairs(sweep) do
-    if i == 1 or misses(result) then
-      lines[#lines + 1] = setmetatable({ name = (i == 1 and "worst: " or "") .. result.name }, { __index = result })
-    end
+  return add_worst(lines, sweep)
+end
+
+---@param group table[] its results
+---@return table[]
+local function briefly(group)
+  local compared = {}
+  for _, result in ipairs(group) do
+    compared[#compared + 1] = (result.to_peer or result.to_c) and result or nil
   end
-  return lines
+  if #compared == 0 then
+    return group
+  end
+  local mean = geometric_mean(compared, "all")
+  mean.of_peer = group[1].mean_of_peer
+  return add_worst({ mean }, compared)
 end
 
 ---@param group table[] its results
@@ -85,7 +116,9 @@ local function lines_of(group)
   elseif group[1].mean_of_peer then
     local mean = geometric_mean(group, "all")
     mean.of_peer = group[1].mean_of_peer
-    table.insert(group, mean)
+    local lines = table.move(group, 1, #group, 1, {})
+    lines[#lines + 1] = mean
+    return lines
   end
   return group
 end
@@ -158,19 +191,21 @@ local function write(path, text)
   assert(file:write(text))
 end
 
----Prints the table, and writes table.md, all.md (with each row of the sweep) and chart.svg.
+---Prints the table, and writes table.md and chart.svg for the manual, and all.md with every row.
 ---@param results table[]
 ---@param machine string
 ---@param folder string
 ---@return boolean met whether every row met its targets
 return function(results, machine, folder)
-  local shown, group, missed = {}, {}, 0
+  local shown, published, group, missed = {}, {}, {}, 0
   for i, result in ipairs(results) do
     add_ratios(result)
     table.insert(group, result)
     if (results[i + 1] or {}).group ~= result.group then
       local lines = lines_of(group)
       table.move(lines, 1, #lines, #shown + 1, shown)
+      lines = IS_BRIEF[result.group] and briefly(group) or lines
+      table.move(lines, 1, #lines, #published + 1, published)
       group = {}
     end
   end
@@ -178,7 +213,7 @@ return function(results, machine, folder)
     missed = missed + (misses(result) and 1 or 0)
   end
   local text = markdown(shown)
-  write(folder .. "/table.md", text)
+  write(folder .. "/table.md", markdown(published))
   write(folder .. "/all.md", markdown(results))
   write(folder .. "/chart.svg", chart(results))
   print(("%s\n\n%s\nRatios are of speed, so more is better. %d of %d rows miss."):format(machine, text, missed, #shown))
