@@ -98,7 +98,7 @@ end
 local function briefly(group)
   local compared = {}
   for _, result in ipairs(group) do
-    compared[#compared + 1] = (result.to_peer or result.to_c) and result or nil
+    compared[#compared + 1] = (result.to_peer or result.to_c) and result.ours > 0 and result or nil
   end
   if #compared == 0 then
     return group

@@ -1,4 +1,3 @@
-"""Eager calls, because torch.compile takes longer to start than the whole job does."""
 import math
 import sys
 

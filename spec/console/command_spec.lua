@@ -79,7 +79,7 @@ describe("cuda.help", function()
     for path in support.shell("ls docs/*.md"):gmatch("[^\n]+") do
       local page = path:match("([%a-]+)%.md")
       if not (" architecture reference performance from-cuda-c "):find(" " .. page .. " ", 1, true) then
-        assert.matches("^" .. path .. "\n\n%S", cuda.help(page):match(path .. "\n.*"))
+        assert.matches(path:gsub("%p", "%%%0") .. "\n\n%S", cuda.help(page))
         for heading in support.read(path):gmatch("\n## ([^\n]+)") do
           assert.is_truthy(cuda.help(heading):find(("%s (%s)\n\n"):format(heading, path), 1, true))
         end

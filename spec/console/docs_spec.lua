@@ -123,19 +123,35 @@ describe("a page's outputs", function()
   end)
 end)
 
-support.each_device("the README's first kernel", function()
-  it("is right past one block", function()
-    local x = cuda.zeros(1000)
-    cuda.kernel(support.read("README.md"):match("cuda.kernel%(%[%[(.-)%]%]"))(#x, x, 1, #x)
-    assert.same({ 1, 1 }, { x:min(), x:max() })
+support.each_device("the README's exchange at the prompt", function(kind)
+  with_formats("csv", it)("is what happens", function()
+    local typed, shown = {}, {}
+    for line in support.read("README.md"):match("```text\n%$ lua%-cuda\n(.-)```"):gmatch("[^\n]+") do
+      table.insert(line:find("^> ") and typed or shown, (line:gsub("^> ", "")))
+    end
+    local command = "printf '%%s\\n' %s | LUA_CUDA_DEVICE=%s $LUA bin/lua-cuda -i"
+    local printed = support.shell(command:format(support.quote(table.concat(typed, "\n")), kind))
+    check_outputs("--> " .. table.concat(shown, "\n--> "), printed:gsub("> ", ""), kind .. ":0")
+  end)
+end)
+
+describe("the manual's links", function()
+  it("lead to pages and headings that exist", function()
+    for path in support.shell("ls README.md docs/*.md"):gmatch("[^\n]+") do
+      for target, anchor in support.read(path):gmatch("%]%(([%w./_-]*)#?([%w-]*)%)") do
+        local page = support.read(target == "" and path or (path:match(".*/") or "") .. target)
+        local heading = "\n#+ " .. anchor:gsub("%-", " ") .. "\n"
+        assert(anchor == "" or page:lower():find(heading), ("%s links to %s#%s"):format(path, target, anchor))
+      end
+    end
   end)
 end)
 
 support.each_device("the code of", function(kind)
-  for path in support.shell("ls README.md docs/*.md"):gmatch("[^\n]+") do
+  for path in support.shell("ls docs/*.md docs/reference/*.md"):gmatch("[^\n]+") do
     local page = support.read(path)
     if page:find("```lua") then
-      local it_here = page:find("cuda.linalg", 1, true) and with_libraries(kind, it) or it
+      local it_here = (page:find("cuda%.linalg") or page:find(":matmul")) and with_libraries(kind, it) or it
       it_here = page:find("%.csv") and with_formats("csv jpg npz", it_here) or it_here
       it_here(path .. " runs", function()
         local folder <close> = support.folder()

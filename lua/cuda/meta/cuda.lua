@@ -1,5 +1,5 @@
 ---@meta cuda
--- The public interface is this folder, a file for each topic. Editors, cuda.help and docs/reference.md all read it.
+-- The public interface is this folder, a file for each topic. Editors, cuda.help and docs/reference all read it.
 -- An entry is a block without blank lines: its text, an example, then what it declares. A class with no `local`
 -- is a plain table, such as a set of options, and the entries that name it list its fields.
 -- luacheck: ignore 21 241

@@ -5,6 +5,7 @@ local text = require("cuda.support.text")
 ---@class cuda.Entry
 ---@field names string[]
 ---@field title string
+---@field topic? string the page of the reference
 ---@field section string
 ---@field lines string[] Markdown, ending in an example
 ---@field example string
@@ -45,14 +46,15 @@ local function add(list, entry)
 end
 
 ---@return string[] blocks the runs of lines between blank ones
+---@return string[] topics of each
 local function annotations()
-  local blocks = {}
+  local blocks, topics = {}, {}
   for _, file in ipairs(META_FILES) do
     for block in (assert(system.read(("%s/meta/%s.lua"):format(FOLDER, file))) .. "\n"):gmatch("(.-\n)\n") do
-      blocks[#blocks + 1] = block
+      blocks[#blocks + 1], topics[#topics + 1] = block, file == "cuda" and "basics" or file:match("%a+")
     end
   end
-  return blocks
+  return blocks, topics
 end
 
 ---@param class string such as "GlResource"
@@ -145,13 +147,13 @@ end
 
 ---@return cuda.Entry[]
 function entries.of_lua()
-  local blocks, list, section = annotations(), {}, ""
-  local tables = plain_tables(blocks)
-  for _, block in ipairs(blocks) do
+  local blocks, topics = annotations()
+  local tables, list, section = plain_tables(blocks), {}, ""
+  for number, block in ipairs(blocks) do
     section = block:match("^%-%- ## ([^\n]+)") or section
     if block:find("```lua", 1, true) then
       local entry = read_entry(block, tables)
-      entry.section = section
+      entry.topic, entry.section = topics[number], section
       add(list, entry)
     end
   end

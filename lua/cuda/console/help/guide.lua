@@ -1,18 +1,9 @@
 -- The pages of the guide, and their sections, as topics of cuda.help.
-local system = require("cuda.support.system")
+local read_page = require("cuda.console.help.read_page")
 local text = require("cuda.support.text")
 
-local MODULE = system.folder_of(system.folder_of(system.folder_of_caller()))
-local PAGES = "memory arrays fusion algorithms numerics devices files frames kernels console embedding world guarantees"
-
----An install has the pages inside the module, and a checkout beside it.
----@param page string
----@return string
-local function read_page(page)
-  return system.read(("%s/docs/%s.md"):format(MODULE, page))
-    or system.read(("%s/../../docs/%s.md"):format(MODULE, page))
-    or ""
-end
+local PAGES = [[install from-numpy memory arrays fusion algorithms numerics devices files frames kernels console
+  embedding world guarantees]]
 
 ---@param markdown string
 ---@return string

@@ -8,6 +8,7 @@ local text = require("cuda.support.text")
 local help = {}
 
 local WIDTH = 80
+local PYTHON_NAMES = check.names("np numpy cp cupy xp")
 local OVERVIEW = [[
 lua-cuda: CUDA for Lua. Positions start at 1; shapes list the slowest axis first.
 
@@ -21,18 +22,19 @@ lua-cuda: CUDA for Lua. Positions start at 1; shapes list the slowest axis first
   kernels   k = cuda.kernel("__global__ void f(float *x) {...}")   k(#b, b)
   textures  cuda.texture   texture_array   surface   gl
   order     cuda.stream   event   graph   time   synchronize
-  files     cuda.load   save   load_each   chunks   writer   decode   frame
+  files     cuda.load   save   find_files   load_each   chunks   writer   frame
   devices   cuda.device()   devices   set_device   world   from_dlpack
   faults    cuda.set_checks(true)   cuda.profile(f)
 
-cuda.help takes a name, a function, an object, a name in CUDA C, or a page of the
-guide: memory arrays fusion algorithms numerics devices files frames kernels console
-embedding world
-  cuda.help("zeros")   cuda.help(b)   cuda.help("atomicAdd")   cuda.help("kernels")]]
+cuda.help takes a name, a function, an object, a name in NumPy or CUDA C, or a page
+of the guide: install memory arrays fusion algorithms numerics devices files frames
+kernels console embedding world
+  cuda.help("zeros")   cuda.help(b)   cuda.help("np.sort")   cuda.help("atomicAdd")]]
 
 -- help.topics reads them at the first use.
 local topics ---@type table<string, cuda.Entry[]>
 local guide ---@type table<string, string[]>
+local numpy ---@type table<string, string>
 local known ---@type table<string, true>
 
 ---@return table<string, cuda.Entry[]>
@@ -96,8 +98,9 @@ end
 function help.topics()
   if not known then
     topics, guide = all_topics(), require("cuda.console.help.guide")()
+    numpy = require("cuda.console.help.numpy").topics()
     local names = {}
-    for _, named in ipairs({ topics, guide }) do
+    for _, named in ipairs({ topics, guide, numpy }) do
       for name in pairs(named) do
         names[name] = true
       end
@@ -114,7 +117,12 @@ local function look_up(name)
   local names = help.topics()
   local sections = guide[text.lower(name)]
   local found = topics[name] or not sections and topics[name:match("[%w_]*$")]
-  if not sections and not found then
+  local library, member = name:match("^(%a+)%.(.*)")
+  local is_python = PYTHON_NAMES[library]
+  local row = is_python and numpy["np." .. member] or not sections and not found and numpy["np." .. name]
+  if row then
+    sections = { row }
+  elseif is_python or not sections and not found then
     core.raise_unknown("topic", name, names, 4)
   end
   return sections or {}, found or {}

@@ -15,20 +15,48 @@ local function page(heading, list, render)
   return table.concat(parts, "\n\n") .. "\n"
 end
 
+local NOTE = "\n\n`cuda.help` shows the same entries. `make docs` writes this page from `lua/cuda/%s`."
+
+---@param entry cuda.Entry
+---@return string
+local function lua_heading(entry)
+  local headings = entry.title:gsub("%(.-\n", ", "):gsub("%(.*", "")
+  return "### " .. headings .. (entry.title:find("(", 1, true) and "\n\n```text\n" .. entry.title .. "\n```" or "")
+end
+
+---@param entry cuda.Entry
+---@return string
+local function cuda_c_heading(entry)
+  return "## `" .. entry.title:gsub(", ", "`, `") .. "`"
+end
+
+---Adds a page for each topic, and one that lists them.
+---@param pages table<string, string>
+local function add_reference(pages)
+  local topics, lists, sections = {}, {}, {}
+  for _, entry in ipairs(entries.of_lua()) do
+    local topic = entry.topic or ""
+    if not lists[topic] then
+      topics[#topics + 1], lists[topic], sections[topic] = topic, {}, {}
+    end
+    table.insert(lists[topic], entry)
+    if sections[topic][#sections[topic]] ~= entry.section then
+      table.insert(sections[topic], entry.section)
+    end
+  end
+  local index = { "# Reference" .. NOTE:format("meta") .. "\n\n| page | sections |\n| --- | --- |" }
+  for _, topic in ipairs(topics) do
+    local heading = "# Reference: " .. topic .. NOTE:format("meta")
+    pages[("docs/reference/%s.md"):format(topic)] = page(heading, lists[topic], lua_heading)
+    index[#index + 1] = ("| [%s](reference/%s.md) | %s |"):format(topic, topic, table.concat(sections[topic], "; "))
+  end
+  pages["docs/reference.md"] = table.concat(index, "\n") .. "\n"
+end
+
 ---@return table<string, string> pages by path
 return function()
-  local note = "\n\n`cuda.help` shows the same entries. `make docs` writes this page from `lua/cuda/%s`."
-  return {
-    ["docs/reference.md"] = page("# Reference" .. note:format("meta"), entries.of_lua(), function(entry)
-      local headings = entry.title:gsub("%(.-\n", ", "):gsub("%(.*", "")
-      return "### " .. headings .. (entry.title:find("(", 1, true) and "\n\n```text\n" .. entry.title .. "\n```" or "")
-    end),
-    ["docs/from-cuda-c.md"] = page(
-      "# From CUDA C" .. note:format("console/help/cuda_c.md"),
-      entries.of_cuda_c(),
-      function(entry)
-        return "## `" .. entry.title:gsub(", ", "`, `") .. "`"
-      end
-    ),
-  }
+  local heading = "# From CUDA C" .. NOTE:format("console/help/cuda_c.md")
+  local pages = { ["docs/from-cuda-c.md"] = page(heading, entries.of_cuda_c(), cuda_c_heading) }
+  add_reference(pages)
+  return pages
 end
