@@ -129,6 +129,17 @@ support.each_device("a world of several ranks", function(kind)
     end)
   end
 
+  if kind == "cpu" then
+    for size, word in pairs({ [3] = "less", [1 << 19] = "more" }) do
+      it(("ends the job when MPI brings %s than was wanted, with checks off"):format(word), function()
+        local send = ("w:send(cuda.ones(%d), 0)"):format(size)
+        local printed, status = job(COMMAND, send, "if w.rank == 0 then w:receive(x, 1) end")
+        assert.matches(("sent %s than this rank's buffer holds; to find the line"):format(word), printed)
+        assert.equal(1, status)
+      end)
+    end
+  end
+
   it("finishes the messages of a rank that exits at once #faults", function()
     local receive = "if w.rank == 0 then os.execute('sleep 0.2') print(w:receive(x, 1):sum()) end"
     support.prints("524288.0\n", job(PLAIN, "w:send(x * 2, 0) os.exit(0)", receive))

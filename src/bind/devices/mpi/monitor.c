@@ -41,7 +41,8 @@ void check_mpi(int result) {
   MPI_Error_class(result, &kind);
   if (kind == MPI_ERR_TRUNCATE)
     end_job(
-        "another rank sent more than its buffer holds; to find the line, run again with LUA_CUDA_CHECKS=1");
+        "another rank sent more than this rank's buffer holds; to find the line, run again with "
+        "LUA_CUDA_CHECKS=1");
   MPI_Error_string(result, text, &length);
   end_job("MPI failed: %s", text);
 }
@@ -74,9 +75,9 @@ static void compare_counts(void) {
     if (calls_with_all > peer->theirs[WITH_ALL])
       end_job("rank %d has ended without a call that all ranks must make", rank);
     if (peer->receives > peer->theirs[SENDS])
-      end_job("rank %d has ended without sending what it awaits", rank);
+      end_job("rank %d has ended without sending what rank %d awaits", rank, job.rank);
     if (peer->sends > peer->theirs[RECEIVES])
-      end_job("rank %d has ended without receiving what it sent", rank);
+      end_job("rank %d has ended without receiving what rank %d sent", rank, job.rank);
   }
 }
 
