@@ -1,4 +1,5 @@
 local cuda = require("cuda")
+local has_loops = require("spec.support.has_loops")
 local support = require("spec.support")
 local with_formats = require("spec.support.formats")
 local with_libraries = require("spec.support.libraries")
@@ -22,6 +23,7 @@ support.each_device("the example", function(kind)
   end
 
   for path in support.shell("grep -l __global__ examples/*.lua"):gmatch("[^\n]+") do
+    local it = (has_loops or not path:find("event_loop")) and it or pending
     it(path .. " raises no alarm with checks on", function()
       local folder <close> = support.folder()
       local command = "LUA_CUDA_DEVICE=%s $LUA bin/lua-cuda --check %s %s"

@@ -1,7 +1,6 @@
 local cuda = require("cuda")
+local has_loops = require("spec.support.has_loops")
 local support = require("spec.support")
-
-local has_loops = support.shell("$LUA -l luv -l cqueues -e 'io.write(1)'") == "1"
 
 -- hold(x) queues a write to x that runs until release() is called.
 local START = [[
