@@ -13,12 +13,18 @@ local text = require("cuda.support.text")
 local Workspace = {}
 Workspace.__index = Workspace
 
+---@param device cuda.Device
+---@return cuda.Workspace
+function Workspace.on(device)
+  local work = { device = device, in_loops = internal.in_loops(device), place = { device = device }, kept = {} }
+  return setmetatable(work, Workspace)
+end
+
 ---@param buffer cuda.Buffer the call's first operand
 ---@return cuda.Workspace
 function Workspace.of(buffer)
-  local device = check.receiver(buffer).device
-  local work = { device = device, in_loops = internal.in_loops(device), place = { device = device }, kept = {} }
-  setmetatable(work, Workspace):admit(buffer, "the operand")
+  local work = Workspace.on(check.receiver(buffer).device)
+  work:admit(buffer, "the operand")
   return work
 end
 

@@ -49,11 +49,11 @@ function allreduce.buffer(call, buffer, operation)
   local working = WIDER[call.device.kind][scalar] or scalar
   local packed = call:packed(buffer, dtype.join(working, lanes))
   local data = packed:reshape(-1):view(working)
-  if working == "c64" or working == "c128" then
+  if dtype.is_complex(working) then
     if operation == "prod" then
       multiply_complex(call, data)
     else
-      reduce(call, data:view(working == "c64" and "f32" or "f64"), operation)
+      reduce(call, data:view(dtype.scalar(working).part), operation)
     end
   elseif dtype.is_float(working) and (operation == "min" or operation == "max") then
     reduce_keeping_nan(call, data, operation)

@@ -1,14 +1,12 @@
 -- One call between ranks: the device whose queue carries it, its temporaries, and what the ranks must agree on.
+local Workspace = require("cuda.arrays.workspace")
 local check = require("cuda.support.check")
-local columns = require("cuda.arrays.columns")
 local core = require("cuda.core")
 
----@class cuda.WorldCall
+---@class cuda.WorldCall: cuda.Workspace
 ---@field member cuda.Membership
----@field device cuda.Device
 ---@field private mpi table
----@field private kept cuda.Buffer[]
-local Call = { NO_RANK = -1 }
+local Call = setmetatable({ NO_RANK = -1, __close = Workspace.__close }, { __index = Workspace })
 Call.__index = Call
 
 ---@param member cuda.Membership of more than one rank
@@ -19,27 +17,9 @@ function Call.new(member, buffer)
     check.fail("this rank has left the world, because the script has ended")
   end
   local device = buffer and buffer.device.kind == "gpu" and member.gpu or member.cpu
-  return setmetatable({ member = member, mpi = member.mpi, device = device, kept = {} }, Call)
-end
-
-function Call:__close()
-  for i = #self.kept, 1, -1 do
-    self.kept[i]:free()
-  end
-end
-
----@param buffer cuda.Buffer which is to be freed with the call
----@return cuda.Buffer
-function Call:keep(buffer)
-  self.kept[#self.kept + 1] = buffer
-  return buffer
-end
-
----@param shape cuda.Shape
----@param name string
----@return cuda.Buffer
-function Call:temporary(shape, name)
-  return self:keep(core.empty(shape, name, { device = self.device }))
+  local call = setmetatable(Workspace.on(device --[[@as cuda.Device]]), Call) --[[@as cuda.WorldCall]]
+  call.member, call.mpi = member, member.mpi
+  return call
 end
 
 ---The buffer itself if a routine can take it, or else a temporary like it.
@@ -60,21 +40,26 @@ end
 ---@return cuda.Buffer
 function Call:packed(buffer, name)
   local room = self:room_for(buffer, name)
-  return rawequal(room, buffer) and buffer or room:copy(columns.as(buffer))
+  return rawequal(room, buffer) and buffer or room:copy(buffer)
 end
 
 ---@param buffer cuda.Buffer
 ---@param room cuda.Buffer what room_for or packed gave for it
 function Call.put_back(buffer, room)
   if not rawequal(room, buffer) then
-    columns.as(buffer):copy(room)
+    buffer:copy(room)
   end
+end
+
+---@return string
+function Call:where()
+  return self.device.kind == "gpu" and "on a GPU" or "on a CPU device"
 end
 
 ---@param buffer cuda.Buffer
 ---@return string
 function Call:describe(buffer)
-  return ("%s %s on a %s"):format(buffer.dtype, buffer.shape, self.device.kind == "gpu" and "GPU" or "CPU device")
+  return ("%s %s %s"):format(buffer.dtype, buffer.shape, self:where())
 end
 
 ---Runs `action` now, or before each launch of the graph that is recording.
@@ -160,7 +145,7 @@ end
 function Call:submit(name, to, from, ...)
   local device, turns, mpi = self.device, self.member.turns, self.mpi
   if not turns[device] or turns[device].freed then
-    turns[device] = core.empty(1, "u8", { device = device })
+    turns[device] = self:result(1, "u8")
   end
   before_the_work(function()
     mpi.count(to, from)

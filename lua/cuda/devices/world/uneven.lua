@@ -1,6 +1,4 @@
 -- The calls whose buffers differ in length between ranks. They first tell each other the shapes.
-local core = require("cuda.core")
-
 local uneven = {}
 
 ---In round k each rank sends k places up the ring and receives from k places down, so no rank waits in a chain.
@@ -38,7 +36,7 @@ function uneven.allgather(call, buffer)
     starts[number + 1], is_even = starts[number] + length, is_even and length == #buffer
   end
   shape[1] = starts[#starts]
-  local own, all = call:packed(buffer), core.empty(shape, buffer.dtype, { device = call.device })
+  local own, all = call:packed(buffer), call:result(shape, buffer.dtype)
   if is_even then
     call:with_all("allgather", all, own:readonly())
   else
@@ -60,14 +58,14 @@ function uneven.exchange(call, list)
   for number, buffer in ipairs(list) do
     lines[number] = ("%d %s %s"):format(number - 1, buffer.dtype, table.concat(buffer.shape, " "))
   end
-  local doing = "exchange on a " .. (call.device.kind == "gpu" and "GPU" or "CPU device")
+  local doing = "exchange " .. call:where()
   for number, offers in ipairs(call:agree(doing, "\n" .. table.concat(lines, "\n"))) do
     local name, extents = offers:match("\n" .. call.member.rank .. " (%S+) ([^\n]*)")
     local shape = {}
     for extent in extents:gmatch("%d+") do
       shape[#shape + 1] = tonumber(extent)
     end
-    received[number] = core.empty(shape, name, { device = call.device })
+    received[number] = call:result(shape, name)
   end
   trade_in_rounds(call, function(rank)
     return call:packed(list[rank + 1])
