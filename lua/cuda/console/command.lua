@@ -4,7 +4,6 @@ local cuda = require("cuda")
 local profile = require("cuda.console.profile.init")
 local system = require("cuda.support.system")
 
-local MODULE = system.folder_of(system.folder_of_caller())
 local USAGE = [=[
 usage: lua-cuda [flags] [script [arguments]]
 
@@ -29,9 +28,7 @@ local REPORTS = {
     return ("lua-cuda %s (%s)"):format(cuda._VERSION, _VERSION)
   end,
   ["--cflags"] = function()
-    -- An install has the header inside the module, and a checkout beside it.
-    local header = system.find(MODULE, "{.,../..}/include/lua_cuda.h")[1]
-    return ("-I%s %s"):format(core.real_path(system.folder_of(header)), core.build_cflags)
+    return ("-I%s %s"):format(system.folder_of(assert(system.own_file("include/lua_cuda.h"))), core.build_cflags)
   end,
   ["--info"] = function()
     return require("cuda.console.info")()

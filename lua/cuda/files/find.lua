@@ -4,18 +4,24 @@ local check = require("cuda.support.check")
 local core = require("cuda.core")
 local system = require("cuda.support.system")
 
+---@param path string
+---@return boolean
+local function is_folder(path)
+  return (select(3, core.describe_path(path)) or ""):find("folder") ~= nil
+end
+
 ---@param folder string
 ---@param pattern? string
 ---@return string[]
 function api.find_files(folder, pattern)
   check.type(folder, "the folder", "string")
   pattern = check.type(pattern == nil and "*" or pattern, "the pattern", "string")
-  if not (select(3, core.describe_path(folder)) or ""):find("folder") then
+  if not is_folder(folder) then
     check.fail("there is no folder %s", folder)
   end
   local files = {}
   for _, path in ipairs(system.find(folder:match("^(.-)/*$"), pattern)) do
-    if not (select(3, core.describe_path(path)) or ""):find("folder") then
+    if not is_folder(path) then
       files[#files + 1] = path
     end
   end

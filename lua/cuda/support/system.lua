@@ -16,6 +16,15 @@ function system.folder_of_caller()
   return core.real_path(folder) or folder
 end
 
+local MODULE = system.folder_of(system.folder_of_caller())
+
+---A file that comes with lua-cuda. An install has it inside the module, and a checkout beside it.
+---@param name string such as "docs/files.md"
+---@return string? path
+function system.own_file(name)
+  return core.real_path(MODULE .. "/" .. name) or core.real_path(MODULE .. "/../../" .. name)
+end
+
 ---The paths under a folder, whose name is plain text, that match a glob pattern.
 ---@param folder string
 ---@param pattern string

@@ -1,12 +1,9 @@
--- Reads a page of docs/. An install has the pages inside the module, and a checkout beside it.
+-- Reads a page of docs/.
 local system = require("cuda.support.system")
-
-local MODULE = system.folder_of(system.folder_of(system.folder_of_caller()))
 
 ---@param page string
 ---@return string
 return function(page)
-  return system.read(("%s/docs/%s.md"):format(MODULE, page))
-    or system.read(("%s/../../docs/%s.md"):format(MODULE, page))
-    or ""
+  local path = system.own_file(("docs/%s.md"):format(page))
+  return path and system.read(path) or ""
 end
