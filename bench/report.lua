@@ -5,7 +5,7 @@ local SWEEP_MEAN_TARGET = 2
 -- For these groups the published table has only the mean, the worst row and any others that miss.
 -- stylua: ignore
 local IS_BRIEF = {
-  odd = true, cpu = true, sweep = true, checks = true, operations = true, formulas = true, variations = true,
+  odd = true, cpu = true, checks = true, operations = true, formulas = true, variations = true,
   peaks = true, helpers = true, numerics = true, stencils = true, scratch = true, scipy = true, loops = true,
   arithmetic = true, frames = true, strings = true, ["cpu expressions"] = true, ["cpu helpers"] = true,
   ["cpu numerics"] = true, ["cpu frames"] = true, ["cpu strings"] = true,
