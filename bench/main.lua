@@ -31,6 +31,7 @@ local GROUP_FILES = {
   "checks",
   "profiler",
   "embedding",
+  "world",
   "operations",
   "expressions",
   "fusion",
