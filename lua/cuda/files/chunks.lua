@@ -86,13 +86,14 @@ function api.chunks(path, options)
     end
   end
   local function free(chunk, after_its_work)
-    if chunk then
-      for _, buffer in ipairs(chunk.buffers) do
-        if after_its_work and not buffer.freed then
-          buffer:synchronize()
-        end
-        buffer:free()
+    if not chunk then
+      return
+    end
+    for _, buffer in ipairs(chunk.buffers) do
+      if after_its_work and not buffer.freed then
+        buffer:synchronize()
       end
+      buffer:free()
     end
   end
   local drop_unfinished = chunker.drop_unfinished or function() end

@@ -199,17 +199,20 @@ end
 ---@return integer first
 ---@return integer second
 function Contraction:cheapest_pair(factors, output)
+  if #factors == 2 then
+    return 1, 2
+  end
   local least, first, second = math.huge, 1, 2
-  if #factors > 2 then
-    for i = 1, #factors do
-      for j = i + 1, #factors do
-        local size, counted, labels = 1.0, {}, joined(factors[i].labels, factors[j].labels)
-        for _, label in ipairs(those(labels, needs_beyond(factors, output, i, j))) do
-          size, counted[label] = size * (counted[label] and 1 or self.extents[label]), true
+  for i = 1, #factors do
+    for j = i + 1, #factors do
+      local size, counted, labels = 1.0, {}, joined(factors[i].labels, factors[j].labels)
+      for _, label in ipairs(those(labels, needs_beyond(factors, output, i, j))) do
+        if not counted[label] then
+          size, counted[label] = size * self.extents[label], true
         end
-        if size < least then
-          least, first, second = size, i, j
-        end
+      end
+      if size < least then
+        least, first, second = size, i, j
       end
     end
   end
