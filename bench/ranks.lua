@@ -1,8 +1,7 @@
 -- What each rank runs for groups/world.lua. Rank 0 prints the microseconds for each call that the argument names.
-local clock = require("cuda.core").clock
 local cuda = require("cuda")
+local measure = require("bench.measure")
 
-local CALLS = 500
 local world = cuda.world()
 local other, x, y = 1 - world.rank, cuda.full(256, world.rank + 1), cuda.zeros(256)
 
@@ -40,18 +39,18 @@ local WORK = {
   end,
 }
 
-local work, times = WORK[...], {}
-for sample = 1, 7 do
+local work = WORK[...]
+local median = measure.medians(7, function()
   world:barrier()
-  local start, result, total = clock(), nil, nil
-  for _ = 1, CALLS do
+  local start, result, total = measure.clock(), nil, nil
+  for _ = 1, measure.CALLS do
     result, total = work()
   end
   cuda.synchronize()
-  times[sample] = (clock() - start) * 1e3 / CALLS
+  local microseconds = (measure.clock() - start) * 1e3 / measure.CALLS
   assert(result:sum() == total, "the result is wrong")
-end
-table.sort(times)
+  return microseconds
+end)
 if world.rank == 0 then
-  print(times[4])
+  print(median)
 end
