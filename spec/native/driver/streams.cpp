@@ -79,6 +79,12 @@ void run_all(CUstream stream) {
   while (!stream->queue->empty()) run_first(*stream->queue);
 }
 
+// The legacy stream and each thread's are one here.
+static CUstream resolve(CUstream stream) {
+  static CUstream_st standard;
+  return stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD ? &standard : stream;
+}
+
 CUresult StreamCreateWithPriority(CUstream *stream, unsigned, int) {
   BEGIN(CONTEXT);
   return hand_out(stream, new CUstream_st);
@@ -94,7 +100,7 @@ CUresult StreamQuery(CUstream stream) {
 
 CUresult StreamSynchronize(CUstream stream) {
   BEGIN(UNSAFE);
-  run_all(stream);
+  run_all(resolve(stream));
   return CUDA_SUCCESS;
 }
 
@@ -102,12 +108,6 @@ CUresult CtxSynchronize() {
   BEGIN(UNSAFE);
   for (CUstream stream : CUstream_st::all) run_all(stream);
   return CUDA_SUCCESS;
-}
-
-// The legacy stream and each thread's are one here.
-static CUstream resolve(CUstream stream) {
-  static CUstream_st standard;
-  return stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD ? &standard : stream;
 }
 
 CUresult StreamWaitEvent(CUstream stream, CUevent event, unsigned) {
