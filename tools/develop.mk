@@ -33,7 +33,8 @@ repl: all ## open the lua-cuda prompt
 	@$(ENVIRONMENT) $(LUA) bin/lua-cuda
 
 BASE_OBJECTS := $(call objects,$(wildcard src/base/*.c))
-spec-modules: $(addprefix $(BUILD)/spec/native/,oracle.so host.so emulator.so opengl.so neighbour.so routine.so terminal.so dlpack.so) \
+spec-modules: $(addprefix $(BUILD)/spec/native/,oracle.so host.so emulator.so opengl.so neighbour.so routine.so terminal.so dlpack.so \
+  file_system.so) \
   $(BUILD)/failing/cuda/core.so $(if $(CUDA_INCLUDE),$(BUILD)/stand-in/libcuda.so.1)
 
 # The module again, with a CPU back end and a heap that fail on request, and the fibers of other architectures.

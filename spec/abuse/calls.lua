@@ -256,7 +256,7 @@ local CALLS = [[
   cuda.load("in.raw", { dtype = "f32", shape = { -1, 2 }, offset = 8 })
   cuda.load("in.png", { channels = 4 })
   cuda.info("in.raw", { dtype = "f32", shape = { 2, 3 } })
-  cuda.save("out.npy", b, { format = "npy" })
+  cuda.save("out.npy", b, { format = "npy", sync = false })
   cuda.save("out.png", array)
   cuda.chunks("in.npy", { rows = 1, progress = nothing, dtype = "f64", memory = "pinned" })
   cuda.writer("out.npy", { dtype = "f32", row_shape = { 3 }, format = "npy" })

@@ -67,6 +67,8 @@ function outcome.check_leaks()
     device:synchronize()
     assert(device:memory_info().used == 0, "memory has leaked")
   end
+  local descriptors <close> = io.popen("ls -l /proc/$PPID/fd")
+  assert(not descriptors:read("a"):find("/#%d+ %(deleted%)"), "an unnamed file was left open")
   assert(#core.find_paths(".lua-cuda-*") == 0, "a temporary file was left")
 end
 

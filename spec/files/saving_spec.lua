@@ -30,6 +30,35 @@ describe("saving", function()
     assert.same({ "x.raw\n", "abcdef" }, { folder(), support.read(folder / "x.raw") })
   end)
 
+  it("leaves nothing when the process exits, is ended or loses its pipe", function()
+    for _, ending in ipairs({ "os.exit(1)", "os.execute('kill $PPID')", "os.execute('kill -PIPE $PPID')" }) do
+      local code = ("w = cuda.writer(%q):write(cuda.from('abc')) %s w:close()"):format(folder / "x.raw", ending)
+      local command = "LUA_CUDA_DEVICE=cpu env --default-signal=PIPE $LUA -l cuda -e %s; echo status $?"
+      assert.matches("status 1%d*\n", (support.shell(command:format(support.quote(code)))))
+      assert.equal("", folder())
+    end
+  end)
+
+  -- The sanitizers' interpreter sets LD_PRELOAD for itself.
+  local it_preloading = support.shell("echo $LUA"):find("asan") and pending or it
+  for _, habit in ipairs({ "unnamed", "named-only" }) do
+    it_preloading(("syncs a file that replaces another, with %s drafts"):format(habit), function()
+      local code = [[
+        local path = %q
+        cuda.save(path, cuda.from("new"))
+        print(select(2, pcall(cuda.save, path, cuda.from("lost"))):match("[^:]*$"), io.open(path):read("a"))
+        local writer = cuda.writer(path):write(cuda.from("lost"))
+        print(#require("cuda.core").find_paths(path:gsub("x.raw", ".lua-cuda-*")), (pcall(writer.close, writer)))
+        cuda.save(path, cuda.from("quick"), { sync = false })
+        cuda.writer(path, { sync = false }):write(cuda.load(path):flip(1)):close()]]
+      local library = package.searchpath("spec.native.file_system", package.cpath)
+      local settings = ("FILE_SYSTEM=failing-sync,%s LD_PRELOAD=%s"):format(habit, support.quote(library))
+      local expected = (" Input/output error\tnew\n%d\tfalse\n"):format(habit == "unnamed" and 0 or 1)
+      prints(expected, support.run("cpu", code:format(folder / "x.raw"), settings))
+      assert.same({ "x.raw\n", "kciuq" }, { folder(), support.read(folder / "x.raw") })
+    end)
+  end
+
   it("writes through links, even to a file that is not there yet", function()
     shell("mkdir sub && ln -s sub/second.raw first.raw && ln -s ../x.raw sub/second.raw && ln -s loop.raw loop.raw")
     cuda.save(folder / "first.raw", x)

@@ -74,42 +74,80 @@ static void take_after(const char *path, const struct stat *old, int descriptor)
   fchmod(descriptor, has_group ? mode : (mode & 0707) | (mode & 0007) << 3);
 }
 
-static int create(Draft *draft, const char *path, int *descriptor) {
+static int choose_name(Draft *draft) {
+  uint64_t random = 0;
+  if (getrandom(&random, sizeof random, 0) < 0) return errno;
+  snprintf(draft->name, sizeof draft->name, ".lua-cuda-%" PRIx64 ".part", random);
+  return 0;
+}
+
+// Only through /proc may an ordinary user give a name to a file that has none.
+static int link_as(const Draft *draft, const char *name) {
+  Text path = text_of("/proc/self/fd/%d", draft->file);
+  return linkat(AT_FDCWD, path.text, draft->folder, name, AT_SYMLINK_FOLLOW) ? errno : 0;
+}
+
+// Some file systems, such as NFS, have no unnamed files. There the draft gets a hidden name at once.
+static int create_file(Draft *draft, mode_t mode) {
+  if (access("/proc/self/fd", F_OK) == 0) {
+    draft->file = openat(draft->folder, ".", O_RDWR | O_TMPFILE | O_CLOEXEC, mode);
+    if (draft->file >= 0) return 0;
+    if (errno != EOPNOTSUPP) return errno;
+  }
+  int fault = choose_name(draft);
+  if (fault) return fault;
+  draft->file = openat(draft->folder, draft->name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+  return draft->file < 0 ? errno : 0;
+}
+
+static int create(Draft *draft, const char *path) {
   struct stat old;
   bool exists = stat(path, &old) == 0;
   int fault = exists || errno == ENOENT ? find_target(draft, path) : errno;
   if (!fault && exists) fault = check_replaceable(draft, &old);
-  if (fault) return fault;
-  uint64_t random = 0;
-  if (getrandom(&random, sizeof random, 0) < 0) return errno;
-  snprintf(draft->name, sizeof draft->name, ".lua-cuda-%" PRIx64 ".part", random);
-  *descriptor =
-      openat(draft->folder, draft->name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, exists ? 0600 : 0666);
-  if (*descriptor < 0) return errno;
-  if (exists) take_after(path, &old, *descriptor);
-  return 0;
+  if (!fault) fault = create_file(draft, exists ? 0600 : 0666);
+  if (!fault && exists) take_after(path, &old, draft->file);
+  return fault;
 }
 
-int draft_open(Draft *draft, const char *path, int *descriptor) {
+int draft_open(Draft *draft, const char *path) {
   *draft = (Draft){.folder = AT_FDCWD, .generation = fork_generation};
-  int fault = create(draft, path, descriptor);
+  int fault = create(draft, path);
   draft->is_open = !fault;
   if (fault && draft->folder != AT_FDCWD) close(draft->folder);
   return fault;
 }
 
-int draft_commit(Draft *draft) {
+// A link cannot replace a file, so the draft takes a hidden name for the moment before it is renamed.
+static int replace_target(Draft *draft, bool syncs) {
+  bool exists = faccessat(draft->folder, draft->target, F_OK, 0) == 0;
+  if (syncs && exists && fsync(draft->file) && errno != EINVAL) return errno;
+  if (!draft->name[0]) {
+    int fault = choose_name(draft);
+    if (!fault) fault = link_as(draft, draft->name);
+    if (fault) {
+      draft->name[0] = 0;
+      return fault;
+    }
+  }
+  if (renameat(draft->folder, draft->name, draft->folder, draft->target)) return errno;
+  draft->name[0] = 0;
+  return 0;
+}
+
+int draft_commit(Draft *draft, bool syncs) {
   if (!draft->is_open) return EBADF;
   if (draft->generation != fork_generation) return EPERM;
-  if (renameat(draft->folder, draft->name, draft->folder, draft->target)) return errno;
-  close(draft->folder);
-  draft->is_open = false;
-  return 0;
+  bool is_linked = !draft->name[0] && link_as(draft, draft->target) == 0;
+  int fault = is_linked ? 0 : replace_target(draft, syncs);
+  draft_discard(draft);
+  return fault;
 }
 
 void draft_discard(Draft *draft) {
   if (!draft->is_open) return;
-  if (draft->generation == fork_generation) unlinkat(draft->folder, draft->name, 0);
+  close(draft->file);
+  if (draft->name[0] && draft->generation == fork_generation) unlinkat(draft->folder, draft->name, 0);
   close(draft->folder);
   draft->is_open = false;
 }

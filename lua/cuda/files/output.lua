@@ -7,6 +7,7 @@ local core = require("cuda.core")
 ---@field path string
 ---@field file file*
 ---@field private draft? any removes the file when it is closed or collected, unless it was committed
+---@field private syncs? boolean
 ---@field private size integer
 ---@field private pieces cuda.Pieces
 ---@field private pending? cuda.Buffer the last piece, still on its way from the device
@@ -89,7 +90,7 @@ end
 function Output:commit()
   self:flush()
   self:check(self.file:close())
-  self:check(core.commit_draft(self.draft))
+  self:check(core.commit_draft(self.draft, self.syncs))
   self.pieces:free()
 end
 
@@ -113,10 +114,12 @@ end
 local output = {}
 
 ---@param path string
+---@param sync? any the user's option
 ---@return cuda.Output
-function output.create(path)
+function output.create(path, sync)
+  local syncs = sync == nil or check.flag(sync, "sync")
   -- The fields are there already, so that running out of memory cannot leave the new file to the collector.
-  local created = { path = path, size = 0, pieces = Pieces.new(), file = false, draft = false }
+  local created = { path = path, syncs = syncs, size = 0, pieces = Pieces.new(), file = false, draft = false }
   setmetatable(created, Output)
   created.file, created.draft = core.create_beside(path)
   return created

@@ -8,7 +8,7 @@ local output = require("cuda.files.output")
 local text = require("cuda.support.text")
 
 local LOAD_OPTIONS = formats.options("reads", "dtype shape device memory pitched into")
-local SAVE_OPTIONS = formats.options("writes", "")
+local SAVE_OPTIONS, ENCODE_OPTIONS = formats.options("writes", "sync"), formats.options("writes", "")
 local STRING = "the string" -- in place of a path
 
 ---@param path string
@@ -37,7 +37,7 @@ end
 function api.save(path, data, options)
   options = check.options(options, SAVE_OPTIONS)
   local format = formats.choose(path, options, "writes")
-  local file <close> = output.create(path)
+  local file <close> = output.create(path, options.sync)
   kinds[format.holds].write(file, format, data, options)
   file:commit()
 end
@@ -65,7 +65,7 @@ end
 ---@param options cuda.SaveOptions
 ---@return string
 function api.encode(data, options)
-  options = with_format(check.options(options, SAVE_OPTIONS))
+  options = with_format(check.options(options, ENCODE_OPTIONS))
   local format = formats.choose(STRING, options, "writes")
   local file <close> = output.in_memory(STRING)
   kinds[format.holds].write(file, format, data, options)

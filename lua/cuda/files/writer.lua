@@ -10,7 +10,7 @@ local output = require("cuda.files.output")
 local text = require("cuda.support.text")
 
 local Writer = class.methods("writer")
-local OPTIONS = formats.options("writes", "dtype row_shape")
+local OPTIONS = formats.options("writes", "dtype row_shape sync")
 
 local inside_of = class.owns("writer", function(inside)
   local _ <close> = inside.file
@@ -44,7 +44,7 @@ function api.writer(path, options)
   if not inside.sink then
     header(inside) -- refuses what the format cannot hold, before a file is made
   end
-  inside.file = output.create(path)
+  inside.file = output.create(path, options.sync)
   return core.new_shell("writer", inside)
 end
 

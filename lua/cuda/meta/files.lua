@@ -16,6 +16,7 @@ local cuda = {}
 ---@class cuda.SaveOptions: cuda.FileOptions
 ---@field quality? integer of a JPEG, from 1 to 100; by default 90
 ---@field rate? integer samples a second, which a WAV file needs
+---@field sync? boolean false lets a file replace another before it has reached the disk, which is quicker
 ---@field formulas? boolean leaves out the apostrophe before text that a spreadsheet would run
 
 ---@class cuda.ReadOptions: cuda.FileOptions, cuda.PlaceOptions

@@ -66,16 +66,16 @@ static int create_beside(lua_State *L) {
   Draft *draft = lua_newuserdatauv(L, sizeof *draft, 0);
   draft->is_open = false;
   set_type(L, TYPE_DRAFT);
-  int descriptor = -1, fault = draft_open(draft, path, &descriptor);
-  if (!fault && !attach(file, descriptor, "wb")) fault = errno;
+  int fault = draft_open(draft, path);
+  if (!fault && !attach(file, fcntl(draft->file, F_DUPFD_CLOEXEC, 0), "wb")) fault = errno;
   if (!fault) return 2;
   draft_discard(draft);
   raise_error(L, "cannot write %.900s: %s", path, strerror(fault));
 }
 
-// (draft): gives true, or nil and the reason.
+// (draft, whether to sync): gives true, or nil and the reason.
 static int commit_draft(lua_State *L) {
-  errno = draft_commit(check_self(L, TYPE_DRAFT));
+  errno = draft_commit(check_self(L, TYPE_DRAFT), lua_toboolean(L, 2));
   return luaL_fileresult(L, errno == 0, NULL);
 }
 
