@@ -63,6 +63,23 @@ support.each_device("an npz file", function()
     fails("claims", cuda.decode, whole:gsub(sizes, string.pack("<I4I4", 134, 1 << 30)), { format = "npz" })
   end)
 
+  it("has its checksum compared, wherever its elements end", function()
+    fails("damaged", cuda.load, DATA .. "flipped-bit.npz")
+    fails("damaged", function()
+      for _ in cuda.chunks(DATA .. "flipped-bit.npz", { key = "x", rows = 10 }) do -- luacheck: ignore 542
+      end
+    end)
+    local whole = cuda.encode({ a = cuda.from("values") }, { format = "npz" })
+    for _, shape in ipairs({ "(4,)", "(0,)" }) do
+      fails("CRC", cuda.decode, whole:gsub("%(6,%)", shape), { format = "npz" })
+    end
+  end)
+
+  it("may be compressed further than deflate can", function()
+    local x = cuda.load(DATA .. "bz2.npz").x
+    assert.same({ 16000000, false }, { x.nbytes, x:any() })
+  end)
+
   it("is refused at once if it expands past the memory limit", function()
     collectgarbage()
     local device = cuda.device()

@@ -6,7 +6,9 @@ local optional = require("cuda.support.optional")
 
 local npz = {}
 
-local BEST_DEFLATE_RATIO, SKIPPED_BYTES, LONGEST_NAME = 1032, 1 << 20, 65531
+local SKIPPED_BYTES, LONGEST_NAME = 1 << 20, 65531
+-- How far stored and deflated data can expand, by zip's numbers for them. Other methods have no useful bound.
+local BEST_RATIOS = { [0] = 1, [8] = 1032 }
 local EMPTY_ARCHIVE = "PK\5\6" .. ("\0"):rep(18) -- libzip writes no file for it
 
 ---One file of an archive, which unpacks only forwards.
@@ -15,6 +17,7 @@ local EMPTY_ARCHIVE = "PK\5\6" .. ("\0"):rep(18) -- libzip writes no file for it
 ---@field number integer
 ---@field size integer
 ---@field position integer
+---@field last? integer where the elements end
 local Member = {}
 Member.__index = Member
 
@@ -34,6 +37,20 @@ function Member:read(count)
   return bytes, fault
 end
 
+---libzip compares the checksum only at the end of the data, which damage can move past the size that is claimed.
+---@return string? fault
+function Member:check_rest()
+  repeat
+    local bytes, fault = self:read(math.min(self.size - self.position + 1, SKIPPED_BYTES))
+    if not bytes then
+      return fault
+    elseif self.position > self.size then
+      self.position = 0
+      return "it is damaged: it unpacks to more bytes than it claims"
+    end
+  until #bytes == 0
+end
+
 ---@param offset integer
 ---@param pinned cuda.Buffer
 ---@return string? fault
@@ -51,14 +68,16 @@ function Member:fill(offset, pinned)
       pinned:copy(bytes)
     end
   until is_wanted
-  return self.position == self.size and select(2, self:read(1)) or nil -- which checks the checksum
+  if self.position == self.last then
+    return self:check_rest()
+  end
 end
 
 ---@param source cuda.Input
 function npz.inspect(source)
   local archive, members = optional("cuda.libzip").open(source.file)
   if not archive then
-    source:fail("it is damaged or cut short: %s", members)
+    source:fail("%s", members)
   end
   source.library, source.entries = archive, {}
   for number, member in ipairs(members) do
@@ -75,13 +94,18 @@ end
 ---@param name string
 function npz.enter(source, name)
   local member = source.entries[name]
-  if member.size < 0 or member.size / BEST_DEFLATE_RATIO > member.stored then
+  if member.size < 0 or member.size > (member.stored + 0.0) * (BEST_RATIOS[member.method] or math.huge) then
     source:fail("it claims %d bytes, more than its %d bytes of data hold", member.size, member.stored)
   end
   source.size = member.size
   source.member =
     setmetatable({ archive = source.library, number = member.number, size = member.size, position = 0 }, Member)
   npy.inspect(source)
+  source.member.last = source.offset + math.floor(source:stored_bytes())
+  local fault = source.member.last == source.offset and source.member:check_rest()
+  if fault then
+    source:fail("%s", fault)
+  end
 end
 
 ---@param file cuda.Output

@@ -49,11 +49,14 @@ static Archive *self_archive(lua_State *L) {
 
 static int push_failure(lua_State *L, zip_error_t *error) {
   lua_pushnil(L);
-  lua_pushstring(L, zip_error_strerror(error));
+  int code = zip_error_code_zip(error);
+  bool is_damage = code == ZIP_ER_CRC || code == ZIP_ER_ZLIB || code == ZIP_ER_COMPRESSED_DATA ||
+                   code == ZIP_ER_INCONS || code == ZIP_ER_NOZIP || code == ZIP_ER_EOF;
+  lua_pushfstring(L, "%s%s", is_damage ? "it is damaged or cut short: " : "", zip_error_strerror(error));
   return 2;
 }
 
-// (file): gives the archive, and a list of its members' names, sizes and stored sizes.
+// (file): gives the archive, and a list of its members' names, sizes, stored sizes and methods.
 static int open_archive(lua_State *L) {
   Archive *archive = push_archive(L);
   int descriptor = fcntl(descriptor_at(L, 1), F_DUPFD_CLOEXEC, 0), code = 0;
@@ -67,13 +70,15 @@ static int open_archive(lua_State *L) {
   for (zip_int64_t index = 0; index < zip_get_num_entries(archive->zip, 0); index++) {
     zip_stat_t facts;
     if (zip_stat_index(archive->zip, index, 0, &facts)) return push_failure(L, zip_get_error(archive->zip));
-    lua_createtable(L, 0, 3);
+    lua_createtable(L, 0, 4);
     lua_pushstring(L, facts.name);
     lua_setfield(L, -2, "name");
     lua_pushinteger(L, (lua_Integer)facts.size);
     lua_setfield(L, -2, "size");
     lua_pushinteger(L, (lua_Integer)facts.comp_size);
     lua_setfield(L, -2, "stored");
+    lua_pushinteger(L, facts.comp_method);
+    lua_setfield(L, -2, "method");
     lua_rawseti(L, -2, index + 1);
   }
   return 2;
