@@ -13,14 +13,15 @@ LUA_CFLAGS := $(if $(LUA_INCDIR),-I$(LUA_INCDIR),$(shell pkg-config --cflags $(n
 # FORMATS= builds none.
 package.png := libpng
 package.jpeg := libjpeg
-package.tiff := 'libtiff-4 >= 4.5'
+package.tiff := 'libtiff-4 >= 4.5' zlib
 package.sndfile := sndfile
 package.zip := libzip
 ALL_FORMATS := png jpeg tiff sndfile zip
 FORMATS ?= $(foreach name,$(ALL_FORMATS),$(shell pkg-config --exists $(package.$(name)) 2>/dev/null && echo $(name)))
 FORMATS := $(strip $(FORMATS))
 FORMAT_CFLAGS := $(if $(FORMATS),$(shell pkg-config --cflags $(foreach name,$(FORMATS),$(package.$(name)))))
-FORMAT_SOURCES := $(FORMATS:%=src/bind/files/formats/%.c)
+format_sources = $(wildcard src/bind/files/formats/$(1)*.c)
+FORMAT_SOURCES := $(foreach name,$(FORMATS),$(call format_sources,$(name)))
 
 # MPI has a module too. MPI names its package for pkg-config, and MPI= builds none.
 MPI ?= $(firstword $(foreach name,mpi-c ompi-c mpich,$(shell pkg-config --exists $(name) 2>/dev/null && echo $(name))))
@@ -116,10 +117,11 @@ $(BUILD)/cuda/core.so: $(call objects,$(SOURCES))
 	@$(CC) -shared -Wl,-z,nodelete $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
 
 # nodelete: a thread may still be decoding at lua_close.
-$(FORMATS:%=$(BUILD)/cuda/lib%.so): $(BUILD)/cuda/lib%.so: $(BUILD)/objects/src/bind/files/formats/%.o
+$(foreach name,$(FORMATS),$(eval $(BUILD)/cuda/lib$(name).so: $(call objects,$(call format_sources,$(name)))))
+$(FORMATS:%=$(BUILD)/cuda/lib%.so): $(BUILD)/cuda/lib%.so:
 	@mkdir -p $(@D)
 	@echo "LINK $@"
-	@$(CC) -shared -pthread -Wl,-z,nodelete $(CFLAGS) $(LDFLAGS) $^ $$(pkg-config --libs $(package.$*)) -o $@
+	@$(CC) -shared -pthread -Wl,-z,nodelete $(CFLAGS) $(LDFLAGS) $^ $$(pkg-config --libs $(package.$*)) -lm -o $@
 
 # nodelete: it ends MPI when the process exits.
 $(BUILD)/cuda/libmpi.so: $(call objects,$(MPI_SOURCES) src/base/dtype.c src/base/util.c)

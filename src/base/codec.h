@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 enum { CODING_NUMBERS = 10 };
 
@@ -27,6 +28,12 @@ __attribute__((format(printf, 2, 3))) static inline bool coding_fail(Coding *cod
   if (!coding->fault[0]) vsnprintf(coding->fault, sizeof coding->fault, format, args);
   va_end(args);
   return false;
+}
+
+static inline int64_t coding_file_bytes(const Coding *coding) {
+  struct stat info = {0};
+  fstat(fileno(coding->file), &info);
+  return info.st_size;
 }
 
 // The memory was sized by an earlier look at the file.

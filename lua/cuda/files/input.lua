@@ -17,7 +17,7 @@ local MOST_PINNED_BYTES, SIGNATURE_BYTES = 64 << 20, 16
 ---@field shape integer[]
 ---@field dtype string
 ---@field bytes number
----@field option integer
+---@field options integer[]
 ---@field decoded? cuda.Buffer
 ---@field task? any which is still writing to it
 
@@ -29,6 +29,7 @@ local MOST_PINNED_BYTES, SIGNATURE_BYTES = 64 << 20, 16
 ---@field file file*
 ---@field size integer of the file, in bytes
 ---@field format cuda.Format
+---@field private options table
 ---@field shape integer[]
 ---@field dtype string
 ---@field offset integer where the elements start
@@ -112,6 +113,16 @@ function Input:shape_as(name)
   return shape
 end
 
+---The scalar that the caller wants, by `dtype` or by `into`.
+---@return cuda.Scalar?
+function Input:wanted_scalar()
+  local options = self.options
+  if options.into ~= nil then
+    return dtype.scalar(check.type(options.into, "into", "buffer").dtype)
+  end
+  return options.dtype and dtype.scalar(options.dtype)
+end
+
 ---@private
 ---@param fault? string
 ---@param ... any
@@ -134,10 +145,10 @@ end
 ---@param codec lightuserdata
 ---@param shape integer[]
 ---@param name string a dtype
----@param option? integer
-function Input:will_decode(codec, shape, name, option)
+---@param ... integer its options
+function Input:will_decode(codec, shape, name, ...)
   self.shape, self.dtype = shape, name
-  self.coded = { codec = codec, shape = shape, dtype = name, bytes = self:stored_bytes(), option = option or 0 }
+  self.coded = { codec = codec, shape = shape, dtype = name, bytes = self:stored_bytes(), options = { ... } }
 end
 
 ---Starts a thread that decodes the file to host memory, unless that has been done.
@@ -148,7 +159,7 @@ function Input:decode_ahead(device)
     local is_small = coded.bytes <= MOST_PINNED_BYTES
     coded.decoded =
       self:allocate(coded.shape, coded.dtype, { device = device, memory = is_small and "pinned" or "pageable" })
-    coded.task = core.start_codec(coded.codec, self.file, coded.decoded, coded.option)
+    coded.task = core.start_codec(coded.codec, self.file, coded.decoded, table.unpack(coded.options))
   end
 end
 
@@ -291,7 +302,7 @@ function input.open(path, options, bytes)
   local format = formats.choose(path, options, "reads")
   -- The file's field is there already, so that running out of memory cannot leave the file to the collector.
   local source = { path = path, format = format, offset = 0, steps = {}, pieces = Pieces.new(), file = false, size = 0 }
-  setmetatable(source, Input)
+  setmetatable(source, Input).options = options
   local opened, problem = pcall(function()
     if bytes then
       source.file, source.size = output.in_memory(path):holding(bytes), #bytes

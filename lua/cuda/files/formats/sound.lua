@@ -6,13 +6,25 @@ local optional = require("cuda.support.optional")
 local sound = {}
 
 local MOST_CHANNELS, HIGHEST_RATE = 1024, (1 << 31) - 1
-local INTEGER_BITS = { i16 = 16, i32 = 32 }
+local SAVED_INTEGERS = check.names("i16 i32")
+local KINDS = { float = 0, signed = 1, unsigned = 2 } -- as the codecs number them
+
+---The codec scales samples to an integer's width. Doubles are decoded as such, since f32 rounds 32-bit samples.
+---@param wanted? cuda.Scalar
+---@return cuda.Scalar
+local function decoded_as(wanted)
+  if wanted and dtype.is_integer(wanted.name) then
+    return wanted
+  end
+  return dtype.SCALARS[wanted and wanted.part == "f64" and "f64" or "f32"]
+end
 
 ---@param source cuda.Input
 function sound.inspect(source)
-  local libsndfile = optional("cuda.libsndfile")
-  local channels, samples, rate = source:measure(libsndfile.measure)
-  source:will_decode(libsndfile.decode, { samples, channels > 1 and channels or nil }, "f32")
+  local libsndfile, scalar = optional("cuda.libsndfile"), decoded_as(source:wanted_scalar())
+  local _, _, channels, samples, rate = source:measure(libsndfile.measure)
+  local shape = { samples, channels > 1 and channels or nil }
+  source:will_decode(libsndfile.decode, shape, scalar.name, scalar.bits, KINDS[scalar.kind])
   source.rate = rate
 end
 
@@ -30,11 +42,20 @@ function sound.write(file, buffer, options)
   elseif #shape > (lanes > 1 and 1 or 2) or channels < 1 or channels > MOST_CHANNELS then
     local forms = "{samples} or {samples, channels}, with a limit of 1024 channels"
     check.fail("a sound is %s; this is %s of %s", forms, shape, buffer.dtype)
-  elseif not INTEGER_BITS[scalar] and not dtype.is_float(scalar) then
+  elseif not SAVED_INTEGERS[scalar] and not dtype.is_float(scalar) then
     check.fail("a sound holds floats from -1 to 1, i16 or i32, not %s; convert it with :astype", buffer.dtype)
   end
   local floats <close> = dtype.is_float(scalar) and scalar ~= "f32" and buffer:astype(dtype.join("f32", lanes)) or nil
-  file:encode(optional("cuda.libsndfile").encode, floats or buffer, channels, #buffer, rate, INTEGER_BITS[scalar] or 0)
+  local saved = dtype.scalar((floats or buffer).dtype)
+  file:encode(
+    optional("cuda.libsndfile").encode,
+    floats or buffer,
+    saved.bits,
+    KINDS[saved.kind],
+    channels,
+    #buffer,
+    rate
+  )
 end
 
 return sound

@@ -7,7 +7,6 @@
 #include <jpeglib.h>
 #include <setjmp.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum { CHANNELS, HEIGHT, WIDTH, ORIENTATION, IS_BASELINE, QUALITY = ORIENTATION };
 enum { EXIF_MARKER = JPEG_APP0 + 1, ORIENTATION_TAG = 0x112 };
@@ -102,9 +101,8 @@ static void measure_picture(Coding *coding, j_common_ptr common) {
   read_header(coding, jpeg);
   coding->numbers[ORIENTATION] = orientation_of(jpeg);
   coding->numbers[IS_BASELINE] = is_baseline(jpeg);
-  struct stat info = {0};
-  fstat(fileno(coding->file), &info);
-  int64_t scan = ftell(coding->file) - (int64_t)jpeg->src->bytes_in_buffer, held = info.st_size - scan;
+  int64_t scan = ftell(coding->file) - (int64_t)jpeg->src->bytes_in_buffer,
+          held = coding_file_bytes(coding) - scan;
   int64_t blocks = (int64_t)jpeg->comp_info[0].width_in_blocks * jpeg->comp_info[0].height_in_blocks;
   if (!has_end_marker(coding->file, scan)) coding_fail(coding, "it is cut short");
   if (!jpeg->arith_code && blocks > 8 * held) // a block takes at least a bit
