@@ -70,7 +70,7 @@ support.each_device("a writer", function(kind)
   it("appends and converts chunks, and shows the file only on close", function()
     local folder <close> = support.folder()
     local path = support.write(folder / "x.npy", "old")
-    local writer = cuda.writer(path)
+    local writer = cuda.writer(path, { dtype = "u8" })
     writer:write(counting({ 2, 2 }, "u8")):write(counting({ 0, 2 })):write(counting({ 2, 3 }, "f32"):transpose())
     fails("the chunk's are {3}", writer.write, writer, counting({ 1, 3 }))
     assert.same({ "old", "writer" }, { support.read(path), cuda.type(writer) })
@@ -79,6 +79,18 @@ support.each_device("a writer", function(kind)
     assert.same({ true, "x.npy\n" }, { writer.freed, folder() })
     cuda.writer(path, { dtype = "i8", row_shape = 3 }):close()
     assert.same({ 0, 3 }, cuda.info(path).shape)
+  end)
+
+  it("refuses a chunk that the first one's dtype cannot hold, and goes on", function()
+    local folder <close> = support.folder()
+    for first, others in pairs({ i32 = "f64 u32 i64", f32 = "i32 f64", f64 = "i64", u16 = "i8", f16 = "bf16" }) do
+      local writer = cuda.writer(folder / "x.npy"):write(counting(2, first))
+      for other in others:gmatch("%S+") do
+        fails("cannot hold this one's " .. other, writer.write, writer, counting(2, other))
+      end
+      writer:write(counting(1, "u8")):write(cuda.empty(0, "f64")):close()
+      holds({ 1, 2, 1 }, cuda.load(folder / "x.npy"))
+    end
   end)
 
   it("leaves no file when it is dropped or left by a return", function()

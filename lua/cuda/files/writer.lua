@@ -30,6 +30,7 @@ end
 function api.writer(path, options)
   options = check.dtype_and_options(options, nil, OPTIONS)
   local inside = { format = formats.choose(path, options, "writes"), dtype = options.dtype, rows = 0, file = false }
+  inside.converts = options.dtype ~= nil
   if inside.format.holds == "frame" then
     if options.dtype ~= nil or options.row_shape ~= nil then
       check.fail("dtype and row_shape are not for a table, such as %s: its first frame gives the columns", path)
@@ -85,6 +86,9 @@ function Writer:write(chunk)
     )
   elseif dtype.is_complex(chunk.dtype) and not dtype.is_complex(name) then
     check.fail("the file holds %s, and the chunk is %s; write its :real(), :imag() or :abs()", name, chunk.dtype)
+  elseif not inside.converts and chunk.size > 0 and not dtype.holds(name, chunk.dtype) then
+    local advice = "give cuda.writer a dtype, to which it converts every chunk"
+    check.fail("the file took %s from its first chunk, which cannot hold this one's %s; %s", name, chunk.dtype, advice)
   end
   local start = inside.rows == 0 and header({ format = inside.format, rows = 0, dtype = name, row_shape = row_shape })
   inside.dtype, inside.row_shape = name, row_shape

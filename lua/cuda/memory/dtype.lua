@@ -84,6 +84,27 @@ function dtype.is_whole(name)
   return dtype.is_integer(name) or name == "bool"
 end
 
+---Whether the first scalar has every value of the second.
+---@param wide string
+---@param narrow string
+---@return boolean
+function dtype.holds(wide, narrow)
+  local outer, inner = dtype.scalar(wide), dtype.scalar(narrow)
+  if inner.kind == "complex" and outer.kind ~= "complex" then
+    return false
+  elseif inner.kind == "bool" or outer.kind == "bool" then
+    return inner.kind == "bool"
+  end
+  outer, inner = dtype.SCALARS[outer.part], dtype.SCALARS[inner.part]
+  if outer.kind == "float" then
+    local is_in_range = inner.kind ~= "float" or inner.top_exponent <= outer.top_exponent
+    return is_in_range and (inner.kind == "float" and inner.digits or inner.bits) <= outer.digits
+  elseif outer.kind == inner.kind then
+    return inner.bits <= outer.bits
+  end
+  return inner.kind == "unsigned" and inner.bits < outer.bits
+end
+
 ---The scalar of a kind and size. Of two floats, it is the one with more digits.
 ---@param kind string
 ---@param bits integer
