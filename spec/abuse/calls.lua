@@ -266,7 +266,7 @@ local CALLS = [[
   cuda.encode(b, { format = "npy" })
   cuda.load_each({ "in.png", "in.npy" }, { exact = true, progress = nothing, dtype = "f64" })
   long cuda.load("in.jpg", { channels = 4 })
-  long cuda.load("in.tif", { channels = 1 })
+  long cuda.load("in.tif", { channels = 1, page = 1 })
   long cuda.load("in.npz", { key = "b" })
   long cuda.load("in.safetensors")
   long cuda.save("out.jpg", b, { quality = 50 })

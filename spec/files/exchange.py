@@ -37,7 +37,7 @@ def case(name, values, read=None, **more):
         for key, path in more["entries"].items():
             np.save(path, np.atleast_1d(values[key]))
     else:
-        np.save(name + ".npy", values)
+        np.save(more.setdefault("values_in", name + ".npy"), values)
     return dict(more, name=name, is_saved=read is not None)
 
 
@@ -90,10 +90,21 @@ def pillow():
         name = f"{mode}-{compression}.tiff"
         cat.convert(mode).save(name, compression=compression)
         yield case(name, np.asarray(Image.open(name).convert(shown)), tolerance=int(mode in ("RGB", "CMYK")))
+    for mode in ("PA", "LAB"):
+        name = mode + ".tiff"  # Pillow converts Lab through a table, which is a little off.
+        if mode == "PA":
+            picture = cat.convert("P").convert("PA")
+            picture.putalpha(cat.getchannel("G"))
+        else:
+            picture = cat.convert("LAB")
+        picture.save(name)
+        yield case(name, np.asarray(Image.open(name).convert("RGBA" if mode == "PA" else "RGB")), tolerance=4 * (mode == "LAB"))
     pages = noise((3, 9, 7), "f4")
     Image.fromarray(pages[0]).save("pages.tif", save_all=True, append_images=[Image.fromarray(p) for p in pages[1:]])
     yield case("pages.tif", pages)
     yield case("raw.tif", np.asarray(cat), options=dict(normalized=True), scale=255)
+    cat.save("animation.png", save_all=True, append_images=[ImageOps.invert(cat)])
+    yield case("animation.png", np.asarray(cat), options=dict(page=1), without_options="an animation of 2 frames")
 
 
 def tifffile():
@@ -119,6 +130,47 @@ def tifffile():
         writer.write(colours[0], photometric="rgb")
         writer.write(colours[0, ::4, ::4], photometric="rgb", subfiletype=1)
     yield case("thumbnail.tif", colours[0])
+    for name, options in dict(truncated={}, one_imagej=dict(imagej=True), truncated_swapped=dict(byteorder=">")).items():
+        stack = noise((5, 100, 130), "u2")
+        tool.imwrite(name + ".tif", stack, truncate=True, **options)
+        yield case(name + ".tif", stack)
+    yield case("truncated_swapped.tif", stack[3], options=dict(page=-2), values_in="fourth.npy")
+    tool.imwrite("metamorph.tif", stack, truncate=True, metadata={}, extratags=[(33629, "I", 5, (0,) * 5)])
+    with open("metamorph.tif", "r+b") as file:
+        hidden = file.read().replace(b"truncated", b"something")
+        file.seek(0)
+        file.write(hidden)
+    yield case("metamorph.tif", stack)
+    for dtype, text in dict(i2="-9999", f4="nan", f8="0.5").items():
+        tile, name = noise((16, 16), dtype), f"sparse-{dtype}.tif"
+        tool.imwrite(name, iter([tile, None]), shape=(16, 32), dtype=dtype, tile=(16, 16), extratags=[(42113, "s", 0, text)])
+        yield case(name, np.hstack([tile, np.full_like(tile, float(text))]))
+
+
+def tags():
+    """tifffile writes them, and Pillow says what they show."""
+    import tifffile as tool
+    from PIL import Image
+
+    def shown(name, mode, values, tolerance=0, **options):
+        tool.imwrite(name, values, compression=None if values.dtype == bool else "zlib", **options)
+        return case(name, np.asarray(Image.open(name).convert(mode)), tolerance=tolerance)
+
+    grey, rgba, inks = noise((9, 7), "u1"), noise((9, 7, 4), "u1"), noise((9, 7, 4), "u2")
+    yield shown("white.tif", "L", grey, photometric="miniswhite")
+    yield shown("bits.tif", "L", grey > 99, photometric="miniswhite")
+    yield shown("multiplied.tif", "RGBA", rgba, photometric="rgb", extrasamples=["assocalpha"])
+    yield shown("inks.tif", "RGB", inks, 2, photometric="separated")
+    tool.imwrite("white16.tif", inks[..., 0], photometric="miniswhite")
+    yield case("white16.tif", 65535 - inks[..., 0])
+    tool.imwrite("inks-alpha.tif", np.dstack([rgba, grey]), photometric="separated", extrasamples=["unassalpha"])
+    yield case("inks-alpha.tif", np.dstack([np.asarray(Image.fromarray(rgba, "CMYK").convert("RGB")), grey]), tolerance=1)
+    for orientation in range(1, 9):
+        tag = [(274, "H", 1, orientation)]
+        yield shown(f"turned{orientation}.tif", "L", grey, extratags=tag)
+        upright = CASES[-1][1]
+        tool.imwrite(f"volume{orientation}.tif", np.stack([grey, ~grey]), photometric="minisblack", extratags=tag)
+        yield case(f"volume{orientation}.tif", np.stack([upright, ~upright]))
 
 
 def scipy():

@@ -6,6 +6,7 @@ local with_formats = require("spec.support.formats")
 local TOOLS = {
   { "pillow", imports = "PIL", formats = "jpg tif" },
   { "tifffile", imports = "tifffile", formats = "tif" },
+  { "tags", imports = "tifffile, PIL", formats = "tif", title = "TIFFs with tags for colours and orientation" },
   { "scipy", imports = "scipy", formats = "wav npz" },
   { "safetensors", imports = "safetensors", formats = "safetensors" },
   { "pandas", imports = "pandas", formats = "csv" },
@@ -37,15 +38,15 @@ local function check_case(folder, case, found)
       check_buffer(case, found[name], cuda.load(folder / path))
     end
   else
-    assert.equal(case.rate, cuda.info(folder / case.name).rate)
-    check_buffer(case, found, cuda.load(folder / (case.name .. ".npy")))
+    assert.equal(case.rate, cuda.info(folder / case.name, case.options).rate)
+    check_buffer(case, found, cuda.load(folder / case.values_in))
   end
 end
 
 support.each_device("the files of", function()
   for _, tool in ipairs(TOOLS) do
     local it = with_formats(tool.formats, tool.python and it or pending)
-    it(tool[1] .. " load with their values, and it reads ours", function()
+    it((tool.title or tool[1]) .. " load with their values, and it reads ours", function()
       local folder <close> = support.folder()
       local command = ("%s -B -W ignore spec/files/exchange.py %s %s"):format(tool.python, tool[1], folder.path)
       local listing, status = support.shell(command)
@@ -53,6 +54,9 @@ support.each_device("the files of", function()
       for _, case in ipairs(assert(load(listing))()) do
         local found = cuda.load(folder / case.name, case.options)
         check_case(folder, case, found)
+        if case.without_options then
+          support.fails(case.without_options, cuda.load, folder / case.name)
+        end
         if case.is_saved then
           cuda.save(folder / ("ours-" .. case.name), found, { rate = case.rate, format = case.saved_as })
         end

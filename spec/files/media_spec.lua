@@ -1,4 +1,5 @@
--- exchange_spec has these formats' values. tone.flac and tone.ogg were written by flac and oggenc.
+-- exchange_spec has these formats' values. tone.flac, tone.ogg and deflated.tif were written by flac, oggenc and
+-- tiffcp. The other odd files are named for what is odd about them.
 local cuda = require("cuda")
 local oracle = require("spec.native.oracle")
 local support = require("spec.support")
@@ -101,8 +102,118 @@ support.each_device("pictures", function()
   end)
 end)
 
+support.each_device("a picture that is converted", function()
+  local it = with_formats("jpg tif", it)
+
+  local function converted(values, stored, format, wanted)
+    return cuda.decode(cuda.encode(cuda.from(values, stored), { format = format }), { format = format, dtype = wanted })
+  end
+
+  it("keeps its brightness in narrower pixels, and its values in wider ones", function()
+    for _, format in ipairs({ "png", "tiff" }) do
+      holds({ { 0, 1, 128, 255 } }, converted({ { 128, 129, 32896, 65535 } }, "u16", format, "u8"))
+      holds({ { 0, 7, 255 } }, converted({ { 0, 7, 255 } }, "u8", format, "u16"))
+    end
+    holds({ { 0, 51, 255, 255 } }, converted({ { -0.1, 0.2, 1, 1.2 } }, "f32", "tiff", "u8"))
+    holds({ { 0, 255 } }, cuda.load(DATA .. "12-bit.tif", { dtype = "u8" }))
+    holds(
+      { { cuda.uchar2(1, 255) } },
+      cuda.load(DATA .. "grey16.png", { channels = 2, into = cuda.empty({ 1, 1 }, "u8x2") })
+    )
+  end)
+
+  it("is refused where that would lose it", function()
+    holds({ { 5, 300 } }, converted({ { 5, 300 } }, "u16", "png", "i16"))
+    fails("some do not fit i16", converted, { { 5, 40000 } }, "u16", "png", "i16")
+    fails("some do not fit u8", converted, { { -5, 4 } }, "i16", "tiff", "u8")
+    fails("far outside 0 to 1", converted, { { 50, 200 } }, "f32", "tiff", "u8")
+    for _, format in ipairs({ "png", "jpeg" }) do
+      fails("far outside", cuda.encode, cuda.linspace(0, 255, 64):reshape({ 8, 8 }), { format = format })
+      fails("far outside", cuda.encode, cuda.eye(8) * 200, { format = format })
+    end
+    assert.equal(255, converted(cuda.zeros({ 8, 8 }):set(1, 1, 1000):totable(), "f32", "png"):sum())
+  end)
+end)
+
+support.each_device("a TIFF", function()
+  local it = with_formats("tif", it)
+
+  it("is shown as its tags say", function()
+    holds({ { 255, 0 } }, cuda.load(DATA .. "white-is-zero.tif"))
+    holds({ { 4, 1 }, { 5, 2 }, { 6, 3 } }, cuda.load(DATA .. "orientation-6.tif"))
+    assert.same({ 3, 2 }, cuda.info(DATA .. "orientation-6.tif").shape)
+    holds({ { cuda.uchar3(255) } }, cuda.load(DATA .. "lab-white.tif"))
+    holds({ { cuda.uchar3(255), cuda.uchar3(255) } }, cuda.load(DATA .. "cmyk-16.tif"))
+  end)
+
+  it("loads with odd samples, missing tiles, little data or an empty tag", function()
+    holds({ { 1, 4095 } }, cuda.load(DATA .. "12-bit.tif"))
+    assert.equal(1, cuda.load(DATA .. "12-bit.tif", { normalized = true }):max())
+    holds({ { 7, 9 } }, cuda.load(DATA .. "empty-private-tag.tif"))
+    local sparse = cuda.load(DATA .. "sparse.tif")
+    assert.same({ 15, false }, { sparse:get(1, 16), sparse:slice({ 1, 64 }, { 65, 128 }):any() })
+    local constant = cuda.load(DATA .. "constant-lerc.tif")
+    assert.same({ { 2048, 2048 }, constant:min() }, { constant.shape, constant:max() })
+  end)
+
+  it("gives all its pages, or the one that is asked for", function()
+    local stack = DATA .. "one-header-stack.tif"
+    assert.same({ 5, 100, 130 }, cuda.load(stack).shape)
+    assert.equal(read(stack):sub(-13000), cuda.load(stack, { page = 5 }):bytes())
+    fails("cut short", cuda.decode, read(stack):sub(1, -2), { format = "tiff" })
+    fails("the option page picks one", cuda.load, DATA .. "two-sizes.tif")
+    holds({ { 1, 2, 3 }, { 4, 5, 6 } }, cuda.load(DATA .. "two-sizes.tif", { page = 1 }))
+    assert.same({ 1, 3 }, cuda.load(DATA .. "two-sizes.tif", { page = -1 }).shape)
+    for _, page in ipairs({ 0, 3, -3 }) do
+      fails("its pages are 1 to 2", cuda.load, DATA .. "two-sizes.tif", { page = page })
+    end
+  end)
+end)
+
 support.each_device("sounds", function()
   local it = with_formats("wav", it)
+
+  it("are scaled to the width of an integer dtype", function()
+    local function converted(samples, stored, wanted)
+      local bytes = cuda.encode(cuda.from(samples, stored), { format = "wav", rate = 8000 })
+      return cuda.decode(bytes, { format = "wav", dtype = wanted })
+    end
+    holds({ -32768, -1, 32767 }, converted({ -32768, -1, 32767 }, "i16", "i16"))
+    holds({ -1 << 31, 123456789 }, converted({ -1 << 31, 123456789 }, "i32", "i32"))
+    holds({ 123456789 / 2 ^ 31 }, converted({ 123456789 }, "i32", "f64"))
+    holds({ 1 << 16 }, converted({ 1 }, "i16", "i32"))
+    holds({ 0, 128, 192, 255 }, converted({ -2, 0, 0.5, 1 }, "f32", "u8"))
+    holds({ math.mininteger, math.maxinteger }, converted({ -1, 1 }, "f32", "i64"))
+    holds({ 16384, -16384, 8192 }, cuda.load(DATA .. "size-zero.wav", { into = cuda.empty(3, "i16") }))
+  end)
+
+  it("give all their samples, whatever the header counts, or an error", function()
+    assert.same({ 0 }, cuda.info(DATA .. "empty.ogg").shape)
+    holds({}, cuda.load(DATA .. "empty.ogg"))
+    assert.same({ 68000, 48000 }, { #cuda.load(DATA .. "chained.ogg"), #cuda.load(DATA .. "piped.flac") })
+    fails("cut short", cuda.decode, read(DATA .. "piped.flac"):sub(1, 20000), { format = "flac" })
+    for _, format in ipairs({ "ogg", "flac" }) do
+      local tone = read(DATA .. "tone." .. format)
+      local once = cuda.decode(tone, { format = format })
+      support.equals(once:tile({ 2 }), cuda.decode(tone .. tone, { format = format }))
+    end
+    fails(
+      "sounds that differ",
+      cuda.decode,
+      read(DATA .. "tone.ogg") .. read(DATA .. "chained.ogg"),
+      { format = "ogg" }
+    )
+    for _, name in ipairs({ "size-zero.wav", "rf64-wrong-count.wav" }) do
+      holds({ 0.5, -0.5, 0.25 }, cuda.load(DATA .. name))
+    end
+    fails("cut short", cuda.decode, read(DATA .. "rf64-wrong-count.wav"):sub(1, -3), { format = "wav" })
+    local wav = cuda.encode(cuda.from({ 0.5, 1 }), { format = "wav", rate = 8000 })
+    for _, trailer in ipairs({ "LIST\4\0\0\0INFO", "TAG" .. (" "):rep(125), ("\0"):rep(100) }) do
+      holds({ 0.5, 1 }, cuda.decode(wav .. trailer, { format = "wav" }))
+    end
+    fails("12 more follow", cuda.decode, wav .. ("fff"):pack(0.1, 0.2, 0.3), { format = "wav" })
+    fails("several WAV files", cuda.decode, wav .. wav, { format = "wav" })
+  end)
 
   it("load from FLAC and Ogg", function()
     local tone = (cuda.arange(0, 1999, "f64") * (math.pi / 20)):sin() / 2
@@ -125,6 +236,25 @@ support.each_device("sounds", function()
     holds({ { 0.5, -1 }, { 0, 0.25 } }, cuda.decode(piped, { format = "wav" }))
     fails("rate = 44100", cuda.encode, cuda.ones(3), { format = "wav" })
     fails("{samples, channels}", cuda.encode, cuda.ones({ 2, 9999 }), options)
+  end)
+end)
+
+describe("a file with checksums", function()
+  with_formats("tif wav", it)("gives its values or an error, whichever bit is flipped", function()
+    math.randomseed(4)
+    -- The pixels of deflated.tif, which has a predictor, lie between its header and its tags.
+    for name, format in pairs({ ["tone.ogg"] = "ogg", ["palette.png"] = "png", ["deflated.tif"] = "tiff" }) do
+      local whole, options = read(DATA .. name), { format = format, device = "cpu" }
+      local right, last = cuda.decode(whole, options):bytes(), format == "tiff" and ("<I4"):unpack(whole, 5) or #whole
+      for _ = 1, 300 do
+        local at = math.random(9, last)
+        local flipped = whole:sub(1, at - 1)
+          .. string.char(whole:byte(at) ~ 1 << math.random(0, 7))
+          .. whole:sub(at + 1)
+        local loaded, result = pcall(cuda.decode, flipped, options)
+        assert(loaded and result:bytes() == right or not loaded and result:find("cannot read"), name .. " at " .. at)
+      end
+    end
   end)
 end)
 

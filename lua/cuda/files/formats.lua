@@ -36,11 +36,11 @@ local CSV_WRITES = "separator decimal header missing time_format formulas"
 local FORMATS = {
   npy = { code = code("npy"), holds = "buffer", extensions = "npy" },
   raw = { code = code("raw"), holds = "buffer", extensions = "raw bin", reads = "offset" },
-  png = { code = code("png"), holds = "buffer", extensions = "png", reads = PICTURE,
+  png = { code = code("png"), holds = "buffer", extensions = "png", reads = PICTURE .. " page",
     title = "a PNG", starts = { "^\x89PNG\r\n\x1a\n" } },
   jpeg = { code = code("jpeg"), holds = "buffer", extensions = "jpg jpeg", reads = PICTURE, writes = "quality",
     title = "a JPEG", starts = { "^\xff\xd8" } },
-  tiff = { code = code("tiff"), holds = "buffer", extensions = "tif tiff", reads = PICTURE,
+  tiff = { code = code("tiff"), holds = "buffer", extensions = "tif tiff", reads = PICTURE .. " page",
     title = "a TIFF", starts = { "^II[*+]\0", "^MM\0[*+]" } },
   wav = { code = code("sound"), holds = "buffer", extensions = "wav", writes = "rate",
     title = "a WAV", starts = { "^RIF[FX]....WAVE", "^RF64" } },

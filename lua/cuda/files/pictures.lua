@@ -1,4 +1,4 @@
--- What the formats of pictures share: `channels`, `normalized`, turning upright, and the pixels that are saved.
+-- What the formats of pictures share: `channels`, `normalized`, `page`, scaling to a dtype, turning upright, and the pixels that are saved.
 local api = require("cuda.support.api")
 local check = require("cuda.support.check")
 local core = require("cuda.core")
@@ -6,6 +6,8 @@ local dtype = require("cuda.memory.dtype")
 local image = require("cuda.numerics.image")
 
 local pictures = {}
+
+local CONVERT_AFTER = "load it without a dtype, and use :astype"
 
 -- By EXIF orientation: the axes to flip. From 5 on, the picture is transposed first.
 local FLIPS = { {}, { 2 }, { 1, 2 }, { 1 }, {}, { 2 }, { 1, 2 }, { 1 } }
@@ -21,19 +23,33 @@ function pictures.channels(options)
 end
 
 ---@param source cuda.Input
----@param orientation integer as EXIF numbers it
-function pictures.turn_upright(source, orientation)
+---@param page integer
+---@param pages integer
+---@return integer page from 1
+function pictures.page(source, page, pages)
+  if page == 0 or page > pages or page < -pages then
+    source:fail("it has no page %d: its pages are 1 to %d", page, pages)
+  end
+  return page < 0 and pages + 1 + page or page
+end
+
+---@param source cuda.Input
+---@param orientation integer as EXIF and TIFF number it
+---@param down integer the axis of the height, which that of the width follows
+function pictures.turn_upright(source, orientation, down)
   if orientation < 2 or orientation > #FLIPS then
     return
   elseif orientation >= 5 then
-    source.shape = { source.shape[2], source.shape[1] }
+    local shape = { table.unpack(source.shape) }
+    shape[down], shape[down + 1] = shape[down + 1], shape[down]
+    source.shape = shape
   end
   table.insert(source.steps, function(pixels)
     if orientation >= 5 then
-      pixels = pixels:transpose()
+      pixels = pixels:transpose(down, down + 1)
     end
     for _, axis in ipairs(FLIPS[orientation]) do
-      pixels = pixels:flip(axis)
+      pixels = pixels:flip(down - 1 + axis)
     end
     return pixels
   end)
@@ -43,8 +59,9 @@ end
 ---@param pixels cuda.Buffer
 ---@param work cuda.Workspace
 ---@param channels integer
+---@param white number
 ---@return cuda.Buffer
-local function with_channels(pixels, work, channels)
+local function with_channels(pixels, work, channels, white)
   local scalar, lanes = dtype.split(pixels.dtype)
   local out = work:temporary(pixels.shape, dtype.join(scalar, channels))
   if channels < 3 and lanes >= 3 then
@@ -57,41 +74,104 @@ local function with_channels(pixels, work, channels)
   if channels % 2 == 0 and lanes % 2 == 0 then
     out:lane(-1):copy(pixels:lane(-1))
   elseif channels % 2 == 0 then
-    out:lane(-1):fill(dtype.is_float(scalar) and 1 or api.dtype(scalar).max)
+    out:lane(-1):fill(white)
   end
   return out
 end
 
 ---@param pixels cuda.Buffer
 ---@param work cuda.Workspace
+---@param bits integer that are in use
 ---@param wanted string the result's dtype
 ---@return cuda.Buffer
-local function normalized(pixels, work, wanted)
+local function normalized(pixels, work, bits, wanted)
   if dtype.is_whole(wanted) then
     check.fail("normalized gives floats, not %s", wanted)
   end
-  local scalar, lanes = dtype.split(pixels.dtype)
-  local floats = dtype.join(dtype.scalar(wanted).part == "f64" and "f64" or "f32", lanes)
-  return work:keep(work:packed(pixels, floats) / (2.0 ^ dtype.SCALARS[scalar].bits - 1))
+  local floats = dtype.join(dtype.scalar(wanted).part == "f64" and "f64" or "f32", dtype.lanes(pixels.dtype))
+  return work:keep(work:packed(pixels, floats) / (2.0 ^ bits - 1))
 end
 
----Adds the steps that `channels` and `normalized` ask for.
+---A few floats may overshoot, and are clamped. Where most do, the picture has another scale. A black background is the
+---same on any scale, so it counts for little.
+---@param far integer how many floats are below -1 or above 2
+---@param lit integer how many are not 0
+---@param count integer
+---@return boolean
+local function has_other_scale(far, lit, count)
+  return far > lit / 2 and far > count / 10
+end
+
+---@param source cuda.Input
+---@param pixels cuda.Buffer unsigned integers or floats
+---@param work cuda.Workspace
+---@param white number
+---@param wanted cuda.Scalar
+---@return cuda.Buffer
+local function scaled(source, pixels, work, white, wanted)
+  local samples = dtype.lanes(pixels.dtype) > 1 and pixels:split_lanes() or pixels
+  if dtype.is_float(pixels.dtype) then
+    local far = work:keep(work:keep(samples:lt(-1)) | work:keep(samples:gt(2))):sum()
+    if has_other_scale(far, work:keep(samples:ne(0)):sum(), samples.size) then
+      source:fail(
+        "most of its floats are far outside 0 to 1, so they are no shares of %s; %s",
+        wanted.name,
+        CONVERT_AFTER
+      )
+    end
+  end
+  local floats = work:packed(pixels, dtype.join("f32", dtype.lanes(pixels.dtype)))
+  return work:keep(work:keep(floats * ((2.0 ^ wanted.bits - 1) / white)):round())
+end
+
+---Narrower pixels keep their brightness. Any other integers must keep their values.
+---@param source cuda.Input
+---@param bits integer that are in use
+local function convert_to_integers(source, bits)
+  local stored, wanted = dtype.scalar(source.dtype), source:wanted_scalar()
+  if not wanted or not dtype.is_integer(wanted.name) or dtype.holds(wanted.name, stored.name) then
+    return
+  end
+  local is_pixel = wanted.kind == "unsigned" and wanted.bits <= 16
+  local is_scaled = is_pixel and (stored.kind == "float" or stored.kind == "unsigned" and bits > wanted.bits)
+  table.insert(source.steps, function(pixels, work)
+    if is_scaled then
+      return scaled(source, pixels, work, stored.kind == "float" and 1 or 2.0 ^ bits - 1, wanted)
+    end
+    local converted = work:keep(pixels:astype(dtype.join(wanted.name, dtype.lanes(pixels.dtype))))
+    if not api.equal(converted, pixels) then
+      source:fail("its samples are %s, and some do not fit %s; %s", stored.name, wanted.name, CONVERT_AFTER)
+    end
+    return converted
+  end)
+end
+
+---Adds the steps that `channels`, `normalized` and the wanted dtype ask for.
 ---@param source cuda.Input
 ---@param options table
-function pictures.convert(source, options)
+---@param bits? integer that are in use, if those are not all
+function pictures.convert(source, options, bits)
   local channels, scalar, lanes = pictures.channels(options), dtype.split(source.dtype)
+  local stored, white = dtype.SCALARS[scalar], 1
+  bits = bits or stored.bits
+  if dtype.is_integer(scalar) then
+    white = api.dtype(scalar).max >> stored.bits - bits
+  end
   if channels and channels ~= lanes then
     source.dtype = dtype.join(scalar, channels)
     table.insert(source.steps, function(pixels, work)
-      return with_channels(pixels, work, channels)
+      return with_channels(pixels, work, channels, white)
     end)
   end
-  if check.flag(options.normalized, "normalized") and dtype.is_integer(scalar) then
-    if dtype.SCALARS[scalar].kind == "signed" then
-      source:fail("its samples are %s, and normalized is for unsigned ones", scalar)
-    end
+  if not (check.flag(options.normalized, "normalized") and dtype.is_integer(scalar)) then
+    convert_to_integers(source, bits)
+  elseif stored.kind == "signed" then
+    source:fail("its samples are %s, and normalized is for unsigned ones", scalar)
+  else
     source.dtype = dtype.join("f32", channels or lanes)
-    table.insert(source.steps, normalized)
+    table.insert(source.steps, function(pixels, work, wanted)
+      return normalized(pixels, work, bits, wanted)
+    end)
   end
 end
 
@@ -100,7 +180,12 @@ end
 ---@return cuda.Buffer
 function pictures.quantized(buffer)
   local floats <close> = buffer:astype(dtype.join("f32", dtype.lanes(buffer.dtype)))
-  return api.from(core.quantize(floats:bytes()), { device = buffer.device, memory = "pageable" })
+  local bytes, far, lit = core.quantize(floats:bytes())
+  if has_other_scale(far, lit, #bytes) then
+    local advice = 'divide floats of 0 to 255 by 255, or use :astype("u8")'
+    check.fail("floats are saved as 0 to 1, and %d of these %d are far outside that; %s", far, #bytes, advice)
+  end
+  return api.from(bytes, { device = buffer.device, memory = "pageable" })
 end
 
 ---Writes a picture of one page, with a codec that takes its channels, height and width, and one more number.

@@ -30,6 +30,7 @@ local cuda = {}
 ---@class cuda.LoadOptions: cuda.ReadOptions
 ---@field channels? integer converts a picture to 1 to 4 channels
 ---@field normalized? boolean gives a picture's integers as floats from 0 to 1
+---@field page? integer the one page of a TIFF to read
 ---@field into? cuda.Buffer takes the data, in place of a new buffer
 
 ---@class cuda.EachOptions: cuda.LoadOptions
@@ -42,7 +43,7 @@ local cuda = {}
 ---@field progress? boolean|function true for a bar, or a function of the rows done and in all
 
 ---@class cuda.WriterOptions: cuda.SaveOptions
----@field dtype? string by default, the first chunk's
+---@field dtype? string to which chunks are converted. By default it is the first chunk's, and must hold the others
 ---@field row_shape? cuda.Shape by default, the first chunk's
 
 -- ## Files

@@ -63,20 +63,26 @@ static int count_cores(lua_State *L) {
   return 1;
 }
 
-// (f32 bytes): gives a byte for each, with 0 to 1 spread over 0 to 255. NaN gives 0. It needs no compiler.
+// (f32 bytes): gives a byte for each, with 0 to 1 spread over 0 to 255. NaN gives 0. It also gives how
+// many are below -1 or above 2, and how many are not 0. It needs no compiler.
 static int quantize(lua_State *L) {
   size_t size;
   const char *floats = luaL_checklstring(L, 1, &size);
   luaL_Buffer buffer;
   uint8_t *out = (uint8_t *)luaL_buffinitsize(L, &buffer, size / sizeof(float));
+  lua_Integer far = 0, lit = 0;
   for (size_t i = 0; i < size / sizeof(float); i++) {
     float value;
     memcpy(&value, floats + i * sizeof value, sizeof value);
+    far += value < -1 || value > 2;
+    lit += value != 0;
     if (value > 1) value = 1;
     out[i] = value > 0 ? (uint8_t)(value * 255.0 + 0.5) : 0;
   }
   luaL_pushresultsize(&buffer, size / sizeof(float));
-  return 1;
+  lua_pushinteger(L, far);
+  lua_pushinteger(L, lit);
+  return 3;
 }
 
 void open_coding(lua_State *L) {

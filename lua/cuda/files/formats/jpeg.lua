@@ -15,7 +15,7 @@ function jpeg.inspect(source, options)
   local lanes, height, width, orientation, is_baseline = source:measure(libjpeg.measure)
   source:will_decode(libjpeg.decode, { height, width }, dtype.join("u8", lanes))
   source.is_baseline = is_baseline == 1
-  pictures.turn_upright(source, orientation)
+  pictures.turn_upright(source, orientation, 1)
   pictures.convert(source, options)
 end
 

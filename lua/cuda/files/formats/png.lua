@@ -12,8 +12,9 @@ local SAMPLES = { [0] = 1, [2] = 3, [3] = 1, [4] = 2, [6] = 4 } -- for each pixe
 ---Refuses a cut file, and a size that the compressed data could not fill.
 ---@param source cuda.Input
 ---@param bytes string
+---@return integer frames
 local function check_chunks(source, bytes)
-  local at, compressed, kind = SIGNATURE_BYTES + 1, 0, nil
+  local at, compressed, frames, kind = SIGNATURE_BYTES + 1, 0, 1, nil
   while kind ~= "IEND" do
     local length = #bytes
     if at + 11 <= #bytes then
@@ -23,6 +24,8 @@ local function check_chunks(source, bytes)
       source:fail("it is cut short")
     elseif at == SIGNATURE_BYTES + 1 and (kind ~= "IHDR" or length ~= 13) then
       source:fail("its PNG header is damaged")
+    elseif kind == "acTL" and length >= 4 then
+      frames = string.unpack(">I4", bytes, at + 8)
     end
     compressed = compressed + (kind == "IDAT" and length or 0)
     at = at + 12 + length
@@ -31,13 +34,18 @@ local function check_chunks(source, bytes)
   if (width + 0.0) * height * bits * (SAMPLES[colour] or 1) / 8 > compressed * BEST_DEFLATE_RATIO then
     source:fail("its header claims %d by %d pixels, more than its %d bytes of data hold", width, height, compressed)
   end
+  return math.max(frames, 1)
 end
 
 ---@param source cuda.Input
 ---@param options table
 function png.inspect(source, options)
   local libpng, channels = optional("cuda.libpng"), pictures.channels(options) or 0
-  check_chunks(source, source:take(source.size))
+  local frames = check_chunks(source, source:take(source.size))
+  local page = options.page ~= nil and pictures.page(source, check.integer(options.page, "page"), frames)
+  if frames > 1 and page ~= 1 then
+    source:fail("it is an animation of %d frames, of which libpng reads only the first; page = 1 gives that", frames)
+  end
   local lanes, height, width, bits = source:measure(libpng.measure, channels)
   source:will_decode(libpng.decode, { height, width }, dtype.join("u" .. bits, lanes), channels)
   pictures.convert(source, options)

@@ -16,8 +16,8 @@ static void on_error(png_structp png, const char *message) {
 }
 
 static void on_warning(png_structp png, const char *message) {
-  (void)png;
-  (void)message;
+  // libpng would go on without the picture's transparency.
+  if (strcmp(message, "tRNS: CRC error") == 0) on_error(png, message);
 }
 
 static void request_channels(png_structp png, int64_t channels) {

@@ -2,37 +2,49 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <tiffio.h>
 #include <unistd.h>
 
 #include "base/util.h"
 #include "bind/files/formats/codecs.h"
+#include "bind/files/formats/tiff_page.h"
 
-enum { SAMPLES, HEIGHT, WIDTH, BITS, FORMAT, PAGES };
-#define MOST_BYTES 0x1p56
+// Only the CHOSEN page is read, or all if that is 0. PAGES counts those that were passed on the way.
+enum { CHOSEN, PAGES, SAMPLES, HEIGHT, WIDTH, BITS, FORMAT, USED_BITS, ORIENTATION, NUMBERS };
+enum { METAMORPH_PLANES = 33629 };
 #define LARGEST_CLASSIC_FILE (3 * GIB) // which leaves room for the directories within 32 bits
 
-typedef struct {
-  int64_t samples, height, width, bits, format; // as decoded
-  bool is_rendered;                             // libtiff turns what it stores into 8-bit colours
-  bool has_planes;
-} Page;
+static bool says_unsupported(const char *message) {
+  static const char *const PHRASES[] = {"not supported",  "unsupported",   "not implemented",
+                                        "can not handle", "cannot handle", "not configured"};
+  for (int i = 0; i < COUNT_OF(PHRASES); i++)
+    if (strcasestr(message, PHRASES[i])) return true;
+  return false;
+}
 
-static int on_error(TIFF *tiff, void *coding, const char *module, const char *format, va_list args) {
-  (void)tiff, (void)module;
+static void report(Coding *coding, const char *format, va_list args) {
   char message[160];
   vsnprintf(message, sizeof message, format, args);
   if (errno == ENOSPC || errno == EFBIG || errno == EDQUOT) coding_fail(coding, "%s", strerror(errno));
+  if (says_unsupported(message)) coding_fail(coding, "libtiff cannot read its kind: %s", message);
   coding_fail(coding, "it is damaged or cut short: %s", message);
+}
+
+// libtiff passes over a tag whose value it cannot take, unless the pixels need it. Then reading the directory
+// fails.
+static int on_error(TIFF *tiff, void *coding, const char *module, const char *format, va_list args) {
+  (void)tiff;
+  if (!module || strcmp(module, "_TIFFVSetField") != 0) report(coding, format, args);
   return true;
 }
 
+// After these it would go on, with made-up pixels or without the later pages.
 static int on_warning(TIFF *tiff, void *coding, const char *module, const char *format, va_list args) {
-  // It would go on, with made-up pixels or without the later pages.
-  bool loses_data = strstr(format, "cannot be read") || strstr(format, "IFD looping") ||
-                    (module && strcmp(module, "JPEGLib") == 0);
-  return loses_data ? on_error(tiff, coding, module, format, args) : true;
+  (void)tiff;
+  if (strstr(format, "cannot be read") || strstr(format, "IFD looping") ||
+      strstr(format, "%s at line") || // a fax's row of the wrong length
+      (module && (strcmp(module, "JPEGLib") == 0 || strcmp(module, "TIFFFetchStripThing") == 0)))
+    report(coding, format, args);
+  return true;
 }
 
 // It is not mapped, because a file that shrinks would then end the process.
@@ -46,138 +58,55 @@ static TIFF *open_tiff(Coding *coding, const char *mode) {
     tiff = TIFFFdOpenExt(fileno(coding->file), "TIFF", mode, options);
     TIFFOpenOptionsFree(options);
   }
-  if (!tiff) coding_fail(coding, "libtiff could not start");
+  if (!tiff) coding_fail(coding, options ? "it is damaged: libtiff cannot read its tags" : "out of memory");
   return tiff;
 }
 
-static int short_field(TIFF *tiff, uint32_t tag) {
-  uint16_t value = 0;
-  TIFFGetFieldDefaulted(tiff, tag, &value);
-  return value;
-}
-
-static int64_t long_field(TIFF *tiff, uint32_t tag) {
-  uint32_t value = 0;
-  TIFFGetFieldDefaulted(tiff, tag, &value);
-  return value;
-}
-
-static Page describe_page(TIFF *tiff) {
-  Page page = {.samples = short_field(tiff, TIFFTAG_SAMPLESPERPIXEL),
-               .height = long_field(tiff, TIFFTAG_IMAGELENGTH),
-               .width = long_field(tiff, TIFFTAG_IMAGEWIDTH),
-               .bits = short_field(tiff, TIFFTAG_BITSPERSAMPLE),
-               .format = short_field(tiff, TIFFTAG_SAMPLEFORMAT),
-               .has_planes = short_field(tiff, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE};
-  int colours = short_field(tiff, TIFFTAG_PHOTOMETRIC);
-  if (colours > PHOTOMETRIC_RGB || page.bits < 8) {
-    page.is_rendered = true;
-    page.samples = colours < PHOTOMETRIC_RGB ? 1 : 3;
-    page.bits = 8;
-    page.format = SAMPLEFORMAT_UINT;
-  }
-  return page;
-}
-
-static int64_t page_bytes(const Page *page) {
-  return page->height * page->width * page->samples * (page->bits / 8);
-}
-
-static double best_ratio(int compression) {
-  switch (compression) {
-    case COMPRESSION_NONE: return 1;
-    case COMPRESSION_PACKBITS: return 64;
-    case COMPRESSION_DEFLATE:
-    case COMPRESSION_ADOBE_DEFLATE: return 1032;
-    case COMPRESSION_LZW: return 4096;
-    default: return 65536;
-  }
-}
-
-// Refuses a cut page, and a size that its data could not fill. A block is a strip or a tile.
-static bool check_blocks(Coding *coding, TIFF *tiff, const Page *page, uint64_t file_bytes) {
-  bool is_tiled = TIFFIsTiled(tiff);
-  uint32_t count = is_tiled ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
-  double held = 0,
-         claimed = (double)page->height * (double)page->width * short_field(tiff, TIFFTAG_BITSPERSAMPLE) / 8;
-  if (!page->is_rendered) claimed *= (double)page->samples;
-  if (is_tiled && (double)TIFFTileSize64(tiff) > claimed) claimed = (double)TIFFTileSize64(tiff);
-  for (uint32_t block = 0; block < count; block++) {
-    uint64_t offset = TIFFGetStrileOffset(tiff, block), bytes = TIFFGetStrileByteCount(tiff, block);
-    if (offset > file_bytes || bytes > file_bytes - offset) return coding_fail(coding, "it is cut short");
-    if (bytes == 0) return coding_fail(coding, "its header claims a strip or tile that has no data");
-    held += (double)bytes;
-  }
-  if (claimed > held * best_ratio(short_field(tiff, TIFFTAG_COMPRESSION)) || claimed > MOST_BYTES / 32)
-    return coding_fail(coding, "its header claims %lld by %lld pixels, more than its %.0f bytes of data hold",
-                       (long long)page->width, (long long)page->height, held);
-  return true;
-}
-
-static bool check_kind(Coding *coding, TIFF *tiff, const Page *page) {
-  char reason[1024];
+static bool describe_page(Coding *coding, TIFF *tiff, Page *page) {
+  Pixels stored = {.samples = short_field(tiff, TIFFTAG_SAMPLESPERPIXEL),
+                   .bytes = 1,
+                   .format = short_field(tiff, TIFFTAG_SAMPLEFORMAT),
+                   .bits = short_field(tiff, TIFFTAG_BITSPERSAMPLE)};
+  if (stored.format == SAMPLEFORMAT_VOID) stored.format = SAMPLEFORMAT_UINT;
+  while (8 * stored.bytes < stored.bits) stored.bytes *= 2;
+  *page = (Page){tiff, coding, long_field(tiff, TIFFTAG_IMAGELENGTH), long_field(tiff, TIFFTAG_IMAGEWIDTH),
+                 .stored = stored};
   int compression = short_field(tiff, TIFFTAG_COMPRESSION);
   if (!TIFFIsCODECConfigured((uint16_t)compression))
     return coding_fail(coding, "libtiff lacks its compression, number %d", compression);
-  if (page->is_rendered && !TIFFRGBAImageOK(tiff, reason))
-    return coding_fail(coding, "libtiff cannot read its colours: %.150s", reason);
-  if (page->bits % 8)
-    return coding_fail(coding, "its samples have %d bits, not 8, 16, 32 or 64", (int)page->bits);
+  bool is_whole = stored.format == SAMPLEFORMAT_UINT || stored.format == SAMPLEFORMAT_INT;
+  bool has_type = stored.bits == 8 * stored.bytes &&
+                  stored.bits <= (stored.format == SAMPLEFORMAT_COMPLEXIEEEFP ? 128 : 64);
+  if (!has_type && !(is_whole && stored.bits > 0 && stored.bits < 32))
+    return coding_fail(coding, "no dtype holds its samples, of %d bits in sample format %d", (int)stored.bits,
+                       (int)stored.format);
   if (long_field(tiff, TIFFTAG_IMAGEDEPTH) > 1)
     return coding_fail(coding, "its tiles have depth; save it as pages");
-  return true;
+  return choose_colours(page);
 }
 
-static void render_page(Coding *coding, TIFF *tiff, const Page *page, char *out) {
-  int64_t count = page->height * page->width;
-  uint32_t *pixels = calloc((size_t)count, sizeof *pixels);
-  if (!pixels || !TIFFReadRGBAImageOriented(tiff, (uint32_t)page->width, (uint32_t)page->height, pixels,
-                                            short_field(tiff, TIFFTAG_ORIENTATION), true))
-    coding_fail(coding, "libtiff could not decode it");
-  for (int64_t i = 0; pixels && i < count; i++)
-    for (int lane = 0; lane < page->samples; lane++) *out++ = (char)(pixels[i] >> 8 * lane);
-  free(pixels);
-}
-
-// Spreads a row of a block over a row of the page, whose pixels may hold more samples.
-static void place_row(char *out, int64_t out_step, const char *in, int64_t in_step, int64_t pixels) {
-  if (in_step == out_step) memcpy(out, in, (size_t)(pixels * in_step));
-  for (int64_t x = 0; in_step != out_step && x < pixels; x++)
-    memcpy(out + x * out_step, in + x * in_step, (size_t)in_step);
-}
-
-static void read_blocks(Coding *coding, TIFF *tiff, const Page *page, char *out) {
-  bool is_tiled = TIFFIsTiled(tiff);
-  int64_t rows = is_tiled ? long_field(tiff, TIFFTAG_TILELENGTH)
-                          : min64(long_field(tiff, TIFFTAG_ROWSPERSTRIP), page->height);
-  int64_t columns = is_tiled ? long_field(tiff, TIFFTAG_TILEWIDTH) : page->width;
-  int64_t planes = page->has_planes ? page->samples : 1, pixel = page->samples * (page->bits / 8),
-          step = pixel / planes;
-  char *block = malloc((size_t)(rows * columns * step));
-  if (!block) coding_fail(coding, "out of memory");
-  uint32_t number = 0;
-  for (int64_t plane = 0; block && plane < planes; plane++)
-    for (int64_t top = 0; top < page->height; top += rows)
-      for (int64_t left = 0; left < page->width && !coding->fault[0]; left += columns) {
-        int64_t height = min64(rows, page->height - top), bytes = (is_tiled ? rows : height) * columns * step;
-        if ((is_tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(tiff, number++, block, bytes) != bytes)
-          coding_fail(coding, "it is damaged or cut short");
-        for (int64_t y = 0; y < height; y++)
-          place_row(out + ((top + y) * page->width + left) * pixel + plane * step, pixel,
-                    block + y * columns * step, step, min64(columns, page->width - left));
-      }
-  free(block);
-}
-
-// Takes the page as the next of the volume.
-static bool add_page(Coding *coding, const Page *page) {
-  int64_t *numbers = coding->numbers,
-          facts[PAGES] = {page->samples, page->height, page->width, page->bits, page->format};
-  if (numbers[PAGES]++ > 0 && memcmp(numbers, facts, sizeof facts) != 0)
-    return coding_fail(coding, "page %lld differs from the first in size or type, so they make no volume",
-                       (long long)numbers[PAGES]);
-  memcpy(numbers, facts, sizeof facts);
-  return true;
+// Takes the page as the next of the volume, after `done` bytes, and gives the bytes with it.
+static int64_t add_page(const Page *page, int64_t done) {
+  Coding *coding = page->coding;
+  const Pixels *shown = &page->shown;
+  const int64_t facts[NUMBERS - SAMPLES] = {shown->samples,
+                                            page->height,
+                                            page->width,
+                                            8 * shown->bytes,
+                                            shown->format,
+                                            shown->bits,
+                                            short_field(page->tiff, TIFFTAG_ORIENTATION)};
+  if (!check_blocks(page)) return done;
+  if (done > 0 && memcmp(coding->numbers + SAMPLES, facts, sizeof facts) != 0)
+    coding_fail(
+        coding,
+        "page %lld differs from the first in size or type, so they make no volume; the option page picks one",
+        (long long)coding->numbers[PAGES]);
+  memcpy(coding->numbers + SAMPLES, facts, sizeof facts);
+  int64_t bytes = page_bytes(page, shown);
+  if (coding->data && !coding->fault[0] && bytes <= coding->bytes - done)
+    read_shown(page, coding->data + done);
+  return min64(done, INT64_MAX - bytes) + bytes;
 }
 
 // libtiff takes a file that ends inside the pointer to the next directory to have no more pages.
@@ -190,37 +119,67 @@ static bool is_directory_whole(Coding *coding, TIFF *tiff, uint64_t file_bytes) 
   return start + (TIFFIsBigTIFF(tiff) ? 16 + 20 * entries : 6 + 12 * entries) <= file_bytes;
 }
 
-// ImageJ gives a stack past 4 GB only one directory.
-static int64_t pages_that_imagej_claims(TIFF *tiff) {
-  const char *description = NULL;
-  if (!TIFFGetField(tiff, TIFFTAG_IMAGEDESCRIPTION, &description) || strncmp(description, "ImageJ=", 7) != 0)
-    return 0;
-  const char *count = strstr(description, "\nimages=");
-  return count ? strtoll(count + 8, NULL, 10) : 0;
+// tifffile gives the shape of all the pages, as in {"shape": [5, 100, 130], "truncated": true}.
+static int64_t pages_of_shape(TIFF *tiff, const char *shape) {
+  double samples = 1;
+  for (char *end = (char *)shape; *end == '[' || *end == ',';) samples *= (double)strtoll(end + 1, &end, 10);
+  double pages = samples / (double)long_field(tiff, TIFFTAG_IMAGELENGTH) /
+                 (double)long_field(tiff, TIFFTAG_IMAGEWIDTH) / short_field(tiff, TIFFTAG_SAMPLESPERPIXEL);
+  return pages >= 1 && pages < INT32_MAX ? (int64_t)pages : 1;
+}
+
+// ImageJ, tifffile and MetaMorph can give a whole stack one directory, with its pages' data end to end.
+static int64_t pages_that_are_claimed(TIFF *tiff) {
+  const char *description = "";
+  uint32_t planes = 0;
+  TIFFGetField(tiff, TIFFTAG_IMAGEDESCRIPTION, &description);
+  const char *images = strstr(description, "\nimages="), *shape = strstr(description, "\"shape\": [");
+  if (images && strncmp(description, "ImageJ=", 7) == 0)
+    return max64(strtoll(strchr(images, '=') + 1, NULL, 10), 1);
+  if (shape && strstr(description, "\"truncated\": true")) return pages_of_shape(tiff, strchr(shape, '['));
+  return private_field(tiff, METAMORPH_PLANES, &planes) ? max64(planes, 1) : 1;
+}
+
+// Adds those of the directory's `count` pages that are wanted.
+static int64_t add_directory(Coding *coding, TIFF *tiff, int64_t count, int64_t done) {
+  int64_t *numbers = coding->numbers, before = numbers[PAGES], first = 0, end = count;
+  if (numbers[CHOSEN] > 0) {
+    first = numbers[CHOSEN] - 1 - before;
+    end = min64(first + 1, count);
+  }
+  Page page;
+  if (first < end && describe_page(coding, tiff, &page)) {
+    int64_t stride = count > 1 ? stack_stride(&page) : 1;
+    if (stride <= 0)
+      coding_fail(coding, "it claims %lld pages, and lists fewer", (long long)count);
+    else if (count > coding_file_bytes(coding) / stride)
+      coding_fail(coding, "it is cut short: it claims %lld pages", (long long)count);
+    for (int64_t i = first; i < end && !coding->fault[0]; i++) {
+      numbers[PAGES] = before + i + 1;
+      page.distance = i * stride;
+      done = add_page(&page, done);
+    }
+  }
+  numbers[PAGES] = before + min64(count, INT32_MAX);
+  return done;
 }
 
 static void read_pages(Coding *coding, TIFF *tiff) {
-  struct stat info = {0};
-  fstat(fileno(coding->file), &info);
-  int64_t claimed = pages_that_imagej_claims(tiff), done = 0;
-  do {
-    bool is_thumbnail_or_mask =
-        long_field(tiff, TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK);
-    if (is_thumbnail_or_mask) continue;
-    Page page = describe_page(tiff);
-    if (!check_kind(coding, tiff, &page) || !check_blocks(coding, tiff, &page, info.st_size)) return;
-    if (!add_page(coding, &page) || !coding->data) continue;
-    if (done + page_bytes(&page) <= coding->bytes)
-      (page.is_rendered ? render_page : read_blocks)(coding, tiff, &page, coding->data + done);
-    done += page_bytes(&page);
-  } while (!coding->fault[0] && !TIFFLastDirectory(tiff) &&
-           (TIFFReadDirectory(tiff) || coding_fail(coding, "it is damaged or cut short")));
-  if (!is_directory_whole(coding, tiff, info.st_size)) coding_fail(coding, "it is cut short");
-  if (coding->numbers[PAGES] == 0) coding_fail(coding, "it holds only thumbnails");
-  if (coding->numbers[PAGES] < claimed)
-    coding_fail(coding, "ImageJ says that it has %lld pages, and it lists fewer; save it as BigTIFF",
-                (long long)claimed);
-  coding_expects(coding, done);
+  const int64_t *numbers = coding->numbers, claimed = pages_that_are_claimed(tiff);
+  int64_t done = 0;
+  for (;;) {
+    bool is_last = TIFFLastDirectory(tiff);
+    if (!(long_field(tiff, TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)))
+      done = add_directory(coding, tiff, is_last && numbers[PAGES] == 0 ? claimed : 1, done);
+    if (coding->fault[0] || is_last || (numbers[CHOSEN] > 0 && done > 0)) break;
+    if (!TIFFReadDirectory(tiff)) coding_fail(coding, "it is damaged or cut short");
+    if (coding->fault[0]) return;
+  }
+  if (!is_directory_whole(coding, tiff, coding_file_bytes(coding))) coding_fail(coding, "it is cut short");
+  if (numbers[PAGES] == 0) coding_fail(coding, "it holds only thumbnails");
+  if (numbers[CHOSEN] == 0 && numbers[PAGES] < claimed)
+    coding_fail(coding, "it claims %lld pages, and lists fewer", (long long)claimed);
+  if (coding->data) coding_expects(coding, done);
 }
 
 static void decode(Coding *coding) {
