@@ -6,6 +6,31 @@ local with_formats = require("spec.support.formats")
 
 local fails = support.fails
 
+-- cjpeg wrote these from a piece of the example's photograph. Each is named for its kind, and for what is to decode it.
+local KINDS = "spec/data/files/jpeg"
+
+local function has_engines(kind)
+  return kind == "gpu" and cuda.device().name:find("H%d00") and pcall(libraries.open, cuda.device(), "jpegs")
+end
+
+-- Gives a table whose `count` is of the files that the engines have decoded since.
+local function watch_engines(finally)
+  local run_routine, decoded = core.run_routine, { count = 0 }
+  finally(function()
+    core.run_routine = run_routine
+  end)
+  function core.run_routine(device, name, ...)
+    run_routine(device, name, ...)
+    decoded.count = decoded.count + (name == "decode_jpegs" and select("#", ...) // 2 or 0)
+  end
+  return decoded
+end
+
+local function with_flipped_bit(whole)
+  local at = math.random(whole:find("\xff\xda", 1, true) + 14, #whole - 2)
+  return whole:sub(1, at - 1) .. string.char(whole:byte(at) ~ 1 << math.random(0, 7)) .. whole:sub(at + 1)
+end
+
 -- Pieces of a photograph, of many sizes, some of them grey.
 local function save_pictures(folder, count, extension)
   local cat, paths = cuda.load("examples/data/cat.png", { channels = 3 }), {}
@@ -47,14 +72,7 @@ support.each_device("cuda.load_each", function(kind)
     local paths = save_pictures(folder, 70, "jpg")
     local turned = "\xff\xd8\xff\xe1\0\34Exif\0\0MM\0*\0\0\0\8\0\1\1\18\0\3\0\0\0\1\0\6\0\0\0\0\0\0"
     support.write(paths[30], turned .. support.read(paths[30]):sub(3))
-    local run_routine, by_engines = core.run_routine, 0
-    finally(function()
-      core.run_routine = run_routine
-    end)
-    function core.run_routine(device, name, ...)
-      run_routine(device, name, ...)
-      by_engines = by_engines + (name == "decode_jpegs" and select("#", ...) // 2 or 0)
-    end
+    local by_engines = watch_engines(finally)
     for _, options in ipairs({ {}, { channels = 4, normalized = true }, { channels = 1, memory = "pinned" } }) do
       local worst = 0
       for picture, path in cuda.load_each(paths, options) do
@@ -62,10 +80,36 @@ support.each_device("cuda.load_each", function(kind)
       end
       assert.is_true(worst < (options.normalized and 1.5 / 255 or 1.5), tostring(worst))
     end
-    local has_engines = kind == "gpu"
-      and cuda.device().name:find("H%d00")
-      and pcall(libraries.open, cuda.device(), "jpegs")
-    assert.is_true(by_engines > 150 or not has_engines, "the JPEG engines decoded " .. by_engines)
+    assert.is_true(by_engines.count > 150 or not has_engines(kind), "the engines decoded " .. by_engines.count)
+  end)
+
+  it("gives the engines only the kinds of JPEG that they decode as libjpeg does", function()
+    local by_engines = watch_engines(finally)
+    for _, path in ipairs(cuda.find_files(KINDS)) do
+      local before, is_theirs = by_engines.count, path:find("engines") and has_engines(kind)
+      for picture in cuda.load_each({ path }) do
+        local gap = (picture * 1.0 - cuda.load(path)):abs():split_lanes():max()
+        assert.is_true(gap <= (is_theirs and 4 or 0), path .. " is off by " .. gap)
+      end
+      assert.equal(is_theirs and 1 or 0, by_engines.count - before, path)
+    end
+  end)
+
+  it("refuses the damaged JPEGs that load does", function()
+    local folder <close> = support.folder()
+    local whole, paths, refused = support.read(KINDS .. "/engines-420.jpg"), {}, 0
+    math.randomseed(2)
+    for i = 1, 100 do
+      local damaged = i % 2 == 0 and with_flipped_bit(whole) or whole:sub(1, 900 + i) .. whole:sub(1000 + i)
+      paths[i] = support.write(folder / (i .. ".jpg"), damaged)
+    end
+    local step = cuda.load_each(paths)
+    for _, path in ipairs(paths) do
+      local loads = pcall(cuda.load, path)
+      assert.equal(loads, (pcall(step)), path)
+      refused = refused + (loads and 0 or 1)
+    end
+    assert.is_true(refused > 5)
   end)
 
   it("names a bad file in its turn, and can go on", function()
@@ -111,5 +155,42 @@ support.each_device("cuda.load_each", function(kind)
       end
     end
     assert.is_true(open_files() <= files + 8) -- the driver may have opened some
+  end)
+end)
+
+describe("what the engines are given", function()
+  local it = with_formats("jpg", it)
+
+  local function run(codec, bytes, buffer)
+    local file <close> = core.memory_file()
+    file:write(bytes)
+    return core.run_codec(require("cuda.libjpeg")[codec], file, buffer)
+  end
+
+  local function is_whole(bytes)
+    return run("check", bytes, cuda.from(bytes, { device = "cpu", memory = "pageable" })) == nil
+  end
+
+  it("is chosen by the file's kind", function()
+    for _, path in ipairs(cuda.find_files(KINDS)) do
+      assert.equal(path:find("engines") and 1 or 0, (select(6, run("measure", support.read(path)))), path)
+    end
+  end)
+
+  it("passes the check of its codes only if libjpeg would find no damage", function()
+    math.randomseed(3)
+    local refused = 0
+    for _, path in ipairs(cuda.find_files(KINDS, "engines-*")) do
+      local whole = support.read(path)
+      assert.is_true(is_whole(whole), path)
+      for _ = 1, 100 do
+        local damaged = with_flipped_bit(whole)
+        if not pcall(cuda.decode, damaged, { format = "jpeg", device = "cpu" }) then
+          refused = refused + 1
+          assert.is_false(is_whole(damaged), path)
+        end
+      end
+    end
+    assert.is_true(refused > 100)
   end)
 end)

@@ -20,6 +20,7 @@ local MOST_PINNED_BYTES, SIGNATURE_BYTES = 64 << 20, 16
 ---@field options integer[]
 ---@field decoded? cuda.Buffer
 ---@field task? any which is still writing to it
+---@field check? any a task that finds whether what nvJPEG decoded can be trusted
 
 ---Takes what was decoded, on its device, nearer to the source's shape and dtype. `wanted` is the result's dtype.
 ---@alias cuda.DecodingStep fun(decoded: cuda.Buffer, work: cuda.Workspace, wanted: string): cuda.Buffer
@@ -166,8 +167,12 @@ end
 ---@private
 ---@param view cuda.Buffer
 function Input:decode_into(view)
-  self:decode_ahead(view.device)
   local coded = assert(self.coded)
+  if coded.check and core.finish_codec(coded.check) then
+    local _ <close> = coded.decoded
+    coded.decoded = nil
+  end
+  self:decode_ahead(view.device)
   local decoded = assert(coded.decoded)
   self:check(coded.task and core.finish_codec(coded.task))
   if decoded.dtype ~= coded.dtype then
@@ -272,6 +277,7 @@ function Input:__close()
   local _ <close> = self.library
   local _ <close> = self.coded and self.coded.decoded
   local _ <close> = self.coded and self.coded.task
+  local _ <close> = self.coded and self.coded.check
   self.pieces:free()
 end
 

@@ -1,8 +1,10 @@
--- Decodes JPEGs in batches on a GPU's JPEG engines, through nvJPEG. What that cannot do is left to libjpeg, which also
--- says what is wrong with a file.
+-- Decodes JPEGs in batches on a GPU's JPEG engines, through nvJPEG. The engines do not notice damage, so a thread checks
+-- each file's codes meanwhile. What fails that, or what the engines cannot do, is left to libjpeg, which also says what
+-- is wrong with a file.
 local check = require("cuda.support.check")
 local core = require("cuda.core")
 local libraries = require("cuda.numerics.libraries")
+local optional = require("cuda.support.optional")
 local scope = require("cuda.devices.scope")
 
 ---@class cuda.JpegBatches
@@ -66,6 +68,7 @@ function Batches:decode(batch, arguments)
     if core.finish_codec(file.reading) then
       return false
     end
+    file.source.coded.check = core.start_codec(optional("cuda.libjpeg").check, file.source.file, file.bytes)
     arguments[2 * i - 1] = file.bytes:readonly()
     arguments[2 * i] = core.empty(file.source.coded.shape, "u8x3", { device = self.device })
   end

@@ -1,4 +1,4 @@
--- What the formats of pictures share: `channels`, `normalized`, `page`, scaling to a dtype, turning upright, and the pixels that are saved.
+-- What the formats of pictures share: the options of loading, turning upright, and the pixels that are saved.
 local api = require("cuda.support.api")
 local check = require("cuda.support.check")
 local core = require("cuda.core")

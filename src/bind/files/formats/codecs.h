@@ -5,18 +5,21 @@
 
 #include "base/codec.h"
 
-// Defines the module cuda.`name` as a table of three codecs.
-#define CODEC_MODULE(name, measure, decode, encode)                             \
-  __attribute__((visibility("default"))) int luaopen_cuda_##name(lua_State *L); \
-  int luaopen_cuda_##name(lua_State *L) {                                       \
-    lua_newtable(L);                                                            \
-    add_codec(L, "measure", measure);                                           \
-    add_codec(L, "decode", decode);                                             \
-    add_codec(L, "encode", encode);                                             \
-    return 1;                                                                   \
-  }
+typedef struct {
+  const char *name;
+  Codec *codec;
+} NamedCodec;
 
-static inline void add_codec(lua_State *L, const char *name, Codec *codec) {
-  lua_pushlightuserdata(L, (void *)codec);
-  lua_setfield(L, -2, name);
+// Defines the module cuda.`name` as a table of these named codecs.
+#define CODEC_MODULE(name, ...)                                                 \
+  __attribute__((visibility("default"))) int luaopen_cuda_##name(lua_State *L); \
+  int luaopen_cuda_##name(lua_State *L) { return push_codecs(L, (const NamedCodec[]){__VA_ARGS__, {0}}); }
+
+static inline int push_codecs(lua_State *L, const NamedCodec *codecs) {
+  lua_newtable(L);
+  for (; codecs->name; codecs++) {
+    lua_pushlightuserdata(L, (void *)codecs->codec);
+    lua_setfield(L, -2, codecs->name);
+  }
+  return 1;
 }

@@ -1,5 +1,6 @@
 // The module cuda.libjpeg. Pixels are grey or RGB, and lie as they are stored.
 #include "bind/files/formats/codecs.h"
+#include "bind/files/formats/jpeg_scan.h"
 
 // After stdio.h, which they need.
 #include <errno.h>
@@ -10,6 +11,13 @@
 
 enum { CHANNELS, HEIGHT, WIDTH, ORIENTATION, IS_BASELINE, QUALITY = ORIENTATION };
 enum { EXIF_MARKER = JPEG_APP0 + 1, ORIENTATION_TAG = 0x112 };
+enum {
+  BASELINE_FRAME = 0xc0,
+  HUFFMAN_TABLES = 0xc4,
+  SCAN = 0xda,
+  QUANTIZERS = 0xdb,
+  RESTART_INTERVAL = 0xdd
+};
 
 typedef struct {
   struct jpeg_error_mgr manager;
@@ -17,13 +25,22 @@ typedef struct {
   Coding *coding;
 } Errors;
 
+static bool is_of_rare_kind(int code) {
+  return code == JERR_BAD_PRECISION || code == JERR_SOF_UNSUPPORTED || code == JERR_NOT_COMPILED ||
+         code == JERR_FRACT_SAMPLE_NOTIMPL || code == JERR_CONVERSION_NOTIMPL || code == JERR_EMPTY_IMAGE ||
+         code == JERR_IMAGE_TOO_BIG;
+}
+
 static void on_error(j_common_ptr common) {
   Errors *errors = (Errors *)common->err;
   char message[JMSG_LENGTH_MAX];
   errors->manager.format_message(common, message);
   if (ferror(errors->coding->file)) coding_fail(errors->coding, "%s", strerror(errno));
   if (errors->manager.msg_code == JWRN_JPEG_EOF) coding_fail(errors->coding, "it is cut short");
-  coding_fail(errors->coding, "it is damaged, or of a rare kind: %s", message);
+  if (errors->manager.msg_code == JERR_OUT_OF_MEMORY) coding_fail(errors->coding, "out of memory");
+  if (is_of_rare_kind(errors->manager.msg_code))
+    coding_fail(errors->coding, "libjpeg cannot read its kind: %s", message);
+  coding_fail(errors->coding, "it is damaged: %s", message);
   longjmp(errors->escape, 1);
 }
 
@@ -67,14 +84,40 @@ static int64_t orientation_of(j_decompress_ptr jpeg) {
   return 1;
 }
 
-// The kind that hardware decodes: one Huffman scan of grey, or of colours halved at most once each way.
-static bool is_baseline(j_decompress_ptr jpeg) {
-  if (jpeg->arith_code || jpeg_has_multiple_scans(jpeg)) return false;
-  for (int i = 0; i < jpeg->num_components; i++) {
-    int most = i == 0 && jpeg->num_components > 1 ? 2 : 1;
-    if (jpeg->comp_info[i].h_samp_factor > most || jpeg->comp_info[i].v_samp_factor > most) return false;
+// libjpeg does not tell which kind of frame it met, how wide the quantizers were, or whether it had to supply
+// the Huffman tables.
+static bool has_baseline_markers(FILE *file) {
+  bool has_huffman_tables = false;
+  for (long at = 2; fseek(file, at, SEEK_SET) == 0 && getc(file) == 0xff;) {
+    int marker = getc(file), high = getc(file), length = 256 * high + getc(file);
+    if (marker == SCAN) return has_huffman_tables;
+    bool is_note = marker == JPEG_COM || (marker & 0xf0) == JPEG_APP0;
+    bool is_table = marker == HUFFMAN_TABLES || marker == QUANTIZERS || marker == RESTART_INTERVAL;
+    if (length < 2 || !(is_note || is_table || marker == BASELINE_FRAME)) return false;
+    for (long table = at + 4; marker == QUANTIZERS && table < at + 2 + length; table += 1 + DCTSIZE2)
+      if (fseek(file, table, SEEK_SET) || getc(file) >= NUM_QUANT_TBLS) return false;
+    has_huffman_tables |= marker == HUFFMAN_TABLES;
+    at += 2 + length;
   }
-  return jpeg->jpeg_color_space == JCS_YCbCr || jpeg->jpeg_color_space == JCS_GRAYSCALE;
+  return false;
+}
+
+// The kinds that a GPU's engines are shown to decode rightly, by spec/files/load_each_spec.lua: one baseline
+// scan of grey, or of YCbCr with colours halved at most once each way, and with its tables numbered in the
+// usual way.
+static bool is_baseline(FILE *file, j_decompress_ptr jpeg) {
+  if (jpeg_has_multiple_scans(jpeg)) return false;
+  for (int i = 0; i < jpeg->num_components; i++) {
+    const jpeg_component_info *component = &jpeg->comp_info[i];
+    int most = i == 0 && jpeg->num_components > 1 ? 2 : 1, usual = i > 0;
+    if (component->h_samp_factor > most || component->v_samp_factor > most) return false;
+    if (component->dc_tbl_no != usual || component->ac_tbl_no != usual || component->quant_tbl_no > i)
+      return false;
+    if (jpeg->cur_comp_info[i] != component || component->component_id != i + 1) return false;
+  }
+  if (jpeg->jpeg_color_space != JCS_YCbCr && jpeg->jpeg_color_space != JCS_GRAYSCALE) return false;
+  if (jpeg->saw_Adobe_marker && jpeg->Adobe_transform != 1) return false;
+  return jpeg->Ss == 0 && jpeg->Se == DCTSIZE2 - 1 && has_baseline_markers(file);
 }
 
 // The marker mostly ends the file, but phones put videos and depth maps after it.
@@ -100,10 +143,10 @@ static void measure_picture(Coding *coding, j_common_ptr common) {
   j_decompress_ptr jpeg = (j_decompress_ptr)common;
   read_header(coding, jpeg);
   coding->numbers[ORIENTATION] = orientation_of(jpeg);
-  coding->numbers[IS_BASELINE] = is_baseline(jpeg);
   int64_t scan = ftell(coding->file) - (int64_t)jpeg->src->bytes_in_buffer,
           held = coding_file_bytes(coding) - scan;
   int64_t blocks = (int64_t)jpeg->comp_info[0].width_in_blocks * jpeg->comp_info[0].height_in_blocks;
+  coding->numbers[IS_BASELINE] = is_baseline(coding->file, jpeg);
   if (!has_end_marker(coding->file, scan)) coding_fail(coding, "it is cut short");
   if (!jpeg->arith_code && blocks > 8 * held) // a block takes at least a bit
     coding_fail(coding, "its header claims %u by %u pixels, more than its %lld bytes of data hold",
@@ -153,6 +196,20 @@ static void write_picture(Coding *coding, j_common_ptr common) {
   jpeg_finish_compress(jpeg);
 }
 
+// The data is the file's own bytes, which stay as they are.
+static void check_picture(Coding *coding, j_common_ptr common) {
+  j_decompress_ptr jpeg = (j_decompress_ptr)common;
+  jpeg_create_decompress(jpeg);
+  jpeg_mem_src(jpeg, (unsigned char *)coding->data, (unsigned long)coding->bytes);
+  jpeg_read_header(jpeg, TRUE);
+  if (jpeg->arith_code || jpeg_has_multiple_scans(jpeg) || !is_scan_whole(jpeg))
+    coding_fail(coding, "its scan is not one whole baseline picture");
+}
+
+static void check(Coding *coding) {
+  guard(coding, (j_common_ptr) & (struct jpeg_decompress_struct){0}, check_picture);
+}
+
 static void measure(Coding *coding) {
   guard(coding, (j_common_ptr) & (struct jpeg_decompress_struct){0}, measure_picture);
 }
@@ -165,4 +222,4 @@ static void encode(Coding *coding) {
   guard(coding, (j_common_ptr) & (struct jpeg_compress_struct){0}, write_picture);
 }
 
-CODEC_MODULE(libjpeg, measure, decode, encode)
+CODEC_MODULE(libjpeg, {"measure", measure}, {"decode", decode}, {"check", check}, {"encode", encode})

@@ -15,9 +15,11 @@ static void on_error(png_structp png, const char *message) {
   png_longjmp(png, 1);
 }
 
+// libpng passes over a damaged chunk that it can do without. Unless that is plainly a note, it may have held
+// the picture's transparency.
 static void on_warning(png_structp png, const char *message) {
-  // libpng would go on without the picture's transparency.
-  if (strcmp(message, "tRNS: CRC error") == 0) on_error(png, message);
+  static const char NOTES[] = "tEXt zTXt iTXt iCCP sRGB gAMA cHRM pHYs tIME bKGD eXIf";
+  if (strstr(message, "CRC error") && !memmem(NOTES, sizeof NOTES, message, 4)) on_error(png, message);
 }
 
 static void request_channels(png_structp png, int64_t channels) {
@@ -93,4 +95,4 @@ static void encode(Coding *coding) {
   png_destroy_write_struct(&png, &info);
 }
 
-CODEC_MODULE(libpng, decode, decode, encode)
+CODEC_MODULE(libpng, {"measure", decode}, {"decode", decode}, {"encode", encode})

@@ -165,4 +165,4 @@ static void encode(Coding *coding) {
   if (fault) coding_fail(coding, "%s", sf_error_number(fault));
 }
 
-CODEC_MODULE(libsndfile, decode, decode, encode)
+CODEC_MODULE(libsndfile, {"measure", decode}, {"decode", decode}, {"encode", encode})

@@ -218,4 +218,4 @@ static void encode(Coding *coding) {
   TIFFCleanup(tiff);
 }
 
-CODEC_MODULE(libtiff, decode, decode, encode)
+CODEC_MODULE(libtiff, {"measure", decode}, {"decode", decode}, {"encode", encode})
