@@ -20,6 +20,17 @@ describe("the manual", function()
     end
   end)
 
+  it("shows each field of the annotations whole, under its own class", function()
+    local reference = support.shell("cat docs/reference/*.md")
+    local declared = support.shell("grep -rh '^---@field' lua/cuda/meta | grep -v ' fun('")
+    local shown = reference:gsub("\n%- `%.?([%w_]+)` %((.-)%): ", "\n%1 %2 ")
+    for field, rest in declared:gmatch("@field ([%w_]+)%?? ([^\n]*)") do
+      assert(shown:find(("\n%s %s"):format(field, rest), 1, true), field .. " is not in the reference")
+    end
+    assert.matches("`types` (table<string, string>): of a table's", reference, 1, true)
+    assert.matches("elements\n\n`cuda.ProfileRow` has:\n- `file`", reference, 1, true)
+  end)
+
   it("lists only options that are taken", function()
     cuda.set_device("cpu")
     local x = cuda.zeros(4)

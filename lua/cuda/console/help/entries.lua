@@ -63,26 +63,54 @@ local function name_of(class)
   return text.lower((class:gsub("(%l)(%u)", "%1_%2")))
 end
 
----@param block string
----@return fun(): string, string, string fields the name, the type and the description of each
-local function fields_of(block)
-  return block:gmatch("@field ([%a_]+)%?? (%S+) ?([^\n]*)")
+---A type ends at the first space that is outside its brackets.
+---@param declared string
+---@return string kind
+---@return string about
+local function split_type(declared)
+  local stop = declared
+    :gsub("%b<>", function(part)
+      return ("-"):rep(#part)
+    end)
+    :find(" ") or #declared + 1
+  return declared:sub(1, stop - 1), declared:sub(stop + 1)
 end
 
----Adds a line for each field of the plain tables that `mentions` names, and of those that they extend.
+---@param lines string[] gets one for each field of the block
+---@param block string
+---@param prefix string
+---@return string[] names of the fields
+local function list_fields(lines, block, prefix)
+  local names = {}
+  for field, declared in block:gmatch("@field ([%w_]+)%?? ([^\n]*)") do
+    names[#names + 1] = field
+    lines[#lines + 1] = ("- `%s%s` (%s): %s"):format(prefix, field, split_type(declared))
+  end
+  return names
+end
+
+---Lists the fields of a plain table, after those of the tables that it extends.
+---@param lines string[]
+---@param class string
+---@param tables table<string, string> their blocks by class
+local function list_table(lines, class, tables)
+  for parent in tables[class]:match("^[^\n:]*([^\n]*)"):gmatch("cuda%.(%u%w*)") do
+    list_table(lines, parent, tables)
+  end
+  list_fields(lines, tables[class], "")
+end
+
+---Lists each plain table that `mentions` names, under its name.
 ---@param lines string[]
 ---@param mentions string
----@param tables table<string, string> their blocks by class
----@param listed table<string, true> the classes that the lines have
-local function list_tables(lines, mentions, tables, listed)
+---@param tables table<string, string>
+local function list_tables(lines, mentions, tables)
+  local listed = {}
   for class in mentions:gmatch("cuda%.(%u%w*)") do
-    local block = tables[class]
-    if block and not listed[class] then
+    if tables[class] and not listed[class] then
       listed[class] = true
-      list_tables(lines, block:match("[^\n]*"), tables, listed)
-      for field, kind, about in fields_of(block) do
-        lines[#lines + 1] = ("- `%s` (%s): %s"):format(field, kind, about)
-      end
+      lines[#lines + 1] = ("\n`cuda.%s` has:"):format(class)
+      list_table(lines, class, tables)
     end
   end
 end
@@ -132,13 +160,12 @@ local function read_entry(block, tables)
   local class = declared:match("@class cuda%.(%w+)")
   if class then
     names[1], titles[1] = name_of(class), name_of(class)
-    for field, kind, about in fields_of(declared) do
+    for _, field in ipairs(list_fields(lines, declared, ".")) do
       names[#names + 1] = names[1] .. "." .. field
-      lines[#lines + 1] = ("- `.%s` (%s): %s"):format(field, kind, about)
     end
   end
   read_functions("\n" .. declared, names, titles)
-  list_tables(lines, declared, tables, {})
+  list_tables(lines, declared, tables)
   for line in example:gmatch("%-%-%-([^\n]+)") do
     lines[#lines + 1] = line
   end

@@ -142,7 +142,7 @@ function api.help(topic)
   local sections, found = look_up(name)
   local parts = { table.unpack(sections) }
   for _, entry in ipairs(found) do
-    local prose = table.concat(entry.lines, "\n"):match("^(.-)\n```"):gsub("\n([^-])", " %1")
+    local prose = table.concat(entry.lines, "\n"):match("^(.-)\n```"):gsub("([^\n])\n([^-\n])", "%1 %2")
     parts[#parts + 1] = ("%s\n\n%s\n\n    %s"):format(
       entry.title,
       prose:gsub("[^\n]+", wrap),
