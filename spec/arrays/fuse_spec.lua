@@ -86,8 +86,8 @@ support.each_device("cuda.fuse", function(kind)
     local before = run(function()
       source:copy(x * 3)
       assert.equal(6, texture:sample(1))
-      module:global("g"):copy(x + 1)
-      local seen = module:global("g") * 10
+      module:variable("g"):copy(x + 1)
+      local seen = module:variable("g") * 10
       module:kernel("get")({ grid = 1, block = 1 }, got)
       return seen
     end)
@@ -108,6 +108,23 @@ support.each_device("cuda.fuse", function(kind)
     found.list, found.itself = nil, nil
     support.holds({ 5, 6 }, (next(found)))
     assert.same({ true, true, x }, { lost.freed, read.freed, x:keep() })
+  end)
+
+  it("keeps what a texture, a wrapped buffer, a configured kernel or a loop over files holds", function()
+    local folder <close> = support.folder()
+    local x, kernel = cuda.from({ 1, 2, 3 }), cuda.kernel("__global__ void f(float *x) { x[threadIdx.x] = 5; }")
+    cuda.save(folder / "x.npy", x)
+    local texture, wrapped, configured, step = cuda.fuse(function()
+      local owner = (x * 3):synchronize()
+      return cuda.texture(x * 2),
+        cuda.wrap(owner.ptr, 3, "f32", { owner = { owner } }),
+        kernel:configure({ over = x * 4, block = 3 }),
+        cuda.load_each({ folder / "x.npy" }, { into = x * 5 })
+    end)()
+    local later = { cuda.zeros(3), cuda.zeros(3), cuda.zeros(3), cuda.zeros(3) } -- would take any freed memory
+    configured(later[1])
+    assert.equal(4, texture:sample(1))
+    assert.same({ { 5, 5, 5 }, { 1, 2, 3 }, { 3, 6, 9 } }, { later[1]:totable(), step():totable(), wrapped:totable() })
   end)
 
   it("names the line that made a result that was not kept", function()

@@ -93,6 +93,8 @@ function api.load_each(paths, options)
     or core.device(options.device)
   if options.into == nil then
     options.device = device
+  else
+    options.into:keep() -- the loop may outlive a cuda.fuse function that made it
   end
   local ahead = setmetatable({ paths = paths, options = options, device = device, sources = {} }, Ahead)
   ahead.opened, ahead.given, ahead.bytes = 0, 0, 0

@@ -187,6 +187,7 @@ int configure_kernel(lua_State *L) {
   lua_settop(L, 2);
   Config config = read_config(L, 2);
   lua_remove(L, 2);
+  for (int field = 2; field <= lua_gettop(L); field++) keep_results_in(L, field);
   config.stream_index = lua_upvalueindex(lua_gettop(L) + 2); // the last, after the state and the config
   *(Config *)lua_newuserdatauv(L, sizeof config, 0) = config;
   lua_insert(L, 2);

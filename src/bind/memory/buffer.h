@@ -43,6 +43,8 @@ bool gather_fill(lua_State *L, const Buffer *dst, const Element *value);
 
 // arrays/fusion/fuse.c
 int buffer_keep(lua_State *L);
+// The same for a value that another object is to hold: a buffer, or the buffers in tables at any depth.
+void keep_results_in(lua_State *L, int index);
 
 // column.c
 int get_labels(lua_State *L, void *self);

@@ -166,6 +166,7 @@ static int wrap(lua_State *L) {
   Memory memory = (Memory)choice_option(L, options, "memory", MEMORY_NAMES);
   Device *device = device_option(L, options);
   bool owned = push_option(L, options, "owner");
+  if (owned) keep_results_in(L, -1);
 
   Buffer *buffer = push_owner(L, TYPE_BUFFER, sizeof *buffer, 0);
   buffer->layout = layout;

@@ -54,6 +54,7 @@ static Status try_create(lua_State *L, const Buffer *source, const TextureFormat
 // Over the source at index 1. Without a format it is a surface.
 static int push_over_source(lua_State *L, const TextureFormat *format) {
   const Buffer *source = lua_touserdata(L, 1);
+  keep_results_in(L, 1);
   Object *object = push_owner(L, format ? TYPE_TEXTURE : TYPE_SURFACE, sizeof *object, 1);
   object->source = source->object.handle;
   lua_pushvalue(L, 1);

@@ -12,11 +12,17 @@ void explain_dropped(lua_State *L, const Object *object) {
               made.text);
 }
 
+enum { EVERY_CALL = 0 }; // in place of the number of the call that a result outlives
+
 // `unvisited` is a list of tables, which has those that were met as keys too.
 static void mark_value(lua_State *L, int index, uint64_t call, int unvisited) {
   if (lua_type(L, index) == LUA_TUSERDATA) {
     const Buffer *buffer = test_type(L, index, TYPE_BUFFER);
-    if (buffer && buffer->object.is_gathered) result_of(&buffer->object)->outlives = call;
+    if (!buffer || !buffer->object.is_gathered) return;
+    if (call == EVERY_CALL)
+      result_of(&buffer->object)->is_kept = true;
+    else
+      result_of(&buffer->object)->outlives = call;
   } else if (lua_istable(L, index)) {
     if (lua_isnil(L, unvisited)) {
       lua_newtable(L);
@@ -153,6 +159,15 @@ static int fuse(lua_State *L) {
   lua_pushliteral(L, "stack overflow at the end of a cuda.fuse function");
   lua_pushcclosure(L, call_fused, 3);
   return 1;
+}
+
+void keep_results_in(lua_State *L, int index) {
+  if (!state_of(L)->gathering) return;
+  index = lua_absindex(L, index);
+  push_fusion_entry(L, state_of(L), MARK_FUNCTION);
+  lua_pushinteger(L, EVERY_CALL);
+  lua_pushvalue(L, index);
+  lua_call(L, 2, 0);
 }
 
 int buffer_keep(lua_State *L) {
