@@ -225,8 +225,6 @@ function Module:variable(name, dtype)
   return variable.const and typed:readonly() or typed
 end
 
-Module["global"] = Module.variable -- Lua 5.5 reserves the word
-
 ---@param inside cuda.ModuleInside
 ---@param name string
 ---@param device cuda.Device

@@ -59,8 +59,7 @@ function Module:kernel(name) end
 ---@return string[]
 function Module:kernels() end
 
----A buffer over a `__device__` or `__constant__` variable, on the current device. `global` is the same, under a
----name that Lua 5.5 reserves.
+---A buffer over a `__device__` or `__constant__` variable, on the current device.
 ---```lua
 ---cuda.compile("__constant__ float gain[2];"):variable("gain"):copy({ 1, 2 })
 ---```
@@ -68,10 +67,6 @@ function Module:kernels() end
 ---@param dtype? string
 ---@return cuda.Buffer
 function Module:variable(name, dtype) end
----@param name string
----@param dtype? string
----@return cuda.Buffer
-function Module:global(name, dtype) end
 
 ---Puts a texture, or `cuda.null`, in a global cudaTextureObject_t; or gives the one that is there.
 ---```lua
