@@ -147,15 +147,21 @@ end
 ---@param ... string|cuda.Operable
 ---@return string
 function api.promote(...)
-  local operands = {}
+  local operands, lists, has_lanes = {}, {}, false
   for i = 1, math.max(select("#", ...), 1) do
     local given = select(i, ...)
     if type(given) == "string" then
       local scalar, lanes = dtype.split(core.dtype(given).name)
       operands[i] = { scalar = scalar, lanes = lanes, is_buffer = true }
+    elseif type(given) == "table" then
+      lists[i] = given
     else
       operands[i] = core.operand_type(given)
     end
+    has_lanes = has_lanes or operands[i] ~= nil and operands[i].lanes > 1
+  end
+  for i, list in pairs(lists) do
+    operands[i] = core.operand_type(list, not has_lanes)
   end
   return types.with_lanes(operands, types.promote(operands))
 end

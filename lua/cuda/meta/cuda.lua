@@ -9,7 +9,7 @@
 ---@alias cuda.Size integer|integer[]|cuda.Vector
 ---@alias cuda.Place cuda.Device|string|integer
 ---@alias cuda.Memory "device"|"pinned"|"pageable"
----@alias cuda.Operable cuda.Buffer|number|boolean|cuda.Vector|cuda.Complex
+---@alias cuda.Operable cuda.Buffer|number|boolean|cuda.Vector|cuda.Complex|table
 
 -- ## Basics
 

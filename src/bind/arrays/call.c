@@ -1,5 +1,7 @@
 #include "bind/arrays/call.h"
 
+#include "bind/arrays/list.h"
+
 static void admit(lua_State *L, Call *call, const Buffer *buffer) {
   const Storage *storage = describe(L, &buffer->object);
   if (storage->memory != MEMORY_DEVICE)
@@ -31,6 +33,20 @@ __attribute__((noreturn)) static void raise_usage(lua_State *L, int arity, int g
   raise_error(L, "this operation takes %d operand%s, not %d", arity, arity == 1 ? "" : "s", given);
 }
 
+static void read_lists(lua_State *L, Call *call, const Buffer *out) {
+  const int first = call->operation->first_operand;
+  if (out && out->layout.dtype.lanes > 1) return;
+  for (int i = 0; i < call->operands.inputs; i++)
+    if (call->buffers[i] ? call->buffers[i]->layout.dtype.lanes > 1 : type_of(L, first + i) == TYPE_VECTOR)
+      return;
+  for (int i = 0; i < call->operands.inputs; i++) {
+    if (!lua_istable(L, first + i)) continue;
+    call->list_shapes[i] = list_flatten(L, first + i);
+    call->lists |= 1U << i;
+    widen_shape(L, &call->shape, &call->list_shapes[i]);
+  }
+}
+
 void call_read_inputs(lua_State *L, Call *call, const Buffer *out) {
   const Operation *operation = call->operation = operation_of(L);
   int given = lua_gettop(L) - operation->first_operand + 1;
@@ -41,13 +57,18 @@ void call_read_inputs(lua_State *L, Call *call, const Buffer *out) {
   call->device = NULL;
   call->has_columns = false;
   call->shape.ndim = call->temporary_count = 0;
+  call->lists = 0;
+  bool has_tables = false;
   for (int i = 0; i < given; i++) {
     const Buffer *buffer = call->buffers[i] = test_type(L, operation->first_operand + i, TYPE_BUFFER);
+    has_tables |= !buffer && lua_istable(L, operation->first_operand + i);
     if (!buffer) continue;
     admit(L, call, buffer);
     call->has_columns |= buffer->object.meaning != MEANING_NONE;
     widen_shape(L, &call->shape, &buffer->layout.shape);
   }
+  // A call on columns is passed on to Lua as it is.
+  if (has_tables && !(call->has_columns && operation->is_public)) read_lists(L, call, out);
   check(L, shape_check_size(&call->shape, dtype_of(U8, 1)));
   if (out) {
     check_writable(L, out);

@@ -52,6 +52,8 @@ typedef struct {
   bool in_loops, has_columns;
   Shape shape;
   const Buffer *buffers[MAX_OPERANDS]; // NULL for a Lua value
+  unsigned lists;                      // a bit for each input that is a list, and is to become a buffer
+  Shape list_shapes[MAX_ARITY];
   Handle *temporaries[MAX_ARITY];
   int temporary_count;
   int typing; // on the stack
@@ -65,7 +67,8 @@ static inline const Operation *operation_of(lua_State *L) {
 
 // `out` is the destination, or NULL.
 void call_read_inputs(lua_State *L, Call *call, const Buffer *out);
-// typing.c. Leaves the typing on the stack, converts the Lua values, and notes the dtypes of the results.
+// typing.c. Leaves the typing on the stack, converts the Lua values and lists, and notes the dtypes of the
+// results.
 void call_find_typing(lua_State *L, Call *call, DType wanted);
 // Pushes the results: the destination at `out_index`, or if that is 0, new buffers. Gives the last's index.
 int call_place_results(lua_State *L, Call *call, int out_index, const Shape *shape);

@@ -12,10 +12,10 @@ OperandType value_operand(lua_State *L, int index) {
   const Vector *vector = test_type(L, index, TYPE_VECTOR);
   if (vector) return (OperandType){vector->dtype, FROM_VECTOR, FITS};
 
-  // A list stands for a vector.
+  // Where it is not taken for a buffer, a list stands for a vector.
   int64_t lanes = type == LUA_TTABLE ? (int64_t)lua_rawlen(L, index) : 0;
   if (lanes < 2 || lanes > MAX_LANES)
-    raise_expected(L, index, "an operand", "a buffer, a number or a vector");
+    raise_expected(L, index, "an operand", "a buffer, a list, a number or a vector");
   Source source = FROM_INTEGER;
   for (int lane = 1; lane <= lanes; lane++) {
     lua_rawgeti(L, index, lane);

@@ -1,6 +1,6 @@
 // Makes the Lua functions of operations, and carries out the elementwise ones.
 #include "bind/arrays/call.h"
-#include "bind/arrays/operand.h"
+#include "bind/arrays/list.h"
 
 static int call_elementwise(lua_State *L) {
   const Operation *operation = operation_of(L);
@@ -70,10 +70,17 @@ static int bind_operation(lua_State *L) {
   return 1;
 }
 
-// (an operand): a cuda.Operand.
+// (an operand, whether a list stands for a buffer): a cuda.Operand.
 static int operand_type(lua_State *L) {
   const Buffer *buffer = test_type(L, 1, TYPE_BUFFER);
-  push_operand_type(L, buffer ? buffer_operand(buffer->layout.dtype) : value_operand(L, 1));
+  if (buffer) {
+    push_operand_type(L, buffer_operand(buffer->layout.dtype));
+  } else if (lua_istable(L, 1) && lua_toboolean(L, 2)) {
+    list_flatten(L, 1);
+    push_operand_type(L, list_operand(L, 1));
+  } else {
+    push_operand_type(L, value_operand(L, 1));
+  }
   return 1;
 }
 

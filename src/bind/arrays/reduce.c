@@ -40,6 +40,8 @@ static Request read_method_arguments(lua_State *L) {
   static const char *const all_names[] = {"skip_nan", "keepdims", "dtype", "out", NULL};
   const char *const *names = operation_of(L)->takes_skip_nan ? all_names : all_names + 1;
   if (self_buffer(L)->object.meaning == MEANING_TEXT) raise_text_arithmetic(L);
+  for (int extra = 4; extra <= lua_gettop(L); extra++)
+    if (!lua_isnil(L, extra)) raise_error(L, "too many arguments: the options come last, in one table");
   lua_settop(L, 3);
   if (lua_istable(L, 2) && lua_isnil(L, 3) && lua_rawlen(L, 2) == 0)
     lua_rotate(L, 2, 1); // the axes were left out

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "bind/arrays/call.h"
-#include "bind/arrays/operand.h"
+#include "bind/arrays/list.h"
 #include "bind/kernels/kernel.h"
 #include "kernels/parameters.h"
 
@@ -94,7 +94,8 @@ static bool mark_misfits(lua_State *L, const Call *call, const Typing *typing, O
   bool found = false;
   for (int i = 0; i < call->operands.inputs; i++) {
     if (types[i].source < FROM_INTEGER) continue;
-    types[i].fit = (uint8_t)constant_fit(L, call->operation->first_operand + i, typing->leaves[i]);
+    types[i].fit = (uint8_t)(call->lists >> i & 1 ? list_fit : constant_fit)(
+        L, call->operation->first_operand + i, typing->leaves[i]);
     found = found || types[i].fit != FITS;
   }
   return found;
@@ -104,9 +105,14 @@ void call_find_typing(lua_State *L, Call *call, DType wanted) {
   Operands *operands = &call->operands;
   int first = call->operation->first_operand;
   OperandType types[MAX_ARITY] = {0};
-  for (int i = 0; i < operands->inputs; i++)
-    types[i] =
-        call->buffers[i] ? buffer_operand(call->buffers[i]->layout.dtype) : value_operand(L, first + i);
+  for (int i = 0; i < operands->inputs; i++) {
+    if (call->buffers[i])
+      types[i] = buffer_operand(call->buffers[i]->layout.dtype);
+    else if (call->lists >> i & 1)
+      types[i] = list_operand(L, first + i);
+    else
+      types[i] = value_operand(L, first + i);
+  }
   if (!call->device) raise_error(L, "at least one operand must be a buffer");
   const Typing *typing = push_typing(L, call, types, wanted);
   if (mark_misfits(L, call, typing, types)) typing = push_typing(L, call, types, wanted);
@@ -116,6 +122,11 @@ void call_find_typing(lua_State *L, Call *call, DType wanted) {
   memcpy(call->result_dtypes, typing->results, sizeof typing->results);
   for (int i = 0; i < operands->count; i++) {
     Operand *operand = &operands->list[i];
+    if (call->lists >> i & 1) {
+      call->buffers[i] = push_list_buffer(L, first + i, &call->list_shapes[i], typing->leaves[i],
+                                          typing->bounds[i], call->device);
+      lua_replace(L, first + i);
+    }
     operand->is_constant = i < operands->inputs && !call->buffers[i];
     operand->level = LEVEL_ITEM;
     operand->constant = (Element){{0}};
