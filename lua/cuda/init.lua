@@ -3,6 +3,7 @@ local core = require("cuda.core")
 core.set_folder(debug.getinfo(1, "S").source:match("^(.*[/\\])"))
 
 local api = require("cuda.support.api")
+local arity = require("cuda.support.arity")
 local class = require("cuda.support.class")
 api._VERSION = "0.2.0"
 api.empty = core.unwritten
@@ -55,6 +56,16 @@ require("cuda.memory.gl")
 require("cuda.console.show")
 require("cuda.console.profile.init")
 require("cuda.console.help.init")
+
+for name, member in pairs(api) do
+  if type(member) == "table" then
+    arity.limit("cuda." .. name, member)
+  end
+end
+arity.limit("cuda", api)
+for name, described in pairs(core.classes) do
+  arity.limit(name, described.members)
+end
 
 core.set_public(api)
 return class.namespace(api, "cuda")

@@ -2,15 +2,16 @@
 -- Names are those of fixtures.lua. A call marked `~` does as much work as its numbers say, so it gets no large
 -- ones. A call marked `gl` needs a GPU, and one that `fails` is there for its error. One marked `long` has so
 -- many steps that only `make soak` disturbs them all; one marked `slow` starts a database, and is disturbed still less.
+-- After `accepts` come the places, counted from the function, where it is right to take any value or any text.
 local has_format = require("spec.support.has_format")
 
 local CALLS = [[
-  whole_script()
+  whole_script() accepts 2
 
   cuda.help("zeros")
-  cuda.profile(fill_b, 1)
+  cuda.profile(fill_b, 1) accepts 3 4
   profile:save("trace.json")
-  cuda.type(b)
+  cuda.type(b) accepts 2
   cuda.versions()
   cuda.device("cpu:1")
   cuda.set_device(device)
@@ -18,7 +19,7 @@ local CALLS = [[
   cuda.devices()
   cuda.synchronize()
   device:synchronize()
-  device:with(nothing, 1)
+  device:with(nothing, 1) accepts 4 5
   device:properties()
   device:memory_info()
   device:trim()
@@ -73,13 +74,15 @@ local CALLS = [[
   cuda.zeros_like(array, { device = device })
   cuda.arange(1, 5, 2, "i32", { memory = "device" })
   cuda.arange(0.5, 2, { step = 0.5 })
+  cuda.arange(1, 5, "i32", { step = 2 })
   cuda.linspace(0, 1, 3, "f64", { device = device })
   cuda.linspace(0, 4, 3, "i64")
-  cuda.from({ { 1, 2 }, { 3, 4 } }, "f32", { shape = { 4, -1 }, memory = "pinned" })
-  cuda.from({ { 1, 2 }, whole_vector }, "i32x2")
+  cuda.from({ { 1, 2 }, { 3, 4 } }, "f32", { shape = { 4, -1 }, memory = "pinned" }) accepts 2
+  cuda.from({ { 1, 2 }, whole_vector }, "i32x2") accepts 2
   cuda.from("abcd", "u16", { shape = 2 })
   cuda.from(b, { shape = 6, device = "cpu:1" })
-  cuda.wrap(b.ptr, { 2, 2 }, "f32", { strides = { 12, 4 }, device = device, memory = "device", owner = b })
+  cuda.wrap(b.ptr, { 2, 2 }, "f32", { strides = { 12, 4 }, device = device, memory = "device" }) accepts 5.owner
+  cuda.wrap(b.ptr, 2, "f32", { owner = b }) accepts 5.owner
   cuda.concat({ b, other }, 2)
   cuda.stack({ b, other }, 1)
   b:slice(1, { 1, 3, 2 })
@@ -112,6 +115,7 @@ local CALLS = [[
 
   op.add(b, other)
   op.add(pixels, { 1, 2, 3 })
+  op.add(b, { { 1 }, { 2 } })
   op.divide_into(b, 2)
   op.less(b, 2) fails
   b:clamp(1, 2)
@@ -128,15 +132,15 @@ local CALLS = [[
   cuda.maximum(b, 1)
   b:sum({ 1 }, { skip_nan = true, keepdims = false, dtype = "f32", out = row })
   cuda.fuse(nothing)
-  gather_from_b()
+  gather_from_b() accepts 2
   b:keep()
   cuda.elementwise("x, y", "x + y", { dtype = "f32", preamble = "" })
   fused(b, 1)
-  fused:into(other, b, 1)
-  cuda.reduction("x", { map = "x", reduce = "a + b", identity = 0, dtype = "f32", preamble = "" })
+  fused:into(other, b, 1) accepts 2
+  cuda.reduction("x", { map = "x", reduce = "a + b", identity = "0", dtype = "f32", preamble = "" })
   total(b)
-  total:along({ 1 }, b)
-  total:into(row, b)
+  total:along({ 1 }, b) accepts 2
+  total:into(row, b) accepts 2
   cuda.rand({ 2, 3 }, "f32", { seed = 1, memory = "device" })
   cuda.randn(6)
   cuda.equal(b, other)
@@ -185,6 +189,7 @@ local CALLS = [[
   b:pad({ 1, { 0, 1 } }, { edge = "constant", value = 1 })
   b:pad(1, { edge = "wrap" })
   cuda.eye(2, 3, "f32", { memory = "device" })
+  cuda.eye(2, "f32", { memory = "device" })
   cuda.ones_like(b)
   cuda.full_like(b, 2, { dtype = "u8" })
   cuda.meshgrid(row, row)
@@ -195,7 +200,7 @@ local CALLS = [[
 
   cuda.stream({ priority = -1, device = device, ordered = true })
   cuda.current_stream()
-  stream:with(nothing, 1)
+  stream:with(nothing, 1) accepts 4 5
   stream:synchronize()
   stream:query()
   stream:wait(event)
@@ -232,10 +237,11 @@ local CALLS = [[
   gl gl_resource:unmap()
   gl gl_resource:free()
 
-  cuda.compile(SOURCE, { name = "k.cu", options = { "-DA" }, defines = { B = 1 } })
+  cuda.compile(SOURCE, { name = "k.cu", options = { "-DA" }, defines = { B = "1" } }) accepts 3.options.2
   cuda.compile(SOURCE, { include_dirs = { "headers" }, headers = { ["h.h"] = "" }, instances = { "g<1>" } })
   cuda.load_module("k.cu", { name = "k.cu" })
   cuda.kernel(SOURCE, "f", { name = "kernel.cu" })
+  cuda.kernel("__global__ void f() {}", { name = "kernel.cu" })
   module:kernel("f")
   module:kernels()
   module:variable("t", "u64")
@@ -249,7 +255,7 @@ local CALLS = [[
   kernel:attributes()
   kernel:occupancy({ 32, 2 }, 4)
   cuda.set_checks(false)
-  long checked_launch(configured, other, texture)
+  long checked_launch(configured, other, texture) accepts 2 5
 
   cuda.load("in.npy", { format = "npy", dtype = "f64", shape = 6, device = device, memory = "device", pitched = true })
   cuda.load("in.npy", { into = b })
@@ -257,7 +263,8 @@ local CALLS = [[
   cuda.load("in.png", { channels = 4 })
   cuda.info("in.raw", { dtype = "f32", shape = { 2, 3 } })
   cuda.save("out.npy", b, { format = "npy", sync = false })
-  cuda.save("out.png", array)
+  cuda.save("out.png", shares)
+  cuda.save("out.raw", array)
   cuda.chunks("in.npy", { rows = 1, progress = nothing, dtype = "f64", memory = "pinned" })
   cuda.writer("out.npy", { dtype = "f32", row_shape = { 3 }, format = "npy" })
   writer:write(b)
@@ -269,21 +276,23 @@ local CALLS = [[
   long cuda.load("in.tif", { channels = 1, page = 1 })
   long cuda.load("in.npz", { key = "b" })
   long cuda.load("in.safetensors")
-  long cuda.save("out.jpg", b, { quality = 50 })
+  long cuda.save("out.jpg", shares, { quality = 50 })
   long cuda.save("out.tif", b)
   long cuda.save("out.wav", b, { rate = 8000 })
   long cuda.save("out.npz", { b = b })
   long cuda.save("out.safetensors", { b = b })
-  slow cuda.load("in.csv", { columns = { "x" }, types = { x = "f32" }, separator = ",", missing = { "NA" }, skip = 0 })
+  slow cuda.load("in.csv", { columns = { "x" }, types = { x = "f32" }, separator = ",", skip = 0 })
+  slow cuda.load("in.csv", { missing = { "NA" } }) accepts 3.missing 3.missing.2
   slow cuda.load("in.parquet")
   slow cuda.save("out.csv", frame, { decimal = ",", header = true, time_format = "%Y", formulas = true })
-  cuda.frame({ { "a", places, labels = { "x", "y" } }, { "t", cuda.zeros(2, "f64"), time = true } })
+  cuda.frame({ { "a", places, labels = { "x", "y" } } }) accepts 2.1.labels.3
+  cuda.frame({ { "a", places }, { "t", cuda.zeros(2, "f64"), time = true } })
   op.index(frame, { "x" })
   op.index(frame, { { 1, 2 } })
   op.index(frame, mask)
   op.assign(frame, "m", places)
   cuda.concat({ frame, frame })
-  cuda.concat({ frame.s, "z" })
+  cuda.concat({ frame.s, "z" }) accepts 2.3
   mask.eq(frame.s, "x")
   mask.isin(frame.t, { "2026-03-01" })
   cuda.where(mask, frame.s, "z")
@@ -350,7 +359,7 @@ end
 
 local calls = {}
 for i, line in ipairs(lines) do
-  local mark, callee, arguments, may_fail = line:match("^(%S-) ?([%w_.:]+)%((.*)%)(.*)$")
+  local mark, callee, arguments, remark = line:match("^(%S-) ?([%w_.:]+)%((.*)%)(.*)$")
   local receiver, method = callee:match("^(.*):(.*)$")
   local expression = receiver and ("%s.%s, %s"):format(receiver, method, receiver) or callee
   calls[i] = {
@@ -360,7 +369,8 @@ for i, line in ipairs(lines) do
     is_laborious = mark == "~",
     stride = ({ long = 17, slow = 211 })[mark] or 1,
     needs_gl = mark == "gl",
-    may_fail = may_fail ~= "",
+    may_fail = remark == " fails",
+    accepts = remark:match("^ accepts(.*)") or "",
   }
 end
 return calls

@@ -21,6 +21,7 @@ local MAKERS = {
   groups = "cuda.group(cuda.from({ 2, 1 }, 'i32'))",
   waves = "cuda.from(VALUES, 'c64')",
   bytes = "cuda.from('abc')",
+  shares = "cuda.from({ { 0, 0.5 }, { 0.5, 1 } })",
   array = "cuda.texture_array({ 2, 3 }, { surface = true }):copy(VALUES)",
   layered = "cuda.texture_array({ 2, 3 }, { layered = true }):copy(VALUES)",
   texture = "cuda.texture(array)",
@@ -38,7 +39,7 @@ local MAKERS = {
   writer = "cuda.writer('out.npy'):write(other)",
   frame = [[cuda.frame({ { "x", cuda.ones(2) }, { "s", cuda.ones(2, "i32"), labels = { "x" } },
     { "t", cuda.ones(2, "f64"), time = true } })]],
-  png = "cuda.encode(b, { format = 'png' })",
+  png = "cuda.encode(cuda.from(VALUES, 'u8'), { format = 'png' })",
   gl_resource = "cuda.gl.register_buffer(gl_buffer)",
 }
 
@@ -49,7 +50,7 @@ local WHOLE_SCRIPT = [[
   local b = s:with(a.clone, a:transpose())
   local graph = cuda.graph(function() module:kernel("f")({ grid = 1, block = 1, stream = s }, b) b[2] = { 5, 6 } end)
   graph:launch()
-  cuda.save("out.npy", b:to("pinned"):to("cpu:1"))
+  cuda.save("out.npy", b:to("pinned"):to("cpu:1"), { sync = false })
   local texel = cuda.texture(cuda.texture_array(b)):sample(1, 1)
   local sum = (cuda.load("out.npy") + 1):sum() + texel + module:variable("n")[1]
   local done = s:event()
@@ -112,7 +113,7 @@ end
 os.execute("mkdir headers")
 assert(assert(io.open("k.cu", "w")):write(SOURCE)):close()
 for extension in ("npy raw png jpg tif npz safetensors csv parquet"):gmatch("%S+") do
-  local values <close> = cuda.from(VALUES)
+  local values <close> = cuda.from(VALUES, (extension == "png" or extension == "jpg") and "u8" or "f32")
   local archive, frame = { b = values }, cuda.frame({ { "x", values[1] } })
   if has_format(extension) then
     cuda.save(

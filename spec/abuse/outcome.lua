@@ -29,11 +29,14 @@ local function use(call, result)
   end
 end
 
-function outcome.judge(call, how, succeeded, result)
+-- With `must_fail`, it is a fault to accept the call.
+function outcome.judge(call, how, succeeded, result, must_fail)
   if succeeded then
     succeeded, result = pcall(use, call, result)
   end
-  if not succeeded and not is_clear(result) then
+  if succeeded and must_fail then
+    outcome.complain(call, how, "it was accepted")
+  elseif not succeeded and not is_clear(result) then
     outcome.complain(call, how, result)
   end
 end

@@ -72,7 +72,23 @@ add("the same, with metamethods that free everything", function(_, right, made)
     end,
   })
 end)
+local A_FILE = { name = "io.stdin", make = load("return io.stdin") }
 local LARGE = { ["1 << 31"] = true, ["(1 << 32) + 1"] = true, ["2 ^ 62"] = true, ["math.maxinteger"] = true }
+
+-- Some of the values above are right in some places. These are the ones that must be refused.
+local function is_never_right(value, right)
+  local kind, right_kind = cuda.type(value) or type(value), cuda.type(right) or type(right)
+  if value == nil or right_kind == "function" and kind == "boolean" then -- as `progress` may be
+    return false
+  elseif kind == "thread" or rawequal(value, io.stdin) or rawequal(value, cyclic) or rawequal(value, deep) then
+    return true
+  elseif kind == "function" or right_kind == "boolean" or right_kind == "function" then
+    return kind ~= right_kind
+  elseif kind == "string" and right_kind ~= "string" then
+    return value ~= "bool" and value ~= "f64x4" and right_kind ~= "buffer" -- dtypes, or bytes or labels for data
+  end
+  return false
+end
 
 -- Lists the paths of keys to every value in the arguments, and to one more entry of each list.
 local function list_places(values, path, places)
@@ -96,14 +112,28 @@ local function spoil(call, place, wrong)
   for i = 1, #place - 1 do
     holder = holder[place[i]]
   end
-  holder[key], values.n = wrong.make(evaluate, holder[key], made), math.max(values.n, place[1])
-  local how = ("with %s at %s"):format(wrong.name, table.concat(place, "."))
+  local right, path = holder[key], table.concat(place, ".")
+  local is_open = (call.accepts .. " "):find(" " .. path .. " ", 1, true) or call.is_operator and place[1] > values.n
+  holder[key], values.n = wrong.make(evaluate, right, made), math.max(values.n, place[1])
+  local must_fail = is_never_right(holder[key], right) and not is_open
+  local how = ("with %s at %s"):format(wrong.name, path)
   local succeeded, result = pcall(outcome.call, table.unpack(values, 1, values.n))
-  outcome.judge(call, how, succeeded, result)
+  outcome.judge(call, how, succeeded, result, must_fail)
   if not succeeded and not fixtures.are_unchanged(made) then
     outcome.complain(call, how, "it failed, and changed a buffer")
   end
   fixtures.free(made)
+end
+
+-- Lists the places of the options that the manual gives the function, if the call has a table for them.
+local function list_options(values, places)
+  local options, found, entry = values[values.n], pcall(cuda.help, values[1])
+  if found and type(options) == "table" and type(next(options)) == "string" then
+    for option in entry:gmatch("\n%- `([%w_]+)`") do
+      places[#places + 1] = options[option] == nil and { values.n, option } or nil
+    end
+  end
+  return places
 end
 
 local device, called, plans = cuda.device(), {}, {}
@@ -112,7 +142,8 @@ for _, call in ipairs(calls) do
     local values, made = fixtures.prepare(call)
     local succeeded, problem = pcall(outcome.call, table.unpack(values, 1, values.n))
     assert(succeeded or call.may_fail, call.text .. ": " .. tostring(problem))
-    called[values[1]], plans[#plans + 1] = true, { call = call, places = list_places(values, {}, {}) }
+    called[values[1]], plans[#plans + 1] =
+      true, { call = call, places = list_places(values, {}, {}), options = list_options(values, {}) }
     fixtures.free(made)
   end
 end
@@ -126,6 +157,9 @@ end
 outcome.stop_compilers()
 for _, plan in ipairs(plans) do
   local call = plan.call
+  for _, place in ipairs(plan.options) do
+    spoil(call, place, A_FILE)
+  end
   for _, place in ipairs(plan.places) do
     -- Place 1 is the function. An operator needs its object, to be ours.
     for _, wrong in ipairs(place[1] > (call.is_operator and 2 or 1) and WRONG or {}) do

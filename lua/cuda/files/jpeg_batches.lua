@@ -1,6 +1,6 @@
--- Decodes JPEGs in batches on a GPU's JPEG engines, through nvJPEG. The engines do not notice damage, so a thread checks
--- each file's codes meanwhile. What fails that, or what the engines cannot do, is left to libjpeg, which also says what
--- is wrong with a file.
+-- Decodes JPEGs in batches on a GPU's JPEG engines, through nvJPEG. The engines do not notice damage, so a thread
+-- checks each file's codes meanwhile. What fails that, or what the engines cannot do, is left to libjpeg, which also
+-- says what is wrong with a file.
 local check = require("cuda.support.check")
 local core = require("cuda.core")
 local libraries = require("cuda.numerics.libraries")

@@ -25,7 +25,9 @@ local function check_into(source, options)
     end
   end
   local shape = source:shape_as(into.dtype)
-  if into.shape ~= shape then
+  if options.shape ~= nil and source.format.name ~= "raw" then
+    check.fail("shape cannot be given together with into; give into a :reshape of the buffer")
+  elseif into.shape ~= shape then
     check.fail("%s has shape %s, and into has shape %s", source.path, shape, into.shape)
   elseif options.dtype and options.dtype ~= into.dtype and source.format.name ~= "raw" then
     check.fail("dtype is %s, and into is %s", options.dtype, into.dtype)

@@ -1,6 +1,7 @@
 -- Loading and saving whole files, and strings that hold one.
 local api = require("cuda.support.api")
 local check = require("cuda.support.check")
+local core = require("cuda.core")
 local formats = require("cuda.files.formats")
 local input = require("cuda.files.input")
 local kinds = require("cuda.files.kinds")
@@ -16,6 +17,10 @@ local STRING = "the string" -- in place of a path
 ---@return table
 function api.info(path, options)
   options = check.dtype_and_options(nil, options, LOAD_OPTIONS)
+  if options.device ~= nil or options.memory ~= nil or options.pitched ~= nil then
+    -- They change nothing that it tells, but it takes what `load` does, and so must refuse what `load` would.
+    core.empty(0, { device = options.device, memory = options.memory, pitched = options.pitched }):free()
+  end
   local source <close> = input.open(path, options)
   local facts = kinds[source.format.holds].describe(source, options)
   facts.format = source.format.name

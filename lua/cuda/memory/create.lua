@@ -108,7 +108,7 @@ end
 function api.eye(rows, ...)
   local columns, dtype, options = ...
   if type(columns) == "string" or type(columns) == "table" then
-    columns, dtype, options = nil, ...
+    columns, dtype, options = nil, check.at_most(2, ...)
   end
   rows = check.at_least(rows, "the number of rows", 0)
   columns = columns == nil and rows or check.at_least(columns, "the number of columns", 0)

@@ -170,7 +170,7 @@ function api.arange(first, last, ...)
   end
   local step, name, given = ...
   if type(step) == "string" or type(step) == "table" then
-    step, name, given = nil, ...
+    step, name, given = nil, check.at_most(2, ...)
   end
   local options = check.dtype_and_options(name, given, ARANGE_OPTIONS)
   if step ~= nil and options.step ~= nil and step ~= options.step then

@@ -57,7 +57,7 @@ function Texture:sample(...)
   local axes = select(4, core.describe_texture(self))
   local given = table.pack(...)
   if core.type(given[1]) == "buffer" then
-    return sample_buffer(self, given[1], check.options(given[2], BUFFER_OPTIONS))
+    return sample_buffer(self, given[1], check.optional(0, BUFFER_OPTIONS, select(2, ...)))
   end
   while given.n > 0 and given[given.n] == nil do
     given.n = given.n - 1

@@ -133,6 +133,19 @@ local function is_options(value)
   return next(value) == nil
 end
 
+---Gives the arguments that are left, which must end with the options.
+---@param count integer
+---@param ... any
+---@return any ...
+function check.at_most(count, ...)
+  for extra = count + 1, select("#", ...) do
+    if select(extra, ...) ~= nil then
+      check.fail("too many arguments: the options come last, in one table")
+    end
+  end
+  return ...
+end
+
 ---Reads optional arguments, any of which may be left out before the options.
 ---@param count integer of the arguments
 ---@param names table<string, true> of the options
@@ -140,13 +153,11 @@ end
 ---@return table<string, any> options
 ---@return any ... the arguments
 function check.optional(count, names, ...)
-  local given, last, options = { ... }, select("#", ...), nil
+  local given, last, options = { check.at_most(count + 1, ...) }, select("#", ...), nil
   while last > 0 and given[last] == nil do
     last = last - 1
   end
-  if last > count + 1 then
-    check.fail("too many arguments: the options come last, in one table")
-  elseif last > count or is_options(given[last]) then
+  if last > count or is_options(given[last]) then
     options, given[last] = given[last], nil
   end
   for _, name in ipairs({ "axis", "axes", "dim" }) do

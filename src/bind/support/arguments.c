@@ -182,11 +182,43 @@ static int lua_check_shape(lua_State *L) {
   return 1;
 }
 
+enum { LIMITED_FUNCTION = 2, MOST_ARGUMENTS, FUNCTION_NAME, IS_METHOD };
+
+static int give_results(lua_State *L, int status, lua_KContext context) {
+  (void)status, (void)context;
+  return lua_gettop(L);
+}
+
+static int call_limited(lua_State *L) {
+  int most = (int)lua_tointeger(L, lua_upvalueindex(MOST_ARGUMENTS));
+  for (int extra = most + 1; extra <= lua_gettop(L); extra++) {
+    if (lua_isnil(L, extra)) continue;
+    int own = most - lua_toboolean(L, lua_upvalueindex(IS_METHOD));
+    raise_error(L, "too many arguments: %s takes %s, and was also given %s",
+                lua_tostring(L, lua_upvalueindex(FUNCTION_NAME)), own ? text_of("%d", own).text : "none",
+                lua_istable(L, extra) ? "a table; it has no options there" : describe_value(L, extra).text);
+  }
+  lua_pushvalue(L, lua_upvalueindex(LIMITED_FUNCTION));
+  lua_insert(L, 1);
+  lua_callk(L, lua_gettop(L) - 1, LUA_MULTRET, 0, give_results);
+  return lua_gettop(L);
+}
+
+// (a function, the most arguments that it takes, its name, whether it is a method): one that refuses more.
+static int limit_arguments(lua_State *L) {
+  lua_settop(L, IS_METHOD - 1);
+  lua_pushvalue(L, lua_upvalueindex(1));
+  lua_insert(L, 1);
+  lua_pushcclosure(L, call_limited, IS_METHOD);
+  return 1;
+}
+
 void open_arguments(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"check_integer", lua_check_integer},
       {"check_position", lua_check_position},
       {"check_shape", lua_check_shape},
+      {"limit_arguments", limit_arguments},
       {NULL, NULL},
   };
   define_functions(L, functions);
