@@ -75,11 +75,12 @@ end)
 describe("cuda.promote", function()
   it("takes dtypes and operands", function()
     local bytes = cuda.ones(1, "u8", { device = "cpu" })
-    assert.same({ "u8", "f32", "i64", "f16x3", "i16", "c64", "c128" }, {
+    assert.same({ "u8", "f32", "i64", "f16", "f16x3", "i16", "c64", "c128" }, {
       cuda.promote(bytes, 1),
       cuda.promote(bytes, 0.5),
       cuda.promote("bool", 1),
       cuda.promote("half", { 1, 2, 3 }),
+      cuda.promote("f16x3", { 1, 2, 3 }),
       cuda.promote("uint8", "i8", true),
       cuda.promote("f16", cuda.complex(0, 1)),
       cuda.promote("complex64", "i32"),

@@ -4,7 +4,7 @@ local support = require("spec.support")
 local fails = support.fails
 
 -- On a GPU the same files check the toolkit's own headers, which the CPU device's must agree with.
-local FILES = { "c_library", "numerics", "groups", "own_names" }
+local FILES = { "c_library", "numerics", "maths", "groups", "own_names" }
 local LOAD = [[return cuda.load_module("spec/data/kernels/" .. ... .. ".cu", ... == "own_names" and {
   defines = { T = "float", N = 10, M_PI = 3 },
   options = { "-DSQUARE(v)=v*v", "-DGONE", "-UGONE" },
@@ -57,7 +57,7 @@ support.with_stand_in("NVRTC compiles those files, and lists only the user's glo
     LOAD
   )
   local line = "int* cubin 90\n"
-  support.prints(line:rep(3) .. "has no global\n" .. line, support.run_on_stand_in("H100", code))
+  support.prints(line:rep(4) .. "has no global\n" .. line, support.run_on_stand_in("H100", code))
 end)
 
 support.each_device("the user's text in an expression", function()

@@ -64,6 +64,17 @@ static Status find_symbol(const NativeModule *module, const char *symbol, void *
   return found ? OK : fail(ERR_DEVICE, "the module has no %s [CUDA_ERROR_NOT_FOUND]", symbol);
 }
 
+// Our own kernels do not say, and others say 0 if they have no __launch_bounds__.
+static int most_threads(const NativeModule *module, const char *symbol) {
+  char name[64];
+  int (*bound)(void);
+  snprintf(name, sizeof name, "%s_threads", symbol);
+  void *found = dlsym(module->library, name);
+  memcpy(&bound, &found, sizeof found);
+  int threads = bound ? bound() : 0;
+  return threads ? threads : 1024;
+}
+
 Status cpu_module_function(Context *context, NativeModule *module, const char *symbol, NativeFunction **found,
                            FunctionInfo *info) {
   (void)context;
@@ -71,7 +82,7 @@ Status cpu_module_function(Context *context, NativeModule *module, const char *s
   if (!function) return no_host_memory();
   function->next = module->functions;
   *found = module->functions = function;
-  *info = (FunctionInfo){.max_threads = 1024, .parameter_bytes = -1};
+  *info = (FunctionInfo){.max_threads = most_threads(module, symbol), .parameter_bytes = -1};
   TRY(find_symbol(module, "lua_cuda_host", &function->host));
   return find_symbol(module, symbol, &function->entry);
 }

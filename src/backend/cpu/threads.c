@@ -1,5 +1,6 @@
 // Runs a kernel's threads on the CPU device, a block at a time. One fiber runs thread after thread; only
 // when a thread waits at a barrier or a warp function does the next one need a fiber of its own.
+#include <fenv.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -220,6 +221,14 @@ static void run_block(Scheduler *scheduler) {
   }
 }
 
+static void set_rounding(CpuRounding mode) {
+  static const int MODES[] = {[CPU_ROUND_TO_NEAREST] = FE_TONEAREST,
+                              [CPU_ROUND_DOWN] = FE_DOWNWARD,
+                              [CPU_ROUND_UP] = FE_UPWARD,
+                              [CPU_ROUND_TO_ZERO] = FE_TOWARDZERO};
+  fesetround(MODES[mode]);
+}
+
 void cpu_launch(CpuContext *context, const Launch *launch) {
   if (!context->scheduler) context->scheduler = calloc(1, sizeof(Scheduler));
   Scheduler *scheduler = context->scheduler;
@@ -232,6 +241,7 @@ void cpu_launch(CpuContext *context, const Launch *launch) {
                     .barrier = barrier,
                     .exchange = exchange,
                     .fault = fault,
+                    .set_rounding = set_rounding,
                     .texture_read = cpu_texture_read,
                     .texture_fetch = cpu_texture_fetch,
                     .surface_address = cpu_surface_address,

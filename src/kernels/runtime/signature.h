@@ -191,9 +191,25 @@ inline void lc_call(void (*lc_f)(lc_A...), const char *lc_bytes) {
   lc_unpack<lc_A...>::lc_call(lc_f, lc_bytes, 0);
 }
 
+// The most threads that __launch_bounds__ allows, or 0. See cpu/language.h.
+template <class... lc_A>
+__attribute__((__no_sanitize__("kernel-address"))) inline int lc_most_threads(void (*lc_f)(lc_A...)) {
+#ifdef __aarch64__
+  const unsigned lc_nop = 0xd503201f;
+#else
+  const unsigned char lc_nop = 0x90;
+#endif
+  int lc_count = 0;
+  while (((const volatile decltype(lc_nop) *)lc_f)[-1 - lc_count] == lc_nop) lc_count++;
+  return lc_count / LUA_CUDA_NOPS_PER_THREAD;
+}
+
 #define LUA_CUDA_EXPORT extern "C" __attribute__((__visibility__("default"), __used__))
-#define LUA_CUDA_ENTRY(n, ...) \
-  LUA_CUDA_EXPORT void lua_cuda_kernel_##n(const char *lc_bytes) { lua_cuda::lc_call(__VA_ARGS__, lc_bytes); }
+#define LUA_CUDA_ENTRY(n, ...)                                     \
+  LUA_CUDA_EXPORT void lua_cuda_kernel_##n(const char *lc_bytes) { \
+    lua_cuda::lc_call(__VA_ARGS__, lc_bytes);                      \
+  }                                                                \
+  LUA_CUDA_EXPORT int lua_cuda_kernel_##n##_threads() { return lua_cuda::lc_most_threads(__VA_ARGS__); }
 #define LUA_CUDA_ADDRESS(n, name) \
   LUA_CUDA_EXPORT void *lua_cuda_global_##n() { return (void *)&name; }
 #else

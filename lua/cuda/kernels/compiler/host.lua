@@ -9,8 +9,12 @@ local system = require("cuda.support.system")
 local host = {}
 
 -- -fwrapv and -fno-strict-aliasing give what kernels expect of a GPU.
-local FLAGS = "-std=c++17 -nostdinc -w -fPIC -fvisibility=hidden -fno-exceptions -fno-rtti -fno-threadsafe-statics "
+local FLAGS = "-std=c++17 -nostdinc -fPIC -fvisibility=hidden -fno-exceptions -fno-rtti -fno-threadsafe-statics "
   .. "-ffp-contract=off -fno-math-errno -fwrapv -fno-strict-aliasing -fdiagnostics-color=never"
+-- A GPU has no arrays of variable length. -w would silence that error too.
+local WARNINGS_OF =
+  { gcc = "-Wno-narrowing -Wno-attributes -Wno-psabi -Werror=vla", clang = "-Wno-everything -Werror=vla" }
+local MOST_STATIC_SHARED = 48 * 1024
 local DYNAMIC_SHARED = '\nextern "C" { alignas(LUA_CUDA_SHARED_ALIGNMENT) __attribute__((__used__)) __thread char '
   .. "lua_cuda_shared[232448]; __attribute__((__used__)) void lua_cuda_nothing() {} }\n"
 
@@ -35,6 +39,11 @@ function host.compiler()
     or system.program("g++")
     or system.program("clang++")
     or check.fail("kernels on the CPU device need a C++ compiler: install g++ or clang++, or set LUA_CUDA_CXX")
+end
+
+---@return "gcc"|"clang"
+function host.family()
+  return core.real_path(host.compiler()):find("clang[^/]*$") and "clang" or "gcc"
 end
 
 local processor ---@type string?
@@ -139,7 +148,7 @@ local function run(job, epilogue, mode, with_signatures)
   local function add(...)
     table.move({ ... }, 1, select("#", ...), #arguments + 1, arguments)
   end
-  for flag in (FLAGS .. " " .. mode):gmatch("%S+") do
+  for flag in table.concat({ FLAGS, WARNINGS_OF[host.family()], mode }, " "):gmatch("%S+") do
     add(flag)
   end
   add("-I" .. folder .. "/given", "-iquote", ".")
@@ -197,6 +206,26 @@ function host.list(job)
   return listing
 end
 
+---A GPU's assembler refuses a kernel with more. Both compilers have by now dropped the arrays that nothing uses.
+---@param job cuda.Job
+---@param library string
+local function check_static_shared(job, library)
+  local dynamic, shared = nil, {}
+  for _, symbol in ipairs(symbols.of_elf(library)) do
+    dynamic = symbol.name == "lua_cuda_shared" and symbol.value or dynamic
+    shared[#shared + 1] = symbol.kind == "shared" and symbol or nil
+  end
+  local totals = {}
+  for _, symbol in ipairs(shared) do
+    local owner = symbol.name:match("^(_ZZ.*)E%d") or symbol.name -- a function, for a variable inside one
+    totals[owner] = (totals[owner] or 0) + (symbol.value == dynamic and 0 or symbol.size)
+    if totals[owner] > MOST_STATIC_SHARED then
+      local message = "a kernel uses too much shared data (%d bytes, %d max); more must be extern __shared__"
+      failure.raise(job, message:format(totals[owner], MOST_STATIC_SHARED))
+    end
+  end
+end
+
 ---@param job cuda.Job
 ---@param _ cuda.Device
 ---@param epilogue string
@@ -205,11 +234,14 @@ function host.compile(job, _, epilogue)
   -- The epilogue takes the addresses of private members. The pass that lists has checked the user's own accesses.
   local flags = "-O2 -fno-access-control"
   if job.entries then
-    flags = job.is_emulated and "-O1" or vector_flags()
+    flags = "-DLUA_CUDA_OWN_KERNELS " .. (job.is_emulated and "-O1" or vector_flags())
   elseif job.is_checked then
-    flags = CHECK_FLAGS .. CHECK_FLAGS_OF[core.real_path(host.compiler()):find("clang[^/]*$") and "clang" or "gcc"]
+    flags = CHECK_FLAGS .. CHECK_FLAGS_OF[host.family()]
   end
   local library, files = run(job, epilogue, flags .. " -shared -Wl,--as-needed,-z,defs", true)
+  if not job.entries then
+    check_static_shared(job, library)
+  end
   return { image = library, elf = library, instances = {}, files = files }
 end
 

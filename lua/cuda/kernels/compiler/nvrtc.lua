@@ -122,6 +122,9 @@ end
 ---@return cuda.Listing
 function nvrtc.list(job, device)
   local output = run(job, device)
+  if output.ptx:find(".attribute(.managed)", 1, true) then
+    failure.raise(job, "lua-cuda has no __managed__ variables; use __device__ ones")
+  end
   local kernels, variables = symbols.of_ptx(output.ptx)
   return { kernels = kernels, variables = variables, instances = output.instances }
 end

@@ -2,6 +2,7 @@
 #pragma once
 
 typedef enum { CPU_FAULT_TRAP, CPU_FAULT_ASSERT, CPU_FAULT_ADDRESS } CpuFault;
+typedef enum { CPU_ROUND_TO_NEAREST, CPU_ROUND_DOWN, CPU_ROUND_UP, CPU_ROUND_TO_ZERO } CpuRounding;
 
 // Each loaded module has its own, named lua_cuda_host.
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
   // part.
   unsigned (*exchange)(void *scheduler, unsigned mask, unsigned long long value, unsigned long long *values);
   void (*fault)(void *scheduler, CpuFault fault, const char *reason); // does not return
+  void (*set_rounding)(CpuRounding mode);
   void (*texture_read)(unsigned long texture, const float *point, int layer, void *lanes);
   void (*texture_fetch)(unsigned long texture, int index, void *lanes);
   // The address of `size` bytes of a surface, where x is in bytes; or null if they are outside.

@@ -19,7 +19,18 @@ namespace lua_cuda {
 #define LUA_CUDA_SHARED_ALIGNMENT 128 // of dynamic shared memory
 #define __forceinline__ inline __attribute__((__always_inline__))
 #define __noinline__ __attribute__((noinline))
+// The bound becomes so many no-ops before the kernel's code, where signature.h counts them. Only GCC lets
+// such a number depend on a template's parameters. Our own kernels are launched within their bounds.
+#define LUA_CUDA_NOPS_PER_THREAD 32 // more than any padding between functions
+#if defined(__clang__) || defined(LUA_CUDA_OWN_KERNELS)
 #define __launch_bounds__(...)
+#else
+#define __launch_bounds__(threads, ...)                                                           \
+  __attribute__((                                                                                 \
+      __patchable_function_entry__(LUA_CUDA_NOPS_PER_THREAD * ((threads) < 1024 ? (threads) : 0), \
+                                   LUA_CUDA_NOPS_PER_THREAD * ((threads) < 1024 ? (threads) : 0))))
+#endif
+#define __managed__ _Pragma("GCC error \"lua-cuda has no __managed__ variables; use __device__ ones\"")
 #define __align__(bytes) __attribute__((__aligned__(bytes)))
 #define NULL __null
 
@@ -128,5 +139,8 @@ inline To bits_as(From from) {
 #endif
 
 #include "cpu/maths.h"
+#include "cpu/rounding.h"
+#include "cpu/simd.h"
+#include "cpu/special.h"
 #include "cpu/texture.h"
 #include "cpu/threads.h"

@@ -8,6 +8,16 @@ inline unsigned long long __brevll(unsigned long long x) {
 }
 inline unsigned __brev(unsigned x) { return __brevll(x) >> 32; }
 
+inline unsigned __fns(unsigned mask, unsigned base, int offset) {
+  if (offset == 0) return mask >> base & 1 ? base : ~0U;
+  const int step = offset > 0 ? 1 : -1;
+  for (unsigned at = base; at < 32; at += step) {
+    if (mask >> at & 1) offset -= step;
+    if (offset == 0) return at;
+  }
+  return ~0U;
+}
+
 inline unsigned __byte_perm(unsigned x, unsigned y, unsigned selector) {
   unsigned long long bytes = (unsigned long long)y << 32 | x;
   unsigned result = 0;
@@ -66,15 +76,21 @@ LUA_CUDA_LIBM_2(fmin) LUA_CUDA_LIBM_2(fmax) LUA_CUDA_LIBM_2(fdim) LUA_CUDA_LIBM_
 LUA_CUDA_DERIVED(rsqrt, 1 / sqrt(x)) LUA_CUDA_DERIVED(rcbrt, 1 / cbrt(x)) LUA_CUDA_DERIVED(exp10, pow(10.0, x))
 LUA_CUDA_DERIVED(sinpi, x == trunc(x) ? 0 * x : sin(3.14159265358979323846 * remainder(x, 2.0)))
 LUA_CUDA_DERIVED(cospi, sinpi(0.5 - fabs(remainder(x, 2.0))))
-LUA_CUDA_DERIVED(normcdf, erfc(-x / sqrt(2.0)) / 2)
 
 LUA_CUDA_BOTH(T, fma, (T x, T y, T z), sizeof(T) == 4 ? __builtin_fmaf(x, y, z) : __builtin_fma(x, y, z))
 LUA_CUDA_BOTH(T, ldexp, (T x, int n), __builtin_ldexp(x, n))
 LUA_CUDA_BOTH(T, scalbn, (T x, int n), __builtin_ldexp(x, n))
+LUA_CUDA_BOTH(T, scalbln, (T x, long n), __builtin_scalbln(x, n))
+LUA_CUDA_BOTH(int, ilogb, (T x), x != x || x == 0 ? -__INT_MAX__ - 1 : __builtin_ilogb(x))
+LUA_CUDA_BOTH(T, remquo, (T x, T y, int *quotient), __builtin_remquo(x, y, quotient))
 LUA_CUDA_BOTH(T, frexp, (T x, int *n), __builtin_frexp(x, n))
 LUA_CUDA_BOTH(T, modf, (T x, T *whole), (*whole = trunc(x), copysign(__builtin_isinf(x) ? T(0) : x - *whole, x)))
 LUA_CUDA_BOTH(T, norm3d, (T x, T y, T z), hypot(hypot(x, y), z))
 LUA_CUDA_BOTH(T, rnorm3d, (T x, T y, T z), 1 / hypot(hypot(x, y), z))
+LUA_CUDA_BOTH(T, norm4d, (T x, T y, T z, T w), hypot(hypot(x, y), hypot(z, w)))
+LUA_CUDA_BOTH(T, rnorm4d, (T x, T y, T z, T w), 1 / hypot(hypot(x, y), hypot(z, w)))
+LUA_CUDA_BOTH(T, norm, (int n, const T *x), [=] { double all = 0; for (int i = 0; i < n; i++) all = hypot(all, x[i]); return all; }())
+LUA_CUDA_BOTH(T, rnorm, (int n, const T *x), 1 / norm(n, x))
 LUA_CUDA_BOTH(T, rhypot, (T x, T y), 1 / hypot(x, y))
 LUA_CUDA_BOTH(long, lround, (T x), __builtin_lround(x))
 LUA_CUDA_BOTH(long, lrint, (T x), __builtin_lrint(x))
@@ -101,45 +117,42 @@ LUA_CUDA_ALIAS(long, abs, (long x), x < 0 ? -x : x)
 LUA_CUDA_ALIAS(long long, abs, (long long x), x < 0 ? -x : x)
 LUA_CUDA_ALIAS(float, abs, (float x), fabs(x))
 LUA_CUDA_ALIAS(double, abs, (double x), fabs(x))
+LUA_CUDA_ALIAS(double, nan, (const char *), __builtin_nan(""))
+LUA_CUDA_ALIAS(float, nanf, (const char *), __builtin_nanf(""))
+LUA_CUDA_ALIAS(long, labs, (long x), abs(x))
+LUA_CUDA_ALIAS(long long, llmin, (long long x, long long y), min(x, y))
+LUA_CUDA_ALIAS(long long, llmax, (long long x, long long y), max(x, y))
+LUA_CUDA_ALIAS(unsigned long long, ullmin, (unsigned long long x, unsigned long long y), min(x, y))
+LUA_CUDA_ALIAS(unsigned long long, ullmax, (unsigned long long x, unsigned long long y), max(x, y))
 LUA_CUDA_ALIAS(long long, llabs, (long long x), abs(x))
 LUA_CUDA_ALIAS(unsigned, umin, (unsigned x, unsigned y), min(x, y))
 LUA_CUDA_ALIAS(unsigned, umax, (unsigned x, unsigned y), max(x, y))
 
 #define LUA_CUDA_FAST(name) LUA_CUDA_ALIAS(float, __##name##f, (float x), name(x))
 LUA_CUDA_FAST(sin) LUA_CUDA_FAST(cos) LUA_CUDA_FAST(tan) LUA_CUDA_FAST(exp) LUA_CUDA_FAST(exp10)
-LUA_CUDA_FAST(log) LUA_CUDA_FAST(log2) LUA_CUDA_FAST(log10)
+LUA_CUDA_FAST(log) LUA_CUDA_FAST(log2) LUA_CUDA_FAST(log10) LUA_CUDA_FAST(tanh)
 LUA_CUDA_ALIAS(float, __powf, (float x, float y), pow(x, y))
 LUA_CUDA_ALIAS(float, __fdividef, (float x, float y), x / y)
 LUA_CUDA_ALIAS(float, fdividef, (float x, float y), x / y)
+LUA_CUDA_ALIAS(double, fdivide, (double x, double y), x / y)
 LUA_CUDA_ALIAS(float, __saturatef, (float x), x > 0 ? fmin(x, 1.0f) : 0)
 LUA_CUDA_ALIAS(void, __sincosf, (float x, float *s, float *c), sincos(x, s, c))
-LUA_CUDA_ALIAS(float, __frsqrt_rn, (float x), rsqrt(x))
-LUA_CUDA_ALIAS(float, __fmaf_rn, (float x, float y, float z), fma(x, y, z))
-LUA_CUDA_ALIAS(double, __fma_rn, (double x, double y, double z), fma(x, y, z))
-
-#define LUA_CUDA_ROUNDED(T, prefix) \
-  LUA_CUDA_ALIAS(T, prefix##add_rn, (T x, T y), x + y) LUA_CUDA_ALIAS(T, prefix##sub_rn, (T x, T y), x - y) \
-  LUA_CUDA_ALIAS(T, prefix##mul_rn, (T x, T y), x * y) LUA_CUDA_ALIAS(T, prefix##div_rn, (T x, T y), x / y) \
-  LUA_CUDA_ALIAS(T, prefix##rcp_rn, (T x), 1 / x) LUA_CUDA_ALIAS(T, prefix##sqrt_rn, (T x), sqrt(x))
-LUA_CUDA_ROUNDED(float, __f) LUA_CUDA_ROUNDED(double, __d)
-
-#define LUA_CUDA_TO_WHOLE(From, name, To, low, high, suffix, round) \
-  LUA_CUDA_ALIAS(To, __##From##2##name##_##suffix, (From x), x != x ? 0 : x <= low ? To(low) : x >= high ? To(high) : To(round(x)))
-#define LUA_CUDA_CONVERSIONS(From, name, To, low, high) \
-  LUA_CUDA_TO_WHOLE(From, name, To, low, high, rn, rint) LUA_CUDA_TO_WHOLE(From, name, To, low, high, rz, trunc) \
-  LUA_CUDA_TO_WHOLE(From, name, To, low, high, ru, ceil) LUA_CUDA_TO_WHOLE(From, name, To, low, high, rd, floor) \
-  LUA_CUDA_ALIAS(From, __##name##2##From##_rn, (To x), From(x))
-#define LUA_CUDA_ALL_CONVERSIONS(From) \
-  LUA_CUDA_CONVERSIONS(From, int, int, -__INT_MAX__ - 1, __INT_MAX__) LUA_CUDA_CONVERSIONS(From, uint, unsigned, 0, ~0U) \
-  LUA_CUDA_CONVERSIONS(From, ll, decltype(0LL), -__LONG_LONG_MAX__ - 1, __LONG_LONG_MAX__) \
-  LUA_CUDA_CONVERSIONS(From, ull, decltype(0ULL), 0, ~0ULL)
-LUA_CUDA_ALL_CONVERSIONS(float) LUA_CUDA_ALL_CONVERSIONS(double)
-LUA_CUDA_ALIAS(float, __double2float_rn, (double x), float(x))
 
 #define LUA_CUDA_BITS(A, a, B, b) \
   LUA_CUDA_ALIAS(A, __##b##_as_##a, (B x), lua_cuda::bits_as<A>(x)) LUA_CUDA_ALIAS(B, __##a##_as_##b, (A x), lua_cuda::bits_as<B>(x))
 LUA_CUDA_BITS(float, float, int, int) LUA_CUDA_BITS(float, float, unsigned, uint) LUA_CUDA_BITS(double, double, long long, longlong)
 
+LUA_CUDA_ALIAS(int, __double2hiint, (double x), int(__double_as_longlong(x) >> 32))
+LUA_CUDA_ALIAS(int, __double2loint, (double x), int(__double_as_longlong(x)))
+LUA_CUDA_ALIAS(double, __hiloint2double, (int high, int low), __longlong_as_double((unsigned long long)high << 32 | unsigned(low)))
+
+LUA_CUDA_ALIAS(unsigned short, __nv_bswap16, (unsigned short x), __builtin_bswap16(x))
+LUA_CUDA_ALIAS(unsigned, __nv_bswap32, (unsigned x), __builtin_bswap32(x))
+LUA_CUDA_ALIAS(unsigned long long, __nv_bswap64, (unsigned long long x), __builtin_bswap64(x))
+LUA_CUDA_ALIAS(int, __hadd, (int x, int y), int((0LL + x + y) >> 1))
+LUA_CUDA_ALIAS(int, __rhadd, (int x, int y), int((1LL + x + y) >> 1))
+LUA_CUDA_ALIAS(unsigned, __uhadd, (unsigned x, unsigned y), unsigned((0LL + x + y) >> 1))
+LUA_CUDA_ALIAS(unsigned, __urhadd, (unsigned x, unsigned y), unsigned((1LL + x + y) >> 1))
 LUA_CUDA_ALIAS(int, __popc, (unsigned x), __builtin_popcount(x))
 LUA_CUDA_ALIAS(int, __popcll, (unsigned long long x), __builtin_popcountll(x))
 LUA_CUDA_ALIAS(int, __clz, (int x), x ? __builtin_clz(x) : 32)
@@ -156,4 +169,6 @@ LUA_CUDA_ALIAS(unsigned, __sad, (int x, int y, unsigned z), unsigned(max(x, y)) 
 LUA_CUDA_ALIAS(unsigned, __usad, (unsigned x, unsigned y, unsigned z), max(x, y) - min(x, y) + z)
 LUA_CUDA_ALIAS(unsigned, __funnelshift_r, (unsigned low, unsigned high, unsigned n), ((unsigned long long)high << 32 | low) >> (n & 31))
 LUA_CUDA_ALIAS(unsigned, __funnelshift_l, (unsigned low, unsigned high, unsigned n), ((unsigned long long)high << 32 | low) << (n & 31) >> 32)
+LUA_CUDA_ALIAS(unsigned, __funnelshift_rc, (unsigned low, unsigned high, unsigned n), n < 32 ? __funnelshift_r(low, high, n) : high)
+LUA_CUDA_ALIAS(unsigned, __funnelshift_lc, (unsigned low, unsigned high, unsigned n), n < 32 ? __funnelshift_l(low, high, n) : low)
     // clang-format on
