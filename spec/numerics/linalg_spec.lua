@@ -1,3 +1,4 @@
+local core = require("cuda.core")
 local cuda = require("cuda")
 local support = require("spec.support")
 local with_libraries = require("spec.support.libraries")
@@ -28,6 +29,31 @@ support.each_device("cuda.linalg", function(kind)
     end
   end)
 
+  it("finds a last pivot that is not positive, at every size", function()
+    for _, n in ipairs({ 1, 2, 31, 32, 33, 63, 64, 65, 128, 256, 257, 512 }) do
+      for i, name in ipairs({ "f32", "f64", "c64", "c128" }) do
+        local a = cuda.eye(n, name):set(n, n, (n + i) % 3 == 0 and 0 or -1)
+        fails("the matrix is not positive definite", linalg.cholesky, a)
+        fails("matrix 2 of the batch is not positive", linalg.cholesky, cuda.stack({ cuda.eye(n, name), a }))
+      end
+    end
+  end)
+
+  it("raises for NaN in a result whose status is 0", function()
+    local run_routine = core.run_routine
+    finally(function()
+      core.run_routine = run_routine
+    end)
+    function core.run_routine(device, routine, stack, statuses, result, ...)
+      run_routine(device, routine, stack, statuses, table.unpack({ result, ... }))
+      local spoiled = result or stack
+      spoiled[2] = 0 / 0
+    end
+    for name in ("cholesky qr svd eigh eig"):gmatch("%S+") do
+      fails(name .. ": matrix 2 of the batch", linalg[name], identities({ 3, 4, 4 }))
+    end
+  end)
+
   it("finds a singular matrix whose last pivot is only rounding error, whatever its scales", function()
     for _, name in ipairs({ "f32", "f64", "c64" }) do
       local a, scales = cuda.arange(1, 9):reshape({ 3, 3 }):astype(name), cuda.from({ 1e-12, 1, 1e12 })
@@ -50,6 +76,7 @@ support.each_device("cuda.linalg", function(kind)
     local a = cuda.from({ { 3e38, 3e38 }, { -3e38, 3e38 } })
     fails("solve: the matrix overflows f32 as it is factored", linalg.solve, a, a[1])
     fails("inv: matrix 2 of the batch overflows f32", linalg.inv, cuda.stack({ cuda.eye(2), a }))
+    fails("slogdet: the matrix overflows f32", linalg.slogdet, a)
     support.holds({ 0, 1 }, linalg.solve(a:astype("f64"), a[1]))
   end)
 
@@ -69,8 +96,15 @@ support.each_device("cuda.linalg", function(kind)
     end
   end)
 
+  it("refuses at once a matrix that is past LAPACK's counts", function()
+    local one = cuda.ones(1, "f64", { device = "cpu" })
+    fails("past LAPACK's limit", linalg.eigh, one:broadcast({ 32767, 32767 }))
+    fails("past LAPACK's limit", linalg.svd, one:broadcast({ 26755, 26755 }))
+    fails("past LAPACK's limit", linalg.qr, one:broadcast({ 200, 1 << 26 }))
+  end)
+
   it("takes a long batch of small matrices", function()
-    local count = kind == "gpu" and not os.getenv("SLOW_DEVICE") and 70001 or 301
+    local count = kind == "gpu" and not os.getenv("SLOW_DEVICE") and 2200001 or 301
     local a = cuda.rand({ count, 3, 3 }, { seed = 2 }) + 3 * cuda.eye(3)
     local square = a:matmul(a:transpose(2, 3))
     is_near(cuda.eye(3), a:matmul(linalg.inv(a)), 1e-5)
@@ -108,5 +142,60 @@ support.each_device("cuda.linalg", function(kind)
     fails("it is a method of buffers: x:norm()", function()
       return linalg.norm
     end)
+  end)
+end)
+
+-- Each result is scaled back in doubles, and must then rebuild the plain matrix.
+support.each_generator("a decomposition", function(kind)
+  local it = with_libraries(kind, it)
+
+  local function positive_definite(a)
+    return a:matmul(a:conj():transpose(-1, -2)) + cuda.eye(a.shape[a.ndim])
+  end
+
+  local function is_close(expected, found, what)
+    local gap = (found:astype("c128") - expected):abs():max() / expected:abs():max()
+    assert.is_true(gap < 1e-3, what .. " is off by " .. gap)
+  end
+
+  for name, powers in pairs({ f32 = { -83, 73 }, c64 = { -83, 73 }, f64 = { -700, 700 }, c128 = { -700, 700 } }) do
+    it(("of %s is right at any scale"):format(name), function()
+      for _, shape in ipairs({ { 4, 5, 5 }, { 5, 5 }, { 2, 40, 40 } }) do
+        local plain = cuda.randn(shape, "f64", { seed = 1 })
+        plain = (name:find("c") and cuda.complex(plain, plain:flip(-1) * 0.5) or plain):astype(name)
+        for _, power in ipairs(powers) do
+          local scale = 2.0 ^ power
+          local a, hermitian = plain * scale, positive_definite(plain) * scale
+          local function back(result)
+            return result:astype("c128") * (1 / scale)
+          end
+          local q, r = linalg.qr(a)
+          is_close(plain, q:matmul(back(r)), "qr")
+          is_close(cuda.eye(shape[#shape]), q:matmul(q:conj():transpose(-1, -2)), "q")
+          local u, s, vh = linalg.svd(a)
+          is_close(plain, (u * back(s):unsqueeze(-2)):matmul(vh), "svd")
+          local values, vectors = linalg.eigh(hermitian)
+          is_close(vectors * back(values):unsqueeze(-2), back(hermitian):matmul(vectors), "eigh")
+          values, vectors = linalg.eig(a)
+          is_close(vectors * back(values):unsqueeze(-2), plain:matmul(vectors), "eig")
+          local lower = linalg.cholesky(hermitian):astype("c128") * scale ^ -0.5
+          is_close(back(hermitian), lower:matmul(lower:conj():transpose(-1, -2)), "cholesky")
+          is_close(cuda.eye(shape[#shape]), plain:matmul(linalg.inv(a):astype("c128") * scale), "inv")
+          is_close(linalg.pinv(plain), linalg.pinv(a):astype("c128") * scale, "pinv")
+          local logarithms = select(2, linalg.slogdet(a:unsqueeze(1))) - shape[#shape] * math.log(scale)
+          is_close(select(2, linalg.slogdet(plain:unsqueeze(1))), logarithms, "slogdet")
+        end
+      end
+    end)
+  end
+
+  it("keeps each column of a QR, whatever the scales of the others", function()
+    local plain, scales = cuda.randn({ 4, 3, 3 }, { seed = 2 }), cuda.from({ 1e-25, 1, 1e22 })
+    local q, r = linalg.qr(plain * scales)
+    is_close(plain, q:matmul(r) / scales, "qr")
+    local graded = cuda.from({ { 1, 1, 1 }, { 0, 1e-25, 1e-25 }, { 0, 1e-25, 2e-25 } }):broadcast({ 2, 3, 3 })
+    q, r = linalg.qr(graded)
+    is_close(graded, q:matmul(r), "qr")
+    is_close(cuda.eye(3), q:matmul(q:transpose(2, 3)), "q")
   end)
 end)

@@ -5,6 +5,7 @@ local api = require("cuda.support.api")
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
 local dtype = require("cuda.memory.dtype")
+local operation = require("cuda.arrays.operation")
 local types = require("cuda.arrays.types")
 
 local decompositions = {}
@@ -13,6 +14,9 @@ local SQUARE = { is_square = true }
 local QR_OPTIONS, SVD_OPTIONS, EIGEN_OPTIONS = check.names("full"), check.names("full vectors"), check.names("vectors")
 local NO_CONVERGENCE = "did not converge"
 local SMALL_Q = 32
+local LAPACK_BLOCK = 64 -- the most columns that its QR takes at a time
+
+local mark_unless_positive = operation.of_code("cholesky", "i32", "$1 != 0 || !($2 > 0)")
 
 ---@param options table
 ---@return boolean
@@ -27,7 +31,9 @@ function decompositions.cholesky(a)
   local solver = Solver.new(work, "cholesky", a, SQUARE)
   local stack = solver:finite_by_columns(work:keep(a:tril()))
   solver:run("cholesky", stack)
-  solver:refuse_any(solver.statuses, "is not positive definite")
+  -- At some sizes cuSOLVER takes the root of a last pivot that is negative, and reports success.
+  local marks = work:keep(mark_unless_positive(solver.statuses:unsqueeze(2), stack:diagonal():real()))
+  solver:refuse_any(work:keep(marks:any(2)), "is not positive definite")
   return solver:by_rows(stack):tril()
 end
 
@@ -66,11 +72,16 @@ function decompositions.qr(a, options)
   local is_full = check.flag(check.options(options, QR_OPTIONS).full, "full")
   local work <close> = Workspace.of(check.type(a, "a", "buffer"))
   local solver = Solver.new(work, "qr", a, {})
-  local stack, reflectors = solver:finite_by_columns(a), math.min(solver.m, solver.n)
+  local reflectors = math.min(solver.m, solver.n)
+  solver:check_workspace(1.0 * solver.n * math.min(reflectors, LAPACK_BLOCK))
+  local stack = solver:finite_by_columns(a)
   local scales, inner = work:temporary({ solver.count, reflectors }, solver.dtype), is_full and solver.m or reflectors
+  local restore = solver:scale(stack, true)
   solver:run("qr", stack, scales)
-  return solver:by_rows(form_q(solver, stack, scales, inner)):clone(),
-    solver:by_rows(axes.part(stack, 3, 1, inner)):triu()
+  solver:check_results(solver:overflow(), stack, scales)
+  local q = solver:by_rows(form_q(solver, stack, scales, inner)):clone()
+  restore(stack)
+  return q, solver:by_rows(axes.part(stack, 3, 1, inner)):triu()
 end
 
 ---@param solver cuda.Solver
@@ -83,13 +94,17 @@ function decompositions.singular(solver, a, job)
   local work, is_wide, together = solver.work, solver.m < solver.n, solver:goes_together("svd")
   local long, short = math.max(solver.m, solver.n), math.min(solver.m, solver.n)
   local kept = job == "A" and long or short
+  -- LAPACK first reduces a matrix that is nearly twice as tall as wide to a square, which it keeps too.
+  solver:check_workspace(job == "N" and 0 or (long >= 11 * short // 6 and 4.0 or 3.0) * short * short + 7 * short)
   local stack = solver:finite_by_columns(is_wide and a:transpose(-1, -2) or a)
+  local restore = solver:scale(stack)
   local has_vectors = job ~= "N" or together
   local u = identities(solver, together and long or has_vectors and kept or 1, has_vectors and long or 1)
   local v = identities(solver, has_vectors and short or 1, has_vectors and short or 1)
   local s = work:temporary({ solver.count, short }, solver.real)
   solver:run("svd", stack, s, u, v, job:byte())
-  solver:refuse_any(solver.statuses, NO_CONVERGENCE)
+  solver:check_results(NO_CONVERGENCE, s, job ~= "N" and u, job ~= "N" and v)
+  restore(s)
   s = s:reshape(solver:shape(short))
   if job == "N" then
     return u, s, v
@@ -128,10 +143,12 @@ function decompositions.eigh(a, options)
   local has_vectors = wants_vectors(check.options(options, EIGEN_OPTIONS))
   local work <close> = Workspace.of(check.type(a, "a", "buffer"))
   local solver = Solver.new(work, "eigh", a, SQUARE)
+  solver:check_workspace(has_vectors and (2.0 * solver.n + 6) * solver.n + 1 or 0)
   local stack = solver:finite_by_columns(work:keep(a:tril()))
-  local values = work:temporary({ solver.count, solver.n }, solver.real)
+  local values, restore = work:temporary({ solver.count, solver.n }, solver.real), solver:scale(stack)
   solver:run("eigh", stack, values, (has_vectors and "V" or "N"):byte())
-  solver:refuse_any(solver.statuses, NO_CONVERGENCE)
+  solver:check_results(NO_CONVERGENCE, values, has_vectors and stack)
+  restore(values)
   values = values:reshape(solver:shape(solver.n)):clone()
   if not has_vectors then
     return values
@@ -162,14 +179,16 @@ function decompositions.eig(a, options)
   local stack, count, n, is_real = solver:finite_by_columns(a), solver.count, solver.n, dtype.is_float(solver.dtype)
   local values = work:temporary(is_real and { count, 2, n } or { count, n }, solver.dtype)
   local vectors = work:temporary(has_vectors and { count, n, n } or count, solver.dtype)
+  local restore = solver:scale(stack)
   solver:run("eig", stack, values, vectors, (has_vectors and "V" or "N"):byte())
-  solver:refuse_any(solver.statuses, NO_CONVERGENCE)
+  solver:check_results(NO_CONVERGENCE, values, has_vectors and vectors)
   if is_real then
     if has_vectors then
       vectors = unpack_vectors(work, vectors, values:slice({}, 2))
     end
     values = work:keep(api.complex(values:slice({}, 1), values:slice({}, 2)))
   end
+  restore(values)
   values = values:reshape(solver:shape(n)):clone()
   if not has_vectors then
     return values

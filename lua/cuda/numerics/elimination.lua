@@ -58,7 +58,7 @@ local function refuse_singular(solver, matrices, factors, sides, solutions)
     n,
     noise
   )
-  solver:refuse_any(found, "is singular", { [OVERFLOWED] = ("overflows %s as it is factored"):format(solver.dtype) })
+  solver:refuse_any(found, "is singular", { [OVERFLOWED] = solver:overflow() })
 end
 
 ---One matrix takes all the right sides as its columns. Several are repeated, to one for each matrix of sides.
@@ -127,6 +127,9 @@ local function signs_and_logarithms(solver, a)
   -- After a pivot of 0, a library may go on to divide by it.
   local is_zero = work:keep(work:keep(diagonal:eq(0)):any(2))
   signs[is_zero], logarithms[is_zero] = 0, -math.huge
+  if solver.has_extremes then
+    solver:refuse_any(work:keep(~work:keep(logarithms:lt(math.huge))), solver:overflow())
+  end
   return signs, logarithms
 end
 

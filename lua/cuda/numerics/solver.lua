@@ -30,6 +30,7 @@ local text = require("cuda.support.text")
 ---@field dtype string that it works in
 ---@field real string the same, or that of its parts
 ---@field statuses cuda.Buffer
+---@field has_extremes? boolean some element is so large or small that a routine which squares it may lose it
 local Solver = {}
 Solver.__index = Solver
 
@@ -37,15 +38,33 @@ Solver.__index = Solver
 local TOGETHER = { lu = 256, lu_solve = 256, cholesky = 256, qr = 32, svd = 32, eigh = 32 }
 local IN_CUBLAS = check.names("lu_each lu_solve_each qr_each")
 
-local find_unfit = operation.new({
+-- The libraries count a batch's elements and its workspace in 32 bits, and Jacobi's methods take thousands of elements
+-- for the smallest matrix. So a long batch goes in parts.
+local MOST_ELEMENTS, MOST_MATRICES = 1 << 30, 1 << 20
+local MOST_BY_JACOBI = { svd = 1 << 16, eigh = 1 << 16 }
+
+-- What `survey` finds in a matrix, as bits.
+local NAN, INFINITE, EXTREME = 1, 2, 4
+-- Elements within so many powers of two of 1 can be squared twice.
+local SAFE_EXPONENTS = { f32 = 24, f64 = 200 }
+
+local survey = operation.new({
   arity = 1,
   express = function(operands)
+    local safe = SAFE_EXPONENTS[operands[1].scalar]
+    local is_extreme = ("fabs($1) > 0x1p%d || (fabs($1) < 0x1p-%d && $1 != 0)"):format(safe, safe)
+    local code = ("isnan($1) * %d | isinf($1) * %d | (%s) * %d"):format(NAN, INFINITE, is_extreme, EXTREME)
     local leaves = expression.leaves(operands, "f64")
-    local reducer =
-      { dtype = "i32", inputs = leaves, code = "!isfinite($1)", total = "int", identity = "0", combine = "a | b" }
-    return expression.of_reducer("find_unfit", reducer)
+    local reducer = { dtype = "i32", inputs = leaves, code = code, total = "int", identity = "0", combine = "a | b" }
+    return expression.of_reducer("survey", reducer)
   end,
 })("reduce along")
+
+-- Of a greatest size, and the safe exponent. Raising small elements loses nothing, but lowering large ones may.
+local safe_shift =
+  operation.of_code("scale", "i32", "$1 == 0 ? 0 : $1 < 1 ? -ilogb($1) : least(int($2) - ilogb($1), 0)")
+local write_shifted = operation.of_code("scale", nil, "ldexp(double($1), int($2 * $3))", "into")
+local with_bits = operation.of_code("survey", "i32", "$1 | ($2 & $3)")
 
 ---@param what string
 ---@param sizes integer[]
@@ -109,12 +128,19 @@ function Solver:shape(...)
   return text.list(table.move({ ... }, 1, select("#", ...), #self.batch + 1, { table.unpack(self.batch) }))
 end
 
+---@return string problem
+function Solver:overflow()
+  return ("overflows %s as it is factored"):format(self.dtype)
+end
+
 ---Raises for the first matrix whose status is not 0.
 ---@param statuses cuda.Buffer
 ---@param problem string
 ---@param others? table<integer, string> the problems of particular statuses
 function Solver:refuse_any(statuses, problem, others)
-  if self.count == 0 or self.count == 1 and statuses[1] == 0 or self.count > 1 and not statuses:any() then
+  -- Reading a lone status needs no kernel.
+  local found = self.count == 1 and statuses[1] or self.count > 1 and statuses:any()
+  if not found or found == 0 then
     return
   end
   local index, place = self.work:keep(statuses:ne(0)):argmax() - 1, {}
@@ -138,13 +164,69 @@ function Solver:by_columns(buffer)
   return stack
 end
 
+---@private
+---@param stack cuda.Buffer packed
+---@return cuda.Buffer findings for each matrix
+function Solver:survey(stack)
+  local reals = stack:reshape({ self.count, axes.size(stack.shape, 2) }):view(self.real)
+  return self.work:keep(survey(nil, 2, reals))
+end
+
 ---As `by_columns`, for the matrices that are to be decomposed. With NaN, a library may never return.
 ---@param buffer cuda.Buffer
 ---@return cuda.Buffer
 function Solver:finite_by_columns(buffer)
   local stack = self:by_columns(buffer)
-  self:refuse_any(self.work:keep(find_unfit(nil, { 2, 3 }, stack)), "has NaN or an infinity")
+  local findings = self:survey(stack)
+  local worst = self.count == 1 and findings[1] or self.count > 1 and findings:max() or 0
+  if worst ~= 0 then
+    self:refuse_any(self.work:keep(findings & (NAN | INFINITE)), "has NaN or an infinity")
+    self.has_extremes = true
+  end
   return stack
+end
+
+---LAPACK's routines avoid overflow and underflow, but not all of a GPU's do. So this multiplies each matrix, or each
+---column, by a power of two, which rounds nothing.
+---@param stack cuda.Buffer from `finite_by_columns`
+---@param by_columns? boolean
+---@return fun(result: cuda.Buffer) restore divides a packed result, whose axes match, by the same
+function Solver:scale(stack, by_columns)
+  if self.work.in_loops or not self.has_extremes then
+    return function() end
+  end
+  local work, parts = self.work, self.count * (by_columns and stack.shape[2] or 1)
+  local function reals_of(buffer)
+    return buffer:reshape({ parts, -1 }):view(self.real)
+  end
+  local sizes = work:keep(reals_of(stack):norm(2, { p = math.huge, keepdims = true, dtype = "f64" }))
+  local shifts = work:keep(safe_shift(sizes, SAFE_EXPONENTS[self.real]))
+  write_shifted(nil, reals_of(stack), reals_of(stack), shifts, 1)
+  return function(result)
+    write_shifted(nil, reals_of(result), reals_of(result), shifts, -1)
+  end
+end
+
+---A library may fail and still give a status of 0, so this also raises for NaN in its results.
+---@param problem string
+---@param ... cuda.Buffer|false packed, with an axis of matrices
+function Solver:check_results(problem, ...)
+  local statuses = self.statuses
+  for _, result in ipairs({ ... }) do
+    if result then
+      statuses = self.work:keep(with_bits(statuses, self:survey(result), NAN))
+    end
+  end
+  self:refuse_any(statuses, problem)
+end
+
+---LAPACK counts its workspace in 32 bits, and past that reports a size that has wrapped.
+---@param elements number that the routine may want
+function Solver:check_workspace(elements)
+  if self.work.device.kind == "cpu" and self.count > 0 and elements > libraries.LONGEST then
+    local limit = "LAPACK's limit of 2^31 - 1 elements of workspace"
+    check.fail("%s of a matrix of %d by %d is past %s", self.what, self.m, self.n, limit)
+  end
 end
 
 ---A view of a stack by rows, with the batch's axes.
@@ -164,13 +246,23 @@ end
 ---@param stack cuda.Buffer
 ---@param ... cuda.Buffer|integer
 function Solver:run(routine, stack, ...)
-  if stack.size > 0 then
-    check_sizes(self.what, stack.shape)
-    if self:goes_together(routine) then
-      routine = routine .. "_each"
+  if stack.size == 0 then
+    return
+  end
+  check_sizes(self.what, stack.shape)
+  local most = self.count
+  if self:goes_together(routine) then
+    most = math.min(MOST_BY_JACOBI[routine] or MOST_MATRICES, math.max(MOST_ELEMENTS // axes.size(stack.shape, 2), 1))
+    routine = routine .. "_each"
+  end
+  libraries.open(self.work.device, IN_CUBLAS[routine] and "products" or "decompositions")
+  for first = 1, self.count, most do
+    local arguments = { stack, self.statuses, ... }
+    for i, argument in ipairs(most < self.count and arguments or {}) do
+      arguments[i] = core.type(argument) and argument:slice({ first, math.min(first + most - 1, self.count) })
+        or argument
     end
-    libraries.open(self.work.device, IN_CUBLAS[routine] and "products" or "decompositions")
-    core.run_routine(self.work.device, routine, stack, self.statuses, ...)
+    core.run_routine(self.work.device, routine, table.unpack(arguments))
   end
 end
 

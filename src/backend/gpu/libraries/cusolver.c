@@ -5,7 +5,7 @@
 #include "backend/gpu/libraries/common.h"
 #include "backend/matrices.h"
 
-enum { ALLOC_FAILED = 2, LOWER = 0 };
+enum { ALLOC_FAILED = 2, INVALID_VALUE = 3, LOWER = 0 };
 
 // A function of the 64-bit interface, and the one that measures its workspaces on the device and on the host.
 #define WORKSPACES void *, size_t, void *, size_t
@@ -176,7 +176,12 @@ static Status measure(GpuContext *gpu, const RoutineCall *call, Task *task) {
                  .n = stack_columns(a),
                  .count = stack_count(a),
                  .a = a->data};
-  TRY(check(call, method->run(task)));
+  // Our arguments are otherwise right, so it is their size that cuSOLVER refuses.
+  int result = method->run(task);
+  if (result == INVALID_VALUE || task->elements < 0)
+    return invalid("%s of a matrix of %d by %d is past the limit of cuSOLVER's 32-bit counts",
+                   call->routine->name, task->m, task->n);
+  TRY(check(call, result));
   task->is_measured = false;
   task->device_bytes += (size_t)task->elements * (size_t)dtype_size(a->dtype);
   if (method->takes_addresses) task->device_bytes = (size_t)address_list_bytes(a);
