@@ -41,6 +41,17 @@ support.each_generator("variances", function()
     end
   end)
 
+  it("overflow as NumPy's do: to an infinity, and no sooner", function()
+    for _, length in ipairs({ 2, 40, 5000 }) do
+      local signs = counting(length, "f64") % 2 * 2 - 1
+      assert.same({ math.huge, math.huge }, { (signs * 1e200):std(), (signs * 1e200):var({ skip_nan = true }) })
+      assert.near(1, (signs * 1.3e154 / length ^ 0.5):std() * length ^ 0.5 / 1.3e154, 1e-12)
+    end
+    assert.equal(math.huge, cuda.from({ 1e308, -1e308 }, "f64"):var())
+    assert.equal(0, cuda.full(2, 8e307, "f64"):var())
+    holds({ true }, cuda.from({ { 1, math.huge } }, "f64"):std(2):isnan())
+  end)
+
   it("take nothing from the elements round a row, wherever it starts", function()
     for dtype, round in pairs({ u8 = 255, f16 = 0 / 0, f32 = math.huge }) do
       for skipped = 1, 8 do

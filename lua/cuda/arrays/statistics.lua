@@ -202,7 +202,7 @@ for name, finish in pairs({ var = "variance(a, %s)", std = "sqrt(variance(a, %s)
         vary_rows(reducing, target, ddof, name == "std")
       end)
     end
-    local code = ("moments_of($double($1) - $double($2), %s)"):format(skips_nan and "$1 == $1" or "true")
+    local code = ("moments_of(distance_from($double($2), $double($1)), %s)"):format(skips_nan and "$1 == $1" or "true")
     return reduce(name, of_moments(code, finish:format(text.literal(ddof))), reducing, real_scalar(self), function()
       return centre_of(reducing, skips_nan)
     end)

@@ -253,9 +253,20 @@ DEVICE Moments<T> moments_of(T distance, bool counts) {
   return counts ? Moments<T>{distance, squared_size(distance), 1} : Moments<T>{};
 }
 
+// Distances count in eighths. A centre is not quite the mean, so whole ones could overflow before the
+// variance does.
+constexpr double DISTANCE_UNIT = 8;
+
+template <class T>
+DEVICE T distance_from(T centre, T value) {
+  return value * (1 / DISTANCE_UNIT) - centre * (1 / DISTANCE_UNIT);
+}
+
+// Squares that have overflowed give an infinity, unless the data itself is not finite.
 template <class T>
 DEVICE double variance(const Moments<T> &total, double ddof) {
-  double spread = total.squares - squared_size(total.sum) / total.count;
-  return (spread < 0 ? 0 : spread) / fmax(total.count - ddof, 0.0);
+  double size = size_of(total.sum), spread = total.squares - size * (size / total.count);
+  if (total.squares == HUGE_VAL && size < HUGE_VAL) spread = HUGE_VAL;
+  return (spread < 0 ? 0 : spread) / fmax(total.count - ddof, 0.0) * (DISTANCE_UNIT * DISTANCE_UNIT);
 }
 } // namespace lua_cuda

@@ -43,7 +43,7 @@ __global__ void __launch_bounds__(256) vary_rows(void *results, const void *elem
       if (word(k) >= words) break;
 #pragma unroll
       for (int i = 0; i < WIDTH; i++) {
-        const double distance = double(held[k].items[i].value()) - centre;
+        const double distance = distance_from(centre, double(held[k].items[i].value()));
         if (unsigned(word(k) * WIDTH + i - skipped) >= unsigned(length)) continue;
         part_sum += distance;
         part_squares = fma(distance, distance, part_squares);
