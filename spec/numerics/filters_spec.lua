@@ -116,3 +116,49 @@ support.each_device("a filter", function(kind)
     fails("use its :join_lanes()", image.grey, cuda.ones({ 4, 5, 3 }))
   end)
 end)
+
+support.each_generator("a filter by Fourier transforms", function(kind)
+  local it, is_quicker = with_libraries(kind, it), spectral.is_quicker
+
+  local function convolve(x, weights, options, by_transforms)
+    function spectral.is_quicker()
+      return by_transforms
+    end
+    return x:convolve(weights, options)
+  end
+
+  after_each(function()
+    spectral.is_quicker = is_quicker
+  end)
+
+  it("keeps an outlier out of the windows that do not hold it", function()
+    local x, weights = cuda.ones(5000):set(2500, 1e12), cuda.ones(1001)
+    for _, sums in ipairs({
+      convolve(x, weights, { mode = "valid" }, true),
+      convolve(weights, x, { mode = "valid" }, true),
+    }) do
+      assert.is_true((cuda.concat({ sums:slice({ 1, 1499 }), sums:slice({ 2501, -1 }) }) - 1001):abs():max() < 0.01)
+      assert.is_true((sums:slice({ 1500, 2500 }) / 1e12 - 1):abs():max() < 1e-5)
+    end
+  end)
+
+  it("is within rounding of each window's own values, beside spikes, steps and zeros", function()
+    for _, case in ipairs({
+      { { 2, 13001 }, "f32", { 77 }, { mode = "same", edge = "wrap" } },
+      { { 3000 }, "c64", { 600 }, { mode = "full" } },
+      { { 150, 133 }, "f64", { 9, 12 }, { mode = "full" } },
+      { { 20, 15, 30 }, "f32", { 3, 2, 4 }, { mode = "valid" } },
+    }) do
+      local shape, name, sizes, options = table.unpack(case)
+      local x, weights = cuda.rand(shape, "f64", { seed = 6 }) + 1, cuda.rand(sizes, { seed = 7 }) + 1
+      local flat = x:reshape(-1)
+      flat:slice({ 1, #flat // 4 }):fill(0)
+      flat[{ { -#flat // 5, -1 } }] = flat:slice({ -#flat // 5, -1 }) * 1e-20
+      flat:set(#flat // 2, 1e25):set(#flat // 8, 3)
+      local expected = convolve(x, weights:astype("f64"), options, false)
+      assert.is_true(
+        cuda.allclose(convolve(x:astype(name), weights, options, true), expected, { rtol = 1e-4, atol = 0 })
+      )
+    end
+  end)
+end)

@@ -17,6 +17,7 @@ local volumes = require("cuda.numerics.volumes")
 local spectral = {}
 
 local PIECE = 1024
+local SPREAD = 8 -- how many times as wide the marks become in one launch
 -- By rank: the least side of a block, and the windows that it should hold. Small transforms are the quickest.
 local SHORTEST_SIDES, WINDOWS_IN_A_SIDE = { 4096, 256, 64 }, { 4, 6, 4 }
 -- What an element costs by transforms of each rank, and what a call costs besides, in multiplications.
@@ -106,11 +107,45 @@ local function spectrum_of(work, stencil, blocks)
   return transforms.run(work:temporary(shape, types.complex(stencil.held)), filled, blocks.rank, false), filled
 end
 
----A transform spreads any NaN or infinity over its whole block.
+---Marks each element of the blocks whose window holds a large value, or any but 0.
+---@param work cuda.Workspace
+---@param stencil cuda.Stencil
+---@param filled cuda.Buffer
+---@return cuda.Buffer
+local function mark_windows(work, stencil, filled)
+  local norms = work:keep(filled:norm({ 2, 3, 4 }, { dtype = "f64" }))
+  local words = ((filled.size - 1) // PIECE + 1) * PIECE // 32
+  local marks, spread = work:temporary(words, "u64"), work:temporary(words, "u64")
+  local kernel = ("spectral.h mark_elements<%s>"):format(types.ctype(stencil.held))
+  work:launch(kernel, words, marks, filled, norms, #filled, filled.size // #filled)
+  for axis, window in ipairs(stencil.window) do
+    local stride, covered = axes.size(filled.shape, axis + 2), 1
+    while covered < window do
+      local farthest = math.min((SPREAD - 1) * covered, window - covered)
+      kernel = ("spectral.h spread_marks<%d>"):format(SPREAD)
+      work:launch(kernel, words, spread, marks, words, covered * stride, farthest * stride)
+      marks, spread, covered = spread, marks, covered + farthest
+    end
+  end
+  return marks
+end
+
+---@param work cuda.Workspace
+---@param stencil cuda.Stencil
+---@param weights cuda.Buffer packed
+---@return cuda.Buffer
+local function reach_of_large_weights(work, stencil, weights)
+  local reach, norm = work:zeros(6, "i32"), work:keep(weights:norm({ keepdims = true, dtype = "f64" }))
+  local kernel = ("spectral.h find_large_weights<%s>"):format(types.ctype(stencil.held))
+  work:launch(kernel, weights.size, reach, weights, norm, stencils.describe(stencil))
+  return reach
+end
+
+---Leaves NaN where a result must be made directly, as kernels/runtime/spectral.h explains.
 ---@param work cuda.Workspace
 ---@param stencil cuda.Stencil
 ---@param out cuda.Buffer
----@param weights cuda.Buffer of the window's shape
+---@param weights cuda.Buffer packed, and of the window's shape
 function spectral.run(work, stencil, out, weights)
   local blocks = blocks_of(stencil)
   local one_block = { rank = blocks.rank, counts = { 1, 1, 1 }, strides = blocks.strides, extents = blocks.extents }
@@ -118,10 +153,12 @@ function spectral.run(work, stencil, out, weights)
   local of_weights = stencils.centred(conjugate, { 1, 1, 1 }, stencil.held, "constant", core.null)
   local response = spectrum_of(work, of_weights, one_block)
   local spectrum, filled = spectrum_of(work, stencil, blocks)
+  local marks = mark_windows(work, stencil, filled)
+  local reach = stencil.edge == "constant" and reach_of_large_weights(work, stencil, weights) or core.null
   write_product(nil, spectrum, spectrum, response, 1 / axes.size(blocks.extents))
   transforms.run(filled, spectrum, blocks.rank, true)
   local kernel = ("spectral.h crop_blocks<%s, %s>"):format(dtype.scalar(out.dtype).format, types.ctype(stencil.held))
-  launch(work, kernel, stencil, blocks, out, filled)
+  launch(work, kernel, stencil, blocks, out, filled, marks, reach)
 end
 
 return spectral

@@ -1,6 +1,10 @@
 // The way into and out of a correlation by Fourier transforms. The input is cut into blocks that overlap, and
 // each gives `strides` results. The transforms see them packed, as {volumes, lanes, counts..., extents...}.
 // A warp takes a piece of one row of a block.
+//
+// A transform spreads the rounding errors of a block's large values over all its results. So a result is kept
+// only if its window holds a value that is not far below the block's root mean square. A window of zeros
+// gives 0, and any other result becomes NaN, which the direct filter then mends.
 #pragma once
 
 #include "stencil.h"
@@ -56,7 +60,8 @@ DEVICE void copy_piece(Out *out, int out_step, const In *in, int in_step, int le
     for (int u = 0; u < IN_FLIGHT; u++) loaded[u] = in[lesser(first + u * WARP, length - 1) * in_step];
 #pragma unroll
     for (int u = 0; u < IN_FLIGHT; u++)
-      if (first + u * WARP < length) out[(first + u * WARP) * out_step] = convert(loaded[u]);
+      if (first + u * WARP < length)
+        out[(first + u * WARP) * out_step] = convert(loaded[u], first + u * WARP);
   }
 }
 
@@ -78,7 +83,7 @@ __global__ void fill_blocks(void *filled, const void *data, const void *constant
       const Element<In> *line =
           (const Element<In> *)data + in.row_offset(piece.volume, z, y) + (x + first) * in.lanes;
       copy_piece(out + first, 1, line + piece.lane, in.lanes, end - first,
-                 [](Element<In> e) { return T(e.value()); });
+                 [](Element<In> e, int) { return T(e.value()); });
     }
     for (int i = lane_rank(); i < piece.length - (end - first); i += WARP) {
       int k = i < first ? i : i + end - first;
@@ -89,20 +94,112 @@ __global__ void fill_blocks(void *filled, const void *data, const void *constant
   });
 }
 
+// A bit for each of 32 elements of the blocks.
+struct alignas(8) Marks {
+  uint32_t large, nonzero;
+};
+
+// A value is large if it is at least this share of the root mean square. Errors are some epsilons of that.
+constexpr double LARGE_SHARE = 1.0 / 256;
+
+DEVICE double least_large(double norm, int64_t count) { return LARGE_SHARE * norm / sqrt(double(count)); }
+
+template <class T>
+__global__ void mark_elements(void *marks, const void *filled, const void *norms, int64_t count,
+                              int64_t size) {
+  const int64_t pieces = (count * size - 1) / BLOCK_PIECE + 1;
+  for_each_index(pieces * WARP, [=](int64_t thread) {
+    const int64_t first = thread / WARP * BLOCK_PIECE;
+    int64_t block = first / size, next_block = (block + 1) * size;
+    auto least = size_of(T(least_large(((const double *)norms)[block], size)));
+#pragma unroll 8
+    for (int64_t word = first / 32; word < (first + BLOCK_PIECE) / 32; word++) {
+      Marks own = {};
+      for (int bit = lane_rank(); bit < 32; bit += WARP) {
+        const int64_t at = lesser(32 * word + bit, count * size - 1);
+        for (; at >= next_block; next_block += size)
+          least = size_of(T(least_large(((const double *)norms)[++block], size)));
+        const T value = ((const T *)filled)[at];
+        own.large |= bits_of_lanes(size_of(value) >= least, bit);
+        own.nonzero |= bits_of_lanes(value != 0, bit);
+      }
+      if (lane_rank() == 0) ((Marks *)marks)[word] = own;
+    }
+  });
+}
+
+// Each mark takes in those at multiples of `step` after it, and the one at `farthest`. The blocks count as
+// one long row: the windows of their results stay within them, so what other marks take in does not matter.
+template <int Most>
+__global__ void spread_marks(void *spread, const void *marks, int64_t words, int64_t step, int64_t farthest) {
+  for_each_index(words, [=](int64_t word) {
+    Marks all = {};
+#pragma unroll
+    for (int k = 0; k < Most; k++) {
+      const int64_t distance = lesser(k * step, farthest), at = word + distance / 32;
+      const Marks low = ((const Marks *)marks)[lesser(at, words - 1)],
+                  high = ((const Marks *)marks)[lesser(at + 1, words - 1)];
+      all.large |= uint32_t((uint64_t(high.large) << 32 | low.large) >> distance % 32);
+      all.nonzero |= uint32_t((uint64_t(high.nonzero) << 32 | low.nonzero) >> distance % 32);
+    }
+    ((Marks *)spread)[word] = all;
+  });
+}
+
+// The box round the large weights: for each axis, how far it reaches from the window's start and from its
+// end.
+struct WeightBox {
+  int from_start[3], from_end[3];
+};
+
+template <class T>
+__global__ void find_large_weights(void *found, const void *weights, const void *norm, const Stencil s) {
+  const int64_t count = int64_t(s.window[DEPTH]) * s.window[HEIGHT] * s.window[WIDTH];
+  WeightBox *reach = (WeightBox *)found;
+  for_each_index(count, [=](int64_t index) {
+    if (size_of(((const T *)weights)[index]) < least_large(*(const double *)norm, count)) return;
+    for (int axis = WIDTH; axis >= DEPTH; index /= s.window[axis--]) {
+      const int place = int(index % s.window[axis]), rest = s.window[axis] - 1 - place;
+      if (place > reach->from_start[axis]) atomicMax(&reach->from_start[axis], place);
+      if (rest > reach->from_end[axis]) atomicMax(&reach->from_end[axis], rest);
+    }
+  });
+}
+
+// `reach` is null unless the data ends in a constant. A result there may be far below the errors of the
+// large weights, if none of them meets the data.
 template <class Out, class T>
-__global__ void crop_blocks(void *results, const void *filled, const Blocks blocks, const Stencil s) {
+__global__ void crop_blocks(void *results, const void *filled, const void *marks, const void *reach,
+                            const Blocks blocks, const Stencil s) {
   for_each_piece(blocks, s.in, [&](const BlockPiece &piece) {
     auto left = [&](int axis) {
       return least(blocks.strides[axis] - piece.within[axis], s.results[axis] - piece.place[axis]);
     };
     if (left(DEPTH) <= 0 || left(HEIGHT) <= 0 || left(WIDTH) <= 0) return;
+    int first = 0, end = BLOCK_PIECE; // of the results at which a large weight meets the data
+    for (int axis = DEPTH; reach && axis <= WIDTH; axis++) {
+      const int64_t start = piece.place[axis] - s.before[axis];
+      const int64_t lowest = -(start + ((const WeightBox *)reach)->from_start[axis]);
+      const int64_t above =
+          s.in.extents[axis] - (start + s.window[axis] - 1 - ((const WeightBox *)reach)->from_end[axis]);
+      if (axis < WIDTH && (lowest > 0 || above <= 0)) end = 0;
+      if (axis < WIDTH) continue;
+      first = int(least<int64_t>(greatest<int64_t>(lowest, 0), BLOCK_PIECE));
+      end = int(greatest<int64_t>(least<int64_t>(above, end), 0));
+    }
+    auto judged = [&](T value, int k) {
+      const Marks own = ((const Marks *)marks)[uint64_t(piece.offset + k) / 32];
+      const int bit = int(uint64_t(piece.offset + k) % 32);
+      if (!(own.nonzero >> bit & 1))
+        return Element<Out>::of(value - value); // which keeps the NaN of a weight
+      return Element<Out>::of(own.large >> bit & 1 && k >= first && k < end ? value : T(NAN));
+    };
     int64_t row =
         (piece.volume * s.results[DEPTH] + piece.place[DEPTH]) * s.results[HEIGHT] + piece.place[HEIGHT];
     Element<Out> *out =
         (Element<Out> *)results + (row * s.results[WIDTH] + piece.place[WIDTH]) * s.in.lanes + piece.lane;
     copy_piece(out, s.in.lanes, (const T *)filled + piece.offset, 1,
-               int(least<int64_t>(left(WIDTH), piece.length)),
-               [](T value) { return Element<Out>::of(value); });
+               int(least<int64_t>(left(WIDTH), piece.length)), judged);
   });
 }
 } // namespace lua_cuda

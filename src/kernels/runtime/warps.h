@@ -9,6 +9,7 @@ constexpr int WARP = IN_LOOPS ? 1 : 32;
 #ifdef LUA_CUDA_LOOPS
 DEVICE int lane_rank() { return 0; }
 DEVICE bool in_all_lanes(bool holds) { return holds; }
+DEVICE uint32_t bits_of_lanes(bool holds, int bit) { return uint32_t(holds) << bit; }
 
 template <class T, class Combine>
 DEVICE T total_of_lanes(T value, Combine) {
@@ -26,6 +27,8 @@ DEVICE int lane_rank() { return threadIdx.x % 32; }
 DEVICE int warp_rank() { return threadIdx.x / 32; }
 DEVICE unsigned earlier_lanes() { return (1U << lane_rank()) - 1; }
 DEVICE bool in_all_lanes(bool holds) { return __all_sync(ALL_LANES, holds); }
+// Each lane sets its own `bit`, which is its rank.
+DEVICE uint32_t bits_of_lanes(bool holds, int) { return __ballot_sync(ALL_LANES, holds); }
 
 template <class T, class Shuffle>
 DEVICE T shuffle_words(T value, Shuffle shuffle) {
