@@ -87,6 +87,15 @@ support.each_generator("positions", function(kind)
     holds({ 30000, 29998, 29999 }, cuda.zeros(3, "i16"):put(positions, counting(30000), { combine = "max" }))
   end)
 
+  it("add up many floats for one element without rounding at each, in a short buffer or a long one", function()
+    local count = kind == "emulated" and 70000 or 20000000
+    local first = cuda.ones(count, "i32")
+    holds({ count, 0 }, cuda.zeros(2):put(first, 1, { combine = "add" }))
+    holds({ count % 256, 0 }, cuda.zeros(2, "u8"):put(first, 1, { combine = "add" }))
+    local halves = cuda.full(100000, -0.0, "f16"):put(first:slice({ 1, 5000 }), 1, { combine = "add" })
+    assert.same({ 5000, 99999 }, { halves[1], halves:signbit():sum() })
+  end)
+
   it("and masks find their elements among many", function()
     local count = support.many(kind)
     local shuffled = support.shuffled(count)

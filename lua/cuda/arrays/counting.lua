@@ -1,6 +1,7 @@
 -- Counting and adding into bins: the driver of kernels/runtime/tally.h.
 local Positions = require("cuda.arrays.positions")
 local api = require("cuda.support.api")
+local axes = require("cuda.memory.axes")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local types = require("cuda.arrays.types")
@@ -101,22 +102,31 @@ function counting.count(work, bins)
   return counts
 end
 
+---Any lanes or complex parts become columns.
+---@param buffer cuda.Buffer packed
+---@return cuda.Buffer
+function counting.as_rows_of_reals(buffer)
+  local reals = buffer:reshape(-1):view(dtype.scalar(buffer.dtype).part)
+  local per_element = dtype.size(buffer.dtype) // dtype.size(reals.dtype)
+  return reals:reshape({ #buffer, axes.size(buffer.shape, 2) * per_element })
+end
+
 ---@class cuda.Fold
 ---@field values cuda.Buffer packed scalars, with a row for each element of the bins
 ---@field width integer of a row
----@field combine "sum"|"min"|"max"
+---@field combine "add"|"min"|"max"
 ---@field term? "ONE"|"POSITION"|"SQUARED_DISTANCE" what is combined, if not the values
 ---@field centres? cuda.Buffer for the distances
 ---@field total? string a dtype of 64 bits; by default that of the values' kind
 ---@field skips_nan? boolean
 
-local COMBINERS = { sum = "Sum", min = "Extreme<false>", max = "Extreme<true>" }
+counting.COMBINERS = { add = "Sum", min = "Extreme<false>", max = "Extreme<true>" }
 
 ---@param total string
 ---@param combine string
 ---@return number
 local function identity_of(total, combine)
-  if combine == "sum" then
+  if combine == "add" then
     return 0
   elseif total == "f64" then
     return combine == "min" and math.huge or -math.huge
@@ -142,7 +152,7 @@ function counting.combine(work, bins, fold)
     dtype.scalar(name).format,
     fold.term or "VALUE",
     dtype.scalar(total).format,
-    COMBINERS[fold.combine],
+    counting.COMBINERS[fold.combine],
     shared > 0
   )
   local config =

@@ -173,22 +173,22 @@ local REDUCTIONS = {
   sum = {
     result = types.widened,
     write = function(out, grouped)
-      out:copy(grouped.fold("sum"))
+      out:copy(grouped.fold("add"))
     end,
   },
   mean = {
     result = types.fractional,
     write = function(out, grouped)
-      divide(nil, out, grouped.fold("sum", { total = "f64" }), grouped.counts())
+      divide(nil, out, grouped.fold("add", { total = "f64" }), grouped.counts())
     end,
   },
 }
 
 for name, finish in pairs(spread) do
   local function write(out, grouped, work)
-    local counts, means = grouped.counts(), grouped.fold("sum", { total = "f64" })
+    local counts, means = grouped.counts(), grouped.fold("add", { total = "f64" })
     divide(nil, means, means, counts)
-    local squares = grouped.fold("sum", { total = "f64", term = "SQUARED_DISTANCE", centres = means })
+    local squares = grouped.fold("add", { total = "f64", term = "SQUARED_DISTANCE", centres = means })
     finish(nil, out, squares, counts, work:operand(grouped.ddof, "ddof", "f64"))
   end
   REDUCTIONS[name] = { result = types.fractional, write = write }
@@ -200,14 +200,6 @@ for name, opposite in pairs({ min = "max", max = "min" }) do
     extreme_or_default(nil, out, grouped.fold(name), grouped.counts(), work:operand(default, "the default", out.dtype))
   end
   REDUCTIONS[name] = { result = tostring, write = write }
-end
-
----@param buffer cuda.Buffer packed
----@return cuda.Buffer
-local function as_rows_of_reals(buffer)
-  local reals = buffer:reshape(-1):view(dtype.scalar(buffer.dtype).part)
-  local per_element = dtype.size(buffer.dtype) // dtype.size(reals.dtype)
-  return reals:reshape({ #buffer, axes.size(buffer.shape, 2) * per_element })
 end
 
 for name, reduction in pairs(REDUCTIONS) do
@@ -224,7 +216,8 @@ for name, reduction in pairs(REDUCTIONS) do
     elseif dtype.is_complex(scalar) and (skips_nan or spread[name]) then
       check.fail("of complex numbers, groups give plain sums and means; use their :real(), :imag() or :abs()")
     end
-    local rows, bins = as_rows_of_reals(work:packed(values)), counting.of_labels(work, inside.labels, inside.count)
+    local rows, bins =
+      counting.as_rows_of_reals(work:packed(values)), counting.of_labels(work, inside.labels, inside.count)
     local grouped = { ddof = statistics.ddof(options) }
     function grouped.fold(combine, more)
       local fold = more or {}
@@ -232,10 +225,10 @@ for name, reduction in pairs(REDUCTIONS) do
       return counting.combine(work, bins, fold)
     end
     function grouped.counts()
-      return skips_nan and grouped.fold("sum", { total = "i64", term = "ONE" }) or inside.counts:unsqueeze(2)
+      return skips_nan and grouped.fold("add", { total = "i64", term = "ONE" }) or inside.counts:unsqueeze(2)
     end
     local out = work:result(axes.replace(values.shape, 1, inside.count), dtype.join(reduction.result(scalar), lanes))
-    reduction.write(as_rows_of_reals(out), grouped, work)
+    reduction.write(counting.as_rows_of_reals(out), grouped, work)
     return out
   end
 end

@@ -102,7 +102,7 @@ local function weigh(work, bins, given, total)
     check.fail("weights are real numbers, not %s", weights.dtype)
   end
   local fold =
-    { values = work:packed(weights:broadcast(bins.elements.shape)), width = 1, combine = "sum", total = total }
+    { values = work:packed(weights:broadcast(bins.elements.shape)), width = 1, combine = "add", total = total }
   return counting.combine(work, bins, fold):reshape(-1):astype(total or types.widened(weights.dtype))
 end
 

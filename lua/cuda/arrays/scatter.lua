@@ -5,19 +5,33 @@ local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
 local class = require("cuda.support.class")
 local core = require("cuda.core")
+local counting = require("cuda.arrays.counting")
 local dtype = require("cuda.memory.dtype")
+local operation = require("cuda.arrays.operation")
 local selections = require("cuda.arrays.selections")
 
 local Buffer = class.methods("buffer")
 
 local OPTIONS = check.names("origin outside combine")
-local COMBINERS = { add = "Sum", min = "Extreme<false>", max = "Extreme<true>" }
+local EXACT_ATOMIC_SUMS = check.names("i32 u32 i64 u64 f64")
+-- A buffer of up to so many elements for each position gets a total for each element.
+local MOST_ELEMENTS_FOR_TOTALS = 8
+-- With up to so many values for each element, threads seldom queue at one.
+local FEW_VALUES = 4
+
+---A total that no value reached changes nothing; a sum with -0 changes no number, where one with 0 changes -0.
+local MERGES = {
+  add = operation.of_code("put", nil, "$1 + ($2 == 0 ? -$2 : $2)", "into"),
+  min = operation.of_code("put", nil, "least(decltype(+$2)($1), $2)", "into"),
+  max = operation.of_code("put", nil, "greatest(decltype(+$2)($1), $2)", "into"),
+}
 
 ---Leaves only the last of the targets that are equal, so that a result does not depend on the order of threads.
 ---@param work cuda.Workspace
 ---@param targets cuda.Buffer
 ---@param reach integer above every target
-local function drop_overwritten(work, targets, reach)
+---@param lasts? cuda.Buffer gets, for each target, the index of the one that is left
+local function drop_overwritten(work, targets, reach, lasts)
   local count, bits = targets.size, 1
   while 1 << bits < math.min(2 * count, reach) do
     bits = bits + 1
@@ -25,7 +39,7 @@ local function drop_overwritten(work, targets, reach)
   local claim = count < 1 << 31 and "u32" or "u64"
   local slots, ctype = work:zeros(1 << bits, claim), core.dtype(claim).ctype
   work:launch(("gather.h claim_targets<%s>"):format(ctype), count, slots, bits, targets, count)
-  work:launch(("gather.h drop_overwritten<%s>"):format(ctype), count, targets, slots, bits, count)
+  work:launch(("gather.h drop_overwritten<%s>"):format(ctype), count, targets, lasts or core.null, slots, bits, count)
 end
 
 ---What is to be written, in the selection's shape and dtype, and apart from the memory that it is written to.
@@ -64,7 +78,7 @@ local function scatter(work, selection, aimed, values)
   local walk = selections.walk(selection, values, aimed.combine and part.bits // 8 or selections.WIDEST_UNIT)
   local writing = ("Replacing<%d>"):format(walk.unit)
   if aimed.combine then
-    writing = ("Combining<%s, %s>"):format(part.format, COMBINERS[aimed.combine])
+    writing = ("Combining<%s, %s>"):format(part.format, counting.COMBINERS[aimed.combine])
   end
   local kernel = ("gather.h scatter<%s, %s>"):format(writing, walk.ctype)
   work:launch(
@@ -78,6 +92,49 @@ local function scatter(work, selection, aimed, values)
   )
 end
 
+---Whether values may go to their elements one at a time. A narrow float would round at each step, and a GPU's threads
+---queue at an element, for seconds if the hardware has no such atomic.
+---@param work cuda.Workspace
+---@param name string a dtype
+---@param combine string
+---@param positions cuda.Positions
+---@return boolean?
+local function combines_directly(work, name, combine, positions)
+  local part = dtype.scalar(name).part
+  if work.in_loops then
+    return combine ~= "add" or part == "f64" or dtype.is_whole(part)
+  end
+  return combine == "add" and EXACT_ATOMIC_SUMS[part] and positions.buffer.size <= FEW_VALUES * positions.extent
+end
+
+---Combines the values for each element in 64 bits, as groups do, and then each total with its element once.
+---@param work cuda.Workspace
+---@param buffer cuda.Buffer with the axis of the positions first
+---@param aimed cuda.Aim
+---@param values cuda.Buffer packed, with a row for each target
+local function combine_by_totals(work, buffer, aimed, values)
+  local targets, labels, rows = aimed.targets, aimed.targets, buffer
+  if #buffer > MOST_ELEMENTS_FOR_TOTALS * #targets then -- only the rows that are reached get totals
+    labels = work:temporary(#targets, "i64")
+    drop_overwritten(work, targets, aimed.reach, labels)
+    rows = work:keep(buffer:take(targets, 1, { origin = 0, outside = "fill" }))
+  end
+  local reals, combine = counting.as_rows_of_reals(values), aimed.combine --[[@as string]]
+  local fold = { values = reals, width = reals.shape[2], combine = combine }
+  local totals = counting.combine(work, counting.of_labels(work, labels, #rows), fold)
+  local wide = dtype.is_complex(rows.dtype) and "c128" or dtype.join(totals.dtype, dtype.lanes(rows.dtype))
+  MERGES[combine](nil, rows, rows, totals:reshape(-1):view(wide):reshape(rows.shape))
+  if rows ~= buffer then
+    local positions = Positions.new(work, targets, { extent = #buffer, origin = 0, outside = "fill", place = "" })
+    scatter(
+      work,
+      selections.in_place_of(buffer, 1, positions),
+      { targets = targets, reach = 0, are_distinct = true },
+      rows
+    )
+  end
+end
+
 ---@param positions any
 ---@param values any
 ---@param ... any axis?, opts?
@@ -87,7 +144,7 @@ function Buffer:put(positions, values, ...)
   local work <close> = Workspace.of(self)
   local axis, combine = axes.one(self, given), options.combine
   core.check_writable(self)
-  if combine ~= nil and check.choice(combine, "combine", COMBINERS) ~= "add" and dtype.is_complex(self.dtype) then
+  if combine ~= nil and check.choice(combine, "combine", MERGES) ~= "add" and dtype.is_complex(self.dtype) then
     check.fail("complex numbers have no order, so they cannot be combined by %s", combine)
   end
   positions = Positions.along(work, positions, self, axis, options)
@@ -96,7 +153,15 @@ function Buffer:put(positions, values, ...)
   local targets = work:temporary(positions.buffer.size, "i64")
   selections.aim(work, targets, positions, 1, false)
   positions:check()
-  scatter(work, selection, { targets = targets, reach = positions.extent, combine = combine }, values)
+  local aimed = { targets = targets, reach = positions.extent, combine = combine }
+  if not combine or values.size == 0 or self.size == 0 or combines_directly(work, self.dtype, combine, positions) then
+    scatter(work, selection, aimed, values)
+    return self
+  end
+  for i = 1, #positions.shape do
+    values = values:move_axis(axis - 1 + i, i)
+  end
+  combine_by_totals(work, self:move_axis(axis, 1), aimed, work:packed(values):reshape({ #targets, -1 }))
   return self
 end
 

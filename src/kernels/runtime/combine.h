@@ -50,15 +50,11 @@ DEVICE void combine_at(void *address, Value value, Format, Combine combine) {
 #ifdef LUA_CUDA_LOOPS
   *(Bits<SIZE> *)address = combined(*(Bits<SIZE> *)address);
 #else
-  // Atomics take whole words, so a smaller element's neighbours are put back as they were.
-  typedef Bits<SIZE == 8 ? 8 : 4> Word;
-  int offset = uintptr_t(address) % sizeof(Word), shift = 8 * offset;
-  Word *word = (Word *)((char *)address - offset), seen = *(volatile Word *)word;
+  Bits<SIZE> seen = *(volatile Bits<SIZE> *)address;
   for (;;) {
-    Bits<SIZE> old = Bits<SIZE>(seen >> shift);
-    Word expected = seen, wanted = seen ^ Word(Bits<SIZE>(old ^ combined(old))) << shift;
+    Bits<SIZE> expected = seen, wanted = combined(seen);
     if (wanted == expected) return;
-    seen = atomicCAS(word, expected, wanted);
+    seen = atomicCAS((Bits<SIZE> *)address, expected, wanted);
     if (seen == expected) return;
   }
 #endif

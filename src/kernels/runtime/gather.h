@@ -167,17 +167,19 @@ __global__ void claim_targets(void *slots, int bits, const void *targets, int64_
   });
 }
 
+// If there are `lasts`, each gets the last index that has its target, or -1.
 template <class Claim>
-__global__ void drop_overwritten(void *targets, const void *slots, int bits, int64_t count) {
+__global__ void drop_overwritten(void *targets, void *lasts, const void *slots, int bits, int64_t count) {
   int64_t *target = (int64_t *)targets;
   for_each_index(count, [=](int64_t k) {
-    if (target[k] < 0) return;
-    Claims<const Claim>{(const Claim *)slots, bits}.probe(target[k], [=](const Claim *slot) {
-      if (*slot == Claim(k + 1)) return true;
-      if (target[*slot - 1] != target[k]) return false;
-      target[k] = -1;
-      return true;
-    });
+    int64_t last = -1;
+    if (target[k] >= 0)
+      Claims<const Claim>{(const Claim *)slots, bits}.probe(target[k], [&](const Claim *slot) {
+        last = int64_t(*slot) - 1;
+        return last == k || target[last] == target[k];
+      });
+    if (last != k) target[k] = -1;
+    if (lasts) ((int64_t *)lasts)[k] = last;
   });
 }
 
