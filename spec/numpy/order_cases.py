@@ -1,4 +1,5 @@
 """Sorting, searching and quantiles."""
+import bisect
 import random
 import warnings
 
@@ -66,6 +67,14 @@ def topk():
     yield refused_complex("x:topk(1)")
 
 
+def integer_pairs():
+    """Sorted integers that no one dtype holds, and that doubles would confuse. Python's own integers judge them."""
+    values = dict(u64=[0, 5, 2**60, 2**60 + 2, 2**63 - 1, 2**63, 2**64 - 1], i8=[-128, -1, 5],
+                  i64=[-2**63, -1, 5, 2**60 + 1, 2**60 + 2, 2**63 - 2])
+    for pair in ("u64", "i64"), ("i64", "u64"), ("i8", "u64"), ("u64", "i8"):
+        yield [(array(values[dtype], dtype), dtype) for dtype in pair]
+
+
 @case("buffer.searchsorted")
 def searchsorted():
     for dtype in DTYPES:
@@ -78,6 +87,11 @@ def searchsorted():
     for value in (7, 2.5, -1, 300):
         yield trial("x:searchsorted(%s)" % value, result(np.searchsorted(x.astype("f8"), value) + 1, "i64"), (x, "u8"))
     yield trial("x:searchsorted({ 1, 2 })", result([1, 1], "i64"), (x[:0], "u8"))
+    for operands in integer_pairs():
+        (x, _), (y, _) = operands
+        expected = [bisect.bisect_left(x.tolist(), value) + 1 for value in y.tolist()]
+        yield trial("x:searchsorted(y)", result(expected, "i64"), *operands)
+    yield trial("x:searchsorted({ 1e-50, 1e39 })", result([2, 2], "i64"), (array([0, np.inf], "f32"), "f32"))
     yield refused_complex("x[1]:searchsorted(x)")
 
 
@@ -89,6 +103,10 @@ def isin():
         yield trial("x:isin(y)", result((x[..., None] == y).any(-1), "bool"), (x, dtype), (y, dtype))
     x = integers(0, 9, (40,))
     yield trial("x:isin({ 1, 2.5, 300, 7 })", result(np.isin(x, [1, 7]), "bool"), (x, "u8"))
+    for operands in integer_pairs():
+        (x, _), (y, _) = operands
+        yield trial("x:isin(y)", result([value in y.tolist() for value in x.tolist()], "bool"), *operands)
+    yield trial("x:isin({ 1e-50, 1e39 })", result([False, False], "bool"), (array([0, np.inf], "f32"), "f32"))
     yield refused_complex("x:isin(x)")
 
 

@@ -73,7 +73,25 @@ function searching.search(work, out, sorted, values, origin, after_equals)
   return out
 end
 
----Lua's values take the buffer's dtype, unless it is one of integers that cannot hold them.
+---Whether a float would turn one of Lua's values into an infinity or 0.
+---@param given any
+---@param limits cuda.DType
+---@param depth integer
+---@return boolean
+local function is_any_lost(given, limits, depth)
+  if type(given) == "number" then
+    local size = math.abs(given + 0.0)
+    return size > limits.max and size < math.huge or size < limits.tiny * limits.epsilon and size > 0
+  end
+  for _, entry in ipairs(type(given) == "table" and depth < axes.LIMIT and given or {}) do
+    if is_any_lost(entry, limits, depth + 1) then
+      return true
+    end
+  end
+  return false
+end
+
+---Lua's values take the buffer's dtype, unless it cannot hold them.
 ---@param work cuda.Workspace
 ---@param given any
 ---@param name string
@@ -88,21 +106,41 @@ local function values_beside(work, given, name)
       end
     end
   end
-  return work:operand(given, "the values", dtype.is_whole(name) and "f64" or name)
+  local values = work:operand(given, "the values", dtype.is_whole(name) and "f64" or name)
+  if dtype.is_float(name) and is_any_lost(given, api.dtype(name), 0) then
+    return work:operand(given, "the values", "f64")
+  end
+  return values
 end
 
 ---@param work cuda.Workspace
 ---@param what string the function
 ---@param buffer cuda.Buffer
 ---@param given any the other operand
----@return cuda.Buffer buffer
----@return cuda.Buffer other both packed, in one dtype
-local function promoted(work, what, buffer, given)
+---@return cuda.Buffer other
+local function other_operand(work, what, buffer, given)
   order.check(what, buffer.dtype)
   local other = values_beside(work, given, buffer.dtype)
   order.check(what, other.dtype)
-  local name = api.promote(buffer, other)
-  return work:packed(buffer, name), work:packed(other, name)
+  return other
+end
+
+---No integer holds both a u64 and a signed one, and doubles would round them. So those are compared in the 64 bits of
+---the buffer that is searched, and the sought values that lie beyond its dtype's range are settled apart.
+---@param work cuda.Workspace
+---@param searched cuda.Buffer
+---@param sought cuda.Buffer
+---@return cuda.Buffer searched
+---@return cuda.Buffer sought both packed, in one dtype
+---@return cuda.Buffer? is_beyond a mask of the sought values
+local function in_one_dtype(work, searched, sought)
+  local name = api.promote(searched, sought)
+  if dtype.is_whole(name) or dtype.is_float(searched.dtype) or dtype.is_float(sought.dtype) then
+    return work:packed(searched, name), work:packed(sought, name)
+  end
+  name = searched.dtype == "u64" and "u64" or "i64"
+  sought = work:packed(sought, name)
+  return work:packed(searched, name), sought, work:keep(sought:view("i64"):lt(0))
 end
 
 ---@param given cuda.Buffer|table|number
@@ -115,8 +153,11 @@ function Buffer:searchsorted(given, options)
   if self.ndim ~= 1 then
     check.fail("searchsorted looks in a 1-D buffer, not one of shape %s", self.shape)
   end
-  local sorted, values = promoted(work, "searchsorted", self, given)
+  local sorted, values, is_beyond = in_one_dtype(work, self, other_operand(work, "searchsorted", self, given))
   local out = searching.search(work, work:result(values.shape, "i64"), sorted, values, 1, after_equals)
+  if is_beyond then
+    out[is_beyond] = sorted.dtype == "u64" and 1 or #sorted + 1
+  end
   if type(given) == "number" or type(given) == "boolean" then
     return work:keep(out)[1]
   end
@@ -127,9 +168,13 @@ end
 ---@return cuda.Buffer
 function Buffer:isin(given)
   local work <close> = Workspace.of(self)
-  local elements, values = promoted(work, "isin", self, given)
+  local values, elements, is_beyond = in_one_dtype(work, other_operand(work, "isin", self, given), self)
   local sorted = work:keep(sorting.along_last(work, values:reshape(-1), false, false))
-  return searching.search(work, work:result(self.shape, "bool"), sorted, elements, 0, false)
+  local out = searching.search(work, work:result(self.shape, "bool"), sorted, elements, 0, false)
+  if is_beyond then
+    out[is_beyond] = false
+  end
+  return out
 end
 
 return searching
