@@ -113,7 +113,7 @@ DEVICE unsigned peers_of(uint32_t digit) {
     asm volatile(
         "{ .reg .pred set; and.b32 %0, %1, %2; setp.ne.u32 set, %0, 0;"
         "vote.sync.ballot.b32 %0, set, -1; @!set not.b32 %0, %0; }"
-        : "=&r"(same)
+        : "=r"(same)
         : "r"(digit), "r"(1 << bit));
     peers &= same;
 #endif

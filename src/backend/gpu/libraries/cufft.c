@@ -3,7 +3,7 @@
 #include "backend/gpu/libraries/common.h"
 
 enum { OUT, IN, IS_INVERSE };
-enum { ALLOC_FAILED = 2, FORWARD = -1, INVERSE = 1 };
+enum { ALLOC_FAILED = 2, INTERNAL_ERROR = 5, INVALID_SIZE = 8, FORWARD = -1, INVERSE = 1 };
 
 static struct {
   int (*Create)(int *plan);
@@ -21,6 +21,15 @@ static Status check(const RoutineCall *call, int result) {
   return library_status(&cufft_library, call, result, ALLOC_FAILED);
 }
 
+// While it plans, cuFFT reports most lacks of memory as one of these, so they too are worth another attempt.
+static Status check_planning(const RoutineCall *call, int result) {
+  if (result != INTERNAL_ERROR && result != INVALID_SIZE) return check(call, result);
+  return fail(
+      ERR_NO_MEMORY,
+      "cuFFT could not plan a transform of %s, and its status %d mostly means that it is out of memory",
+      shape_text(&buffer_at(call, IN)->shape).text, result);
+}
+
 static int plan_of(const void *setup) { return (int)(intptr_t)setup; }
 
 static Status make_plan(Context *context, RoutineCall *call) {
@@ -29,12 +38,12 @@ static Status make_plan(Context *context, RoutineCall *call) {
   Shape signal = to_real ? out->shape : in->shape;
   int in_type = data_type_of(in->dtype.scalar), out_type = data_type_of(out->dtype.scalar), plan;
   size_t bytes = 0;
-  TRY(check(call, cufft.Create(&plan)));
+  TRY(check_planning(call, cufft.Create(&plan)));
   int result = cufft.SetAutoAllocation(plan, false);
   if (!result)
     result = cufft.XtMakePlanMany(plan, signal.ndim - 1, signal.extents + 1, NULL, 1, 0, in_type, NULL, 1, 0,
                                   out_type, signal.extents[0], &bytes, to_real ? in_type : out_type);
-  Status status = check(call, result);
+  Status status = check_planning(call, result);
   // cuFFT uploads a plan's tables on the legacy stream, which ours do not wait for. On a busy GPU the first
   // transform would overtake them.
   if (status == OK)
