@@ -6,7 +6,7 @@ local fails, holds = support.fails, support.holds
 
 local has_mpi = package.searchpath("cuda.libmpi", package.cpath) and select(2, support.shell("command -v mpirun")) == 0
 local has_nccl = support.has_gpu and pcall(require("cuda.numerics.libraries").open, cuda.device("gpu"), "messages")
-local python = support.python("numpy, scipy, PIL")
+local python = support.python("numpy")
 
 -- Shared memory and loopback only. MPI's own leaks are not ours to mend.
 local MPIRUN = [[OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1 \

@@ -20,8 +20,8 @@ def trial(code, expected, *operands):
     return cases.trial(code, [buffer(*operand) for operand in operands], expected)
 
 
-def refused_complex(code):
-    return trial(code, None, (numbers("c64"), "c64"))
+def refused_complex(code, words="does not take complex numbers"):
+    return trial(code, words, (numbers("c64"), "c64"))
 
 
 def exactly(values, dtype, **leeway):

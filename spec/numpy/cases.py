@@ -1,6 +1,6 @@
 """A case for each public computing function: a generator of trials, under the function's name.
 
-A trial is Lua code of the operands x, y and z, and the result; without a result, the code must be refused.
+A trial is Lua code of the operands x, y and z, and the result; or in its place, words of the error that must refuse it.
 """
 import math
 import random
@@ -23,7 +23,8 @@ def case(name):
 
 
 def trial(code, operands, expected):
-    return dict(code=code, operands=operands, expected=expected)
+    assert expected, code
+    return dict(code=code, operands=operands, **{"refusal" if isinstance(expected, str) else "expected": expected})
 
 
 # Elementwise operations. A rule gives the dtype of the operation from the promoted one, or None to refuse it.
@@ -72,7 +73,7 @@ def elementwise(name, code, arity, rule, function, ulps=0, any_zero=False):
     def expect(values, promoted):
         dtype = rule(promoted)
         if not dtype:
-            return None
+            return "does not take bools" if rule is not_bool else "needs integers or bools"
         converted = [rounded(operand, dtype).astype(WIDE if ulps else HELD_IN[working(dtype)]) for operand in values]
         allowed = ulps(dtype, *converted) if callable(ulps) else ulps
         return result(function(*converted), dtype, ulps=allowed, any_zero=any_zero)
@@ -229,7 +230,7 @@ def power():
         yield trial("x:pow(y)", [buffer(operand, dtype) for operand in values], expected)
     values = crossed(["u8"])[0]
     yield trial("x:pow(300)", [buffer(values, "u8")], result((values.astype(object) ** 300 % 256).astype("u1"), "u8"))
-    yield trial("x:pow(-1)", [buffer(values, "u8")], None)
+    yield trial("x:pow(-1)", [buffer(values, "u8")], "a negative power")
 
 
 @case("cuda.nextafter")

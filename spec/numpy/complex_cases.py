@@ -127,7 +127,7 @@ def astype():
         for source in DTYPES + list(PARTS):
             values = numbers(source, SPECIAL) if source in PARTS else draw(source, (7, 9))
             yield trial('x:astype("%s")' % dtype, [buffer(values, source)], complex_result(values, dtype))
-        yield trial('x:astype("f64")', [buffer(numbers(dtype), dtype)], None)
+        yield trial('x:astype("f64")', [buffer(numbers(dtype), dtype)], "cannot convert")
 
 
 def reduction(method, function, ulps):
@@ -181,8 +181,10 @@ def energy():
 def refusal(name):
     def trials():
         example = next(cases.CASES[name]())
-        if example["operands"]:
-            yield trial(example["code"], [buffer(numbers("c64"), "c64")] * len(example["operands"]), None)
+        operands = [buffer(numbers("c64", [], tuple(operand["shape"])), "c64") for operand in example["operands"]]
+        needs_integers = name.split(".")[1] in "__band __bor __bxor __bnot __shl __shr shift_right".split()
+        if operands:
+            yield trial(example["code"], operands, "needs integers" if needs_integers else "does not take complex numbers")
 
     return trials
 

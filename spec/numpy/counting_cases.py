@@ -54,8 +54,8 @@ def bincount():
             yield trial(code % (outside, ""), result(np.bincount(places, minlength=count), "i64"), (x, "i32"))
         weighed = result(np.bincount(x[inside] + 3, weights[inside], count), "f64", slack=1e-10, any_zero=True)
         yield trial(code % ("fill", ", weights = y"), weighed, (x, "i32"), (weights, "f32"))
-        yield trial("x:bincount(%d)" % (count - 30), None, (x, "i32"))
-    yield refused_complex("x:bincount()")
+        yield trial("x:bincount(%d)" % (count - 30), "out of range", (x, "i32"))
+    yield refused_complex("x:bincount()", "takes integers")
 
 
 @case("buffer.unique")

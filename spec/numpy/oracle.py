@@ -3,8 +3,10 @@
 usage: oracle.py SEED [RANKS]
 
 With RANKS it prints only the world's trials, in turn for each of so many ranks.
+The filters' trials need SciPy and Pillow.
 """
 import importlib
+import importlib.util
 import itertools
 import random
 import sys
@@ -16,7 +18,10 @@ import complex_cases
 import world_cases
 
 # These add to cases.CASES, and have their own trials of complex numbers.
-for module in "positions order statistics counting shape product linalg fft image column".split():
+MODULES = "positions order statistics counting shape product linalg fft column".split()
+if importlib.util.find_spec("scipy") and importlib.util.find_spec("PIL"):
+    MODULES.append("image")
+for module in MODULES:
     importlib.import_module(module + "_cases")
 
 

@@ -1,4 +1,5 @@
 """Masks and positions."""
+import itertools
 import random
 
 import numpy as np
@@ -41,7 +42,7 @@ def take():
             yield trial(code % (outside, ""), exactly(x.take(wanted, mode=mode), "f32"), (x, "f32"), (at, "i32"))
         filled = np.where(inside, x.take(wanted, mode="clip"), 2.5)
         yield trial(code % ("fill", ", fill = 2.5"), exactly(filled, "f32"), (x, "f32"), (at, "i32"))
-        yield trial(code % ("error", ""), None, (x, "f32"), (at, "i32"))
+        yield trial(code % ("error", ""), "out of range", (x, "f32"), (at, "i32"))
     pixels = plain("u8", (40, 3))
     yield trial("lanes(x):take({ 3, 1, -1 }):split_lanes()", exactly(pixels[[2, 0, -1]], "u8"), (pixels, "u8"))
     yield trial("x:take(-2, 1)", exactly(pixels[-2], "u8"), (pixels, "u8"))
@@ -76,6 +77,18 @@ def put():
             function.at(written, at - 1, values)
             code = 'x:put(y, z, { combine = "%s" })' % combine
             yield trial(code, exactly(written, dtype, any_zero=True), (x, dtype), (at, "i64"), (values, dtype))
+    for (dtype, held), extent in itertools.product(dict(f32="f4", u8="u1", c64="c8").items(), (4, 300)):
+        x, at = integers(0, 9, (2, extent, 3)).astype(held), integers(0, 5, (3, 4))
+        values, inside = integers(0, 9, (2, 3, 4, 3)).astype(held), (at > 0) & (at <= extent)
+        written = x.copy()
+        np.add.at(written, (slice(None), at[inside] - 1), values[:, inside])
+        code = 'x:put(y, z, 2, { combine = "add", outside = "fill" })'
+        yield trial(code, exactly(written, dtype), (x, dtype), (at, "i64"), (values, dtype))
+        if dtype != "c64":
+            written = x.copy()
+            np.maximum.at(written, (slice(None), at[inside] - 1), values[:, inside])
+            code = 'lanes(x):put(y, lanes(z), 2, { combine = "max", outside = "fill" }):split_lanes()'
+            yield trial(code, exactly(written, dtype), (x, dtype), (at, "i64"), (values, dtype))
     x, at, values = plain("i32", (3000,)), integers(-5, 30, (40,)) * 128, plain("i32", (40,))
     written, inside = x.copy(), (at >= 0) & (at < 3000)
     written[at[inside]] = values[inside]

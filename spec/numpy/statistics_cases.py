@@ -73,7 +73,7 @@ running_extreme("cummax", np.maximum)
 def diff():
     for dtype in DTYPES:
         x, axis = awkward(dtype, (5, 7)), random.randrange(2)
-        yield trial("x:diff(%d)" % (axis + 1), None if dtype == "bool" else exactly(np.diff(x, axis=axis), dtype), (x, dtype))
+        yield trial("x:diff(%d)" % (axis + 1), "does not take bools" if dtype == "bool" else exactly(np.diff(x, axis=axis), dtype), (x, dtype))
     yield trial("x:diff()", result(np.zeros((3, 0)), "f32"), (plain("f32", (3, 1)), "f32"))
 
 

@@ -129,7 +129,7 @@ end
 function trials.check(trial)
   local expected, succeeded, value = trial.expected, trials.call(trial)
   if not expected or not succeeded then
-    local as_it_should = not expected and not succeeded and not value:find("did not compile")
+    local as_it_should = trial.refusal and not succeeded and value:find(trial.refusal, 1, true)
     return not as_it_should and ("%s gave %s"):format(describe(trial), value) or nil
   end
   local elements, dtype, shape = take_apart(value)

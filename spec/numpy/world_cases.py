@@ -32,7 +32,7 @@ def allreduce():
                 own = [small_numbers(dtype) for _ in range(SIZE)]
             else:
                 own = one_for_each_rank(dtype)
-            expected = None
+            expected = "have no order"
             if not (is_order and dtype in COMPLEX_IN):
                 expected = dict(exactly(function.reduce(own, dtype=own[0].dtype), dtype), any_zero=True)
             for x in own:
