@@ -55,6 +55,18 @@ __global__ void predicated(int *x, int count) {
       "r"(threadIdx.x), "r"(count));
 }
 
+// Each block of this has a register t, and they differ in size and in where they point.
+__global__ void scoped(int *x, int *y, int at) {
+  asm volatile("{ .reg .u64 t; mov.u64 t, %0; st .u32 [t], 1; }" ::"l"(x));
+  asm volatile(
+      "{ .reg .u64 t, lo<2>; mul.lo.u64 lo1, %1, 4; add.u64 t, %0, lo1; st.u32 [t+(0x2-1)*010], 2; }" ::"l"(
+          y),
+      "l"((long long)at));
+  asm volatile(
+      "{ .reg .u32 t; .shared .u32 s[0x4], other[1]; st.shared.u32 [s+12], 3; ld .shared .u32 t, [s+4*3];"
+      "st.u32 [%0+4], t; }" ::"l"(x));
+}
+
 __global__ void square(float *c, const half *a) {
   using namespace nvcuda::wmma;
   fragment<matrix_a, 16, 16, 16, half, row_major> left;

@@ -333,6 +333,23 @@ describe("checks on a GPU", function()
     fails("thread (4, 0, 0) of block (0, 0, 0) wrote 4 bytes just past", toolkit("predicated"), block_of(32), x, 5)
   end)
 
+  checked("cover inline PTX with scopes, spaces and arithmetic", function()
+    local x, y = cuda.zeros(2, "i32"), cuda.zeros(4, "i32")
+    toolkit("scoped")(ONE, x, y, 1)
+    assert.same({ { 1, 3 }, { 0, 0, 0, 2 } }, { x:totable(), y:totable() })
+    fails("wrote 4 bytes just past the end of argument 2", toolkit("scoped"), ONE, x, y, 2)
+  end)
+
+  support.with_stand_in("refuse by name an address that they cannot work out", function()
+    local code = [=[cuda.set_checks(true)
+      for _, address in ipairs({ "tab[4]", "[tab+8/2]" }) do
+        local kernel = cuda.kernel(([[__device__ float tab[4];
+          __global__ void f(float *x) { asm("ld.global.f32 %%0, %s;" : "=f"(*x)); }]]):format(address))
+        print((select(2, pcall(kernel, 1, cuda.zeros(1))):match("checks cannot (.-) in ")))
+      end]=]
+    support.prints("read the address tab[4]\nwork out 8/2\n", support.run_on_stand_in("H100", code))
+  end)
+
   checked("cover wmma", function()
     local a, c = cuda.ones({ 16, 16 }, "f16"), cuda.zeros({ 16, 16 })
     toolkit("square")(block_of(32), c, a)

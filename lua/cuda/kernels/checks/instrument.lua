@@ -202,7 +202,8 @@ return function(body, parameters, module)
   for _, step in ipairs(steps) do
     local variable = ptx.variable(step.text)
     if variable then
-      variables[variable.name] = { variable = variable }
+      -- Blocks of inline PTX may each declare the name. It is then only known to be somewhere in its space.
+      variables[variable.name] = variables[variable.name] == nil and { variable = variable }
     end
   end
   find_touches(steps, module, find_origins(steps, parameters, variables, width_of), width_of)

@@ -1,4 +1,6 @@
 -- Reads PTX: its variables, its functions, and their statements.
+local check = require("cuda.support.check")
+
 local ptx = {}
 
 ---@class cuda.PtxVariable
@@ -32,11 +34,36 @@ function ptx.clean(code)
   return code:gsub("\n%s*%.file[^\n]*", ""):gsub("//[^\n]*", ""):gsub("/%*.-%*/", " "), paths
 end
 
+---@param literal string
+---@return integer?
+local function read_integer(literal)
+  local digits = literal:gsub("U$", "")
+  local base = digits:find("^0[xX]") and 16 or digits:find("^0[bB]") and 2 or digits:find("^0") and 8 or 10
+  return tonumber((digits:gsub(base == 16 and "^0[xX]" or "^0[bB]", "")), base)
+end
+
+---The value of integers joined by +, - and *, which mean in Lua what they mean in PTX.
+---@param expression string
+---@param statement string for the error
+---@return integer
+function ptx.constant(expression, statement)
+  local decimal = expression:gsub("%w+", function(literal)
+    return read_integer(literal) or "?"
+  end)
+  local compute = not decimal:find("[^%d%s()*+-]") and load("return " .. decimal:gsub("%-", "- "), "=ptx", "t", {})
+  local succeeded, value = pcall(compute or error)
+  if not succeeded or not value then
+    check.fail("checks cannot work out %s in the PTX %s; use only integers with +, - and *", expression, statement)
+  end
+  return value
+end
+
+---Of several variables in one declaration, the first.
 ---@param declaration string
 ---@return cuda.PtxVariable?
 function ptx.variable(declaration)
   local space, rest =
-    declaration:gsub("^%.extern%s+", ""):gsub("^%.visible%s+", ""):gsub("^%.weak%s+", ""):match("^%.(%a+)(%s[^=;]*)")
+    declaration:gsub("^%.extern%s+", ""):gsub("^%.visible%s+", ""):gsub("^%.weak%s+", ""):match("^%.(%a+)([^=;,]*)")
   if not SPACES[space] then
     return nil
   end
@@ -45,8 +72,8 @@ function ptx.variable(declaration)
     return nil
   end
   local bytes = tonumber(bits) // 8 * tonumber(rest:match("%.v(%d)") or 1)
-  for extent in extents:gmatch("%[(%d+)%]") do
-    bytes = bytes * tonumber(extent)
+  for extent in extents:gmatch("%[([^%]]+)%]") do
+    bytes = bytes * ptx.constant(extent, declaration)
   end
   return { name = name, space = space, bytes = not extents:find("[]", 1, true) and bytes or nil }
 end
@@ -91,33 +118,70 @@ local function split_operands(list)
 end
 
 ---@param text string
+---@param renamed table<string, string>
+---@return string
+local function rename(text, renamed)
+  return (text:gsub("%.?[%%%w_$]+", renamed))
+end
+
+---@param text string
+---@param renamed table<string, string>
 ---@return cuda.Statement
-local function read_instruction(text)
+local function read_instruction(text, renamed)
   local guard, start = text:match("^@%s*(!?%s*[%%%w_$]+)%s+()")
-  local opcode, modifiers, operands = text:match("^(%w+)([%w_.:]*)(.*);$", start)
+  local opcode, rest = text:match("^(%w+)(.*);$", start)
+  local modifiers = ""
+  while rest:find("^%s*%.") do -- spaces may stand between them
+    local more, after = rest:match("^%s*([%w_.:]+)(.*)")
+    modifiers, rest = modifiers .. more, after
+  end
+  guard, rest = guard and rename(guard:gsub("%s", ""), renamed), rename(rest, renamed)
   return {
-    text = text,
+    text = ("%s%s%s%s;"):format(guard and "@" .. guard .. " " or "", opcode, modifiers, rest),
     guard = guard,
     opcode = opcode,
     modifiers = modifiers,
-    operands = split_operands(operands or ""),
+    operands = split_operands(rest),
   }
 end
 
----Braces, labels, directives and instructions, in order. Inline assembly may put several on a line.
+---@param text string any statement
+---@return string[] names of the registers that it declares, where t<2> gives t, t0 and t1
+---@return integer? bits
+local function declared_registers(text)
+  local names, kind, list = {}, text:match("^%.reg%s*%.(%w+)(.*);")
+  for name, count in (list or ""):gsub("%.%w+", ""):gmatch("([%%%w_$]+)%s*<?%s*(%d*)") do
+    names[#names + 1] = name
+    for number = 0, (tonumber(count) or 0) - 1 do
+      names[#names + 1] = name .. number
+    end
+  end
+  return names, kind and (tonumber(kind:match("%d+")) or 1) * (kind:find("x2") and 2 or 1)
+end
+
+---Braces, labels, directives and instructions, in order. Inline assembly may put several on a line. Registers that
+---are declared inside braces get names of their own, so that a name means one register all through a function.
 ---@param body string
 ---@return cuda.Statement[]
 function ptx.statements(body)
-  local statements, at = {}, body:find("%S")
+  local statements, scopes, at = {}, { {} }, body:find("%S")
   while at do
-    local text = body:match("^[{};]", at) or body:match("^[%w_$]+%s*:%f[^:]", at) or body:match("^%.loc%s[^\n]*", at)
-    if text then
-      statements[#statements + 1] = { text = text }
-    else
-      text = body:match("^[^;]*;?", at)
-      statements[#statements + 1] = text:find("^%.") and { text = text } or read_instruction(text)
+    local mark = body:match("^[{};]", at) or body:match("^[%w_$]+%s*:%f[^:]", at) or body:match("^%.loc%s[^\n]*", at)
+    local text, renamed = mark or body:match("^[^;]*;?", at), scopes[#scopes]
+    local statement = { text = text }
+    if text == "{" then
+      scopes[#scopes + 1] = setmetatable({}, { __index = renamed })
+    elseif text == "}" then
+      scopes[#scopes] = nil
+    elseif text:find("^%.reg") and #scopes > 1 then
+      for _, name in ipairs((declared_registers(text))) do
+        renamed[name] = ("%%lc_scope_%d_%s"):format(#statements, name:gsub("%%", "$"))
+      end
+      statement.text = rename(text, renamed)
+    elseif not mark and not text:find("^%.") then
+      statement = read_instruction(text, renamed)
     end
-    at = body:find("%S", at + #text)
+    statements[#statements + 1], at = statement, body:find("%S", at + #text)
   end
   return statements
 end
@@ -125,17 +189,15 @@ end
 ---@param statements cuda.Statement[]
 ---@return fun(register: string): integer? bits 1 for a predicate, and nil for what is not a register
 function ptx.register_widths(statements)
-  local single, numbered = {}, {}
+  local widths = {}
   for _, statement in ipairs(statements) do
-    local kind, list = statement.text:match("^%.reg%s*%.(%w+)%s+(.*);")
-    for name, count in (list or ""):gmatch("([%%%w_$]+)(<?)[%d>]*") do
-      local bits = (tonumber(kind:match("%d+")) or 1) * (kind:find("x2") and 2 or 1)
-      local known = count == "" and single or numbered
-      known[name] = bits
+    local names, bits = declared_registers(statement.text)
+    for _, name in ipairs(names) do
+      widths[name] = bits
     end
   end
   return function(register)
-    return single[register] or numbered[register:match("^(.-)%d+$")]
+    return widths[register]
   end
 end
 

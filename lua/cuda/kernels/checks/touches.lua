@@ -1,5 +1,7 @@
 -- The memory that a PTX instruction touches. Copies by the tensor engine, ldmatrix, barriers in memory and a
 -- cluster's other blocks are left out: skipping those for one thread would hang the rest.
+local check = require("cuda.support.check")
+local ptx = require("cuda.kernels.checks.ptx")
 
 ---@class cuda.Touch
 ---@field base string a register, a variable or a number
@@ -39,8 +41,11 @@ end
 ---@param is_write boolean
 ---@return cuda.Touch
 local function touch(operand, space, bytes, is_write)
-  local base, offset = operand:gsub("%s", ""):match("^%[([%%%w_$]+)%+?(.-)%]")
-  offset = math.tointeger(tonumber(offset)) or 0
+  local base, rest = operand:gsub("%s", ""):match("^%[([%%%w_$]+)(.-)%]")
+  if not base or rest:find("^[^+-]") then
+    check.fail("checks cannot read the address %s in inline PTX; write it as [name+bytes]", operand)
+  end
+  local offset = rest == "" and 0 or ptx.constant(rest:gsub("^%+", ""), operand)
   return { base = base, offset = offset, space = space, bytes = bytes, alignment = bytes, is_write = is_write }
 end
 
@@ -65,7 +70,7 @@ local function of_copy(statement, width_of)
     return {}
   end
   local to, from, bytes, extra = table.unpack(statement.operands)
-  local source = touch(from, "global", tonumber(bytes) --[[@as integer]], false)
+  local source = touch(from, "global", ptx.constant(bytes, statement.text), false)
   if extra and width_of(extra) == 1 then
     source.unless = extra
   elseif extra and width_of(extra) ~= 64 and extra ~= bytes then -- one of 64 bits is a hint to the cache
