@@ -1,5 +1,5 @@
 # The targets for working on lua-cuda. The Makefile includes this file.
-.PHONY: docs run repl test test55 lint format bench spec-modules bench-modules run-specs
+.PHONY: docs run repl test test55 test-nvrtc lint format bench spec-modules bench-modules run-specs
 
 ENVIRONMENT = LUA_PATH="$(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;$(CURDIR)/?.lua;$${LUA_PATH:-;}" \
   LUA_CPATH="$(abspath $(BUILD))/?.so;$${LUA_CPATH:-;}"
@@ -28,6 +28,10 @@ test55: ## run the specs under the Lua 5.5 that is installed in the folder LUA55
 	@LUA_PATH="$$($(LUA) -e 'print(package.path)')" $(MAKE) run-specs BUILD=$(BUILD)/lua55 CACHE=$(CACHE) \
 	  LUA=$(abspath $(LUA55))/bin/lua LUA_INCDIR=$(abspath $(LUA55))/include BUSTED=spec/support/runner.lua \
 	  SPECS="$(or $(SPECS),$(sort $(wildcard spec/*/*_spec.lua)))"
+
+test-nvrtc: all spec-modules ## compile our kernels with the NVRTC that is installed in the folder NVRTC
+	@test -n "$(NVRTC)" -a -n "$(CUDA_INCLUDE)" || { echo "This needs a toolkit to build with, and NVRTC set to another's folder."; exit 1; }
+	@$(MAKE) run-specs SPECS="--tags=nvrtc spec/arrays/numpy_spec.lua" RUNNER="CUDA_HOME=$(abspath $(NVRTC))"
 
 repl: all ## open the lua-cuda prompt
 	@$(ENVIRONMENT) $(LUA) bin/lua-cuda

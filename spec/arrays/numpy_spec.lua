@@ -109,23 +109,25 @@ describe("beside NumPy", function()
 
   local it_compiles = support.has_stand_in and it or pending
   it_compiles("NVRTC compiles each to a cubin, for an integer, a half and a complex number #standin #nvrtc", function()
-    -- No kernel runs, so a call that checks what it reads back may fail. It must not fail for any other reason.
+    -- No kernel runs here, so a call may fail on what it reads back. NVIDIA's libraries cannot start.
     local code = ([[local trials, seen = require("spec.numpy.trials"), {}
-      local UNWRITTEN = { "entry .* of the positions is", "of the batch", ": the matrix ", "edges must" }
-      local function blames_unwritten(problem)
-        for _, pattern in ipairs(UNWRITTEN) do
-          if problem:find(pattern) then return true end
-        end
+      local function is_excused(problem, has_waited)
+        return (has_waited or problem:find("inside cuSOLVER") or problem:find("cuFFT")) and not problem:find("compile")
       end
       for trial in trials.of(%q) do
         local dtype = type(trial.operands[1]) == "table" and trial.operands[1].dtype or "f16"
         local is_chosen = dtype == "i64" or dtype == "f16" or dtype == "c64"
         if trial.expected and is_chosen and not seen[trial.name .. dtype] then
+          local waits = driver.waits()
           local succeeded, problem = trials.call(trial)
-          if not (succeeded or blames_unwritten(problem)) then print(trial.code, problem) end
+          if not (succeeded or is_excused(problem, driver.waits() > waits)) then print(trial.code, problem) end
           seen[trial.name .. dtype] = true
         end
       end
+      -- Long buffers have kernels of their own.
+      local long = cuda.zeros(1 << 20)
+      long:sort() long:argsort() long:cumsum() long:topk(5) long:median()
+      long:correlate(cuda.ones(9), { mode = "same" })
       io.write(driver.last_image())]]):format(oracle())
     support.prints("cubin 90", support.run_on_stand_in("H100", code))
   end)

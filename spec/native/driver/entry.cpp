@@ -32,6 +32,14 @@ int fail_named(lua_State *L) {
   return 0;
 }
 
+long waits;
+
+// Gives how often the host has waited for the device.
+int count_waits(lua_State *L) {
+  lua_pushinteger(L, waits);
+  return 1;
+}
+
 int get_last_image(lua_State *L) {
   lua_pushstring(L, last_image.c_str());
   return 1;
@@ -44,6 +52,7 @@ __attribute__((destructor)) void report_leaks() {
 
 // The calls that surround every other fail only by name: without them nothing can be released.
 CUresult planned_failure(const char *name) {
+  waits += strstr(name, "Synchronize") != nullptr;
   if (failing_names.size() > 2 && failing_names.find(std::string(" ") + name + " ") != std::string::npos)
     return CUDA_ERROR_UNKNOWN;
   bool is_counted = strncmp(name, "Ctx", 3) != 0;
@@ -69,6 +78,7 @@ EXPORTED int luaopen_stand_in(lua_State *L) {
   static const luaL_Reg functions[] = {{"fail_call", stand_in::fail_call},
                                        {"fail_named", stand_in::fail_named},
                                        {"last_image", stand_in::get_last_image},
+                                       {"waits", stand_in::count_waits},
                                        {nullptr, nullptr}};
   luaL_newlib(L, functions);
   return 1;
