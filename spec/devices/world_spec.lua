@@ -140,15 +140,24 @@ support.each_device("a world of several ranks", function(kind)
     end)
   end
 
-  if kind == "cpu" then
-    for size, word in pairs({ [3] = "less", [1 << 19] = "more" }) do
-      it(("ends the job when MPI brings %s than was wanted, with checks off"):format(word), function()
-        local send = ("w:send(cuda.ones(%d), 0)"):format(size)
-        local printed, status = job(COMMAND, send, "if w.rank == 0 then w:receive(x, 1) end")
-        assert.matches(("sent %s than this rank's buffer holds; to find the line"):format(word), printed)
-        assert.equal(1, status)
-      end)
-    end
+  local READ = "print('read', x[1]) io.stdout:flush()"
+  for title, calls in pairs({
+    ["reduces another dtype"] = { "w:allreduce(x:view('i32'))", "w:allreduce(x)" },
+    ["reduces by another operation, in a graph"] = {
+      "cuda.graph(function() w:allreduce(x, 'prod') end):launch()",
+      "w:allreduce(x)",
+    },
+    ["broadcasts from another root"] = { "w:broadcast(x, 2)", "w:broadcast(x, 1)" },
+    ["sends less"] = {
+      "w:send(cuda.ones(3), 0) w:barrier()",
+      "if w.rank == 0 then w:receive(x, 1) else w:barrier() end",
+    },
+  }) do
+    it(("ends the job before a result is read when a rank %s, with checks off #faults"):format(title), function()
+      local printed, status = job(COMMAND, calls[1] .. READ, calls[2] .. " " .. READ)
+      assert.matches("the ranks disagree: rank %d .*; to find the line", printed)
+      assert.same({ 1 }, { status, printed:match("read\t") })
+    end)
   end
 
   it("finishes the messages of a rank that exits at once #faults", function()

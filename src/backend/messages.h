@@ -9,6 +9,12 @@ enum { ALLREDUCE_DATA = 1, ALLREDUCE_OPERATION };
 enum { BROADCAST_DATA = 1, BROADCAST_ROOT };
 enum { ALLGATHER_ALL = 1, ALLGATHER_OWN };
 enum { SEND_DATA = 1, SEND_RANK, RECEIVE_DATA, RECEIVE_RANK };
+enum { AGREE_HOST_CALL = 1 }; // the address of a HostCall, which a GPU's queue waits for
+
+typedef struct {
+  void (*function)(void *argument);
+  void *argument;
+} HostCall;
 
 enum { NO_RANK = -1 }; // that side is skipped, and has no buffer
 enum { REDUCE_SUM, REDUCE_PRODUCT, REDUCE_MIN, REDUCE_MAX };

@@ -127,6 +127,11 @@ CUresult OccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction, int,
   return CUDA_SUCCESS;
 }
 
+CUresult LaunchHostFunc(CUstream stream, CUhostFn function, void *argument) {
+  BEGIN(CONTEXT);
+  return enqueue(stream, [=] { function(argument); });
+}
+
 // Only the prebuilt kernels are given a list of parameters, which points into a Plan unless it is for a join.
 CUresult LaunchKernel(CUfunction function, unsigned blocks, unsigned, unsigned, unsigned, unsigned, unsigned,
                       unsigned shared_bytes, CUstream stream, void **parameters, void **) {

@@ -83,6 +83,7 @@
   X(GraphicsSubResourceGetMappedArray, 3000)         \
   X(GraphicsResourceGetMappedMipmappedArray, 5000)   \
   X(MipmappedArrayGetLevel, 5000)                    \
+  X(LaunchHostFunc, 10000)                           \
   X(LaunchKernel, 4000)
 
 // The members lack the "cu", which keeps them clear of the macros in cuda.h.

@@ -6,6 +6,8 @@ local core = require("cuda.core")
 ---@class cuda.WorldCall: cuda.Workspace
 ---@field member cuda.Membership
 ---@field private mpi table
+---@field private offered? string describes what is sent
+---@field private expected? string what the other ranks must say of the call
 local Call = setmetatable({ NO_RANK = -1, __close = Workspace.__close }, { __index = Workspace })
 Call.__index = Call
 
@@ -73,12 +75,6 @@ local function before_the_work(action)
   end
 end
 
----A graph is checked if checks are on when it is launched, and the buffers may be freed by then.
----@return boolean
-local function may_be_checked()
-  return core.checks_are_on() or core.is_recording()
-end
-
 ---The CPU device runs nothing until it is asked, and other ranks may be waiting for its messages.
 function Call:start_messages()
   local turn = self.member.turns[self.member.cpu]
@@ -110,14 +106,13 @@ function Call:agree(doing, detail)
   return details
 end
 
----With checks on, compares a call that would otherwise only be queued.
+---With checks on, the script compares a call that would otherwise only be queued, so that an error has a line. The
+---device compares it in any case, before it moves any data.
 ---@param doing string
 ---@param buffer cuda.Buffer
 function Call:check_agreement(doing, buffer)
-  if not may_be_checked() then
-    return
-  end
   doing = doing .. " of " .. self:describe(buffer)
+  self.expected = doing
   before_the_work(function()
     if core.checks_are_on() then
       self:agree(doing)
@@ -131,10 +126,8 @@ end
 ---@param incoming? cuda.Buffer
 ---@param from integer
 function Call:check_sides(outgoing, to, incoming, from)
-  if not may_be_checked() then
-    return
-  end
-  local offered, wanted = outgoing and self:describe(outgoing) or "", incoming and self:describe(incoming) or ""
+  self.offered, self.expected = outgoing and self:describe(outgoing), incoming and self:describe(incoming)
+  local offered, wanted = self.offered or "", self.expected or ""
   local DISAGREEMENT = "the ranks disagree: rank %d sends %s, and rank %d receives %s"
   before_the_work(function()
     if core.checks_are_on() then
@@ -159,11 +152,17 @@ function Call:submit(name, to, from, ...)
   if not turns[device] or turns[device].freed then
     turns[device] = self:result(1, "u8")
   end
+  local is_gpu, offered, expected = device.kind == "gpu", self.offered, self.expected
+  self.offered, self.expected = nil, nil -- a call of several routines is compared once
   before_the_work(function()
     mpi.count(to, from)
+    mpi.announce(is_gpu, offered, to, expected, from)
   end)
-  core.run_routine(device, device.kind == "gpu" and name or mpi.routines[name], turns[device], ...)
-  if device.kind == "cpu" and not core.is_recording() then
+  if expected then
+    core.run_routine(device, is_gpu and "agree" or mpi.routines.agree, turns[device], mpi.await_on_gpu)
+  end
+  core.run_routine(device, is_gpu and name or mpi.routines[name], turns[device], ...)
+  if not is_gpu and not core.is_recording() then
     self:start_messages()
   end
 end

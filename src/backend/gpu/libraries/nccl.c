@@ -83,13 +83,20 @@ static Status send_receive(Context *context, NativeStream *stream, const Routine
   return check(result ? result : ended);
 }
 
+static Status agree(Context *context, NativeStream *stream, const RoutineCall *call) {
+  const HostCall *host = (const HostCall *)(intptr_t)call->arguments[AGREE_HOST_CALL].integer;
+  return gpu_check(context, cu.LaunchHostFunc((CUstream)stream, host->function, host->argument),
+                   "a call between ranks");
+}
+
 // clang-format off
 #define ONE(name) {"nccl" #name, &nccl.name, false}
 static const LibrarySymbol SYMBOLS[] = {
     ONE(GetUniqueId), ONE(CommInitRank), ONE(CommGetAsyncError), ONE(GetErrorString), ONE(AllReduce), ONE(Broadcast),
     ONE(AllGather), ONE(Send), ONE(Recv), ONE(GroupStart), ONE(GroupEnd), {0}};
 // clang-format on
-static const Routine ROUTINES[] = {{.name = "allreduce", .run = allreduce},
+static const Routine ROUTINES[] = {{.name = "agree", .run = agree},
+                                   {.name = "allreduce", .run = allreduce},
                                    {.name = "broadcast", .run = broadcast},
                                    {.name = "allgather", .run = allgather},
                                    {.name = "send_receive", .run = send_receive},

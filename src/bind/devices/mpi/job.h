@@ -9,15 +9,28 @@
 // Each kind of traffic has a thread of its own, and so a communicator.
 typedef struct {
   int rank, size;
-  MPI_Comm data;      // the CPU device's routines
-  MPI_Comm control;   // the script's waiting calls
-  MPI_Comm farewells; // the monitor
+  MPI_Comm data;          // the CPU device's routines
+  MPI_Comm control;       // the script's waiting calls
+  MPI_Comm announcements; // the descriptions of the calls that do not wait
+  MPI_Comm farewells;     // the monitor
 } Job;
 
 extern Job job;
 
 // routines.c
 extern const Routine MESSAGE_ROUTINES[];
+
+// agreement.c
+
+// The calls that a device's queue has yet to reach, in order.
+typedef struct Announcements Announcements;
+extern Announcements cpu_announcements, gpu_announcements;
+
+// `text` describes a call of all ranks, if `from` is NO_RANK, or else what is received.
+void announce(Announcements *queue, const char *text, int from);
+void announce_send(const char *text, int to);
+// Ends the job unless the other ranks agree on the first call of these Announcements.
+void await_agreement(void *announcements);
 
 // monitor.c
 

@@ -58,6 +58,7 @@ static int start(lua_State *L) {
   MPI_Comm_size(MPI_COMM_WORLD, &job.size);
   job.data = new_communicator();
   job.control = new_communicator();
+  job.announcements = new_communicator();
   job.farewells = new_communicator();
 
   MPI_Comm host;
@@ -127,6 +128,14 @@ static int compare_sides(lua_State *L) {
   return 2;
 }
 
+// (is on a GPU, what is sent or nil, to, what is expected or nil, from)
+static int announce_call(lua_State *L) {
+  Announcements *queue = lua_toboolean(L, 1) ? &gpu_announcements : &cpu_announcements;
+  if (!lua_isnil(L, 2)) announce_send(luaL_checkstring(L, 2), rank_at(L, 3));
+  if (!lua_isnil(L, 4)) announce(queue, luaL_checkstring(L, 4), rank_at(L, 5));
+  return 0;
+}
+
 // (to, from)
 static int count(lua_State *L) {
   monitor_count(rank_at(L, 1), rank_at(L, 2));
@@ -158,8 +167,15 @@ __attribute__((visibility("default"))) int luaopen_cuda_libmpi(lua_State *L);
 
 int luaopen_cuda_libmpi(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"start", start}, {"gather", gather}, {"compare_sides", compare_sides}, {"count", count},
-      {"watch", watch}, {"leave", leave},   {"end_job", end_all_ranks},       {"set_default", set_default},
+      {"start", start},
+      {"gather", gather},
+      {"compare_sides", compare_sides},
+      {"count", count},
+      {"watch", watch},
+      {"leave", leave},
+      {"end_job", end_all_ranks},
+      {"set_default", set_default},
+      {"announce", announce_call},
       {NULL, NULL},
   };
   luaL_newlib(L, functions);
@@ -169,5 +185,8 @@ int luaopen_cuda_libmpi(lua_State *L) {
     lua_setfield(L, -2, routine->name);
   }
   lua_setfield(L, -2, "routines");
+  static const HostCall await_on_gpu = {await_agreement, &gpu_announcements};
+  lua_pushinteger(L, (lua_Integer)(intptr_t)&await_on_gpu);
+  lua_setfield(L, -2, "await_on_gpu");
   return 1;
 }

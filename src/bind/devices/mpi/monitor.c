@@ -37,10 +37,7 @@ void end_job(const char *format, ...) {
 void check_mpi(int result) {
   if (result == MPI_SUCCESS) return;
   char text[MPI_MAX_ERROR_STRING];
-  int length, kind;
-  MPI_Error_class(result, &kind);
-  if (kind == MPI_ERR_TRUNCATE)
-    end_job("another rank sent more than this rank's buffer holds; " HOW_TO_CHECK);
+  int length;
   MPI_Error_string(result, text, &length);
   end_job("MPI failed: %s", text);
 }

@@ -73,7 +73,6 @@ typedef struct {
   int bytes, rank;
 } Piece;
 
-// A message ends with a piece that is not full, so that a wrong length always shows.
 static Piece piece_of(const RoutineCall *call, int data, int rank, int64_t done) {
   if (integer_at(call, rank) == NO_RANK) return (Piece){.rank = MPI_PROC_NULL};
   const Layout *layout = buffer_at(call, data);
@@ -88,17 +87,19 @@ static Status send_receive(Context *context, NativeStream *stream, const Routine
     Piece out = piece_of(call, SEND_DATA, SEND_RANK, done),
           in = piece_of(call, RECEIVE_DATA, RECEIVE_RANK, done);
     if (out.rank == MPI_PROC_NULL && in.rank == MPI_PROC_NULL) return OK;
-    MPI_Status status;
-    int received;
     check_mpi(MPI_Sendrecv(out.data, out.bytes, MPI_BYTE, out.rank, 0, in.data, in.bytes, MPI_BYTE, in.rank,
-                           0, job.data, &status));
-    check_mpi(MPI_Get_count(&status, MPI_BYTE, &received));
-    if (received != in.bytes)
-      end_job("rank %d sent less than this rank's buffer holds; " HOW_TO_CHECK, in.rank);
+                           0, job.data, MPI_STATUS_IGNORE));
   }
 }
 
-const Routine MESSAGE_ROUTINES[] = {{.name = "allreduce", .run = allreduce},
+static Status agree(Context *context, NativeStream *stream, const RoutineCall *call) {
+  (void)context, (void)stream, (void)call;
+  await_agreement(&cpu_announcements);
+  return OK;
+}
+
+const Routine MESSAGE_ROUTINES[] = {{.name = "agree", .run = agree},
+                                    {.name = "allreduce", .run = allreduce},
                                     {.name = "broadcast", .run = broadcast},
                                     {.name = "allgather", .run = allgather},
                                     {.name = "send_receive", .run = send_receive},
