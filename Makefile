@@ -143,7 +143,7 @@ clean: ## remove build/
 	rm -rf $(BUILD)
 
 help: ## list the targets
-	@sed -nE 's/^([a-z0-9]+):.*## (.*)/make \1\t\2/p' $(MAKEFILE_LIST) | expand -t 16
+	@sed -nE 's/^([a-z0-9-]+):.*## (.*)/make \1\t\2/p' $(MAKEFILE_LIST) | expand -t 21
 
 include tools/develop.mk
 -include $(patsubst %.o,%.d,$(call objects,$(SOURCES) $(FORMAT_SOURCES) $(MPI_SOURCES) $(PLANNER) $(EMULATOR) $(STAND_IN)))

@@ -60,8 +60,7 @@ kinds.cumsum = {
 
 kinds.filter = {
   run = function(case, x)
-    local mask <close> = x:gt(case.k)
-    return x[mask]
+    return x[x:gt(case.k)]
   end,
   check = function(case, found, x)
     expect(#found == x:gt(case.k):sum() and fingerprint(found) == fingerprint(cuda.where(x:gt(case.k), x, 0)))
@@ -112,9 +111,7 @@ kinds.argsort = {
 
 kinds.topk = {
   run = function(case, x)
-    local values, positions = x:topk(case.k, case.axis)
-    values:free()
-    return positions
+    return (select(2, x:topk(case.k, case.axis)))
   end,
   check = function(case, found, x)
     measure.check_equal(last_line(case, found), last_line(case, x):argsort({ descending = true }):slice({ 1, case.k }))
@@ -156,9 +153,7 @@ kinds.var = {
 
 kinds.histogram = {
   run = function(case, x)
-    local counts, edges = x:histogram(case.k, { min = 0, max = 1 })
-    edges:free()
-    return counts
+    return (x:histogram(case.k, { min = 0, max = 1 }))
   end,
   check = function(case, found, x)
     local bin = case.k // 3
@@ -192,8 +187,7 @@ local MEAN_BY_LABELS =
 
 kinds.group_mean = {
   run = function(_, x, y)
-    local groups <close> = cuda.group(x)
-    return groups:mean(y)
+    return cuda.group(x):mean(y)
   end,
   check = function(_, found, x, y)
     local is_first = x:eq(x:min())

@@ -11,7 +11,8 @@ return function(results)
   end
   for _, result in ipairs(results) do
     if result.group == "jobs" then
-      jobs[#jobs + 1], longest = result, math.max(longest, result.ours, result.cupy or 0, result.torch or 0)
+      jobs[#jobs + 1], longest =
+        result, math.max(longest, result.ours, tonumber(result.cupy) or 0, tonumber(result.torch) or 0)
     end
   end
   for i, series in ipairs(SERIES) do
@@ -24,10 +25,12 @@ return function(results)
     add('<text x="%d" y="%d" text-anchor="end">%s</text>', LEFT - 8, top + 25, job.name)
     for i, series in ipairs(SERIES) do
       local seconds, y = job[series[1]], top + BAR * (i - 1)
-      if seconds then
+      if type(seconds) == "number" then
         local width = FULL * seconds / longest
         add('<rect x="%d" y="%d" width="%.0f" height="%d" fill="%s"/>', LEFT, y, width, BAR - 1, series[3])
         add('<text x="%.0f" y="%d">%.2f s</text>', LEFT + width + 5, y + 11, seconds)
+      else
+        add('<text x="%d" y="%d">%s is missing</text>', LEFT, y + 11, series[2])
       end
     end
   end

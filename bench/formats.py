@@ -1,45 +1,38 @@
-"""The peers' ways between a file and their device, in milliseconds. Each gives None without its library."""
+"""The peers' ways between a file and their device, in milliseconds. Each raises without its library."""
 
-import importlib
-import importlib.util
+from importlib import import_module
 import io
 import pathlib
 
 
-def optional(name):
-    return importlib.util.find_spec(name.split(".")[0]) and importlib.import_module(name)
-
-
 def table_by_pyarrow(peer, path):
     """Reads on all cores, and uploads each column."""
-    reader = optional("pyarrow.csv" if path.endswith(".csv") else "pyarrow.parquet")
-    if not reader:
-        return None
+    reader = import_module("pyarrow.csv" if path.endswith(".csv") else "pyarrow.parquet")
     read = reader.read_csv if path.endswith(".csv") else reader.read_table
     return 1e3 * peer.once(lambda: [peer.xp.asarray(column.to_numpy()) for column in read(path).columns])
 
 
 def jpegs_by_pillow(peer, paths):
-    image, numpy = optional("PIL.Image"), optional("numpy")
-    return image and 1e3 * peer.once(lambda: [peer.xp.asarray(numpy.asarray(image.open(path))) for path in paths], samples=1)
+    image, numpy = import_module("PIL.Image"), import_module("numpy")
+    return 1e3 * peer.once(lambda: [peer.xp.asarray(numpy.asarray(image.open(path))) for path in paths], samples=1)
 
 
 def jpegs_by_torchvision(peer, paths):
     """All in one batch, which goes to nvJPEG."""
-    vision = optional("torchvision.io")
-    return vision and 1e3 * peer.once(lambda: vision.decode_jpeg(list(map(vision.read_file, paths)), device="cuda"))
+    vision = import_module("torchvision.io")
+    return 1e3 * peer.once(lambda: vision.decode_jpeg(list(map(vision.read_file, paths)), device="cuda"))
 
 
 def safetensors_by_its_loader(peer, path):
-    loader = optional("safetensors.torch")
-    return loader and 1e3 * peer.once(lambda: loader.load_file(path, device="cuda"))
+    loader = import_module("safetensors.torch")
+    return 1e3 * peer.once(lambda: loader.load_file(path, device="cuda"))
 
 
 class Codec:
     """Turns a file's bytes into a list of host arrays, and back."""
 
     def __init__(self, extension):
-        self.extension, self.module = extension, optional(self.library)
+        self.extension, self.module = extension, import_module(self.library)
 
 
 class Npy(Codec):
@@ -56,7 +49,7 @@ class Picture(Codec):
     library = "PIL.Image"
 
     def read(self, data):
-        return [optional("numpy").asarray(self.module.open(io.BytesIO(data)))]
+        return [import_module("numpy").asarray(self.module.open(io.BytesIO(data)))]
 
     def write(self, arrays, out):
         self.module.fromarray(arrays[0]).save(out, self.extension, quality=90)
@@ -68,41 +61,38 @@ class Table(Codec):
     library = "pyarrow"
 
     def read(self, data):
-        source, csv = self.module.BufferReader(data), optional("pyarrow.csv")
+        source, csv = self.module.BufferReader(data), import_module("pyarrow.csv")
         if self.extension == "tsv":
             table = csv.read_csv(source, parse_options=csv.ParseOptions(delimiter="\t"),
                                  convert_options=csv.ConvertOptions(auto_dict_encode=True))
         else:
-            table = optional("pyarrow.parquet").read_table(source, read_dictionary=["place"])
+            table = import_module("pyarrow.parquet").read_table(source, read_dictionary=["place"])
         place = table["place"].combine_chunks()
         self.labels, self.time = place.dictionary, table["when"].type
         return [table["value"].to_numpy(), place.indices.to_numpy(), table["when"].to_numpy().view("int64")]
 
     def write(self, arrays, out):
-        arrow, csv = self.module, optional("pyarrow.csv")
+        arrow, csv = self.module, import_module("pyarrow.csv")
         table = arrow.table({"value": arrays[0], "place": arrow.DictionaryArray.from_arrays(arrays[1], self.labels),
                              "when": arrow.array(arrays[2], self.time)})
         if self.extension == "tsv":
             csv.write_csv(table, out, csv.WriteOptions(delimiter="\t"))
         else:
-            optional("pyarrow.parquet").write_table(table, out)
+            import_module("pyarrow.parquet").write_table(table, out)
 
 
 def codec_for(path):
     extension = path.rsplit(".", 1)[1]
-    codec = {"npy": Npy, "png": Picture, "jpeg": Picture, "tsv": Table, "parquet": Table}[extension](extension)
-    return codec.module and codec
+    return {"npy": Npy, "png": Picture, "jpeg": Picture, "tsv": Table, "parquet": Table}[extension](extension)
 
 
 def decode(peer, path):
     codec, data = codec_for(path), pathlib.Path(path).read_bytes()
-    return codec and 1e3 * peer.once(lambda: [peer.xp.asarray(array) for array in codec.read(data)])
+    return 1e3 * peer.once(lambda: [peer.xp.asarray(array) for array in codec.read(data)])
 
 
 def encode(peer, path):
     """Encodes what the file holds."""
     codec = codec_for(path)
-    if not codec:
-        return None
     arrays = [peer.xp.asarray(array) for array in codec.read(pathlib.Path(path).read_bytes())]
     return 1e3 * peer.once(lambda: codec.write([peer.to_host(array) for array in arrays], io.BytesIO()))

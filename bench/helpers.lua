@@ -22,6 +22,8 @@ local DEVIATION = VARIANCE .. " ** 0.5"
 -- stylua: ignore
 return {
   { "x:put(at, 2, 1)", "x.__setitem__(y[0], 2) or x", "is_at[i] and 2 or before:get(i, j)", jax = "x.at[y[0]].set(2)" },
+  { "cuda.zeros(SIDE):put(labels, x, { combine = 'add' })", "xp.bincount(y.ravel(), x.ravel(), SIDE)",
+    "members(i):sum()", jax = "xp.zeros(SIDE, 'f').at[y].add(x)" },
   { "x:take_along(labels, 2)", "xp.take_along_axis(x, y, 1)", "x:get(i, labels:get(i, j))",
     torch = "x.gather(1, y)" },
   { "x:get(at:unsqueeze(2), at)", "x[y[0, :, None], y[0]]", "x:get(at[i], at[j])" },

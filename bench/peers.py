@@ -1,20 +1,25 @@
-"""Times the benchmark's jobs in CuPy, PyTorch, JAX and NumPy, where they are installed.
+"""Times the benchmark's jobs in CuPy, PyTorch, JAX or NumPy. The methods are those of measure.lua.
 
-Reads one job a line, as JSON, and prints `number peer value`. The methods are those of measure.lua.
+`peers.py PEER FILE` reads one job a line, as JSON, and prints `job number value`; the value None means that the peer
+has no such thing. `peers.py --list` prints each peer, its version with a hash of our code for it, and its jobs.
 """
 
 import functools
+import hashlib
 import importlib
+import importlib.metadata
 import importlib.util
 import json
 import math
 import os
+import pathlib
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 import timeit
+import traceback
 
 import formats
 
@@ -43,9 +48,6 @@ class Evaluator:
     @functools.cached_property
     def filters(self):
         return importlib.import_module("filters").of(self.name)
-
-    def release(self):
-        pass
 
     def described(self, operand):
         """As bench/data.lua makes it."""
@@ -92,8 +94,6 @@ class Evaluator:
 
     def evaluate(self, job):
         """Milliseconds for the job's code of x, y and z, in the peer's fastest way. Code that gives None has none."""
-        if job.get(self.name) is False:
-            return None
         function, operands = self.prepare(job)
 
         def sample(f, calls):
@@ -363,9 +363,6 @@ class CuPy(NumPy):
     def synchronize(self):
         self.xp.cuda.runtime.deviceSynchronize()
 
-    def release(self):
-        self.xp.get_default_memory_pool().free_all_blocks()
-
     def peak_bytes(self, f, operands):
         pool = self.xp.cuda.MemoryPool()
         with self.xp.cuda.using_allocator(pool.malloc):
@@ -458,9 +455,6 @@ class PyTorch(Peer):
     def synchronize(self):
         self.xp.cuda.synchronize()
 
-    def release(self):
-        self.xp.cuda.empty_cache()
-
     def peak_bytes(self, f, operands):
         self.xp.cuda.reset_peak_memory_stats()
         before = self.xp.cuda.memory_allocated()
@@ -506,20 +500,30 @@ class PyTorch(Peer):
         return self.rate(job, lambda: host.copy_(device, non_blocking=job["pinned"]))
 
 
-def main():
-    with open(sys.argv[1], encoding="utf-8") as lines:
-        jobs = [json.loads(line) for line in lines]
-    for kind in (NumPy, CuPy, PyTorch, JAX):
-        own = [job for job in jobs if bool(job.get("on_cpu")) == (kind is NumPy) and hasattr(kind, job["job"])]
-        if not own or not importlib.util.find_spec(kind.name):
-            continue
-        peer = kind()
-        for job in own:
-            value = getattr(peer, job["job"])(job)
-            if value is not None:
-                print(job["number"], kind.name, value, flush=True)
-        peer.release()
+PEERS = {kind.name: kind for kind in (NumPy, CuPy, PyTorch, JAX)}
+
+
+def list_peers():
+    sources = sorted(pathlib.Path(__file__).parent.rglob("*.py"))
+    code = hashlib.sha1(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+    packages = importlib.metadata.packages_distributions()
+    for name, kind in PEERS.items():
+        versions = "+".join(importlib.metadata.version(package) for package in packages.get(name, []))
+        print(name, f"{versions}:{code}" if importlib.util.find_spec(name) else "missing", *dir(kind))
+
+
+def run_jobs(name, path):
+    peer = PEERS[name]()
+    for number, line in enumerate(pathlib.Path(path).read_text("utf-8").splitlines(), 1):
+        job = json.loads(line)
+        try:
+            print("job", number, getattr(peer, job["job"])(job), flush=True)
+        except Exception:  # The report shows this figure as missing, and the other jobs still run.
+            traceback.print_exc()
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1] == "--list":
+        list_peers()
+    else:
+        run_jobs(*sys.argv[1:])

@@ -1,5 +1,5 @@
 # The targets for working on lua-cuda. The Makefile includes this file.
-.PHONY: docs run repl test test55 test-nvrtc lint format bench spec-modules bench-modules run-specs
+.PHONY: docs run repl test test55 test-nvrtc lint format bench bench-baseline bench-report spec-modules bench-modules run-specs
 
 ENVIRONMENT = LUA_PATH="$(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;$(CURDIR)/?.lua;$${LUA_PATH:-;}" \
   LUA_CPATH="$(abspath $(BUILD))/?.so;$${LUA_CPATH:-;}"
@@ -106,8 +106,16 @@ run-sanitized: all spec-modules
 run-threads: all $(addprefix $(BUILD)/spec/native/,host.so dlpack.so)
 	@$(ENVIRONMENT) setarch -R env LD_PRELOAD="$$($(CC) -print-file-name=libtsan.so)" LUA_CUDA_CACHE_DIR=$(BUILD)/cache $(LUA) spec/abuse/threads.lua
 
-bench: all bench-modules ## measure against the driver, CuPy, PyTorch, JAX and NumPy; ONLY=group,row narrows it
-	@$(ENVIRONMENT) BUILD=$(BUILD) $(LUA) bench/main.lua "$(ONLY)"
+bench: all bench-modules ## hold about 50 rows against this card's baseline; ONLY=group,row narrows it
+	@$(ENVIRONMENT) BUILD=$(BUILD) $(LUA) bench/regressions.lua "$(ONLY)"
+
+bench-baseline: all bench-modules ## store those rows' figures as the baseline
+	@$(ENVIRONMENT) BUILD=$(BUILD) $(LUA) bench/regressions.lua "$(ONLY)" record
+
+# The checksum tells whether an interrupted report measured the same code.
+bench-report: all bench-modules ## measure every row beside the driver, CuPy, PyTorch, JAX and NumPy; ONLY narrows it
+	@$(ENVIRONMENT) BUILD=$(BUILD) $(LUA) bench/report.lua "$(ONLY)" \
+	  "$$(find $(MODULES) lua bench -type f | sort | xargs cat | cksum)"
 
 bench-modules: $(BUILD)/bench/reference.so $(if $(CUDA_INCLUDE),$(BUILD)/bench/driver.so $(BUILD)/bench/cub.so)
 

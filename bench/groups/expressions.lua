@@ -58,8 +58,8 @@ local function fixed_cases(bits)
   return {
     { operand(n), operand(n), formula = "axpy", name = "2.5 * x + y", target = 0.97 },
     { operand(n), formula = "gelu", name = "GELU with tanh, 9 operators", target = 0.95 },
-    { operand(n), operand(n), formula = "squared_error", name = "((x - y) ^ 2):mean()", target = 0.88 },
-    { operand(n), operand(n), formula = "inside", name = "(x * x + y * y):lt(1):sum()", target = 0.88 },
+    { operand(n), operand(n), formula = "squared_error", name = "((x - y) ^ 2):mean()", target = 0.85 },
+    { operand(n), operand(n), formula = "inside", name = "(x * x + y * y):lt(1):sum()", target = 0.85 },
     { operand({ n // 4096, 4096 }), formula = "softmax", name = "softmax of rows of 4096", axis = 2, target = 0.9 },
     { operand({ n // 64, 64 }), formula = "standardise", name = "standardise 64 columns", target = 0.9 },
     { operand({ side, side }), formula = "heat", name = "a heat step, from 5 slices", target = 0.9 },

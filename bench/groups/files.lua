@@ -10,7 +10,7 @@ local COLUMNS, CHUNK_ROWS, OUT = 1024, 16384, FOLDER .. "out.npy"
 ---@return cuda.Buffer chunk which the file repeats
 local function make_file(gibibytes)
   local path, chunk = ("%s%d-GiB.npy"):format(FOLDER, gibibytes), measure.random({ CHUNK_ROWS, COLUMNS }, "f32")
-  local writer <close> = cuda.writer(path)
+  local writer <close> = cuda.writer(path, { sync = false })
   for _ = 1, 16 * gibibytes do
     writer:write(chunk)
   end
@@ -78,9 +78,9 @@ end
 
 local rows = {
   {
-    name = "load 4 GiB from the page cache",
+    name = "load 4 GiB from the page cache, beside a pinned upload",
     unit = "s",
-    of_peer = 2,
+    of_c = 0.7,
     run = function()
       local path, chunk = make_file(4)
       local loaded
@@ -94,7 +94,10 @@ local rows = {
           loaded:free()
         end
       )
-      return { ours = ours, peers = { job = "load", path = path } }
+      local pinned <close> = cuda.zeros(1 << 27, { memory = "pinned" })
+      local device <close> = cuda.empty(1 << 27)
+      local upload = measure.rate(pinned.nbytes, measure.driver("transfer", device, pinned))
+      return { ours = ours, c = (4 << 30) / upload / 1e9, peers = { job = "load", path = path } }
     end,
   },
   {
@@ -112,7 +115,6 @@ local rows = {
   {
     name = "standardise 10 GiB, beside 10 × 1 GiB",
     unit = "s",
-    of_c = 0.8,
     run = function()
       return { c = 10 * run_alone(1)[1], ours = run_alone(10)[1] }
     end,

@@ -14,20 +14,17 @@ local CALLS = {
     "(lambda at: (x[at], y[at], z[at]))(xp.where(x > 0.5))",
     "is_row(found[i], nth_above_half(i))",
     jax = false, -- jit needs to know a result's shape
-    makes_columns = true,
   },
   {
     "t[t.when:argsort()]",
     "(lambda at: (x[at], y[at], z[at]))(xp.argsort(z))",
     "is_row(found[i], by_time(i)) and found[i].when >= found[math.max(i - 1, 1)].when",
-    makes_columns = true,
   },
   { "t[{ { 2, -2 } }]", "(x[1:-1], y[1:-1], z[1:-1])", "is_row(found[i], i + 1)", jax = false }, -- it has no views
   {
     "cuda.concat({ t, t })",
     "[xp.concatenate((column, column)) for column in (x, y, z)]",
     "is_row(found[i], (i - 1) % #t + 1)",
-    makes_columns = true,
   },
   { "t.place:eq('west')", "y == 3", "found[i] == (t[i].place == 'west')" },
   {
@@ -63,17 +60,6 @@ local function names_for(operands)
   return names
 end
 
----A frame owns nothing, so this frees its columns, as the peers' reference counts do.
----@param run fun(): cuda.Frame
----@return function
-local function freeing(run)
-  return function()
-    for _, column in pairs(run()) do
-      column:free()
-    end
-  end
-end
-
 ---@param call table
 ---@param count integer of rows
 ---@return bench.Result
@@ -85,7 +71,7 @@ local function time_call(call, count)
   }
   local names = names_for(operands)
   local run = assert(load("return " .. call[1], "=row", "t", names))
-  local ours, found = measure.duration(call.makes_columns and freeing(run) or run), run()
+  local ours, found = measure.duration(run)
   local holds = assert(load("local found, i = ... return " .. call[3], "=check", "t", names))
   measure.check_spread(#found, 0, function(i)
     return holds(found, i) and 1 or 0, 1

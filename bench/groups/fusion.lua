@@ -12,7 +12,10 @@ local function add(row, run)
   rows[#rows + 1] = row
 end
 
-add({ name = "fused GELU on 256 floats, the host's time", unit = "µs", of_peer = 2 }, function()
+-- cupy.fuse only replays a trace, so it is shown, and the target is held against these.
+local COMPILERS = { "torch", "jax" }
+
+add({ name = "fused GELU on 256 floats, the host's time", unit = "µs", of_peer = 2, against = COMPILERS }, function()
   local gelu, x, last = cuda.fuse(formulas.gelu.body), cuda.linspace(-3, 3, 256), nil
   local ours = measure.cost(function(calls)
     for _ = 1, calls do
@@ -118,14 +121,13 @@ add({ name = "examples/black_scholes.lua, 2^26 options", unit = "ms", of_c = 1 /
     kernel(count, call, put, spot, strike, years, 0.05, 0.2, count)
     return call, put
   end
-  local function freeing_call(price)
+  local function pricing(price)
     return function()
-      local call <close>, put = price(spot, strike, years, 0.05, 0.2)
-      return call and put
+      return select(2, price(spot, strike, years, 0.05, 0.2))
     end
   end
-  assert(cuda.allclose(freeing_call(fused)(), freeing_call(by_hand)(), { atol = 1e-3 }), "the result is wrong")
-  return compare(freeing_call(fused), freeing_call(by_hand))
+  assert(cuda.allclose(pricing(fused)(), pricing(by_hand)(), { atol = 1e-3 }), "the result is wrong")
+  return compare(pricing(fused), pricing(by_hand))
 end)
 
 return rows

@@ -65,7 +65,7 @@ local function names_for(x, y)
     names.is_at[position] = true
   end
   function names.by_labels(method)
-    local groups <close> = cuda.group(labels:reshape(-1), { count = #x })
+    local groups = cuda.group(labels:reshape(-1), { count = #x })
     return groups[method](groups, x:reshape(-1))
   end
   function names.members(label)
@@ -106,11 +106,7 @@ local function time_helper(helper, side)
   local function compile(code)
     return assert(load("local i, j, k = ... return " .. code, "=row", "t", names))
   end
-  local run = compile(helper[1])
-  local ours, found = measure.duration(function()
-    local result = run()
-    return rawequal(result, x) and x:readonly() or result -- a result is freed, and x is needed again
-  end)
+  local ours, found = measure.duration(compile(helper[1]))
   names.found = found
   if helper.holds then
     assert(compile(helper.holds)(), "the result is wrong")

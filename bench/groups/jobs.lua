@@ -3,6 +3,7 @@ local agree = require("bench.jobs.agree")
 local cuda = require("cuda")
 local inputs = require("bench.jobs.inputs")
 local measure = require("bench.measure")
+local peers = require("bench.peers")
 
 local JOBS = {
   { "photos", "500 photographs" },
@@ -11,7 +12,7 @@ local JOBS = {
   { "sound", "5 minutes of sound" },
   { "simulation", "Monte Carlo and heat" },
 }
-local FOLDER, PYTHON = os.getenv("BUILD") .. "/bench/jobs", os.getenv("PYTHON") or "python3"
+local FOLDER, KEPT = os.getenv("BUILD") .. "/bench/jobs", os.getenv("BUILD") .. "/bench/peers-results"
 local CACHES = { "LUA_CUDA_CACHE_DIR", "CUPY_CACHE_DIR", "PYTORCH_KERNEL_CACHE_PATH", "CUDA_CACHE_PATH" }
 local SAMPLES = 3
 
@@ -59,11 +60,23 @@ local function time_job(program, script, results)
   return { cold = cold, whole = whole[(SAMPLES + 1) // 2], again = again[(SAMPLES + 1) // 2] }
 end
 
+---The peer's results are kept with its figures, so that ours are held against them in every run.
 ---@param peer string
----@return boolean
-local function is_installed(peer)
-  local code = ("import importlib.util as u; exit(not u.find_spec('%s'))"):format(peer)
-  return PYTHON ~= "" and os.execute(measure.quote(PYTHON) .. " -c " .. measure.quote(code)) == true
+---@param job string
+---@return table<string, number|string> seconds
+local function time_peer(peer, job)
+  if not peers.is_installed(peer) then
+    return { cold = peers.MISSING, whole = peers.MISSING, again = peers.MISSING }
+  end
+  local results, store, key = ("%s/%s-%s"):format(KEPT, job, peer), peers.store(peer, job)
+  if not store:get(key) then
+    local times =
+      time_job(measure.quote(peers.PYTHON) .. " bench/jobs/timer.py", ("%s_%s.py"):format(job, peer), results)
+    store:set(key, table.concat({ times.cold, times.whole, times.again }, " "))
+  end
+  agree(job, FOLDER .. "/ours", results)
+  local cold, whole, again = assert(store:get(key)):match("(%S+) (%S+) (%S+)")
+  return { cold = tonumber(cold), whole = tonumber(whole), again = tonumber(again) }
 end
 
 local measured = {} ---@type table<string, table<string, table<string, number>>> by job and by who ran it
@@ -75,11 +88,7 @@ local function measure_job(job)
   inputs[job](make_empty(FOLDER .. "/in"), 1)
   local times = { ours = time_job(measure.quote(arg[-1]) .. " bench/jobs/timer.lua", job .. ".lua", FOLDER .. "/ours") }
   for _, peer in ipairs({ "cupy", "torch" }) do
-    if is_installed(peer) then
-      local program = measure.quote(PYTHON) .. " bench/jobs/timer.py"
-      times[peer] = time_job(program, ("%s_%s.py"):format(job, peer), FOLDER .. "/theirs")
-      agree(job, FOLDER .. "/ours", FOLDER .. "/theirs")
-    end
+    times[peer] = time_peer(peer, job)
   end
   make_empty(FOLDER)
   return times

@@ -133,7 +133,6 @@ add({ name = "8192² RGB to normalised planar f16, all fused", unit = "GB/s" }, 
     cuda.from({ 1 / 58, 1 / 57, 1 / 56 }, { shape = { 3, 1, 1 } })
   local normalise, planes = cuda.elementwise("x, mean, scale", "(x - mean) * scale", { dtype = "f16" }), nil
   local result = at_rate("normalise", 3 * picture.size, function()
-    local _ <close> = planes
     planes = normalise(picture:permute(3, 1, 2), mean, scale)
   end)
   measure.check_spread(8192, 1e-3, function(i)

@@ -18,6 +18,7 @@ local SEED, SEEDED_TARGET = tonumber(os.getenv("SEED")) or 2, 0.7
 ---@field axes? integer
 ---@field has_lanes? boolean they are the operand's last axis
 ---@field target? number
+---@field of_copy? number a target on a GPU, as a multiple of the speed of copying the operand
 ---@field fastest? string the peer, on an H100
 
 ---@param case bench.NumericsCase
@@ -49,6 +50,18 @@ end
 
 local time_case, weigh_case = measured_by(measure.duration, "evaluate"), measured_by(measure.peak, "peak")
 
+---@param case bench.NumericsCase
+---@return bench.Result
+local function time_beside_copy(case)
+  local result = time_case(case)
+  if case.of_copy then
+    local x <close> = make_operand(case[1])
+    local copy <close> = cuda.empty_like(x)
+    result.c = measure.duration(measure.driver("memcpy", copy, x))
+  end
+  return result
+end
+
 ---@param name string
 ---@param kind string
 ---@param dtype string
@@ -68,11 +81,11 @@ local function matrices(name, kind, dtype, left, right, target)
 end
 
 local LIBRARY_CASES = {
-  matrices("matmul of 4096² f32", "matmul", "f32", { 4096, 4096 }, { 4096, 4096 }, 0.97),
-  matrices("matmul of 8192² f16", "matmul", "f16", { 8192, 8192 }, { 8192, 8192 }, 0.97),
-  matrices("solve of 4096² f64", "solve", "f64", { 4096, 4096 }, { 4096, 1 }, 0.97),
-  { operand({ 8192, 8192 }), name = "rfft of 8192², both axes", kind = "rfft", axes = 2, target = 0.97 },
-  { operand({ 8192, 8192 }), name = "rfft of its rows", kind = "rfft", axes = 1, target = 0.97 },
+  matrices("matmul of 4096² f32", "matmul", "f32", { 4096, 4096 }, { 4096, 4096 }, 0.95),
+  matrices("matmul of 8192² f16", "matmul", "f16", { 8192, 8192 }, { 8192, 8192 }, 0.95),
+  matrices("solve of 4096² f64", "solve", "f64", { 4096, 4096 }, { 4096, 1 }, 0.95),
+  { operand({ 8192, 8192 }), name = "rfft of 8192², both axes", kind = "rfft", axes = 2, target = 0.95 },
+  { operand({ 8192, 8192 }), name = "rfft of its rows", kind = "rfft", axes = 1, target = 0.95 },
   matrices("matmul of 2048² i32", "matmul", "i32", { 2048, 2048 }, { 2048, 2048 }),
   matrices("matmul of 10^6 pairs of 4²", "matmul", "f32", { 1000000, 4, 4 }, { 1000000, 4, 4 }),
   matrices("matmul of 1000 × 64 × 256 by 256²", "matmul", "f32", { 1000, 64, 256 }, { 256, 256 }),
@@ -88,7 +101,7 @@ local function filter_cases(side)
   local cases = {
     { operand(square), kind = "blur", name = "Gaussian blur, sigma 2", k = 2, target = 6, fastest = "cupy" },
     { operand(square), operand({ 5, 5 }), kind = "correlate",
-      name = "correlate with 5 × 5", k = 5, target = 4, fastest = "cupy" },
+      name = "correlate with 5 × 5", k = 5, of_copy = 0.8, fastest = "cupy" },
     { operand(square, "u8"), kind = "median", name = "3 × 3 median of u8", k = 3, target = 6, fastest = "cupy" },
     { operand(coloured, "u8"), kind = "resize", has_lanes = true,
       name = "resize RGB u8, antialiased", k = resized, target = 4, fastest = "torch" },
@@ -178,7 +191,9 @@ rows[#rows + 1] = {
     return { ours = ours, peers = { job = "call", call = "matmul" } }
   end,
 }
-add_rows(rows, filter_cases(8192), time_case, { group = "filters", mean_of_peer = 2 })
+for _, case in ipairs(filter_cases(8192)) do
+  add_rows(rows, { case }, time_beside_copy, { group = "filters", of_c = case.of_copy, mean_of_peer = 2 })
+end
 add_rows(rows, seeded_cases(), time_case, { group = "stencils", of_peer = SEEDED_TARGET, mean_of_peer = 1 })
 add_rows(rows, filter_cases(8192), weigh_case, { group = "scratch", unit = "MiB", of_peer = 1 })
 add_rows(

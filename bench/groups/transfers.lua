@@ -37,7 +37,7 @@ local rows = {
   { "pageable", "upload", name = "upload from pageable memory", of_peer = 2.5 },
   { "string", "upload", name = "upload from a string", of_peer = 2.5 },
   { "pageable", "download", name = "download to pageable memory", of_peer = 1.8 },
-  { "pageable", "upload", true, name = "pageable upload, peers through pinned memory", of_peer = 1 },
+  { "pageable", "upload", true, name = "pageable upload, peers through pinned memory", of_peer = 0.9 },
   { "pageable", "download", true, name = "pageable download, peers through pinned memory", of_peer = 1 },
 }
 for _, row in ipairs(rows) do

@@ -98,3 +98,25 @@ describe("past 2^32 elements #gpu #huge", function()
     holds({ 0, COUNT - 3, 3, 7 }, groups:sum(x))
   end)
 end)
+
+describe("a card that is full of garbage #gpu #huge", function()
+  local it = support.has_gpu and not os.getenv("SLOW_DEVICE") and it or pending
+
+  -- cuFFT allocates by itself, and the collector does not hear of that until it fails.
+  it("is collected when cuFFT cannot make a plan", function()
+    local gpu = cuda.device("gpu")
+    cuda.set_device(gpu)
+    cuda.fft.fft(cuda.ones(8, "c64")):synchronize()
+    for _, length in ipairs({ 1000003, 5000011 }) do -- a prime length has large tables
+      local x, garbage = cuda.ones(length, "c64"), {}
+      local room <close> = cuda.empty(1 << 30, "u8")
+      for bits = 36, 21, -1 do
+        garbage[#garbage + 1] = select(2, pcall(cuda.empty, 1 << bits, "u8"))
+      end
+      room:free() -- the pool keeps it, for our own result
+      assert.is_true(gpu:memory_info().free < 2 << 30 and #garbage == 16)
+      garbage = nil -- luacheck: no unused
+      assert.near(length, cuda.fft.fft(x):real()[1], 1)
+    end
+  end)
+end)

@@ -1,4 +1,4 @@
--- The benchmark's whole jobs, on small files. `make bench` holds their results against CuPy's and PyTorch's.
+-- The benchmark's whole jobs, on small files. `make bench-report` holds their results against CuPy's and PyTorch's.
 local cuda = require("cuda")
 local inputs = require("bench.jobs.inputs")
 local support = require("spec.support")
