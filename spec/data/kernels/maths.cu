@@ -34,7 +34,8 @@ __device__ void check_special(int *failed_line) {
 }
 
 __device__ void check_rounding(int *failed_line) {
-  CHECK(__fadd_ru(v(1.0f), 1e-20f) == 1 + 0x1p-23f && __fadd_rd(v(1.0f), 1e-20f) == 1);
+  const float one = v(1.0f);
+  CHECK(__fadd_rn(one, 1e-20f) == 1 && __fadd_ru(one, 1e-20f) == 1 + 0x1p-23f && __fadd_rd(one, 1e-20f) == 1);
   CHECK(__dsub_rz(v(1.0), 1e-30) == 1 - 0x1p-53 && __dsub_rn(v(1.0), 1e-30) == 1);
   CHECK(__fdiv_ru(v(1.0f), 3) == 0x1.555556p-2f && __frcp_rd(v(3.0f)) == 0x1.555554p-2f);
   CHECK(__dsqrt_ru(v(2.0)) - __dsqrt_rz(v(2.0)) == 0x1p-52 && __fma_rd(v(-1.0), 1e-30, 1) == 1 - 0x1p-53);

@@ -2,11 +2,17 @@
 #pragma once
 
 namespace lua_cuda {
+template <class T>
+inline T through_memory(T value) {
+  volatile T held = value;
+  return held;
+}
+
 // Volatile operands and a volatile result keep the compiler from moving the operation out of the mode.
 template <class Result, class Operation, class... Operands>
-inline Result rounded(CpuRounding mode, Operation operation, volatile Operands... operands) {
+inline Result rounded(CpuRounding mode, Operation operation, Operands... operands) {
   lua_cuda_host.set_rounding(mode);
-  volatile Result result = operation(operands...);
+  const Result result = through_memory(operation(through_memory(operands)...));
   lua_cuda_host.set_rounding(CPU_ROUND_TO_NEAREST);
   return result;
 }
