@@ -33,6 +33,12 @@ local function factor(solver, a)
   local factors = solver:finite_by_columns(a)
   local pivots = solver.work:temporary({ solver.count, solver.n }, pivot_dtype(solver))
   solver:run("lu", factors, pivots)
+  -- For a batch, cuBLAS chooses complex pivots by their squares, which may overflow or vanish.
+  local has_squared = solver.has_extremes and dtype.is_complex(solver.dtype) and solver:goes_together("lu")
+  if has_squared and not solver:can_square(factors:diagonal()) then
+    solver.goes_singly = true
+    return factor(solver, a)
+  end
   return factors, pivots
 end
 

@@ -31,6 +31,7 @@ local text = require("cuda.support.text")
 ---@field real string the same, or that of its parts
 ---@field statuses cuda.Buffer
 ---@field has_extremes? boolean some element is so large or small that a routine which squares it may lose it
+---@field goes_singly? boolean no routine takes the matrices together
 local Solver = {}
 Solver.__index = Solver
 
@@ -239,7 +240,15 @@ end
 ---@param routine string
 ---@return boolean
 function Solver:goes_together(routine)
-  return self.work.device.kind == "gpu" and self.count > 1 and math.max(self.m, self.n) <= (TOGETHER[routine] or -1)
+  local is_batch = self.work.device.kind == "gpu" and self.count > 1 and not self.goes_singly
+  return is_batch and math.max(self.m, self.n) <= (TOGETHER[routine] or -1)
+end
+
+---@param values cuda.Buffer
+---@return boolean
+function Solver:can_square(values)
+  local sizes, limit = self.work:keep(values:abs()), 4.0 ^ SAFE_EXPONENTS[self.real]
+  return sizes:min() > 1 / limit and sizes:max() < limit
 end
 
 ---@param routine string
