@@ -8,7 +8,8 @@
 #include "base/util.h"
 
 enum { INDEX_BITS = 12, LONGEST_CODE = 16, COEFFICIENTS = 64, ZEROS = 0xf0 };
-enum { SLACK = 512 }; // after the scan: more than a block can take, so that the end is tested once for each
+enum { SLACK = 512 };    // more than a block can take, so that the window's end is tested once for each
+enum { WINDOW = 16384 }; // a copy of the whole scan would cost as much in page faults as the walk does
 
 typedef struct {
   uint8_t bits; // 0 for a code that the table lacks
@@ -88,35 +89,56 @@ static inline bool skip_block(Reader *reader, const Table *dc, const Table *ac) 
   return step.bits > 0 && done <= COEFFICIENTS;
 }
 
-// Copies the bytes before the next marker, without the zero after each 0xff, and gives their count.
-static int64_t unstuff(uint8_t *out, const uint8_t **in, const uint8_t *end) {
-  for (int64_t count = 0;;) {
-    const uint8_t *mark = memchr(*in, 0xff, (size_t)(end - *in));
-    bool is_stuffed = mark && mark + 1 < end && mark[1] == 0;
-    int64_t length = (mark ? mark : end) - *in + is_stuffed;
-    memcpy(out + count, *in, (size_t)length);
-    count += length;
-    *in += length + is_stuffed;
-    if (!is_stuffed) return count;
+// A part of the bytes before the next marker, without the zero after each 0xff.
+typedef struct {
+  const uint8_t *in, *in_end;
+  bool has_met_marker;
+  int64_t count;
+  uint8_t bytes[WINDOW + SLACK];
+} Window;
+
+// Moves the bytes from `next` on to the window's start, and fills the rest.
+static void slide(Window *window, const uint8_t *next) {
+  window->count -= next - window->bytes;
+  memmove(window->bytes, next, (size_t)window->count);
+  while (window->count < WINDOW && !window->has_met_marker) {
+    int64_t most = min64(window->in_end - window->in, WINDOW - window->count);
+    const uint8_t *mark = memchr(window->in, 0xff, (size_t)most);
+    bool is_stuffed = mark && mark + 1 < window->in_end && mark[1] == 0;
+    int64_t length = (mark ? mark - window->in : most) + is_stuffed;
+    memcpy(window->bytes + window->count, window->in, (size_t)length);
+    window->count += length;
+    window->in += length + is_stuffed;
+    window->has_met_marker = (mark && !is_stuffed) || window->in == window->in_end;
   }
+  memset(window->bytes + window->count, 0, SLACK);
 }
 
-// Walks the units between two restart markers. Only the bits that fill the last byte may be left over.
-static bool is_interval_whole(j_decompress_ptr jpeg, const Table *dc[], const Table *ac[],
-                              const uint8_t *bytes, int64_t count, int64_t units) {
-  Reader reader = {.next = bytes};
+// Walks the units up to the next marker. Only the bits that fill the last byte may be left over.
+static bool is_interval_whole(j_decompress_ptr jpeg, const Table *dc[], const Table *ac[], Window *window,
+                              int64_t units) {
+  Reader reader = {.next = window->bytes};
+  window->count = 0;
+  window->has_met_marker = false;
   for (; units > 0; units--)
     for (int block = 0; block < jpeg->blocks_in_MCU; block++) {
       const jpeg_component_info *component = jpeg->cur_comp_info[jpeg->MCU_membership[block]];
-      if (reader.next > bytes + count + sizeof reader.bits ||
+      int64_t left = window->bytes + window->count - reader.next;
+      if (left < SLACK && !window->has_met_marker) {
+        slide(window, reader.next);
+        reader.next = window->bytes;
+      }
+      if (left < -(int64_t)sizeof reader.bits ||
           !skip_block(&reader, dc[component->dc_tbl_no], ac[component->ac_tbl_no]))
         return false;
     }
-  return ceil_div(8 * (reader.next - bytes) - reader.count, 8) == count;
+  int64_t bits_left = 8 * (window->bytes + window->count - reader.next) + reader.count;
+  return window->has_met_marker && bits_left >= 0 && bits_left < 8;
 }
 
 bool is_scan_whole(j_decompress_ptr jpeg) {
-  const uint8_t *in = jpeg->src->next_input_byte, *end = in + jpeg->src->bytes_in_buffer;
+  Window window = {.in = jpeg->src->next_input_byte};
+  window.in_end = window.in + jpeg->src->bytes_in_buffer;
   jpeg_start_decompress(jpeg); // which checks the tables, and lays out the units
   const Table *dc[NUM_HUFF_TBLS] = {0}, *ac[NUM_HUFF_TBLS] = {0};
   for (int i = 0; i < jpeg->comps_in_scan; i++) {
@@ -124,15 +146,12 @@ bool is_scan_whole(j_decompress_ptr jpeg) {
     if (!dc[d]) dc[d] = make_table(jpeg, jpeg->dc_huff_tbl_ptrs[d], true);
     if (!ac[a]) ac[a] = make_table(jpeg, jpeg->ac_huff_tbl_ptrs[a], false);
   }
-  uint8_t *bytes = jpeg->mem->alloc_large((j_common_ptr)jpeg, JPOOL_IMAGE, (size_t)(end - in) + SLACK);
   int64_t left = (int64_t)jpeg->MCUs_per_row * jpeg->MCU_rows_in_scan;
-  for (int restarts = 0; left > 0; restarts++, in += 2) {
+  for (int restarts = 0; left > 0; restarts++, window.in += 2) {
     int64_t units = jpeg->restart_interval ? min64(jpeg->restart_interval, left) : left;
-    int64_t count = unstuff(bytes, &in, end);
-    memset(bytes + count, 0, SLACK);
     left -= units;
-    if (end - in < 2 || in[1] != (left > 0 ? JPEG_RST0 + restarts % 8 : JPEG_EOI)) return false;
-    if (!is_interval_whole(jpeg, dc, ac, bytes, count, units)) return false;
+    if (!is_interval_whole(jpeg, dc, ac, &window, units) || window.in_end - window.in < 2) return false;
+    if (window.in[1] != (left > 0 ? JPEG_RST0 + restarts % 8 : JPEG_EOI)) return false;
   }
   return true;
 }
