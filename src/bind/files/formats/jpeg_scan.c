@@ -64,14 +64,19 @@ static const Table *make_table(j_decompress_ptr jpeg, const JHUFF_TBL *codes, bo
   return table;
 }
 
-// Takes as many codes as are sure to belong to the block, of which `done` coefficients have been read.
-static inline Step take_step(Reader *reader, const Table *table, int done) {
+static inline void refill(Reader *reader) {
   uint64_t word;
   memcpy(&word, reader->next, sizeof word);
   reader->bits |= __builtin_bswap64(word) >> reader->count;
   reader->next += (63 - reader->count) / 8;
   reader->count |= 56;
+}
+
+// Takes as many codes as are sure to belong to the block, of which `done` coefficients have been read. A step
+// leaves at least 25 bits, so the next lookup need not wait for the refill.
+static inline Step take_step(Reader *reader, const Table *table, int done) {
   Step step = table->steps[reader->bits >> (64 - INDEX_BITS)];
+  refill(reader);
   if (step.bits == 0 || done + step.coefficients >= COEFFICIENTS)
     step = first_step(table, reader->bits, LONGEST_CODE);
   reader->bits <<= step.bits;
@@ -120,6 +125,8 @@ static bool is_interval_whole(j_decompress_ptr jpeg, const Table *dc[], const Ta
   Reader reader = {.next = window->bytes};
   window->count = 0;
   window->has_met_marker = false;
+  slide(window, reader.next);
+  refill(&reader);
   for (; units > 0; units--)
     for (int block = 0; block < jpeg->blocks_in_MCU; block++) {
       const jpeg_component_info *component = jpeg->cur_comp_info[jpeg->MCU_membership[block]];
