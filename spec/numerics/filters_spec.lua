@@ -142,6 +142,22 @@ support.each_generator("a filter by Fourier transforms", function(kind)
     end
   end)
 
+  it("gives the few small results where a full convolution starts and ends", function()
+    for _, case in ipairs({
+      { { 6000 }, { 700 }, "c64" },
+      { { 90, 70 }, { 9, 12 }, "f32" },
+      { { 5000 }, { 99 }, "f32x2" },
+    }) do
+      local shape, sizes, name = table.unpack(case)
+      local x, weights = cuda.rand(shape, { seed = 1 }) + 1, cuda.rand(sizes, { seed = 2 }) + 1
+      x:reshape(-1):slice({ 1, 3 }):fill(1e-9)
+      weights:reshape(-1):slice({ -5, -1 }):fill(1e-8)
+      x = name == "f32x2" and x * cuda.float2(1, 3) or x:astype(name)
+      local expected = convolve(x, weights, { mode = "full" }, false)
+      assert.is_true(cuda.allclose(convolve(x, weights, { mode = "full" }, true), expected, { rtol = 1e-4, atol = 0 }))
+    end
+  end)
+
   it("is within rounding of each window's own values, beside spikes, steps and zeros", function()
     for _, case in ipairs({
       { { 2, 13001 }, "f32", { 77 }, { mode = "same", edge = "wrap" } },

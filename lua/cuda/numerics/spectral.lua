@@ -17,6 +17,7 @@ local volumes = require("cuda.numerics.volumes")
 local spectral = {}
 
 local PIECE = 1024
+local DOUBTS_WORDS = 1024 -- of the struct Doubts
 local SPREAD = 8 -- how many times as wide the marks become in one launch
 -- By rank: the least side of a block, and the windows that it should hold. Small transforms are the quickest.
 local SHORTEST_SIDES, WINDOWS_IN_A_SIDE = { 4096, 256, 64 }, { 4, 6, 4 }
@@ -141,7 +142,7 @@ local function reach_of_large_weights(work, stencil, weights)
   return reach
 end
 
----Leaves NaN where a result must be made directly, as kernels/runtime/spectral.h explains.
+---May leave NaN where a result must be made directly, as kernels/runtime/spectral.h explains.
 ---@param work cuda.Workspace
 ---@param stencil cuda.Stencil
 ---@param out cuda.Buffer
@@ -157,8 +158,12 @@ function spectral.run(work, stencil, out, weights)
   local reach = stencil.edge == "constant" and reach_of_large_weights(work, stencil, weights) or core.null
   write_product(nil, spectrum, spectrum, response, 1 / axes.size(blocks.extents))
   transforms.run(filled, spectrum, blocks.rank, true)
-  local kernel = ("spectral.h crop_blocks<%s, %s>"):format(dtype.scalar(out.dtype).format, types.ctype(stencil.held))
-  launch(work, kernel, stencil, blocks, out, filled, marks, reach)
+  local source, doubts = stencil.source, work:zeros(DOUBTS_WORDS, "i64")
+  local formats = ("%s, %s"):format(dtype.scalar(out.dtype).format, types.ctype(stencil.held))
+  launch(work, ("spectral.h crop_blocks<%s>"):format(formats), stencil, blocks, out, doubts, filled, marks, reach)
+  local kernel = ("spectral.h settle_doubts<%s, %s>"):format(source.scalar.format, formats)
+  local packed = stencils.describe(stencil)
+  work:launch(kernel, 32 * DOUBTS_WORDS, out, doubts, source.buffer, stencil.constant, weights, packed)
 end
 
 return spectral

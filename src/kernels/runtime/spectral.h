@@ -4,7 +4,8 @@
 //
 // A transform spreads the rounding errors of a block's large values over all its results. So a result is kept
 // only if its window holds a value that is not far below the block's root mean square. A window of zeros
-// gives 0, and any other result becomes NaN, which the direct filter then mends.
+// gives 0, and any other result is made directly: by a warp each if they are few, or else by the tiles of the
+// direct filter, which looks for NaN.
 #pragma once
 
 #include "stencil.h"
@@ -166,11 +167,24 @@ __global__ void find_large_weights(void *found, const void *weights, const void 
   });
 }
 
+// The results that must be made directly. The count may pass the list's length.
+struct Doubts {
+  static constexpr int MOST = 1023;
+  unsigned long long count;
+  int64_t indices[MOST];
+
+  DEVICE void add(int64_t index) {
+    if (*(volatile unsigned long long *)&count > MOST) return;
+    const unsigned long long slot = atomicAdd(&count, 1ULL);
+    if (slot < MOST) indices[slot] = index;
+  }
+};
+
 // `reach` is null unless the data ends in a constant. A result there may be far below the errors of the
 // large weights, if none of them meets the data.
 template <class Out, class T>
-__global__ void crop_blocks(void *results, const void *filled, const void *marks, const void *reach,
-                            const Blocks blocks, const Stencil s) {
+__global__ void crop_blocks(void *results, void *doubts, const void *filled, const void *marks,
+                            const void *reach, const Blocks blocks, const Stencil s) {
   for_each_piece(blocks, s.in, [&](const BlockPiece &piece) {
     auto left = [&](int axis) {
       return least(blocks.strides[axis] - piece.within[axis], s.results[axis] - piece.place[axis]);
@@ -187,19 +201,47 @@ __global__ void crop_blocks(void *results, const void *filled, const void *marks
       first = int(least<int64_t>(greatest<int64_t>(lowest, 0), BLOCK_PIECE));
       end = int(greatest<int64_t>(least<int64_t>(above, end), 0));
     }
+    const int64_t row =
+        (piece.volume * s.results[DEPTH] + piece.place[DEPTH]) * s.results[HEIGHT] + piece.place[HEIGHT];
+    const int64_t index = (row * s.results[WIDTH] + piece.place[WIDTH]) * s.in.lanes + piece.lane;
     auto judged = [&](T value, int k) {
       const Marks own = ((const Marks *)marks)[uint64_t(piece.offset + k) / 32];
       const int bit = int(uint64_t(piece.offset + k) % 32);
       if (!(own.nonzero >> bit & 1))
         return Element<Out>::of(value - value); // which keeps the NaN of a weight
-      return Element<Out>::of(own.large >> bit & 1 && k >= first && k < end ? value : T(NAN));
+      if (own.large >> bit & 1 && k >= first && k < end) return Element<Out>::of(value);
+      ((Doubts *)doubts)->add(index + k * s.in.lanes);
+      return Element<Out>::of(T(NAN));
     };
-    int64_t row =
-        (piece.volume * s.results[DEPTH] + piece.place[DEPTH]) * s.results[HEIGHT] + piece.place[HEIGHT];
-    Element<Out> *out =
-        (Element<Out> *)results + (row * s.results[WIDTH] + piece.place[WIDTH]) * s.in.lanes + piece.lane;
-    copy_piece(out, s.in.lanes, (const T *)filled + piece.offset, 1,
+    copy_piece((Element<Out> *)results + index, s.in.lanes, (const T *)filled + piece.offset, 1,
                int(least<int64_t>(left(WIDTH), piece.length)), judged);
+  });
+}
+
+// A tile of the direct filter would take milliseconds over a long window, for the few results at a signal's
+// ends.
+template <class In, class Out, class T>
+__global__ void settle_doubts(void *results, const void *listed, const void *data, const void *constant,
+                              const void *weights, const Stencil s) {
+  const Doubts *doubts = (const Doubts *)listed;
+  for_each_index(doubts->count <= Doubts::MOST ? doubts->count * WARP : 0, [&](int64_t thread) {
+    const int64_t index = doubts->indices[thread / WARP];
+    int64_t start[3], volume = index / s.in.lanes;
+    for (int axis = WIDTH; axis >= DEPTH; volume /= s.results[axis--])
+      start[axis] = volume % s.results[axis] - s.before[axis];
+    const int lane = int(index % s.in.lanes);
+    const T *weight = (const T *)weights;
+    T total = T(0);
+    for (int z = 0; z < s.window[DEPTH]; z++)
+      for (int y = 0; y < s.window[HEIGHT]; y++, weight += s.window[WIDTH])
+#pragma unroll 4
+        for (int x = lane_rank(); x < s.window[WIDTH]; x += WARP)
+          total = multiply_add(weight[x],
+                               s.in.read((const Element<In> *)data, (const T *)constant, volume,
+                                         start[DEPTH] + z, start[HEIGHT] + y, start[WIDTH] + x, lane),
+                               total);
+    total = total_of_lanes(total, [](T a, T b) { return a + b; });
+    if (lane_rank() == 0) ((Element<Out> *)results)[index] = Element<Out>::of(total);
   });
 }
 } // namespace lua_cuda
