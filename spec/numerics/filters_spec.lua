@@ -151,10 +151,12 @@ support.each_generator("a filter by Fourier transforms", function(kind)
       local shape, sizes, name = table.unpack(case)
       local x, weights = cuda.rand(shape, { seed = 1 }) + 1, cuda.rand(sizes, { seed = 2 }) + 1
       x:reshape(-1):slice({ 1, 3 }):fill(1e-9)
-      weights:reshape(-1):slice({ -5, -1 }):fill(1e-8)
+      weights:slice({ -2, -1 }):fill(1e-8)
       x = name == "f32x2" and x * cuda.float2(1, 3) or x:astype(name)
-      local expected = convolve(x, weights, { mode = "full" }, false)
-      assert.is_true(cuda.allclose(convolve(x, weights, { mode = "full" }, true), expected, { rtol = 1e-4, atol = 0 }))
+      local function reals(by_transforms)
+        return convolve(x, weights, { mode = "full" }, by_transforms):reshape(-1):view(name == "c64" and name or "f32")
+      end
+      assert.is_true(cuda.allclose(reals(true), reals(false), { rtol = 1e-4, atol = 0 }))
     end
   end)
 
