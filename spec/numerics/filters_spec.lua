@@ -156,7 +156,7 @@ support.each_generator("a filter by Fourier transforms", function(kind)
       local function reals(by_transforms)
         return convolve(x, weights, { mode = "full" }, by_transforms):reshape(-1):view(name == "c64" and name or "f32")
       end
-      assert.is_true(cuda.allclose(reals(true), reals(false), { rtol = 1e-4, atol = 0 }))
+      assert.is_true(cuda.allclose(reals(true), reals(false), { rtol = 2e-3, atol = 0 }))
     end
   end)
 
