@@ -30,7 +30,7 @@ local MOST_PINNED_BYTES, SIGNATURE_BYTES = 64 << 20, 16
 ---@field file file*
 ---@field size integer of the file, in bytes
 ---@field format cuda.Format
----@field private options table
+---@field options table
 ---@field shape integer[]
 ---@field dtype string
 ---@field offset integer where the elements start

@@ -199,11 +199,13 @@ end
 return function(body, parameters, module)
   local steps = ptx.statements(body) --[[@as cuda.Step[] ]]
   local variables, width_of = setmetatable({}, { __index = module.variables }), ptx.register_widths(steps)
+  local is_declared = {}
   for _, step in ipairs(steps) do
     local variable = ptx.variable(step.text)
     if variable then
       -- Blocks of inline PTX may each declare the name. It is then only known to be somewhere in its space.
-      variables[variable.name] = variables[variable.name] == nil and { variable = variable }
+      variables[variable.name] = not is_declared[variable.name] and { variable = variable } or nil
+      is_declared[variable.name] = true
     end
   end
   find_touches(steps, module, find_origins(steps, parameters, variables, width_of), width_of)

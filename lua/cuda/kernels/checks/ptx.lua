@@ -55,7 +55,7 @@ function ptx.constant(expression, statement)
   if not succeeded or not value then
     check.fail("checks cannot work out %s in the PTX %s; use only integers with +, - and *", expression, statement)
   end
-  return value
+  return value --[[@as integer]]
 end
 
 ---Of several variables in one declaration, the first.

@@ -32,6 +32,7 @@ void announce_send(const char *text, int to) {
   check_mpi(MPI_Send(&sent, sizeof sent, MPI_BYTE, to, 0, job.announcements));
 }
 
+// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): another thread waits for the request.
 void announce(Announcements *queue, const char *text, int from) {
   enum { BYTES = sizeof(Description) };
   Announced *call = calloc(1, sizeof *call + (size_t)(from == NO_RANK ? job.size : 1) * BYTES);
@@ -69,3 +70,4 @@ void await_agreement(void *announcements) {
   }
   free(call);
 }
+// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)

@@ -192,7 +192,7 @@ void read_stored(const Page *page, char *out) {
           step = pixel / planes;
   int64_t row_samples = columns * stored->samples / planes,
           row_bytes = ceil_div(row_samples * stored->bits, 8);
-  char *block = malloc((size_t)(rows * row_bytes)), *wide_row = malloc((size_t)(columns * step));
+  char *block = calloc((size_t)rows, (size_t)row_bytes), *wide_row = malloc((size_t)(columns * step));
   char filler[LARGEST_SAMPLE];
   find_filler(page, filler);
   if (!block || !wide_row) coding_fail(page->coding, "out of memory");
