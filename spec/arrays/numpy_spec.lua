@@ -109,10 +109,16 @@ describe("beside NumPy", function()
 
   local it_compiles = support.has_stand_in and it or pending
   it_compiles("NVRTC compiles each to a cubin, for an integer, a half and a complex number #standin #nvrtc", function()
-    -- No kernel runs here, so a call may fail on what it reads back. NVIDIA's libraries cannot start.
+    -- No kernel runs here, so an algorithm may refuse what it has read back, and a comparison may not understand its
+    -- verdict. NVIDIA's libraries cannot start.
     local code = ([[local trials, seen = require("spec.numpy.trials"), {}
-      local function is_excused(problem, has_waited)
-        return (has_waited or problem:find("inside cuSOLVER") or problem:find("cuFFT")) and not problem:find("compile")
+      local function is_excused(trial, problem, has_waited)
+        if trial.name == "cuda.equal" or trial.name == "cuda.allclose" then
+          return has_waited and problem:find("local 'found'")
+        elseif not trial.is_algorithm or problem:find("compile") or problem:find("attempt to") then
+          return false
+        end
+        return has_waited or problem:find("inside cuSOLVER") or problem:find("cuFFT")
       end
       for trial in trials.of(%q) do
         local dtype = type(trial.operands[1]) == "table" and trial.operands[1].dtype or "f16"
@@ -120,7 +126,7 @@ describe("beside NumPy", function()
         if trial.expected and is_chosen and not seen[trial.name .. dtype] then
           local waits = driver.waits()
           local succeeded, problem = trials.call(trial)
-          if not (succeeded or is_excused(problem, driver.waits() > waits)) then print(trial.code, problem) end
+          if not (succeeded or is_excused(trial, problem, driver.waits() > waits)) then print(trial.code, problem) end
           seen[trial.name .. dtype] = true
         end
       end
