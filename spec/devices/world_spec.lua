@@ -140,6 +140,7 @@ support.each_device("a world of several ranks", function(kind)
     end)
   end
 
+  local RECEIVE = "if w.rank == 0 then w:receive(x, 1) else w:barrier() end"
   local READ = "print('read', x[1]) io.stdout:flush()"
   for title, calls in pairs({
     ["reduces another dtype"] = { "w:allreduce(x:view('i32'))", "w:allreduce(x)" },
@@ -148,10 +149,8 @@ support.each_device("a world of several ranks", function(kind)
       "w:allreduce(x)",
     },
     ["broadcasts from another root"] = { "w:broadcast(x, 2)", "w:broadcast(x, 1)" },
-    ["sends less"] = {
-      "w:send(cuda.ones(3), 0) w:barrier()",
-      "if w.rank == 0 then w:receive(x, 1) else w:barrier() end",
-    },
+    ["sends less"] = { "w:send(cuda.ones(3), 0) w:barrier()", RECEIVE },
+    ["sends more"] = { "w:send(cuda.ones(1 << 19), 0) w:barrier()", RECEIVE },
   }) do
     it(("ends the job before a result is read when a rank %s, with checks off #faults"):format(title), function()
       local printed, status = job(COMMAND, calls[1] .. READ, calls[2] .. " " .. READ)
