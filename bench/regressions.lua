@@ -42,32 +42,58 @@ local function compare(row, stored, band)
   return best, least
 end
 
+---@param row bench.Row
+---@return number
+local function median_of_tries(row)
+  local figures = {}
+  for i = 1, TRIES do
+    figures[i] = measure_row(row)
+  end
+  table.sort(figures)
+  return figures[(TRIES + 1) // 2]
+end
+
+---Measures a row, and prints its line.
+---@param row bench.Row
+---@param key string
+---@param band number
+---@return "recorded"|"unknown"|"passed"|"regressed"
+local function run_row(row, key, band)
+  local stored = tonumber(baseline:get(key) or "")
+  local function show(figure, judged, title)
+    print(LINE:format(tables.figure(figure), tables.figure(stored or "none"), row.unit, judged, title))
+  end
+  if arg[2] == "record" then
+    local figure = median_of_tries(row)
+    baseline:set(key, ("%.4g"):format(figure))
+    show(figure, "", key)
+    return "recorded"
+  elseif not stored then
+    show(measure_row(row), "", key)
+    return "unknown"
+  end
+  local figure, slowdown = compare(row, stored, band)
+  local judged = ("%.2f (%.2f)"):format(slowdown, band)
+  if slowdown > band then
+    show(figure, judged, key .. "  REGRESSED")
+    return "regressed"
+  end
+  show(figure, judged, key)
+  return "passed"
+end
+
 io.stdout:setvbuf("line")
 print(measure.machine() .. "\n\n" .. LINE:format("now", "baseline", "", "time (limit)", ""))
-local start, count, regressions, unknown = measure.clock(), 0, 0, 0
+local start, count, outcomes = measure.clock(), 0, { recorded = 0, unknown = 0, passed = 0, regressed = 0 }
 for _, row in ipairs(rows.select(arg[1])) do
   local key = row.group .. ": " .. row.name
-  local band, stored = watched[key], tonumber(baseline:get(key) or "")
-  if band and (arg[2] == "record" or not stored) then
-    local figure = measure_row(row)
-    if arg[2] == "record" then
-      local tries = { figure, measure_row(row), measure_row(row) }
-      table.sort(tries)
-      figure = tries[2]
-      baseline:set(key, ("%.4g"):format(figure))
-    end
-    print(LINE:format(tables.figure(figure), stored and tables.figure(stored) or "none", row.unit, "", key))
-    unknown = unknown + (arg[2] == "record" and 0 or 1)
-  elseif band and stored then
-    local figure, slowdown = compare(row, stored, band)
-    local title = slowdown > band and key .. "  REGRESSED" or key
-    print(
-      LINE:format(tables.figure(figure), tables.figure(stored), row.unit, ("%.2f (%.2f)"):format(slowdown, band), title)
-    )
-    regressions = regressions + (slowdown > band and 1 or 0)
+  if watched[key] then
+    local outcome = run_row(row, key, watched[key])
+    count, outcomes[outcome] = count + 1, outcomes[outcome] + 1
+    watched[key] = nil -- so that a name which matches no row is left over
   end
-  count, watched[key] = count + (band and 1 or 0), nil
 end
+local regressions, unknown = outcomes.regressed, outcomes.unknown
 if arg[1] == "" and cuda.device().kind == "gpu" then
   assert(not next(watched), ("bench/watched.lua names %s, which is no row"):format(next(watched)))
 end
