@@ -20,14 +20,14 @@ test: ## install missing packages, build, and run the specs; SPECS=file narrows 
 
 BUSTED ?= $$(command -v busted)
 run-specs: all spec-modules
-	@$(ENVIRONMENT) LUA_CUDA_CACHE_DIR="$(abspath $(CACHE))" LUA="$$(command -v $(LUA))" env $(RUNNER) $(LUA) "$(BUSTED)" $(SPECS)
+	@$(ENVIRONMENT) LUA_CUDA_CACHE_DIR="$(abspath $(CACHE))" LUA="$$(command -v $(LUA))" LOGS=$(BUILD)/spec-logs \
+	  RUN='env $(RUNNER) $(LUA) "$(BUSTED)"' tools/run-specs $(SPECS)
 
 # luassert is plain Lua, so the copy that Lua 5.4 has serves.
 test55: ## run the specs under the Lua 5.5 that is installed in the folder LUA55
 	@test -x "$(LUA55)/bin/lua" || { echo "Set LUA55 to a folder with bin/lua and include/lua.h of Lua 5.5."; exit 1; }
 	@LUA_PATH="$$($(LUA) -e 'print(package.path)')" $(MAKE) run-specs BUILD=$(BUILD)/lua55 CACHE=$(CACHE) \
-	  LUA=$(abspath $(LUA55))/bin/lua LUA_INCDIR=$(abspath $(LUA55))/include BUSTED=spec/support/runner.lua \
-	  SPECS="$(or $(SPECS),$(sort $(wildcard spec/*/*_spec.lua)))"
+	  LUA=$(abspath $(LUA55))/bin/lua LUA_INCDIR=$(abspath $(LUA55))/include BUSTED=spec/support/runner.lua
 
 test-nvrtc: all spec-modules ## compile our kernels with the NVRTC that is installed in the folder NVRTC
 	@test -n "$(NVRTC)" -a -n "$(CUDA_INCLUDE)" || { echo "This needs a toolkit to build with, and NVRTC set to another's folder."; exit 1; }

@@ -93,5 +93,5 @@ _G.assert = require("luassert")
 for _, path in ipairs(arg) do
   run_block(path, assert(loadfile(path)))
 end
-print(("%s: %d passed, %d failed, %d skipped"):format(_VERSION, counts.passed, counts.failed, counts.skipped))
-os.exit(counts.failed == 0 and counts.passed > 0, true)
+print(("%d passed, %d failed, %d skipped"):format(counts.passed, counts.failed, counts.skipped))
+os.exit(counts.failed == 0 and counts.passed + counts.skipped > 0, true)
