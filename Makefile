@@ -51,7 +51,7 @@ C_OPTIONS := -std=gnu11 -D_GNU_SOURCE -fPIC -fvisibility=hidden -fno-plt -ffp-co
 LIBRARIES := -pthread -ldl -lm
 
 PLANNER := $(wildcard src/backend/gpu/plan*.c)
-SOURCES := $(wildcard src/base/*.c src/core/*.c src/compute/*.c src/compute/*/*.c src/bind/*.c src/bind/*/*.c \
+SOURCES := $(wildcard src/base/*.c src/core/*.c src/compiler/*.c src/compute/*.c src/compute/*/*.c src/bind/*.c src/bind/*/*.c \
   src/bind/arrays/*/*.c src/bind/files/duckdb/*.c src/backend/cpu/*.c src/backend/cpu/libraries/*.c) \
   $(filter-out %/no_gpu.c,$(wildcard src/backend/*.c))
 ifneq ($(CUDA_INCLUDE),)
@@ -90,8 +90,8 @@ $(BUILD)/objects/%.o: %.c $(BUILD)/c.settings
 	@echo "CC   $<"
 	@$(CC) $(C_OPTIONS) $(CFLAGS) $(EXTRA_OPTIONS) -MMD -MP -c $< -o $@
 $(call objects,src/base/convert.c src/base/host_copy.c src/compute/sweep.c src/backend/cpu/fourier.c): EXTRA_OPTIONS = -O3 -fno-trapping-math
-$(call objects,src/bind/kernels/compiler.c): $(BUILD)/generated/headers.bin
-$(call objects,src/bind/kernels/compiler.c src/backend/gpu/prebuilt.c): EXTRA_OPTIONS = -Wa,-I$(BUILD)/generated
+$(call objects,src/compiler/headers.c): $(BUILD)/generated/headers.bin
+$(call objects,src/compiler/headers.c src/backend/gpu/prebuilt.c): EXTRA_OPTIONS = -Wa,-I$(BUILD)/generated
 $(call objects,src/backend/gpu/prebuilt.c): $(FATBINS)
 $(call objects,src/backend/gpu/backend.c): $(BUILD)/generated/attributes.inc
 
@@ -102,9 +102,12 @@ $(BUILD)/generated/%.fatbin: src/kernels/%.cu $(wildcard src/kernels/*.cuh) src/
 
 RUNTIME_HEADERS := $(sort $(wildcard src/kernels/runtime/*.h src/kernels/runtime/*/*.h)) src/base/float16.h src/base/scalar.h \
   src/kernels/convert.cuh src/kernels/indexing.cuh src/kernels/parameters.h
+# Kernels see these under lua-cuda/, apart from the public vector_math.h. Their integer types are built in.
 $(BUILD)/generated/headers.bin: $(RUNTIME_HEADERS)
 	@mkdir -p $(@D)
-	@for file in $^; do name=$${file#src/}; printf '%s\0' $${name#kernels/runtime/}; cat $$file; printf '\0'; done > $@
+	@for file in $^; do name=$${file#src/}; name=lua-cuda/$${name#kernels/runtime/}; \
+	  [ $$name != lua-cuda/vector_math.h ] || name=vector_math.h; printf '%s\0' $$name; \
+	  sed -E 's/#include <st[a-z]+\.h>//; s/#include "([^"]*)"/#include <lua-cuda\/\1>/' $$file; printf '\0'; done > $@
 
 $(BUILD)/generated/attributes.inc: $(BUILD)/cuda.settings
 	@mkdir -p $(@D)

@@ -1,6 +1,7 @@
 -- Judges what a spoiled call did. Each complaint is a line on stderr.
 local core = require("cuda.core")
 local cuda = require("cuda")
+local service = require("cuda.kernels.compiler.service")
 
 local outcome = { PASSED_THROUGH = setmetatable({}, { __name = "the script's own error" }) }
 
@@ -41,13 +42,21 @@ function outcome.judge(call, how, succeeded, result, must_fail)
   end
 end
 
--- Compiling each odd mixture of types takes minutes, so only `make soak` does, by setting COMPILE.
-function outcome.stop_compilers()
-  local function refuse()
-    error(outcome.PASSED_THROUGH)
+-- Compiling each odd source takes minutes, so only `make soak` does, by setting COMPILE. This gives a function after
+-- which only our own kernels compile, and the sources that were compiled before it.
+function outcome.watch_compilers()
+  local compile, is_known, is_stopped = service.compile, {}, false
+  function service.compile(jobs, device)
+    local job = jobs[1]
+    local key = table.concat({ job.name, job.source, job.macros, #job.options, #job.folders, #job.instances })
+    if is_stopped and not (job.may_share_unit or is_known[key]) then
+      error(outcome.PASSED_THROUGH)
+    end
+    is_known[key] = true
+    return compile(jobs, device)
   end
-  if not os.getenv("COMPILE") then
-    core.run_program, core.run_nvrtc = refuse, refuse
+  return function()
+    is_stopped = not os.getenv("COMPILE")
   end
 end
 

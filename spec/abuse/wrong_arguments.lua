@@ -2,6 +2,7 @@
 local calls = require("spec.abuse.calls")
 local cuda = require("cuda")
 local fixtures = require("spec.abuse.fixtures")
+local in_batches = require("spec.support.batches")
 local outcome = require("spec.abuse.outcome")
 local public = require("spec.support.public")
 
@@ -136,6 +137,7 @@ local function list_options(values, places)
   return places
 end
 
+local stop_compilers = outcome.watch_compilers()
 local device, called, plans = cuda.device(), {}, {}
 for _, call in ipairs(calls) do
   if fixtures.has_gl or not call.needs_gl then
@@ -154,22 +156,28 @@ for owner, members in pairs(public) do
   end
 end
 
-outcome.stop_compilers()
+stop_compilers()
+local cases = {}
 for _, plan in ipairs(plans) do
   local call = plan.call
   for _, place in ipairs(plan.options) do
-    spoil(call, place, A_FILE)
+    cases[#cases + 1] = { call, place, A_FILE }
   end
   for _, place in ipairs(plan.places) do
     -- Place 1 is the function. An operator needs its object, to be ours.
     for _, wrong in ipairs(place[1] > (call.is_operator and 2 or 1) and WRONG or {}) do
       if not (call.is_laborious and LARGE[wrong.name]) then
-        cuda.set_device(device)
-        cuda.set_checks(false)
-        device:set_memory_limit(1 << 28)
-        spoil(call, place, wrong)
+        cases[#cases + 1] = { call, place, wrong }
       end
     end
   end
 end
+in_batches(cases, outcome.PASSED_THROUGH, function(case)
+  cuda.set_device(device)
+  cuda.set_checks(false)
+  device:set_memory_limit(1 << 28)
+  spoil(table.unpack(case))
+end, function(_, succeeded, problem)
+  assert(succeeded, problem)
+end)
 outcome.check_leaks()

@@ -1,5 +1,5 @@
 -- How a body of cuda.fuse behaves: order, lifetime, errors, memory and compiling.
-local compiler = require("cuda.kernels.compiler.init")
+local builtin = require("cuda.kernels.builtin")
 local cuda = require("cuda")
 local support = require("spec.support")
 
@@ -266,16 +266,16 @@ support.each_device("cuda.fuse", function(kind)
   end)
 
   it("compiles a handful of kernels for 10^5 calls with changing numbers and sizes", function()
-    local build, builds = compiler.build, 0
+    local build, builds = builtin.fetch, 0
     finally(function()
-      compiler.build = build
+      builtin.fetch = build
     end)
     local x, total = support.counting(1000, "f32"), cuda.zeros(1, "f64")
     local f = cuda.fuse(function(part, factor)
       total:copy(total + (part * factor + 0.5):abs():sum({ keepdims = true, dtype = "f64" }))
       return part - part:max({ keepdims = true })
     end)
-    function compiler.build(...)
+    function builtin.fetch(...)
       builds = builds + 1
       return build(...)
     end

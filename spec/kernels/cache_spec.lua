@@ -7,9 +7,11 @@ support.each_device("the kernel cache", function(kind)
   local function run(prefix)
     local code = ([[
       local core, compiled = require("cuda.core"), false
-      for _, name in ipairs({ "run_nvrtc", "run_program" }) do
-        local run = core[name]
-        core[name] = function(...) compiled = true return run(...) end
+      local compile = core.compile
+      function core.compile(...)
+        local outputs = compile(...)
+        compiled = compiled or not outputs[1].is_cached
+        return outputs
       end
       %s
       local x, source = cuda.zeros(1, "i32"), '#include "outer.h"\n__global__ void f(int *x) { *x = VALUE; }'
@@ -64,7 +66,7 @@ support.each_device("the kernel cache", function(kind)
 
   it("survives damage, and a folder that it cannot use", function()
     run()
-    shell("for f in cache/kernels/*; do printf xxxx | dd of=$f bs=1 seek=3000 conv=notrunc; done")
+    shell("find cache -type f -exec sh -c 'printf xxxx | dd of=$0 bs=1 seek=300 conv=notrunc' {} \\;")
     assert.same({ "1 compiled", "1 cached" }, { run(), run() })
     shell("chmod 777 cache/kernels")
     assert.equal("1 compiled", run())
@@ -77,14 +79,46 @@ support.each_device("the kernel cache", function(kind)
     shell(
       ("head -c 900000 /dev/zero > cache/kernels/%s; sleep 0.02; sed -i s/1/2/ second/inner.h"):format(("0"):rep(32))
     )
-    run("require('cuda.kernels.compiler.cache').limit = 500000")
-    assert.same({ "1\n", "2 cached" }, { shell("ls cache/kernels | wc -l"), run() })
+    run("require('cuda.kernels.compiler.service').cache_limit = 500000")
+    assert.same({ "", "2 cached" }, { shell("find cache -size +800k"), run() })
+  end)
+
+  it("serves a copy of lua-cuda in another folder", function()
+    local code = [[local core = require("cuda.core")
+      local compile = core.compile
+      function core.compile(...) local outputs = compile(...) print(outputs[1].is_cached) return outputs end
+      cuda.ones(3):sum()]]
+    local cache = "LUA_CUDA_CACHE_DIR=" .. folder / "cache"
+    support.shell("cp -r lua " .. folder / "moved")
+    support.prints("false\n", support.run(kind, code, cache))
+    local moved = (" LUA_PATH='%s/?.lua;%s/?/init.lua'"):format(folder / "moved", folder / "moved")
+    support.prints("true\n", support.run(kind, code, cache .. moved))
+  end)
+
+  it("compiles a batch in few units, and then serves each of its kernels alone", function()
+    local code = [[local builtin, templates = require("cuda.kernels.builtin"), require("cuda.kernels.templates")
+      local core, units = require("cuda.core"), {}
+      local compile, count = core.compile, 0
+      function core.compile(...)
+        local outputs = compile(...)
+        for _, output in ipairs(outputs) do
+          count, units[output.binary] = count + ((output.is_cached or units[output.binary]) and 0 or 1), true
+        end
+        return outputs
+      end
+      local spread = templates.declare("spectral.h", { spread_marks = {} }).spread_marks
+      for i = FIRST, 3 * core.count_cores() do templates.want(spread(i), cuda.device(), false) end
+      builtin.compile_wanted(cuda.device())
+      io.write(count == core.count_cores() and "a unit for each core" or count)]]
+    local cache = "LUA_CUDA_CACHE_DIR=" .. folder / "cache"
+    support.prints("a unit for each core", support.run(kind, code:gsub("FIRST", "1"), cache))
+    support.prints("0", support.run(kind, code:gsub("FIRST", "3"), cache))
   end)
 
   it("is shared by processes that run at once", function()
     local command = "$LUA -l cuda -e 'print(cuda.ones(3):sum())' & "
     local printed = shell(
-      ("export LUA_CUDA_DEVICE=%s LUA_CUDA_CACHE_DIR=cache; %s wait; ls cache/kernels | wc -l"):format(
+      ("export LUA_CUDA_DEVICE=%s LUA_CUDA_CACHE_DIR=cache; %s wait; find cache -maxdepth 2 -type f | wc -l"):format(
         kind,
         command:rep(3)
       )

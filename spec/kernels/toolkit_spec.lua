@@ -37,8 +37,12 @@ describe("NVRTC", function()
     local folder <close> = support.folder()
     local code = ([[
       local core, compiled = require("cuda.core"), false
-      local run = core.run_nvrtc
-      core.run_nvrtc = function(...) compiled = true return run(...) end
+      local compile = core.compile
+      function core.compile(...)
+        local outputs = compile(...)
+        compiled = compiled or not outputs[1].is_cached
+        return outputs
+      end
       local source = '#include <cuda_fp16.h>\n# /* c */ include /* d */ "v.h"\n__global__ void f(TYPE) {}'
       local kernel = cuda.kernel(source, { include_dirs = { %q } })
       io.write(kernel.signature, compiled and " compiled" or " cached")]]):format(folder.path)

@@ -1,5 +1,6 @@
 #include "base/util.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -54,6 +55,11 @@ void *host_allocate(int64_t bytes) {
   if (posix_memalign(&memory, huge ? 2 * MIB : BLOCK_ALIGNMENT, (size_t)max64(bytes, 1))) return NULL;
   if (huge) madvise(memory, (size_t)bytes, MADV_HUGEPAGE);
   return memory;
+}
+
+int usable_cores(void) {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) ? 1 : CPU_COUNT(&cores);
 }
 
 int thread_start(pthread_t *thread, void *(*run)(void *), void *argument) {

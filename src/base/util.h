@@ -44,6 +44,8 @@ enum { BLOCK_ALIGNMENT = 512 };
 void *host_allocate(int64_t bytes);
 int64_t host_memory_size(void);
 
+// How many cores the process may run on.
+int usable_cores(void);
 // As pthread_create, with every signal blocked: those are for the host program's threads.
 int thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 // As pthread_cond_wait, but it also returns after this long.

@@ -1,5 +1,7 @@
 #include "compute/variant.h"
 
+#include <stdio.h>
+
 #include "compute/teams.h"
 #include "kernels/parameters.h"
 
@@ -301,6 +303,31 @@ uint32_t variant_key(const Variant *variant) {
                         variant->tiled,    variant->in_strips, variant->team > KERNEL_THREADS};
   for (int i = 0; i < COUNT_OF(flags); i++) key = key << 1 | flags[i];
   return key;
+}
+
+void variant_source(const Variant *variant, int operand_count, char source[VARIANT_SOURCE_BYTES]) {
+  char modes[MAX_OPERANDS + 1] = "", threads[VARIANT_SOURCE_BYTES / 2] = "typedef SweepHead Parameter;";
+  for (int i = 0; i < operand_count; i++) modes[i] = (char)('0' + variant->modes[i]);
+  int kept = variant->kept.count, reduced = variant->reduced.count;
+  if (!variant_is_swept(variant))
+    snprintf(threads, sizeof threads,
+             "typedef Arguments<%d, %d> Parameter;\n"
+             "  typedef uint%d_t Index;\n"
+             "  typedef Axes<0, %d> Kept;\n"
+             "  typedef Axes<%d, %d> Reduced;\n"
+             "  static constexpr int N = %d, TURNS = %d;\n"
+             "  static constexpr bool TILED = %d, IN_STRIPS = %d;",
+             kept + reduced + (variant->depth > 1), operand_count, variant->wide ? 64 : 32, kept, kept,
+             reduced, variant->packet, variant->turns, variant->tiled, variant->in_strips);
+  snprintf(source, VARIANT_SOURCE_BYTES,
+           "struct Layout {\n"
+           "  static constexpr int mode(int operand) { return \"%s\"[operand] - '0'; }\n"
+           "  static constexpr int DEPTH = %d, MOST_THREADS = %d;\n"
+           "  static constexpr uint64_t STEADY = %u;\n"
+           "  static constexpr bool ACROSS = %d;\n"
+           "  %s\n};",
+           modes, variant->depth, variant->team > KERNEL_THREADS ? LARGEST_TEAM : KERNEL_THREADS,
+           variant->steady, variant->across, threads);
 }
 
 bool input_is_better_copied(const Layout *input, const Layout *result, bool in_loops) {

@@ -68,6 +68,9 @@ void variant_of_rows(Variant *variant, const Operands *operands, bool in_loops, 
 
 // Variants with equal keys, modes and steady inputs share their kernels.
 uint32_t variant_key(const Variant *variant);
+// Writes the C++ struct Layout, from which the templates of kernels/runtime take the variant.
+enum { VARIANT_SOURCE_BYTES = 1024 };
+void variant_source(const Variant *variant, int operand_count, char source[VARIANT_SOURCE_BYTES]);
 
 // Whether the input runs along another axis than the result, in a way that a copy reads faster.
 bool input_is_better_copied(const Layout *input, const Layout *result, bool in_loops);

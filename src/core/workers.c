@@ -1,6 +1,5 @@
 #include "core/workers.h"
 
-#include <sched.h>
 #include <stdlib.h>
 
 #include "base/util.h"
@@ -43,9 +42,7 @@ Workers *workers_create(void) {
   pthread_cond_init(&workers->wake, NULL);
   pthread_cond_init(&workers->idle, NULL);
 
-  cpu_set_t cores;
-  int wanted =
-      sched_getaffinity(0, sizeof cores, &cores) ? 0 : (int)min64(CPU_COUNT(&cores) - 1, MAX_WORKERS);
+  int wanted = (int)min64(usable_cores() - 1, MAX_WORKERS);
   while (workers->count < wanted && !thread_start(&workers->threads[workers->count], work, workers))
     workers->count++;
   return workers;

@@ -4,11 +4,14 @@ local api = require("cuda.support.api")
 local axes = require("cuda.memory.axes")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
+local templates = require("cuda.kernels.templates")
 local types = require("cuda.arrays.types")
 
 local counting = {}
 
-local THREADS, SHARED_BYTES, SAMPLED_TALLY_BYTES = 512, 48 << 10, 32 << 10
+local KERNELS =
+  templates.declare("tally.h", { count_bins = { shared = "COUNTER_BYTES" }, combine_bins = { shared = "TALLY_BYTES" } })
+local THREADS, SHARED_BYTES = 512, 48 << 10
 
 ---Which bin each element belongs in.
 ---@class cuda.Bins
@@ -66,7 +69,7 @@ end
 ---@param cells integer
 ---@param bytes integer of each
 ---@return integer copy_bits
----@return integer shared bytes; 0 if the cells do not fit
+---@return integer copied_cells in shared memory; 0 if the cells do not fit
 local function plan_copies(cells, bytes)
   if cells * bytes > SHARED_BYTES then
     return 0, 0
@@ -75,7 +78,7 @@ local function plan_copies(cells, bytes)
   while bits < 5 and cells * bytes << bits + 1 <= SHARED_BYTES do
     bits = bits + 1
   end
-  return bits, cells * bytes << bits
+  return bits, cells << bits
 end
 
 ---@param work cuda.Workspace
@@ -84,8 +87,8 @@ end
 function counting.count(work, bins)
   local counts, size = work:result(bins.count, "i64"):fill(0), bins.elements.size
   local copy_bits, shared = plan_copies(bins.count, 4)
-  local chunk, blocks = work:chunks(size, math.max(2 * shared, 8192))
-  local kernel = ("tally.h count_bins<%s, %s>"):format(bins.binner, shared > 0)
+  local chunk, blocks = work:chunks(size, math.max(8 * shared, 8192))
+  local kernel = KERNELS.count_bins(bins.binner, shared > 0)
   local config = { grid = blocks, block = THREADS, shared = shared }
   work:launch(
     kernel,
@@ -146,17 +149,16 @@ function counting.combine(work, bins, fold)
     return totals
   end
   local copy_bits, shared = plan_copies(work.in_loops and 0 or totals.size, 8)
-  local chunk = math.max(work:chunks(rows * width, math.max(shared, 8192)) // width, 1)
-  local kernel = ("tally.h combine_bins<%s, %s, TERM_%s, %s, %s, %s>"):format(
+  local chunk = math.max(work:chunks(rows * width, math.max(8 * shared, 8192)) // width, 1)
+  local kernel = KERNELS.combine_bins(
     bins.binner,
     dtype.scalar(name).format,
-    fold.term or "VALUE",
+    "TERM_" .. (fold.term or "VALUE"),
     dtype.scalar(total).format,
     counting.COMBINERS[fold.combine],
     shared > 0
   )
-  local config =
-    { grid = (rows + chunk - 1) // chunk, block = THREADS, shared = shared > 0 and shared or SAMPLED_TALLY_BYTES }
+  local config = { grid = (rows + chunk - 1) // chunk, block = THREADS, shared = math.max(shared, 1) }
   local centres, skips_nan = fold.centres or core.null, fold.skips_nan or false
   work:launch(
     kernel,

@@ -9,11 +9,13 @@ local operation = require("cuda.arrays.operation")
 local order = require("cuda.arrays.order")
 local searching = require("cuda.arrays.searching")
 local sorting = require("cuda.arrays.sorting")
+local templates = require("cuda.kernels.templates")
 
 local distinct = {}
 
 local Buffer = class.methods("buffer")
 
+local KERNELS = templates.declare("distinct.h", { fill_set = {}, list_set = {} })
 local OPTIONS = check.names("counts")
 local MOST_SLOT_BITS, THREADS, LISTED_SLOTS = 21, 256, 2048
 
@@ -31,10 +33,11 @@ local function by_hashing(x)
   local set, outcome = work:zeros(slots + 1, order.rank_dtype(x.dtype)), work:zeros(2, "u32")
   local chunk, blocks = work:chunks(#x, 4096)
   local config = { grid = blocks, block = THREADS }
-  work:launch(("distinct.h fill_set<%d>"):format(bytes), config, set, outcome, bits, x, #x, chunk, ranking)
+  work:want(KERNELS.list_set(bytes))
+  work:launch(KERNELS.fill_set(bytes), config, set, outcome, bits, x, #x, chunk, ranking)
   local found = work:temporary(math.min(#set, #x), x.dtype)
   config = { grid = slots // LISTED_SLOTS + 1, block = THREADS }
-  work:launch(("distinct.h list_set<%d>"):format(bytes), config, found, outcome, set, slots, LISTED_SLOTS, ranking)
+  work:launch(KERNELS.list_set(bytes), config, found, outcome, set, slots, LISTED_SLOTS, ranking)
   local count, gave_up = table.unpack(outcome:totable())
   return gave_up == 0 and sorting.along_last(work, found:slice({ 1, count }), false, false) or nil
 end

@@ -56,7 +56,7 @@ row.map([&](auto &inputs, auto &fresh, auto &results, int k) {
     });]]
 
 local INNER_REDUCTION = [[
-reduce_inner<Reducer$number, DEPTH>($length, [&](int j) {
+reduce_inner<Reducer$number, Layout::DEPTH>($length, [&](int j) {
     const long long i = j;
     $statements
     return $item;

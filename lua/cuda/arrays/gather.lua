@@ -7,9 +7,11 @@ local class = require("cuda.support.class")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local selections = require("cuda.arrays.selections")
+local templates = require("cuda.kernels.templates")
 
 local Buffer = class.methods("buffer")
 
+local KERNELS = templates.declare("gather.h", { gather = {} })
 local OPTIONS = check.names("origin outside fill")
 local BYTES_CHECKED_AHEAD = 64 << 20 -- reading these twice takes less time than a device idles after a wait
 
@@ -36,7 +38,7 @@ end
 ---@param unchecked integer
 local function launch(work, selection, positions, out, unchecked)
   local walk = selections.walk(selection, out, selections.WIDEST_UNIT, not work.in_loops)
-  local kernel = ("gather.h gather<%d, %s, %s>"):format(walk.unit, positions.ctype, walk.ctype)
+  local kernel = KERNELS.gather(walk.unit, positions.ctype, walk.ctype)
   local function launch_blocks(first, count)
     local config, source = { grid = count, block = walk.config.block }, selection.buffer:unchecked()
     local first_bad, rule = positions.first_bad, positions.rule

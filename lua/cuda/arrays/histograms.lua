@@ -9,11 +9,13 @@ local dtype = require("cuda.memory.dtype")
 local expression = require("cuda.arrays.expression")
 local operation = require("cuda.arrays.operation")
 local order = require("cuda.arrays.order")
+local templates = require("cuda.kernels.templates")
 local text = require("cuda.support.text")
 local types = require("cuda.arrays.types")
 
 local Buffer = class.methods("buffer")
 
+local KERNELS = templates.declare("tally.h", { even_edges = {} })
 local HISTOGRAM_OPTIONS, COUNT_OPTIONS = check.names("min max weights"), check.names("weights origin outside")
 local MOST_BINS, FARTHEST_ORIGIN = 1 << 30, 1 << 62
 
@@ -59,7 +61,7 @@ local function even_edges(work, x, bins, options)
     extremes = finite_extremes(nil, work:temporary(1, "c128"), x)
   end
   local edges = work:result(bins + 1, dtype.scalar(types.fractional(x.dtype)).works_in)
-  work:launch(("tally.h even_edges<%s>"):format(types.ctype(edges.dtype)), bins + 1, edges, bins, extremes, low, high)
+  work:launch(KERNELS.even_edges(types.ctype(edges.dtype)), bins + 1, edges, bins, extremes, low, high)
   return edges
 end
 

@@ -7,10 +7,12 @@ local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local scatter = require("cuda.arrays.scatter")
 local operation = require("cuda.arrays.operation")
+local templates = require("cuda.kernels.templates")
 local text = require("cuda.support.text")
 
 local Buffer = class.methods("buffer")
 
+local KERNELS = templates.declare("compact.h", { count_chosen = {}, keep_chosen = {} })
 local SPAN, THREADS = 512, 256
 
 ---@param work cuda.Workspace
@@ -25,10 +27,11 @@ local function keep_chosen(work, mask, elements)
   end
   local flags, counts = work:packed(mask), work:temporary((size - 1) // SPAN + 1, "i32")
   local config = { threads = 32 * #counts, block = THREADS }
-  work:launch("compact.h count_chosen<>", config, counts, flags, size)
+  local kernel = KERNELS.keep_chosen(elements and dtype.size(name) or 0)
+  work:want(kernel)
+  work:launch(KERNELS.count_chosen(), config, counts, flags, size)
   local ends = work:keep(counts:cumsum())
   local out = work:result(ends[-1], name)
-  local kernel = ("compact.h keep_chosen<%d>"):format(elements and dtype.size(name) or 0)
   work:launch(kernel, config, out, elements or core.null, flags, ends, size)
   return out
 end

@@ -1,10 +1,10 @@
 -- An operation is a function of buffers that runs one generated kernel. The C core carries out its calls, and
 -- comes here only for types or a kind of layout that it has not met.
-local compiler = require("cuda.kernels.compiler.init")
+local builtin = require("cuda.kernels.builtin")
 local core = require("cuda.core")
 local expression = require("cuda.arrays.expression")
 local generate = require("cuda.arrays.generate")
-local job = require("cuda.kernels.compiler.job")
+local service = require("cuda.kernels.compiler.service")
 local users_text = require("cuda.arrays.users_text")
 
 ---For `express`, `wanted` is the dtype that the call asks for.
@@ -27,19 +27,19 @@ local operation = {}
 ---@param variant cuda.Variant
 ---@return any[] entries
 function operation.build(graph, device, variant)
-  local names
-  local function compile(users)
-    local source
-    source, names = generate.source(graph, variant, device.kind, users)
-    -- A product that is fused with a sum would not be rounded, as a node must be.
-    local described = job.new(source, { name = "generated.cu", options = users and {} or { "-fmad=false" } })
-    described.entries = names
-    return compiler.build(described, device)
+  local job, names, unit
+  if graph.users_text then -- It may include the user's files, so only the cache can tell whether it has changed.
+    unit = users_text.compile(graph, function(users)
+      job, names = generate.job(graph, variant, device.kind, users)
+      return builtin.load(job, service.compile({ job }, device)[1], device)
+    end)
+  else
+    job, names = generate.job(graph, variant, device.kind)
+    unit = builtin.fetch(job, device)
   end
-  local artifact = graph.users_text and users_text.compile(graph, compile) or compile()
-  local code, entries = compiler.load(artifact, device), {}
+  local entries = {}
   for i, name in ipairs(names) do
-    entries[i] = core.find_entry(code, name, nil, { [0] = graph.label })
+    entries[i] = core.find_entry(unit.code, name, nil, { [0] = graph.label })
   end
   return entries
 end

@@ -2,6 +2,7 @@
 local check = require("cuda.support.check")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
+local templates = require("cuda.kernels.templates")
 local text = require("cuda.support.text")
 
 ---@class cuda.Positions
@@ -18,6 +19,7 @@ local text = require("cuda.support.text")
 local Positions = {}
 Positions.__index = Positions
 
+local KERNELS = templates.declare("positions.h", { find_bad = {} })
 local OUTSIDE = { error = 0, clamp = 1, wrap = 2, fill = 3 }
 local CHECKED_CHUNK = 4096
 
@@ -96,7 +98,7 @@ end
 ---@param work cuda.Workspace
 ---@param skipped integer how many of the first positions to leave to other kernels
 function Positions:find_bad(work, skipped)
-  local kernel, count = ("positions.h find_bad<%s>"):format(self.ctype), self.buffer.size
+  local kernel, count = KERNELS.find_bad(self.ctype), self.buffer.size
   local config = { grid = (count - skipped + CHECKED_CHUNK - 1) // CHECKED_CHUNK, block = 256 }
   work:launch(kernel, config, self.first_bad, self.buffer, skipped, count, CHECKED_CHUNK, self.rule)
 end

@@ -7,10 +7,12 @@ local dtype = require("cuda.memory.dtype")
 local operation = require("cuda.arrays.operation")
 local order = require("cuda.arrays.order")
 local sorting = require("cuda.arrays.sorting")
+local templates = require("cuda.kernels.templates")
 local types = require("cuda.arrays.types")
 
 local Buffer = class.methods("buffer")
 
+local KERNELS = templates.declare("select.h", { select_in_sorted = {}, select_in_rows = {}, select_in_chunks = {} })
 local OPTIONS, MOST_SHARES = Reducing.names("skip_nan"), 1 << 20
 local SELECT_BITS, SEARCH_WORDS = 11, 4 + 2048
 -- Sorting is quicker for shorter rows, or for more shares.
@@ -43,34 +45,22 @@ local function find_quantiles(work, target, x, shares, skips_nan)
   local rows, length = table.unpack(x.shape)
   local targets, bytes = target.size, dtype.size(x.dtype)
   local pairs, fractions = work:temporary({ targets, 2 }, x.dtype), work:temporary(targets, "f64")
-  local function launch(name, config, elements, ...)
-    local kernel = ("select.h %s<%d>"):format(name, bytes)
-    work:launch(
-      kernel,
-      config,
-      pairs,
-      fractions,
-      elements,
-      shares,
-      rows,
-      targets,
-      length,
-      skips_nan,
-      order.of(x.dtype),
-      ...
-    )
+  local ordering = order.of(x.dtype)
+  local function launch(template, config, elements, ...)
+    local kernel = template(bytes)
+    work:launch(kernel, config, pairs, fractions, elements, shares, rows, targets, length, skips_nan, ordering, ...)
   end
   local chunk = work:chunks(targets * length, 65536)
   local chunks = (length - 1) // chunk + 1
   if length <= LONGEST_SORTED or #shares > MOST_SELECTED then
-    launch("select_in_sorted", targets, work:keep(sorting.along_last(work, x, false, false)))
+    launch(KERNELS.select_in_sorted, targets, work:keep(sorting.along_last(work, x, false, false)))
   elseif chunks == 1 then
-    launch("select_in_rows", { grid = targets, block = length < 16384 and 128 or 512 }, x)
+    launch(KERNELS.select_in_rows, { grid = targets, block = length < 16384 and 128 or 512 }, x)
   else
     local searches = work:zeros({ targets, SEARCH_WORDS }, "u64")
     for pass = 0, (8 * bytes - 1) // SELECT_BITS do
-      launch("select_in_chunks", { grid = targets * chunks, block = 256 }, x, searches, pass, chunk, chunks)
-      launch("select_in_chunks", { grid = targets, block = 512 }, x, searches, pass, 0, 0)
+      launch(KERNELS.select_in_chunks, { grid = targets * chunks, block = 256 }, x, searches, pass, chunk, chunks)
+      launch(KERNELS.select_in_chunks, { grid = targets, block = 512 }, x, searches, pass, 0, 0)
     end
   end
   interpolate(nil, target, pairs:slice({}, 1), pairs:slice({}, 2), fractions)

@@ -3,15 +3,20 @@ local api = require("cuda.support.api")
 local check = require("cuda.support.check")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
-local internal = require("cuda.kernels.internal")
-local system = require("cuda.support.system")
+local templates = require("cuda.kernels.templates")
 local temporary = require("cuda.memory.temporary")
 
+local KERNELS = {
+  rand = templates.declare("random.h", { draw = { label = "rand" } }).draw,
+  randn = templates.declare("random.h", { draw = { label = "randn" } }).draw,
+  randint = templates.declare("random.h", { draw_integers = { label = "randint" } }).draw_integers,
+}
 local OPTIONS, PERMUTATION_OPTIONS = check.names("seed dtype device memory pitched"), check.names("seed device memory")
 
 -- Normal numbers take enough arithmetic for a thread to gain from interleaving several counters.
 local TURNS = { rand = 1, randn = 4 }
 
+local draws = 0 -- Two draws may see the same time.
 local fixed_state ---@type integer? what cuda.seed has set, moved on by each draw since
 
 ---@param seed integer
@@ -23,7 +28,8 @@ end
 ---@return integer
 local function fresh_seed()
   if not fixed_state then
-    return tonumber(system.unique_name():sub(-16), 16)
+    draws = draws + 1
+    return tonumber(core.hash(("%a %p %d"):format(core.clock(), KERNELS, draws)):sub(-16), 16)
   end
   fixed_state = fixed_state + 0x9e3779b97f4a7c15
   local mixed = (fixed_state ~ fixed_state >> 30) * 0xbf58476d1ce4e5b9
@@ -32,7 +38,7 @@ local function fresh_seed()
 end
 
 ---Launches a kernel whose last arguments are the seed and a graph's count of its launches.
----@param kernel cuda.InternalKernel
+---@param kernel cuda.Instance
 ---@param threads integer
 ---@param seed? integer
 ---@param target cuda.Buffer
@@ -45,7 +51,14 @@ local function launch(kernel, threads, seed, target, ...)
     arguments,
     launch_count and launch_count.device == target.device and launch_count:readonly() or core.null
   )
-  internal.launch(kernel, target.device, threads, target:unchecked(), table.unpack(arguments))
+  templates.launch(
+    kernel,
+    target.device,
+    templates.in_loops(target.device),
+    threads,
+    target:unchecked(),
+    table.unpack(arguments)
+  )
 end
 
 ---@param options table loses its `seed`
@@ -59,14 +72,13 @@ end
 ---@param name "rand"|"randn"
 ---@param scalar cuda.Scalar
 ---@param is_seeded boolean
----@return cuda.InternalKernel
+---@return cuda.Instance
 local function kernel_for(name, scalar, is_seeded)
   local distribution = ("Uniform<%d>"):format(scalar.digits)
   if name == "randn" then
     distribution = ("Normal<%d, %s>"):format(dtype.scalar(scalar.works_in).digits, is_seeded)
   end
-  local instance = ("draw<%s, %s, %d>"):format(scalar.format, distribution, TURNS[name])
-  return { header = "random.h", instance = instance, label = name }
+  return KERNELS[name](scalar.format, distribution, TURNS[name])
 end
 
 ---@param name "rand"|"randn"
@@ -132,11 +144,10 @@ function api.randint(shape, low, high, given, options)
     check.fail("low is %d, which is above high, %d", low, high)
   end
   local is_narrow, bytes = math.ult(high - low, 1 << 32), dtype.scalar(name).bits // 8
-  local instance = ("draw_integers<%d, %s>"):format(bytes, is_narrow and "uint32_t" or "uint64_t")
+  local kernel = KERNELS.randint(bytes, is_narrow and "uint32_t" or "uint64_t")
   return temporary.write(core.empty(shape, options), function(target)
     local packed <close> = not target.contiguous and core.empty(target.shape, name, { device = target.device }) or nil
     local count, per_thread = target.size * dtype.lanes(name), is_narrow and 4 or 2
-    local kernel = { header = "random.h", instance = instance, label = "randint" }
     launch(kernel, (count + per_thread - 1) // per_thread, seed, packed or target, count, low, high - low + 1)
     if packed then
       target:copy(packed)

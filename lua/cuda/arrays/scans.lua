@@ -6,10 +6,12 @@ local class = require("cuda.support.class")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local reductions = require("cuda.arrays.reductions")
+local templates = require("cuda.kernels.templates")
 local types = require("cuda.arrays.types")
 
 local Buffer = class.methods("buffer")
 
+local KERNELS = templates.declare("scan.h", { scan_in_order = {}, scan_rows = {}, scan_columns = {} })
 local NO_OPTIONS, TOTAL_OPTIONS = {}, check.names("dtype initial")
 local SCANS = {
   cumsum = { like = "sum", combine = "Sum", initial = 0 },
@@ -26,14 +28,15 @@ local ENOUGH_COLUMNS, ENOUGH_THREADS = 3000, 1 << 18 -- to keep an H100's memory
 ---@field combine string
 ---@field working string the dtype of the totals
 
----The template arguments that all the kernels start with.
+---@param template cuda.Template
 ---@param scan cuda.Scan
 ---@param out cuda.Buffer
 ---@param x cuda.Buffer
----@return string
-local function types_of(scan, out, x)
+---@param ... any the template arguments after those that all the kernels share
+---@return cuda.Instance
+local function instance(template, scan, out, x, ...)
   local from, to = dtype.scalar(x.dtype).format, dtype.scalar(out.dtype).format
-  return ("%s, %s, %s, %s"):format(from, to, types.ctype(scan.working), scan.combine)
+  return template(from, to, types.ctype(scan.working), scan.combine, ...)
 end
 
 ---@param work cuda.Workspace
@@ -51,13 +54,7 @@ local function scan_rows(work, scan, out, x, length)
   end
   local tails = work:zeros({ levels, tiles, total_bytes // 4 }, "u64")
   local column = length < 1 << 30 and "int" or "int64_t"
-  local kernel = ("scan.h scan_rows<%s, %s, %d, %d, %d>"):format(
-    types_of(scan, out, x),
-    column,
-    THREADS,
-    rounds,
-    neighbours
-  )
+  local kernel = instance(KERNELS.scan_rows, scan, out, x, column, THREADS, rounds, neighbours)
   work:launch(kernel, { grid = tiles, block = THREADS }, out, x, tails, levels, x.size, length)
 end
 
@@ -88,7 +85,7 @@ end
 local function scan_middle(work, scan, out, x)
   local outer, length, inner = table.unpack(x.shape)
   if work.in_loops then
-    work:launch(("scan.h scan_in_order<%s>"):format(types_of(scan, out, x)), 1, out, x, outer, length, inner)
+    work:launch(instance(KERNELS.scan_in_order, scan, out, x), 1, out, x, outer, length, inner)
     return
   elseif inner == 1 then
     scan_rows(work, scan, out, x, length)
@@ -101,14 +98,16 @@ local function scan_middle(work, scan, out, x)
   end
   local config, rows, chunk = plan_columns(scan, outer * inner, length)
   local chunks, totals = (length - 1) // chunk + 1, core.null
-  local kernel = ("scan.h scan_columns<%s, %d"):format(types_of(scan, out, x), rows)
+  local kernel = instance(KERNELS.scan_columns, scan, out, x, rows, false)
+  work:want(kernel)
   if chunks > 1 then
     local each = work:temporary({ outer, chunks, inner }, scan.working)
-    work:launch(kernel .. ", true>", config, each, x, core.null, outer, length, inner, chunk)
+    local totals_only = instance(KERNELS.scan_columns, scan, out, x, rows, true)
+    work:launch(totals_only, config, each, x, core.null, outer, length, inner, chunk)
     totals = work:temporary(each.shape, scan.working)
     scan_middle(work, scan, totals, each)
   end
-  work:launch(kernel .. ", false>", config, out, x, totals, outer, length, inner, chunk)
+  work:launch(kernel, config, out, x, totals, outer, length, inner, chunk)
 end
 
 for name, row in pairs(SCANS) do

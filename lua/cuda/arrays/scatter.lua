@@ -9,9 +9,11 @@ local counting = require("cuda.arrays.counting")
 local dtype = require("cuda.memory.dtype")
 local operation = require("cuda.arrays.operation")
 local selections = require("cuda.arrays.selections")
+local templates = require("cuda.kernels.templates")
 
 local Buffer = class.methods("buffer")
 
+local KERNELS = templates.declare("gather.h", { claim_targets = {}, drop_overwritten = {}, scatter = {} })
 local OPTIONS = check.names("origin outside combine")
 local EXACT_ATOMIC_SUMS = check.names("i32 u32 i64 u64 f64")
 -- A buffer of up to so many elements for each position gets a total for each element.
@@ -38,8 +40,9 @@ local function drop_overwritten(work, targets, reach, lasts)
   end
   local claim = count < 1 << 31 and "u32" or "u64"
   local slots, ctype = work:zeros(1 << bits, claim), core.dtype(claim).ctype
-  work:launch(("gather.h claim_targets<%s>"):format(ctype), count, slots, bits, targets, count)
-  work:launch(("gather.h drop_overwritten<%s>"):format(ctype), count, targets, lasts or core.null, slots, bits, count)
+  work:want(KERNELS.drop_overwritten(ctype))
+  work:launch(KERNELS.claim_targets(ctype), count, slots, bits, targets, count)
+  work:launch(KERNELS.drop_overwritten(ctype), count, targets, lasts or core.null, slots, bits, count)
 end
 
 ---What is to be written, in the selection's shape and dtype, and apart from the memory that it is written to.
@@ -80,7 +83,7 @@ local function scatter(work, selection, aimed, values)
   if aimed.combine then
     writing = ("Combining<%s, %s>"):format(part.format, counting.COMBINERS[aimed.combine])
   end
-  local kernel = ("gather.h scatter<%s, %s>"):format(writing, walk.ctype)
+  local kernel = KERNELS.scatter(writing, walk.ctype)
   work:launch(
     kernel,
     walk.config,

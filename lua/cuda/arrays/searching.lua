@@ -8,11 +8,13 @@ local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local order = require("cuda.arrays.order")
 local sorting = require("cuda.arrays.sorting")
+local templates = require("cuda.kernels.templates")
 
 local searching = {}
 
 local Buffer = class.methods("buffer")
 
+local KERNELS = templates.declare("search.h", { search_sorted = {}, write_guide = {} })
 local OPTIONS, SIDES = check.names("side"), check.names("left right")
 local LEAST_GUIDED, GUIDE_SHARE, BUCKET_BYTES = 1 << 16, 16, 8 -- so that a guide saves more than it costs
 
@@ -44,14 +46,14 @@ function searching.search(work, out, sorted, values, origin, after_equals)
     return out:fill(origin)
   end
   local index = length < 1 << 31 and "uint32_t" or "uint64_t"
-  local kernel = ("search.h search_sorted<%d, %s, %s>"):format(bytes, core.dtype(out.dtype).ctype, index)
+  local kernel = KERNELS.search_sorted(bytes, core.dtype(out.dtype).ctype, index)
   local rest = out:reshape(-1)
   while #rest > 0 do -- a guide lies where the last results will go, and those get a round of their own
     local bits, count, guide = guide_bits(length, rest), #rest, core.null
     if bits > 0 then
       count = (count - (BUCKET_BYTES << bits) // dtype.size(out.dtype)) // 16 * 16
       guide = rest:slice({ count + 1, -1 })
-      work:launch(("search.h write_guide<%d>"):format(bytes), 1 << bits, guide, bits, sorted, length, ranking)
+      work:launch(KERNELS.write_guide(bytes), 1 << bits, guide, bits, sorted, length, ranking)
     end
     local results, sought = rest:slice({ 1, count }), values:reshape(-1):slice({ -#rest, -1 })
     work:launch(

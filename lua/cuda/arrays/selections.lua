@@ -5,7 +5,9 @@ local check = require("cuda.support.check")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local plan_walk = require("cuda.arrays.walk")
+local templates = require("cuda.kernels.templates")
 
+local KERNELS = templates.declare("gather.h", { aim = {} })
 local selections = { WIDEST_UNIT = 16 }
 
 ---Which elements of a buffer a call reaches: in each place of `shape`, the one that the strides and a position give.
@@ -62,7 +64,7 @@ end
 ---@param strides integer in a step of a position
 ---@param adds boolean to what the targets hold
 function selections.aim(work, targets, positions, strides, adds)
-  local kernel, count = ("gather.h aim<%s>"):format(positions.ctype), targets.size
+  local kernel, count = KERNELS.aim(positions.ctype), targets.size
   work:launch(kernel, count, targets, positions.buffer, positions.first_bad, count, positions.rule, strides, adds)
 end
 

@@ -8,14 +8,17 @@ local columns = require("cuda.arrays.columns")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local order = require("cuda.arrays.order")
+local templates = require("cuda.kernels.templates")
 
 local sorting = {}
 
 local Buffer = class.methods("buffer")
 
+local SHORT = templates.declare("sort_short.h", { sort_short_rows = { shared = "SLOT_BYTES" } })
+local LONG =
+  templates.declare("sort_long.h", { sort_long_rows = {}, take_census = {}, sort_by_byte = { shared = "PASS_BYTES" } })
 local OPTIONS = check.names("descending")
 local BINS, SHORT_ITEMS, MOST_KEYS = 256, 8, 1024
-local ENTRY_BYTES = { [1] = 4, [2] = 4, [4] = 8, [8] = 12 } -- a key of so many bytes, with its column
 
 ---The threads of a tile, the keys of each, and the blocks that share a multiprocessor. On an H100 these are the fastest
 ---that need no more shared memory than every GPU has.
@@ -47,9 +50,9 @@ local function sort_short(work, sort)
   local config = {
     grid = (sort.rows - 1) // (slots >> padded_bits) + 1,
     block = slots // SHORT_ITEMS,
-    shared = (slots + slots // 32) * ENTRY_BYTES[sort.bytes],
+    shared = slots + slots // 32,
   }
-  local kernel = ("sort_short.h sort_short_rows<%d, %s>"):format(sort.bytes, sort.placing)
+  local kernel = SHORT.sort_short_rows(sort.bytes, sort.placing)
   work:launch(kernel, config, sort.out, sort.x, sort.rows, sort.length, padded_bits, sort.order)
 end
 
@@ -58,7 +61,7 @@ end
 local function sort_long(work, sort)
   local x, length, bytes, placing = sort.x, sort.length, sort.bytes, sort.placing
   local place = length < 1 << 30 and "u32" or "u64" -- the two top bits are flags
-  local types, room = ("%d, %s"):format(bytes, core.dtype(place).ctype), work.in_loops and length or x.size
+  local ctype, room = core.dtype(place).ctype, work.in_loops and length or x.size
   local keys, spare_keys, spare_places = sort.out, core.null, core.null
   if bytes > 1 then
     spare_keys = work:temporary(room, x.dtype)
@@ -68,11 +71,7 @@ local function sort_long(work, sort)
     end
   end
   if work.in_loops then
-    local kernel = ("sort_long.h sort_long_rows<%s, %s, %d>"):format(
-      types,
-      placing,
-      bytes > 2 and length > 8192 and 11 or 8
-    )
+    local kernel = LONG.sort_long_rows(bytes, ctype, placing, bytes > 2 and length > 8192 and 11 or 8)
     work:launch(kernel, 1, sort.out, keys, spare_keys, spare_places, x, sort.rows, length, sort.order)
     return
   end
@@ -86,11 +85,11 @@ local function sort_long(work, sort)
   local chunk = work:chunks(x.size, 8192)
   local chunks = (length - 1) // chunk + 1
   local config = { grid = sort.rows * chunks, block = 512 }
-  work:launch(("sort_long.h take_census<%s>"):format(types), config, census, x, length, chunk, chunks, sort.order)
+  local kernel = LONG.sort_by_byte(bytes, ctype, placing, threads, items, blocks)
+  work:want(kernel)
+  work:launch(LONG.take_census(bytes, ctype), config, census, x, length, chunk, chunks, sort.order)
 
-  local kernel = ("sort_long.h sort_by_byte<%s, %s, %d, %d, %d>"):format(types, placing, threads, items, blocks)
-  local shared = (threads // 8 + dtype.size(place)) * BINS + threads * items * (is_wide and 8 or 4)
-  config = { grid = sort.rows * tiles, block = threads, shared = shared }
+  config = { grid = sort.rows * tiles, block = threads, shared = 1 }
   for byte = 0, bytes - 1 do
     work:launch(
       kernel,

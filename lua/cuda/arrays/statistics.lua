@@ -8,6 +8,7 @@ local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local expression = require("cuda.arrays.expression")
 local operation = require("cuda.arrays.operation")
+local templates = require("cuda.kernels.templates")
 local text = require("cuda.support.text")
 local types = require("cuda.arrays.types")
 
@@ -15,6 +16,7 @@ local statistics = {}
 
 local Buffer = class.methods("buffer")
 
+local KERNELS = templates.declare("variance.h", { vary_rows = {} })
 local SPREAD_OPTIONS, NORM_OPTIONS = Reducing.names("ddof skip_nan"), Reducing.names("p skip_nan")
 local SAMPLED_SHARE = 16
 local WORD_BYTES, WORDS_PER_LANE = 8, 8
@@ -186,7 +188,7 @@ local function vary_rows(reducing, target, ddof, takes_root)
     team_bits = team_bits + 1
   end
   local format, result_format = dtype.scalar(x.dtype).format, dtype.scalar(target.dtype).format
-  local kernel = ("variance.h vary_rows<%s, %s, %d>"):format(format, result_format, held)
+  local kernel = KERNELS.vary_rows(format, result_format, held)
   local config = { grid = ((rows << team_bits) - 1) // 256 + 1, block = 256 }
   reducing.work:launch(kernel, config, target, x, rows, length, team_bits, ddof, takes_root)
 end

@@ -6,9 +6,11 @@ local class = require("cuda.support.class")
 local dtype = require("cuda.memory.dtype")
 local order = require("cuda.arrays.order")
 local sorting = require("cuda.arrays.sorting")
+local templates = require("cuda.kernels.templates")
 
 local Buffer = class.methods("buffer")
 
+local KERNELS = templates.declare("topk.h", { best_of_runs = {}, collect_runs = {}, locate_in_runs = {} })
 local OPTIONS = check.names("smallest")
 local LEAST_RUN_BITS, MOST_RUN_BITS = 2, 10
 
@@ -39,24 +41,14 @@ local function first_positions(work, x, k, descending)
   local run_length, runs = 1 << run_bits, (length - 1 >> run_bits) + 1
   local bests = work:temporary({ rows, runs }, rank_dtype)
   local threads = bests.size * math.min(run_length // 4, 32)
-  work:launch(("topk.h best_of_runs<%d>"):format(bytes), threads, bests, x, rows, length, runs, run_length, ranking)
+  work:want(KERNELS.collect_runs(bytes), KERNELS.locate_in_runs())
+  work:launch(KERNELS.best_of_runs(bytes), threads, bests, x, rows, length, runs, run_length, ranking)
 
   local chosen = work:keep(sorting.along_last(work, work:keep(first_positions(work, bests, k, false)), false, false))
   local ranks = work:temporary({ rows, k * run_length }, rank_dtype)
-  work:launch(
-    ("topk.h collect_runs<%d>"):format(bytes),
-    ranks.size,
-    ranks,
-    x,
-    chosen,
-    ranks.size,
-    length,
-    k,
-    run_bits,
-    ranking
-  )
+  work:launch(KERNELS.collect_runs(bytes), ranks.size, ranks, x, chosen, ranks.size, length, k, run_bits, ranking)
   local positions = first_positions(work, ranks, k, false)
-  work:launch("topk.h locate_in_runs<>", positions.size, positions, chosen, positions.size, k, run_bits)
+  work:launch(KERNELS.locate_in_runs(), positions.size, positions, chosen, positions.size, k, run_bits)
   return positions
 end
 

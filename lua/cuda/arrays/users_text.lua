@@ -125,9 +125,10 @@ local function include_around(preamble)
 end
 
 ---Compiles with <vector_math.h> unasked, but without taking any name from the preamble.
+---@generic T
 ---@param graph cuda.Expression
----@param compile fun(users: {includes: string, text: string}): cuda.Artifact
----@return cuda.Artifact
+---@param compile fun(users: {includes: string, text: string}): T
+---@return T
 function users_text.compile(graph, compile)
   local function with(includes)
     return compile({ includes = includes, text = text_of(graph) })

@@ -2,7 +2,7 @@
 local api = require("cuda.support.api")
 local check = require("cuda.support.check")
 local core = require("cuda.core")
-local internal = require("cuda.kernels.internal")
+local templates = require("cuda.kernels.templates")
 local text = require("cuda.support.text")
 
 ---@class cuda.Workspace
@@ -16,7 +16,7 @@ Workspace.__index = Workspace
 ---@param device cuda.Device
 ---@return cuda.Workspace
 function Workspace.on(device)
-  local work = { device = device, in_loops = internal.in_loops(device), place = { device = device }, kept = {} }
+  local work = { device = device, in_loops = templates.in_loops(device), place = { device = device }, kept = {} }
   return setmetatable(work, Workspace)
 end
 
@@ -123,17 +123,19 @@ function Workspace:deliver(result, shape)
   return core.reshape_result(result, shape)
 end
 
-local kernels = {} ---@type table<string, cuda.InternalKernel>
+---Asks for kernels ahead of their launches, so that those which are new compile together.
+---@param ... cuda.Instance
+function Workspace:want(...)
+  for i = 1, select("#", ...) do
+    templates.want(select(i, ...), self.device, self.in_loops)
+  end
+end
 
----@param kernel string a header and an instance, such as "scan.h scan_rows<float>"
+---@param kernel cuda.Instance
 ---@param config integer|cuda.LaunchConfig
 ---@param ... any
 function Workspace:launch(kernel, config, ...)
-  if not kernels[kernel] then
-    local header, instance = kernel:match("(%S+) (.*)")
-    kernels[kernel] = { header = header, instance = instance }
-  end
-  internal.launch(kernels[kernel], self.device, config, ...)
+  templates.launch(kernel, self.device, self.in_loops, config, ...)
 end
 
 ---Cuts elements into one chunk for each block: enough of them to fill the device, unless that makes them small.

@@ -61,7 +61,7 @@ return function()
     line("driver", assert, versions.driver and "for CUDA " .. versions.driver, "install NVIDIA's driver, 525 or later"),
     line("CPU", tostring, cuda.device("cpu")),
     "compilers",
-    line("NVRTC", nvrtc.describe),
+    line("NVRTC", nvrtc.summary),
     line("C++", host.compiler),
     "libraries",
   }

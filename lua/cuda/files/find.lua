@@ -7,7 +7,7 @@ local system = require("cuda.support.system")
 ---@param path string
 ---@return boolean
 local function is_folder(path)
-  return (select(3, core.describe_path(path)) or ""):find("folder") ~= nil
+  return core.kind_of_path(path) == "folder"
 end
 
 ---@param folder string

@@ -6,10 +6,12 @@ local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
 local dtype = require("cuda.memory.dtype")
 local operation = require("cuda.arrays.operation")
+local templates = require("cuda.kernels.templates")
 local types = require("cuda.arrays.types")
 
 local decompositions = {}
 
+local KERNELS = templates.declare("factors.h", { form_small_q = {} })
 local SQUARE = { is_square = true }
 local QR_OPTIONS, SVD_OPTIONS, EIGEN_OPTIONS = check.names("full"), check.names("full vectors"), check.names("vectors")
 local NO_CONVERGENCE = "did not converge"
@@ -55,7 +57,7 @@ end
 local function form_q(solver, stack, scales, columns)
   local q, m, n = identities(solver, columns, solver.m), solver.m, solver.n
   if solver.count > 1 and math.max(m, n) <= SMALL_Q then
-    local kernel = ("factors.h form_small_q<%s>"):format(types.ctype(solver.dtype))
+    local kernel = KERNELS.form_small_q(types.ctype(solver.dtype))
     solver.work:launch(kernel, solver.count * columns, q, stack, scales, solver.count, m, n, columns)
   elseif stack.size > 0 then
     axes.part(q, 2, 1, math.min(m, n)):copy(axes.part(stack, 2, 1, math.min(m, n)))

@@ -7,10 +7,12 @@ local check = require("cuda.support.check")
 local dtype = require("cuda.memory.dtype")
 local operation = require("cuda.arrays.operation")
 local products = require("cuda.numerics.products")
+local templates = require("cuda.kernels.templates")
 local types = require("cuda.arrays.types")
 
 local elimination = {}
 
+local KERNELS = templates.declare("factors.h", { find_lost_pivots = {}, find_lost_sides = {} })
 local SQUARE = { is_square = true }
 local NOISE = 8 -- epsilons of the terms that gave a value, within which it counts as 0
 local OVERFLOWED = 2 -- a status of factors.h
@@ -50,20 +52,11 @@ end
 local function refuse_singular(solver, matrices, factors, sides, solutions)
   local work, count, columns, n = solver.work, table.unpack(solutions.shape)
   local noise, team = NOISE * 2.0 ^ (1 - dtype.scalar(solver.dtype).digits), n > 32 and 32 or 1
-  local found, form = work:zeros(count, "i32"), ("<%s, %s>"):format(types.ctype(solver.dtype), team > 1)
-  work:launch("factors.h find_lost_pivots" .. form, count * n * team, found, factors, count, n, noise)
-  work:launch(
-    "factors.h find_lost_sides" .. form,
-    count * columns * team,
-    found,
-    matrices,
-    sides,
-    solutions,
-    count,
-    columns,
-    n,
-    noise
-  )
+  local found, ctype = work:zeros(count, "i32"), types.ctype(solver.dtype)
+  local of_pivots, of_sides = KERNELS.find_lost_pivots(ctype, team > 1), KERNELS.find_lost_sides(ctype, team > 1)
+  work:want(of_sides)
+  work:launch(of_pivots, count * n * team, found, factors, count, n, noise)
+  work:launch(of_sides, count * columns * team, found, matrices, sides, solutions, count, columns, n, noise)
   solver:refuse_any(found, "is singular", { [OVERFLOWED] = solver:overflow() })
 end
 

@@ -7,11 +7,13 @@ local edges = require("cuda.memory.edges")
 local image = require("cuda.numerics.image")
 local order = require("cuda.arrays.order")
 local stencils = require("cuda.numerics.stencils")
+local templates = require("cuda.kernels.templates")
 local types = require("cuda.arrays.types")
 local volumes = require("cuda.numerics.volumes")
 
 local filters = { OPTIONS = check.names("edge value") }
 
+local KERNELS = templates.declare("filter.h", { write_gaussian = {} })
 local LONGEST_WINDOW = 1 << 20
 local SIGMAS_IN_A_RADIUS = 4
 
@@ -118,7 +120,7 @@ function image.blur(picture, sigma, options)
       filter.weights[axis] = filter.weights[axis - 1]
     elseif radius > 0 then
       filter.weights[axis] = work:temporary(2 * radius + 1, held)
-      local kernel = ("filter.h write_gaussian<%s>"):format(types.ctype(held))
+      local kernel = KERNELS.write_gaussian(types.ctype(held))
       work:launch(kernel, { grid = 1, block = 32 }, filter.weights[axis], radius, spread)
     end
   end

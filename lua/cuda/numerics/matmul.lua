@@ -9,11 +9,13 @@ local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local libraries = require("cuda.numerics.libraries")
 local products = require("cuda.numerics.products")
+local templates = require("cuda.kernels.templates")
 local text = require("cuda.support.text")
 local types = require("cuda.arrays.types")
 
 local Buffer = class.methods("buffer")
 
+local KERNELS = templates.declare("matmul.h", { multiply_tiny = {}, multiply_integers = {} })
 local OPTIONS = check.names("out tf32")
 local LONGEST = libraries.LONGEST
 local TILE, FEWEST_TILES = 64, 16
@@ -153,13 +155,7 @@ local function by_unrolling(work, product, a, b)
   while product.n % run ~= 0 do
     run = run // 2
   end
-  local kernel = ("matmul.h multiply_tiny<%s, %d, %d, %d, %d>"):format(
-    types.ctype(product.dtype),
-    product.m,
-    product.k,
-    product.n,
-    run
-  )
+  local kernel = KERNELS.multiply_tiny(types.ctype(product.dtype), product.m, product.k, product.n, run)
   work:launch(kernel, out.size // run, out, left, right, product.count, left_step, right_step)
   return out
 end
@@ -175,7 +171,7 @@ local function by_tiles(work, product, a, b)
   local right, right_step = for_kernel(work, product, b)
   local out = work:result(product.shape, product.dtype)
   local config = { grid = count * ((m - 1) // TILE + 1) * ((n - 1) // TILE + 1), block = 256 }
-  local kernel = ("matmul.h multiply_integers<%d, %s>"):format(dtype.size(product.dtype), product.dtype == "bool")
+  local kernel = KERNELS.multiply_integers(dtype.size(product.dtype), product.dtype == "bool")
   work:launch(kernel, config, out, left, right, count, m, k, n, left_step, right_step)
   return out
 end

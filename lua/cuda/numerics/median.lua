@@ -8,9 +8,11 @@ local filters = require("cuda.numerics.filters")
 local image = require("cuda.numerics.image")
 local order = require("cuda.arrays.order")
 local stencils = require("cuda.numerics.stencils")
+local templates = require("cuda.kernels.templates")
 local types = require("cuda.arrays.types")
 local volumes = require("cuda.numerics.volumes")
 
+local KERNELS = templates.declare("median.h", { median_untiled = {}, median_of_few = {}, median_of_many = {} })
 local BYTES_IN_REGISTERS, LARGEST_WINDOW = 512, 1 << 20
 
 ---@param stencil cuda.Stencil
@@ -51,14 +53,12 @@ function image.median(picture, size, options)
   local out = work:result(picture.shape, picture.dtype)
   if tiling then
     local packed, config = stencils.pack(stencil, tiling)
-    local form = ("<%s, %s, %s>"):format(scalar.format, types.ctype(held), stencils.form(stencil, tiling, true))
-    if stencils.wastes_tiles(stencil) then
-      work:launch("median.h median_untiled" .. form, out.size * source.lanes, out, source.buffer, constant, packed)
-    else
-      work:launch("median.h median_of_few" .. form, config, out, source.buffer, constant, packed)
-    end
+    local is_untiled = stencils.wastes_tiles(stencil)
+    local template = is_untiled and KERNELS.median_untiled or KERNELS.median_of_few
+    local kernel = template(scalar.format, types.ctype(held), stencils.form(stencil, tiling, true))
+    work:launch(kernel, is_untiled and out.size * source.lanes or config, out, source.buffer, constant, packed)
   else
-    local kernel, packed = ("median.h median_of_many<%d>"):format(scalar.bits // 8), stencils.describe(stencil)
+    local kernel, packed = KERNELS.median_of_many(scalar.bits // 8), stencils.describe(stencil)
     work:launch(kernel, out.size * source.lanes, out, source.buffer, constant, order.of(scalar.name), packed)
   end
   return out

@@ -6,6 +6,7 @@ local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local image = require("cuda.numerics.image")
 local operation = require("cuda.arrays.operation")
+local templates = require("cuda.kernels.templates")
 local types = require("cuda.arrays.types")
 local volumes = require("cuda.numerics.volumes")
 
@@ -17,6 +18,7 @@ local volumes = require("cuda.numerics.volumes")
 local Resizer = {}
 Resizer.__index = Resizer
 
+local KERNELS = templates.declare("resize.h", { write_taps = {}, resize_axis = {}, resize_slices = {} })
 local OPTIONS, FILTERS = check.names("filter antialias"), check.names("nearest linear cubic")
 local WARPS, PACKET, TAPS_BYTES = 8, 4, 16
 local USUAL_BYTES, ROOM_BYTES = 5 << 10, 6 << 10 -- of a warp's shared memory
@@ -39,20 +41,21 @@ end
 function Resizer:table_of(given, length)
   local width, taps = self:reach(given, length)
   local made = self.work:temporary({ length, TAPS_BYTES + taps * dtype.size(self.held) }, "u8")
-  local kernel = ("resize.h write_taps<%s>"):format(types.ctype(self.held))
+  local kernel = KERNELS.write_taps(types.ctype(self.held))
   self.work:launch(kernel, length, made, length, given, width, self.is_cubic)
   return made
 end
 
+---@param template cuda.Template
 ---@param out cuda.Buffer
 ---@param source cuda.Buffer
----@return string
-function Resizer:formats(out, source)
-  return ("%s, %s, %s"):format(
-    dtype.scalar(source.dtype).format,
-    dtype.scalar(out.dtype).format,
-    types.ctype(self.held)
-  )
+---@param ... integer the later template arguments
+---@return cuda.Instance
+function Resizer:instance(template, out, source, ...)
+  local kernel =
+    template(dtype.scalar(source.dtype).format, dtype.scalar(out.dtype).format, types.ctype(self.held), ...)
+  self.work:want(kernel)
+  return kernel
 end
 
 ---@param out cuda.Buffer
@@ -61,7 +64,7 @@ end
 function Resizer:along(out, source, axis)
   local outer, given, inner = axes.around(source.shape, axis)
   local length, lanes = out.shape[axis], dtype.lanes(source.dtype)
-  local kernel, taps = ("resize.h resize_axis<%s>"):format(self:formats(out, source)), self:table_of(given, length)
+  local kernel, taps = self:instance(KERNELS.resize_axis, out, source), self:table_of(given, length)
   self.work:launch(kernel, out.size * lanes, out, self.work:packed(source), taps, outer, given, length, inner * lanes)
 end
 
@@ -90,11 +93,7 @@ function Resizer:slices(out, picture)
   local rows, pieces = out.size // width, (width - 1) // piece + 1
   local band = math.min(rows, WARPS)
   local packed = volumes.pack(source) .. ("jjjiiixxxx"):pack(height, width, pieces, piece, room, band)
-  local kernel = ("resize.h resize_slices<%s, %d, %d>"):format(
-    self:formats(out, picture),
-    offsets % PACKET == 0 and PACKET or 1,
-    lanes
-  )
+  local kernel = self:instance(KERNELS.resize_slices, out, picture, offsets % PACKET == 0 and PACKET or 1, lanes)
   local warps = ((rows - 1) // band + 1) * band * pieces
   local config = { grid = (warps - 1) // WARPS + 1, block = 32 * WARPS, shared = WARPS * room * dtype.size(self.held) }
   local down = self:table_of(extents[2], height)

@@ -3,6 +3,7 @@ local axes = require("cuda.memory.axes")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local stencils = require("cuda.numerics.stencils")
+local templates = require("cuda.kernels.templates")
 local transforms = require("cuda.numerics.transforms")
 local types = require("cuda.arrays.types")
 local volumes = require("cuda.numerics.volumes")
@@ -16,6 +17,14 @@ local volumes = require("cuda.numerics.volumes")
 
 local spectral = {}
 
+local KERNELS = templates.declare("spectral.h", {
+  fill_blocks = {},
+  mark_elements = {},
+  spread_marks = {},
+  find_large_weights = {},
+  crop_blocks = {},
+  settle_doubts = {},
+})
 local PIECE = 1024
 local DOUBTS_WORDS = 1024 -- of the struct Doubts
 local SPREAD = 8 -- how many times as wide the marks become in one launch
@@ -78,7 +87,7 @@ function spectral.is_quicker(stencil, kind)
 end
 
 ---@param work cuda.Workspace
----@param kernel string
+---@param kernel cuda.Instance
 ---@param stencil cuda.Stencil
 ---@param blocks cuda.Blocks
 ---@param ... cuda.Buffer|userdata the kernel's first arguments
@@ -102,7 +111,7 @@ local function spectrum_of(work, stencil, blocks)
   local source = stencil.source
   local shape = { source.count * source.lanes * axes.size(blocks.counts), table.unpack(blocks.extents) }
   local filled = work:temporary(shape, stencil.held)
-  local kernel = ("spectral.h fill_blocks<%s, %s>"):format(source.scalar.format, types.ctype(stencil.held))
+  local kernel = KERNELS.fill_blocks(source.scalar.format, types.ctype(stencil.held))
   launch(work, kernel, stencil, blocks, filled, source.buffer, stencil.constant)
   shape[4] = dtype.is_complex(stencil.held) and shape[4] or shape[4] // 2 + 1
   return transforms.run(work:temporary(shape, types.complex(stencil.held)), filled, blocks.rank, false), filled
@@ -117,13 +126,13 @@ local function mark_windows(work, stencil, filled)
   local norms = work:keep(filled:norm({ 2, 3, 4 }, { dtype = "f64" }))
   local words = ((filled.size - 1) // PIECE + 1) * PIECE // 32
   local marks, spread = work:temporary(words, "u64"), work:temporary(words, "u64")
-  local kernel = ("spectral.h mark_elements<%s>"):format(types.ctype(stencil.held))
+  local kernel = KERNELS.mark_elements(types.ctype(stencil.held))
   work:launch(kernel, words, marks, filled, norms, #filled, filled.size // #filled)
   for axis, window in ipairs(stencil.window) do
     local stride, covered = axes.size(filled.shape, axis + 2), 1
     while covered < window do
       local farthest = math.min((SPREAD - 1) * covered, window - covered)
-      kernel = ("spectral.h spread_marks<%d>"):format(SPREAD)
+      kernel = KERNELS.spread_marks(SPREAD)
       work:launch(kernel, words, spread, marks, words, covered * stride, farthest * stride)
       marks, spread, covered = spread, marks, covered + farthest
     end
@@ -137,7 +146,7 @@ end
 ---@return cuda.Buffer
 local function reach_of_large_weights(work, stencil, weights)
   local reach, norm = work:zeros(6, "i32"), work:keep(weights:norm({ keepdims = true, dtype = "f64" }))
-  local kernel = ("spectral.h find_large_weights<%s>"):format(types.ctype(stencil.held))
+  local kernel = KERNELS.find_large_weights(types.ctype(stencil.held))
   work:launch(kernel, weights.size, reach, weights, norm, stencils.describe(stencil))
   return reach
 end
@@ -159,9 +168,9 @@ function spectral.run(work, stencil, out, weights)
   write_product(nil, spectrum, spectrum, response, 1 / axes.size(blocks.extents))
   transforms.run(filled, spectrum, blocks.rank, true)
   local source, doubts = stencil.source, work:zeros(DOUBTS_WORDS, "i64")
-  local formats = ("%s, %s"):format(dtype.scalar(out.dtype).format, types.ctype(stencil.held))
-  launch(work, ("spectral.h crop_blocks<%s>"):format(formats), stencil, blocks, out, doubts, filled, marks, reach)
-  local kernel = ("spectral.h settle_doubts<%s, %s>"):format(source.scalar.format, formats)
+  local format, ctype = dtype.scalar(out.dtype).format, types.ctype(stencil.held)
+  launch(work, KERNELS.crop_blocks(format, ctype), stencil, blocks, out, doubts, filled, marks, reach)
+  local kernel = KERNELS.settle_doubts(source.scalar.format, format, ctype)
   local packed = stencils.describe(stencil)
   work:launch(kernel, 32 * DOUBTS_WORDS, out, doubts, source.buffer, stencil.constant, weights, packed)
 end

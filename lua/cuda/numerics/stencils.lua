@@ -2,6 +2,7 @@
 local axes = require("cuda.memory.axes")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
+local templates = require("cuda.kernels.templates")
 local types = require("cuda.arrays.types")
 local volumes = require("cuda.numerics.volumes")
 
@@ -23,6 +24,7 @@ local volumes = require("cuda.numerics.volumes")
 
 local stencils = {}
 
+local KERNELS = templates.declare("filter.h", { filter_untiled = {}, filter_dense = {}, filter_separable = {} })
 local COLUMNS, THREADS, RUN = 96, 192, 8
 local SHARED_BYTES = 48 << 10 -- which every GPU gives a block
 local USUAL_ROWS, LONGEST_SMALL, LONGEST_ROW_PIECE = 32, 41, 128
@@ -121,32 +123,31 @@ function stencils.form(stencil, tiling, is_small)
 end
 
 ---@param work cuda.Workspace
----@param kernel string of filter.h
+---@param template cuda.Template
 ---@param stencil cuda.Stencil
 ---@param tiling cuda.Tiling
 ---@param filter string a class of filter.h, with %s for its type
 ---@param out cuda.Buffer
----@return string
-local function instance(work, kernel, stencil, tiling, filter, out)
+---@return cuda.Instance
+local function instance(work, template, stencil, tiling, filter, out)
   local window, source = stencil.window, stencil.source
   local is_whole = tiling.piece[2] == window[2] and tiling.piece[3] == window[3]
   -- The host's compiler gains too little from the sizes to be worth its time.
   local is_small = work.device.kind == "gpu" and is_whole and math.max(table.unpack(window)) <= LONGEST_SMALL
-  local formats = source.scalar.format .. ", " .. dtype.scalar(out.dtype).format
   local class, form = filter:format(types.ctype(stencil.held)), stencils.form(stencil, tiling, is_small)
-  return ("filter.h %s<%s, %s, %s>"):format(kernel, formats, class, form)
+  return template(source.scalar.format, dtype.scalar(out.dtype).format, class, form)
 end
 
 ---@param work cuda.Workspace
----@param kernel string of filter.h
+---@param template cuda.Template
 ---@param stencil cuda.Stencil
 ---@param tiling cuda.Tiling
 ---@param filter string
 ---@param out cuda.Buffer
 ---@param ... cuda.Buffer|userdata weights
-local function launch(work, kernel, stencil, tiling, filter, out, ...)
+local function launch(work, template, stencil, tiling, filter, out, ...)
   local packed, config = stencils.pack(stencil, tiling)
-  kernel = instance(work, kernel, stencil, tiling, filter, out)
+  local kernel = instance(work, template, stencil, tiling, filter, out)
   work:launch(kernel, config, out, stencil.source.buffer, stencil.constant, packed, stencil.only_mends or false, ...)
 end
 
@@ -157,7 +158,8 @@ end
 ---@param weights? cuda.Buffer
 local function run_untiled(work, stencil, filter, out, weights)
   local source, tiling = stencil.source, stencils.tiling(stencil, RUN, stencil.window)
-  local kernel, packed = instance(work, "filter_untiled", stencil, tiling, filter, out), stencils.describe(stencil)
+  local kernel, packed =
+    instance(work, KERNELS.filter_untiled, stencil, tiling, filter, out), stencils.describe(stencil)
   work:launch(kernel, out.size * source.lanes, out, source.buffer, stencil.constant, packed, weights or core.null)
 end
 
@@ -180,7 +182,7 @@ function stencils.run_dense(work, stencil, filter, out, weights)
     end
   end
   local tiling = stencils.tiling(stencil, rows, { 1, height, width })
-  launch(work, "filter_dense", stencil, tiling, filter, out, weights or core.null)
+  launch(work, KERNELS.filter_dense, stencil, tiling, filter, out, weights or core.null)
 end
 
 ---@param stencil cuda.Stencil whose window has no depth
@@ -206,7 +208,7 @@ function stencils.run_separable(work, stencil, filter, out, across, down)
     return run_untiled(work, stencil, filter, out, across)
   end
   local tiling = assert(stencils.separable_tiling(stencil))
-  launch(work, "filter_separable", stencil, tiling, filter, out, across or core.null, down or core.null)
+  launch(work, KERNELS.filter_separable, stencil, tiling, filter, out, across or core.null, down or core.null)
 end
 
 ---@param window integer[]

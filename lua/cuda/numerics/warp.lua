@@ -3,9 +3,11 @@ local Workspace = require("cuda.arrays.workspace")
 local check = require("cuda.support.check")
 local edges = require("cuda.memory.edges")
 local image = require("cuda.numerics.image")
+local templates = require("cuda.kernels.templates")
 local types = require("cuda.arrays.types")
 local volumes = require("cuda.numerics.volumes")
 
+local KERNELS = templates.declare("affine.h", { warp_affine = {} })
 local OPTIONS, FILTERS = check.names("shape filter edge value"), check.names("linear nearest")
 local FARTHEST = 2.0 ^ 60 -- so that a place fits an integer
 
@@ -100,8 +102,7 @@ function image.warp(picture, matrix, options)
   local out = work:result(shape, picture.dtype)
   if out.size > 0 then
     local source = volumes.of(work, volumes.as_reals(work, picture))
-    local kernel = "affine.h warp_affine<%s, %s, %d, %d, %s>"
-    kernel = kernel:format(source.scalar.format, types.ctype(held), rank, source.lanes, is_linear)
+    local kernel = KERNELS.warp_affine(source.scalar.format, types.ctype(held), rank, source.lanes, is_linear)
     local packed = volumes.pack(source, edge) .. ("jjj"):pack(table.unpack(results)) .. packed_matrix
     work:launch(kernel, out.size, out, source.buffer, constant, packed)
   end

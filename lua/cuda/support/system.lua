@@ -1,4 +1,4 @@
--- Files and folders, for the compilers and their cache.
+-- Finding and reading files.
 local core = require("cuda.core")
 
 local system = {}
@@ -44,7 +44,7 @@ end
 ---@return string?
 function system.program(name)
   if name:find("/") then
-    return select(3, core.describe_path(name)) == "program" and name or nil
+    return core.kind_of_path(name) == "program" and name or nil
   end
   for folder in system.folders("PATH") do
     if system.program(folder .. "/" .. name) then
@@ -53,54 +53,12 @@ function system.program(name)
   end
 end
 
----Text that changes whenever the file does.
----@param path string
----@return string
-function system.identity(path)
-  local size, changed = core.describe_path(path)
-  return ("%s %s %s"):format(path, size, changed)
-end
-
 ---@param path string
 ---@return string? contents nil unless it is a regular file that can be read
 function system.read(path)
-  local kind = select(3, core.describe_path(path))
+  local kind = core.kind_of_path(path)
   local file <close> = (kind == "file" or kind == "program") and io.open(path, "rb") or nil
   return file and file:read("a")
-end
-
----@param path string
----@param contents string
----@return boolean
-function system.write(path, contents)
-  local file = io.open(path, "wb")
-  local written = file and file:write(contents)
-  return file and file:close() and written and true or false
-end
-
----Makes the folder and any missing above it, for the user alone.
----@param path string
-function system.make_folders(path)
-  for stop in (path .. "/"):gmatch("[^/]()/") do
-    core.make_private_folder(path:sub(1, stop - 1))
-  end
-end
-
-local made = 0
-
----A name that no other process or call is likely to choose.
----@return string
-function system.unique_name()
-  made = made + 1
-  return core.hash(("%a %p %d"):format(core.clock(), system, made))
-end
-
----@param path string
-function system.remove_tree(path)
-  for _, child in ipairs(system.find(path, "{*,.[!.]*,..?*}")) do
-    system.remove_tree(child)
-  end
-  os.remove(path)
 end
 
 return system

@@ -4,7 +4,6 @@
 #include "bind/arrays/call.h"
 #include "bind/arrays/list.h"
 #include "bind/kernels/kernel.h"
-#include "kernels/parameters.h"
 
 enum { MODE_BITS = 3 };
 _Static_assert(MODE_COUNT <= 1 << MODE_BITS && (MAX_ARITY + MAX_OPERATION_RESULTS) * MODE_BITS <= 64,
@@ -137,25 +136,12 @@ void call_find_typing(lua_State *L, Call *call, DType wanted) {
 
 // As a cuda.Variant.
 static void push_variant(lua_State *L, const Variant *variant, int operand_count) {
+  char layout[VARIANT_SOURCE_BYTES];
+  variant_source(variant, operand_count, layout);
   lua_newtable(L);
-  for (int i = 0; i < operand_count; i++) {
-    lua_pushinteger(L, variant->modes[i]);
-    lua_rawseti(L, -2, i + 1);
-  }
+  set_string_field(L, "layout", layout);
   set_boolean_field(L, "in_loops", variant->in_loops);
-  set_boolean_field(L, "wide", variant->wide);
-  set_boolean_field(L, "across", variant->across);
-  set_boolean_field(L, "tiled", variant->tiled);
-  set_boolean_field(L, "in_strips", variant->in_strips);
   set_boolean_field(L, "by_rows", variant->team > 0);
-  set_boolean_field(L, "is_swept", variant_is_swept(variant));
-  set_integer_field(L, "packet", variant->packet);
-  set_integer_field(L, "depth", variant->depth);
-  set_integer_field(L, "steady", variant->steady);
-  set_integer_field(L, "turns", variant->turns);
-  set_integer_field(L, "threads", variant->team > KERNEL_THREADS ? LARGEST_TEAM : KERNEL_THREADS);
-  set_integer_field(L, "kept_axes", variant->kept.count);
-  set_integer_field(L, "reduced_axes", variant->reduced.count);
 }
 
 static const Function *function_at(lua_State *L, int list, int position) {

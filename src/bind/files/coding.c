@@ -1,7 +1,6 @@
 // Lets Lua run the codecs of the format modules, and our own for plain bytes.
 #include "core/coding.h"
 
-#include <sched.h>
 #include <string.h>
 
 #include "bind/files/file.h"
@@ -58,8 +57,7 @@ static int finish_codec(lua_State *L) {
 }
 
 static int count_cores(lua_State *L) {
-  cpu_set_t cores;
-  lua_pushinteger(L, sched_getaffinity(0, sizeof cores, &cores) ? 1 : CPU_COUNT(&cores));
+  lua_pushinteger(L, usable_cores());
   return 1;
 }
 

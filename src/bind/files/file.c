@@ -135,17 +135,11 @@ static int path_to_file(lua_State *L) {
   return 1;
 }
 
-static int make_room(lua_State *L) {
-  make_room_for_files(L);
-  return 0;
-}
-
 void open_files(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"open_file", open_file},
       {"create_beside", create_beside},
       {"commit_draft", commit_draft},
-      {"make_room_for_files", make_room},
       {"read_bytes", read_bytes},
       {"path_to_file", path_to_file},
       {"memory_file", memory_file},

@@ -1,129 +1,162 @@
-// The two compilers, NVRTC and the host's, and the headers that they are given.
-#include <errno.h>
-#include <fcntl.h>
-#include <spawn.h>
+// The kernel service, for lua/cuda/kernels/compiler.
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include "backend/nvrtc.h"
 #include "bind/support/arguments.h"
+#include "compiler/files.h"
+#include "compiler/nvrtc.h"
+#include "compiler/service.h"
 
-// The build joins the headers, each as its name and its text with a zero byte after both.
-__asm__(
-    ".pushsection .rodata\n.hidden runtime_headers\n.globl runtime_headers\nruntime_headers:\n"
-    ".incbin \"headers.bin\"\n.byte 0\n.popsection");
-extern const char runtime_headers[];
+static int close_arena(lua_State *L) {
+  arena_free(lua_touserdata(L, 1));
+  return 0;
+}
 
-static int list_headers(lua_State *L) {
+// It is freed when the calling function returns or raises.
+static Arena *push_arena(lua_State *L) {
+  Arena *arena = lua_newuserdatauv(L, sizeof *arena, 0);
+  *arena = (Arena){0};
+  lua_createtable(L, 0, 2);
+  lua_pushcfunction(L, close_arena);
+  lua_pushvalue(L, -1);
+  lua_setfield(L, -3, "__close");
+  lua_setfield(L, -2, "__gc"); // A coroutine that dies closes nothing.
+  lua_setmetatable(L, -2);
+  lua_toclose(L, -1);
+  return arena;
+}
+
+// The fields below are of the table on top of the stack, which keeps their strings alive.
+
+static const char *string_field(lua_State *L, const char *name) {
+  const char *text = lua_getfield(L, -1, name) == LUA_TNIL ? NULL : check_string(L, -1, name);
+  lua_pop(L, 1);
+  return text;
+}
+
+static bool boolean_field(lua_State *L, const char *name) {
+  lua_getfield(L, -1, name);
+  bool value = lua_toboolean(L, -1);
+  lua_pop(L, 1);
+  return value;
+}
+
+// The memory of the list is kept alive by the table at `anchors`.
+static Strings strings_field(lua_State *L, const char *name, int anchors) {
+  lua_getfield(L, -1, name);
+  Strings list = {.count = (int)lua_rawlen(L, -1)};
+  list.items = lua_newuserdatauv(L, ((size_t)list.count + 1) * sizeof *list.items, 0);
+  luaL_ref(L, anchors);
+  for (int i = 0; i < list.count; i++) {
+    lua_rawgeti(L, -1, i + 1);
+    list.items[i] = check_string(L, -1, name);
+    lua_pop(L, 1);
+  }
+  list.items[list.count] = NULL;
+  lua_pop(L, 1);
+  return list;
+}
+
+static Request read_request(lua_State *L, int anchors) {
+  return (Request){.source = string_field(L, "source"),
+                   .name = string_field(L, "name"),
+                   .options = strings_field(L, "options", anchors),
+                   .folders = strings_field(L, "folders", anchors),
+                   .header_names = strings_field(L, "header_names", anchors),
+                   .header_texts = strings_field(L, "header_texts", anchors),
+                   .prelude = strings_field(L, "prelude", anchors),
+                   .may_share_unit = boolean_field(L, "may_share_unit"),
+                   .expressions = strings_field(L, "expressions", anchors),
+                   .architecture = (int)integer_field(L, "architecture"),
+                   .wants_binary = boolean_field(L, "wants_binary"),
+                   .wants_ptx = boolean_field(L, "wants_ptx")};
+}
+
+static void push_output(lua_State *L, const Output *output) {
   lua_newtable(L);
-  for (const char *name = runtime_headers, *text; *name; name = text + strlen(text) + 1) {
-    text = name + strlen(name) + 1;
-    lua_pushstring(L, text);
-    lua_setfield(L, -2, name);
+  set_string_field(L, "log", output->log);
+  if (output->log) return;
+  lua_pushlstring(L, output->binary.data, output->binary.size);
+  lua_setfield(L, -2, "binary");
+  set_string_field(L, "ptx", output->ptx[0] ? output->ptx : NULL);
+  set_string_field(L, "symbols", output->symbols);
+  set_boolean_field(L, "is_cached", output->is_cached);
+}
+
+// (a cuda.Compiler, a list of cuda.Request): gives a cuda.Output for each.
+static int compile(lua_State *L) {
+  enum { REQUESTS = 2, ANCHORS };
+  lua_settop(L, REQUESTS);
+  lua_newtable(L);
+  lua_pushvalue(L, 1);
+  Compiler compiler = {.is_nvrtc = boolean_field(L, "is_nvrtc"),
+                       .path = string_field(L, "path"),
+                       .builtins = string_field(L, "builtins"),
+                       .target = string_field(L, "target"),
+                       .system_folders = strings_field(L, "system_folders", ANCHORS),
+                       .cache = string_field(L, "cache"),
+                       .cache_limit = integer_field(L, "cache_limit")};
+  int count = (int)lua_rawlen(L, REQUESTS);
+  Request *requests = lua_newuserdatauv(L, (size_t)count * sizeof *requests, 0);
+  for (int i = 0; i < count; i++) {
+    lua_rawgeti(L, REQUESTS, i + 1);
+    requests[i] = read_request(L, ANCHORS);
+    lua_pop(L, 1);
+  }
+  make_room_for_files(L);
+  check(L, service_compile(push_arena(L), &compiler, requests, count));
+  lua_createtable(L, count, 0);
+  for (int i = 0; i < count; i++) {
+    push_output(L, &requests[i].output);
+    lua_rawseti(L, -2, i + 1);
   }
   return 1;
 }
 
-// The strings of a list, ending with NULL, in memory that is left on the stack.
-static const char **push_strings(lua_State *L, int index) {
-  size_t count = lua_rawlen(L, index);
-  const char **strings = lua_newuserdatauv(L, (count + 1) * sizeof *strings, 0);
-  for (size_t i = 0; i < count; i++) {
-    lua_rawgeti(L, index, (lua_Integer)i + 1);
-    strings[i] = check_string(L, -1, "what is given to a compiler");
-    lua_pop(L, 1);
-  }
-  strings[count] = NULL;
-  return strings;
+// (the library's path, that of its builtins or nil)
+static int nvrtc_version(lua_State *L) {
+  int version;
+  check(L, nvrtc_open(luaL_checkstring(L, 1), lua_tostring(L, 2), &version));
+  lua_pushinteger(L, version);
+  return 1;
 }
 
-// (library, builtins or nil): gives the version, and the set of the architectures that it knows.
-static int open_nvrtc(lua_State *L) {
-  NvrtcInfo info;
-  check(L, nvrtc_open(luaL_checkstring(L, 1), lua_tostring(L, 2), &info));
-  lua_pushinteger(L, info.version);
-  lua_newtable(L);
-  for (int i = 0; i < info.architecture_count; i++) {
-    lua_pushboolean(L, true);
-    lua_rawseti(L, -2, info.architectures[i]);
-  }
-  return 2;
+typedef struct {
+  Strings arguments;
+  Bytes input;
+  const char *printed;
+} Tool;
+
+static Status run_on_file(Arena *arena, const char *folder, void *argument) {
+  Tool *tool = argument;
+  const char *path = arena_print(arena, "%s/input", folder);
+  bool has_succeeded;
+  if (!write_file(arena, path, tool->input.data, tool->input.size)) return invalid("cannot write %s", path);
+  strings_add(arena, &tool->arguments, path);
+  return run_program(arena, tool->arguments.items, (const char *[]){NULL}, folder, &tool->printed,
+                     &has_succeeded);
 }
 
-static int close_program(lua_State *L) {
-  NvrtcProgram **program = lua_touserdata(L, 1);
-  if (*program) nvrtc_destroy(*program);
-  return 0;
+static Status run_in_folder(Arena *arena, void *tool) {
+  return with_temporary_folder(arena, run_on_file, tool);
 }
 
-static void push_output(lua_State *L, NvrtcProgram *program, NvrtcOutput output) {
-  size_t size = program ? nvrtc_output_size(program, output) : 0;
-  luaL_Buffer buffer;
-  char *bytes = luaL_buffinitsize(L, &buffer, size);
-  if (size) nvrtc_output(program, output, bytes);
-  luaL_pushresultsize(&buffer, size - (size && output != NVRTC_CUBIN));
-}
-
-// (source, name, options, header names, headers, expressions): gives the PTX, the cubin and each expression's
-// symbol; or nil, the log and NVRTC's reason.
-static int run_nvrtc(lua_State *L) {
-  NvrtcRequest request = {.source = check_string(L, 1, "the source"), .name = check_string(L, 2, "the name")};
-  request.options = push_strings(L, 3);
-  request.header_names = push_strings(L, 4);
-  request.headers = push_strings(L, 5);
-  request.expressions = push_strings(L, 6);
-  NvrtcProgram **program = lua_newuserdatauv(L, sizeof(NvrtcProgram *), 0);
-  *program = NULL;
-  lua_createtable(L, 0, 1);
-  lua_pushcfunction(L, close_program);
-  lua_setfield(L, -2, "__close");
-  lua_setmetatable(L, -2);
-  lua_toclose(L, -1);
-  if (nvrtc_compile(&request, program) != OK) {
-    lua_pushnil(L);
-    lua_pushstring(L, failure_message());
-    push_output(L, *program, NVRTC_LOG);
-    lua_insert(L, -2);
-    return 3;
-  }
-  push_output(L, *program, NVRTC_PTX);
-  push_output(L, *program, NVRTC_CUBIN);
-  lua_newtable(L);
-  for (const char *const *expression = request.expressions; *expression; expression++) {
-    lua_pushstring(L, nvrtc_symbol(*program, *expression));
-    lua_setfield(L, -2, *expression);
-  }
-  return 3;
-}
-
-// (arguments, environment, log path): runs a program, without a shell, and gives whether it succeeded.
-static int run_program(lua_State *L) {
-  const char **arguments = push_strings(L, 1), **environment = push_strings(L, 2),
-             *log = check_string(L, 3, "the log");
-  if (!arguments[0]) raise_error(L, "there is no program to run");
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log, O_WRONLY | O_CREAT | O_TRUNC, 0600);
-  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-  pid_t child;
-  int fault =
-      posix_spawn(&child, arguments[0], &actions, NULL, (char *const *)arguments, (char *const *)environment);
-  posix_spawn_file_actions_destroy(&actions);
-  if (fault) raise_error(L, "cannot run %s: %s", arguments[0], strerror(fault));
-  int status = 0; // it stays 0 if the host program reaps children itself; the missing output then tells
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
-  lua_pushboolean(L, status == 0);
+// ({arguments = a list that starts with a program}, bytes): runs the program with a file of those bytes as
+// its last argument, and gives what it printed.
+static int run_tool(lua_State *L) {
+  Tool tool;
+  tool.input.data = luaL_checklstring(L, 2, &tool.input.size);
+  lua_pushvalue(L, 1);
+  tool.arguments = strings_field(L, "arguments", 1);
+  check(L, arena_run(push_arena(L), run_in_folder, &tool));
+  lua_pushstring(L, tool.printed);
   return 1;
 }
 
 void open_compilers(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"list_headers", list_headers},
-      {"open_nvrtc", open_nvrtc},
-      {"run_nvrtc", run_nvrtc},
-      {"run_program", run_program},
+      {"compile", compile},
+      {"nvrtc_version", nvrtc_version},
+      {"run_tool", run_tool},
       {NULL, NULL},
   };
   define_functions(L, functions);

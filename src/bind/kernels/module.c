@@ -17,21 +17,14 @@ static int load_code(lua_State *L) {
   return 1;
 }
 
-static int integer_field(lua_State *L, const char *name) {
-  lua_getfield(L, -1, name);
-  int value = (int)lua_tointeger(L, -1);
-  lua_pop(L, 1);
-  return value;
-}
-
 // From the table on top of the stack. `*end` is where the parameters so far end.
 static Parameter read_parameter(lua_State *L, int64_t *end) {
   static const char *const roles[] = {"value", "pointer", "pitched", "extent", "handle", "struct", NULL};
   int table = lua_gettop(L);
   Parameter parameter = {.role = (Role)choice_option(L, table, "role", roles),
                          .is_const = boolean_option(L, table, "const", false),
-                         .size = integer_field(L, "size"),
-                         .alignment = integer_field(L, "alignment")};
+                         .size = (int)integer_field(L, "size"),
+                         .alignment = (int)integer_field(L, "alignment")};
   if (push_option(L, table, "dtype")) parameter.dtype = check_dtype(L, -1);
   lua_settop(L, table);
   bool pointer = parameter.role == ROLE_POINTER;

@@ -148,6 +148,13 @@ int choice_option(lua_State *L, int options, const char *name, const char *const
   return choice;
 }
 
+int64_t integer_field(lua_State *L, const char *field) {
+  lua_getfield(L, -1, field);
+  int64_t value = lua_tointeger(L, -1);
+  lua_pop(L, 1);
+  return value;
+}
+
 void set_boolean_field(lua_State *L, const char *field, bool value) {
   lua_pushboolean(L, value);
   lua_setfield(L, -2, field);

@@ -31,6 +31,7 @@ bool boolean_option(lua_State *L, int options, const char *name, bool otherwise)
 int choice_option(lua_State *L, int options, const char *name, const char *const *choices);
 
 // For the table on top of the stack. A NULL string sets nothing.
+int64_t integer_field(lua_State *L, const char *field); // 0 if it is nil
 void set_boolean_field(lua_State *L, const char *field, bool value);
 void set_integer_field(lua_State *L, const char *field, lua_Integer value);
 void set_string_field(lua_State *L, const char *field, const char *value);

@@ -7,13 +7,13 @@
 namespace lua_cuda {
 #include "arguments.h"
 
-// With a Depth, it has room for that many elements along the inner axis. If those are Steady, they are the
-// same for all items of an output.
-template <int Number, class Format, int Lanes, int Access, int Depth, bool Steady>
+// An inner one has room for `depth` elements along the inner axis. If those are steady, they are the same for
+// all items of an output. compute/variant.c writes the Layout.
+template <int Number, class Format, int Lanes, class Layout, bool IsInner>
 struct Slot : Stored<Format, Lanes> {
-  static constexpr int number = Number, depth = Depth;
-  static constexpr bool is_steady = Steady;
-  static constexpr Mode mode = Mode(Access);
+  static constexpr int number = Number, depth = IsInner ? Layout::DEPTH : 1;
+  static constexpr bool is_steady = Layout::STEADY >> Number & 1;
+  static constexpr Mode mode = Mode(Layout::mode(Number));
 };
 
 template <class... Each>

@@ -222,6 +222,7 @@ __attribute__((__no_sanitize__("kernel-address"))) inline int lc_most_threads(vo
 #define LUA_CUDA_KERNEL(n, ...)  \
   LUA_CUDA_ENTRY(n, __VA_ARGS__) \
   LUA_CUDA_EXPORT auto lua_cuda_signature_##n = decltype(lua_cuda::lc_pick(__VA_ARGS__))::lc_get();
+#define LUA_CUDA_CONSTANT(n, ...) LUA_CUDA_EXPORT int lua_cuda_constant_##n = __VA_ARGS__;
 #define LUA_CUDA_GLOBAL(n, name)                                \
   LUA_CUDA_ADDRESS(n, name)                                     \
   namespace lua_cuda {                                          \

@@ -284,6 +284,10 @@ struct DigitPass {
   }
 };
 
+// The shared memory of a block of sort_by_byte.
+template <int Bytes, class Place, bool Placing, int THREADS, int ITEMS, int BLOCKS>
+constexpr int PASS_BYTES = sizeof(typename DigitPass<Bytes, Place, Placing, THREADS, ITEMS>::Shared);
+
 // `results` are positions, if `Placing`, and also serve as a side of the places.
 template <int Bytes, class Place, bool Placing, int THREADS, int ITEMS, int BLOCKS>
 __global__ void __launch_bounds__(THREADS, BLOCKS)

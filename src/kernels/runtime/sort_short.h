@@ -126,6 +126,10 @@ DEVICE void sort_slots(T (&items)[SHORT_ITEMS], int padded) {
 }
 #endif
 
+// The shared memory that a slot takes.
+template <int Bytes, bool Placing>
+constexpr int SLOT_BYTES = sizeof(typename Entries<Bytes>::Entry);
+
 // Writes positions from 1 if `Placing`, and else values.
 template <int Bytes, bool Placing>
 __global__ void __launch_bounds__(512)

@@ -189,6 +189,9 @@ DEVICE void count_in_many(uint64_t *counts, const typename Binner::Item *items, 
 }
 
 template <class Binner, bool InShared>
+constexpr int COUNTER_BYTES = sizeof(uint32_t);
+
+template <class Binner, bool InShared>
 __global__ void __launch_bounds__(512)
     count_bins(void *counts, const void *elements, const void *edges, void *first_bad, const Rule rule,
                int64_t size, int64_t chunk, int copy_bits) {
@@ -205,6 +208,11 @@ __global__ void __launch_bounds__(512)
 }
 
 enum Term { TERM_VALUE, TERM_ONE, TERM_POSITION, TERM_SQUARED_DISTANCE };
+
+// Shared memory holds either a total for each cell, or one sampled tally.
+template <class Binner, class Format, Term Kind, class Total, class Combine, bool InShared>
+constexpr int TALLY_BYTES = InShared ? sizeof(Total::read(0))
+                                     : sizeof(SampledTally<decltype(Total::read(0))>);
 
 // Values are rows of `width`, and so are the totals. A block takes a chunk of rows; its threads cover a few
 // of them at a time, so that each keeps to one column. A thread holds back a run of one bin, so that sorted

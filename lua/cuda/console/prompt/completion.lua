@@ -97,7 +97,7 @@ local function paths_after(start)
   local folder = start:match("^(.*/)") or ""
   local paths = system.find(folder == "" and "." or folder:sub(1, -2), "*")
   for i, path in ipairs(paths) do
-    local is_folder = core.describe_path(path .. "/.") ~= nil
+    local is_folder = core.kind_of_path(path) == "folder"
     paths[i] = folder .. path:match("[^/]*$") .. (is_folder and "/" or "")
   end
   return paths

@@ -28,7 +28,7 @@ function editor.start()
   elseif editor.open() then
     return "Line " .. ADVICE .. ".\n"
   end
-  system.make_folders(system.folder_of(history_path()))
+  core.make_folders(system.folder_of(history_path()))
   core.start_editor(history_path())
 end
 

@@ -1,6 +1,5 @@
 -- Checked code on the CPU device, where the compiler has put in the tests (kernels/runtime/cpu/checks.h).
 local core = require("cuda.core")
-local host = require("cuda.kernels.compiler.host")
 local names = require("cuda.kernels.checks.names")
 local symbols = require("cuda.kernels.compiler.symbols")
 local system = require("cuda.support.system")
@@ -117,17 +116,15 @@ function Checker:list_calls(frames)
   if not program then
     return ""
   end
-  local folder <close> = host.temporary_folder()
-  local arguments = { program, "--inlines", "--exe", folder.path .. "/library" }
+  local arguments = { program, "--inlines" }
   for _, frame in ipairs(frames) do
     local call = frame - 1 - self.base
     if call > 0 and call < #self.library then
       arguments[#arguments + 1] = ("%x"):format(call)
     end
   end
-  system.write(folder.path .. "/library", self.library)
-  core.run_program(arguments, {}, folder.path .. "/lines")
-  return system.read(folder.path .. "/lines") or ""
+  table.insert(arguments, "--exe")
+  return #arguments > 3 and core.run_tool({ arguments = arguments }, self.library) or ""
 end
 
 ---@param miss cuda.Miss

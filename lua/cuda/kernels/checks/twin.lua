@@ -5,6 +5,7 @@ local core = require("cuda.core")
 local job = require("cuda.kernels.compiler.job")
 local ranges = require("cuda.kernels.checks.ranges")
 local signature = require("cuda.kernels.compiler.signature")
+local templates = require("cuda.kernels.templates")
 
 ---What differs between the kinds of device.
 ---@class cuda.Checker
@@ -104,12 +105,6 @@ function Twin.new(source, plain, with_rows)
   }, Twin)
 end
 
----@param inside {entry: any}
----@return any
-local function only_entry(inside)
-  return inside.entry
-end
-
 ---@private
 ---@param name string
 ---@return {entry: any, launch: cuda.Kernel}
@@ -118,7 +113,7 @@ function Twin:kernel(name)
     local found = self.artifact.kernels[name]
     local parameters = self.checker:parameters(found.parameters)
     local entry = core.find_entry(self.code, found.symbol, parameters, signature.names(name, parameters), found.shared)
-    self.kernels[name] = { entry = entry, launch = core.new_shell("kernel", { entry = entry, entry_on = only_entry }) }
+    self.kernels[name] = { entry = entry, launch = templates.kernel_of(entry) }
   end
   return self.kernels[name]
 end

@@ -72,7 +72,7 @@ end
 ---@param log string the compiler's
 ---@param advice? string
 function failure.raise(job, log, advice)
-  local places, lead = job.entries and {} or find_host_code(job.source), ""
+  local places, lead = job.is_ours and {} or find_host_code(job.source), ""
   if #places > 0 then
     lead = (" its host code must go, since Lua does that work (%s)"):format(table.concat(places, ", "))
   end

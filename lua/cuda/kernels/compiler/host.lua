@@ -1,8 +1,7 @@
--- Compiles CUDA source for the CPU device, with the host's C++ compiler.
+-- How the host's C++ compiler builds CUDA source for the CPU device.
 local check = require("cuda.support.check")
 local core = require("cuda.core")
 local failure = require("cuda.kernels.compiler.failure")
-local headers = require("cuda.kernels.compiler.headers")
 local symbols = require("cuda.kernels.compiler.symbols")
 local system = require("cuda.support.system")
 
@@ -73,37 +72,9 @@ local function vector_flags()
   return describe_processor():find("avx512f") and flags .. " -mprefer-vector-width=512" or flags
 end
 
----@return string identity
----@return string[] folders
-function host.identity()
-  local path = core.real_path(host.compiler())
-  return system.identity(path) .. FLAGS .. describe_processor(), {}
-end
-
----@return {path: string} folder which goes when it is closed
-function host.temporary_folder()
-  local chosen = os.getenv("TMPDIR") or ""
-  local path = (chosen ~= "" and core.real_path(chosen) or "/tmp") .. "/lua-cuda-" .. system.unique_name()
-  local folder = setmetatable({ path = path }, {
-    __close = function()
-      system.remove_tree(path)
-    end,
-  })
-  if not core.make_private_folder(path) then
-    check.fail("cannot make %s, to compile a kernel; set TMPDIR to a folder that can be written", path)
-  end
-  return folder
-end
-
----@param folder string
----@param files table<string, string>
-local function write_files(folder, files)
-  for name, contents in pairs(files) do
-    system.make_folders(system.folder_of(folder .. "/" .. name))
-    if not system.write(folder .. "/" .. name, contents) then
-      check.fail("cannot write to %s, to compile a kernel; set TMPDIR to a folder with room", folder)
-    end
-  end
+---@return cuda.Compiler
+function host.describe()
+  return { path = host.compiler(), target = describe_processor(), system_folders = {} }
 end
 
 ---Of NVRTC's options, those that the preprocessor takes apply here too.
@@ -117,80 +88,49 @@ local function translate(option)
   return (translated:find("^%-[DUI].") or translated:find("^%-std=c%+%+2%d$")) and translated or nil
 end
 
----The files in a rule that the compiler wrote for make, apart from those in `folder`.
----@param rule string
----@param folder string
----@return string[]
-local function files_read(rule, folder)
-  local paths = {}
-  for word in rule:gsub("^output:", ""):gsub("\\\n", " "):gsub("\\ ", "\0"):gmatch("%S+") do
-    local path = word:gsub("\0", " "):gsub("%$%$", "$"):gsub("\\#", "#")
-    if path:sub(1, #folder) ~= folder then
-      paths[#paths + 1] = path
-    end
+---@param job cuda.Job
+---@return string
+local function flags_for(job)
+  local linking = " -shared -Wl,--as-needed,-z,defs"
+  if job.only_lists then
+    return "-O0 -c"
+  elseif job.is_ours then
+    return "-DLUA_CUDA_OWN_KERNELS " .. (job.is_emulated and "-O1" or vector_flags()) .. linking
+  elseif job.is_checked then
+    return CHECK_FLAGS .. CHECK_FLAGS_OF[host.family()] .. linking
   end
-  return paths
+  -- The epilogue takes the addresses of private members. The pass that lists has checked the user's own accesses.
+  return "-O2 -fno-access-control" .. linking
 end
 
+---@param request cuda.Request
 ---@param job cuda.Job
----@param epilogue string
----@param mode string flags
----@param with_signatures boolean
----@return string output
----@return string[]? files that the compiler read
-local function run(job, epilogue, mode, with_signatures)
-  local temporary <close> = host.temporary_folder()
-  local arguments, folder = { host.compiler() }, temporary.path
-  write_files(folder .. "/ours", headers.built_in("cpu"))
-  write_files(folder .. "/given", headers.given(job))
-  write_files(folder .. "/source", { [job.name] = job.source .. epilogue })
-
-  local function add(...)
-    table.move({ ... }, 1, select("#", ...), #arguments + 1, arguments)
+function host.complete(request, job)
+  request.options, request.expressions = {}, {}
+  for flag in table.concat({ FLAGS, WARNINGS_OF[host.family()], flags_for(job) }, " "):gmatch("%S+") do
+    table.insert(request.options, flag)
   end
-  for flag in table.concat({ FLAGS, WARNINGS_OF[host.family()], mode }, " "):gmatch("%S+") do
-    add(flag)
-  end
-  add("-I" .. folder .. "/given", "-iquote", ".")
   for _, option in ipairs(job.options) do
-    add(translate(option))
+    request.options[#request.options + 1] = translate(option)
   end
-  for _, included in ipairs(job.folders) do
-    add("-I" .. included)
+  table.insert(request.prelude, 1, "lua-cuda/cpu/language.h")
+  -- This compiler has no name expressions, so an instance is listed only if something uses it.
+  for i, instance in ipairs(job.only_lists and job.instances or {}) do
+    request.source = ("%s\nauto *lua_cuda_instance_%d = &%s;\n"):format(request.source, i, instance)
   end
-  for _, name in ipairs({ "lua-cuda/cpu/language.h", table.unpack(headers.prelude(job, "cpu", with_signatures)) }) do
-    add("-include", folder .. (name == "lua-cuda/defines.h" and "/given/" or "/ours/") .. name)
-  end
-  add("-I" .. folder .. "/ours", "-I" .. headers.C_LIBRARY, "-MD", "-MT", "output", "-MF", folder .. "/rule")
-  add("-o", folder .. "/output", "-x", "c++", folder .. "/source/" .. job.name)
-
-  -- Variables such as CPATH would change the result behind the cache's back.
-  local environment = { "LC_ALL=C", "TMPDIR=" .. folder }
-  for _, name in ipairs({ "PATH", "LD_LIBRARY_PATH" }) do
-    if os.getenv(name) then
-      environment[#environment + 1] = name .. "=" .. os.getenv(name)
-    end
-  end
-  local output = core.run_program(arguments, environment, folder .. "/log") and system.read(folder .. "/output")
-  if not output then
-    local log = (system.read(folder .. "/log") or ""):gsub(folder:gsub("%p", "%%%0") .. "/%a+/", "")
-    local uses_ptx = job.source:find("%f[%w_]_*asm_*%f[^%w_]")
-    failure.raise(job, log, uses_ptx and "The CPU device has no inline PTX.")
-  end
-  local rule = system.read(folder .. "/rule")
-  ---@cast output string
-  return output, rule and files_read(rule, folder .. "/")
 end
 
 ---@param job cuda.Job
+---@return string?
+function host.advise(job)
+  return job.source:find("%f[%w_]_*asm_*%f[^%w_]") and "The CPU device has no inline PTX."
+end
+
+---@param output cuda.Output
 ---@return cuda.Listing
-function host.list(job)
-  local uses = { "\n" }
-  for i, instance in ipairs(job.instances) do
-    uses[i + 1] = ("auto *lua_cuda_instance_%d = &%s;\n"):format(i, instance)
-  end
-  local listing = { kernels = {}, variables = {}, instances = {}, shared = {}, epilogue = DYNAMIC_SHARED }
-  for _, symbol in ipairs(symbols.of_elf((run(job, table.concat(uses), "-O0 -c", false)))) do
+function host.read_listing(_, output)
+  local listing = { kernels = {}, variables = {}, shared = {}, epilogue = DYNAMIC_SHARED }
+  for _, symbol in ipairs(symbols.of_elf(output.binary)) do
     if symbol.kind == "function" and symbol.section == "lua_cuda_kernels" then
       listing.kernels[#listing.kernels + 1] = symbol.name
     elseif symbol.kind == "object" and symbol.section then
@@ -227,22 +167,13 @@ local function check_static_shared(job, library)
 end
 
 ---@param job cuda.Job
----@param _ cuda.Device
----@param epilogue string
----@return cuda.Compiled
-function host.compile(job, _, epilogue)
-  -- The epilogue takes the addresses of private members. The pass that lists has checked the user's own accesses.
-  local flags = "-O2 -fno-access-control"
-  if job.entries then
-    flags = "-DLUA_CUDA_OWN_KERNELS " .. (job.is_emulated and "-O1" or vector_flags())
-  elseif job.is_checked then
-    flags = CHECK_FLAGS .. CHECK_FLAGS_OF[host.family()]
+---@param output cuda.Output
+---@return string
+function host.image_of(job, output)
+  if not job.is_ours then
+    check_static_shared(job, output.binary)
   end
-  local library, files = run(job, epilogue, flags .. " -shared -Wl,--as-needed,-z,defs", true)
-  if not job.entries then
-    check_static_shared(job, library)
-  end
-  return { image = library, elf = library, instances = {}, files = files }
+  return output.binary
 end
 
 return host

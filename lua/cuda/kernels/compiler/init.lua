@@ -1,27 +1,22 @@
--- From source to loaded code. One pass lists the kernels and globals; a second appends templates that turn
--- their types into tables, which are read from the binary.
-local cache = require("cuda.kernels.compiler.cache")
+-- From the user's source to loaded code, in two passes through the kernel service. The first lists the kernels and
+-- globals. The second appends templates of signature.h that turn their types into constant tables, which are read from
+-- the binary.
+--
+-- For `__global__ void f(float *x)`, the first pass finds the symbol _Z1fPf. The second gains the line
+-- `LUA_CUDA_KERNEL(1, ::f)`, and its binary then has a table named lua_cuda_signature_1 with one pointer to f32.
 local check = require("cuda.support.check")
 local core = require("cuda.core")
-local dependencies = require("cuda.kernels.compiler.dependencies")
+local jobs = require("cuda.kernels.compiler.job")
+local service = require("cuda.kernels.compiler.service")
 local signature = require("cuda.kernels.compiler.signature")
 local symbols = require("cuda.kernels.compiler.symbols")
 local text = require("cuda.support.text")
 
-local TOOLS = { gpu = require("cuda.kernels.compiler.nvrtc"), cpu = require("cuda.kernels.compiler.host") }
-
 ---@class cuda.Listing
 ---@field kernels string[] symbols
 ---@field variables table<string, "global"|"const"> by symbol
----@field instances table<string, string> the symbol of each, where it is needed
 ---@field shared? table<string, integer> static shared memory by symbol, where the back end cannot tell
 ---@field epilogue? string
-
----@class cuda.Compiled
----@field image string
----@field elf string
----@field instances table<string, string> the symbol of each, where it is needed
----@field files? string[] that the compiler read
 
 ---@class cuda.Artifact
 ---@field image string
@@ -30,17 +25,14 @@ local TOOLS = { gpu = require("cuda.kernels.compiler.nvrtc"), cpu = require("cud
 ---@field has_variables boolean kernels can change a global
 ---@field opaque? boolean its symbols cannot be listed
 
----@class cuda.Item a kernel or a global, as the cache holds it
+---@class cuda.Item a kernel or a global
 ---@field kind "kernel"|"overloaded"|"global"|"const"
 ---@field name string
 ---@field symbol string
----@field shared integer or -1
----@field table string
 
 local compiler = {}
 
-local ITEM = "<s1s4s4i4s4"
-
+local CHECKS_HEADERS = { gpu = "gpu_checks.h", cpu = "cpu/checks.h" }
 local TOOLKIT_NAMESPACES = check.names("cuda thrust cub cooperative_groups nvcuda")
 local BUILT_IN_VARIABLES = check.names("threadIdx blockIdx blockDim gridDim warpSize")
 
@@ -58,26 +50,27 @@ end
 
 ---@param listing cuda.Listing
 ---@param name string
----@return integer
+---@return integer?
 local function static_shared(listing, name)
   local plain, total = name:match("([%w_]+)%f[<\0]"), 0
   for symbol, size in pairs(listing.shared or {}) do
     total = total + (symbol:find(#plain .. plain, 1, true) and size or 0)
   end
-  return listing.shared and total or -1
+  return listing.shared and total
 end
 
 ---@param job cuda.Job
 ---@param listing cuda.Listing
+---@param listed cuda.Output
 ---@return cuda.Item[]
-local function list_items(job, listing)
+local function list_items(job, listing, listed)
   local items, by_name = {}, {}
   local function add(kind, name, symbol)
     if by_name[name] then
       by_name[name].kind = by_name[name].symbol == symbol and kind or "overloaded"
       return
     end
-    by_name[name] = { kind = kind, name = name, symbol = symbol, shared = static_shared(listing, name), table = "" }
+    by_name[name] = { kind = kind, name = name, symbol = symbol }
     items[#items + 1] = by_name[name]
   end
   for _, symbol in ipairs(listing.kernels) do
@@ -87,7 +80,7 @@ local function list_items(job, listing)
     end
   end
   for _, name in ipairs(job.instances) do
-    add("kernel", name, listing.instances[name] or name)
+    add("kernel", name, service.symbol_of(listed, name) or name)
   end
   for _, symbol in ipairs(text.sorted_keys(listing.variables)) do
     local name = symbols.source_name(symbol)
@@ -98,98 +91,53 @@ local function list_items(job, listing)
   return items
 end
 
----@param job cuda.Job
----@param device cuda.Device
----@return string packed the image, then each item
----@return string[]? files that the compiler read
-local function compile(job, device)
-  local tool = TOOLS[device.kind]
-  local listing = job.entries and { kernels = {}, variables = {}, instances = {} } or tool.list(job, device)
-  local items, lines = list_items(job, listing), { "", listing.epilogue }
+---@param listing cuda.Listing
+---@param items cuda.Item[]
+---@return string
+local function epilogue_for(listing, items)
+  local lines = { "", "", listing.epilogue }
   for i, item in ipairs(items) do
     local macro = item.kind == "kernel" and "KERNEL" or item.kind ~= "overloaded" and "GLOBAL"
     if macro then
       lines[#lines + 1] = ("LUA_CUDA_%s(%d, ::%s)"):format(macro, i, item.name:gsub("^::", ""))
     end
   end
-  local compiled = tool.compile(job, device, "\n" .. table.concat(lines, "\n") .. "\n")
-  local elf = compiled.elf
-
-  for _, item in ipairs(items) do
-    item.symbol = compiled.instances[item.name] or item.symbol
-  end
-  for _, symbol in ipairs(symbols.of_elf(elf)) do
-    local what, number = symbol.name:match("^lua_cuda_(%a+)_(%d+)$")
-    local item = items[tonumber(number)]
-    if what == "signature" or what == "variable" then
-      item.table = elf:sub(symbol.offset, symbol.offset + symbol.size - 1)
-    elseif what == "kernel" or what == "global" then -- the CPU device reaches them through wrappers
-      item.symbol = symbol.name
-    end
-  end
-  local packed = { string.pack("<s4", compiled.image) }
-  for i, item in ipairs(items) do
-    packed[i + 1] = ITEM:pack(item.kind, item.name, item.symbol, item.shared, item.table)
-  end
-  return table.concat(packed), compiled.files
-end
-
----@param packed string
----@return cuda.Artifact
-local function unpack_artifact(packed)
-  local image, at = string.unpack("<s4", packed)
-  local artifact = { image = image, kernels = {}, globals = {}, has_variables = false }
-  while at <= #packed do
-    local kind, name, symbol, shared, bytes
-    kind, name, symbol, shared, bytes, at = ITEM:unpack(packed, at)
-    if kind == "kernel" or kind == "overloaded" then
-      local parameters = kind == "kernel" and signature.of_kernel(bytes) or nil
-      artifact.kernels[name] = {
-        symbol = symbol,
-        parameters = parameters,
-        shared = shared >= 0 and shared or nil,
-        overloaded = not parameters,
-      }
-    else
-      local variable = signature.of_variable(bytes)
-      variable.symbol, artifact.globals[name] = symbol, variable
-      artifact.has_variables = artifact.has_variables or kind == "global" and not variable.const
-    end
-  end
-  return artifact
-end
-
----@param job cuda.Job
----@param device cuda.Device
----@return cuda.Artifact
-local function build(job, device)
-  core.make_room_for_files()
-  local identity, toolkit = TOOLS[device.kind].identity(device)
-  local key = cache.key(job, device.kind, identity, toolkit)
-  local cached = cache.get(key)
-  if cached then
-    return unpack_artifact(cached)
-  end
-  local started = core.file_time()
-  local packed, files = compile(job, device)
-  local record = files and dependencies.record(job, files, toolkit, started)
-  if record then
-    cache.put(key, record, packed)
-  end
-  return unpack_artifact(packed)
+  return table.concat(lines, "\n") .. "\n"
 end
 
 ---@param job cuda.Job
 ---@param device cuda.Device
 ---@return cuda.Artifact
 function compiler.build(job, device)
-  local start = core.clock()
-  local artifact = build(job, device)
-  core.note_compiling(start, "compile")
+  local tool, listed = service.TOOLS[device.kind], service.compile({ jobs.with(job, { only_lists = true }) }, device)[1]
+  local listing = tool.read_listing(job, listed)
+  local items = list_items(job, listing, listed)
+  local includes = { "signature.h", job.is_checked and CHECKS_HEADERS[device.kind] or nil }
+  local second = jobs.with(job, { includes = includes, epilogue = epilogue_for(listing, items) })
+  local output = service.compile({ second }, device)[1]
+
+  local artifact = { image = tool.image_of(job, output), kernels = {}, globals = {}, has_variables = false }
+  local exported = symbols.exported_by(output.binary)
+  for i, item in ipairs(items) do
+    -- The CPU device reaches kernels and globals through wrappers, which the epilogue has defined.
+    local wrapper = (item.kind == "kernel" and "lua_cuda_kernel_" or "lua_cuda_global_") .. i
+    local symbol = exported[wrapper] and wrapper or service.symbol_of(output, item.name) or item.symbol
+    if item.kind == "overloaded" then
+      artifact.kernels[item.name] = { symbol = symbol, overloaded = true }
+    elseif item.kind == "kernel" then
+      local parameters = signature.of_kernel(exported["lua_cuda_signature_" .. i])
+      artifact.kernels[item.name] =
+        { symbol = symbol, parameters = parameters, shared = static_shared(listing, item.name) }
+    else
+      local variable = signature.of_variable(exported["lua_cuda_variable_" .. i])
+      variable.symbol, artifact.globals[item.name] = symbol, variable
+      artifact.has_variables = artifact.has_variables or item.kind == "global" and not variable.const
+    end
+  end
   return artifact
 end
 
----@param artifact cuda.Artifact
+---@param artifact {image: string, has_variables?: boolean}
 ---@param device cuda.Device
 ---@return any code
 function compiler.load(artifact, device)
@@ -199,10 +147,10 @@ function compiler.load(artifact, device)
   if loaded then
     return code
   end
-  local driver = device.kind == "gpu" and select(2, core.versions())
-  if driver and TOOLS.gpu.version() > driver then
+  local driver, nvrtc = device.kind == "gpu" and select(2, core.versions()), service.TOOLS.gpu
+  if driver and nvrtc.version() > driver then
     local versions = "NVRTC is version %s and the driver is for CUDA %s; if that is the cause, update the driver: %s"
-    check.fail(versions, text.version(TOOLS.gpu.version()), text.version(driver), code)
+    check.fail(versions, text.version(nvrtc.version()), text.version(driver), code)
   end
   error(code, 0)
 end

@@ -11,9 +11,13 @@ local text = require("cuda.support.text")
 ---@field folders string[] to include from
 ---@field headers table<string, string>
 ---@field instances string[]
----@field entries? string[] for our own source, which needs no listing: its extern "C" kernels that take one block
+---@field includes? string[] headers of ours that come before the source
+---@field epilogue? string comes after it
+---@field only_lists? boolean it is compiled only as far as shows its symbols
 ---@field is_checked? boolean its accesses are checked; on a GPU its image is PTX, which kernels/checks then rewrites
+---@field is_ours? boolean we wrote it, and so know its kernels without a listing
 ---@field is_emulated? boolean it is our own source in the GPU's form, which the CPU device need not run fast
+---@field may_share_unit? boolean with others of ours, since it defines no name that they do
 
 local job = { OPTIONS = check.names("name options defines include_dirs headers instances") }
 
@@ -157,6 +161,13 @@ function job.new(source, options, folder)
 end
 
 ---@param base cuda.Job
+---@param changes table the fields that differ
+---@return cuda.Job
+function job.with(base, changes)
+  return setmetatable(changes, { __index = base })
+end
+
+---@param base cuda.Job
 ---@param name string
 ---@return cuda.Job
 function job.with_instance(base, name)
@@ -166,7 +177,7 @@ function job.with_instance(base, name)
       instances[#instances + 1] = other
     end
   end
-  return setmetatable({ instances = instances }, { __index = base })
+  return job.with(base, { instances = instances })
 end
 
 ---Without -G, under which the checks would call functions that are checked themselves.
@@ -179,7 +190,7 @@ function job.checked(base)
       options[#options + 1] = option
     end
   end
-  return setmetatable({ options = options, is_checked = true }, { __index = base })
+  return job.with(base, { options = options, is_checked = true })
 end
 
 return job

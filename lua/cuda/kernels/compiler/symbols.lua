@@ -55,6 +55,20 @@ function symbols.of_elf(elf)
   return found, by_name
 end
 
+---What signature.h's macros have defined, by name: the bytes of each constant, and nothing of a function.
+---@param elf string
+---@return table<string, string>
+function symbols.exported_by(elf)
+  local exported = {}
+  for _, symbol in ipairs(symbols.of_elf(elf)) do
+    if symbol.name:find("^lua_cuda_") then
+      exported[symbol.name] = symbol.kind == "function" and ""
+        or elf:sub(symbol.offset, symbol.offset + symbol.size - 1)
+    end
+  end
+  return exported
+end
+
 ---@param ptx string
 ---@return string[] kernels
 ---@return table<string, "global"|"const"> variables

@@ -3,7 +3,8 @@ local check = require("cuda.support.check")
 local core = require("cuda.core")
 
 ---@class cuda.Target
----@field architecture string such as "90" or "90a"
+---@field own integer the GPU's architecture, such as 90
+---@field named? string the one that the options name, such as "90a"
 ---@field runs_cubin boolean otherwise the driver compiles the PTX
 ---@field options string[] the user's other options
 
@@ -26,29 +27,14 @@ local function split_options(options)
   return named, others
 end
 
----NVRTC's architectures have gaps.
----@param known table<integer, boolean>
----@param wanted integer
----@return integer
-local function greatest_known(known, wanted)
-  for architecture = wanted, 1, -1 do
-    if known[architecture] then
-      return architecture
-    end
-  end
-  return check.fail("this NVRTC is too new for a GPU of architecture sm_%d; install one of CUDA 12", wanted)
-end
-
 ---@param options string[] the user's
 ---@param device cuda.Device
----@param known table<integer, boolean> NVRTC's architectures
 ---@return cuda.Target
-function target.choose(options, device, known)
+function target.choose(options, device)
   local own = tonumber(device.compute_capability:gsub("%.", ""), 10)
   local named, others = split_options(options)
   if not named or named == "native" then
-    local architecture = greatest_known(known, own)
-    return { architecture = tostring(architecture), runs_cubin = architecture == own, options = others }
+    return { own = own, runs_cubin = true, options = others }
   end
   local kind, digits, suffix = named:match("^(%l+)_(%d%d%d?)([af]?)$")
   if kind ~= "sm" and kind ~= "compute" then
@@ -58,7 +44,7 @@ function target.choose(options, device, known)
   -- A cubin runs on the later GPUs of its family, except on Tegra.
   local runs_cubin = number == own
     or number < own and number // 10 == own // 10 and core.attributes(device).integrated == 0
-  return { architecture = digits .. suffix, runs_cubin = runs_cubin, options = others }
+  return { own = own, named = digits .. suffix, runs_cubin = runs_cubin, options = others }
 end
 
 return target

@@ -4,6 +4,7 @@ local system = require("cuda.support.system")
 
 ---@class cuda.Toolkit
 ---@field library string
+---@field builtins? string NVRTC's second library
 ---@field folders string[] of its headers; none if it came without them
 
 local toolkit = {}
@@ -50,14 +51,15 @@ end
 ---@return cuda.Toolkit
 local function describe(library)
   local header = system.find(system.folder_of(library), HEADER_FOLDERS .. "/cuda_fp16.h")[1]
+  local builtins = system.find(system.folder_of(library), "libnvrtc-builtins.so." .. library:sub(-2) .. ".*")[1]
   if not header then
-    return { library = library, folders = {} }
+    return { library = library, builtins = builtins, folders = {} }
   end
   local folders = { core.real_path(system.folder_of(header)) }
   for _, folder in ipairs(system.find(system.folder_of(header), MORE_HEADER_FOLDERS)) do
     folders[#folders + 1] = core.real_path(folder)
   end
-  return { library = library, folders = folders }
+  return { library = library, builtins = builtins, folders = folders }
 end
 
 ---The first NVRTC that has its headers and whose code the driver can load. Failing that, the first without
