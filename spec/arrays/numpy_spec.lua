@@ -35,8 +35,8 @@ describe("beside NumPy", function()
     if not folder then
       folder = support.folder()
       path = folder / "trials"
-      local command = "%s -B spec/numpy/oracle.py %d > %s"
-      support.prints("", support.shell(command:format(python, os.getenv("SEED") or 1, path)))
+      local command = "%s -B spec/numpy/oracle.py %s %d"
+      support.prints("", support.shell(command:format(python, path, os.getenv("SEED") or 1)))
     end
     return path
   end
@@ -49,7 +49,7 @@ describe("beside NumPy", function()
   local it_with_filters = python_for_filters and it or pending
   it_with_filters("every public computing function has a case, the filters by SciPy and Pillow", function()
     local known, missing = {}, {}
-    for trial in trials.of(oracle()) do
+    for _, trial in ipairs(trials.read(oracle())) do
       known[trial.name] = true
     end
     for owner, names in pairs(COMPUTES_NOTHING) do
@@ -68,9 +68,9 @@ describe("beside NumPy", function()
     assert.same({}, missing)
   end)
 
-  -- Nearly every trial compiles a kernel, so processes share them.
+  -- NVRTC's threads wait for each other, so where there are many cores, processes share the trials.
   local function check_trials(kind, is_emulated)
-    local workers = math.min(tonumber((support.shell("nproc"))), 16)
+    local workers = (core.count_cores() + 1) // 2
     local code = ([[local share = tonumber(os.getenv("SHARE"))
       require("spec.numpy.trials").check_share(%q, share, %d, %s)
       print("done")]]):format(oracle(), workers, is_emulated)
@@ -92,14 +92,14 @@ describe("beside NumPy", function()
     local inverse = { le = "gt", ge = "lt", eq = "ne", ne = "eq", minimum = "maximum", sin = "cos", argmin = "argmax" }
     local caught = 0
     cuda.set_device("cpu")
-    for trial in trials.of(oracle()) do
+    for _, trial in ipairs(trials.read(oracle())) do
       local owner, name = trial.name:match("(%a+)%.(.*)")
       if inverse[name] and owner ~= "vector" and trial.operands[1].dtype == "f32" then
         local right = public[owner][name]
         public[owner][name] = public[owner][inverse[name]]
         local problem = trials.check(trial)
         public[owner][name] = right
-        local is_all_nan = name == "argmin" and #trial.expected.values == 1
+        local is_all_nan = name == "argmin" and trial.expected.values.count == 1
         assert(problem or is_all_nan, trial.code .. " passed, though inverted")
         caught = caught + (problem and 1 or 0)
       end
@@ -120,16 +120,19 @@ describe("beside NumPy", function()
         end
         return has_waited or problem:find("inside cuSOLVER") or problem:find("cuFFT")
       end
-      for trial in trials.of(%q) do
+      local chosen = {}
+      for _, trial in ipairs(trials.read(%q)) do
         local dtype = type(trial.operands[1]) == "table" and trial.operands[1].dtype or "f16"
         local is_chosen = dtype == "i64" or dtype == "f16" or dtype == "c64"
         if trial.expected and is_chosen and not seen[trial.name .. dtype] then
-          local waits = driver.waits()
-          local succeeded, problem = trials.call(trial)
-          if not (succeeded or is_excused(trial, problem, driver.waits() > waits)) then print(trial.code, problem) end
-          seen[trial.name .. dtype] = true
+          chosen[#chosen + 1], seen[trial.name .. dtype] = trial, true
         end
       end
+      trials.check_in_batches(chosen, function(trial)
+        local waits = driver.waits()
+        local succeeded, problem = trials.call(trial)
+        return not (succeeded or is_excused(trial, problem, driver.waits() > waits)) and trial.code .. ": " .. problem
+      end)
       -- Long buffers have kernels of their own.
       local long = cuda.zeros(1 << 20)
       long:sort() long:argsort() long:cumsum() long:topk(5) long:median()

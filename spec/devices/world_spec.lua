@@ -63,9 +63,13 @@ support.each_device("a world of several ranks", function(kind)
   local it_has_numpy = python and it or pending
   it_has_numpy("gives NumPy's values on 3 ranks, for every dtype #faults", function()
     local folder <close> = support.folder()
-    support.prints("", support.shell(("%s -B spec/numpy/oracle.py 1 3 > %s"):format(python, folder / "trials")))
+    support.prints("", support.shell(("%s -B spec/numpy/oracle.py %s 1 3"):format(python, folder / "trials")))
     local code = [[local world = cuda.world()
-      require("spec.numpy.trials").check_share(%q, (world.rank + 1) %% 3 + 1, 3, false)
+      local trials = require("spec.numpy.trials")
+      for number, trial in ipairs(trials.read(%q)) do
+        local problem = (number - 1) %% 3 == world.rank and trials.check(trial)
+        io.write(problem and problem .. "\n" or "")
+      end
       io.write("done\n")]]
     support.prints(("done\n"):rep(3), run(3, "bin/lua-cuda -e " .. support.quote(code:format(folder / "trials"))))
   end)

@@ -1,6 +1,7 @@
--- Runs the trials that oracle.py prints, on the current device.
+-- Runs the trials that oracle.py writes, on the current device.
 local core = require("cuda.core")
 local cuda = require("cuda")
+local in_batches = require("spec.support.batches")
 
 local trials = {}
 
@@ -33,14 +34,38 @@ function LAYOUTS.stepped(shape, dtype)
   return cuda.empty(larger, dtype)[ranges]
 end
 
-local function make_operand(described)
+-- The elements that the oracle has stored in binary, as a list. A list that it wrote as text is returned as it is.
+local function elements_of(trial, values)
+  if not values.kind then
+    return values
+  end
+  local file <close> = assert(io.open(trial.path .. ".bin", "rb"))
+  local count, list = values.count * (values.kind == "complex" and 2 or 1), {}
+  file:seek("set", values.offset)
+  for first = 1, count, 128 do
+    local length = math.min(128, count - first + 1)
+    local format = "<" .. ((values.kind == "float" or values.kind == "complex") and "d" or "j"):rep(length)
+    table.move({ format:unpack(file:read(8 * length)) }, 1, length, first, list)
+  end
+  if values.kind == "float" or values.kind == "integer" then
+    return list
+  end
+  local converted = {}
+  for i = 1, values.count do
+    converted[i] = values.kind == "complex" and cuda.complex(list[2 * i - 1], list[2 * i]) or list[i] ~= 0
+  end
+  return converted
+end
+
+local function make_operand(trial, described)
   if type(described) ~= "table" then
     return described
   end
-  if #described.values == 0 then
+  local values = elements_of(trial, described.values)
+  if #values == 0 then
     return cuda.empty(described.shape, described.dtype)
   end
-  local dense = cuda.from(described.values, described.dtype):reshape(described.shape)
+  local dense = cuda.from(values, described.dtype):reshape(described.shape)
   if described.is_vector then
     return dense:view(described.dtype .. "x" .. #dense)[1]
   end
@@ -120,7 +145,7 @@ end
 function trials.call(trial)
   local names = setmetatable({}, { __index = HELPERS })
   for i, operand in ipairs(trial.operands) do
-    names[("xyz"):sub(i, i)] = make_operand(operand)
+    names[("xyz"):sub(i, i)] = make_operand(trial, operand)
   end
   return pcall(load("return " .. trial.code, "=trial", "t", names) or load(trial.code, "=trial", "t", names))
 end
@@ -137,6 +162,10 @@ function trials.check(trial)
   if form ~= expected.dtype .. " " .. table.concat(expected.shape, " ") then
     return ("%s gave %s, not %s %s"):format(describe(trial), form, expected.dtype, table.concat(expected.shape, " "))
   end
+  expected = { values = elements_of(trial, expected.values), slack = expected.slack, any_zero = expected.any_zero }
+  if type(expected.slack) == "table" then
+    expected.slack = elements_of(trial, expected.slack)
+  end
   for i, got in ipairs(elements) do
     if not agrees(got, expected, i) then
       return ("%s gave %s at element %d, not %s"):format(describe(trial), spell(got), i, spell(expected.values[i]))
@@ -144,32 +173,38 @@ function trials.check(trial)
   end
 end
 
--- Iterates over the trials of a file: all of them, or one of several equal shares.
-function trials.of(path, share, shares)
-  return coroutine.wrap(function()
-    local number = 0
-    for line in io.lines(path) do
-      number = number + 1
-      if not share or number % shares == share - 1 then
-        coroutine.yield(load("return " .. line, "=trial", "t", NAMES)())
-      end
+function trials.read(path)
+  local list = {}
+  for line in io.lines(path) do
+    list[#list + 1] = load("return " .. line, "=trial", "t", NAMES)()
+    list[#list].path = path
+  end
+  return list
+end
+
+-- Prints what `check` says of each trial.
+function trials.check_in_batches(list, check)
+  in_batches(list, "the trial is put off", check, function(trial, ran, problem)
+    if problem then
+      print(ran and problem or ("%s: %s"):format(describe(trial), problem))
     end
   end)
 end
 
 local EMULATED_DTYPES = { u8 = true, i16 = true, f32 = true, i32 = true, f64 = true, i64 = true, c128 = true }
 
--- Prints what is wrong with each trial of a share.
+-- Checks one of several shares. A function's trials have kernels in common, so they are all in the same share.
 function trials.check_share(path, share, shares, is_emulated)
   core.emulate_generated(is_emulated)
-  for trial in trials.of(path, share, shares) do
+  local chosen = {}
+  for _, trial in ipairs(trials.read(path)) do
     local last = trial.operands[trial.name:find("^groups") and 2 or 1]
-    if not is_emulated or trial.is_algorithm and (not last or EMULATED_DTYPES[last.dtype]) then
-      local ran, problem = pcall(trials.check, trial)
-      assert(ran, ("%s: %s"):format(describe(trial), problem))
-      io.write(problem and problem .. "\n" or "")
+    local is_ours = tonumber(core.hash(trial.name):sub(-6), 16) % shares == share - 1
+    if is_ours and (not is_emulated or trial.is_algorithm and (not last or EMULATED_DTYPES[last.dtype])) then
+      chosen[#chosen + 1] = trial
     end
   end
+  trials.check_in_batches(chosen, trials.check)
 end
 
 return trials
