@@ -42,7 +42,10 @@ function rules.shifted(operands, name)
   return rules.counted(operands, name)
 end
 
-function rules.first(operands)
+function rules.first(operands, name)
+  if dtype.is_complex(operands[2].scalar or "f64") and not dtype.is_complex(operands[1].scalar or "c128") then
+    check.fail("%s cannot put complex numbers among real ones; take their :real()", name)
+  end
   return types.promote({ operands[1] })
 end
 
