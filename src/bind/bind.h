@@ -206,7 +206,7 @@ static inline void *live_for(lua_State *L, const Object *object, Use use) {
 
 static inline void *live(lua_State *L, const Object *object) { return live_for(L, object, USE_WRITE); }
 
-// memory/column.c. Gives the buffer on top of the stack the meaning of the one at index 1.
+// tables/column.c. Gives the buffer on top of the stack the meaning of the one at index 1.
 void inherit_meaning(lua_State *L);
 
 // console/profile.c

@@ -6,7 +6,7 @@ local operation = require("cuda.arrays.operation")
 
 -- These pass on what users ask for. Our other files may keep what they compute, so their calls run at once.
 local PASSING_ON =
-  check.names("arrays/operators.lua arrays/reductions.lua arrays/statistics.lua arrays/column_methods.lua")
+  check.names("arrays/operators.lua arrays/reductions.lua arrays/statistics.lua tables/column_methods.lua")
 
 ---compute/fusion/fusion.h explains these.
 ---@class cuda.Fusion

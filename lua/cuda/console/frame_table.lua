@@ -1,8 +1,8 @@
 -- Prints a frame as an aligned table. Of a large one, only the ends are fetched.
 local check = require("cuda.support.check")
 local class = require("cuda.support.class")
-local columns = require("cuda.arrays.columns")
-local frames = require("cuda.files.frame")
+local columns = require("cuda.tables.columns")
+local frames = require("cuda.tables.frame")
 local grid = require("cuda.console.grid")
 
 local MOST_ROWS, EDGE_ROWS, MOST_COLUMNS, EDGE_COLUMNS = 20, 5, 12, 5

@@ -1,7 +1,7 @@
 -- Prints buffers and arrays as aligned grids. Of a large one, only the corners are fetched.
 local check = require("cuda.support.check")
 local class = require("cuda.support.class")
-local columns = require("cuda.arrays.columns")
+local columns = require("cuda.tables.columns")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local text = require("cuda.support.text")

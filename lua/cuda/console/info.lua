@@ -1,7 +1,7 @@
 -- lua-cuda --info. Each line comes from trying the thing, so what is missing is explained as its use would explain it.
 local core = require("cuda.core")
 local cuda = require("cuda")
-local database = require("cuda.files.tables.database")
+local database = require("cuda.files.duckdb.database")
 local editor = require("cuda.console.prompt.editor")
 local host = require("cuda.kernels.compiler.host")
 local libraries = require("cuda.numerics.libraries")

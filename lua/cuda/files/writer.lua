@@ -1,5 +1,5 @@
 -- Writes a file of any size a chunk at a time.
-local Sink = require("cuda.files.tables.sink")
+local Sink = require("cuda.files.duckdb.sink")
 local api = require("cuda.support.api")
 local check = require("cuda.support.check")
 local class = require("cuda.support.class")

@@ -32,7 +32,7 @@ local META_FILES = {
   "numerics/filters",
   "kernels",
   "files",
-  "frames",
+  "tables",
   "console",
   "embedding",
   "world",

@@ -27,7 +27,7 @@ lua-cuda: CUDA for Lua. Positions start at 1; shapes list the slowest axis first
   faults    cuda.set_checks(true)   cuda.profile(f)
 
 cuda.help takes a name, a function, an object, a name in NumPy or CUDA C, or a page
-of the guide: install memory arrays fusion algorithms numerics devices files frames
+of the guide: install memory arrays fusion algorithms numerics devices files tables
 kernels console embedding world
   cuda.help("zeros")   cuda.help(b)   cuda.help("np.sort")   cuda.help("atomicAdd")]]
 

@@ -1,7 +1,7 @@
 -- What Tab does. It reads tables raw and asks only our own objects for their fields, so it runs nothing of the user's.
 local check = require("cuda.support.check")
 local core = require("cuda.core")
-local frames = require("cuda.files.frame")
+local frames = require("cuda.tables.frame")
 local help = require("cuda.console.help.init")
 local system = require("cuda.support.system")
 local text = require("cuda.support.text")

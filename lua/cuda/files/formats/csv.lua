@@ -1,13 +1,13 @@
 -- CSV and TSV tables, through DuckDB. It reads every cell as text, because by itself it would retype a column, or pass
 -- over lines, without a word.
-local Database = require("cuda.files.tables.database")
-local census = require("cuda.files.tables.census")
-local choose_columns = require("cuda.files.tables.choice")
-local conversions = require("cuda.files.tables.conversions")
-local dialects = require("cuda.files.tables.dialect")
-local messages = require("cuda.files.tables.messages")
+local Database = require("cuda.files.duckdb.database")
+local census = require("cuda.files.duckdb.census")
+local choose_columns = require("cuda.files.duckdb.choice")
+local conversions = require("cuda.files.duckdb.conversions")
+local dialects = require("cuda.files.duckdb.dialect")
+local messages = require("cuda.files.duckdb.messages")
 
-local csv = { copier = require("cuda.files.tables.csv_copier") }
+local csv = { copier = require("cuda.files.duckdb.csv_copier") }
 
 ---@class cuda.CsvFile
 ---@field source cuda.Input

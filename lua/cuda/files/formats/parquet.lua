@@ -1,10 +1,10 @@
 -- Parquet tables, through DuckDB.
-local Database = require("cuda.files.tables.database")
+local Database = require("cuda.files.duckdb.database")
 local check = require("cuda.support.check")
-local choose_columns = require("cuda.files.tables.choice")
-local conversions = require("cuda.files.tables.conversions")
-local frames = require("cuda.files.frame")
-local messages = require("cuda.files.tables.messages")
+local choose_columns = require("cuda.files.duckdb.choice")
+local conversions = require("cuda.files.duckdb.conversions")
+local frames = require("cuda.tables.frame")
+local messages = require("cuda.files.duckdb.messages")
 local text = require("cuda.support.text")
 
 local parquet = {}

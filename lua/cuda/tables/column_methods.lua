@@ -2,7 +2,7 @@
 local api = require("cuda.support.api")
 local check = require("cuda.support.check")
 local class = require("cuda.support.class")
-local columns = require("cuda.arrays.columns")
+local columns = require("cuda.tables.columns")
 local core = require("cuda.core")
 
 local Buffer, meaning_of = class.methods("buffer"), core.meaning_of

@@ -1,7 +1,7 @@
 -- How a text file spells its table: the options of CSV files, and what DuckDB finds where they are left out.
 local check = require("cuda.support.check")
-local columns = require("cuda.arrays.columns")
-local frames = require("cuda.files.frame")
+local columns = require("cuda.tables.columns")
+local frames = require("cuda.tables.frame")
 
 ---@class cuda.Dialect
 ---@field separator string

@@ -1,7 +1,7 @@
 -- The options `columns` and `types`.
 local check = require("cuda.support.check")
-local columns = require("cuda.arrays.columns")
-local conversions = require("cuda.files.tables.conversions")
+local columns = require("cuda.tables.columns")
+local conversions = require("cuda.files.duckdb.conversions")
 local core = require("cuda.core")
 
 ---@param given any

@@ -1,7 +1,7 @@
 -- The statement that writes a text file. Text is always quoted and numbers never are, so "007" comes back as text.
-local Database = require("cuda.files.tables.database")
+local Database = require("cuda.files.duckdb.database")
 local check = require("cuda.support.check")
-local dialects = require("cuda.files.tables.dialect")
+local dialects = require("cuda.files.duckdb.dialect")
 local dtype = require("cuda.memory.dtype")
 
 local DAY, SAMPLED_TIMES = 86400, 1000

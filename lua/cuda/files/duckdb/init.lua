@@ -1,6 +1,6 @@
 -- Files that hold a frame.
-local Reader = require("cuda.files.tables.reader")
-local Sink = require("cuda.files.tables.sink")
+local Reader = require("cuda.files.duckdb.reader")
+local Sink = require("cuda.files.duckdb.sink")
 local check = require("cuda.support.check")
 local text = require("cuda.support.text")
 

@@ -1,9 +1,9 @@
 -- cuda.concat and cuda.stack of frames, text and times. The C core comes here for anything but plain buffers.
 local api = require("cuda.support.api")
 local check = require("cuda.support.check")
-local columns = require("cuda.arrays.columns")
+local columns = require("cuda.tables.columns")
 local core = require("cuda.core")
-local frames = require("cuda.files.frame")
+local frames = require("cuda.tables.frame")
 
 ---@param join function cuda.concat or cuda.stack
 ---@param parts any[] which are replaced

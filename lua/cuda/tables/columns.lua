@@ -1,9 +1,9 @@
--- Buffers of text and of times. A buffer's meaning is its labels, or true for times; see bind/memory/column.c.
+-- Buffers of text and of times. A buffer's meaning is its labels, or true for times; see bind/tables/column.c.
 local api = require("cuda.support.api")
 local check = require("cuda.support.check")
 local core = require("cuda.core")
 local text = require("cuda.support.text")
-local times = require("cuda.arrays.times")
+local times = require("cuda.tables.times")
 
 ---@alias cuda.Meaning string[]|true|nil
 

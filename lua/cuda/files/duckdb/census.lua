@@ -1,7 +1,7 @@
 -- Counts what the cells of a text file look like, and gives each column the type that most of them have. A cell that
 -- is then left over is an error when it is read.
-local Database = require("cuda.files.tables.database")
-local conversions = require("cuda.files.tables.conversions")
+local Database = require("cuda.files.duckdb.database")
+local conversions = require("cuda.files.duckdb.conversions")
 local text = require("cuda.support.text")
 
 ---@class cuda.Tally

@@ -1,11 +1,11 @@
 -- Writes frames to one file, through bind/files/duckdb/sink.c. The first frame fixes the columns.
-local Database = require("cuda.files.tables.database")
+local Database = require("cuda.files.duckdb.database")
 local check = require("cuda.support.check")
-local columns = require("cuda.arrays.columns")
+local columns = require("cuda.tables.columns")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
-local frames = require("cuda.files.frame")
-local messages = require("cuda.files.tables.messages")
+local frames = require("cuda.tables.frame")
+local messages = require("cuda.files.duckdb.messages")
 
 ---@class cuda.Sink
 ---@field database? cuda.Database

@@ -1,11 +1,11 @@
 -- Reads a table's rows as frames. Types come from a sample; if the first frame then proves them wrong, all its rows
 -- are surveyed, and it is read again.
-local columns = require("cuda.arrays.columns")
-local conversions = require("cuda.files.tables.conversions")
+local columns = require("cuda.tables.columns")
+local conversions = require("cuda.files.duckdb.conversions")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
-local frames = require("cuda.files.frame")
-local messages = require("cuda.files.tables.messages")
+local frames = require("cuda.tables.frame")
+local messages = require("cuda.files.duckdb.messages")
 local text = require("cuda.support.text")
 
 ---@class cuda.TableReader
