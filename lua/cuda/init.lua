@@ -7,7 +7,7 @@ local arity = require("cuda.support.arity")
 local class = require("cuda.support.class")
 api._VERSION = "0.2.0"
 api.empty = core.unwritten
-for _, name in ipairs({ "zeros", "ones", "full", "wrap", "from_dlpack", "concat", "stack", "type" }) do
+for _, name in ipairs({ "zeros", "ones", "full", "wrap", "from_dlpack", "type" }) do
   api[name] = core[name]
 end
 
@@ -44,7 +44,7 @@ require("cuda.numerics.filters")
 require("cuda.numerics.median")
 require("cuda.numerics.resize")
 require("cuda.numerics.warp")
-require("cuda.tables.column_methods")
+require("cuda.numerics.grey")
 require("cuda.tables.concat")
 require("cuda.console.frame_table")
 require("cuda.files.whole")

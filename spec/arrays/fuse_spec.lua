@@ -138,6 +138,31 @@ support.each_device("cuda.fuse", function(kind)
     assert.is_truthy(message:find(("fuse_spec.lua:%d:.* made at .*fuse_spec.lua:%d "):format(line + 3, line)), message)
   end)
 
+  it("fuses what our own functions compute from operators, wherever they are written", function()
+    local x = support.counting({ 50, 40 }, "f32") / 2000
+    for _, body in ipairs({
+      function()
+        return (x * 3):vecdot(x) + 1
+      end,
+      function()
+        return (x - 4):diff():exp()
+      end,
+    }) do
+      local graph <close> = cuda.graph(cuda.fuse(body))
+      assert.equal(1, graph.size)
+      assert.is_true(cuda.allclose(body(), cuda.fuse(body)()))
+    end
+  end)
+
+  it("fuses again after a coroutine has died inside a launcher", function()
+    local x = cuda.ones(5)
+    assert.is_false((coroutine.resume(coroutine.create(x.topk), x, 6)))
+    local graph <close> = cuda.graph(cuda.fuse(function()
+      return x * 2 + 1
+    end))
+    assert.equal(1, graph.size)
+  end)
+
   it("leaves alone what our own functions hold", function()
     local groups
     run(function(keys)

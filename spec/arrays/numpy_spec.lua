@@ -1,6 +1,7 @@
 local core = require("cuda.core")
 local cuda = require("cuda")
 local public = require("spec.support.public")
+local registry = require("cuda.arrays.registry")
 local support = require("spec.support")
 local trials = require("spec.numpy.trials")
 local with_libraries = require("spec.support.libraries")
@@ -51,6 +52,10 @@ describe("beside NumPy", function()
     local known, missing = {}, {}
     for _, trial in ipairs(trials.read(oracle())) do
       known[trial.name] = true
+    end
+    for name, row in pairs(registry.rows) do
+      local only_copies = name == "cuda.concat" or name == "cuda.stack"
+      missing[#missing + 1] = not (known[name] or row.is_for_buffer_keys or only_copies) and name or nil
     end
     for owner, names in pairs(COMPUTES_NOTHING) do
       for name in names:gmatch("%S+") do

@@ -2,6 +2,8 @@
 local core = require("cuda.core")
 local cuda = require("cuda")
 local in_batches = require("spec.support.batches")
+local registry = require("cuda.arrays.registry")
+local templates = require("cuda.kernels.templates")
 
 local trials = {}
 
@@ -141,6 +143,37 @@ local function describe(trial)
   return ("%s of %s"):format(trial.code, table.concat(parts, ", "))
 end
 
+-- Makes each launcher refuse a kernel that its row does not list.
+local function watch_launches()
+  local running, launch = {}, templates.launch
+  for name, row in pairs(registry.rows) do
+    local run, listed = row.run, {}
+    for _, declared in ipairs(row.kernels or {}) do
+      for _, template in pairs(declared) do
+        listed[template] = true
+      end
+    end
+    row.run = run
+      and function(...)
+        running[#running + 1] = { name = name, listed = listed }
+        local _ <close> = setmetatable({}, {
+          __close = function()
+            running[#running] = nil
+          end,
+        })
+        return run(...)
+      end
+  end
+  function templates.launch(instance, ...)
+    local row = running[#running]
+    assert(
+      not row or row.listed[instance.template],
+      ("%s does not list the kernel %s"):format(row and row.name, instance.template.name)
+    )
+    return launch(instance, ...)
+  end
+end
+
 -- Gives the outcome of the trial's code, as pcall does.
 function trials.call(trial)
   local names = setmetatable({}, { __index = HELPERS })
@@ -196,6 +229,7 @@ local EMULATED_DTYPES = { u8 = true, i16 = true, f32 = true, i32 = true, f64 = t
 -- Checks one of several shares. A function's trials have kernels in common, so they are all in the same share.
 function trials.check_share(path, share, shares, is_emulated)
   core.emulate_generated(is_emulated)
+  watch_launches()
   local chosen = {}
   for _, trial in ipairs(trials.read(path)) do
     local last = trial.operands[trial.name:find("^groups") and 2 or 1]

@@ -152,6 +152,7 @@ support.each_device("a column of text", function()
     assert.same({ "a", "a", false, "a" }, words(x))
     fails('no label "c"', assign, x, x:eq(0), "c")
     fails("other labels", x.copy, x, y)
+    assert.same({ "a", "b", "b", "a" }, words(x:set(cuda.from({ 2, 3 }, "i64"), "b")))
   end)
 
   it("has no arithmetic", function()

@@ -32,6 +32,7 @@ typedef enum {
   TYPE_PROFILE,
   TYPE_WORLD,
   TYPE_NULL, // this and the rest are not named by cuda.type
+  TYPE_COLUMN_TYPE,
   TYPE_CODE,
   TYPE_REGISTRATION,
   TYPE_CODING,
@@ -44,17 +45,19 @@ typedef enum {
   TYPE_COUNT,
 } Type;
 
+typedef struct ColumnType ColumnType;
 typedef struct Scope Scope;
 typedef struct Gathering Gathering;
-#define FUSION_REFS 8
+#define FUSION_REFS 7
 
 // The first upvalue of every C function of the module.
 typedef struct {
   Runtime runtime;
   bool closed, emulates_generated, checks_kernels;
-  bool is_fusing;    // calls are gathered: a body of cuda.fuse is running, and nothing is being queued
+  bool is_fusing;    // calls are gathered: a body of cuda.fuse is running, and neither of the next two holds
+  bool is_launching; // a launcher's workspace is open. It may keep what it computes, so its calls run at once
+  bool is_queueing;  // what has been gathered; only finalizers and the compiling of kernels run meanwhile
   bool has_gathered; // so other work may have to wait
-  bool is_queueing;  // what has been gathered; only finalizers and the compiler's driver run meanwhile
   Gathering *gathering;
   int fusion_refs[FUSION_REFS];
   lua_State *main_thread, *spare_thread; // the spare one lends its stack to callbacks from core
@@ -63,8 +66,7 @@ typedef struct {
   int metatable_refs[TYPE_COUNT];
   int objects_ref; // the userdata of devices and default streams, by address
   int scopes_ref;  // each coroutine's innermost scope
-  int keys_ref;    // the Lua functions that take over for keys that are buffers, and for columns
-  int labels_ref;  // of each buffer of text
+  int rows_ref;    // the registry of operations, by name
   int folder_ref;  // how the chunk names of the module's Lua files start
   Scope *main_scope;
   Device *device;             // current outside any scope
@@ -92,9 +94,8 @@ static inline State *state_of(lua_State *L) {
   return state;
 }
 
-// The nearest frame of the user's code; its line is 0 if there is none. With a table at `passing_on`, it
-// gives false on meeting a file of ours whose name is not a key there.
-bool find_users_frame(lua_State *L, int passing_on, lua_Debug *frame);
+// The nearest frame of the user's code; its line is 0 if there is none.
+void find_users_frame(lua_State *L, lua_Debug *frame);
 // After a call that may not yield has failed: raises `instead` if the message on the stack is of a yield.
 void explain_yield(lua_State *L, const char *instead);
 
@@ -119,17 +120,15 @@ bool should_retry(lua_State *L, Status status, int attempt);
 
 // object.c
 
-// What a buffer's numbers stand for.
-typedef enum { MEANING_NONE, MEANING_TEXT, MEANING_TIME } Meaning;
-
 // The start of each userdata that stands for a resource.
 typedef struct {
-  Handle *handle; // its own, or for a view its base's
-  Handle *source; // what a texture reads or a global belongs to, or NULL
+  Handle *handle;           // its own, or for a view its base's
+  Handle *source;           // what a texture reads or a global belongs to, or NULL
+  const ColumnType *column; // NULL for all but columns
   bool owns, freed;
   bool is_gathered; // a result of cuda.fuse, or a view of one
   bool is_unplaced; // its layout does not have the address yet
-  uint8_t type, meaning;
+  uint8_t type;
 } Object;
 
 typedef struct {
@@ -206,8 +205,8 @@ static inline void *live_for(lua_State *L, const Object *object, Use use) {
 
 static inline void *live(lua_State *L, const Object *object) { return live_for(L, object, USE_WRITE); }
 
-// tables/column.c. Gives the buffer on top of the stack the meaning of the one at index 1.
-void inherit_meaning(lua_State *L);
+// tables/column.c. Gives the buffer on top of the stack the column type of the one at index 1.
+void inherit_column_type(lua_State *L);
 
 // console/profile.c
 
@@ -277,6 +276,7 @@ void open_editor(lua_State *L);
 void open_folders(lua_State *L);
 void open_graphs(lua_State *L);
 void open_operations(lua_State *L);
+void open_registry(lua_State *L);
 void open_fusion(lua_State *L);
 void close_fusion(State *state);
 void open_opengl(lua_State *L);

@@ -12,6 +12,7 @@ enum {
   ENOUGH_LONG_ROWS = 128,   // to fill a GPU with a block each
   LONGEST_COLUMN = 128,     // for a thread alone
   ENOUGH_COLUMNS = 1 << 14, // to fill it with a thread each
+  LONGEST_SHORT_ROW = 1024,
   SHORTEST_VECTORISED = 32,
   FEW_ELEMENTS = 1 << 16, // a launch takes longer than reading them in any order
 };
@@ -43,6 +44,12 @@ static int64_t team_for(int64_t packets, int packet, int64_t held) {
 
 bool rows_are_few(const Variant *variant) {
   return variant->kept.size * variant->reduced.size <= FEW_ELEMENTS;
+}
+
+bool has_short_rows(const Operands *operands, const Variant *variant) {
+  bool has_lanes = operands->list[operands->inputs].view.layout.dtype.lanes > 1;
+  return !variant->in_loops && !variant->across && !has_lanes && variant->depth == 1 &&
+         variant->reduced.count == 1 && variant->reduced.size <= LONGEST_SHORT_ROW && !rows_are_few(variant);
 }
 
 void choose_team(Variant *variant, int whole_packet, bool are_last) {

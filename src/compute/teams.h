@@ -7,5 +7,7 @@
 bool rows_fit_blocks(int64_t rows, int64_t length, bool are_last, bool in_loops);
 // Such work is all launch, so one kernel serves every shape of it.
 bool rows_are_few(const Variant *variant);
+// Whether a reduction has many rows so short that a general one would spend too much on each.
+bool has_short_rows(const Operands *operands, const Variant *variant);
 // Sets `team` and `turns`. A whole packet has as many elements as the widest access could reach.
 void choose_team(Variant *variant, int whole_packet, bool are_last);

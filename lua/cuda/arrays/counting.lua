@@ -7,10 +7,11 @@ local dtype = require("cuda.memory.dtype")
 local templates = require("cuda.kernels.templates")
 local types = require("cuda.arrays.types")
 
-local counting = {}
-
 local KERNELS =
   templates.declare("tally.h", { count_bins = { shared = "COUNTER_BYTES" }, combine_bins = { shared = "TALLY_BYTES" } })
+
+local counting = { KERNELS = KERNELS }
+
 local THREADS, SHARED_BYTES = 512, 48 << 10
 
 ---Which bin each element belongs in.

@@ -1,34 +1,34 @@
 -- Distinct values: the driver of kernels/runtime/distinct.h.
-local Workspace = require("cuda.arrays.workspace")
 local check = require("cuda.support.check")
-local class = require("cuda.support.class")
+local column_rules = require("cuda.tables.rules")
 local core = require("cuda.core")
 local counting = require("cuda.arrays.counting")
 local dtype = require("cuda.memory.dtype")
 local operation = require("cuda.arrays.operation")
 local order = require("cuda.arrays.order")
+local registry = require("cuda.arrays.registry")
 local searching = require("cuda.arrays.searching")
 local sorting = require("cuda.arrays.sorting")
+local takes = require("cuda.arrays.takes")
 local templates = require("cuda.kernels.templates")
 
-local distinct = {}
-
-local Buffer = class.methods("buffer")
-
 local KERNELS = templates.declare("distinct.h", { fill_set = {}, list_set = {} })
-local OPTIONS = check.names("counts")
+
+local distinct = { KERNELS = { KERNELS, sorting.SHORT, sorting.LONG, searching.KERNELS, counting.KERNELS } }
+
 local MOST_SLOT_BITS, THREADS, LISTED_SLOTS = 21, 256, 2048
 
 local differ = operation.of_code("unique", "bool", "$1 != $2 && $1 == $1", "into")
 
+---@param outer cuda.Workspace
 ---@param x cuda.Buffer packed and flat
 ---@return cuda.Buffer? sorted nil if there are too many
-local function by_hashing(x)
+local function by_hashing(outer, x)
   local bytes, bits = dtype.size(x.dtype), 2
   while bits < math.min(MOST_SLOT_BITS, 8 * bytes + 2) and 1 << bits < 4 * #x do
     bits = bits + 1
   end
-  local work <close> = Workspace.of(x)
+  local work <close> = outer:inner()
   local slots, ranking = 1 << bits, order.of(x.dtype)
   local set, outcome = work:zeros(slots + 1, order.rank_dtype(x.dtype)), work:zeros(2, "u32")
   local chunk, blocks = work:chunks(#x, 4096)
@@ -48,7 +48,7 @@ end
 ---@return cuda.Buffer? is_first of each element in sorted order, if it took a sort
 local function values_of(work, x)
   core.check_not_recording("make a result whose shape depends on the data")
-  local few = by_hashing(x)
+  local few = by_hashing(work, x)
   if few then
     return few
   end
@@ -76,24 +76,25 @@ function distinct.label(work, x)
   return values, labels_among(work, values, x)
 end
 
----@param options? cuda.UniqueOptions
----@return cuda.Buffer values
----@return cuda.Buffer? counts
-function Buffer:unique(options)
-  local wants_counts = check.flag(check.options(options, OPTIONS).counts, "counts")
-  local work <close> = Workspace.of(self)
-  order.check("unique", self.dtype)
-  local x = work:packed(self):reshape(-1)
-  local values, is_first = values_of(work, x)
-  if not wants_counts then
-    return values
-  elseif not is_first then
-    return values, counting.count(work, counting.of_labels(work, work:keep(labels_among(work, values, x)), #values))
-  end
-  local bounds = work:temporary(#values + 1, "i64")
-  bounds:slice({ 1, -2 }):copy(work:keep(is_first:nonzero()))
-  bounds[-1] = #x + 1
-  return values, bounds:diff()
-end
+registry.define("buffer.unique", {
+  options = "counts",
+  takes = takes.real_scalars,
+  columns = column_rules.keep,
+  kernels = distinct.KERNELS,
+  run = function(work, x, options)
+    local wants_counts = check.flag(options.counts, "counts")
+    x = work:packed(x):reshape(-1)
+    local values, is_first = values_of(work, x)
+    if not wants_counts then
+      return values
+    elseif not is_first then
+      return values, counting.count(work, counting.of_labels(work, work:keep(labels_among(work, values, x)), #values))
+    end
+    local bounds = work:temporary(#values + 1, "i64")
+    bounds:slice({ 1, -2 }):copy(work:keep(is_first:nonzero()))
+    bounds[-1] = #x + 1
+    return values, bounds:diff()
+  end,
+})
 
 return distinct

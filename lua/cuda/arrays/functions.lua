@@ -1,9 +1,10 @@
--- The elementwise functions, a row each. What their code calls is in kernels/runtime/operators.h and complex.h.
+-- The registry's elementwise rows. What their code calls is in kernels/runtime/operators.h and complex.h.
+local column_rules = require("cuda.tables.rules")
 local dtype = require("cuda.memory.dtype")
 local rules = require("cuda.arrays.rules")
 local types = require("cuda.arrays.types")
 
----@class cuda.Function
+---@class cuda.Function: cuda.Operation
 ---@field rule cuda.Rule
 ---@field code string as a cuda.Node has it
 ---@field integer? string the code for integers and bools
@@ -16,7 +17,8 @@ local types = require("cuda.arrays.types")
 ---@field result? fun(scalar: string): string by default, the rule's scalar
 ---@field weak? table<integer, fun(scalar: string): string> the scalars of Lua values; by default, the rule's
 ---@field bounds? table<integer, string> as the leaves have them
----@field usage? string a right call
+---@field operate? function carries out a call that has exactly its operands
+---@field express? function
 
 ---@param scalar string
 ---@return string
@@ -129,6 +131,7 @@ local functions = {
     code = "$1 != 0 ? B : C",
     complex = true,
     weak = { f64 },
+    columns = column_rules.choose,
     usage = "cuda.where(condition, if_true, if_false)",
   },
   isclose = {
@@ -139,6 +142,7 @@ local functions = {
     complex = true,
     result = bool,
     weak = { [3] = f64, [4] = f64 },
+    options = "rtol atol",
   },
 }
 
@@ -153,6 +157,7 @@ for name, symbol in pairs({ lt = "<", le = "<=", gt = ">", ge = ">=", eq = "==",
     code = ("A %s B"):format(symbol),
     integer = ("compare($1, $2) %s 0"):format(symbol),
     complex = (name == "eq" or name == "ne") or nil,
+    columns = (name == "eq" or name == "ne") and column_rules.compare or nil,
     result = bool,
   }
 end

@@ -4,10 +4,6 @@ local check = require("cuda.support.check")
 local core = require("cuda.core")
 local operation = require("cuda.arrays.operation")
 
--- These pass on what users ask for. Our other files may keep what they compute, so their calls run at once.
-local PASSING_ON =
-  check.names("arrays/operators.lua arrays/reductions.lua arrays/statistics.lua tables/column_methods.lua")
-
 ---compute/fusion/fusion.h explains these.
 ---@class cuda.Fusion
 ---@field leaves cuda.Leaf[]
@@ -63,7 +59,7 @@ local function build(fusion, device, variant)
   return operation.build(graph, device, variant)
 end
 
-core.prepare_fusion(build, PASSING_ON)
+core.prepare_fusion(build)
 
 ---@generic F: function
 ---@param body F

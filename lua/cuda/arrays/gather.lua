@@ -1,18 +1,14 @@
 -- Reading at positions, with kernels/runtime/gather.h.
 local Positions = require("cuda.arrays.positions")
-local Workspace = require("cuda.arrays.workspace")
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
-local class = require("cuda.support.class")
-local core = require("cuda.core")
+local column_rules = require("cuda.tables.rules")
 local dtype = require("cuda.memory.dtype")
+local registry = require("cuda.arrays.registry")
 local selections = require("cuda.arrays.selections")
 local templates = require("cuda.kernels.templates")
 
-local Buffer = class.methods("buffer")
-
 local KERNELS = templates.declare("gather.h", { gather = {} })
-local OPTIONS = check.names("origin outside fill")
 local BYTES_CHECKED_AHEAD = 64 << 20 -- reading these twice takes less time than a device idles after a wait
 
 ---A gather checks the positions that it reads. The last ones are also checked ahead, so that the device still has their
@@ -79,47 +75,53 @@ local function gather(work, selection, positions, fill)
   return out
 end
 
----@param positions any
----@param ... any axis?, opts?
----@return any
-function Buffer:take(positions, ...)
-  local options, given = check.optional(1, OPTIONS, ...)
-  local work <close> = Workspace.of(self)
-  local axis = axes.one(self, given)
-  positions = Positions.along(work, positions, self, axis, options)
-  return gather(work, selections.in_place_of(self, axis, positions), positions, options.fill)
-end
+registry.define("buffer.take", {
+  required = 1,
+  optional = 1,
+  options = "origin outside fill",
+  columns = column_rules.keep,
+  kernels = { KERNELS, Positions.KERNELS },
+  run = function(work, x, positions, given, options)
+    local axis = axes.one(x, given)
+    positions = Positions.along(work, positions, x, axis, options)
+    return gather(work, selections.in_place_of(x, axis, positions), positions, options.fill)
+  end,
+})
 
----@param positions any
----@param ... any axis?, opts?
----@return cuda.Buffer
-function Buffer:take_along(positions, ...)
-  local options, given = check.optional(1, OPTIONS, ...)
-  local work <close> = Workspace.of(self)
-  local axis = axes.one(self, given, -1)
-  positions = Positions.along(work, positions, self, axis, options)
-  if #positions.shape ~= self.ndim then
-    check.fail("take_along needs positions with as many axes as shape %s, not %d", self.shape, #positions.shape)
-  end
-  local shape = axes.joint({ axes.replace(self.shape, axis, 1), positions.shape })
-  local strides = axes.replace(self:broadcast(axes.replace(shape, axis, self.shape[axis])).strides, axis, 0)
-  local selection = {
-    buffer = self,
-    shape = shape,
-    strides = strides,
-    position_strides = positions:strides(),
-    stride = self.strides[axis],
-  }
-  return gather(work, selection, positions, options.fill)
-end
+registry.define("buffer.take_along", {
+  required = 1,
+  optional = 1,
+  options = "origin outside fill",
+  columns = column_rules.keep,
+  kernels = { KERNELS, Positions.KERNELS },
+  run = function(work, x, positions, given, options)
+    local axis = axes.one(x, given, -1)
+    positions = Positions.along(work, positions, x, axis, options)
+    if #positions.shape ~= x.ndim then
+      check.fail("take_along needs positions with as many axes as shape %s, not %d", x.shape, #positions.shape)
+    end
+    local shape = axes.joint({ axes.replace(x.shape, axis, 1), positions.shape })
+    local strides = axes.replace(x:broadcast(axes.replace(shape, axis, x.shape[axis])).strides, axis, 0)
+    local selection = {
+      buffer = x,
+      shape = shape,
+      strides = strides,
+      position_strides = positions:strides(),
+      stride = x.strides[axis],
+    }
+    return gather(work, selection, positions, options.fill)
+  end,
+})
 
----@param buffer cuda.Buffer
----@param ... any
----@return cuda.Buffer
-function core.buffer_keys.get(buffer, ...)
-  local work <close> = Workspace.of(buffer)
-  selections.check_lists(buffer, { ... }, select("#", ...))
-  local selection, aimed = selections.of_lists(work, buffer, { ... })
-  local rule = { extent = math.max(aimed.reach, 1), origin = 0, outside = "clamp", place = "the buffer" }
-  return gather(work, selection, Positions.new(work, aimed.targets, rule), nil)
-end
+registry.define("buffer.get", {
+  is_for_buffer_keys = true,
+  required = -1,
+  columns = column_rules.keep,
+  kernels = { KERNELS, selections.KERNELS },
+  run = function(work, buffer, ...)
+    selections.check_lists(buffer, { ... }, select("#", ...))
+    local selection, aimed = selections.of_lists(work, buffer, { ... })
+    local rule = { extent = math.max(aimed.reach, 1), origin = 0, outside = "clamp", place = "the buffer" }
+    return gather(work, selection, Positions.new(work, aimed.targets, rule), nil)
+  end,
+})

@@ -9,16 +9,12 @@ local counting = require("cuda.arrays.counting")
 local distinct = require("cuda.arrays.distinct")
 local dtype = require("cuda.memory.dtype")
 local operation = require("cuda.arrays.operation")
-local order = require("cuda.arrays.order")
+local registry = require("cuda.arrays.registry")
 local sorting = require("cuda.arrays.sorting")
 local statistics = require("cuda.arrays.statistics")
+local takes = require("cuda.arrays.takes")
 local text = require("cuda.support.text")
 local types = require("cuda.arrays.types")
-
-local Groups = class.methods("groups")
-
-local OPTIONS, PLAIN_OPTIONS, SPREAD_OPTIONS =
-  check.names("count"), check.names("skip_nan"), check.names("skip_nan ddof")
 
 ---@class cuda.GroupsInside
 ---@field labels cuda.Buffer each row's group from 0, or -1
@@ -48,7 +44,7 @@ local DERIVED = {}
 ---@param inside cuda.GroupsInside
 ---@return cuda.Buffer
 function DERIVED.first(inside)
-  local work <close> = Workspace.of(inside.labels)
+  local work <close> = Workspace.open():use(inside.labels.device)
   local fold = { values = inside.labels, width = 1, combine = "min", term = "POSITION", total = "i64" }
   local least = counting.combine(work, counting.of_labels(work, inside.labels, inside.count), fold)
   return position_or_zero(least:reshape(-1), inside.counts)
@@ -82,7 +78,7 @@ end
 local function label_by_values(work, keys)
   local values, labels = distinct.label(work, keys[1])
   for i = 2, #keys do
-    local own <close> = Workspace.of(labels)
+    local own <close> = work:inner()
     local next_values, next_labels = distinct.label(own, keys[i])
     if #own:keep(values) * 1.0 * #own:keep(next_values) >= 2 ^ 63 then
       check.fail("the keys have too many distinct values: the limit of their product is 2^63")
@@ -92,37 +88,38 @@ local function label_by_values(work, keys)
   return values, labels
 end
 
----@param given cuda.Buffer|cuda.Buffer[]
----@param options? cuda.GroupOptions
----@return cuda.Groups
-function api.group(given, options)
-  local keys, meanings = sorting.read_keys("group", given)
-  local count = check.options(options, OPTIONS).count
-  local work <close> = Workspace.of(keys[1])
-  local values, labels
-  if count == nil then
-    values, labels = label_by_values(work, keys)
-  elseif #keys == 1 then
-    values, labels = label_by_number(work, keys[1], check.at_least(count, "count", 0))
-  else
-    check.fail("count goes with one key, not %d", #keys)
-  end
-  local inside =
-    { labels = labels, count = #values, keys = { values }, is_listed = type(given) == "table", derived = {} }
-  inside.counts, inside.is_recorded =
-    counting.count(work, counting.of_labels(work, labels, #values)), core.is_recording()
-  if #keys > 1 then
-    work:keep(values)
-    inside.derived.first = DERIVED.first(inside)
-    for i, key in ipairs(keys) do
-      inside.keys[i] = key:take(inside.derived.first, { outside = "clamp" })
+registry.define("cuda.group", {
+  required = 1,
+  options = "count",
+  kernels = distinct.KERNELS,
+  run = function(work, given, options)
+    local keys, column_types = sorting.read_keys(work, "group", given)
+    local count = options.count
+    local values, labels
+    if count == nil then
+      values, labels = label_by_values(work, keys)
+    elseif #keys == 1 then
+      values, labels = label_by_number(work, keys[1], check.at_least(count, "count", 0))
+    else
+      check.fail("count goes with one key, not %d", #keys)
     end
-  end
-  for i, meaning in pairs(meanings) do
-    core.set_meaning(inside.keys[i], meaning)
-  end
-  return core.new_shell("groups", inside)
-end
+    local inside =
+      { labels = labels, count = #values, keys = { values }, is_listed = type(given) == "table", derived = {} }
+    inside.counts, inside.is_recorded =
+      counting.count(work, counting.of_labels(work, labels, #values)), core.is_recording()
+    if #keys > 1 then
+      work:keep(values)
+      inside.derived.first = DERIVED.first(inside)
+      for i, key in ipairs(keys) do
+        inside.keys[i] = key:take(inside.derived.first, { outside = "clamp" })
+      end
+    end
+    for i, column_type in pairs(column_types) do
+      inside.keys[i] = core.make_column(inside.keys[i], column_type)
+    end
+    return core.new_shell("groups", inside)
+  end,
+})
 
 class.compute("groups", { "keys", "counts", "first", "inverse" }, function(groups, field)
   local inside = inside_of(groups)
@@ -203,32 +200,36 @@ for name, opposite in pairs({ min = "max", max = "min" }) do
 end
 
 for name, reduction in pairs(REDUCTIONS) do
-  Groups[name] = function(self, values, options)
-    local inside = inside_of(self)
-    options = check.options(options, spread[name] and SPREAD_OPTIONS or PLAIN_OPTIONS)
-    local work <close> = Workspace.of(inside.labels)
-    local scalar, lanes = dtype.split(work:admit(values, "the values").dtype)
-    local skips_nan = check.flag(options.skip_nan, "skip_nan") and not dtype.is_whole(scalar)
-    if #values ~= #inside.labels then
-      check.fail("the keys have %d rows, and the values have shape %s", #inside.labels, values.shape)
-    elseif name == "min" or name == "max" then
-      order.check(name, scalar)
-    elseif dtype.is_complex(scalar) and (skips_nan or spread[name]) then
-      check.fail("of complex numbers, groups give plain sums and means; use their :real(), :imag() or :abs()")
-    end
-    local rows, bins =
-      counting.as_rows_of_reals(work:packed(values)), counting.of_labels(work, inside.labels, inside.count)
-    local grouped = { ddof = statistics.ddof(options) }
-    function grouped.fold(combine, more)
-      local fold = more or {}
-      fold.values, fold.width, fold.combine, fold.skips_nan = rows, rows.shape[2], combine, skips_nan
-      return counting.combine(work, bins, fold)
-    end
-    function grouped.counts()
-      return skips_nan and grouped.fold("add", { total = "i64", term = "ONE" }) or inside.counts:unsqueeze(2)
-    end
-    local out = work:result(axes.replace(values.shape, 1, inside.count), dtype.join(reduction.result(scalar), lanes))
-    reduction.write(counting.as_rows_of_reals(out), grouped, work)
-    return out
-  end
+  registry.define("groups." .. name, {
+    required = 2,
+    options = spread[name] and "skip_nan ddof" or "skip_nan",
+    kernels = { counting.KERNELS },
+    run = function(work, groups, values, options)
+      local inside = inside_of(groups)
+      work:use(inside.labels.device)
+      local scalar, lanes = dtype.split(work:admit(values, "the values").dtype)
+      local skips_nan = check.flag(options.skip_nan, "skip_nan") and not dtype.is_whole(scalar)
+      if #values ~= #inside.labels then
+        check.fail("the keys have %d rows, and the values have shape %s", #inside.labels, values.shape)
+      elseif name == "min" or name == "max" then
+        takes.real_scalars(name, scalar)
+      elseif dtype.is_complex(scalar) and (skips_nan or spread[name]) then
+        check.fail("of complex numbers, groups give plain sums and means; use their :real(), :imag() or :abs()")
+      end
+      local rows, bins =
+        counting.as_rows_of_reals(work:packed(values)), counting.of_labels(work, inside.labels, inside.count)
+      local grouped = { ddof = statistics.ddof(options) }
+      function grouped.fold(combine, more)
+        local fold = more or {}
+        fold.values, fold.width, fold.combine, fold.skips_nan = rows, rows.shape[2], combine, skips_nan
+        return counting.combine(work, bins, fold)
+      end
+      function grouped.counts()
+        return skips_nan and grouped.fold("add", { total = "i64", term = "ONE" }) or inside.counts:unsqueeze(2)
+      end
+      local out = work:result(axes.replace(values.shape, 1, inside.count), dtype.join(reduction.result(scalar), lanes))
+      reduction.write(counting.as_rows_of_reals(out), grouped, work)
+      return out
+    end,
+  })
 end

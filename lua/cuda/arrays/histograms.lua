@@ -1,22 +1,19 @@
 -- Histograms of values, and counts of integers.
 local Positions = require("cuda.arrays.positions")
-local Workspace = require("cuda.arrays.workspace")
 local check = require("cuda.support.check")
-local class = require("cuda.support.class")
+local column_rules = require("cuda.tables.rules")
 local core = require("cuda.core")
 local counting = require("cuda.arrays.counting")
 local dtype = require("cuda.memory.dtype")
 local expression = require("cuda.arrays.expression")
 local operation = require("cuda.arrays.operation")
-local order = require("cuda.arrays.order")
+local registry = require("cuda.arrays.registry")
+local takes = require("cuda.arrays.takes")
 local templates = require("cuda.kernels.templates")
 local text = require("cuda.support.text")
 local types = require("cuda.arrays.types")
 
-local Buffer = class.methods("buffer")
-
 local KERNELS = templates.declare("tally.h", { even_edges = {} })
-local HISTOGRAM_OPTIONS, COUNT_OPTIONS = check.names("min max weights"), check.names("weights origin outside")
 local MOST_BINS, FARTHEST_ORIGIN = 1 << 30, 1 << 62
 
 ---The least and the greatest finite element, in one pass, as the parts of a complex number.
@@ -71,7 +68,7 @@ end
 ---@return cuda.Buffer
 local function given_edges(work, given, options)
   local edges = work:operand(given, "the edges", "f64")
-  order.check("histogram", edges.dtype)
+  takes.real_scalars("histogram", edges.dtype)
   if options.min ~= nil or options.max ~= nil then
     check.fail("min and max go with a number of bins, not with edges")
   elseif edges.ndim ~= 1 or #edges < 2 or #edges > MOST_BINS then
@@ -108,20 +105,19 @@ local function weigh(work, bins, given, total)
   return counting.combine(work, bins, fold):reshape(-1):astype(total or types.widened(weights.dtype))
 end
 
----@param given integer|number[]|cuda.Buffer
----@param options? cuda.HistogramOptions
----@return cuda.Buffer counts
----@return cuda.Buffer edges
-function Buffer:histogram(given, options)
-  options = check.options(options, HISTOGRAM_OPTIONS)
-  local work <close> = Workspace.of(self)
-  order.check("histogram", self.dtype)
-  local is_even = type(check.type(given, "the bins", "number", "table", "buffer")) == "number"
-  local edges = is_even and even_edges(work, self, check.at_least(given, "the number of bins", 1), options)
-    or given_edges(work, given --[[@as table]], options)
-  local bins = counting.of_edges(work:packed(self), edges, is_even)
-  return options.weights == nil and counting.count(work, bins) or weigh(work, bins, options.weights), edges
-end
+registry.define("buffer.histogram", {
+  required = 1,
+  options = "min max weights",
+  takes = takes.real_scalars,
+  kernels = { KERNELS, counting.KERNELS },
+  run = function(work, x, given, options)
+    local is_even = type(check.type(given, "the bins", "number", "table", "buffer")) == "number"
+    local edges = is_even and even_edges(work, x, check.at_least(given, "the number of bins", 1), options)
+      or given_edges(work, given --[[@as table]], options)
+    local bins = counting.of_edges(work:packed(x), edges, is_even)
+    return options.weights == nil and counting.count(work, bins) or weigh(work, bins, options.weights), edges
+  end,
+})
 
 ---@param x cuda.Buffer
 ---@param origin integer
@@ -135,24 +131,26 @@ local function count_to_greatest(x, origin)
   return greatest < origin and 0 or greatest - origin + 1
 end
 
----@param ... any count?, opts?
----@return cuda.Buffer
-function Buffer:bincount(...)
-  local options, count = check.optional(1, COUNT_OPTIONS, ...)
-  local origin = options.origin == nil and 0 or check.integer(options.origin, "origin")
-  local work <close> = Workspace.of(self)
-  if not dtype.is_whole(self.dtype) or dtype.lanes(self.dtype) > 1 then
-    check.fail("bincount takes integers, not %s; see :histogram and :split_lanes", self.dtype)
-  elseif origin < -FARTHEST_ORIGIN or origin > FARTHEST_ORIGIN then
-    check.expected(origin, "origin", "within 2^62 of 0")
-  end
-  local x = self.dtype == "bool" and self:view("u8") or self
-  count = count == nil and count_to_greatest(x, origin) or check.at_least(count, "the count", 0)
-  local place = ("the counts from %d"):format(origin)
-  local positions =
-    Positions.new(work, x, { extent = count, origin = origin, outside = options.outside, place = place })
-  local bins = counting.of_positions(positions)
-  local counts = options.weights == nil and counting.count(work, bins) or weigh(work, bins, options.weights, "f64")
-  positions:check()
-  return counts
-end
+registry.define("buffer.bincount", {
+  optional = 1,
+  options = "weights origin outside",
+  columns = column_rules.ignore,
+  kernels = { counting.KERNELS },
+  run = function(work, x, count, options)
+    local origin = options.origin == nil and 0 or check.integer(options.origin, "origin")
+    if not dtype.is_whole(x.dtype) or dtype.lanes(x.dtype) > 1 then
+      check.fail("bincount takes integers, not %s; see :histogram and :split_lanes", x.dtype)
+    elseif origin < -FARTHEST_ORIGIN or origin > FARTHEST_ORIGIN then
+      check.expected(origin, "origin", "within 2^62 of 0")
+    end
+    x = x.dtype == "bool" and x:view("u8") or x
+    count = count == nil and count_to_greatest(x, origin) or check.at_least(count, "the count", 0)
+    local place = ("the counts from %d"):format(origin)
+    local positions =
+      Positions.new(work, x, { extent = count, origin = origin, outside = options.outside, place = place })
+    local bins = counting.of_positions(positions)
+    local counts = options.weights == nil and counting.count(work, bins) or weigh(work, bins, options.weights, "f64")
+    positions:check()
+    return counts
+  end,
+})

@@ -1,16 +1,16 @@
 -- Masks and positions as keys: the driver of kernels/runtime/compact.h.
-local Workspace = require("cuda.arrays.workspace")
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
-local class = require("cuda.support.class")
+local column_rules = require("cuda.tables.rules")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
+local registry = require("cuda.arrays.registry")
 local scatter = require("cuda.arrays.scatter")
 local operation = require("cuda.arrays.operation")
+local selections = require("cuda.arrays.selections")
+local takes = require("cuda.arrays.takes")
 local templates = require("cuda.kernels.templates")
 local text = require("cuda.support.text")
-
-local Buffer = class.methods("buffer")
 
 local KERNELS = templates.declare("compact.h", { count_chosen = {}, keep_chosen = {} })
 local SPAN, THREADS = 512, 256
@@ -38,23 +38,23 @@ end
 
 local coordinate = operation.of_code("nonzero", "i64", "($1 - 1) / $2 % $3 + 1")
 
----@return cuda.Buffer ...
-function Buffer:nonzero()
-  local work <close> = Workspace.of(self)
-  if dtype.lanes(self.dtype) > 1 then
-    check.fail("nonzero does not take vectors; use a :lane, or :split_lanes()")
-  end
-  local flat = keep_chosen(work, self.dtype == "bool" and self or work:keep(self:ne(0)))
-  if self.ndim == 1 then
-    return flat
-  end
-  local lists, shape = {}, self.shape
-  for axis, extent in ipairs(shape) do
-    lists[axis] = coordinate(flat, axes.size(shape, axis + 1), extent)
-  end
-  work:keep(flat)
-  return table.unpack(lists)
-end
+registry.define("buffer.nonzero", {
+  takes = takes.scalars,
+  columns = column_rules.ignore,
+  kernels = { KERNELS },
+  run = function(work, x)
+    local flat = keep_chosen(work, x.dtype == "bool" and x or work:keep(x:ne(0)))
+    if x.ndim == 1 then
+      return flat
+    end
+    local lists, shape = {}, x.shape
+    for axis, extent in ipairs(shape) do
+      lists[axis] = coordinate(flat, axes.size(shape, axis + 1), extent)
+    end
+    work:keep(flat)
+    return table.unpack(lists)
+  end,
+})
 
 ---@param work cuda.Workspace
 ---@param buffer cuda.Buffer
@@ -67,21 +67,23 @@ local function row_shape(work, buffer, mask)
   return { table.unpack(buffer.shape, mask.ndim + 1) }
 end
 
----@param buffer cuda.Buffer
----@param key cuda.Buffer
----@return cuda.Buffer
-function core.buffer_keys.index(buffer, key)
-  if key.dtype ~= "bool" then
-    return buffer:take(key, 1)
-  end
-  local work <close> = Workspace.of(buffer)
-  local row, bytes = row_shape(work, buffer, key), dtype.size(buffer.dtype)
-  if #row == 0 and 16 % bytes == 0 and buffer.texture_offset % bytes == 0 then
-    return keep_chosen(work, key, work:packed(buffer))
-  end
-  local rows = key.ndim == 1 and buffer or work:packed(buffer):reshape({ key.size, table.unpack(row) })
-  return rows:take(work:keep(keep_chosen(work, key)), 1, { outside = "clamp" })
-end
+registry.define("buffer.__index", {
+  is_for_buffer_keys = true,
+  required = 1,
+  columns = column_rules.keep,
+  kernels = { KERNELS },
+  run = function(work, buffer, key)
+    if key.dtype ~= "bool" then
+      return buffer:take(key, 1)
+    end
+    local row, bytes = row_shape(work, buffer, key), dtype.size(buffer.dtype)
+    if #row == 0 and 16 % bytes == 0 and buffer.texture_offset % bytes == 0 then
+      return keep_chosen(work, key, work:packed(buffer))
+    end
+    local rows = key.ndim == 1 and buffer or work:packed(buffer):reshape({ key.size, table.unpack(row) })
+    return rows:take(work:keep(keep_chosen(work, key)), 1, { outside = "clamp" })
+  end,
+})
 
 local replace_chosen = operation.of_code("assign", nil, "$2 ? $3 : $1", "into")
 
@@ -93,27 +95,29 @@ local function as_bits(buffer)
   return is_half and buffer:view(dtype.join("u16", dtype.lanes(buffer.dtype))) or buffer
 end
 
----@param buffer cuda.Buffer
----@param key cuda.Buffer
----@param given any
-function core.buffer_keys.assign(buffer, key, given)
-  if key.dtype ~= "bool" then
-    buffer:put(key, given, 1)
-    return
-  end
-  local work <close> = Workspace.of(buffer)
-  local row, values = row_shape(work, buffer, key), work:operand(given, "the values", buffer.dtype)
-  if values.ndim > #row + 1 or values.ndim > #row and #values ~= 1 then
-    local lists = { key:nonzero() }
-    for _, list in ipairs(lists) do
-      work:keep(list)
+registry.define("buffer.__newindex", {
+  is_for_buffer_keys = true,
+  required = 2,
+  columns = column_rules.write,
+  kernels = { scatter.KERNELS, selections.KERNELS },
+  run = function(work, buffer, key, given)
+    if key.dtype ~= "bool" then
+      buffer:put(key, given, 1)
+      return
     end
-    scatter.assign(buffer, lists, values, true)
-    return
-  end
-  values = work:packed(values, buffer.dtype):broadcast({ 1, table.unpack(row) })
-  for _ = 1, #row do
-    key = key:unsqueeze(-1)
-  end
-  replace_chosen(nil, as_bits(buffer), as_bits(buffer), key, as_bits(values))
-end
+    local row, values = row_shape(work, buffer, key), work:operand(given, "the values", buffer.dtype)
+    if values.ndim > #row + 1 or values.ndim > #row and #values ~= 1 then
+      local lists = { key:nonzero() }
+      for _, list in ipairs(lists) do
+        work:keep(list)
+      end
+      scatter.assign(work, buffer, lists, values, true)
+      return
+    end
+    values = work:packed(values, buffer.dtype):broadcast({ 1, table.unpack(row) })
+    for _ = 1, #row do
+      key = key:unsqueeze(-1)
+    end
+    replace_chosen(nil, as_bits(buffer), as_bits(buffer), key, as_bits(values))
+  end,
+})

@@ -7,17 +7,16 @@ local generate = require("cuda.arrays.generate")
 local service = require("cuda.kernels.compiler.service")
 local users_text = require("cuda.arrays.users_text")
 
----For `express`, `wanted` is the dtype that the call asks for.
----@class cuda.Operation
+---One that fuses has expressions of one node, which is not users' text. For `express`,
+--- `wanted` is the dtype that the call asks for.
+---@class cuda.Operation: cuda.Row
 ---@field arity integer
 ---@field express fun(operands: cuda.Operand[], wanted?: string, device: cuda.Device): cuda.Expression
----@field name? string of a row of functions.lua, whose calls on text and times go to column_methods.lua
----@field call? function for that file to call
 ---@field usage? string a right call, for errors
 ---@field needs_elements? boolean a reduction of nothing is an error
 ---@field in_order? boolean a reduction's `i` counts in row-major order
 ---@field skipping_nan? function takes over the calls with `skip_nan`; see bind/arrays/reduce.c
----@field is_gathered? boolean inside cuda.fuse. Its expressions have one node, which is not users' text
+---@field has_costly_totals? boolean so that a team of threads had better take each short row
 ---@field build? function
 
 local operation = {}

@@ -1,17 +1,18 @@
 -- Turns each row of functions.lua into an operator, a method of buffers or a function of the module.
-local api = require("cuda.support.api")
 local check = require("cuda.support.check")
 local class = require("cuda.support.class")
+local column_rules = require("cuda.tables.rules")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local expression = require("cuda.arrays.expression")
 local functions = require("cuda.arrays.functions")
 local operation = require("cuda.arrays.operation")
+local registry = require("cuda.arrays.registry")
 local types = require("cuda.arrays.types")
 
 local operators = {}
 
-local Buffer = class.methods("buffer")
+local TOLERANCES = check.names("rtol atol")
 
 ---@param row cuda.Function
 ---@param scalar string
@@ -75,52 +76,7 @@ local function refusal(symbol)
   end
 end
 
-local metamethods = { __lt = refusal("<"), __le = refusal("<=") }
-for name, row in pairs(functions) do
-  local described = {
-    name = name,
-    arity = row.arity or 1,
-    usage = usage_of(name, row),
-    is_gathered = true,
-    express = function(operands)
-      return expression.of_node(name:match("%w.*"), operators.node(name, operands))
-    end,
-  }
-  local call = operation.new(described)("operator")
-  described.call = call
-  if row.symbol then
-    metamethods[name] = call
-  elseif row.is_global then
-    api[name] = call
-  else
-    Buffer[name] = call
-  end
-end
-class.extend("buffer", metamethods)
-
--- These take more than their operands.
-local nan_to_num, complex, isclose = Buffer.nan_to_num, api.complex, api.isclose
-
----@param value? cuda.Operable
----@param ... any
----@return cuda.Buffer
-function Buffer:nan_to_num(value, ...)
-  return nan_to_num(self, value == nil and 0 or value, ...)
-end
-
----@param re number|cuda.Buffer
----@param im number|cuda.Buffer
----@return cuda.Complex|cuda.Buffer
-function api.complex(re, im)
-  check.type(re, "the real part", "number", "buffer")
-  check.type(im, "the imaginary part", "number", "buffer")
-  if type(re) == "number" and type(im) == "number" then
-    return core.complex(re, im)
-  end
-  return complex(re, im)
-end
-
-local TOLERANCES = check.names("rtol atol")
+class.extend("buffer", { __lt = refusal("<"), __le = refusal("<=") })
 
 ---@param options? cuda.Tolerances
 ---@return number rtol
@@ -131,12 +87,42 @@ function operators.tolerances(options)
   return rtol, check.type(given.atol == nil and 1e-8 or given.atol, "atol", "number")
 end
 
----@param a cuda.Operable
----@param b cuda.Operable
----@param options? cuda.Tolerances
----@return cuda.Buffer
-function api.isclose(a, b, options)
-  return isclose(a, b, operators.tolerances(options))
+---These functions take more than their operands. Each entry gives what the user calls in place of the operation.
+---@type table<string, fun(call: function): function>
+local CALLERS = {}
+
+function CALLERS.nan_to_num(call)
+  return function(x, value, ...)
+    return call(x, value == nil and 0 or value, ...)
+  end
+end
+
+function CALLERS.complex(call)
+  return function(re, im)
+    check.type(re, "the real part", "number", "buffer")
+    check.type(im, "the imaginary part", "number", "buffer")
+    if type(re) == "number" and type(im) == "number" then
+      return core.complex(re, im)
+    end
+    return call(re, im)
+  end
+end
+
+function CALLERS.isclose(call)
+  return function(a, b, options)
+    return call(a, b, operators.tolerances(options))
+  end
+end
+
+for name, row in pairs(functions) do
+  row.usage = usage_of(name, row)
+  row.arity, row.columns, row.fuses = row.arity or 1, row.columns or column_rules.arithmetic, true
+  function row.express(operands)
+    return expression.of_node(name:match("%w.*"), operators.node(name, operands))
+  end
+  row.operate = operation.new(row)("operator")
+  row.call = CALLERS[name] and CALLERS[name](row.operate) or row.operate
+  registry.add((row.is_global and "cuda." or "buffer.") .. name, row)
 end
 
 return operators

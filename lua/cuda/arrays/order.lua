@@ -1,5 +1,4 @@
 -- The order of each dtype, as kernels/runtime/order.h takes it.
-local check = require("cuda.support.check")
 local dtype = require("cuda.memory.dtype")
 
 local order = {}
@@ -35,16 +34,6 @@ end
 ---@return string
 function order.rank_dtype(name)
   return dtype.size(name) == 8 and "u64" or "u32"
-end
-
----@param what string the function
----@param name string a dtype
-function order.check(what, name)
-  if dtype.lanes(name) > 1 then
-    check.fail("%s does not take vectors; use a :lane, or :split_lanes()", what)
-  elseif dtype.is_complex(name) then
-    check.fail("%s does not take complex numbers, which have no order; use their :real(), :imag() or :abs()", what)
-  end
 end
 
 return order

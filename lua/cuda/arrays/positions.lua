@@ -16,10 +16,9 @@ local text = require("cuda.support.text")
 ---@field first_bad any a buffer that kernels note errors in, or null
 ---@field private verdict? cuda.Buffer its copy on the host
 ---@field private place string
-local Positions = {}
+local Positions = { KERNELS = templates.declare("positions.h", { find_bad = {} }) }
 Positions.__index = Positions
 
-local KERNELS = templates.declare("positions.h", { find_bad = {} })
 local OUTSIDE = { error = 0, clamp = 1, wrap = 2, fill = 3 }
 local CHECKED_CHUNK = 4096
 
@@ -98,7 +97,7 @@ end
 ---@param work cuda.Workspace
 ---@param skipped integer how many of the first positions to leave to other kernels
 function Positions:find_bad(work, skipped)
-  local kernel, count = KERNELS.find_bad(self.ctype), self.buffer.size
+  local kernel, count = Positions.KERNELS.find_bad(self.ctype), self.buffer.size
   local config = { grid = (count - skipped + CHECKED_CHUNK - 1) // CHECKED_CHUNK, block = 256 }
   work:launch(kernel, config, self.first_bad, self.buffer, skipped, count, CHECKED_CHUNK, self.rule)
 end

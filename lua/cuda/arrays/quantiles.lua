@@ -1,19 +1,17 @@
 -- Medians and quantiles: the driver of kernels/runtime/select.h.
 local Reducing = require("cuda.arrays.reducing")
-local Workspace = require("cuda.arrays.workspace")
 local check = require("cuda.support.check")
-local class = require("cuda.support.class")
 local dtype = require("cuda.memory.dtype")
 local operation = require("cuda.arrays.operation")
 local order = require("cuda.arrays.order")
+local registry = require("cuda.arrays.registry")
 local sorting = require("cuda.arrays.sorting")
+local takes = require("cuda.arrays.takes")
 local templates = require("cuda.kernels.templates")
 local types = require("cuda.arrays.types")
 
-local Buffer = class.methods("buffer")
-
 local KERNELS = templates.declare("select.h", { select_in_sorted = {}, select_in_rows = {}, select_in_chunks = {} })
-local OPTIONS, MOST_SHARES = Reducing.names("skip_nan"), 1 << 20
+local MOST_SHARES = 1 << 20
 local SELECT_BITS, SEARCH_WORDS = 11, 4 + 2048
 -- Sorting is quicker for shorter rows, or for more shares.
 local LONGEST_SORTED, MOST_SELECTED = 1024, 4
@@ -21,23 +19,20 @@ local LONGEST_SORTED, MOST_SELECTED = 1024, 4
 local interpolate = operation.of_code("quantile", nil, "between(double($1), double($2), $3)", "into")
 
 ---The reduced axes as the rows of a packed matrix.
+---@param work cuda.Workspace
 ---@param reducing cuda.Reducing
 ---@param rows integer
 ---@return cuda.Buffer
-local function as_rows(reducing, rows)
-  local axes = {}
-  for _, is_reduced in ipairs({ false, true }) do
-    for axis = 1, reducing.x.ndim do
-      if (reducing.reduced[axis] or false) == is_reduced then
-        axes[#axes + 1] = axis
-      end
-    end
+local function as_rows(work, reducing, rows)
+  local moved = reducing.x
+  for i, axis in ipairs(reducing.axes) do
+    moved = moved:move_axis(axis - i + 1, -1)
   end
-  return reducing.work:packed(reducing.x:permute(table.unpack(axes))):reshape({ rows, -1 })
+  return work:packed(moved):reshape({ rows, -1 })
 end
 
 ---@param work cuda.Workspace
----@param target cuda.Buffer flat, with the shares along its slower axis
+---@param target cuda.Buffer with the shares along its slowest axis
 ---@param x cuda.Buffer packed rows
 ---@param shares cuda.Buffer
 ---@param skips_nan boolean
@@ -63,7 +58,14 @@ local function find_quantiles(work, target, x, shares, skips_nan)
       launch(KERNELS.select_in_chunks, { grid = targets, block = 512 }, x, searches, pass, 0, 0)
     end
   end
-  interpolate(nil, target, pairs:slice({}, 1), pairs:slice({}, 2), fractions)
+  local shape = target.shape
+  interpolate(
+    nil,
+    target,
+    pairs:slice({}, 1):reshape(shape),
+    pairs:slice({}, 2):reshape(shape),
+    fractions:reshape(shape)
+  )
 end
 
 ---@param share any
@@ -75,40 +77,41 @@ local function check_share(share)
   return share
 end
 
----@param name string
----@param buffer cuda.Buffer
+---@param work cuda.Workspace
+---@param x cuda.Buffer
 ---@param q any
----@param ... any axes?, opts?
+---@param given any the axes
+---@param options table
 ---@return any
-local function quantile(name, buffer, q, ...)
-  local options, given = check.optional(1, OPTIONS, ...)
+local function quantile(work, x, q, given, options)
   local shares = check.list(type(q) == "table" and q or { check_share(q) }, "q", MOST_SHARES, check_share)
-  local skips_nan = check.flag(options.skip_nan, "skip_nan")
-  local work <close> = Workspace.of(buffer)
-  local reducing = Reducing.new(work, buffer, options, given)
-  order.check(name, reducing.x.dtype)
-  if type(q) == "table" then
-    table.insert(reducing.shape, 1, #shares)
-  end
-  return reducing:deliver(types.fractional(reducing.x.dtype), function(target)
+  local skips_nan, natural = check.flag(options.skip_nan, "skip_nan"), types.fractional(dtype.scalar(x.dtype).name)
+  local reducing = Reducing.new(x, given, options, natural, type(q) == "table" and #shares or nil)
+  return reducing:deliver(work, function(target)
     local listed = work:operand(#shares == 1 and shares[1] or shares, "q", "f64")
-    if buffer.size == 0 then
+    if x.size == 0 then
       target:copy(work:operand(0 / 0, "q", "f64"))
     else
-      find_quantiles(work, target, as_rows(reducing, target.size // #shares), listed, skips_nan)
+      find_quantiles(work, target, as_rows(work, reducing, target.size // #shares), listed, skips_nan)
     end
   end)
 end
 
----@param q number|number[]
----@param ... any axes?, opts?
----@return any
-function Buffer:quantile(q, ...)
-  return quantile("quantile", self, q, ...)
-end
+registry.define("buffer.quantile", {
+  required = 1,
+  optional = 1,
+  options = Reducing.OPTIONS,
+  takes = takes.reals,
+  kernels = { KERNELS, sorting.SHORT, sorting.LONG },
+  run = quantile,
+})
 
----@param ... any axes?, opts?
----@return any
-function Buffer:median(...)
-  return quantile("median", self, 0.5, ...)
-end
+registry.define("buffer.median", {
+  optional = 1,
+  options = Reducing.OPTIONS,
+  takes = takes.reals,
+  kernels = { KERNELS, sorting.SHORT, sorting.LONG },
+  run = function(work, x, given, options)
+    return quantile(work, x, 0.5, given, options)
+  end,
+})

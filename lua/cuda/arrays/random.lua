@@ -3,6 +3,7 @@ local api = require("cuda.support.api")
 local check = require("cuda.support.check")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
+local registry = require("cuda.arrays.registry")
 local templates = require("cuda.kernels.templates")
 local temporary = require("cuda.memory.temporary")
 
@@ -11,7 +12,7 @@ local KERNELS = {
   randn = templates.declare("random.h", { draw = { label = "randn" } }).draw,
   randint = templates.declare("random.h", { draw_integers = { label = "randint" } }).draw_integers,
 }
-local OPTIONS, PERMUTATION_OPTIONS = check.names("seed dtype device memory pitched"), check.names("seed device memory")
+local OPTIONS = check.names("seed dtype device memory pitched")
 
 -- Normal numbers take enough arithmetic for a thread to gain from interleaving several counters.
 local TURNS = { rand = 1, randn = 4 }
@@ -98,20 +99,24 @@ local function draw(name, target, seed)
 end
 
 for name in pairs(TURNS) do
-  api[name] = function(shape, given, options)
-    options = check.dtype_and_options(given, options, OPTIONS)
-    local seed = take_seed(options)
-    if dtype.is_complex(options.dtype or "f32") then
-      check.fail("random numbers are real, not %s; join two buffers of them with cuda.complex", options.dtype)
-    elseif not dtype.is_float(options.dtype or "f32") then
-      check.fail("random numbers are floats, not %s; for integers there is cuda.randint", options.dtype)
-    end
-    return temporary.write(core.empty(shape, options), function(target)
-      if target.size > 0 then
-        draw(name, target, seed)
+  registry.define("cuda." .. name, {
+    required = 3,
+    kernels = { KERNELS },
+    run = function(_, shape, given, options)
+      options = check.dtype_and_options(given, options, OPTIONS)
+      local seed = take_seed(options)
+      if dtype.is_complex(options.dtype or "f32") then
+        check.fail("random numbers are real, not %s; join two buffers of them with cuda.complex", options.dtype)
+      elseif not dtype.is_float(options.dtype or "f32") then
+        check.fail("random numbers are floats, not %s; for integers there is cuda.randint", options.dtype)
       end
-    end)
-  end
+      return temporary.write(core.empty(shape, options), function(target)
+        if target.size > 0 then
+          draw(name, target, seed)
+        end
+      end)
+    end,
+  })
 end
 
 ---@param value any
@@ -126,46 +131,44 @@ local function check_end(value, what, name)
   return whole
 end
 
----@param shape cuda.Shape
----@param low integer
----@param high integer
----@param given? string|table
----@param options? cuda.RandomOptions
----@return cuda.Buffer
-function api.randint(shape, low, high, given, options)
-  options = check.dtype_and_options(given, options, OPTIONS)
-  local seed, name = take_seed(options), options.dtype or "i32"
-  if not dtype.is_integer(name) then
-    check.fail("randint gives integers, not %s", name)
-  end
-  low, high, options.dtype = check_end(low, "low", name), check_end(high, "high", name), name
-  local is_unsigned = dtype.scalar(name).kind == "unsigned" -- Lua holds a u64's top bit as a sign
-  if is_unsigned and math.ult(high, low) or not is_unsigned and high < low then
-    check.fail("low is %d, which is above high, %d", low, high)
-  end
-  local is_narrow, bytes = math.ult(high - low, 1 << 32), dtype.scalar(name).bits // 8
-  local kernel = KERNELS.randint(bytes, is_narrow and "uint32_t" or "uint64_t")
-  return temporary.write(core.empty(shape, options), function(target)
-    local packed <close> = not target.contiguous and core.empty(target.shape, name, { device = target.device }) or nil
-    local count, per_thread = target.size * dtype.lanes(name), is_narrow and 4 or 2
-    launch(kernel, (count + per_thread - 1) // per_thread, seed, packed or target, count, low, high - low + 1)
-    if packed then
-      target:copy(packed)
+registry.define("cuda.randint", {
+  required = 5,
+  kernels = { KERNELS },
+  run = function(_, shape, low, high, given, options)
+    options = check.dtype_and_options(given, options, OPTIONS)
+    local seed, name = take_seed(options), options.dtype or "i32"
+    if not dtype.is_integer(name) then
+      check.fail("randint gives integers, not %s", name)
     end
-  end)
-end
+    low, high, options.dtype = check_end(low, "low", name), check_end(high, "high", name), name
+    local is_unsigned = dtype.scalar(name).kind == "unsigned" -- Lua holds a u64's top bit as a sign
+    if is_unsigned and math.ult(high, low) or not is_unsigned and high < low then
+      check.fail("low is %d, which is above high, %d", low, high)
+    end
+    local is_narrow, bytes = math.ult(high - low, 1 << 32), dtype.scalar(name).bits // 8
+    local kernel = KERNELS.randint(bytes, is_narrow and "uint32_t" or "uint64_t")
+    return temporary.write(core.empty(shape, options), function(target)
+      local packed <close> = not target.contiguous and core.empty(target.shape, name, { device = target.device }) or nil
+      local count, per_thread = target.size * dtype.lanes(name), is_narrow and 4 or 2
+      launch(kernel, (count + per_thread - 1) // per_thread, seed, packed or target, count, low, high - low + 1)
+      if packed then
+        target:copy(packed)
+      end
+    end)
+  end,
+})
 
----The order of random keys, which at 64 bits are too seldom equal for that to matter.
----@param count integer
----@param options? cuda.PermutationOptions
----@return cuda.Buffer
-function api.randperm(count, options)
-  options = check.options(options, PERMUTATION_OPTIONS)
-  count = check.at_least(count, "the count", 0)
-  local keys <close> = api.randint(count, 0, -1, "u64", { seed = options.seed, device = options.device })
-  if options.memory == nil then
-    return keys:argsort()
-  end
-  local order <close> = keys:argsort()
-  return order:clone({ memory = options.memory })
-end
+-- The order of random keys, which at 64 bits are too seldom equal for that to matter.
+registry.define("cuda.randperm", {
+  required = 1,
+  options = "seed device memory",
+  run = function(_, count, options)
+    count = check.at_least(count, "the count", 0)
+    local keys <close> = api.randint(count, 0, -1, "u64", { seed = options.seed, device = options.device })
+    if options.memory == nil then
+      return keys:argsort()
+    end
+    local order <close> = keys:argsort()
+    return order:clone({ memory = options.memory })
+  end,
+})

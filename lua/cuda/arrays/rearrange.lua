@@ -1,16 +1,13 @@
 -- New buffers of another's elements, moved, repeated or surrounded.
-local Workspace = require("cuda.arrays.workspace")
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
-local class = require("cuda.support.class")
+local column_rules = require("cuda.tables.rules")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local edges = require("cuda.memory.edges")
 local operation = require("cuda.arrays.operation")
+local registry = require("cuda.arrays.registry")
 
-local Buffer = class.methods("buffer")
-
-local NO_OPTIONS, PAD_OPTIONS = {}, check.names("edge value")
 local LONGEST = 1 << 56
 
 ---@param like cuda.Buffer
@@ -31,26 +28,31 @@ local function check_count(value, what)
   return count
 end
 
----@return cuda.Buffer
-function Buffer:flatten()
-  local flat = new_like(check.receiver(self), self.size)
-  flat:reshape(self.shape):copy(self)
-  return flat
-end
+registry.define("buffer.flatten", {
+  takes_any_memory = true,
+  columns = column_rules.keep,
+  run = function(_, x)
+    local flat = new_like(x, x.size)
+    flat:reshape(x.shape):copy(x)
+    return flat
+  end,
+})
 
----@param shift integer
----@param ... any axis?
----@return cuda.Buffer
-function Buffer:roll(shift, ...)
-  local _, given = check.optional(1, NO_OPTIONS, ...)
-  local axis = axes.one(check.receiver(self), given)
-  local length = self.shape[axis]
-  shift = check.integer(shift, "the shift") % math.max(length, 1)
-  local out = new_like(self, self.shape)
-  axes.part(out, axis, 1, shift):copy(axes.part(self, axis, length - shift + 1, length))
-  axes.part(out, axis, shift + 1, length):copy(axes.part(self, axis, 1, length - shift))
-  return out
-end
+registry.define("buffer.roll", {
+  takes_any_memory = true,
+  required = 1,
+  optional = 1,
+  columns = column_rules.keep,
+  run = function(_, x, shift, given)
+    local axis = axes.one(x, given)
+    local length = x.shape[axis]
+    shift = check.integer(shift, "the shift") % math.max(length, 1)
+    local out = new_like(x, x.shape)
+    axes.part(out, axis, 1, shift):copy(axes.part(x, axis, length - shift + 1, length))
+    axes.part(out, axis, shift + 1, length):copy(axes.part(x, axis, 1, length - shift))
+    return out
+  end,
+})
 
 ---Repeats each of `pieces` equal pieces of a buffer, which makes an axis `count` times as long.
 ---@param buffer cuda.Buffer
@@ -71,63 +73,69 @@ local function repeated(buffer, axis, pieces, count)
   return out
 end
 
----@param counts integer|integer[]
----@return cuda.Buffer
-function Buffer:tile(counts)
-  counts = check.list(type(counts) == "table" and counts or { counts or false }, "counts", axes.LIMIT, function(count)
-    return check_count(count, "a count")
-  end)
-  local tiled, made = check.receiver(self), nil
-  while tiled.ndim < #counts do
-    tiled = tiled:unsqueeze(1)
-  end
-  for i = #counts, 1, -1 do
-    local axis = tiled.ndim - #counts + i
-    if counts[i] ~= 1 then
-      local _ <close> = made
-      made = repeated(tiled, axis, axes.size(tiled.shape, 1, axis - 1), counts[i])
-      tiled = made
+registry.define("buffer.tile", {
+  takes_any_memory = true,
+  required = 1,
+  columns = column_rules.keep,
+  run = function(_, x, counts)
+    counts = check.list(type(counts) == "table" and counts or { counts or false }, "counts", axes.LIMIT, function(count)
+      return check_count(count, "a count")
+    end)
+    local tiled, made = x, nil
+    while tiled.ndim < #counts do
+      tiled = tiled:unsqueeze(1)
     end
-  end
-  return made or tiled:clone()
-end
+    for i = #counts, 1, -1 do
+      local axis = tiled.ndim - #counts + i
+      if counts[i] ~= 1 then
+        local _ <close> = made
+        made = repeated(tiled, axis, axes.size(tiled.shape, 1, axis - 1), counts[i])
+        tiled = made
+      end
+    end
+    return made or tiled:clone()
+  end,
+})
 
----@param counts integer|integer[]|cuda.Buffer
----@param ... any axis?
----@return cuda.Buffer
-function Buffer:repeat_each(counts, ...)
-  local _, given = check.optional(1, NO_OPTIONS, ...)
-  local axis = axes.one(check.receiver(self), given)
-  if type(check.type(counts, "the counts", "number", "table", "buffer")) == "number" then
-    return repeated(self, axis, axes.size(self.shape, 1, axis), check_count(counts, "the count"))
-  end
-  local work <close> = Workspace.of(self)
-  local each, length = work:operand(counts, "the counts", "i64"), self.shape[axis]
-  if not dtype.is_whole(each.dtype) or dtype.lanes(each.dtype) > 1 or each.ndim > 1 or #each ~= length then
-    check.fail("axis %d takes %d integers as counts, not shape %s of %s", axis, length, each.shape, each.dtype)
-  end
-  core.check_not_recording("make a result whose shape depends on the data")
-  each = work:packed(each, "i64")
-  if length > 0 and (each:min() < 0 or each:sum({ dtype = "f64" }) > LONGEST) then
-    check.fail("the counts must be 0 or more, with a total within the size limit of 2^56 bytes")
-  end
-  local ends = work:keep(each:cumsum())
-  local sources = work:keep(ends:searchsorted(work:range(1, length > 0 and ends[-1] or 0)))
-  return self:take(sources, axis, { outside = "clamp" })
-end
+registry.define("buffer.repeat_each", {
+  takes_any_memory = true,
+  required = 1,
+  optional = 1,
+  columns = column_rules.keep,
+  run = function(work, x, counts, given)
+    local axis = axes.one(x, given)
+    if type(check.type(counts, "the counts", "number", "table", "buffer")) == "number" then
+      return repeated(x, axis, axes.size(x.shape, 1, axis), check_count(counts, "the count"))
+    end
+    work:admit(x, "the operand")
+    local each, length = work:operand(counts, "the counts", "i64"), x.shape[axis]
+    if not dtype.is_whole(each.dtype) or dtype.lanes(each.dtype) > 1 or each.ndim > 1 or #each ~= length then
+      check.fail("axis %d takes %d integers as counts, not shape %s of %s", axis, length, each.shape, each.dtype)
+    end
+    core.check_not_recording("make a result whose shape depends on the data")
+    each = work:packed(each, "i64")
+    if length > 0 and (each:min() < 0 or each:sum({ dtype = "f64" }) > LONGEST) then
+      check.fail("the counts must be 0 or more, with a total within the size limit of 2^56 bytes")
+    end
+    local ends = work:keep(each:cumsum())
+    local sources = work:keep(ends:searchsorted(work:range(1, length > 0 and ends[-1] or 0)))
+    return x:take(sources, axis, { outside = "clamp" })
+  end,
+})
 
 for name, test in pairs({ tril = "<=", triu = ">=" }) do
   local keep = operation.of_code(name, nil, ("$2 %s $3 ? $1 : decltype($1)(0)"):format(test))
-  Buffer[name] = function(self, ...)
-    local _, offset = check.optional(1, NO_OPTIONS, ...)
-    local work <close> = Workspace.of(self)
-    if self.ndim < 2 then
-      check.fail("%s is of the last two axes, and the shape is %s", name, self.shape)
-    end
-    local rows, columns = table.unpack(self.shape, self.ndim - 1)
-    offset = math.min(math.max(check.integer(offset == nil and 0 or offset, "the offset"), -rows), columns)
-    return keep(self, work:range(1, columns), work:range(1 + offset, rows + offset):unsqueeze(2))
-  end
+  registry.define("buffer." .. name, {
+    optional = 1,
+    run = function(work, x, offset)
+      if x.ndim < 2 then
+        check.fail("%s is of the last two axes, and the shape is %s", name, x.shape)
+      end
+      local rows, columns = table.unpack(x.shape, x.ndim - 1)
+      offset = math.min(math.max(check.integer(offset == nil and 0 or offset, "the offset"), -rows), columns)
+      return keep(x, work:range(1, columns), work:range(1 + offset, rows + offset):unsqueeze(2))
+    end,
+  })
 end
 
 -- Each gives the place from 0 that stands in for place $1, on an axis of extent $2.
@@ -165,36 +173,35 @@ local function read_widths(widths, ndim)
   return pairs_of
 end
 
----@param widths integer|(integer|integer[])[]
----@param options? cuda.PadOptions
----@return cuda.Buffer
-function Buffer:pad(widths, options)
-  options = check.options(options, PAD_OPTIONS)
-  local work <close> = Workspace.of(self)
-  local edge, sides, inner, shape = edges.read(options, "constant"), read_widths(widths, self.ndim), self.shape, {}
-  for axis, side in ipairs(sides) do
-    shape[axis] = side[1] + inner[axis] + side[2]
-    if edge ~= "constant" and inner[axis] == 0 and shape[axis] > 0 then
-      check.fail('axis %d is empty, so only edge = "constant" can pad it', axis)
-    end
-  end
-  local out = work:result(shape, self.dtype)
-  local known = { out } -- entry k + 1 leaves out the borders of the first k axes
-  for axis, side in ipairs(sides) do
-    known[axis + 1] = axes.part(known[axis], axis, side[1] + 1, side[1] + inner[axis])
-  end
-  known[#known]:copy(self)
-  for axis = #sides, 1, -1 do
-    local before = sides[axis][1]
-    for _, range in ipairs({ { 1, before }, { before + inner[axis] + 1, shape[axis] } }) do
-      local border = axes.part(known[axis], axis, range[1], range[2])
-      if edge == "constant" then
-        border:fill(options.value == nil and 0 or options.value)
-      elseif border.size > 0 then
-        local places = work:keep(EDGES[edge](work:range(range[1] - before - 1, range[2] - before - 1), inner[axis]))
-        border:copy(work:keep(known[axis + 1]:take(places, axis, { origin = 0, outside = "clamp" })))
+registry.define("buffer.pad", {
+  required = 1,
+  options = "edge value",
+  run = function(work, x, widths, options)
+    local edge, sides, inner, shape = edges.read(options, "constant"), read_widths(widths, x.ndim), x.shape, {}
+    for axis, side in ipairs(sides) do
+      shape[axis] = side[1] + inner[axis] + side[2]
+      if edge ~= "constant" and inner[axis] == 0 and shape[axis] > 0 then
+        check.fail('axis %d is empty, so only edge = "constant" can pad it', axis)
       end
     end
-  end
-  return out
-end
+    local out = work:result(shape, x.dtype)
+    local known = { out } -- entry k + 1 leaves out the borders of the first k axes
+    for axis, side in ipairs(sides) do
+      known[axis + 1] = axes.part(known[axis], axis, side[1] + 1, side[1] + inner[axis])
+    end
+    known[#known]:copy(x)
+    for axis = #sides, 1, -1 do
+      local before = sides[axis][1]
+      for _, range in ipairs({ { 1, before }, { before + inner[axis] + 1, shape[axis] } }) do
+        local border = axes.part(known[axis], axis, range[1], range[2])
+        if edge == "constant" then
+          border:fill(options.value == nil and 0 or options.value)
+        elseif border.size > 0 then
+          local places = work:keep(EDGES[edge](work:range(range[1] - before - 1, range[2] - before - 1), inner[axis]))
+          border:copy(work:keep(known[axis + 1]:take(places, axis, { origin = 0, outside = "clamp" })))
+        end
+      end
+    end
+    return out
+  end,
+})

@@ -1,17 +1,18 @@
--- The reducing methods, a row each, and comparing whole buffers.
-local api = require("cuda.support.api")
+-- The registry's reducing rows, and comparing whole buffers.
 local check = require("cuda.support.check")
-local class = require("cuda.support.class")
+local column_rules = require("cuda.tables.rules")
 local dtype = require("cuda.memory.dtype")
 local expression = require("cuda.arrays.expression")
 local operation = require("cuda.arrays.operation")
 local operators = require("cuda.arrays.operators")
+local registry = require("cuda.arrays.registry")
 local statistics = require("cuda.arrays.statistics")
+local takes = require("cuda.arrays.takes")
 local text = require("cuda.support.text")
 local types = require("cuda.arrays.types")
 
 ---Its C++ is that of a cuda.Reducer, in which $working is the type that it works in.
----@class cuda.ReductionRow
+---@class cuda.ReductionRow: cuda.Row
 ---@field result fun(scalar: string): string
 ---@field accumulates? boolean it works in its result's type, or a wider one that is asked for; else in the input's
 ---@field code? string
@@ -19,14 +20,12 @@ local types = require("cuda.arrays.types")
 ---@field identity string
 ---@field combine string
 ---@field finish? string
----@field is_ordered? boolean it needs elements, and real ones
+---@field needs_elements? boolean
 ---@field in_order? boolean
----@field scalars_only? boolean
+---@field takes? fun(name: string, dtype: string)
 ---@field skipping_nan? table the fields that differ with `skip_nan`
 
 local reductions = {}
-
-local Buffer = class.methods("buffer")
 
 ---@param greatest boolean
 ---@return cuda.ReductionRow
@@ -37,7 +36,8 @@ local function extreme(greatest)
     end,
     identity = ("extreme<T>(%s)"):format(not greatest),
     combine = greatest and "greatest(a, b)" or "least(a, b)",
-    is_ordered = true,
+    needs_elements = true,
+    takes = takes.reals,
     skipping_nan = {
       identity = "NAN",
       combine = greatest and "(b > a) | (a != a) ? b : a" or "(b < a) | (a != a) ? b : a",
@@ -55,9 +55,9 @@ local function position(greatest)
     identity = "T::nowhere()",
     combine = "better(a, b)",
     finish = "a.position + 1",
-    is_ordered = true,
+    needs_elements = true,
     in_order = true,
-    scalars_only = true,
+    takes = takes.real_scalars,
     skipping_nan = { total = ("PlacedNumber<$working, %s>"):format(greatest) },
   }
 end
@@ -72,7 +72,7 @@ local function logical(identity, combine)
     code = "$1 != 0",
     identity = identity,
     combine = combine,
-    scalars_only = true,
+    takes = takes.scalars,
   }
 end
 
@@ -126,12 +126,11 @@ end
 ---@param input string a dtype
 ---@param result string a dtype
 local function check_dtypes(name, row, input, result)
-  if dtype.lanes(input) > 1 and row.scalars_only then
-    check.fail("%s does not take vectors; use a :lane, or :split_lanes()", name)
-  elseif dtype.lanes(input) ~= dtype.lanes(result) then
+  if row.takes then
+    row.takes(name, input)
+  end
+  if dtype.lanes(input) ~= dtype.lanes(result) then
     check.fail("the %s of %s cannot be %s: the numbers of lanes differ", name, input, result)
-  elseif dtype.is_complex(input) and row.is_ordered then
-    check.fail("%s does not take complex numbers, which have no order; use their :real(), :imag() or :abs()", name)
   elseif dtype.is_complex(input) and row.accumulates and not dtype.is_complex(result) then
     check.fail("the %s of %s cannot be %s; take the :real() of the numbers first", name, input, result)
   end
@@ -172,9 +171,9 @@ local function method_of(name, row, skipping_nan)
     arity = 1,
     express = express,
     usage = ("x:%s(1)"):format(name),
-    needs_elements = row.is_ordered,
+    needs_elements = row.needs_elements,
     in_order = row.in_order,
-    is_gathered = true,
+    fuses = true,
     skipping_nan = skipping_nan,
   })("reduce method")
 end
@@ -190,7 +189,9 @@ for name, row in pairs(REDUCTIONS) do
     reductions.dtypes(name, name, buffer.dtype, wanted or out and check.type(out, "the destination", "buffer").dtype)
     return (dtype.is_whole(dtype.scalar(buffer.dtype).name) and plain or skipping)(buffer, axes, options)
   end
-  Buffer[name] = skipping and method_of(name, row, skipping_nan) or plain
+  row.call, row.fuses = skipping and method_of(name, row, skipping_nan) or plain, true
+  row.options = skipping and "keepdims dtype out skip_nan" or "keepdims dtype out"
+  registry.add("buffer." .. name, row)
 end
 
 ---Whether a test holds for every pair of lanes, as doubles.
@@ -215,8 +216,7 @@ local function holds_everywhere(label, arity, code, integer_code)
   end
   local run = operation.new({ arity = arity, express = express })("reduce call")
   return function(a, b, ...)
-    local found =
-      run(nil, check.type(a, "the first operand", "buffer"), check.type(b, "the second operand", "buffer"), ...)
+    local found = run(nil, a, b, ...)
     return found == 1 or found ~= 0 and math.min(found:unpack()) == 1
   end
 end
@@ -225,21 +225,23 @@ local IS_CLOSE = "is_close(A, B, $3, $4)"
 local all_equal = holds_everywhere("equal", 2, "A == B", "compare($1, $2) == 0")
 local all_close = holds_everywhere("allclose", 4, IS_CLOSE, IS_CLOSE)
 
----@param a cuda.Buffer
----@param b cuda.Buffer
----@return boolean
-function api.equal(a, b)
-  check.type(a, "the first operand", "buffer")
-  check.type(b, "the second operand", "buffer")
-  return a.shape == b.shape and dtype.lanes(a.dtype) == dtype.lanes(b.dtype) and all_equal(a, b)
-end
+local PAIR = { "the first operand", "the second operand" }
 
----@param a cuda.Buffer
----@param b cuda.Buffer
----@param options? cuda.Tolerances
----@return boolean
-function api.allclose(a, b, options)
-  return all_close(a, b, operators.tolerances(options))
-end
+registry.define("cuda.equal", {
+  operands = PAIR,
+  takes_any_memory = true,
+  columns = column_rules.compare,
+  run = function(_, a, b)
+    return a.shape == b.shape and dtype.lanes(a.dtype) == dtype.lanes(b.dtype) and all_equal(a, b)
+  end,
+})
+
+registry.define("cuda.allclose", {
+  operands = PAIR,
+  options = "rtol atol",
+  run = function(_, a, b, options)
+    return all_close(a, b, operators.tolerances(options))
+  end,
+})
 
 return reductions

@@ -1,18 +1,14 @@
 -- Running totals, and differences: the driver of kernels/runtime/scan.h.
-local Workspace = require("cuda.arrays.workspace")
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
-local class = require("cuda.support.class")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local reductions = require("cuda.arrays.reductions")
+local registry = require("cuda.arrays.registry")
 local templates = require("cuda.kernels.templates")
 local types = require("cuda.arrays.types")
 
-local Buffer = class.methods("buffer")
-
 local KERNELS = templates.declare("scan.h", { scan_in_order = {}, scan_rows = {}, scan_columns = {} })
-local NO_OPTIONS, TOTAL_OPTIONS = {}, check.names("dtype initial")
 local SCANS = {
   cumsum = { like = "sum", combine = "Sum", initial = 0 },
   cumprod = { like = "prod", combine = "Product", initial = 1 },
@@ -111,40 +107,44 @@ local function scan_middle(work, scan, out, x)
 end
 
 for name, row in pairs(SCANS) do
-  Buffer[name] = function(self, ...)
-    local options, given = check.optional(1, row.initial and TOTAL_OPTIONS or NO_OPTIONS, ...)
-    local starts_early = check.flag(options.initial, "initial")
-    local wanted = options.dtype ~= nil and core.dtype(options.dtype).name or nil
-    local work <close> = Workspace.of(self)
-    local axis, shape = axes.one(self, given), self.shape
-    local result, working = reductions.dtypes(name, row.like, self.dtype, wanted)
-    local out = work:result(shape, result)
-    if self.size > 0 then
-      local outer, length, inner = axes.around(shape, axis)
-      local function as_three_axes(buffer)
-        return buffer
-          :reshape(-1)
-          :view(dtype.scalar(buffer.dtype).name)
-          :reshape({ outer, length, inner * dtype.lanes(result) })
+  registry.define("buffer." .. name, {
+    optional = 1,
+    options = row.initial and "dtype initial" or nil,
+    kernels = { KERNELS },
+    run = function(work, x, given, options)
+      local starts_early = check.flag(options.initial, "initial")
+      local wanted = options.dtype ~= nil and core.dtype(options.dtype).name or nil
+      local axis, shape = axes.one(x, given), x.shape
+      local result, working = reductions.dtypes(name, row.like, x.dtype, wanted)
+      local out = work:result(shape, result)
+      if x.size > 0 then
+        local outer, length, inner = axes.around(shape, axis)
+        local function as_three_axes(buffer)
+          return buffer
+            :reshape(-1)
+            :view(dtype.scalar(buffer.dtype).name)
+            :reshape({ outer, length, inner * dtype.lanes(result) })
+        end
+        local scan = { combine = row.combine, working = dtype.scalar(working).works_in }
+        scan_middle(work, scan, as_three_axes(out), as_three_axes(work:packed(x)))
       end
-      local scan = { combine = row.combine, working = dtype.scalar(working).works_in }
-      scan_middle(work, scan, as_three_axes(out), as_three_axes(work:packed(self)))
-    end
-    if not starts_early then
-      return out
-    end
-    local longer = work:result(axes.replace(shape, axis, shape[axis] + 1), result)
-    axes.part(longer, axis, 1, 1):fill(row.initial)
-    axes.part(longer, axis, 2, shape[axis] + 1):copy(work:keep(out))
-    return longer
-  end
+      if not starts_early then
+        return out
+      end
+      local longer = work:result(axes.replace(shape, axis, shape[axis] + 1), result)
+      axes.part(longer, axis, 1, 1):fill(row.initial)
+      axes.part(longer, axis, 2, shape[axis] + 1):copy(work:keep(out))
+      return longer
+    end,
+  })
 end
 
----@param ... any axis?
----@return cuda.Buffer
-function Buffer:diff(...)
-  local _, given = check.optional(1, NO_OPTIONS, ...)
-  local axis = axes.one(check.receiver(self), given, -1)
-  local length = self.shape[axis]
-  return axes.part(self, axis, 2, length) - axes.part(self, axis, 1, length - 1)
-end
+registry.define("buffer.diff", {
+  optional = 1,
+  fuses = true,
+  run = function(_, x, given)
+    local axis = axes.one(x, given, -1)
+    local length = x.shape[axis]
+    return axes.part(x, axis, 2, length) - axes.part(x, axis, 1, length - 1)
+  end,
+})

@@ -1,20 +1,17 @@
 -- Writing at positions, with kernels/runtime/gather.h.
 local Positions = require("cuda.arrays.positions")
-local Workspace = require("cuda.arrays.workspace")
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
-local class = require("cuda.support.class")
+local column_rules = require("cuda.tables.rules")
 local core = require("cuda.core")
 local counting = require("cuda.arrays.counting")
 local dtype = require("cuda.memory.dtype")
 local operation = require("cuda.arrays.operation")
+local registry = require("cuda.arrays.registry")
 local selections = require("cuda.arrays.selections")
 local templates = require("cuda.kernels.templates")
 
-local Buffer = class.methods("buffer")
-
 local KERNELS = templates.declare("gather.h", { claim_targets = {}, drop_overwritten = {}, scatter = {} })
-local OPTIONS = check.names("origin outside combine")
 local EXACT_ATOMIC_SUMS = check.names("i32 u32 i64 u64 f64")
 -- A buffer of up to so many elements for each position gets a total for each element.
 local MOST_ELEMENTS_FOR_TOTALS = 8
@@ -138,59 +135,63 @@ local function combine_by_totals(work, buffer, aimed, values)
   end
 end
 
----@param positions any
----@param values any
----@param ... any axis?, opts?
----@return cuda.Buffer
-function Buffer:put(positions, values, ...)
-  local options, given = check.optional(1, OPTIONS, ...)
-  local work <close> = Workspace.of(self)
-  local axis, combine = axes.one(self, given), options.combine
-  core.check_writable(self)
-  if combine ~= nil and check.choice(combine, "combine", MERGES) ~= "add" and dtype.is_complex(self.dtype) then
-    check.fail("complex numbers have no order, so they cannot be combined by %s", combine)
-  end
-  positions = Positions.along(work, positions, self, axis, options)
-  local selection = selections.in_place_of(self, axis, positions)
-  values = values_for(work, selection, values)
-  local targets = work:temporary(positions.buffer.size, "i64")
-  selections.aim(work, targets, positions, 1, false)
-  positions:check()
-  local aimed = { targets = targets, reach = positions.extent, combine = combine }
-  if not combine or values.size == 0 or self.size == 0 or combines_directly(work, self.dtype, combine, positions) then
-    scatter(work, selection, aimed, values)
-    return self
-  end
-  for i = 1, #positions.shape do
-    values = values:move_axis(axis - 1 + i, i)
-  end
-  combine_by_totals(work, self:move_axis(axis, 1), aimed, work:packed(values):reshape({ #targets, -1 }))
-  return self
-end
+registry.define("buffer.put", {
+  required = 2,
+  optional = 1,
+  options = "origin outside combine",
+  columns = column_rules.write,
+  kernels = { KERNELS, selections.KERNELS, counting.KERNELS },
+  run = function(work, x, positions, values, given, options)
+    local axis, combine = axes.one(x, given), options.combine
+    core.check_writable(x)
+    if combine ~= nil and check.choice(combine, "combine", MERGES) ~= "add" and dtype.is_complex(x.dtype) then
+      check.fail("complex numbers have no order, so they cannot be combined by %s", combine)
+    end
+    positions = Positions.along(work, positions, x, axis, options)
+    local selection = selections.in_place_of(x, axis, positions)
+    values = values_for(work, selection, values)
+    local targets = work:temporary(positions.buffer.size, "i64")
+    selections.aim(work, targets, positions, 1, false)
+    positions:check()
+    local aimed = { targets = targets, reach = positions.extent, combine = combine }
+    if not combine or values.size == 0 or x.size == 0 or combines_directly(work, x.dtype, combine, positions) then
+      scatter(work, selection, aimed, values)
+      return x
+    end
+    for i = 1, #positions.shape do
+      values = values:move_axis(axis - 1 + i, i)
+    end
+    combine_by_totals(work, x:move_axis(axis, 1), aimed, work:packed(values):reshape({ #targets, -1 }))
+    return x
+  end,
+})
 
 ---Writes to the elements, or the rows, that positions for the first axes name.
+---@param work cuda.Workspace
 ---@param buffer cuda.Buffer
 ---@param lists any[]
 ---@param values any
 ---@param are_distinct boolean
-local function assign(buffer, lists, values, are_distinct)
-  local work <close> = Workspace.of(buffer)
+local function assign(work, buffer, lists, values, are_distinct)
   core.check_writable(buffer)
   local selection, aimed = selections.of_lists(work, buffer, lists)
   aimed.are_distinct = are_distinct
   scatter(work, selection, aimed, values_for(work, selection, values))
 end
 
----@param buffer cuda.Buffer
----@param ... any the positions, then the values
----@return cuda.Buffer
-function core.buffer_keys.set(buffer, ...)
-  local lists, count = { ... }, select("#", ...) - 1
-  local values = lists[count + 1]
-  lists[count + 1] = nil
-  selections.check_lists(buffer, lists, count)
-  assign(buffer, lists, values, false)
-  return buffer
-end
+registry.define("buffer.set", {
+  is_for_buffer_keys = true,
+  required = -1,
+  columns = column_rules.write_last,
+  kernels = { KERNELS, selections.KERNELS },
+  run = function(work, buffer, ...)
+    local lists, count = { ... }, select("#", ...) - 1
+    local values = lists[count + 1]
+    lists[count + 1] = nil
+    selections.check_lists(buffer, lists, count)
+    assign(work, buffer, lists, values, false)
+    return buffer
+  end,
+})
 
-return { assign = assign }
+return { KERNELS = KERNELS, assign = assign }

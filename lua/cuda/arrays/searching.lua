@@ -1,21 +1,21 @@
 -- Looking values up: the driver of kernels/runtime/search.h.
-local Workspace = require("cuda.arrays.workspace")
 local api = require("cuda.support.api")
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
-local class = require("cuda.support.class")
+local column_rules = require("cuda.tables.rules")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local order = require("cuda.arrays.order")
+local registry = require("cuda.arrays.registry")
 local sorting = require("cuda.arrays.sorting")
+local takes = require("cuda.arrays.takes")
 local templates = require("cuda.kernels.templates")
 
-local searching = {}
-
-local Buffer = class.methods("buffer")
-
 local KERNELS = templates.declare("search.h", { search_sorted = {}, write_guide = {} })
-local OPTIONS, SIDES = check.names("side"), check.names("left right")
+
+local searching = { KERNELS = KERNELS }
+
+local SIDES = check.names("left right")
 local LEAST_GUIDED, GUIDE_SHARE, BUCKET_BYTES = 1 << 16, 16, 8 -- so that a guide saves more than it costs
 
 ---@param length integer of the sorted buffer
@@ -121,9 +121,8 @@ end
 ---@param given any the other operand
 ---@return cuda.Buffer other
 local function other_operand(work, what, buffer, given)
-  order.check(what, buffer.dtype)
   local other = values_beside(work, given, buffer.dtype)
-  order.check(what, other.dtype)
+  takes.real_scalars(what, other.dtype)
   return other
 end
 
@@ -145,38 +144,44 @@ local function in_one_dtype(work, searched, sought)
   return work:packed(searched, name), sought, work:keep(sought:view("i64"):lt(0))
 end
 
----@param given cuda.Buffer|table|number
----@param options? cuda.SearchOptions
----@return cuda.Buffer|integer
-function Buffer:searchsorted(given, options)
-  local side = check.options(options, OPTIONS).side
-  local after_equals = side ~= nil and check.choice(side, "side", SIDES) == "right"
-  local work <close> = Workspace.of(self)
-  if self.ndim ~= 1 then
-    check.fail("searchsorted looks in a 1-D buffer, not one of shape %s", self.shape)
-  end
-  local sorted, values, is_beyond = in_one_dtype(work, self, other_operand(work, "searchsorted", self, given))
-  local out = searching.search(work, work:result(values.shape, "i64"), sorted, values, 1, after_equals)
-  if is_beyond then
-    out[is_beyond] = sorted.dtype == "u64" and 1 or #sorted + 1
-  end
-  if type(given) == "number" or type(given) == "boolean" then
-    return work:keep(out)[1]
-  end
-  return out
-end
+registry.define("buffer.searchsorted", {
+  required = 1,
+  options = "side",
+  takes = takes.real_scalars,
+  columns = column_rules.search,
+  kernels = { KERNELS },
+  run = function(work, x, given, options)
+    local side = options.side
+    local after_equals = side ~= nil and check.choice(side, "side", SIDES) == "right"
+    if x.ndim ~= 1 then
+      check.fail("searchsorted looks in a 1-D buffer, not one of shape %s", x.shape)
+    end
+    local sorted, values, is_beyond = in_one_dtype(work, x, other_operand(work, "searchsorted", x, given))
+    local out = searching.search(work, work:result(values.shape, "i64"), sorted, values, 1, after_equals)
+    if is_beyond then
+      out[is_beyond] = sorted.dtype == "u64" and 1 or #sorted + 1
+    end
+    if type(given) == "number" or type(given) == "boolean" then
+      return work:keep(out)[1]
+    end
+    return out
+  end,
+})
 
----@param given cuda.Buffer|table|number
----@return cuda.Buffer
-function Buffer:isin(given)
-  local work <close> = Workspace.of(self)
-  local values, elements, is_beyond = in_one_dtype(work, other_operand(work, "isin", self, given), self)
-  local sorted = work:keep(sorting.along_last(work, values:reshape(-1), false, false))
-  local out = searching.search(work, work:result(self.shape, "bool"), sorted, elements, 0, false)
-  if is_beyond then
-    out[is_beyond] = false
-  end
-  return out
-end
+registry.define("buffer.isin", {
+  required = 1,
+  takes = takes.real_scalars,
+  columns = column_rules.member,
+  kernels = { KERNELS, sorting.SHORT, sorting.LONG },
+  run = function(work, x, given)
+    local values, elements, is_beyond = in_one_dtype(work, other_operand(work, "isin", x, given), x)
+    local sorted = work:keep(sorting.along_last(work, values:reshape(-1), false, false))
+    local out = searching.search(work, work:result(x.shape, "bool"), sorted, elements, 0, false)
+    if is_beyond then
+      out[is_beyond] = false
+    end
+    return out
+  end,
+})
 
 return searching

@@ -8,7 +8,7 @@ local plan_walk = require("cuda.arrays.walk")
 local templates = require("cuda.kernels.templates")
 
 local KERNELS = templates.declare("gather.h", { aim = {} })
-local selections = { WIDEST_UNIT = 16 }
+local selections = { KERNELS = KERNELS, WIDEST_UNIT = 16 }
 
 ---Which elements of a buffer a call reaches: in each place of `shape`, the one that the strides and a position give.
 ---@class cuda.Selection

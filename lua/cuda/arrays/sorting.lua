@@ -1,23 +1,21 @@
 -- Sorting: the driver of kernels/runtime/sort_short.h and sort_long.h.
-local Workspace = require("cuda.arrays.workspace")
-local api = require("cuda.support.api")
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
-local class = require("cuda.support.class")
+local column_rules = require("cuda.tables.rules")
 local columns = require("cuda.tables.columns")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local order = require("cuda.arrays.order")
+local registry = require("cuda.arrays.registry")
+local takes = require("cuda.arrays.takes")
 local templates = require("cuda.kernels.templates")
-
-local sorting = {}
-
-local Buffer = class.methods("buffer")
 
 local SHORT = templates.declare("sort_short.h", { sort_short_rows = { shared = "SLOT_BYTES" } })
 local LONG =
   templates.declare("sort_long.h", { sort_long_rows = {}, take_census = {}, sort_by_byte = { shared = "PASS_BYTES" } })
-local OPTIONS = check.names("descending")
+
+local sorting = { SHORT = SHORT, LONG = LONG }
+
 local BINS, SHORT_ITEMS, MOST_KEYS = 256, 8, 1024
 
 ---The threads of a tile, the keys of each, and the blocks that share a multiprocessor. On an H100 these are the fastest
@@ -128,7 +126,7 @@ end
 function sorting.along_last(work, x, descending, placing)
   local out, length = work:result(x.shape, placing and "i64" or x.dtype), x.shape[x.ndim]
   if x.size > 0 then
-    local own <close> = Workspace.of(x)
+    local own <close> = work:inner()
     local sort = { x = own:packed(x), out = out, rows = x.size // length, length = length, placing = placing }
     sort.bytes, sort.order = dtype.size(x.dtype), order.of(x.dtype, descending)
     local run = length <= longest_short_row(work, sort.bytes) and sort_short or sort_long
@@ -147,59 +145,67 @@ function sorting.moved_back(work, result, axis)
 end
 
 for name, placing in pairs({ sort = false, argsort = true }) do
-  Buffer[name] = function(self, ...)
-    local options, given = check.optional(1, OPTIONS, ...)
-    local work <close> = Workspace.of(self)
-    local axis, descending = axes.one(self, given, -1), check.flag(options.descending, "descending")
-    order.check(name, self.dtype)
-    return sorting.moved_back(work, sorting.along_last(work, self:move_axis(axis, -1), descending, placing), axis)
-  end
+  registry.define("buffer." .. name, {
+    optional = 1,
+    options = "descending",
+    takes = takes.real_scalars,
+    columns = placing and column_rules.ignore or column_rules.keep,
+    kernels = { SHORT, LONG },
+    run = function(work, x, given, options)
+      local axis, descending = axes.one(x, given, -1), check.flag(options.descending, "descending")
+      return sorting.moved_back(work, sorting.along_last(work, x:move_axis(axis, -1), descending, placing), axis)
+    end,
+  })
 end
 
+---@param work cuda.Workspace
 ---@param what string the function
 ---@param given any a 1-D buffer, or a list of them
 ---@return cuda.Buffer[] keys as plain numbers
----@return cuda.Meaning[] meanings
-function sorting.read_keys(what, given)
-  local meanings = {}
+---@return table<integer, cuda.ColumnType> column_types
+function sorting.read_keys(work, what, given)
+  local column_types = {}
   local keys = check.list(core.type(given) and { given } or given, "keys", MOST_KEYS, function(key, number)
-    meanings[number] = core.meaning_of(key)
+    column_types[number] = core.column_type(key)
     return columns.as(check.type(key, "a key", "buffer"), nil)
   end)
-  local work <close> = Workspace.of(keys[1] or check.fail("%s needs at least one key", what))
+  if not keys[1] then
+    check.fail("%s needs at least one key", what)
+  end
   for i, key in ipairs(keys) do
-    order.check(what, work:admit(key, "a key").dtype)
+    takes.real_scalars(what, work:admit(key, "a key").dtype)
     if key.ndim ~= 1 or #key ~= #keys[1] then
       check.fail("keys are 1-D buffers of one length, and key %d has shape %s", i, key.shape)
     end
   end
-  return keys, meanings
+  return keys, column_types
 end
 
----@param given cuda.Buffer[]
----@param options? cuda.SortOrderOptions
----@return cuda.Buffer
-function api.sort_order(given, options)
-  local keys, descending = sorting.read_keys("sort_order", given), check.options(options, OPTIONS).descending
-  if type(descending) == "table" and #descending ~= #keys then
-    check.fail("there are %d keys, so descending is one boolean or a list of as many", #keys)
-  end
-  local work <close> = Workspace.of(keys[1])
-  local positions
-  for i = #keys, 1, -1 do
-    local is_descending = descending
-    if type(descending) == "table" then
-      is_descending = descending[i]
+registry.define("cuda.sort_order", {
+  required = 1,
+  options = "descending",
+  kernels = { SHORT, LONG },
+  run = function(work, given, options)
+    local keys, descending = sorting.read_keys(work, "sort_order", given), options.descending
+    if type(descending) == "table" and #descending ~= #keys then
+      check.fail("there are %d keys, so descending is one boolean or a list of as many", #keys)
     end
-    local so_far <close> = positions
-    local key <close> = so_far and keys[i]:take(so_far, { outside = "clamp" })
-    positions = sorting.along_last(work, key or keys[i], check.flag(is_descending, "descending"), true)
-    if so_far then
-      local moves <close> = positions
-      positions = so_far:take(moves, { outside = "clamp" })
+    local positions
+    for i = #keys, 1, -1 do
+      local is_descending = descending
+      if type(descending) == "table" then
+        is_descending = descending[i]
+      end
+      local so_far <close> = positions
+      local key <close> = so_far and keys[i]:take(so_far, { outside = "clamp" })
+      positions = sorting.along_last(work, key or keys[i], check.flag(is_descending, "descending"), true)
+      if so_far then
+        local moves <close> = positions
+        positions = so_far:take(moves, { outside = "clamp" })
+      end
     end
-  end
-  return positions
-end
+    return positions
+  end,
+})
 
 return sorting

@@ -1,17 +1,15 @@
 -- The start of a sort, without the rest: the driver of kernels/runtime/topk.h.
-local Workspace = require("cuda.arrays.workspace")
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
-local class = require("cuda.support.class")
+local column_rules = require("cuda.tables.rules")
 local dtype = require("cuda.memory.dtype")
 local order = require("cuda.arrays.order")
+local registry = require("cuda.arrays.registry")
 local sorting = require("cuda.arrays.sorting")
+local takes = require("cuda.arrays.takes")
 local templates = require("cuda.kernels.templates")
 
-local Buffer = class.methods("buffer")
-
 local KERNELS = templates.declare("topk.h", { best_of_runs = {}, collect_runs = {}, locate_in_runs = {} })
-local OPTIONS = check.names("smallest")
 local LEAST_RUN_BITS, MOST_RUN_BITS = 2, 10
 
 ---Whether a whole sort takes less time than the launches that would narrow it.
@@ -52,31 +50,32 @@ local function first_positions(work, x, k, descending)
   return positions
 end
 
----@param k integer
----@param ... any axis?, opts?
----@return cuda.Buffer values
----@return cuda.Buffer positions
-function Buffer:topk(k, ...)
-  local options, given = check.optional(1, OPTIONS, ...)
-  local work <close> = Workspace.of(self)
-  local axis, descending = axes.one(self, given, -1), not check.flag(options.smallest, "smallest")
-  order.check("topk", self.dtype)
-  k = check.at_least(k, "k", 0)
-  if k > self.shape[axis] then
-    check.fail("k is %d, and axis %d of shape %s has fewer elements", k, axis, self.shape)
-  end
-  local shape = axes.replace(self.shape, axis, k)
-  if axes.size(shape) == 0 then
-    return work:result(shape, self.dtype), work:result(shape, "i64")
-  end
-  local positions
-  if k == 1 then
-    local find_best = descending and self.argmax or self.argmin
-    positions = find_best(self, axis, { keepdims = true, skip_nan = true })
-  else
-    local turned = work:packed(self:move_axis(axis, -1))
-    local found = work:keep(first_positions(work, turned:reshape({ -1, self.shape[axis] }), k, descending))
-    positions = found:reshape(axes.replace(turned.shape, turned.ndim, k)):move_axis(-1, axis):clone()
-  end
-  return self:take_along(positions, axis, { outside = "clamp" }), positions
-end
+registry.define("buffer.topk", {
+  required = 1,
+  optional = 1,
+  options = "smallest",
+  takes = takes.real_scalars,
+  columns = column_rules.keep,
+  kernels = { KERNELS, sorting.SHORT, sorting.LONG },
+  run = function(work, x, k, given, options)
+    local axis, descending = axes.one(x, given, -1), not check.flag(options.smallest, "smallest")
+    k = check.at_least(k, "k", 0)
+    if k > x.shape[axis] then
+      check.fail("k is %d, and axis %d of shape %s has fewer elements", k, axis, x.shape)
+    end
+    local shape = axes.replace(x.shape, axis, k)
+    if axes.size(shape) == 0 then
+      return work:result(shape, x.dtype), work:result(shape, "i64")
+    end
+    local positions
+    if k == 1 then
+      local find_best = descending and x.argmax or x.argmin
+      positions = find_best(x, axis, { keepdims = true, skip_nan = true })
+    else
+      local turned = work:packed(x:move_axis(axis, -1))
+      local found = work:keep(first_positions(work, turned:reshape({ -1, x.shape[axis] }), k, descending))
+      positions = found:reshape(axes.replace(turned.shape, turned.ndim, k)):move_axis(-1, axis):clone()
+    end
+    return x:take_along(positions, axis, { outside = "clamp" }), positions
+  end,
+})

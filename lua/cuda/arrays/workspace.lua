@@ -1,50 +1,58 @@
--- What the driver of an algorithm works with: one device, and temporaries that are freed when it is closed.
+-- What a launcher works with: one device, and temporaries that are freed when it is closed.
 local api = require("cuda.support.api")
 local check = require("cuda.support.check")
 local core = require("cuda.core")
 local templates = require("cuda.kernels.templates")
-local text = require("cuda.support.text")
 
 ---@class cuda.Workspace
----@field device cuda.Device
+---@field device cuda.Device that of the first buffer to be admitted
 ---@field in_loops boolean
 ---@field private place {device: cuda.Device}
 ---@field private kept cuda.Buffer[]
+---@field private was_launching? boolean
 local Workspace = {}
 Workspace.__index = Workspace
 
----@param device cuda.Device
+---It must be closed. Until then, calls run at once inside cuda.fuse, since a launcher may keep what it computes.
+---@param fuses? boolean it keeps nothing, so cuda.fuse may gather its calls
 ---@return cuda.Workspace
-function Workspace.on(device)
-  local work = { device = device, in_loops = templates.in_loops(device), place = { device = device }, kept = {} }
-  return setmetatable(work, Workspace)
-end
-
----@param buffer cuda.Buffer the call's first operand
----@return cuda.Workspace
-function Workspace.of(buffer)
-  local work = Workspace.on(check.receiver(buffer).device)
-  work:admit(buffer, "the operand")
+function Workspace.open(fuses)
+  local work = setmetatable({ kept = {} }, Workspace)
+  if not fuses then
+    work.was_launching = core.set_launching(true)
+  end
   return work
 end
 
 function Workspace:__close()
+  if self.was_launching ~= nil then
+    core.set_launching(self.was_launching)
+  end
   for i = #self.kept, 1, -1 do
     self.kept[i]:free()
   end
 end
 
----@param buffer any another operand
+---@param device cuda.Device
+---@return cuda.Workspace self
+function Workspace:use(device)
+  self.device, self.in_loops, self.place = device, templates.in_loops(device), { device = device }
+  return self
+end
+
+---A workspace on the same device, for temporaries that can go sooner.
+---@return cuda.Workspace
+function Workspace:inner()
+  return setmetatable({ device = self.device, in_loops = self.in_loops, place = self.place, kept = {} }, Workspace)
+end
+
+---@param buffer any an operand
 ---@param what string
 ---@return cuda.Buffer
 function Workspace:admit(buffer, what)
-  if check.type(buffer, what, "buffer").memory ~= "device" then
-    check.fail("cannot compute on a buffer in %s memory; move it with :to(device)", buffer.memory)
-  elseif buffer.device ~= self.device then
-    local first, second = text.label(self.device), text.label(buffer.device)
-    check.fail("the operands are on two devices, %s and %s; move one with :to", first, second)
-  elseif buffer.labels then
-    core.refuse_text() -- column_methods.lua gives plain positions to the functions that take text
+  local device = core.admit(buffer, what, self.device)
+  if not self.device then
+    self:use(device)
   end
   return buffer
 end

@@ -70,12 +70,12 @@ end
 ---@param data cuda.Buffer|cuda.Array that they come from
 ---@return integer
 function grid.to_text(cells, data)
-  local width, scalar, meaning = 0, dtype.split(data.dtype), core.meaning_of(data)
+  local width, scalar, column = 0, dtype.split(data.dtype), core.column_type(data)
   for i, cell in ipairs(cells) do
     if type(cell) == "table" then
       width = math.max(width, grid.to_text(cell, data))
     elseif cell ~= GAP then
-      cells[i] = core.type(cell) == "vector" and vector.lanes_text(cell) or columns.spell(cell, scalar, meaning)
+      cells[i] = core.type(cell) == "vector" and vector.lanes_text(cell) or columns.spell(cell, scalar, column)
       width = math.max(width, grid.width(cells[i]))
     end
   end
@@ -113,7 +113,7 @@ end
 for _, name in ipairs({ "buffer", "array" }) do
   class.prints(name, function(data)
     local memory = name == "buffer" and data.memory ~= "device" and data.memory .. " " or ""
-    local noun = core.meaning_of(data) and "buffer of " .. (data.time and "times" or "text") or name
+    local noun = core.column_type(data) and "buffer of " .. (data.time and "times" or "text") or name
     local summary = ("%s %s %s%s on %s"):format(data.dtype, data.shape, memory, noun, text.label(data.device))
     local fetched, values = check.attempt(values_of, data)
     return (fetched and values or "(no values: " .. tostring(values) .. ")") .. "\n" .. summary

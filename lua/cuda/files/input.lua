@@ -184,7 +184,7 @@ function Input:decode_into(view)
   end
   local uploaded <close> = decoded.memory ~= "device" and decoded:to(view.device) or nil
   decoded = uploaded or decoded
-  local work <close> = Workspace.of(decoded)
+  local work <close> = Workspace.open():use(decoded.device)
   for _, step in ipairs(self.steps) do
     decoded = step(decoded, work, view.dtype)
   end

@@ -3,7 +3,6 @@ local api = require("cuda.support.api")
 local check = require("cuda.support.check")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
-local image = require("cuda.numerics.image")
 
 local pictures = {}
 
@@ -65,7 +64,7 @@ local function with_channels(pixels, work, channels, white)
   local scalar, lanes = dtype.split(pixels.dtype)
   local out = work:temporary(pixels.shape, dtype.join(scalar, channels))
   if channels < 3 and lanes >= 3 then
-    out:lane(1):copy(work:keep(image.grey(pixels)))
+    out:lane(1):copy(work:keep(api.image.grey(pixels)))
   else
     for lane = 1, channels < 3 and 1 or 3 do
       out:lane(lane):copy(pixels:lane(lanes < 3 and 1 or lane))

@@ -1,5 +1,6 @@
 -- Axes as arguments, and the arithmetic of shapes.
 local check = require("cuda.support.check")
+local core = require("cuda.core")
 local text = require("cuda.support.text")
 
 local axes = { LIMIT = 8 }
@@ -21,21 +22,8 @@ end
 ---@return table<integer, true>
 function axes.set(buffer, given)
   local chosen = {}
-  local function add(entry)
-    local axis = check.position(entry, buffer.ndim, "an axis")
-    if chosen[axis] then
-      check.fail("axis %d is named twice", axis)
-    end
+  for _, axis in ipairs(core.list_axes(buffer, given)) do
     chosen[axis] = true
-  end
-  if type(given) == "table" then
-    check.list(given, "axes", axes.LIMIT, add)
-  elseif given ~= nil then
-    add(given)
-  else
-    for axis = 1, buffer.ndim do
-      add(axis)
-    end
   end
   return chosen
 end

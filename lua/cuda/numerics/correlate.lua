@@ -1,18 +1,15 @@
 -- correlate and convolve, directly or by Fourier transforms.
-local Workspace = require("cuda.arrays.workspace")
 local api = require("cuda.support.api")
 local check = require("cuda.support.check")
-local class = require("cuda.support.class")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local edges = require("cuda.memory.edges")
+local registry = require("cuda.arrays.registry")
 local spectral = require("cuda.numerics.spectral")
 local stencils = require("cuda.numerics.stencils")
 local volumes = require("cuda.numerics.volumes")
 
-local Buffer = class.methods("buffer")
-
-local OPTIONS, MODES = check.names("edge value mode"), check.names("same valid full")
+local MODES = check.names("same valid full")
 local SUM, MOST_WEIGHTS = "WeightedSum<%s>", 1 << 30
 
 ---@param buffer cuda.Buffer
@@ -120,26 +117,29 @@ local function run(work, stencil, out, weights)
 end
 
 for method, flips in pairs({ correlate = false, convolve = true }) do
-  Buffer[method] = function(self, given, options)
-    options = check.options(options, OPTIONS)
-    local work <close> = Workspace.of(self)
-    local mode, edge = read_mode(self, options)
-    local weights, name = read_weights(work, self, given)
-    local held, shape, before = dtype.scalar(name).works_in, measure(mode, self.shape, weights.shape, flips)
-    local constant = volumes.constant(work, options, dtype.join(held, dtype.lanes(name)), held)
-    local is_transposed = stencils.goes_down_few_columns(self, volumes.three(weights.shape, 1))
-    if is_transposed then
-      self, weights = self:transpose(-1, -2), weights:transpose(-1, -2)
-      shape, before = measure(mode, self.shape, weights.shape, flips)
-    end
-    local out = work:result(shape, name)
-    if out.size > 0 then
-      local source = volumes.of(work, stencils.with_one_batch_axis(self, weights.ndim))
-      local stencil = stencils.centred(source, volumes.three(weights.shape, 1), held, edge, constant)
-      stencil.before = volumes.three(before, 0)
-      stencil.results = table.move(shape, #shape - #before + 1, #shape, 4 - #before, { table.unpack(source.extents) })
-      run(work, stencil, out, prepared(work, weights, held, flips))
-    end
-    return is_transposed and stencils.transposed_back(work, out) or out
-  end
+  registry.define("buffer." .. method, {
+    required = 1,
+    options = "edge value mode",
+    kernels = { stencils.KERNELS, spectral.KERNELS },
+    run = function(work, x, given, options)
+      local mode, edge = read_mode(x, options)
+      local weights, name = read_weights(work, x, given)
+      local held, shape, before = dtype.scalar(name).works_in, measure(mode, x.shape, weights.shape, flips)
+      local constant = volumes.constant(work, options, dtype.join(held, dtype.lanes(name)), held)
+      local is_transposed = stencils.goes_down_few_columns(x, volumes.three(weights.shape, 1))
+      if is_transposed then
+        x, weights = x:transpose(-1, -2), weights:transpose(-1, -2)
+        shape, before = measure(mode, x.shape, weights.shape, flips)
+      end
+      local out = work:result(shape, name)
+      if out.size > 0 then
+        local source = volumes.of(work, stencils.with_one_batch_axis(x, weights.ndim))
+        local stencil = stencils.centred(source, volumes.three(weights.shape, 1), held, edge, constant)
+        stencil.before = volumes.three(before, 0)
+        stencil.results = table.move(shape, #shape - #before + 1, #shape, 4 - #before, { table.unpack(source.extents) })
+        run(work, stencil, out, prepared(work, weights, held, flips))
+      end
+      return is_transposed and stencils.transposed_back(work, out) or out
+    end,
+  })
 end

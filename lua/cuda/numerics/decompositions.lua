@@ -1,11 +1,12 @@
 -- Cholesky, QR, singular values and eigenvalues.
 local Solver = require("cuda.numerics.solver")
-local Workspace = require("cuda.arrays.workspace")
 local api = require("cuda.support.api")
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
 local dtype = require("cuda.memory.dtype")
 local operation = require("cuda.arrays.operation")
+local registry = require("cuda.arrays.registry")
+local takes = require("cuda.arrays.takes")
 local templates = require("cuda.kernels.templates")
 local types = require("cuda.arrays.types")
 
@@ -13,7 +14,6 @@ local decompositions = {}
 
 local KERNELS = templates.declare("factors.h", { form_small_q = {} })
 local SQUARE = { is_square = true }
-local QR_OPTIONS, SVD_OPTIONS, EIGEN_OPTIONS = check.names("full"), check.names("full vectors"), check.names("vectors")
 local NO_CONVERGENCE = "did not converge"
 local SMALL_Q = 32
 local LAPACK_BLOCK = 64 -- the most columns that its QR takes at a time
@@ -26,18 +26,19 @@ local function wants_vectors(options)
   return options.vectors == nil or check.flag(options.vectors, "vectors")
 end
 
----@param a cuda.Buffer
----@return cuda.Buffer
-function decompositions.cholesky(a)
-  local work <close> = Workspace.of(check.type(a, "a", "buffer"))
-  local solver = Solver.new(work, "cholesky", a, SQUARE)
-  local stack = solver:finite_by_columns(work:keep(a:tril()))
-  solver:run("cholesky", stack)
-  -- At some sizes cuSOLVER takes the root of a last pivot that is negative, and reports success.
-  local marks = work:keep(mark_unless_positive(solver.statuses:unsqueeze(2), stack:diagonal():real()))
-  solver:refuse_any(work:keep(marks:any(2)), "is not positive definite")
-  return solver:by_rows(stack):tril()
-end
+registry.define("cuda.linalg.cholesky", {
+  operands = { "a" },
+  takes = takes.scalars,
+  run = function(work, a)
+    local solver = Solver.new(work, "cholesky", a, SQUARE)
+    local stack = solver:finite_by_columns(work:keep(a:tril()))
+    solver:run("cholesky", stack)
+    -- At some sizes cuSOLVER takes the root of a last pivot that is negative, and reports success.
+    local marks = work:keep(mark_unless_positive(solver.statuses:unsqueeze(2), stack:diagonal():real()))
+    solver:refuse_any(work:keep(marks:any(2)), "is not positive definite")
+    return solver:by_rows(stack):tril()
+  end,
+})
 
 ---@param solver cuda.Solver
 ---@param columns integer
@@ -66,25 +67,26 @@ local function form_q(solver, stack, scales, columns)
   return q
 end
 
----@param a cuda.Buffer
----@param options? cuda.QrOptions
----@return cuda.Buffer q
----@return cuda.Buffer r
-function decompositions.qr(a, options)
-  local is_full = check.flag(check.options(options, QR_OPTIONS).full, "full")
-  local work <close> = Workspace.of(check.type(a, "a", "buffer"))
-  local solver = Solver.new(work, "qr", a, {})
-  local reflectors = math.min(solver.m, solver.n)
-  solver:check_workspace(1.0 * solver.n * math.min(reflectors, LAPACK_BLOCK))
-  local stack = solver:finite_by_columns(a)
-  local scales, inner = work:temporary({ solver.count, reflectors }, solver.dtype), is_full and solver.m or reflectors
-  local restore = solver:scale(stack, true)
-  solver:run("qr", stack, scales)
-  solver:check_results(solver:overflow(), stack, scales)
-  local q = solver:by_rows(form_q(solver, stack, scales, inner)):clone()
-  restore(stack)
-  return q, solver:by_rows(axes.part(stack, 3, 1, inner)):triu()
-end
+registry.define("cuda.linalg.qr", {
+  operands = { "a" },
+  options = "full",
+  takes = takes.scalars,
+  kernels = { KERNELS },
+  run = function(work, a, options)
+    local is_full = check.flag(options.full, "full")
+    local solver = Solver.new(work, "qr", a, {})
+    local reflectors = math.min(solver.m, solver.n)
+    solver:check_workspace(1.0 * solver.n * math.min(reflectors, LAPACK_BLOCK))
+    local stack = solver:finite_by_columns(a)
+    local scales, inner = work:temporary({ solver.count, reflectors }, solver.dtype), is_full and solver.m or reflectors
+    local restore = solver:scale(stack, true)
+    solver:run("qr", stack, scales)
+    solver:check_results(solver:overflow(), stack, scales)
+    local q = solver:by_rows(form_q(solver, stack, scales, inner)):clone()
+    restore(stack)
+    return q, solver:by_rows(axes.part(stack, 3, 1, inner)):triu()
+  end,
+})
 
 ---@param solver cuda.Solver
 ---@param a cuda.Buffer
@@ -121,42 +123,40 @@ function decompositions.singular(solver, a, job)
   return u, s, v
 end
 
----@param a cuda.Buffer
----@param options? cuda.SvdOptions
----@return cuda.Buffer u
----@return cuda.Buffer? s
----@return cuda.Buffer? vh
-function decompositions.svd(a, options)
-  options = check.options(options, SVD_OPTIONS)
-  local job = check.flag(options.full, "full") and "A" or "S"
-  local work <close> = Workspace.of(check.type(a, "a", "buffer"))
-  local u, s, vh = decompositions.singular(Solver.new(work, "svd", a, {}), a, wants_vectors(options) and job or "N")
-  if not wants_vectors(options) then
-    return s:clone()
-  end
-  return u:clone(), s:clone(), vh:clone()
-end
+registry.define("cuda.linalg.svd", {
+  operands = { "a" },
+  options = "full vectors",
+  takes = takes.scalars,
+  run = function(work, a, options)
+    local job = check.flag(options.full, "full") and "A" or "S"
+    local u, s, vh = decompositions.singular(Solver.new(work, "svd", a, {}), a, wants_vectors(options) and job or "N")
+    if not wants_vectors(options) then
+      return s:clone()
+    end
+    return u:clone(), s:clone(), vh:clone()
+  end,
+})
 
----@param a cuda.Buffer
----@param options? cuda.EigenOptions
----@return cuda.Buffer values
----@return cuda.Buffer? vectors
-function decompositions.eigh(a, options)
-  local has_vectors = wants_vectors(check.options(options, EIGEN_OPTIONS))
-  local work <close> = Workspace.of(check.type(a, "a", "buffer"))
-  local solver = Solver.new(work, "eigh", a, SQUARE)
-  solver:check_workspace(has_vectors and (2.0 * solver.n + 6) * solver.n + 1 or 0)
-  local stack = solver:finite_by_columns(work:keep(a:tril()))
-  local values, restore = work:temporary({ solver.count, solver.n }, solver.real), solver:scale(stack)
-  solver:run("eigh", stack, values, (has_vectors and "V" or "N"):byte())
-  solver:check_results(NO_CONVERGENCE, values, has_vectors and stack)
-  restore(values)
-  values = values:reshape(solver:shape(solver.n)):clone()
-  if not has_vectors then
-    return values
-  end
-  return values, solver:by_rows(stack):clone()
-end
+registry.define("cuda.linalg.eigh", {
+  operands = { "a" },
+  options = "vectors",
+  takes = takes.scalars,
+  run = function(work, a, options)
+    local has_vectors = wants_vectors(options)
+    local solver = Solver.new(work, "eigh", a, SQUARE)
+    solver:check_workspace(has_vectors and (2.0 * solver.n + 6) * solver.n + 1 or 0)
+    local stack = solver:finite_by_columns(work:keep(a:tril()))
+    local values, restore = work:temporary({ solver.count, solver.n }, solver.real), solver:scale(stack)
+    solver:run("eigh", stack, values, (has_vectors and "V" or "N"):byte())
+    solver:check_results(NO_CONVERGENCE, values, has_vectors and stack)
+    restore(values)
+    values = values:reshape(solver:shape(solver.n)):clone()
+    if not has_vectors then
+      return values
+    end
+    return values, solver:by_rows(stack):clone()
+  end,
+})
 
 ---Of a conjugate pair of vectors, the first column has the real parts, and the second the first's imaginary ones.
 ---@param work cuda.Workspace
@@ -170,32 +170,32 @@ local function unpack_vectors(work, packed, imaginary)
   return work:keep(api.complex(re, work:keep(api.where(is_first, work:keep(packed:roll(-1, 2)), of_second))))
 end
 
----@param a cuda.Buffer
----@param options? cuda.EigenOptions
----@return cuda.Buffer values
----@return cuda.Buffer? vectors
-function decompositions.eig(a, options)
-  local has_vectors = wants_vectors(check.options(options, EIGEN_OPTIONS))
-  local work <close> = Workspace.of(check.type(a, "a", "buffer"))
-  local solver = Solver.new(work, "eig", a, SQUARE)
-  local stack, count, n, is_real = solver:finite_by_columns(a), solver.count, solver.n, dtype.is_float(solver.dtype)
-  local values = work:temporary(is_real and { count, 2, n } or { count, n }, solver.dtype)
-  local vectors = work:temporary(has_vectors and { count, n, n } or count, solver.dtype)
-  local restore = solver:scale(stack)
-  solver:run("eig", stack, values, vectors, (has_vectors and "V" or "N"):byte())
-  solver:check_results(NO_CONVERGENCE, values, has_vectors and vectors)
-  if is_real then
-    if has_vectors then
-      vectors = unpack_vectors(work, vectors, values:slice({}, 2))
+registry.define("cuda.linalg.eig", {
+  operands = { "a" },
+  options = "vectors",
+  takes = takes.scalars,
+  run = function(work, a, options)
+    local has_vectors = wants_vectors(options)
+    local solver = Solver.new(work, "eig", a, SQUARE)
+    local stack, count, n, is_real = solver:finite_by_columns(a), solver.count, solver.n, dtype.is_float(solver.dtype)
+    local values = work:temporary(is_real and { count, 2, n } or { count, n }, solver.dtype)
+    local vectors = work:temporary(has_vectors and { count, n, n } or count, solver.dtype)
+    local restore = solver:scale(stack)
+    solver:run("eig", stack, values, vectors, (has_vectors and "V" or "N"):byte())
+    solver:check_results(NO_CONVERGENCE, values, has_vectors and vectors)
+    if is_real then
+      if has_vectors then
+        vectors = unpack_vectors(work, vectors, values:slice({}, 2))
+      end
+      values = work:keep(api.complex(values:slice({}, 1), values:slice({}, 2)))
     end
-    values = work:keep(api.complex(values:slice({}, 1), values:slice({}, 2)))
-  end
-  restore(values)
-  values = values:reshape(solver:shape(n)):clone()
-  if not has_vectors then
-    return values
-  end
-  return values, solver:by_rows(vectors):clone()
-end
+    restore(values)
+    values = values:reshape(solver:shape(n)):clone()
+    if not has_vectors then
+      return values
+    end
+    return values, solver:by_rows(vectors):clone()
+  end,
+})
 
 return decompositions

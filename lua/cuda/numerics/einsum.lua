@@ -1,13 +1,13 @@
 -- einsum, as matrix products of two operands at a time. The pair with the smallest result goes first.
 require("cuda.numerics.matmul")
-local Workspace = require("cuda.arrays.workspace")
 local api = require("cuda.support.api")
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
-local products = require("cuda.numerics.products")
+local registry = require("cuda.arrays.registry")
 local subscripts = require("cuda.numerics.subscripts")
+local takes = require("cuda.arrays.takes")
 
 local MOST_OPERANDS = 32
 
@@ -237,36 +237,36 @@ function Contraction:run(factors, output)
   return factors[1]
 end
 
----@param given string
----@param ... cuda.Buffer
----@return any
-function api.einsum(given, ...)
-  local operands, count = { ... }, select("#", ...)
-  if count > MOST_OPERANDS then
-    check.fail("einsum has a limit of %d operands", MOST_OPERANDS)
-  end
-  local work <close> = Workspace.of(check.type(operands[1], "operand 1", "buffer"))
-  for i = 1, count do
-    products.check_scalars("einsum", work:admit(operands[i], ("operand %d"):format(i)))
-  end
-  local inputs, labels = subscripts.read(given, operands)
-  if #labels == 0 then
-    core.check_not_recording("read results into Lua")
-  end
-  local name, factors = api.promote(...), {}
-  local steps = count > 2 and dtype.scalar(name).works_in or name -- so that halves are rounded once
-  local self = setmetatable({ work = work, extents = find_extents(operands, inputs), dtype = steps }, Contraction)
-  for i, operand in ipairs(operands) do
-    factors[i] = self:view_of(operand, inputs[i])
-  end
-  local last = self:run(factors, factor_of(operands[1], labels))
-  local view = arranged(
-    last,
-    those(labels, function(label)
-      return last.axis_of[label]
-    end)
-  )
-  local is_finished = last.is_ours and view.contiguous and view.dtype == name
-  local _ <close> = last.is_ours and not is_finished and last.buffer or nil
-  return work:deliver(is_finished and last.buffer or view:astype(name), self:shape_of(labels))
-end
+registry.define("cuda.einsum", {
+  required = -1,
+  run = function(work, given, ...)
+    local operands, count = { ... }, select("#", ...)
+    if count > MOST_OPERANDS then
+      check.fail("einsum has a limit of %d operands", MOST_OPERANDS)
+    end
+    for i = 1, math.max(count, 1) do
+      takes.scalars("einsum", work:admit(operands[i], ("operand %d"):format(i)).dtype)
+    end
+    local inputs, labels = subscripts.read(given, operands)
+    if #labels == 0 then
+      core.check_not_recording("read results into Lua")
+    end
+    local name, factors = api.promote(...), {}
+    local steps = count > 2 and dtype.scalar(name).works_in or name -- so that halves are rounded once
+    local contraction =
+      setmetatable({ work = work, extents = find_extents(operands, inputs), dtype = steps }, Contraction)
+    for i, operand in ipairs(operands) do
+      factors[i] = contraction:view_of(operand, inputs[i])
+    end
+    local last = contraction:run(factors, factor_of(operands[1], labels))
+    local view = arranged(
+      last,
+      those(labels, function(label)
+        return last.axis_of[label]
+      end)
+    )
+    local is_finished = last.is_ours and view.contiguous and view.dtype == name
+    local _ <close> = last.is_ours and not is_finished and last.buffer or nil
+    return work:deliver(is_finished and last.buffer or view:astype(name), contraction:shape_of(labels))
+  end,
+})

@@ -1,12 +1,12 @@
 -- What comes of the factors L and U: solutions, inverses and determinants.
 local Solver = require("cuda.numerics.solver")
-local Workspace = require("cuda.arrays.workspace")
 local api = require("cuda.support.api")
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
 local dtype = require("cuda.memory.dtype")
 local operation = require("cuda.arrays.operation")
-local products = require("cuda.numerics.products")
+local registry = require("cuda.arrays.registry")
+local takes = require("cuda.arrays.takes")
 local templates = require("cuda.kernels.templates")
 local types = require("cuda.arrays.types")
 
@@ -87,7 +87,6 @@ end
 ---@param b cuda.Buffer
 ---@return cuda.Buffer b as matrices: a 1-D buffer is one column
 function elimination.right_sides(solver, a, b)
-  products.check_scalars(solver.what, b)
   if b.shape[math.max(b.ndim - 1, 1)] ~= solver.m then
     local rule = "a 1-D b, or matrices b, with as many rows as a"
     check.fail("%s takes %s, and the shapes are %s and %s", solver.what, rule, a.shape, b.shape)
@@ -95,23 +94,26 @@ function elimination.right_sides(solver, a, b)
   return b.ndim == 1 and b:unsqueeze(2) or b
 end
 
----@param a cuda.Buffer
----@param b cuda.Buffer
----@return cuda.Buffer
-function elimination.solve(a, b)
-  local work <close> = Workspace.of(check.type(a, "a", "buffer"))
-  local solver = Solver.new(work, "solve", a, { is_square = true, dtype = api.promote(a, work:admit(b, "b")) })
-  local solutions = solve(solver, a, elimination.right_sides(solver, a, b))
-  return (b.ndim == 1 and solutions:squeeze(-1) or solutions):clone()
-end
+registry.define("cuda.linalg.solve", {
+  operands = { "a", "b" },
+  takes = takes.scalars,
+  kernels = { KERNELS },
+  run = function(work, a, b)
+    local solver = Solver.new(work, "solve", a, { is_square = true, dtype = api.promote(a, b) })
+    local solutions = solve(solver, a, elimination.right_sides(solver, a, b))
+    return (b.ndim == 1 and solutions:squeeze(-1) or solutions):clone()
+  end,
+})
 
----@param a cuda.Buffer
----@return cuda.Buffer
-function elimination.inv(a)
-  local work <close> = Workspace.of(check.type(a, "a", "buffer"))
-  local solver = Solver.new(work, "inv", a, SQUARE)
-  return solve(solver, a, work:keep(api.eye(solver.n, solver.dtype, { device = work.device }))):clone()
-end
+registry.define("cuda.linalg.inv", {
+  operands = { "a" },
+  takes = takes.scalars,
+  kernels = { KERNELS },
+  run = function(work, a)
+    local solver = Solver.new(work, "inv", a, SQUARE)
+    return solve(solver, a, work:keep(api.eye(solver.n, solver.dtype, { device = work.device }))):clone()
+  end,
+})
 
 ---@param solver cuda.Solver
 ---@param a cuda.Buffer
@@ -132,23 +134,24 @@ local function signs_and_logarithms(solver, a)
   return signs, logarithms
 end
 
----@param a cuda.Buffer
----@return any sign
----@return any logarithm
-function elimination.slogdet(a)
-  local work <close> = Workspace.of(check.type(a, "a", "buffer"))
-  local solver = Solver.new(work, "slogdet", a, SQUARE)
-  local signs, logarithms = signs_and_logarithms(solver, a)
-  return work:deliver(signs:clone(), solver.batch), work:deliver(logarithms:astype(solver.real), solver.batch)
-end
+registry.define("cuda.linalg.slogdet", {
+  operands = { "a" },
+  takes = takes.scalars,
+  run = function(work, a)
+    local solver = Solver.new(work, "slogdet", a, SQUARE)
+    local signs, logarithms = signs_and_logarithms(solver, a)
+    return work:deliver(signs:clone(), solver.batch), work:deliver(logarithms:astype(solver.real), solver.batch)
+  end,
+})
 
----@param a cuda.Buffer
----@return any
-function elimination.det(a)
-  local work <close> = Workspace.of(check.type(a, "a", "buffer"))
-  local solver = Solver.new(work, "det", a, SQUARE)
-  local signs, logarithms = signs_and_logarithms(solver, a)
-  return work:deliver(work:keep(signs * work:keep(logarithms:exp())):astype(solver.dtype), solver.batch)
-end
+registry.define("cuda.linalg.det", {
+  operands = { "a" },
+  takes = takes.scalars,
+  run = function(work, a)
+    local solver = Solver.new(work, "det", a, SQUARE)
+    local signs, logarithms = signs_and_logarithms(solver, a)
+    return work:deliver(work:keep(signs * work:keep(logarithms:exp())):astype(solver.dtype), solver.batch)
+  end,
+})
 
 return elimination

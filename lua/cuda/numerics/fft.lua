@@ -1,18 +1,14 @@
 -- cuda.fft. The axes of a transform are moved last and packed, up to three at a time.
-local Workspace = require("cuda.arrays.workspace")
 local api = require("cuda.support.api")
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
-local class = require("cuda.support.class")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
-local products = require("cuda.numerics.products")
+local registry = require("cuda.arrays.registry")
+local takes = require("cuda.arrays.takes")
 local transforms = require("cuda.numerics.transforms")
 local types = require("cuda.arrays.types")
 
-local fft = {}
-
-local OPTIONS, NO_OPTIONS, FREQUENCY_OPTIONS = check.names("size norm"), {}, check.names("spacing real")
 -- The power of the length by which a forward transform is divided. An inverse one is divided by the rest.
 local NORMS = { backward = 0, ortho = 0.5, forward = 1 }
 
@@ -127,11 +123,12 @@ local function orders(ndim, moved)
   return forth, back
 end
 
+---@param outer cuda.Workspace
 ---@param buffer cuda.Buffer
 ---@param transform cuda.Transform of up to three axes
 ---@return cuda.Buffer result new and packed
-local function transform_once(buffer, transform)
-  local work <close> = Workspace.of(buffer)
+local function transform_once(outer, buffer, transform)
+  local work <close> = outer:inner()
   local count, complex = #transform.axes, types.complex(buffer.dtype)
   local forth, back = orders(buffer.ndim, transform.axes)
   local turned = buffer:permute(forth)
@@ -178,27 +175,31 @@ end
 ---@param is_inverse boolean
 ---@param is_real boolean
 local function define(name, is_inverse, is_real)
-  fft[name] = function(buffer, ...)
-    local options, given = check.optional(1, OPTIONS, ...)
-    products.check_scalars(name, check.type(buffer, "the signal", "buffer"))
-    if is_real and not is_inverse and dtype.is_complex(buffer.dtype) then
-      check.fail("rfft takes real numbers; use fft, or the :real() of these")
-    end
-    local transform =
-      { axes = read_axes(buffer, given == nil and -1 or given), is_inverse = is_inverse, is_real = is_real }
-    transform.lengths = read_lengths(buffer, transform, options.size)
-    local power = NORMS[check.choice(options.norm == nil and "backward" or options.norm, "norm", NORMS)]
-    local result = buffer
-    for i, part in ipairs(parts_of(transform)) do
-      local _ <close> = i > 1 and result or nil
-      result = transform_once(result, part)
-    end
-    local scale = axes.size(transform.lengths) ^ -(is_inverse and 1 - power or power)
-    if scale ~= 1 then
-      write_scaled(nil, result, result, scale)
-    end
-    return result
-  end
+  registry.define("cuda.fft." .. name, {
+    operands = { "the signal" },
+    optional = 1,
+    options = "size norm",
+    takes = takes.scalars,
+    run = function(work, buffer, given, options)
+      if is_real and not is_inverse and dtype.is_complex(buffer.dtype) then
+        check.fail("rfft takes real numbers; use fft, or the :real() of these")
+      end
+      local transform =
+        { axes = read_axes(buffer, given == nil and -1 or given), is_inverse = is_inverse, is_real = is_real }
+      transform.lengths = read_lengths(buffer, transform, options.size)
+      local power = NORMS[check.choice(options.norm == nil and "backward" or options.norm, "norm", NORMS)]
+      local result = buffer
+      for i, part in ipairs(parts_of(transform)) do
+        local _ <close> = i > 1 and result or nil
+        result = transform_once(work, result, part)
+      end
+      local scale = axes.size(transform.lengths) ^ -(is_inverse and 1 - power or power)
+      if scale ~= 1 then
+        write_scaled(nil, result, result, scale)
+      end
+      return result
+    end,
+  })
 end
 
 define("fft", false, false)
@@ -206,33 +207,36 @@ define("ifft", true, false)
 define("rfft", false, true)
 define("irfft", true, true)
 
----@param n integer
----@param options? cuda.FrequencyOptions
----@return cuda.Buffer
-function fft.frequencies(n, options)
-  options, n = check.options(options, FREQUENCY_OPTIONS), check.at_least(n, "the length", 1)
-  local spacing = check.type(options.spacing == nil and 1 or options.spacing, "the spacing", "number")
-  if spacing == 0 or spacing - spacing ~= 0 then
-    check.expected(spacing, "the spacing", "finite, and not 0")
-  end
-  local is_real = check.flag(options.real, "real")
-  local bins <close> = api.arange(is_real and 0 or -(n // 2), is_real and n // 2 or (n - 1) // 2, "f64")
-  local ordered <close> = not is_real and fft.unshift(bins) or nil
-  return (ordered or bins) * (1 / (1.0 * n * spacing))
-end
+registry.define("cuda.fft.frequencies", {
+  required = 1,
+  options = "spacing real",
+  run = function(_, n, options)
+    n = check.at_least(n, "the length", 1)
+    local spacing = check.type(options.spacing == nil and 1 or options.spacing, "the spacing", "number")
+    if spacing == 0 or spacing - spacing ~= 0 then
+      check.expected(spacing, "the spacing", "finite, and not 0")
+    end
+    local is_real = check.flag(options.real, "real")
+    local bins <close> = api.arange(is_real and 0 or -(n // 2), is_real and n // 2 or (n - 1) // 2, "f64")
+    local ordered <close> = not is_real and api.fft.unshift(bins) or nil
+    return (ordered or bins) * (1 / (1.0 * n * spacing))
+  end,
+})
 
 for name, sign in pairs({ shift = 1, unshift = -1 }) do
-  fft[name] = function(buffer, ...)
-    local _, given = check.optional(1, NO_OPTIONS, ...)
-    local chosen, result = axes.set(check.type(buffer, "the spectrum", "buffer"), given), nil
-    for axis, extent in ipairs(buffer.shape) do
-      if chosen[axis] then
-        local before <close> = result
-        result = (before or buffer):roll(sign * (extent // 2), axis)
+  registry.define("cuda.fft." .. name, {
+    operands = { "the spectrum" },
+    takes_any_memory = true,
+    optional = 1,
+    run = function(_, buffer, given)
+      local chosen, result = axes.set(buffer, given), nil
+      for axis, extent in ipairs(buffer.shape) do
+        if chosen[axis] then
+          local before <close> = result
+          result = (before or buffer):roll(sign * (extent // 2), axis)
+        end
       end
-    end
-    return result or buffer:clone()
-  end
+      return result or buffer:clone()
+    end,
+  })
 end
-
-api.fft = class.namespace(fft, "cuda.fft")

@@ -1,17 +1,16 @@
 -- The filters that go axis by axis: blur, minimum and maximum.
-local Workspace = require("cuda.arrays.workspace")
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
 local dtype = require("cuda.memory.dtype")
 local edges = require("cuda.memory.edges")
-local image = require("cuda.numerics.image")
-local order = require("cuda.arrays.order")
+local registry = require("cuda.arrays.registry")
 local stencils = require("cuda.numerics.stencils")
+local takes = require("cuda.arrays.takes")
 local templates = require("cuda.kernels.templates")
 local types = require("cuda.arrays.types")
 local volumes = require("cuda.numerics.volumes")
 
-local filters = { OPTIONS = check.names("edge value") }
+local filters = {}
 
 local KERNELS = templates.declare("filter.h", { write_gaussian = {} })
 local LONGEST_WINDOW = 1 << 20
@@ -95,45 +94,43 @@ local function read_sigma(sigma)
   return sigma
 end
 
----@param picture cuda.Buffer
----@param sigma number|number[]
----@param options? cuda.FilterOptions
----@return cuda.Buffer
-function image.blur(picture, sigma, options)
-  options = check.options(options, filters.OPTIONS)
-  local work <close> = Workspace.of(check.type(picture, "the picture", "buffer"))
-  local sigmas, held =
-    volumes.three(volumes.per_axis(picture, sigma, "sigmas", read_sigma), 0), volumes.floats_for(picture.dtype)
-  local filter = {
-    class = "WeightedSum<%s>",
-    window = {},
-    weights = {},
-    held = held,
-    between = held,
-    edge = edges.read(options, "symmetric"),
-  }
-  filter.constant = volumes.constant(work, options, volumes.floating(picture.dtype), held)
-  for axis, spread in ipairs(sigmas) do
-    local radius = math.floor(SIGMAS_IN_A_RADIUS * spread + 0.5)
-    filter.window[axis] = 2 * radius + 1
-    if spread == sigmas[axis - 1] then
-      filter.weights[axis] = filter.weights[axis - 1]
-    elseif radius > 0 then
-      filter.weights[axis] = work:temporary(2 * radius + 1, held)
-      local kernel = KERNELS.write_gaussian(types.ctype(held))
-      work:launch(kernel, { grid = 1, block = 32 }, filter.weights[axis], radius, spread)
+registry.define("cuda.image.blur", {
+  operands = { "the picture" },
+  required = 1,
+  options = "edge value",
+  kernels = { KERNELS, stencils.KERNELS },
+  run = function(work, picture, sigma, options)
+    local sigmas, held =
+      volumes.three(volumes.per_axis(picture, sigma, "sigmas", read_sigma), 0), volumes.floats_for(picture.dtype)
+    local filter = {
+      class = "WeightedSum<%s>",
+      window = {},
+      weights = {},
+      held = held,
+      between = held,
+      edge = edges.read(options, "symmetric"),
+    }
+    filter.constant = volumes.constant(work, options, volumes.floating(picture.dtype), held)
+    for axis, spread in ipairs(sigmas) do
+      local radius = math.floor(SIGMAS_IN_A_RADIUS * spread + 0.5)
+      filter.window[axis] = 2 * radius + 1
+      if spread == sigmas[axis - 1] then
+        filter.weights[axis] = filter.weights[axis - 1]
+      elseif radius > 0 then
+        filter.weights[axis] = work:temporary(2 * radius + 1, held)
+        local kernel = KERNELS.write_gaussian(types.ctype(held))
+        work:launch(kernel, { grid = 1, block = 32 }, filter.weights[axis], radius, spread)
+      end
     end
-  end
-  return run(work, filter, picture)
-end
+    return run(work, filter, picture)
+  end,
+})
 
 ---The window of a filter that compares values.
----@param what string the function
 ---@param picture cuda.Buffer
 ---@param size any
 ---@return integer[]
-function filters.read_window(what, picture, size)
-  order.check(what, dtype.scalar(picture.dtype).name)
+function filters.read_window(picture, size)
   local sizes = volumes.per_axis(picture, size, "sizes", function(entry)
     local length = check.at_least(entry, "the size of a window", 1)
     if length > LONGEST_WINDOW then
@@ -145,20 +142,25 @@ function filters.read_window(what, picture, size)
 end
 
 for name, is_greatest in pairs({ minimum = false, maximum = true }) do
-  image[name] = function(picture, size, options)
-    options = check.options(options, filters.OPTIONS)
-    local work <close> = Workspace.of(check.type(picture, "the picture", "buffer"))
-    local held = volumes.exact_for(picture.dtype)
-    return run(work, {
-      class = ("Outermost<%%s, %s>"):format(is_greatest),
-      window = filters.read_window(name, picture, size),
-      weights = {},
-      held = held,
-      between = dtype.scalar(picture.dtype).name,
-      edge = edges.read(options, "symmetric"),
-      constant = volumes.constant(work, options, picture.dtype, held),
-    }, picture)
-  end
+  registry.define("cuda.image." .. name, {
+    operands = { "the picture" },
+    required = 1,
+    options = "edge value",
+    takes = takes.reals,
+    kernels = { stencils.KERNELS },
+    run = function(work, picture, size, options)
+      local held = volumes.exact_for(picture.dtype)
+      return run(work, {
+        class = ("Outermost<%%s, %s>"):format(is_greatest),
+        window = filters.read_window(picture, size),
+        weights = {},
+        held = held,
+        between = dtype.scalar(picture.dtype).name,
+        edge = edges.read(options, "symmetric"),
+        constant = volumes.constant(work, options, picture.dtype, held),
+      }, picture)
+    end,
+  })
 end
 
 return filters

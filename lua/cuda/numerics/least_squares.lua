@@ -1,15 +1,13 @@
 -- What comes of the singular values: ranks, pseudo-inverses and least squares. As in NumPy they are found in
 -- doubles, since the rounding errors of floats would hide real ones of a tall matrix.
 local Solver = require("cuda.numerics.solver")
-local Workspace = require("cuda.arrays.workspace")
 local api = require("cuda.support.api")
 local axes = require("cuda.memory.axes")
-local check = require("cuda.support.check")
 local decompositions = require("cuda.numerics.decompositions")
 local dtype = require("cuda.memory.dtype")
 local elimination = require("cuda.numerics.elimination")
-
-local least_squares = {}
+local registry = require("cuda.arrays.registry")
+local takes = require("cuda.arrays.takes")
 
 ---@param work cuda.Workspace
 ---@param what string
@@ -40,34 +38,34 @@ local function inverse_factors(solver, a)
   return scaled:transpose(-1, -2), work:keep(u:conj()):transpose(-1, -2)
 end
 
----@param a cuda.Buffer
----@return cuda.Buffer
-function least_squares.pinv(a)
-  local work <close> = Workspace.of(check.type(a, "a", "buffer"))
-  local first, second = inverse_factors(in_doubles(work, "pinv", a), a)
-  return work:keep(first:matmul(second)):astype(Solver.dtype_for(a.dtype))
-end
+registry.define("cuda.linalg.pinv", {
+  operands = { "a" },
+  takes = takes.scalars,
+  run = function(work, a)
+    local first, second = inverse_factors(in_doubles(work, "pinv", a), a)
+    return work:keep(first:matmul(second)):astype(Solver.dtype_for(a.dtype))
+  end,
+})
 
----@param a cuda.Buffer
----@param b cuda.Buffer
----@return cuda.Buffer
-function least_squares.lstsq(a, b)
-  local work <close> = Workspace.of(check.type(a, "a", "buffer"))
-  local solver = in_doubles(work, "lstsq", a)
-  local sides = elimination.right_sides(solver, a, work:admit(b, "b"))
-  local first, second = inverse_factors(solver, a)
-  local solutions = work:keep(first:matmul(work:keep(second:matmul(sides))))
-  return (b.ndim == 1 and solutions:squeeze(-1) or solutions):astype(Solver.dtype_for(api.promote(a, b)))
-end
+registry.define("cuda.linalg.lstsq", {
+  operands = { "a", "b" },
+  takes = takes.scalars,
+  run = function(work, a, b)
+    local solver = in_doubles(work, "lstsq", a)
+    local sides = elimination.right_sides(solver, a, b)
+    local first, second = inverse_factors(solver, a)
+    local solutions = work:keep(first:matmul(work:keep(second:matmul(sides))))
+    return (b.ndim == 1 and solutions:squeeze(-1) or solutions):astype(Solver.dtype_for(api.promote(a, b)))
+  end,
+})
 
----@param a cuda.Buffer
----@return any
-function least_squares.matrix_rank(a)
-  local work <close> = Workspace.of(check.type(a, "a", "buffer"))
-  local matrices = a.ndim == 1 and a:unsqueeze(1) or a
-  local solver = in_doubles(work, "matrix_rank", matrices)
-  local _, s = decompositions.singular(solver, matrices, "N")
-  return (are_significant(solver, s, Solver.dtype_for(a.dtype)):sum(-1))
-end
-
-return least_squares
+registry.define("cuda.linalg.matrix_rank", {
+  operands = { "a" },
+  takes = takes.scalars,
+  run = function(work, a)
+    local matrices = a.ndim == 1 and a:unsqueeze(1) or a
+    local solver = in_doubles(work, "matrix_rank", matrices)
+    local _, s = decompositions.singular(solver, matrices, "N")
+    return (are_significant(solver, s, Solver.dtype_for(a.dtype)):sum(-1))
+  end,
+})

@@ -1,86 +1,65 @@
 -- cuda.linalg, and those of its functions that need no decomposition.
+require("cuda.numerics.least_squares")
 require("cuda.numerics.matmul")
 local Solver = require("cuda.numerics.solver")
-local Workspace = require("cuda.arrays.workspace")
 local api = require("cuda.support.api")
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
-local class = require("cuda.support.class")
-local decompositions = require("cuda.numerics.decompositions")
-local elimination = require("cuda.numerics.elimination")
-local least_squares = require("cuda.numerics.least_squares")
 local operation = require("cuda.arrays.operation")
-local products = require("cuda.numerics.products")
+local registry = require("cuda.arrays.registry")
+local takes = require("cuda.arrays.takes")
 
-local linalg = {
-  solve = elimination.solve,
-  inv = elimination.inv,
-  det = elimination.det,
-  slogdet = elimination.slogdet,
-  cholesky = decompositions.cholesky,
-  qr = decompositions.qr,
-  svd = decompositions.svd,
-  eigh = decompositions.eigh,
-  eig = decompositions.eig,
-  lstsq = least_squares.lstsq,
-  pinv = least_squares.pinv,
-  matrix_rank = least_squares.matrix_rank,
-}
-
----@param a cuda.Buffer
----@param n integer
----@return cuda.Buffer
-function linalg.matrix_power(a, n)
-  local work <close> = Workspace.of(check.type(a, "a", "buffer"))
-  Solver.measure("matrix_power", a, true)
-  n = check.integer(n, "the power")
-  if n == 0 then
-    local identity = api.zeros(a.shape, a.dtype, { device = work.device })
-    identity:diagonal():fill(1)
-    return identity
-  end
-  local base, bits, place = n < 0 and work:keep(linalg.inv(a)) or a, math.abs(n), 63
-  while bits >> place == 0 do
-    place = place - 1
-  end
-  local power = base:clone()
-  local function multiply(factor)
-    local before <close> = power
-    power = before:matmul(factor)
-  end
-  for later = place - 1, 0, -1 do
-    multiply(power)
-    if bits >> later & 1 == 1 then
-      multiply(base)
+registry.define("cuda.linalg.matrix_power", {
+  operands = { "a" },
+  required = 1,
+  takes = takes.scalars,
+  run = function(work, a, n)
+    Solver.measure("matrix_power", a, true)
+    n = check.integer(n, "the power")
+    if n == 0 then
+      local identity = api.zeros(a.shape, a.dtype, { device = work.device })
+      identity:diagonal():fill(1)
+      return identity
     end
-  end
-  return power
-end
+    local base, bits, place = n < 0 and work:keep(api.linalg.inv(a)) or a, math.abs(n), 63
+    while bits >> place == 0 do
+      place = place - 1
+    end
+    local power = base:clone()
+    local function multiply(factor)
+      local before <close> = power
+      power = before:matmul(factor)
+    end
+    for later = place - 1, 0, -1 do
+      multiply(power)
+      if bits >> later & 1 == 1 then
+        multiply(base)
+      end
+    end
+    return power
+  end,
+})
 
 local write_minor = operation.of_code("cross", nil, "$1 * $2 - $3 * $4", "into")
 
----@param a cuda.Buffer
----@param b cuda.Buffer
----@return cuda.Buffer
-function linalg.cross(a, b)
-  local work <close> = Workspace.of(check.type(a, "a", "buffer"))
-  products.check_scalars("cross", a)
-  products.check_scalars("cross", work:admit(b, "b"))
-  local name = api.promote(a, b)
-  if a.shape[a.ndim] ~= 3 or b.shape[b.ndim] ~= 3 then
-    check.fail("cross needs last axes of 3, and the shapes are %s and %s", a.shape, b.shape)
-  elseif name == "bool" then
-    check.fail("cross does not take bools; convert them with :astype")
-  end
-  local out = work:result(axes.joint({ a.shape, b.shape }), name)
-  a, b = a.dtype == name and a or work:packed(a, name), b.dtype == name and b or work:packed(b, name)
-  local function part(buffer, k)
-    return axes.part(buffer, buffer.ndim, k % 3 + 1, k % 3 + 1)
-  end
-  for k = 0, 2 do
-    write_minor(nil, part(out, k), part(a, k + 1), part(b, k + 2), part(a, k + 2), part(b, k + 1))
-  end
-  return out
-end
-
-api.linalg = class.namespace(linalg, "cuda.linalg")
+registry.define("cuda.linalg.cross", {
+  operands = { "a", "b" },
+  takes = takes.scalars,
+  run = function(work, a, b)
+    local name = api.promote(a, b)
+    if a.shape[a.ndim] ~= 3 or b.shape[b.ndim] ~= 3 then
+      check.fail("cross needs last axes of 3, and the shapes are %s and %s", a.shape, b.shape)
+    elseif name == "bool" then
+      check.fail("cross does not take bools; convert them with :astype")
+    end
+    local out = work:result(axes.joint({ a.shape, b.shape }), name)
+    a, b = a.dtype == name and a or work:packed(a, name), b.dtype == name and b or work:packed(b, name)
+    local function part(buffer, k)
+      return axes.part(buffer, buffer.ndim, k % 3 + 1, k % 3 + 1)
+    end
+    for k = 0, 2 do
+      write_minor(nil, part(out, k), part(a, k + 1), part(b, k + 2), part(a, k + 2), part(b, k + 1))
+    end
+    return out
+  end,
+})

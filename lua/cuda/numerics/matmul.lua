@@ -1,22 +1,19 @@
 -- Matrix products: by a library for floats, by kernels/runtime/matmul.h for integers and many tiny matrices, and
 -- as a reduction where that is quicker than either.
-local Workspace = require("cuda.arrays.workspace")
 local api = require("cuda.support.api")
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
-local class = require("cuda.support.class")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local libraries = require("cuda.numerics.libraries")
 local products = require("cuda.numerics.products")
+local registry = require("cuda.arrays.registry")
+local takes = require("cuda.arrays.takes")
 local templates = require("cuda.kernels.templates")
 local text = require("cuda.support.text")
 local types = require("cuda.arrays.types")
 
-local Buffer = class.methods("buffer")
-
 local KERNELS = templates.declare("matmul.h", { multiply_tiny = {}, multiply_integers = {} })
-local OPTIONS = check.names("out tf32")
 local LONGEST = libraries.LONGEST
 local TILE, FEWEST_TILES = 64, 16
 -- A reduction costs the host less than a library's call, and a library is slow at many tiny matrices.
@@ -212,78 +209,50 @@ local function shape_of_result(product, a, b)
   return shape
 end
 
----@param left cuda.Buffer
----@param right cuda.Buffer
----@param options? cuda.MatmulOptions
----@return any
-local function multiply(left, right, options)
-  local out, tf32 = nil, false
-  if options ~= nil then
-    options = check.options(options, OPTIONS)
-    out, tf32 = options.out, check.flag(options.tf32, "tf32")
-  end
-  local work <close> = Workspace.of(left)
-  products.check_scalars("matmul", left)
-  products.check_scalars("matmul", work:admit(right, "the second operand"))
-  local a, b = left.ndim == 1 and left:unsqueeze(1) or left, right.ndim == 1 and right:unsqueeze(2) or right
-  local product = measure(a, b)
-    or check.fail(
-      "cannot multiply shapes %s and %s: the columns of the first must match the rows of the second",
-      left.shape,
-      right.shape
-    )
-  local has_vector = left.ndim == 1 or right.ndim == 1
-  local shape = has_vector and shape_of_result(product, left, right) or product.shape
-  if out ~= nil then
-    check_out(work, out, shape, product.dtype)
-  elseif #shape == 0 then
-    core.check_not_recording("read results into Lua (give the product an `out`)")
-  end
-
-  local target = out and has_vector and out:reshape(product.shape) or out
-  local result
-  if product.count * product.m * product.n == 0 or product.k == 0 then
-    result = core.zeros(product.shape, product.dtype, { device = work.device })
-  elseif suits_unrolling(product, a, b) then
-    result = by_unrolling(work, product, a, b)
-  elseif #product.shape < axes.LIMIT and suits_reduction(product) then
-    result = by_reduction(a, b)
-  elseif dtype.is_whole(product.dtype) then
-    result = by_tiles(work, product, a, b)
-  else
-    result = by_library(work, product, a, b, target, tf32)
-  end
-
-  if out then
-    if not rawequal(result, target) then
-      target:copy(work:keep(result))
+registry.define("buffer.matmul", {
+  operands = { check.RECEIVER, "the second operand" },
+  options = "out tf32",
+  takes = takes.scalars,
+  kernels = { KERNELS },
+  run = function(work, left, right, options)
+    local out, tf32 = options.out, check.flag(options.tf32, "tf32")
+    local a, b = left.ndim == 1 and left:unsqueeze(1) or left, right.ndim == 1 and right:unsqueeze(2) or right
+    local product = measure(a, b)
+      or check.fail(
+        "cannot multiply shapes %s and %s: the columns of the first must match the rows of the second",
+        left.shape,
+        right.shape
+      )
+    local has_vector = left.ndim == 1 or right.ndim == 1
+    local shape = has_vector and shape_of_result(product, left, right) or product.shape
+    if out ~= nil then
+      check_out(work, out, shape, product.dtype)
+    elseif #shape == 0 then
+      core.check_not_recording("read results into Lua (give the product an `out`)")
     end
-    return out
-  elseif has_vector then
-    return work:deliver(result, shape)
-  end
-  return result
-end
 
----Whether two plain matrices have a small product. The host's time is then most of its cost.
----@param a any
----@param b any
----@return boolean
-local function are_small(a, b)
-  if core.type(a) ~= "buffer" or core.type(b) ~= "buffer" or a.ndim ~= 2 or b.ndim ~= 2 then
-    return false
-  end
-  local products_made = 1.0 * #a * b.size
-  local have_lanes = not dtype.SCALARS[a.dtype] or not dtype.SCALARS[b.dtype]
-  return products_made > 0 and products_made <= SMALL_PRODUCT and a.size == #a * #b and not have_lanes
-end
+    local target = out and has_vector and out:reshape(product.shape) or out
+    local result
+    if product.count * product.m * product.n == 0 or product.k == 0 then
+      result = core.zeros(product.shape, product.dtype, { device = work.device })
+    elseif suits_unrolling(product, a, b) then
+      result = by_unrolling(work, product, a, b)
+    elseif #product.shape < axes.LIMIT and suits_reduction(product) then
+      result = by_reduction(a, b)
+    elseif dtype.is_whole(product.dtype) then
+      result = by_tiles(work, product, a, b)
+    else
+      result = by_library(work, product, a, b, target, tf32)
+    end
 
----@param other cuda.Buffer
----@param options? cuda.MatmulOptions
----@return any
-function Buffer:matmul(other, options)
-  if options == nil and are_small(self, other) then
-    return products.sum(2, self:reshape({ #self, #other, 1 }), other)
-  end
-  return multiply(self, other, options)
-end
+    if out then
+      if not rawequal(result, target) then
+        target:copy(work:keep(result))
+      end
+      return out
+    elseif has_vector then
+      return work:deliver(result, shape)
+    end
+    return result
+  end,
+})

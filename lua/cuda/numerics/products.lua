@@ -1,23 +1,13 @@
 -- Sums of products, as one generated reduction of two operands that broadcast.
-local Workspace = require("cuda.arrays.workspace")
 local check = require("cuda.support.check")
-local class = require("cuda.support.class")
 local dtype = require("cuda.memory.dtype")
 local expression = require("cuda.arrays.expression")
 local operation = require("cuda.arrays.operation")
+local registry = require("cuda.arrays.registry")
+local takes = require("cuda.arrays.takes")
 local types = require("cuda.arrays.types")
 
 local products = {}
-
-local Buffer = class.methods("buffer")
-
----@param what string the function
----@param buffer cuda.Buffer
-function products.check_scalars(what, buffer)
-  if dtype.lanes(buffer.dtype) > 1 then
-    check.fail("%s does not take vectors; use a :lane, or :split_lanes()", what)
-  end
-end
 
 ---@param label string
 ---@param conjugates boolean the first operand
@@ -37,42 +27,29 @@ local function sum_of_products(label, conjugates)
     end
     return expression.of_reducer(label, reducer)
   end
-  local along = operation.new({ arity = 2, express = express })("reduce along")
+  local along = operation.new({ arity = 2, express = express, fuses = true })("reduce along")
   return function(axes, a, b)
     return along(nil, axes, a, b)
   end
 end
 
 products.sum = sum_of_products("products", false)
-local sum_with_conjugate = sum_of_products("vecdot", true)
 
----@param what string
----@param a any
----@param b any
-local function check_pair(what, a, b)
-  Workspace.of(a):admit(b, "the second operand")
-  products.check_scalars(what, a)
-  products.check_scalars(what, b)
-  if what == "dot" and (a.ndim > 1 or b.ndim > 1) then
-    local advice = "use :matmul for matrices, or :vecdot along the last axis"
-    check.fail("dot takes two 1-D buffers, not shapes %s and %s; %s", a.shape, b.shape, advice)
-  elseif a.shape[a.ndim] ~= b.shape[b.ndim] then
-    check.fail("%s needs last axes of one length, and the shapes are %s and %s", what, a.shape, b.shape)
-  end
-end
-
----@param other cuda.Buffer
----@return any
-function Buffer:vecdot(other)
-  check_pair("vecdot", self, other)
-  return sum_with_conjugate(-1, self, other)
-end
-
----@param other cuda.Buffer
----@return any
-function Buffer:dot(other)
-  check_pair("dot", self, other)
-  return products.sum(-1, self, other)
+for name, sum in pairs({ dot = products.sum, vecdot = sum_of_products("vecdot", true) }) do
+  registry.define("buffer." .. name, {
+    operands = { check.RECEIVER, "the second operand" },
+    takes = takes.scalars,
+    fuses = true,
+    run = function(_, a, b)
+      if name == "dot" and (a.ndim > 1 or b.ndim > 1) then
+        local advice = "use :matmul for matrices, or :vecdot along the last axis"
+        check.fail("dot takes two 1-D buffers, not shapes %s and %s; %s", a.shape, b.shape, advice)
+      elseif a.shape[a.ndim] ~= b.shape[b.ndim] then
+        check.fail("%s needs last axes of one length, and the shapes are %s and %s", name, a.shape, b.shape)
+      end
+      return sum(-1, a, b)
+    end,
+  })
 end
 
 return products

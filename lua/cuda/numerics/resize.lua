@@ -1,11 +1,10 @@
 -- Resizing: the driver of kernels/runtime/resize.h.
-local Workspace = require("cuda.arrays.workspace")
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
-local image = require("cuda.numerics.image")
 local operation = require("cuda.arrays.operation")
+local registry = require("cuda.arrays.registry")
 local templates = require("cuda.kernels.templates")
 local types = require("cuda.arrays.types")
 local volumes = require("cuda.numerics.volumes")
@@ -19,7 +18,7 @@ local Resizer = {}
 Resizer.__index = Resizer
 
 local KERNELS = templates.declare("resize.h", { write_taps = {}, resize_axis = {}, resize_slices = {} })
-local OPTIONS, FILTERS = check.names("filter antialias"), check.names("nearest linear cubic")
+local FILTERS = check.names("nearest linear cubic")
 local WARPS, PACKET, TAPS_BYTES = 8, 4, 16
 local USUAL_BYTES, ROOM_BYTES = 5 << 10, 6 << 10 -- of a warp's shared memory
 
@@ -141,26 +140,30 @@ local function nearest(work, picture, shape)
   return result
 end
 
----@param picture cuda.Buffer
----@param given cuda.Shape
----@param options? cuda.ResizeOptions
----@return cuda.Buffer
-function image.resize(picture, given, options)
-  options = check.options(options, OPTIONS)
-  local work <close> = Workspace.of(check.type(picture, "the picture", "buffer"))
-  local filter = check.choice(options.filter == nil and "linear" or options.filter, "filter", FILTERS)
-  local antialiases = options.antialias == nil or check.flag(options.antialias, "antialias")
-  local shape = volumes.read_shape(picture, given)
-  if shape == picture.shape then
-    return picture:clone()
-  elseif filter == "nearest" and axes.size(shape) ~= 0 then
-    return nearest(work, picture, shape)
-  end
-  local result = work:result(shape, picture.dtype)
-  if result.size > 0 then
-    local resizer =
-      { work = work, held = volumes.floats_for(picture.dtype), is_cubic = filter == "cubic", antialiases = antialiases }
-    setmetatable(resizer, Resizer):run(volumes.as_reals(work, result), volumes.as_reals(work, picture))
-  end
-  return result
-end
+registry.define("cuda.image.resize", {
+  operands = { "the picture" },
+  required = 1,
+  options = "filter antialias",
+  kernels = { KERNELS },
+  run = function(work, picture, given, options)
+    local filter = check.choice(options.filter == nil and "linear" or options.filter, "filter", FILTERS)
+    local antialiases = options.antialias == nil or check.flag(options.antialias, "antialias")
+    local shape = volumes.read_shape(picture, given)
+    if shape == picture.shape then
+      return picture:clone()
+    elseif filter == "nearest" and axes.size(shape) ~= 0 then
+      return nearest(work, picture, shape)
+    end
+    local result = work:result(shape, picture.dtype)
+    if result.size > 0 then
+      local resizer = {
+        work = work,
+        held = volumes.floats_for(picture.dtype),
+        is_cubic = filter == "cubic",
+        antialiases = antialiases,
+      }
+      setmetatable(resizer, Resizer):run(volumes.as_reals(work, result), volumes.as_reals(work, picture))
+    end
+    return result
+  end,
+})

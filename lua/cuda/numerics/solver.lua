@@ -17,7 +17,6 @@ local dtype = require("cuda.memory.dtype")
 local expression = require("cuda.arrays.expression")
 local libraries = require("cuda.numerics.libraries")
 local operation = require("cuda.arrays.operation")
-local products = require("cuda.numerics.products")
 local text = require("cuda.support.text")
 
 ---@class cuda.Solver
@@ -90,7 +89,6 @@ end
 ---@return integer rows
 ---@return integer columns
 function Solver.measure(what, buffer, is_square)
-  products.check_scalars(what, buffer)
   local batch = buffer.shape
   local columns, rows = table.remove(batch), table.remove(batch)
   if not rows then

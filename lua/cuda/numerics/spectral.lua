@@ -15,8 +15,6 @@ local volumes = require("cuda.numerics.volumes")
 ---@field strides integer[]
 ---@field extents integer[]
 
-local spectral = {}
-
 local KERNELS = templates.declare("spectral.h", {
   fill_blocks = {},
   mark_elements = {},
@@ -25,6 +23,9 @@ local KERNELS = templates.declare("spectral.h", {
   crop_blocks = {},
   settle_doubts = {},
 })
+
+local spectral = { KERNELS = KERNELS }
+
 local PIECE = 1024
 local DOUBTS_WORDS = 1024 -- of the struct Doubts
 local SPREAD = 8 -- how many times as wide the marks become in one launch

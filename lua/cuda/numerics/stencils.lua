@@ -22,9 +22,10 @@ local volumes = require("cuda.numerics.volumes")
 ---@field piece integer[] of the window
 ---@field bytes integer of shared memory
 
-local stencils = {}
-
 local KERNELS = templates.declare("filter.h", { filter_untiled = {}, filter_dense = {}, filter_separable = {} })
+
+local stencils = { KERNELS = KERNELS }
+
 local COLUMNS, THREADS, RUN = 96, 192, 8
 local SHARED_BYTES = 48 << 10 -- which every GPU gives a block
 local USUAL_ROWS, LONGEST_SMALL, LONGEST_ROW_PIECE = 32, 41, 128

@@ -1,14 +1,13 @@
 -- Affine warps: the driver of kernels/runtime/affine.h.
-local Workspace = require("cuda.arrays.workspace")
 local check = require("cuda.support.check")
 local edges = require("cuda.memory.edges")
-local image = require("cuda.numerics.image")
+local registry = require("cuda.arrays.registry")
 local templates = require("cuda.kernels.templates")
 local types = require("cuda.arrays.types")
 local volumes = require("cuda.numerics.volumes")
 
 local KERNELS = templates.declare("affine.h", { warp_affine = {} })
-local OPTIONS, FILTERS = check.names("shape filter edge value"), check.names("linear nearest")
+local FILTERS = check.names("linear nearest")
 local FARTHEST = 2.0 ^ 60 -- so that a place fits an integer
 
 ---@param given any
@@ -78,33 +77,34 @@ local function pack_matrix(rows, rank, results)
   return table.concat(packed)
 end
 
----@param picture cuda.Buffer
----@param matrix number[][]|cuda.Buffer
----@param options? cuda.WarpOptions
----@return cuda.Buffer
-function image.warp(picture, matrix, options)
-  options = check.options(options, OPTIONS)
-  local work <close> = Workspace.of(check.type(picture, "the picture", "buffer"))
-  local is_linear = check.choice(options.filter == nil and "linear" or options.filter, "filter", FILTERS) == "linear"
-  local edge, rows = edges.read(options, "constant"), read_rows(matrix)
-  local shape, most = picture.shape, math.min(picture.ndim, volumes.MOST_AXES)
-  if options.shape ~= nil then
-    shape, most = volumes.read_shape(picture, options.shape)
-  end
-  local rank = rank_of(rows, most)
-  if options.shape ~= nil and rank ~= most then
-    check.fail("the matrix warps %d axes, and the shape has %d", rank, most)
-  end
-  local results = volumes.three({ table.unpack(shape, math.max(#shape - 2, 1)) }, 1)
-  local packed_matrix = pack_matrix(rows, rank, results)
-  local held = is_linear and volumes.floats_for(picture.dtype) or volumes.exact_for(picture.dtype)
-  local constant = volumes.constant(work, options, is_linear and volumes.floating(picture.dtype) or picture.dtype, held)
-  local out = work:result(shape, picture.dtype)
-  if out.size > 0 then
-    local source = volumes.of(work, volumes.as_reals(work, picture))
-    local kernel = KERNELS.warp_affine(source.scalar.format, types.ctype(held), rank, source.lanes, is_linear)
-    local packed = volumes.pack(source, edge) .. ("jjj"):pack(table.unpack(results)) .. packed_matrix
-    work:launch(kernel, out.size, out, source.buffer, constant, packed)
-  end
-  return out
-end
+registry.define("cuda.image.warp", {
+  operands = { "the picture" },
+  required = 1,
+  options = "shape filter edge value",
+  kernels = { KERNELS },
+  run = function(work, picture, matrix, options)
+    local is_linear = check.choice(options.filter == nil and "linear" or options.filter, "filter", FILTERS) == "linear"
+    local edge, rows = edges.read(options, "constant"), read_rows(matrix)
+    local shape, most = picture.shape, math.min(picture.ndim, volumes.MOST_AXES)
+    if options.shape ~= nil then
+      shape, most = volumes.read_shape(picture, options.shape)
+    end
+    local rank = rank_of(rows, most)
+    if options.shape ~= nil and rank ~= most then
+      check.fail("the matrix warps %d axes, and the shape has %d", rank, most)
+    end
+    local results = volumes.three({ table.unpack(shape, math.max(#shape - 2, 1)) }, 1)
+    local packed_matrix = pack_matrix(rows, rank, results)
+    local held = is_linear and volumes.floats_for(picture.dtype) or volumes.exact_for(picture.dtype)
+    local constant =
+      volumes.constant(work, options, is_linear and volumes.floating(picture.dtype) or picture.dtype, held)
+    local out = work:result(shape, picture.dtype)
+    if out.size > 0 then
+      local source = volumes.of(work, volumes.as_reals(work, picture))
+      local kernel = KERNELS.warp_affine(source.scalar.format, types.ctype(held), rank, source.lanes, is_linear)
+      local packed = volumes.pack(source, edge) .. ("jjj"):pack(table.unpack(results)) .. packed_matrix
+      work:launch(kernel, out.size, out, source.buffer, constant, packed)
+    end
+    return out
+  end,
+})

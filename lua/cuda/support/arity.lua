@@ -13,9 +13,9 @@ local MOST = {
     surface = 1, texture = 2, texture_array = 3, type = 1, wrap = 4, zeros = 3,
   },
   buffer = {
-    astype = 2, broadcast = 2, bytes = 1, clone = 2, copy = 3, dlpack = 2, event = 1, fill = 3, flatten = 1, flip = 2,
-    imag = 1, join_lanes = 1, keep = 1, lane = 2, memset = 3, nonzero = 1, readonly = 1, ready = 1, real = 1,
-    reshape = 2, split_lanes = 1, synchronize = 1, tile = 2, totable = 1, transpose = 3, unchecked = 1, unique = 2,
+    astype = 2, broadcast = 2, bytes = 1, clone = 2, copy = 3, dlpack = 2, event = 1, fill = 3, flip = 2,
+    imag = 1, join_lanes = 1, keep = 1, lane = 2, memset = 3, readonly = 1, ready = 1, real = 1,
+    reshape = 2, split_lanes = 1, synchronize = 1, totable = 1, transpose = 3, unchecked = 1,
     view = 2,
   },
   array = { bytes = 1, copy = 3, fill = 3, flat = 3, totable = 1 },

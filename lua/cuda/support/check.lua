@@ -3,6 +3,7 @@ local core = require("cuda.core")
 local text = require("cuda.support.text")
 
 local check = {
+  RECEIVER = "the receiver (call methods with a colon, as in x:method())",
   expected = core.raise_expected, ---@type fun(value: any, what: string, expected: string)
   integer = core.check_integer, ---@type fun(value: any, what: string): integer
   position = core.check_position, ---@type fun(value: any, extent: integer, what: string): integer
@@ -67,7 +68,7 @@ end
 ---@param value any what a method of buffers was called on
 ---@return cuda.Buffer
 function check.receiver(value)
-  return check.type(value, "the receiver (call methods with a colon, as in x:method())", "buffer")
+  return check.type(value, check.RECEIVER, "buffer")
 end
 
 ---@param value any

@@ -1,26 +1,34 @@
--- Buffers of text and of times. A buffer's meaning is its labels, or true for times; see bind/tables/column.c.
+-- Buffers of text and of times, whose types bind/tables/column.h explains.
 local api = require("cuda.support.api")
 local check = require("cuda.support.check")
 local core = require("cuda.core")
 local text = require("cuda.support.text")
 local times = require("cuda.tables.times")
 
----@alias cuda.Meaning string[]|true|nil
+---@class cuda.ColumnType
+---@field kind "text"|"time"
+---@field labels? string[]
 
-local columns = {}
+local columns = { TIME = core.new_column_type("time") }
 
 local LONGEST_LIST, LONGEST_SHOWN = (1 << 31) - 1, 40
 
----A view with another meaning, or the value itself if it has that one.
+---@param labels string[] which the type keeps
+---@return cuda.ColumnType
+function columns.text(labels)
+  return core.new_column_type("text", text.list(labels))
+end
+
+---A view with another column type or with none, or the value itself if it has that one.
 ---@generic T
 ---@param value T
----@param meaning? cuda.Meaning
+---@param type? cuda.ColumnType
 ---@return T
-function columns.as(value, meaning)
-  if rawequal(core.meaning_of(value), meaning) then
+function columns.as(value, type)
+  if core.column_type(value) == type then
     return value
   end
-  return core.set_meaning(value:slice({}), meaning)
+  return core.view_as_column(value, type)
 end
 
 ---@param labels string[]
@@ -51,16 +59,15 @@ local function labels_in(part)
   elseif type(part) == "table" then
     return part
   end
-  local meaning = core.meaning_of(part)
-  return meaning ~= true and meaning or nil
+  return core.column_type(part) and part.labels
 end
 
----The labels of the first column, if they cover all the parts; otherwise all their labels, in byte order.
+---The type of the first column, if its labels cover all the parts; otherwise one with all their labels, in byte order.
 ---@param parts any[]
----@param first string[]
----@return string[]
-local function joint_labels(parts, first)
-  local is_known, joint = nil, nil
+---@param model cuda.ColumnType
+---@return cuda.ColumnType
+local function joint_type(parts, model)
+  local first, is_known, joint = assert(model.labels), nil, nil
   for _, part in ipairs(parts) do
     local labels = labels_in(part)
     if labels and not rawequal(labels, first) then
@@ -73,7 +80,7 @@ local function joint_labels(parts, first)
       end
     end
   end
-  return joint and text.list((core.sorted_strings(joint))) or first
+  return joint and columns.text((core.sorted_strings(joint))) or model
 end
 
 ---Turns text into plain positions: a column into a new buffer, a string into a number, and a list into a list.
@@ -96,23 +103,23 @@ end
 
 ---Recodes parts for one list of labels. Those that are not text are taken to be such positions already.
 ---@param parts any[] which are replaced
----@param first string[] the labels of one of them
----@return string[] labels
-function columns.unify(parts, first)
+---@param model cuda.ColumnType that of one of them
+---@return cuda.ColumnType
+function columns.unify(parts, model)
   for i, part in ipairs(parts) do
     parts[i] = type(part) == "table" and columns.read_strings(part, "labels") or part
   end
-  local labels, codes = joint_labels(parts, first), nil
+  local joint, codes = joint_type(parts, model), nil
   for i, part in ipairs(parts) do
     local own = labels_in(part)
-    if rawequal(own, labels) then
+    if rawequal(own, joint.labels) then
       parts[i] = columns.as(part, nil)
     elseif own then
-      codes = codes or columns.codes_of(labels)
+      codes = codes or columns.codes_of(joint.labels)
       parts[i] = columns.recode(part, codes)
     end
   end
-  return labels
+  return joint
 end
 
 ---Turns a time, or a list of them, into plain seconds.
@@ -125,7 +132,7 @@ function columns.seconds(value)
     return check.list(value, "times", LONGEST_LIST, function(entry)
       return type(entry) == "string" and times.parse(entry) or entry
     end)
-  elseif type(core.meaning_of(value)) == "table" then
+  elseif labels_in(value) then
     check.fail("text cannot be mixed with times")
   end
   return columns.as(value, nil)
@@ -134,14 +141,14 @@ end
 ---An element as it is printed.
 ---@param value any
 ---@param scalar string
----@param meaning cuda.Meaning
+---@param column? cuda.ColumnType
 ---@return string
-function columns.spell(value, scalar, meaning)
-  if meaning == true then
+function columns.spell(value, scalar, column)
+  if column == columns.TIME then
     return times.spell(value)
-  elseif meaning and type(meaning[value]) == "string" then
-    return text.quoted(meaning[value], LONGEST_SHOWN, LONGEST_SHOWN - 3)
-  elseif meaning and value == 0 then
+  elseif column and type(column.labels[value]) == "string" then
+    return text.quoted(column.labels[value], LONGEST_SHOWN, LONGEST_SHOWN - 3)
+  elseif column and value == 0 then
     return "nil"
   end
   return text.scalar(value, scalar)
@@ -150,7 +157,8 @@ end
 ---@param buffer cuda.Buffer
 ---@return string kind "text", "time" or its dtype
 function columns.type_of(buffer)
-  return buffer.labels and "text" or buffer.time and "time" or buffer.dtype
+  local column = core.column_type(buffer)
+  return column and column.kind or buffer.dtype
 end
 
 return columns

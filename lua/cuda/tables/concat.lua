@@ -4,6 +4,7 @@ local check = require("cuda.support.check")
 local columns = require("cuda.tables.columns")
 local core = require("cuda.core")
 local frames = require("cuda.tables.frame")
+local registry = require("cuda.arrays.registry")
 
 ---@param join function cuda.concat or cuda.stack
 ---@param parts any[] which are replaced
@@ -21,13 +22,14 @@ local function join_columns(join, parts, model, axis)
       parts[i] = columns.seconds(parts[i])
     end
   end
-  local meaning, name = model.time or columns.unify(parts, model.labels), model.time and "f64" or "i32"
+  local joint = model.time and columns.TIME or columns.unify(parts, core.column_type(model))
+  local name = model.time and "f64" or "i32"
   for i, part in ipairs(parts) do
     if type(part) == "table" or part.dtype ~= name then
       parts[i] = api.from(part, name, { device = model.device })
     end
   end
-  return core.set_meaning(join(parts, axis), meaning)
+  return core.make_column(join(parts, axis), joint)
 end
 
 ---@param parts any[]
@@ -59,7 +61,7 @@ end
 ---@param axis any
 ---@param adds_axis boolean
 ---@return any
-function core.buffer_keys.join(parts, axis, adds_axis)
+local function join_any(parts, axis, adds_axis)
   if core.type(parts[1]) == "frame" then
     if adds_axis or axis ~= nil and axis ~= 1 then
       check.fail("frames are joined only by cuda.concat, along their rows; assign columns to add them")
@@ -67,11 +69,20 @@ function core.buffer_keys.join(parts, axis, adds_axis)
     return join_frames(parts)
   end
   for _, part in ipairs(parts) do
-    if core.meaning_of(part) then
+    if core.column_type(part) then
       return join_columns(adds_axis and core.stack or core.concat, parts, part, axis)
     end
   end
   for i, part in ipairs(parts) do
     check.type(part, i == 1 and "the first of the list" or ("entry %d of the list"):format(i), "buffer")
   end
+end
+
+for name, adds_axis in pairs({ concat = false, stack = true }) do
+  registry.add("cuda." .. name, {
+    call = core[name],
+    columns = function(parts, axis)
+      return join_any(parts, axis, adds_axis)
+    end,
+  })
 end

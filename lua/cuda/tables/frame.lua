@@ -55,7 +55,7 @@ function frames.new(names, make)
 end
 
 ---@param given any
----@return string[]
+---@return cuda.ColumnType
 local function read_labels(given)
   local labels, is_known = columns.read_strings(given, "labels"), {}
   for _, label in ipairs(labels) do
@@ -64,7 +64,7 @@ local function read_labels(given)
     end
     is_known[label] = true
   end
-  return text.list(labels)
+  return columns.text(labels)
 end
 
 ---@param entry any
@@ -86,7 +86,7 @@ local function read_entry(entry)
   elseif is_time and buffer.dtype ~= "f64" then
     check.fail("times are f64 seconds, and column '%s' is %s; convert it with :astype(\"f64\")", name, buffer.dtype)
   elseif is_time or entry.time == false and buffer.time then
-    buffer = columns.as(buffer, is_time or nil)
+    buffer = columns.as(buffer, is_time and columns.TIME or nil)
   end
   return { name = name, buffer = buffer }
 end

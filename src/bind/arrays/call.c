@@ -2,16 +2,16 @@
 
 #include "bind/arrays/list.h"
 
-static void admit(lua_State *L, Call *call, const Buffer *buffer) {
+void admit(lua_State *L, Device **joint, const Buffer *buffer) {
   const Storage *storage = describe(L, &buffer->object);
   if (storage->memory != MEMORY_DEVICE)
     raise_error(L, "cannot compute on a buffer in %s memory; move it with :to(device)",
                 MEMORY_NAMES[storage->memory]);
   Device *device = storage->resource.device;
-  if (call->device && call->device != device)
-    raise_error(L, "the operands are on two devices, %s and %s; move one with :to", call->device->label,
+  if (*joint && *joint != device)
+    raise_error(L, "the operands are on two devices, %s and %s; move one with :to", (*joint)->label,
                 device->label);
-  call->device = device;
+  *joint = device;
 }
 
 static void widen_shape(lua_State *L, Shape *shape, const Shape *other) {
@@ -63,16 +63,16 @@ void call_read_inputs(lua_State *L, Call *call, const Buffer *out) {
     const Buffer *buffer = call->buffers[i] = test_type(L, operation->first_operand + i, TYPE_BUFFER);
     has_tables |= !buffer && lua_istable(L, operation->first_operand + i);
     if (!buffer) continue;
-    admit(L, call, buffer);
-    call->has_columns |= buffer->object.meaning != MEANING_NONE;
+    admit(L, &call->device, buffer);
+    call->has_columns |= buffer->object.column != NULL;
     widen_shape(L, &call->shape, &buffer->layout.shape);
   }
   // A call on columns is passed on to Lua as it is.
-  if (has_tables && !(call->has_columns && operation->is_public)) read_lists(L, call, out);
+  if (has_tables && !(call->has_columns && operation->minds_columns)) read_lists(L, call, out);
   check(L, shape_check_size(&call->shape, dtype_of(U8, 1)));
   if (out) {
     check_writable(L, out);
-    admit(L, call, out);
+    admit(L, &call->device, out);
   }
   call->in_loops = call->device && device_is_cpu(call->device) && !state_of(L)->emulates_generated;
 }

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "bind/arrays/constant.h"
-#include "bind/memory/buffer.h"
+#include "bind/tables/column.h"
 #include "compute/launch.h"
 
 enum { MAX_ARITY = 16, MAX_OPERATION_RESULTS = 4 };
@@ -30,8 +30,9 @@ typedef struct {
   bool needs_elements;      // a reduction of nothing is an error
   bool in_order;            // a reduction's `i` counts in row-major order
   bool takes_skip_nan;
-  bool is_public;   // an operator or function of the module, which minds what columns mean
-  bool is_gathered; // inside cuda.fuse
+  bool has_costly_totals; // so that short rows are better each reduced by a team of threads
+  bool minds_columns;     // its row has a rule for text and times
+  bool fuses;
 } Operation;
 
 // An operation for certain types of operand. Its user values are its expression, and the kernels made from
@@ -65,6 +66,9 @@ static inline const Operation *operation_of(lua_State *L) {
   return lua_touserdata(L, lua_upvalueindex(UPVALUE_OPERATION));
 }
 
+// Refuses a buffer that kernels cannot reach, or that is not on the device of the others, if that is set.
+void admit(lua_State *L, Device **joint, const Buffer *buffer);
+
 // `out` is the destination, or NULL.
 void call_read_inputs(lua_State *L, Call *call, const Buffer *out);
 // typing.c. Leaves the typing on the stack, converts the Lua values and lists, and notes the dtypes of the
@@ -91,3 +95,4 @@ bool gather_reduction(lua_State *L, const Call *call, unsigned axes, const Shape
 
 // reduce.c
 int call_reduction(lua_State *L);
+extern const luaL_Reg REDUCTION_FUNCTIONS[];

@@ -12,10 +12,12 @@ static int call_elementwise(lua_State *L) {
   if (out_index) out = check_type(L, out_index, TYPE_BUFFER, "the destination (call :into with a colon)");
   Call call;
   call_read_inputs(L, &call, out);
-  if (call.has_columns && operation->is_public) {
-    lua_pushvalue(L, lua_upvalueindex(UPVALUE_DESCRIPTION));
-    lua_insert(L, 1);
-    return pass_to_lua(L, "operate");
+  if (call.has_columns && operation->minds_columns) {
+    lua_getfield(L, lua_upvalueindex(UPVALUE_DESCRIPTION), "columns");
+    lua_getfield(L, lua_upvalueindex(UPVALUE_DESCRIPTION), "operate");
+    lua_rotate(L, 1, 2);
+    lua_call(L, lua_gettop(L) - 1, 1);
+    return 1;
   }
   call_find_typing(L, &call, out ? out->layout.dtype : (DType){0});
   if (!out && gather_elementwise(L, &call)) return 1;
@@ -59,8 +61,9 @@ static int bind_operation(lua_State *L) {
                          FORMS[form].first_operand,
                          .needs_elements = boolean_option(L, 1, "needs_elements", false),
                          .in_order = boolean_option(L, 1, "in_order", false),
-                         .is_gathered = boolean_option(L, 1, "is_gathered", false),
-                         .is_public = lua_getfield(L, 1, "name") != LUA_TNIL,
+                         .fuses = boolean_option(L, 1, "fuses", false),
+                         .has_costly_totals = boolean_option(L, 1, "has_costly_totals", false),
+                         .minds_columns = lua_getfield(L, 1, "columns") != LUA_TNIL,
                          .takes_skip_nan = lua_getfield(L, 1, "skipping_nan") != LUA_TNIL};
   lua_settop(L, 2);
   lua_pushvalue(L, lua_upvalueindex(1));
@@ -102,4 +105,5 @@ void open_operations(lua_State *L) {
                                        {"emulates_generated", emulates_generated},
                                        {NULL, NULL}};
   define_functions(L, functions);
+  define_functions(L, REDUCTION_FUNCTIONS);
 }

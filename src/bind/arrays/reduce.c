@@ -1,5 +1,8 @@
 // A call of a reduction: its axes, its options and the shape of its result.
+#include <string.h>
+
 #include "bind/arrays/call.h"
+#include "compute/teams.h"
 
 static unsigned read_axes(lua_State *L, int index, int ndim) {
   if (!index || lua_isnil(L, index)) return (1U << ndim) - 1;
@@ -39,7 +42,7 @@ static void refuse_named_axis(lua_State *L, int options) {
 static Request read_method_arguments(lua_State *L) {
   static const char *const all_names[] = {"skip_nan", "keepdims", "dtype", "out", NULL};
   const char *const *names = operation_of(L)->takes_skip_nan ? all_names : all_names + 1;
-  if (self_buffer(L)->object.meaning == MEANING_TEXT) raise_text_arithmetic(L);
+  refuse_text(L, self_buffer(L));
   for (int extra = 4; extra <= lua_gettop(L); extra++)
     if (!lua_isnil(L, extra)) raise_error(L, "too many arguments: the options come last, in one table");
   lua_settop(L, 3);
@@ -74,7 +77,15 @@ static unsigned axes_missing_from(const Shape *out, const Shape *shape) {
   return axes;
 }
 
-static void check_out_shape(lua_State *L, const Shape *out, const Shape *wanted, bool loosely) {
+static void check_result(lua_State *L, const Buffer *destination, DType dtype, const Shape *wanted,
+                         bool loosely) {
+  if (!destination) {
+    if (wanted->ndim == 0) check_not_recording(L, "read results into Lua (give the reduction an `out`)");
+    return;
+  }
+  if (dtype.lanes && !dtype_equal(dtype, destination->layout.dtype))
+    raise_error(L, "dtype is %s, and out is %s", dtype_name(dtype), dtype_name(destination->layout.dtype));
+  const Shape *out = &destination->layout.shape;
   Layout fitted = {.shape = *out};
   bool fits = loosely || wanted->ndim == 0
                   ? layout_broadcast(&fitted, wanted) == OK && shape_count(out) == shape_count(wanted)
@@ -106,6 +117,10 @@ static void run_reduction(lua_State *L, Call *call, int out_index, unsigned axes
   while (!call->buffers[reduction.lead]) reduction.lead++;
   Variant variant;
   variant_of_reduction(&variant, &call->operands, call->in_loops, reduction);
+  if (call->operation->has_costly_totals && has_short_rows(&call->operands, &variant)) {
+    call->operands.list[call->operands.inputs].level = LEVEL_ROW;
+    variant_of_rows(&variant, &call->operands, call->in_loops, axes, true);
+  }
   call_run(L, call, &variant);
   lua_settop(L, result);
 }
@@ -130,18 +145,15 @@ int call_reduction(lua_State *L) {
   Call call;
   call_read_inputs(L, &call, out);
   if (call.shape.ndim == 0) raise_error(L, "at least one operand must be a buffer");
-  if (out && request.dtype.lanes && !dtype_equal(request.dtype, out->layout.dtype))
-    raise_error(L, "dtype is %s, and out is %s", dtype_name(request.dtype), dtype_name(out->layout.dtype));
   unsigned axes = out && form == FORM_REDUCE_INTO ? axes_missing_from(&out->layout.shape, &call.shape)
                                                   : read_axes(L, request.axes, call.shape.ndim);
   Shape shape = reduced_shape(&call.shape, axes, request.keep_axes);
-  if (out) check_out_shape(L, &out->layout.shape, &shape, form == FORM_REDUCE_INTO);
+  check_result(L, out, request.dtype, &shape, form == FORM_REDUCE_INTO);
   for (int axis = 0; axis < call.shape.ndim; axis++)
     if (axes >> axis & 1 && call.shape.extents[axis] == 0 && operation->needs_elements)
       raise_error(L, "there is no least or greatest of nothing: axis %d of shape %s is empty", axis + 1,
                   shape_text(&call.shape).text);
   bool to_value = !out && shape.ndim == 0;
-  if (to_value) check_not_recording(L, "read results into Lua (give the reduction an `out`)");
 
   call_find_typing(L, &call, out ? out->layout.dtype : request.dtype);
   const Shape *gathered_shape = out ? &out->layout.shape : &shape;
@@ -156,3 +168,46 @@ int call_reduction(lua_State *L) {
   handle_release(result->object.handle);
   return 1;
 }
+
+// (buffer, axes): gives the axes as a list from 1, in order. Nil stands for all of them.
+static int list_axes(lua_State *L) {
+  int ndim = self_buffer(L)->layout.shape.ndim, count = 0;
+  lua_settop(L, 2);
+  unsigned axes = read_axes(L, 2, ndim);
+  int64_t list[MAX_AXES];
+  for (int axis = 0; axis < ndim; axis++)
+    if (axes >> axis & 1) list[count++] = axis + 1;
+  push_list(L, list, count);
+  return 1;
+}
+
+// (buffer, axes, options, the extent of an axis to put first or nil): reads a reduction that Lua carries out,
+// as a method's is read. It gives the result's shape, and its dtype if the options choose one.
+static int describe_reduction(lua_State *L) {
+  enum { AXES = 2, OPTIONS, LEADING };
+  lua_settop(L, LEADING);
+  const Buffer *buffer = self_buffer(L), *out = NULL;
+  DType dtype = push_option(L, OPTIONS, "dtype") ? check_dtype(L, -1) : (DType){0};
+  unsigned axes = read_axes(L, AXES, buffer->layout.shape.ndim);
+  Shape shape = reduced_shape(&buffer->layout.shape, axes, boolean_option(L, OPTIONS, "keepdims", false));
+  if (!lua_isnil(L, LEADING)) {
+    if (shape.ndim == MAX_AXES) raise_error(L, "the result would be past the limit of %d axes", MAX_AXES);
+    memmove(shape.extents + 1, shape.extents, (size_t)shape.ndim++ * sizeof *shape.extents);
+    shape.extents[0] = lua_tointeger(L, LEADING);
+  }
+  if (push_option(L, OPTIONS, "out")) {
+    Device *device = device_of(L, &buffer->object);
+    out = check_type(L, -1, TYPE_BUFFER, "the destination");
+    admit(L, &device, out);
+    refuse_text(L, out);
+    check_writable(L, out);
+  }
+  check_result(L, out, dtype, &shape, false);
+  if (out) dtype = out->layout.dtype;
+  push_list(L, shape.extents, shape.ndim);
+  lua_pushstring(L, dtype.lanes ? dtype_name(dtype) : NULL);
+  return 2;
+}
+
+const luaL_Reg REDUCTION_FUNCTIONS[] = {
+    {"list_axes", list_axes}, {"describe_reduction", describe_reduction}, {NULL, NULL}};

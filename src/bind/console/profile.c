@@ -8,7 +8,7 @@
 void tell_profile_the_place(lua_State *L, Profile *profile) {
   lua_Debug frame;
   if (!lua_checkstack(L, 2)) return;
-  find_users_frame(L, 0, &frame);
+  find_users_frame(L, &frame);
   if (frame.currentline <= 0)
     profile_set_place(profile, "?", 0);
   else

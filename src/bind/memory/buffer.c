@@ -1,6 +1,8 @@
 // The buffer userdata and its fields.
 #include "bind/memory/buffer.h"
 
+#include "bind/tables/column.h"
+
 const char *const MEMORY_NAMES[] = {"device", "pinned", "pageable", NULL};
 
 static Buffer *not_freed(lua_State *L, Buffer *buffer) {
@@ -165,8 +167,4 @@ void open_buffers(lua_State *L) {
                            .metamethods = metamethods, .properties = properties});
   define_functions(L, VIEW_FUNCTIONS);
   define_functions(L, (const luaL_Reg[]){{"fence", fence}, {"address", address}, {NULL, NULL}});
-  lua_newtable(L);
-  lua_pushvalue(L, -1);
-  lua_setfield(L, -3, "buffer_keys");
-  state_of(L)->keys_ref = luaL_ref(L, LUA_REGISTRYINDEX);
 }

@@ -46,17 +46,12 @@ int buffer_keep(lua_State *L);
 // The same for a value that another object is to hold: a buffer, or the buffers in tables at any depth.
 void keep_results_in(lua_State *L, int index);
 
-// column.c
-int get_labels(lua_State *L, void *self);
-int get_time(lua_State *L, void *self);
-// Of the buffers of text at index 1 and at `source`.
-void check_same_labels(lua_State *L, int source);
-__attribute__((noreturn)) void raise_text_arithmetic(lua_State *L);
+// arrays/registry.c
+
+// Calls a function of a row of the registry with the whole stack, and gives its result.
+int pass_to_row(lua_State *L, const char *name, const char *field);
 
 // index.c
-
-// Calls the function of that name in core.buffer_keys with the whole stack, and gives its result.
-int pass_to_lua(lua_State *L, const char *name);
 
 // Applies the `count` positions and ranges from stack index `first` on. It may leave no axes.
 void slice_layout(lua_State *L, Layout *layout, int first, int count, bool steps_allowed);

@@ -17,7 +17,7 @@ Buffer *push_buffer(lua_State *L, Device *device, Memory memory, const Shape *sh
   }
   int64_t bytes = shape_count(&padded) * (pitched ? 1 : dtype_size(dtype));
   relieve_pressure(L);
-  Buffer *buffer = push_owner(L, TYPE_BUFFER, sizeof *buffer, 0);
+  Buffer *buffer = push_owner(L, TYPE_BUFFER, sizeof *buffer, 1); // It may become a column.
   Storage *storage = NULL;
   WITH_RETRIES(L, storage_allocate(stream_for(L, device, NULL), memory, bytes, &storage));
   handle_adopt(buffer->object.handle, &storage->resource);
@@ -90,7 +90,7 @@ static int clone_buffer(lua_State *L) {
   int options = check_options(L, 2, PLACE_OPTIONS);
   if (push_option(L, options, "dtype")) dtype = check_dtype(L, -1);
   push_copy(L, src, dtype, options);
-  if (src->object.meaning && dtype_equal(dtype, src->layout.dtype)) inherit_meaning(L);
+  if (src->object.column && dtype_equal(dtype, src->layout.dtype)) inherit_column_type(L);
   return 1;
 }
 

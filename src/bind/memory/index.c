@@ -109,18 +109,9 @@ static bool has_buffer_key(lua_State *L, int last) {
   return false;
 }
 
-int pass_to_lua(lua_State *L, const char *name) {
-  lua_rawgeti(L, LUA_REGISTRYINDEX, state_of(L)->keys_ref);
-  lua_getfield(L, -1, name);
-  lua_insert(L, 1);
-  lua_pop(L, 1);
-  lua_call(L, lua_gettop(L) - 1, 1);
-  return 1;
-}
-
 int buffer_index(lua_State *L) {
   if (lua_type(L, 2) == LUA_TSTRING) return index_member(L, TYPE_BUFFER);
-  if (has_buffer_key(L, 2)) return pass_to_lua(L, "index");
+  if (has_buffer_key(L, 2)) return pass_to_row(L, "buffer.__index", "call");
   int64_t position;
   if (to_integer(L, 2, &position) && position > self_buffer(L)->layout.shape.extents[0]) return 0;
   Buffer part = keyed_part(L);
@@ -130,7 +121,7 @@ int buffer_index(lua_State *L) {
 int buffer_newindex(lua_State *L) {
   if (lua_type(L, 2) == LUA_TSTRING)
     raise_error(L, "cannot assign to '%.40s': the fields of a buffer are read-only", lua_tostring(L, 2));
-  if (has_buffer_key(L, 2)) return pass_to_lua(L, "assign");
+  if (has_buffer_key(L, 2)) return pass_to_row(L, "buffer.__newindex", "call");
   Buffer part = keyed_part(L);
   Type type = type_of(L, 3);
   if (type == TYPE_BUFFER || type == TYPE_ARRAY || (lua_istable(L, 3) && part.layout.shape.ndim > 0))
@@ -157,13 +148,13 @@ static Buffer element_at(lua_State *L, int count) {
 }
 
 int buffer_get(lua_State *L) {
-  if (has_buffer_key(L, lua_gettop(L))) return pass_to_lua(L, "get");
+  if (has_buffer_key(L, lua_gettop(L))) return pass_to_row(L, "buffer.get", "call");
   Buffer element = element_at(L, lua_gettop(L) - 1);
   return push_part(L, &element);
 }
 
 int buffer_set(lua_State *L) {
-  if (has_buffer_key(L, lua_gettop(L) - 1)) return pass_to_lua(L, "set");
+  if (has_buffer_key(L, lua_gettop(L) - 1)) return pass_to_row(L, "buffer.set", "call");
   Buffer element = element_at(L, lua_gettop(L) - 2);
   fill_from(L, &element, lua_gettop(L), NULL);
   lua_settop(L, 1);

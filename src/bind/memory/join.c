@@ -30,13 +30,12 @@ static bool keep_part(lua_State *L, int64_t number) {
         L, -1, number == 1 ? "the first of the list" : text_of("entry %" PRId64 " of the list", number).text,
         "a buffer");
   lua_rawseti(L, PARTS, number);
-  return part && !part->object.meaning;
+  return part && !part->object.column;
 }
 
 static int join_in_lua(lua_State *L, bool adds_axis) {
   lua_replace(L, LIST);
-  lua_pushboolean(L, adds_axis);
-  return pass_to_lua(L, "join");
+  return pass_to_row(L, adds_axis ? "cuda.stack" : "cuda.concat", "columns");
 }
 
 static void check_alike(lua_State *L, const Buffer *first, const Buffer *part, int64_t number) {

@@ -1,7 +1,7 @@
 // Filling, copying and reading back, for buffers and arrays alike.
 #include <inttypes.h>
 
-#include "bind/memory/buffer.h"
+#include "bind/tables/column.h"
 #include "core/copy.h"
 
 static bool is_array(const Buffer *buffer) { return buffer->object.type == TYPE_ARRAY; }
@@ -66,8 +66,7 @@ void copy_from(lua_State *L, const Buffer *dst, int source, const Object *stream
   Type type = type_of(L, source);
   if (type == TYPE_BUFFER || type == TYPE_ARRAY) {
     const Buffer *src = lua_touserdata(L, source);
-    if (dst->object.meaning == MEANING_TEXT && src->object.meaning == MEANING_TEXT)
-      check_same_labels(L, source);
+    check_same_labels(L, dst, src);
     if (stream || !gather_copy(L, dst, src)) copy_between(L, dst, src, stream);
     return;
   }

@@ -82,7 +82,7 @@ static int unchecked(lua_State *L) {
 static int reinterpret(lua_State *L) {
   Layout layout = self_buffer(L)->layout;
   check(L, layout_reinterpret(&layout, check_dtype(L, 2)));
-  push_view(L, &layout)->object.meaning = MEANING_NONE;
+  push_view(L, &layout)->object.column = NULL;
   return 1;
 }
 
@@ -99,7 +99,7 @@ static int join_lanes(lua_State *L) {
   if (joined.layout.shape.ndim == 0)
     push_only_element(L, &joined);
   else
-    push_view(L, &joined.layout)->object.meaning = MEANING_NONE;
+    push_view(L, &joined.layout)->object.column = NULL;
   return 1;
 }
 

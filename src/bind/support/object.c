@@ -57,7 +57,7 @@ void *push_owner(lua_State *L, Type type, size_t size, int user_values) {
 }
 
 void *push_view_of(lua_State *L, const Object *viewed, size_t size) {
-  Object *view = lua_newuserdatauv(L, size, 1);
+  Object *view = lua_newuserdatauv(L, size, viewed->column ? 2 : 1);
   memcpy(view, viewed, size);
   view->owns = false;
   set_type(L, (Type)(viewed->type + 1));
@@ -66,7 +66,7 @@ void *push_view_of(lua_State *L, const Object *viewed, size_t size) {
   else
     lua_getiuservalue(L, 1, 1);
   lua_setiuservalue(L, -2, 1);
-  if (view->meaning == MEANING_TEXT) inherit_meaning(L);
+  if (view->column) inherit_column_type(L);
   return view;
 }
 

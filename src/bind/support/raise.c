@@ -4,7 +4,7 @@
 
 #include "bind/bind.h"
 
-bool find_users_frame(lua_State *L, int passing_on, lua_Debug *frame) {
+void find_users_frame(lua_State *L, lua_Debug *frame) {
   const State *state = lua_touserdata(L, lua_upvalueindex(1));
   lua_rawgeti(L, LUA_REGISTRYINDEX, state->folder_ref);
   size_t length = 0;
@@ -12,22 +12,16 @@ bool find_users_frame(lua_State *L, int passing_on, lua_Debug *frame) {
   lua_pop(L, 1);
   for (int level = 1; lua_getstack(L, level, frame); level++) {
     lua_getinfo(L, "Sl", frame);
-    if (frame->currentline <= 0) continue;
-    if (!folder || strncmp(frame->source, folder, length) != 0) return true;
-    if (!passing_on) continue;
-    bool passes_on = lua_getfield(L, passing_on, frame->source + length) != LUA_TNIL;
-    lua_pop(L, 1);
-    if (!passes_on) return false;
+    if (frame->currentline > 0 && (!folder || strncmp(frame->source, folder, length) != 0)) return;
   }
   frame->currentline = 0;
-  return true;
 }
 
 // The message is on top of the stack.
 __attribute__((noreturn)) static void raise_top(lua_State *L) {
   luaL_checkstack(L, 4, NULL);
   lua_Debug frame;
-  find_users_frame(L, 0, &frame);
+  find_users_frame(L, &frame);
   if (frame.currentline > 0) {
     lua_pushfstring(L, "%s:%d: ", frame.short_src, frame.currentline);
     lua_insert(L, -2);

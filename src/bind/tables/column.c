@@ -1,81 +1,105 @@
-// What a column's numbers stand for: positions in a list of labels, or times.
+#include "bind/tables/column.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-#include "bind/memory/buffer.h"
+static const char *const KIND_NAMES[] = {[COLUMN_TEXT] = "text", [COLUMN_TIME] = "time", NULL};
 
-// The table has weak keys. Owners have no room for a user value, and most buffers need none.
-static void push_labels(lua_State *L, int index) {
-  index = lua_absindex(L, index);
-  lua_rawgeti(L, LUA_REGISTRYINDEX, state_of(L)->labels_ref);
-  lua_pushvalue(L, index);
-  lua_rawget(L, -2);
-  lua_remove(L, -2);
+// A view's first user value is its base.
+static int slot_of_type(const Object *object) { return object->owns ? 1 : 2; }
+
+static void push_column_type(lua_State *L, int buffer) {
+  const Object *object = lua_touserdata(L, buffer);
+  if (object->column)
+    lua_getiuservalue(L, buffer, slot_of_type(object));
+  else
+    lua_pushnil(L);
 }
 
-// Gives the buffer at `index` the labels on top of the stack, and pops them.
-static void keep_labels(lua_State *L, int index) {
-  index = lua_absindex(L, index);
-  lua_rawgeti(L, LUA_REGISTRYINDEX, state_of(L)->labels_ref);
-  lua_pushvalue(L, index);
-  lua_rotate(L, -3, -1);
-  lua_rawset(L, -3);
-  lua_pop(L, 1);
+// Pops a type or nil, and gives it to the buffer below it.
+static void set_column_type(lua_State *L) {
+  Object *object = lua_touserdata(L, -2);
+  const ColumnType *type = lua_touserdata(L, -1);
+  object->column = lua_setiuservalue(L, -2, slot_of_type(object)) ? type : NULL;
 }
 
-void inherit_meaning(lua_State *L) {
-  Meaning meaning = ((const Object *)lua_touserdata(L, 1))->meaning;
-  if (meaning == MEANING_TEXT) {
-    push_labels(L, 1);
-    keep_labels(L, -2);
-  }
-  ((Object *)lua_touserdata(L, -1))->meaning = (uint8_t)meaning;
+void inherit_column_type(lua_State *L) {
+  push_column_type(L, 1);
+  set_column_type(L);
 }
 
-void check_same_labels(lua_State *L, int source) {
-  push_labels(L, 1);
-  push_labels(L, source);
-  if (!lua_rawequal(L, -1, -2))
+void check_same_labels(lua_State *L, const Buffer *dst, const Buffer *src) {
+  if (is_text(dst) && is_text(src) && dst->object.column != src->object.column)
     raise_error(L, "cannot copy text that has other labels; use cuda.where or cuda.concat, which match them");
-  lua_pop(L, 2);
 }
 
-void raise_text_arithmetic(lua_State *L) {
+void refuse_text(lua_State *L, const Buffer *buffer) {
+  if (!is_text(buffer)) return;
   raise_error(L,
               "there is no arithmetic on text; compare it with :eq, :ne or :isin, or use its positions, "
               "which :view(\"i32\") gives");
 }
 
 int get_labels(lua_State *L, void *self) {
-  if (((const Object *)self)->meaning != MEANING_TEXT) return 0;
-  push_labels(L, 1);
+  if (!is_text(self)) return 0;
+  push_column_type(L, 1);
+  lua_getiuservalue(L, -1, 1);
   return 1;
 }
 
 int get_time(lua_State *L, void *self) {
-  if (((const Object *)self)->meaning != MEANING_TIME) return 0;
+  const ColumnType *type = ((const Object *)self)->column;
+  if (!type || type->kind != COLUMN_TIME) return 0;
   lua_pushboolean(L, true);
   return 1;
 }
 
-// (any value): the labels of text, true for times, and otherwise nil.
-static int meaning_of(lua_State *L) {
-  Buffer *buffer = test_type(L, 1, TYPE_BUFFER);
-  if (!buffer || !(get_labels(L, buffer) || get_time(L, buffer))) lua_pushnil(L);
+static int get_kind(lua_State *L, void *self) {
+  lua_pushstring(L, KIND_NAMES[((const ColumnType *)self)->kind]);
   return 1;
 }
 
-// (a buffer that nothing else has seen, what meaning_of is to give): gives the buffer.
-static int set_meaning(lua_State *L) {
-  Object *object = &self_buffer(L)->object;
+static int get_labels_of_type(lua_State *L, void *self) {
+  (void)self;
+  lua_getiuservalue(L, 1, 1);
+  return 1;
+}
+
+// (kind, labels or nil)
+static int new_column_type(lua_State *L) {
   lua_settop(L, 2);
-  Meaning meaning = lua_toboolean(L, 2) ? MEANING_TIME : MEANING_NONE;
-  if (lua_istable(L, 2)) {
-    keep_labels(L, 1);
-    meaning = MEANING_TEXT;
-  }
-  object->meaning = (uint8_t)meaning;
-  lua_settop(L, 1);
+  ColumnKind kind = (ColumnKind)check_choice(L, 1, "kind", KIND_NAMES);
+  *(ColumnType *)lua_newuserdatauv(L, sizeof(ColumnType), 1) = (ColumnType){kind};
+  set_type(L, TYPE_COLUMN_TYPE);
+  lua_pushvalue(L, 2);
+  lua_setiuservalue(L, -2, 1);
+  return 1;
+}
+
+// (any value): gives nil for all but columns.
+static int column_type(lua_State *L) {
+  if (test_type(L, 1, TYPE_BUFFER))
+    push_column_type(L, 1);
+  else
+    lua_pushnil(L);
+  return 1;
+}
+
+// (buffer, a type or nil): gives a view with that type.
+static int view_as_column(lua_State *L) {
+  Buffer viewed = *self_buffer(L);
+  viewed.object.column = lua_touserdata(L, 2); // so that the view has room for it
+  push_view_of(L, &viewed.object, sizeof viewed);
+  lua_pushvalue(L, 2);
+  set_column_type(L);
+  return 1;
+}
+
+// (a buffer that nothing else has seen, a type or nil): gives the buffer with that type.
+static int make_column(lua_State *L) {
+  lua_settop(L, 2);
+  if (!self_buffer(L)->object.owns) return view_as_column(L);
+  set_column_type(L);
   return 1;
 }
 
@@ -115,18 +139,11 @@ static int sorted_strings(lua_State *L) {
   return 2;
 }
 
-static int refuse_text(lua_State *L) { raise_text_arithmetic(L); }
-
 void open_columns(lua_State *L) {
-  static const luaL_Reg functions[] = {{"meaning_of", meaning_of},
-                                       {"set_meaning", set_meaning},
-                                       {"refuse_text", refuse_text},
-                                       {"sorted_strings", sorted_strings},
-                                       {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"new_column_type", new_column_type}, {"column_type", column_type},
+                                       {"view_as_column", view_as_column},   {"make_column", make_column},
+                                       {"sorted_strings", sorted_strings},   {NULL, NULL}};
+  static const Property properties[] = {{"kind", get_kind}, {"labels", get_labels_of_type}, {NULL, NULL}};
+  define_class(L, &(Class){"column type", TYPE_COLUMN_TYPE, .properties = properties});
   define_functions(L, functions);
-  lua_newtable(L);
-  lua_newtable(L);
-  set_string_field(L, "__mode", "k");
-  lua_setmetatable(L, -2);
-  state_of(L)->labels_ref = luaL_ref(L, LUA_REGISTRYINDEX);
 }

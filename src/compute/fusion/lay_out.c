@@ -2,8 +2,6 @@
 #include "compute/fusion/fusion.h"
 #include "compute/teams.h"
 
-enum { LONGEST_SHORT_ROW = 1024 };
-
 static void lay_out(Operand *operand, const Space *space, const View *view, const Projection *bytes) {
   Layout *layout = &operand->view.layout;
   operand->is_constant = false;
@@ -40,13 +38,6 @@ static int largest_input(const Operands *operands) {
     largest = i;
   }
   return largest;
-}
-
-// A general reduction spends too much on each of them.
-static bool has_short_rows(const Operands *operands, const Variant *variant) {
-  bool has_lanes = operands->list[operands->inputs].view.layout.dtype.lanes > 1;
-  return !variant->in_loops && !variant->across && !has_lanes && variant->depth == 1 &&
-         variant->reduced.count == 1 && variant->reduced.size <= LONGEST_SHORT_ROW && !rows_are_few(variant);
 }
 
 void fusion_lay_out(const Fusion *fusion, const Backlog *backlog, Storage *const *made, Operands *operands,

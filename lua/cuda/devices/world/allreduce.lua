@@ -42,7 +42,7 @@ local function multiply_complex(call, data)
 end
 
 ---@param call cuda.WorldCall
----@param buffer cuda.Buffer without a meaning
+---@param buffer cuda.Buffer which is not a column
 ---@param operation string
 function allreduce.buffer(call, buffer, operation)
   local scalar, lanes = dtype.split(buffer.dtype)

@@ -19,7 +19,7 @@ function Call.new(member, buffer)
     check.fail("this rank has left the world, because the script has ended")
   end
   local device = buffer and buffer.device.kind == "gpu" and member.gpu or member.cpu
-  local call = setmetatable(Workspace.on(device --[[@as cuda.Device]]), Call) --[[@as cuda.WorldCall]]
+  local call = setmetatable(Workspace.open():use(device --[[@as cuda.Device]]), Call) --[[@as cuda.WorldCall]]
   call.member, call.mpi = member, member.mpi
   return call
 end

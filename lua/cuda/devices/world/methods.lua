@@ -35,7 +35,7 @@ class.extend("world", {
 ---@param buffer any
 ---@param what string
 ---@param is_written? boolean
----@return cuda.Buffer plain its numbers, without a meaning
+---@return cuda.Buffer plain its numbers, without a column type
 local function admit(buffer, what, is_written)
   if check.type(buffer, what, "buffer").labels then
     check.fail("text cannot go between ranks, whose labels may differ; send numbers that all ranks read alike")
@@ -65,7 +65,8 @@ function World:allreduce(value, operation)
   operation = check.choice(operation == nil and "sum" or operation, "operation", allreduce.OPERATIONS)
   if type(check.type(value, "what is reduced", "buffer", "number")) == "number" then
     core.check_not_recording("wait for results")
-    return member.mpi and allreduce.number(Call.new(member), value --[[@as number]], operation) or value
+    local call <close> = member.mpi and Call.new(member)
+    return call and allreduce.number(call, value --[[@as number]], operation) or value
   end
   local buffer = admit(value, "what is reduced", true)
   if dtype.is_complex(buffer.dtype) and (operation == "min" or operation == "max") then
@@ -201,8 +202,8 @@ end
 ---@param result cuda.Buffer
 ---@param given cuda.Buffer
 ---@return cuda.Buffer
-local function with_meaning_of(result, given)
-  return given.time and given.dtype == result.dtype and core.set_meaning(result, true) or result
+local function with_type_of(result, given)
+  return given.time and given.dtype == result.dtype and core.make_column(result, columns.TIME) or result
 end
 
 ---@param given cuda.Buffer
@@ -214,7 +215,7 @@ function World:allgather(given)
     return given:clone({ memory = "device" })
   end
   local call <close> = Call.new(member, buffer)
-  return with_meaning_of(uneven.allgather(call, buffer), given)
+  return with_type_of(uneven.allgather(call, buffer), given)
 end
 
 ---@param given cuda.Buffer[]
@@ -235,7 +236,7 @@ function World:exchange(given)
   local call <close> = Call.new(member, plain[1])
   local received = uneven.exchange(call, plain)
   for number, buffer in ipairs(received) do
-    received[number] = with_meaning_of(buffer, list[number])
+    received[number] = with_type_of(buffer, list[number])
   end
   return received
 end
@@ -243,7 +244,7 @@ end
 function World:barrier()
   local member = member_of(self)
   core.check_not_recording("wait for results")
-  local call = member.mpi and Call.new(member)
+  local call <close> = member.mpi and Call.new(member)
   if call then
     call:start_messages()
   end

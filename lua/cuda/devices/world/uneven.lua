@@ -26,7 +26,7 @@ local function deliver(call, result, device)
 end
 
 ---@param call cuda.WorldCall
----@param buffer cuda.Buffer without a meaning
+---@param buffer cuda.Buffer which is not a column
 ---@return cuda.Buffer
 function uneven.allgather(call, buffer)
   local shape, starts, is_even = buffer.shape, { 0 }, true
@@ -51,7 +51,7 @@ function uneven.allgather(call, buffer)
 end
 
 ---@param call cuda.WorldCall
----@param list cuda.Buffer[] without meanings
+---@param list cuda.Buffer[] which are not columns
 ---@return cuda.Buffer[]
 function uneven.exchange(call, list)
   local lines, received = {}, {}

@@ -6,7 +6,6 @@ local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local frames = require("cuda.tables.frame")
 local messages = require("cuda.files.duckdb.messages")
-local text = require("cuda.support.text")
 
 ---@class cuda.TableReader
 ---@field private source cuda.Input
@@ -178,14 +177,14 @@ end
 ---@param column cuda.TableColumn
 ---@param met string[]
 ---@param codes cuda.Buffer on the host
----@return string[] labels
+---@return cuda.ColumnType
 function Reader:settle_labels(column, met, codes)
   local known, new, replacements = self.labels[column], {}, { ("i4"):pack(0) }
   if not known then
     local sorted, ranks = core.sorted_strings(met)
-    self.labels[column] = { list = text.list(sorted) }
+    self.labels[column] = { list = sorted, type = columns.text(sorted) }
     core.replace_codes(codes, ranks)
-    return sorted
+    return self.labels[column].type
   end
   known.codes = known.codes or columns.codes_of(known.list)
   for _, label in ipairs(met) do
@@ -201,7 +200,7 @@ function Reader:settle_labels(column, met, codes)
     replacements[code + 1] = ("i4"):pack(known.codes[label])
   end
   core.replace_codes(codes, table.concat(replacements))
-  return known.list
+  return known.type
 end
 
 ---@private
@@ -214,11 +213,11 @@ function Reader:join_pieces(number)
     piece:free()
   end
   if column.type ~= "text" then
-    return core.set_meaning(joined, column.type == "time")
+    return core.make_column(joined, column.type == "time" and columns.TIME or nil)
   end
   local codes <close> = joined
-  local labels = self:settle_labels(column, self.dictionaries[number], codes)
-  return core.set_meaning(self.source:allocate(#codes, "i32", self.place):copy(codes), labels)
+  local type = self:settle_labels(column, self.dictionaries[number], codes)
+  return core.make_column(self.source:allocate(#codes, "i32", self.place):copy(codes), type)
 end
 
 ---@param rows integer at most

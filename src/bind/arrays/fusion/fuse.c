@@ -128,11 +128,15 @@ static int call_fused(lua_State *L) {
   push_fusion_entry(L, state, MARK_FUNCTION);
   lua_pushinteger(L, (lua_Integer)run.number);
   lua_rotate(L, 1, 2);
+  // A coroutine that died in a launcher has left its workspace open.
+  bool was_launching = state->is_launching;
+  state->is_launching = false;
   gathering->depth++;
   update_fusion_flags(state);
   bool returned = lua_pcall(L, lua_gettop(L) - 3, LUA_MULTRET, 0) == LUA_OK &&
                   lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0) == LUA_OK;
   gathering->depth--;
+  state->is_launching = was_launching;
   if (!lua_checkstack(L, LUA_MINSTACK)) { // nothing may raise before the temporaries have gone
     lua_settop(L, 0);
     lua_pushvalue(L, lua_upvalueindex(3));
@@ -182,10 +186,19 @@ static int is_fusing(lua_State *L) {
   return 1;
 }
 
-// (the function that builds kernels, the files that pass calls on)
+// (boolean): sets whether a launcher is at work, and gives whether one was.
+static int set_launching(lua_State *L) {
+  State *state = state_of(L);
+  bool was_launching = state->is_launching;
+  state->is_launching = lua_toboolean(L, 1);
+  if (state->gathering) state->is_fusing = may_gather(state);
+  lua_pushboolean(L, was_launching);
+  return 1;
+}
+
+// (the function that builds kernels)
 static int prepare_fusion(lua_State *L) {
-  lua_settop(L, 2);
-  lua_rawseti(L, LUA_REGISTRYINDEX, state_of(L)->fusion_refs[PASSING_ON]);
+  lua_settop(L, 1);
   lua_rawseti(L, LUA_REGISTRYINDEX, state_of(L)->fusion_refs[BUILD_FUNCTION]);
   return 0;
 }
@@ -197,8 +210,11 @@ static void set_function(lua_State *L, FusionEntry entry, lua_CFunction function
 }
 
 void open_fusion(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"fuse", fuse}, {"is_fusing", is_fusing}, {"prepare_fusion", prepare_fusion}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"fuse", fuse},
+                                       {"is_fusing", is_fusing},
+                                       {"set_launching", set_launching},
+                                       {"prepare_fusion", prepare_fusion},
+                                       {NULL, NULL}};
   define_functions(L, functions);
   State *state = state_of(L);
   for (int entry = 0; entry < FUSION_REFS; entry++) {

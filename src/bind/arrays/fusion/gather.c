@@ -9,7 +9,7 @@ enum { SPARE_NODES = 16 }; // for the calls of a finalizer that runs in the midd
 void update_fusion_flags(State *state) {
   Gathering *gathering = state->gathering;
   backlog_rewind(&gathering->backlog);
-  state->is_fusing = gathering->depth > 0 && !state->is_queueing;
+  state->is_fusing = may_gather(state);
   state->has_gathered = gathering->backlog.pending > 0;
   if (!state->has_gathered) gathering->orphaned_bytes = 0;
 }
@@ -45,14 +45,10 @@ static bool holds_too_much(lua_State *L, Gathering *gathering, const Device *dev
   return gathering->orphaned_bytes > min64(MOST_ORPHANED, capacity / 8);
 }
 
-// Whether the call is the user's own. If so, the backlog can now take a node on the device's current stream.
-static bool prepare(lua_State *L, State *state, Device *device, const Shape *shape, lua_Debug *frame) {
+// Whether the call has any work. If so, the backlog can now take a node on the device's current stream.
+static bool prepare(lua_State *L, State *state, Device *device, const Shape *shape) {
   if (shape_count(shape) == 0) return false;
   luaL_checkstack(L, 8, NULL);
-  push_fusion_entry(L, state, PASSING_ON);
-  bool is_users = find_users_frame(L, lua_gettop(L), frame);
-  lua_pop(L, 1);
-  if (!is_users) return false;
   Gathering *gathering = state->gathering;
   if (holds_too_much(L, gathering, device) || gathering->backlog.count >= MAX_NODES - SPARE_NODES)
     queue_all_reachable(L);
@@ -61,13 +57,15 @@ static bool prepare(lua_State *L, State *state, Device *device, const Shape *sha
   return true;
 }
 
-static Result *push_result(lua_State *L, const Shape *shape, DType dtype, const lua_Debug *frame) {
+static Result *push_result(lua_State *L, const Shape *shape, DType dtype) {
+  lua_Debug frame;
+  find_users_frame(L, &frame);
   check(L, shape_check_size(shape, dtype));
-  Result *result = lua_newuserdatauv(L, sizeof *result, 0);
-  *result = (Result){.buffer.layout = layout_packed(UNPLACED, shape, dtype), .line = frame->currentline};
+  Result *result = lua_newuserdatauv(L, sizeof *result, 1);
+  *result = (Result){.buffer.layout = layout_packed(UNPLACED, shape, dtype), .line = frame.currentline};
   result->buffer.object =
       (Object){&result->handle, .owns = true, .is_gathered = true, .is_unplaced = true, .type = TYPE_BUFFER};
-  if (result->line) memcpy(result->file, frame->short_src, sizeof result->file);
+  if (result->line) memcpy(result->file, frame.short_src, sizeof result->file);
   set_type(L, TYPE_BUFFER_VIEW);
   return result;
 }
@@ -139,9 +137,7 @@ static void add_node(lua_State *L, State *state, Device *device, Result *result)
 // Pushes the result, and gives the node, which is yet to be added.
 static Node *start_call(lua_State *L, const Call *call, NodeKind kind, const Shape *result_shape) {
   State *state = state_of_device(call->device);
-  lua_Debug frame;
-  if (!state->is_fusing || !call->operation->is_gathered ||
-      !prepare(L, state, call->device, &call->shape, &frame))
+  if (!state->is_fusing || !call->operation->fuses || !prepare(L, state, call->device, &call->shape))
     return NULL;
   Typing *typing = lua_touserdata(L, call->typing);
   if (!typing->number) {
@@ -151,7 +147,7 @@ static Node *start_call(lua_State *L, const Call *call, NodeKind kind, const Sha
     lua_rawseti(L, -2, number);
     typing->number = number;
   }
-  push_result(L, result_shape, typing->results[0], &frame);
+  push_result(L, result_shape, typing->results[0]);
   Node *node = start_node(L, state->gathering, kind, &call->shape, typing->results[0]);
   add_operands(L, node, call, typing);
   return node;
@@ -215,9 +211,8 @@ bool gather_conversion(lua_State *L, const Buffer *src, DType dtype) {
   State *state = state_of(L);
   if (!state->is_fusing || !converts(src->layout.dtype, dtype)) return false;
   Device *device = device_if_in_its_memory(L, src);
-  lua_Debug frame;
-  if (!device || !prepare(L, state, device, &src->layout.shape, &frame)) return false;
-  Result *result = push_result(L, &src->layout.shape, dtype, &frame);
+  if (!device || !prepare(L, state, device, &src->layout.shape)) return false;
+  Result *result = push_result(L, &src->layout.shape, dtype);
   add_buffer(L, start_node(L, state->gathering, NODE_MAP, &src->layout.shape, dtype), src);
   add_node(L, state, device, result);
   return true;
@@ -225,8 +220,7 @@ bool gather_conversion(lua_State *L, const Buffer *src, DType dtype) {
 
 // Even a plain write is gathered while anything is pending, so that the fate of its readers is known first.
 static Node *start_store(lua_State *L, State *state, const Buffer *dst, Device *device) {
-  lua_Debug frame;
-  if (!device || !prepare(L, state, device, &dst->layout.shape, &frame)) return NULL;
+  if (!device || !prepare(L, state, device, &dst->layout.shape)) return NULL;
   if (dst->object.is_unplaced) live_for(L, &dst->object, USE_READ);
   Node *node = start_node(L, state->gathering, NODE_STORE, &dst->layout.shape, dst->layout.dtype);
   describe(L, &dst->object);

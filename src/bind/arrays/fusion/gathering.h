@@ -31,7 +31,6 @@ struct Gathering {
 // The Lua values behind the state's `fusion_refs`.
 typedef enum {
   BUILD_FUNCTION,
-  PASSING_ON,      // the names of our files whose calls are gathered
   PENDING_RESULTS, // by their nodes, from 1
   PLACED_RESULTS,  // weak keys: those that got memory while their bodies ran
   EXPRESSIONS,     // by the numbers of their typings
@@ -52,6 +51,10 @@ static inline Result *result_of(const Object *gathered) {
 static inline bool result_is_pending(const Result *result) {
   const Resource *resource = result->handle.resource;
   return resource && resource == &resource->device->unplaced.resource;
+}
+
+static inline bool may_gather(const State *state) {
+  return state->gathering->depth > 0 && !state->is_queueing && !state->is_launching;
 }
 
 // gather.c
