@@ -7,6 +7,7 @@ local templates = require("cuda.kernels.templates")
 
 local trials = {}
 
+local LARGEST_REPLAYED = 2000 -- elements
 local NAMES = { complex = cuda.complex, nan = math.abs(0 / 0) }
 
 -- Each gives an empty view of the shape.
@@ -174,9 +175,9 @@ local function watch_launches()
   end
 end
 
--- Gives the outcome of the trial's code, as pcall does.
-function trials.call(trial)
-  local names = setmetatable({}, { __index = HELPERS })
+-- Gives the outcome of the trial's code, as pcall does. Its operands are left in `names`.
+function trials.call(trial, names)
+  names = setmetatable(names or {}, { __index = HELPERS })
   for i, operand in ipairs(trial.operands) do
     names[("xyz"):sub(i, i)] = make_operand(trial, operand)
   end
@@ -184,8 +185,8 @@ function trials.call(trial)
 end
 
 -- Gives what is wrong, or nothing.
-function trials.check(trial)
-  local expected, succeeded, value = trial.expected, trials.call(trial)
+function trials.check(trial, names)
+  local expected, succeeded, value = trial.expected, trials.call(trial, names)
   if not expected or not succeeded then
     local as_it_should = trial.refusal and not succeeded and value:find(trial.refusal, 1, true)
     return not as_it_should and ("%s gave %s"):format(describe(trial), value) or nil
@@ -215,6 +216,28 @@ function trials.read(path)
   return list
 end
 
+-- The third of three equal calls is a replay of the second's plan. The earlier operands stay, with other contents, so
+-- that an address which was not moved would show.
+local function check_with_replay(trial)
+  local size, held = 0, {}
+  for _, operand in ipairs(trial.operands) do
+    size = size + (type(operand) == "table" and (operand.values.count or 0) or 0)
+  end
+  local row = registry.rows[trial.name]
+  for round = 1, row and row.run and size <= LARGEST_REPLAYED and 3 or 1 do
+    held[round] = {}
+    local problem = trials.check(trial, held[round])
+    if problem then
+      return ("call %d of %s"):format(round, problem)
+    end
+    for _, operand in pairs(held[round]) do
+      if cuda.type(operand) == "buffer" then
+        operand.base:memset(0x55)
+      end
+    end
+  end
+end
+
 -- Prints what `check` says of each trial.
 function trials.check_in_batches(list, check)
   in_batches(list, "the trial is put off", check, function(trial, ran, problem)
@@ -238,7 +261,7 @@ function trials.check_share(path, share, shares, is_emulated)
       chosen[#chosen + 1] = trial
     end
   end
-  trials.check_in_batches(chosen, trials.check)
+  trials.check_in_batches(chosen, check_with_replay)
 end
 
 return trials

@@ -97,6 +97,9 @@ typedef struct {
   uint32_t grid[3], block[3], shared_bytes;
   size_t argument_bytes;
   void *arguments; // laid out as the kernel's parameters; read before the back end returns
+  // Where the arguments hold addresses. Only a call plan reads this, so it is set only while one is recorded.
+  const uint16_t *address_offsets;
+  int address_count;
 } Launch;
 
 typedef struct Context Context;
@@ -114,6 +117,7 @@ typedef struct {
   const Routine *routine;
   int count;
   RoutineArgument *arguments; // read before the back end returns
+  uint32_t buffers;           // a bit for each argument that is a buffer, if those hold all its addresses
   char *workspace;            // from the pool, for this call alone
   int64_t workspace_bytes;
   void *setup;

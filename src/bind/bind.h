@@ -33,6 +33,7 @@ typedef enum {
   TYPE_WORLD,
   TYPE_NULL, // this and the rest are not named by cuda.type
   TYPE_COLUMN_TYPE,
+  TYPE_CALL_PLAN,
   TYPE_CODE,
   TYPE_REGISTRATION,
   TYPE_CODING,
@@ -276,6 +277,7 @@ void open_editor(lua_State *L);
 void open_folders(lua_State *L);
 void open_graphs(lua_State *L);
 void open_operations(lua_State *L);
+void open_planned_calls(lua_State *L);
 void open_registry(lua_State *L);
 void open_fusion(lua_State *L);
 void close_fusion(State *state);

@@ -79,7 +79,7 @@ static void put_operand(int64_t *words, const Variant *variant, const Operand *o
 }
 
 static Launch pack_arguments(Arguments *arguments, const Variant *variant, const Operands *operands) {
-  int axes = variant->kept.count + variant->reduced.count + (variant->depth > 1);
+  int axes = variant_axes(variant);
   arguments->head = (ArgumentsHead){.outputs = variant->kept.size, .items = variant->reduced.size};
   char *at = put_axes((char *)arguments + sizeof arguments->head, &variant->kept, variant->wide);
   KernelAxis *inner = (void *)put_axes(at, &variant->reduced, variant->wide);
@@ -196,19 +196,38 @@ static int64_t bytes_of(const Operands *operands) {
   return bytes;
 }
 
+// Tells a call plan where the arguments hold addresses.
+static void list_addresses(Launch *prepared, const Variant *variant, const Operands *operands,
+                           uint16_t *offsets) {
+  bool is_swept = variant_is_swept(variant);
+  prepared->address_offsets = offsets;
+  for (int i = 0; i < operands->count; i++) {
+    size_t offset = is_swept
+                        ? offsetof(Sweep, operands) + i * sizeof(SweptOperand) + offsetof(SweptOperand, data)
+                        : ARGUMENT_BYTES(variant_axes(variant), i);
+    if (!operands->list[i].is_constant) offsets[prepared->address_count++] = (uint16_t)offset;
+  }
+  if (is_swept || variant->team || !variant->reduced.count) return;
+  offsets[prepared->address_count++] = offsetof(ArgumentsHead, pass.from);
+  offsets[prepared->address_count++] = offsetof(ArgumentsHead, pass.to);
+}
+
 Status compute_launch(Kernels kernels, const Variant *variant, const Operands *operands, Stream *stream) {
-  Profile *profile = stream_device(stream)->runtime->profile;
-  if (profile) profile_set_bytes(profile, bytes_of(operands));
+  const Runtime *runtime = stream_device(stream)->runtime;
+  if (runtime->profile) profile_set_bytes(runtime->profile, bytes_of(operands));
   Accesses accesses;
   list_accesses(&accesses, operands);
-  if (variant_is_swept(variant)) {
-    Sweep sweep;
-    sweep_describe(&sweep, variant, operands);
-    Launch prepared = {.argument_bytes = sizeof sweep, .arguments = &sweep};
-    return launch(kernels.first, &prepared, 1, 1, 1, &accesses, stream);
-  }
+  Sweep sweep;
   Arguments arguments;
-  Launch prepared = pack_arguments(&arguments, variant, operands);
+  Launch prepared = {.argument_bytes = sizeof sweep, .arguments = &sweep};
+  if (variant_is_swept(variant))
+    sweep_describe(&sweep, variant, operands);
+  else
+    prepared = pack_arguments(&arguments, variant, operands);
+  uint16_t offsets[MAX_OPERANDS + 2];
+  if (runtime->call_plan) list_addresses(&prepared, variant, operands, offsets);
+
+  if (variant_is_swept(variant)) return launch(kernels.first, &prepared, 1, 1, 1, &accesses, stream);
   if (variant->team) return launch_rows(kernels.first, variant, &prepared, &accesses, stream);
   if (variant->in_strips) return launch_strips(kernels.first, variant, &prepared, &accesses, stream);
   if (variant->reduced.count) return launch_passes(kernels, variant, &prepared, &accesses, stream);

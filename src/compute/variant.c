@@ -317,8 +317,8 @@ void variant_source(const Variant *variant, int operand_count, char source[VARIA
              "  typedef Axes<%d, %d> Reduced;\n"
              "  static constexpr int N = %d, TURNS = %d;\n"
              "  static constexpr bool TILED = %d, IN_STRIPS = %d;",
-             kept + reduced + (variant->depth > 1), operand_count, variant->wide ? 64 : 32, kept, kept,
-             reduced, variant->packet, variant->turns, variant->tiled, variant->in_strips);
+             variant_axes(variant), operand_count, variant->wide ? 64 : 32, kept, kept, reduced,
+             variant->packet, variant->turns, variant->tiled, variant->in_strips);
   snprintf(source, VARIANT_SOURCE_BYTES,
            "struct Layout {\n"
            "  static constexpr int mode(int operand) { return \"%s\"[operand] - '0'; }\n"

@@ -54,6 +54,11 @@ typedef struct {
 // Whether sweep.c feeds its kernel. Then the layout does not matter, apart from which modes are constant.
 static inline bool variant_is_swept(const Variant *variant) { return variant->in_loops && !variant->team; }
 
+// The axes in a kernel's arguments.
+static inline int variant_axes(const Variant *variant) {
+  return variant->kept.count + variant->reduced.count + (variant->depth > 1);
+}
+
 typedef struct {
   unsigned axes; // bit k stands for axis k
   bool in_order; // the reduced elements stay in row-major order

@@ -14,7 +14,8 @@ enum { STAGING_SLOTS = 24, INDEXED_STREAMS = 256 };
 struct Runtime {
   Device *devices;
   Graph *recording;
-  Profile *profile; // or NULL
+  CallPlan *call_plan; // that is being recorded, or NULL
+  Profile *profile;    // or NULL
   uint64_t graphs_begun;
   int64_t live_bytes; // in every kind of memory
   // Told when wrapped memory is no longer in use, so that its owner can go.

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/call_plan.h"
 #include "core/device.h"
 #include "core/graph.h"
 #include "core/profile.h"
@@ -49,6 +50,8 @@ const Mark *order_sole_stream(const Resource *resource) {
 }
 
 Status order_wait(Resource *resource, Span span, Use use) {
+  CallPlan *plan = resource->device->runtime->call_plan;
+  if (plan) call_plan_note_wait(plan, resource);
   for (const Mark *mark = resource->marks; mark < resource->marks + resource->mark_count; mark++)
     if (conflicts(mark, span, use)) TRY(stream_wait_until(mark->stream, mark->sequence));
   return OK;
@@ -177,8 +180,9 @@ static bool submit_repeat(Stream *stream, const Command *command, const Access *
 }
 
 Status submit(Stream *stream, const Command *command, const Access *accesses, int count) {
-  Graph *recording = stream_device(stream)->runtime->recording;
-  if (recording) return graph_record(recording, stream, command, accesses, count);
+  const Runtime *runtime = stream_device(stream)->runtime;
+  if (runtime->recording) return graph_record(runtime->recording, stream, command, accesses, count);
+  if (runtime->call_plan) call_plan_note_command(runtime->call_plan, stream, command, accesses, count);
   Status status;
   if (submit_repeat(stream, command, accesses, count, &status)) return status;
   for (int i = 0; i < count; i++) accesses[i].resource->marks_reserved = 0;

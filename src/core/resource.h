@@ -3,6 +3,7 @@
 
 #include "base/layout.h"
 
+typedef struct CallPlan CallPlan;
 typedef struct Device Device;
 typedef struct Graph Graph;
 typedef struct Stream Stream;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/call_plan.h"
 #include "core/device.h"
 #include "core/profile.h"
 #include "core/setup.h"
@@ -28,7 +29,7 @@ static Status prepare(Device *device, RoutineCall *call, Resource **setup) {
       routine->drop_setup ? setup_find(device, call, setup) : routine->prepare(device->context, call));
 }
 
-Status routine_submit(Stream *stream, RoutineCall call, Access *accesses, int count) {
+static Status prepare_and_submit(Stream *stream, RoutineCall call, Access *accesses, int count) {
   Device *device = stream_device(stream);
   Resource *setup = NULL;
   if (call.routine->prepare) TRY(prepare(device, &call, &setup));
@@ -45,5 +46,16 @@ Status routine_submit(Stream *stream, RoutineCall call, Access *accesses, int co
   command.call = call;
   Status status = submit(stream, &command, accesses, count);
   if (workspace.storage) view_release(&workspace);
+  return status;
+}
+
+Status routine_submit(Stream *stream, RoutineCall call, Access *accesses, int count) {
+  CallPlan *plan = stream_device(stream)->runtime->call_plan;
+  if (!plan) return prepare_and_submit(stream, call, accesses, count);
+  // A plan keeps the call as it came, since its setup may be gone by the time of a replay.
+  call_plan_note_command(plan, stream, &(Command){.kind = COMMAND_ROUTINE, .call = call}, accesses, count);
+  plan->is_paused = true;
+  Status status = prepare_and_submit(stream, call, accesses, count);
+  plan->is_paused = false;
   return status;
 }

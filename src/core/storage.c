@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/call_plan.h"
 #include "core/device.h"
 #include "core/foreign.h"
 #include "core/graph_memory.h"
@@ -211,6 +212,7 @@ Status storage_allocate_apart(Stream *stream, Memory memory, int64_t bytes, Stor
   (*storage)->resource.references = 1;
   (*storage)->resource.bytes = bytes;
   (*storage)->resource.made_in = 0;
+  if (device->runtime->call_plan) call_plan_note_allocation(device->runtime->call_plan, *storage);
   return OK;
 }
 

@@ -111,7 +111,7 @@ end
 
 ---Waits for the kernels that have read the positions, and raises if they found a bad one.
 function Positions:check()
-  local index = self.outside == "error" and (self.verdict or self.first_bad)[1] or -1
+  local index = self.outside == "error" and core.read_expecting(self.verdict or self.first_bad, -1) or -1
   if index < 0 then
     return
   end

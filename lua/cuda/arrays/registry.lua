@@ -11,6 +11,8 @@
 --     })
 --
 -- A call of `x:topk(5)` then reaches `run` with `x` admitted and its dtype checked, no axis, and a table of options.
+-- A small call that repeats does not reach it: the core replays the work that it queued (core/call_plan.h). So what a
+-- launcher of buffers queues must follow from its arguments alone, and it may keep none of its buffers.
 local Workspace = require("cuda.arrays.workspace")
 local api = require("cuda.support.api")
 local check = require("cuda.support.check")
@@ -112,6 +114,7 @@ function registry.define(name, row)
       is_method
     )
   end
+  call = core.plan_calls(call)
   row.call = row.columns and core.mind_columns(call, row.columns) or call
   registry.add(name, row)
 end

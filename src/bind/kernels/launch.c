@@ -105,12 +105,25 @@ static Launch *prepare_launch(lua_State *L, Entry *entry, const Geometry *geomet
   return &entry->last_launch;
 }
 
+enum { MAX_PLANNED_PARAMETERS = 32 };
+
+// Only our own kernels are recorded in a call plan, and they take no address inside a struct.
+static int list_pointers(const Entry *entry, uint16_t offsets[MAX_PLANNED_PARAMETERS]) {
+  int count = 0;
+  for (int i = 0; i < entry->count && entry->count <= MAX_PLANNED_PARAMETERS; i++)
+    if (entry->parameters[i].role == ROLE_POINTER) offsets[count++] = (uint16_t)entry->parameters[i].offset;
+  return count;
+}
+
 static void submit_launch(lua_State *L, const Config *config, Entry *entry, Device *device, char *arguments,
                           Access *accesses, int access_count) {
   live(L, &entry->code->object);
   if (config->over) describe(L, config->over);
   Launch *prepared = prepare_launch(L, entry, &config->geometry);
   prepared->arguments = arguments;
+  uint16_t offsets[MAX_PLANNED_PARAMETERS];
+  prepared->address_offsets = offsets;
+  prepared->address_count = device->runtime->call_plan ? list_pointers(entry, offsets) : 0;
   check(L, function_launch(&entry->function, prepared, accesses, access_count,
                            stream_for(L, device, config->stream)));
 }

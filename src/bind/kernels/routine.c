@@ -9,6 +9,7 @@ static Status try_routine(lua_State *L, Device *device, const Routine *routine, 
   RoutineArgument arguments[MAX_ROUTINE_ARGUMENTS];
   Access accesses[MAX_ROUTINE_ARGUMENTS + PREPARED_ACCESSES];
   int access_count = 0;
+  uint32_t buffers = 0;
   for (int i = 0, index = FIRST_ARGUMENT; i < count; i++, index++) {
     if (lua_isinteger(L, index)) {
       arguments[i].integer = lua_tointeger(L, index);
@@ -23,10 +24,11 @@ static Status try_routine(lua_State *L, Device *device, const Routine *routine, 
         return invalid("%s needs all its buffers in the memory of %s; move them with :to", routine->name,
                        device->label);
       arguments[i].buffer = view.layout;
+      buffers |= 1U << i;
       accesses[access_count++] = view_access(&view, use);
     }
   }
-  RoutineCall call = {.routine = routine, .count = count, .arguments = arguments};
+  RoutineCall call = {.routine = routine, .count = count, .arguments = arguments, .buffers = buffers};
   return routine_submit(stream_for(L, device, NULL), call, accesses, access_count);
 }
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "bind/bind.h"
+#include "core/call_plan.h"
 
 #define LEAST_PRESSURE (256 * MIB)
 #define MOST_PRESSURE (2 * GIB)
@@ -45,6 +46,8 @@ bool should_retry(lua_State *L, Status status, int attempt) {
   if (status == OK) return false;
   if (status != ERR_NO_MEMORY || attempt == 2) check(L, status);
   State *state = state_of(L);
+  // The plan may hold a part of the work that failed, which the next attempt would add again.
+  if (state->runtime.call_plan) state->runtime.call_plan->is_abandoned = true;
   if (collector_runs(L)) lua_gc(L, LUA_GCCOLLECT);
   state->collected_at_bytes = state->runtime.live_bytes;
   for (Device *device = state->runtime.devices; device && attempt == 1; device = device->next)
