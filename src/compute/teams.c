@@ -12,7 +12,9 @@ enum {
   ENOUGH_LONG_ROWS = 128,   // to fill a GPU with a block each
   LONGEST_COLUMN = 128,     // for a thread alone
   ENOUGH_COLUMNS = 1 << 14, // to fill it with a thread each
-  LONGEST_SHORT_ROW = 1024,
+  LONGEST_SHORT_ROW = 4096,
+  BYTES_REDUCED = 64, // by a thread, in packets; the fastest on an H100, as twice that is in single elements
+  FEWEST_REDUCED = 8, // elements, which keeps a team within a block
   SHORTEST_VECTORISED = 32,
   FEW_ELEMENTS = 1 << 16, // a launch takes longer than reading them in any order
 };
@@ -66,4 +68,16 @@ void choose_team(Variant *variant, int whole_packet, bool are_last) {
   variant->team = is_alone ? 1 : (int)team_for(packets, packet, held);
   int64_t turns = round_up(ceil_div(packets, variant->team), TURN_STEP(packet));
   variant->turns = turns * packet <= most ? (int)turns : 0;
+}
+
+// No thread stores along the row, so a team may be as small as one thread.
+void choose_reducing_team(Variant *variant, int element_bytes) {
+  int packet = variant->packet;
+  // A row that starts inside a packet may end in one more.
+  int64_t packets = (variant->reduced.size + (variant->word_input >= 0 ? 2 * (packet - 1) : 0)) / packet;
+  int64_t held = max64((packet > 1 ? BYTES_REDUCED : 2 * BYTES_REDUCED) / element_bytes, FEWEST_REDUCED);
+  if (variant->word_input < 0) held = min64(held, max64(MOST_HELD, 4 * (int64_t)packet));
+  int64_t team = ceil_div(packets, ceil_div(held, packet));
+  variant->team = (int)(team > WARP_THREADS ? round_up(team, WARP_THREADS) : power_of_two_from(team));
+  variant->turns = (int)round_up(ceil_div(packets, variant->team), TURN_STEP(packet));
 }

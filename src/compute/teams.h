@@ -11,3 +11,5 @@ bool rows_are_few(const Variant *variant);
 bool has_short_rows(const Operands *operands, const Variant *variant);
 // Sets `team` and `turns`. A whole packet has as many elements as the widest access could reach.
 void choose_team(Variant *variant, int whole_packet, bool are_last);
+// The same for short rows that are only reduced. An item takes so many bytes in all the inputs.
+void choose_reducing_team(Variant *variant, int element_bytes);

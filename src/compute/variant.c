@@ -8,6 +8,7 @@
 enum {
   AXIS_COUNT_BITS = 4,
   SIZE_BITS = 6,
+  WORD_BYTES = 8,
   FAR_STRIDE = 64,          // bytes; neighbours share no sector
   SHORTEST_TILED = 64,      // the longer side of a tile
   TILE_MEMORY = 48 * 1024,  // bytes; the most that a kernel may declare
@@ -134,6 +135,7 @@ static void start_variant(Variant *variant, const Operands *operands, bool in_lo
   variant->across = variant->tiled = variant->in_strips = false;
   variant->reducers = variant->team = variant->turns = 0;
   variant->steady = 0;
+  variant->word_input = -1;
   variant->depth = depth_for(operands->inner_length);
 }
 
@@ -291,16 +293,38 @@ void variant_of_rows(Variant *variant, const Operands *operands, bool in_loops, 
   }
 }
 
+void variant_of_short_rows(Variant *variant, const Operands *operands, unsigned axes) {
+  variant_of_rows(variant, operands, false, axes, true);
+  int varying = 0, last = 0, bytes = 0;
+  for (int i = 0; i < operands->inputs; i++) {
+    const Operand *input = &operands->list[i];
+    if (input->is_constant || input->level != LEVEL_ITEM || variant->modes[i] == MODE_SAME) continue;
+    varying++;
+    last = i;
+    bytes += dtype_size(input->view.layout.dtype);
+  }
+  // Narrow elements take longer to load one by one than to reduce.
+  bool has_packets = variant->modes[last] != MODE_STEPPED && variant->packet * bytes >= WORD_BYTES;
+  if (varying == 1 && bytes <= 2 && variant->reduced.strides[0][last] == bytes && !has_packets &&
+      variant->reduced.size * bytes > 2 * (int64_t)WORD_BYTES) {
+    variant->word_input = last;
+    variant->packet = WORD_BYTES / bytes;
+    variant->modes[last] = MODE_FLAT;
+  }
+  choose_reducing_team(variant, (int)max64(bytes, 1));
+}
+
 uint32_t variant_key(const Variant *variant) {
-  uint32_t key = (uint32_t)variant->depth;
+  uint32_t key = (uint32_t)__builtin_ctz((unsigned)variant->depth);
   if (!variant_is_swept(variant)) {
     key = key << SIZE_BITS | (uint32_t)variant->turns;
     key = key << SIZE_BITS | (uint32_t)variant->packet;
     key = key << AXIS_COUNT_BITS | (uint32_t)variant->kept.count;
     key = key << AXIS_COUNT_BITS | (uint32_t)variant->reduced.count;
   }
-  const bool flags[] = {variant->in_loops, variant->wide,      variant->across,
-                        variant->tiled,    variant->in_strips, variant->team > KERNEL_THREADS};
+  const bool flags[] = {variant->in_loops,       variant->wide,      variant->across,
+                        variant->tiled,          variant->in_strips, variant->team > KERNEL_THREADS,
+                        variant->word_input >= 0};
   for (int i = 0; i < COUNT_OF(flags); i++) key = key << 1 | flags[i];
   return key;
 }
@@ -322,12 +346,12 @@ void variant_source(const Variant *variant, int operand_count, char source[VARIA
   snprintf(source, VARIANT_SOURCE_BYTES,
            "struct Layout {\n"
            "  static constexpr int mode(int operand) { return \"%s\"[operand] - '0'; }\n"
-           "  static constexpr int DEPTH = %d, MOST_THREADS = %d;\n"
+           "  static constexpr int DEPTH = %d, MOST_THREADS = %d, WORD_INPUT = %d;\n"
            "  static constexpr uint64_t STEADY = %u;\n"
            "  static constexpr bool ACROSS = %d;\n"
            "  %s\n};",
            modes, variant->depth, variant->team > KERNEL_THREADS ? LARGEST_TEAM : KERNEL_THREADS,
-           variant->steady, variant->across, threads);
+           variant->word_input, variant->steady, variant->across, threads);
 }
 
 bool input_is_better_copied(const Layout *input, const Layout *result, bool in_loops) {

@@ -46,6 +46,7 @@ typedef struct {
   int depth;       // room for the inner axis, or 1
   int team;        // the threads that share a row, in a kernel of rows.h; otherwise 0
   int turns;       // the rows of a strip that a thread takes; or the packets of a row that it holds, if any
+  int word_input;  // is read in the aligned words that hold its rows, which start anywhere; or -1
   uint32_t steady; // a bit for each input at LEVEL_INNER that is the same for all items of an output
   Mode modes[MAX_OPERANDS]; // at LEVEL_INNER, along that axis
   AxisGroup kept, reduced;  // an elementwise kernel has no reduced axes
@@ -70,6 +71,8 @@ void variant_of_elementwise(Variant *variant, const Operands *operands, bool in_
 void variant_of_reduction(Variant *variant, const Operands *operands, bool in_loops, Reduction reduction);
 // For kernels that come back to each row after they have reduced it; see teams.h.
 void variant_of_rows(Variant *variant, const Operands *operands, bool in_loops, unsigned axes, bool are_last);
+// For those of them that only reduce many short rows, on a GPU.
+void variant_of_short_rows(Variant *variant, const Operands *operands, unsigned axes);
 
 // Variants with equal keys, modes and steady inputs share their kernels.
 uint32_t variant_key(const Variant *variant);

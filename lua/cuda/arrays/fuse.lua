@@ -53,6 +53,10 @@ local function build(fusion, device, variant)
       table.insert(graph.reducers, nodes[i])
     end
   end
+  if graph.reducers and #graph.reducers == #nodes and #fusion.outputs == 1 then
+    -- A profile then shows it as the call that the user made.
+    graph.label = fusion.steps[#nodes].expression.label
+  end
   for i, step in ipairs(fusion.outputs) do
     graph.outputs[i] = nodes[step]
   end

@@ -16,7 +16,6 @@ local users_text = require("cuda.arrays.users_text")
 ---@field needs_elements? boolean a reduction of nothing is an error
 ---@field in_order? boolean a reduction's `i` counts in row-major order
 ---@field skipping_nan? function takes over the calls with `skip_nan`; see bind/arrays/reduce.c
----@field has_costly_totals? boolean so that a team of threads had better take each short row
 ---@field build? function
 
 local operation = {}

@@ -34,11 +34,8 @@ local function run(label, reducer, form, result, ...)
     end
     return expression.of_reducer(label, node)
   end
-  if not operations[key] then
-    local described = { arity = select("#", ...) - 1, express = express, fuses = true }
-    described.has_costly_totals = reducer.total ~= "double"
-    operations[key] = operation.new(described)(form)
-  end
+  operations[key] = operations[key]
+    or operation.new({ arity = select("#", ...) - 1, express = express, fuses = true })(form)
   return operations[key](nil, ...)
 end
 
@@ -106,8 +103,7 @@ local function centre_of(work, reducing, skips_nan)
       return first
     end
     -- A fused kernel holds such a row anyway, and a part of it would take another kernel.
-    local is_row = reducing.axes[#reducing.axes] == x.ndim and x.size <= LONGEST_HELD_ROW * first.size
-    if not (is_row and core.is_fusing()) then
+    if not (reducing.axes[#reducing.axes] == x.ndim and x.size <= LONGEST_HELD_ROW * first.size) then
       x = axes.part(x, longest, 1, (x.shape[longest] - 1) // SAMPLED_SHARE + 1)
     end
   end
@@ -136,7 +132,8 @@ for name, finish in pairs({ var = "variance(a, %s)", std = "sqrt(variance(a, %s)
     optional = 1,
     options = Reducing.OPTIONS .. " ddof",
     fuses = true,
-    run = function(work, x, given, options)
+    -- It is always fused, since a kernel that holds a short row finds both its centre and its variance.
+    run = core.fuse(function(work, x, given, options)
       local skips_nan, ddof = check.flag(options.skip_nan, "skip_nan"), statistics.ddof(options)
       local reducing = Reducing.new(x, given, options, real_scalar(x))
       local code = ("moments_of(distance_from($double($2), $double($1)), %s)"):format(
@@ -144,7 +141,7 @@ for name, finish in pairs({ var = "variance(a, %s)", std = "sqrt(variance(a, %s)
       )
       local reducer = of_moments(code, finish:format(text.literal(ddof)))
       return reduce(work, name, reducer, reducing, reducing.x, centre_of(work, reducing, skips_nan))
-    end,
+    end),
   })
 end
 

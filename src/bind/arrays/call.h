@@ -30,8 +30,7 @@ typedef struct {
   bool needs_elements;      // a reduction of nothing is an error
   bool in_order;            // a reduction's `i` counts in row-major order
   bool takes_skip_nan;
-  bool has_costly_totals; // so that short rows are better each reduced by a team of threads
-  bool minds_columns;     // its row has a rule for text and times
+  bool minds_columns; // its row has a rule for text and times
   bool fuses;
 } Operation;
 

@@ -62,7 +62,6 @@ static int bind_operation(lua_State *L) {
                          .needs_elements = boolean_option(L, 1, "needs_elements", false),
                          .in_order = boolean_option(L, 1, "in_order", false),
                          .fuses = boolean_option(L, 1, "fuses", false),
-                         .has_costly_totals = boolean_option(L, 1, "has_costly_totals", false),
                          .minds_columns = lua_getfield(L, 1, "columns") != LUA_TNIL,
                          .takes_skip_nan = lua_getfield(L, 1, "skipping_nan") != LUA_TNIL};
   lua_settop(L, 2);

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "bind/arrays/call.h"
-#include "compute/teams.h"
 
 static unsigned read_axes(lua_State *L, int index, int ndim) {
   if (!index || lua_isnil(L, index)) return (1U << ndim) - 1;
@@ -117,10 +116,6 @@ static void run_reduction(lua_State *L, Call *call, int out_index, unsigned axes
   while (!call->buffers[reduction.lead]) reduction.lead++;
   Variant variant;
   variant_of_reduction(&variant, &call->operands, call->in_loops, reduction);
-  if (call->operation->has_costly_totals && has_short_rows(&call->operands, &variant)) {
-    call->operands.list[call->operands.inputs].level = LEVEL_ROW;
-    variant_of_rows(&variant, &call->operands, call->in_loops, axes, true);
-  }
   call_run(L, call, &variant);
   lua_settop(L, result);
 }

@@ -66,6 +66,6 @@ void fusion_lay_out(const Fusion *fusion, const Backlog *backlog, Storage *const
     Reduction reduction = {fusion->reduced_axes, fusion->in_order, largest_input(operands),
                            fusion->reducer_count};
     variant_of_reduction(variant, operands, in_loops, reduction);
-    if (has_short_rows(operands, variant)) variant_of_rows(variant, operands, in_loops, reduction.axes, true);
+    if (has_short_rows(operands, variant)) variant_of_short_rows(variant, operands, reduction.axes);
   }
 }

@@ -13,6 +13,7 @@ template <int Number, class Format, int Lanes, class Layout, bool IsInner>
 struct Slot : Stored<Format, Lanes> {
   static constexpr int number = Number, depth = IsInner ? Layout::DEPTH : 1;
   static constexpr bool is_steady = Layout::STEADY >> Number & 1;
+  static constexpr bool is_in_words = Layout::WORD_INPUT == Number;
   static constexpr Mode mode = Mode(Layout::mode(Number));
 };
 

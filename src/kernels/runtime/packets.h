@@ -174,6 +174,7 @@ struct Pack {
     char *data = p.address(S::number) + Other::offset(p, S::number, place.other);
     auto gathered = [&](int k) { return data + Along::offset(p, S::number, Index(place.first + k)); };
     char *start = mode == MODE_FLAT ? data + int64_t(place.first) * element : gathered(0);
+    if constexpr (S::is_in_words) start -= uintptr_t(start) % bytes;
 
     if constexpr (mode == MODE_GATHERED) {
       move_each<Store>(place.valid, gathered);

@@ -1,6 +1,10 @@
 // The kernel of reductions whose results are used along their own rows, as in a softmax. A team of threads
 // takes a row, and goes over it for each reduction and for the results. It holds the row in registers,
 // Formula::TURNS packets each, or else reads it again from the cache.
+//
+// Narrow elements whose rows start anywhere are read in the aligned words that hold them. For example, a row
+// of 10 bytes at address 21 lies in the words at 16 and 24, and the first 5 and the last 1 of their bytes are
+// left out.
 #pragma once
 
 #include "packets.h"
@@ -11,25 +15,33 @@ template <class Formula, class P>
 struct Row {
   typedef typename Formula::Index Index;
   static constexpr int N = Formula::N, TURNS = Formula::TURNS;
+  static constexpr bool IN_WORDS = Formula::WORD_INPUT >= 0;
   typedef Place<typename Formula::Reduced, typename Formula::Kept, Index> Where;
   typedef Held<Pack, N, typename Formula::Inputs> Inputs;
 
   const P &p;
   Index row, length;
-  bool is_own; // a team past the last row repeats that one, because all threads make each exchange
+  Index skipped = 0; // elements of the first word that come before the row
+  bool is_own;       // a team past the last row repeats that one, because all threads make each exchange
   Inputs held[TURNS ? TURNS : 1];
 
   DEVICE Row(const P &arguments) : p(arguments), length(Index(arguments.head.items)) {
     row = Index(blockIdx.x) * blockDim.y + threadIdx.y;
     is_own = row < Index(p.head.outputs);
     if (!is_own) row = Index(p.head.outputs) - 1;
+    if constexpr (IN_WORDS) {
+      const char *start = p.address(Formula::WORD_INPUT) + Formula::Kept::offset(p, Formula::WORD_INPUT, row);
+      skipped = Index(uintptr_t(start) % 8 * N / 8);
+    }
 #pragma unroll
     for (int turn = 0; turn < TURNS; turn++) held[turn].load(p, place_of(item_of(turn), is_inside(turn)));
   }
 
   DEVICE Index item_of(int turn) const { return (Index(turn) * blockDim.x + threadIdx.x) * N; }
-  // Only the last step of turns can pass the end of the row.
-  DEVICE bool is_inside(int turn) const { return turn < TURNS - TURN_STEP(N) || item_of(turn) < length; }
+  // Only the last step of turns can pass the end of the row, unless rows differ in their words.
+  DEVICE bool is_inside(int turn) const {
+    return (!IN_WORDS && turn < TURNS - TURN_STEP(N)) || item_of(turn) < skipped + length;
+  }
   // Without a branch, the compiler can share what several passes compute.
   DEVICE Where place_of(Index item, bool inside) const { return {inside ? item : 0, row, N}; }
 
@@ -68,6 +80,14 @@ struct Row {
     const T identity = lua_cuda::as<T>(Reducer::identity());
     T total = identity;
     each_packet([&](Inputs &inputs, Index item, bool inside) {
+      if constexpr (IN_WORDS) {
+#pragma unroll
+        for (int k = 0; k < N; k++) {
+          const Index at = item + k - skipped; // It wraps round before the row.
+          if (at < length) total = combine(total, lua_cuda::as<T>(item_at(inputs, k, at)));
+        }
+        return;
+      }
       T packet = lua_cuda::as<T>(item_at(inputs, 0, item));
 #pragma unroll
       for (int k = 1; k < N; k++) packet = combine(packet, lua_cuda::as<T>(item_at(inputs, k, item + k)));
