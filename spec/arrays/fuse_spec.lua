@@ -274,7 +274,7 @@ support.each_device("cuda.fuse", function(kind)
     assert.equal(198, y[-1])
   end)
 
-  it("does not pile up inputs that only gathered work holds", function()
+  it("does not pile up inputs that only deferred work holds", function()
     local device, size = cuda.device(), 1 << 18
     finally(function()
       device:set_memory_limit(nil)

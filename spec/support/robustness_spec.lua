@@ -24,7 +24,7 @@ describe("the model test", function()
     support.fails("is not the model's", model, "cpu", 1, 3000, false)
   end)
 
-  it("fails when a write does not wait for a gathered reader", function()
+  it("fails when a write does not wait for a deferred reader", function()
     support.fails("differs inside cuda.fuse", cuda.device("cpu").with, cuda.device("cpu"), function()
       for seed = 1, 8 do
         fused_model(seed, 30, true)

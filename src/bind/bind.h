@@ -48,18 +48,18 @@ typedef enum {
 
 typedef struct ColumnType ColumnType;
 typedef struct Scope Scope;
-typedef struct Gathering Gathering;
+typedef struct Fuser Fuser;
 #define FUSION_REFS 7
 
 // The first upvalue of every C function of the module.
 typedef struct {
   Runtime runtime;
   bool closed, emulates_generated, checks_kernels;
-  bool is_fusing;    // calls are gathered: a body of cuda.fuse is running, and neither of the next two holds
+  bool is_fusing;    // calls are deferred: a body of cuda.fuse is running, and neither of the next two holds
   bool is_launching; // a launcher's workspace is open. It may keep what it computes, so its calls run at once
-  bool is_queueing;  // what has been gathered; only finalizers and the compiling of kernels run meanwhile
-  bool has_gathered; // so other work may have to wait
-  Gathering *gathering;
+  bool is_queueing;  // what has been deferred; only finalizers and the compiling of kernels run meanwhile
+  bool has_deferred; // so other work may have to wait
+  Fuser *fuser;
   int fusion_refs[FUSION_REFS];
   lua_State *main_thread, *spare_thread; // the spare one lends its stack to callbacks from core
   const void *metatables[TYPE_COUNT];
@@ -127,8 +127,8 @@ typedef struct {
   Handle *source;           // what a texture reads or a global belongs to, or NULL
   const ColumnType *column; // NULL for all but columns
   bool owns, freed;
-  bool is_gathered; // a result of cuda.fuse, or a view of one
-  bool is_unplaced; // its layout does not have the address yet
+  bool is_deferred;    // a result of cuda.fuse, or a view of one
+  bool is_unallocated; // its layout does not have the address yet
   uint8_t type;
 } Object;
 
@@ -170,7 +170,7 @@ static inline bool object_is_freed(const Object *object) {
 
 __attribute__((noreturn)) void raise_freed(lua_State *L, const Object *object);
 
-// The resource of an object that is alive, on a device that is usable. It may stand in for a gathered
+// The resource of an object that is alive, on a device that is usable. It may stand in for a deferred
 // result's, so it serves only for facts such as its device.
 static inline const void *describe(lua_State *L, const Object *object) {
   if (object_is_freed(object)) raise_freed(L, object);
@@ -184,14 +184,14 @@ static inline Device *device_of(lua_State *L, const Object *object) {
 
 // arrays/fusion/queue.c
 
-// Queues the gathered work that must come before this use, and gives a buffer's layout its address. Lua runs
+// Queues the deferred work that must come before this use, and gives a buffer's layout its address. Lua runs
 // meanwhile, but frees nothing that is still reachable.
-void queue_gathered_before(lua_State *L, const Object *object, Use use);
-void queue_gathered_before_free(lua_State *L, Object *object);
-void queue_all_gathered(lua_State *L);
+void queue_deferred_before(lua_State *L, const Object *object, Use use);
+void queue_deferred_before_free(lua_State *L, Object *object);
+void queue_all_deferred(lua_State *L);
 // The same, but it leaves a failure's message on the stack and gives false.
-bool try_queue_all_gathered(lua_State *L);
-// The collector has taken a buffer that gathered work may still read.
+bool try_queue_all_deferred(lua_State *L);
+// The collector has taken a buffer that deferred work may still read.
 void note_orphan(const Resource *resource);
 
 // arrays/fusion/fuse.c. Raises if the object is freed because its body of cuda.fuse has ended.
@@ -200,7 +200,7 @@ void explain_dropped(lua_State *L, const Object *object);
 // The resource, ready for this use. Read a buffer's layout only afterwards.
 static inline void *live_for(lua_State *L, const Object *object, Use use) {
   const Device *device = device_of(L, object);
-  if (object->is_unplaced || state_of_device(device)->has_gathered) queue_gathered_before(L, object, use);
+  if (object->is_unallocated || state_of_device(device)->has_deferred) queue_deferred_before(L, object, use);
   return object->handle->resource;
 }
 

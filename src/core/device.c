@@ -43,7 +43,7 @@ Status runtime_device(Runtime *runtime, DeviceKind kind, int64_t wanted_id, Devi
   device->handles.next = device->handles.previous = &device->handles;
   device->pool.limit = INT64_MAX;
   device->holders = 1;
-  device->unplaced = (Storage){.resource.device = device, .memory = MEMORY_DEVICE};
+  device->unallocated = (Storage){.resource.device = device, .memory = MEMORY_DEVICE};
   *found = runtime->devices = device;
   return OK;
 }

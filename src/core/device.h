@@ -42,7 +42,7 @@ struct Device {
   ResourceQueue retired;
   int64_t retired_bytes;
   Pool pool;
-  Storage unplaced;              // stands in for the memory of results that have none yet; it is not counted
+  Storage unallocated;           // stands in for the memory of results that have none yet; it is not counted
   Storage *slots[STAGING_SLOTS]; // pinned; each is made when first needed
   Setup *setups;                 // the latest first
   Workers *workers;

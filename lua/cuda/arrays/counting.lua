@@ -1,4 +1,4 @@
--- Counting and adding into bins: the driver of kernels/runtime/tally.h.
+-- Counting and adding into bins: the launcher of kernels/runtime/tally.h.
 local Positions = require("cuda.arrays.positions")
 local api = require("cuda.support.api")
 local axes = require("cuda.memory.axes")

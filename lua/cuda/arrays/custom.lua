@@ -7,7 +7,7 @@ local expression = require("cuda.arrays.expression")
 local operation = require("cuda.arrays.operation")
 local text = require("cuda.support.text")
 local types = require("cuda.arrays.types")
-local users_text = require("cuda.arrays.users_text")
+local user_code = require("cuda.arrays.user_code")
 
 local ELEMENTWISE_OPTIONS = check.names("dtype preamble")
 local REDUCTION_OPTIONS = check.names("map reduce identity dtype preamble")
@@ -71,13 +71,13 @@ local function settle(operands, named, wanted)
   return leaves, dtype.join(scalar, dtype.is_complex(scalar) and 1 or lanes)
 end
 
----@param given cuda.UsersText
+---@param given cuda.UserCode
 ---@param leaves cuda.Leaf[]
 ---@param result string
 ---@param own? string the expression's dtype, if it is known
 ---@return cuda.Node
 local function call_node(given, leaves, result, own)
-  local code = users_text.call(#given.names)
+  local code = user_code.call(#given.names)
   local scalar = own and dtype.SCALARS[own]
   if scalar and scalar.works_in ~= own then -- a half
     code = ("%s(%s)"):format(types.ctype(scalar.name), code)
@@ -113,10 +113,10 @@ function api.elementwise(list, map, given_options)
 
   local function express(operands, wanted, device)
     local leaves, promoted = settle(operands, options.dtype, wanted)
-    local own = options.is_auto and users_text.dtype(given, leaves, device) or nil
+    local own = options.is_auto and user_code.dtype(given, leaves, device) or nil
     local graph =
       expression.of_node("elementwise", call_node(given, leaves, wanted or own or options.dtype or promoted, own))
-    graph.users_text = given
+    graph.user_code = given
     return graph
   end
   local bind = operation.new({ arity = #names, express = express })
@@ -148,16 +148,16 @@ function api.reduction(list, given_options)
 
   local function express(operands, wanted, device)
     local leaves, promoted = settle(operands, options.dtype, wanted)
-    local own = options.is_auto and users_text.dtype(given, leaves, device) or nil
+    local own = options.is_auto and user_code.dtype(given, leaves, device) or nil
     local natural = options.dtype or promoted
     if own then
       natural = dtype.join(types.widened((dtype.split(own))), dtype.lanes(own))
     end
     local reducer = call_node(given, leaves, wanted or natural, own) --[[@as cuda.Reducer]]
     reducer.total = types.ctype(wanted and not options.dtype and total_for(natural, wanted) or natural)
-    reducer.identity, reducer.combine = users_text.IDENTITY, users_text.COMBINE
+    reducer.identity, reducer.combine = user_code.IDENTITY, user_code.COMBINE
     local graph = expression.of_reducer("reduction", reducer)
-    graph.users_text = given
+    graph.user_code = given
     return graph
   end
   local bind = operation.new({ arity = #names, express = express, in_order = map:find("%f[%w_]i%f[^%w_]") ~= nil })

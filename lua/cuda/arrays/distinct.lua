@@ -1,4 +1,4 @@
--- Distinct values: the driver of kernels/runtime/distinct.h.
+-- Distinct values: the launcher of kernels/runtime/distinct.h.
 local check = require("cuda.support.check")
 local column_rules = require("cuda.tables.rules")
 local core = require("cuda.core")

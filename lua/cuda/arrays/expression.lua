@@ -32,7 +32,7 @@ local dtype = require("cuda.memory.dtype")
 ---@field nodes cuda.Node[] in order
 ---@field outputs cuda.Node[]
 ---@field reducers? cuda.Reducer[] the nodes that reduce the reduced axes
----@field users_text? cuda.UsersText with it, values are whole vectors; without, one lane at a time
+---@field user_code? cuda.UserCode with it, values are whole vectors; without, one lane at a time
 
 local expression = {}
 

@@ -111,7 +111,7 @@ end
 function Block:reading(leaf)
   local holder, number = self.may_be_fresh and not self.read[leaf] and "fresh" or "inputs", self.numbers[leaf]
   self.read[leaf] = self.read[leaf] or not self.may_be_fresh or nil
-  if self.graph.users_text then
+  if self.graph.user_code then
     return ("inputs.whole(Leaf%d(), k, (%s *)nullptr)"):format(number, types.ctype(leaf.dtype))
   elseif leaf.level == "inner" then
     self.inner_length = ("%s.inner_length(Leaf%d())"):format(holder, number)
@@ -183,7 +183,7 @@ end
 ---@param level? string
 ---@return string statements that end by putting the outputs of that level
 function Block:results(level)
-  local put = self.graph.users_text and "results.put_whole(Result%d(), k, %s);"
+  local put = self.graph.user_code and "results.put_whole(Result%d(), k, %s);"
     or "results.put_lane(Result%d(), k, l, %s);"
   local puts = {}
   for number, output in ipairs(self.graph.outputs) do

@@ -1,4 +1,4 @@
--- cuda.fuse. The C core gathers the calls and cuts them into kernels, and comes here for each that is new.
+-- cuda.fuse. The C core defers the calls and cuts them into kernels, and comes here for each that is new.
 local api = require("cuda.support.api")
 local check = require("cuda.support.check")
 local core = require("cuda.core")

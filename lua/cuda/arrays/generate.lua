@@ -14,7 +14,7 @@ local text = require("cuda.support.text")
 
 local generate = {}
 
--- The formula comes first, as a template of any user's text. So that text sees none of our names, and its macros
+-- The formula comes first, as a template of any user's code. So that text sees none of our names, and its macros
 -- touch none of our code. Its names end with a hash of it, so that formulas can share a translation unit.
 local FORMULA = [[
 $layout
@@ -40,7 +40,7 @@ typedef lua_cuda::formula_$id::Layout::Parameter lua_cuda_arguments_$id;
 constexpr int lua_cuda_threads_$id = lua_cuda::formula_$id::Layout::MOST_THREADS;
 template <class Text, bool Later>
 DEVICE void lua_cuda_run_$id(const lua_cuda_arguments_$id &p) { lua_cuda::formula_$id::run<Text, Later>(p); }
-$users_text
+$user_code
 $entries
 ]]
 
@@ -89,7 +89,7 @@ end
 ---@return integer
 local function lanes_of(graph)
   local lanes = 1
-  for _, output in ipairs(graph.users_text and {} or graph.outputs) do
+  for _, output in ipairs(graph.user_code and {} or graph.outputs) do
     lanes = math.max(lanes, dtype.lanes(output.dtype))
   end
   return lanes
@@ -118,7 +118,7 @@ function generate.job(graph, variant, kind, users)
   local header, runner = table.unpack(variant.in_loops and runners.loops or runners.threads)
   local parts = { formula = formula_of(graph, variant, runner) }
   parts.id = core.hash(graph.label .. parts.formula):sub(1, 16)
-  parts.includes, parts.users_text = users and users.includes or "", users and users.text or "struct lua_cuda_text;"
+  parts.includes, parts.user_code = users and users.includes or "", users and users.text or "struct lua_cuda_text;"
 
   local names, entries = { ("lua_cuda_%s_%s"):format(graph.label, parts.id) }, {}
   if graph.reducers and not variant.by_rows and not variant.in_loops then

@@ -1,4 +1,4 @@
--- Masks and positions as keys: the driver of kernels/runtime/compact.h.
+-- Masks and positions as keys: the launcher of kernels/runtime/compact.h.
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
 local column_rules = require("cuda.tables.rules")

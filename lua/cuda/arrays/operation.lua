@@ -5,9 +5,9 @@ local core = require("cuda.core")
 local expression = require("cuda.arrays.expression")
 local generate = require("cuda.arrays.generate")
 local service = require("cuda.kernels.compiler.service")
-local users_text = require("cuda.arrays.users_text")
+local user_code = require("cuda.arrays.user_code")
 
----One that fuses has expressions of one node, which is not users' text. For `express`,
+---One that fuses has expressions of one node, which is not user code. For `express`,
 --- `wanted` is the dtype that the call asks for.
 ---@class cuda.Operation: cuda.Row
 ---@field arity integer
@@ -26,8 +26,8 @@ local operation = {}
 ---@return any[] entries
 function operation.build(graph, device, variant)
   local job, names, unit
-  if graph.users_text then -- It may include the user's files, so only the cache can tell whether it has changed.
-    unit = users_text.compile(graph, function(users)
+  if graph.user_code then -- It may include the user's files, so only the cache can tell whether it has changed.
+    unit = user_code.compile(graph, function(users)
       job, names = generate.job(graph, variant, device.kind, users)
       return builtin.load(job, service.compile({ job }, device)[1], device)
     end)
@@ -46,14 +46,14 @@ end
 ---@param described cuda.Operation
 ---@return fun(form: string): function
 function operation.new(described)
-  local typings = {}
+  local specialisations = {}
   described.build = operation.build
   return function(form)
-    return core.bind_operation(described, typings, form)
+    return core.bind_operation(described, specialisations, form)
   end
 end
 
----An elementwise operation for our own drivers. Lua numbers are i64.
+---An elementwise operation for our own launchers. Lua numbers are i64.
 ---@param label string
 ---@param result? string a dtype; without one, the destination's or else the first operand's
 ---@param code string a node's, which names its last operand

@@ -1,4 +1,4 @@
--- Medians and quantiles: the driver of kernels/runtime/select.h.
+-- Medians and quantiles: the launcher of kernels/runtime/select.h.
 local Reducing = require("cuda.arrays.reducing")
 local check = require("cuda.support.check")
 local dtype = require("cuda.memory.dtype")

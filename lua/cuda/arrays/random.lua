@@ -1,4 +1,4 @@
--- Random buffers: the driver of kernels/runtime/random.h.
+-- Random buffers: the launcher of kernels/runtime/random.h.
 local api = require("cuda.support.api")
 local check = require("cuda.support.check")
 local core = require("cuda.core")

@@ -1,4 +1,4 @@
--- Running totals, and differences: the driver of kernels/runtime/scan.h.
+-- Running totals, and differences: the launcher of kernels/runtime/scan.h.
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
 local core = require("cuda.core")

@@ -1,4 +1,4 @@
--- Looking values up: the driver of kernels/runtime/search.h.
+-- Looking values up: the launcher of kernels/runtime/search.h.
 local api = require("cuda.support.api")
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")

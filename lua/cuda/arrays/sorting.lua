@@ -1,4 +1,4 @@
--- Sorting: the driver of kernels/runtime/sort_short.h and sort_long.h.
+-- Sorting: the launcher of kernels/runtime/sort_short.h and sort_long.h.
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
 local column_rules = require("cuda.tables.rules")

@@ -1,4 +1,4 @@
--- The start of a sort, without the rest: the driver of kernels/runtime/topk.h.
+-- The start of a sort, without the rest: the launcher of kernels/runtime/topk.h.
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
 local column_rules = require("cuda.tables.rules")

@@ -14,7 +14,7 @@ local Workspace = {}
 Workspace.__index = Workspace
 
 ---It must be closed. Until then, calls run at once inside cuda.fuse, since a launcher may keep what it computes.
----@param fuses? boolean it keeps nothing, so cuda.fuse may gather its calls
+---@param fuses? boolean it keeps nothing, so cuda.fuse may defer its calls
 ---@return cuda.Workspace
 function Workspace.open(fuses)
   local work = setmetatable({ kept = {} }, Workspace)

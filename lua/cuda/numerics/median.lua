@@ -1,4 +1,4 @@
--- The median filter: the driver of kernels/runtime/median.h.
+-- The median filter: the launcher of kernels/runtime/median.h.
 local api = require("cuda.support.api")
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")

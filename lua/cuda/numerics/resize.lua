@@ -1,4 +1,4 @@
--- Resizing: the driver of kernels/runtime/resize.h.
+-- Resizing: the launcher of kernels/runtime/resize.h.
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
 local core = require("cuda.core")

@@ -1,4 +1,4 @@
--- Correlation by Fourier transforms: the driver of kernels/runtime/spectral.h.
+-- Correlation by Fourier transforms: the launcher of kernels/runtime/spectral.h.
 local axes = require("cuda.memory.axes")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")

@@ -1,4 +1,4 @@
--- Affine warps: the driver of kernels/runtime/affine.h.
+-- Affine warps: the launcher of kernels/runtime/affine.h.
 local check = require("cuda.support.check")
 local edges = require("cuda.memory.edges")
 local registry = require("cuda.arrays.registry")

@@ -135,7 +135,7 @@ static Status try_launch(lua_State *L, Call *call, const Variant *variant, Kerne
 
 void call_run(lua_State *L, Call *call, const Variant *variant) {
   if (variant->kept.size) {
-    Kernels kernels = typing_kernels(L, call, variant);
+    Kernels kernels = specialisation_kernels(L, call, variant);
     WITH_RETRIES(L, try_launch(L, call, variant, kernels));
   }
   for (int i = 0; i < call->temporary_count; i++) handle_release(call->temporaries[i]);

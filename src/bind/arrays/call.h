@@ -10,7 +10,7 @@
 enum { MAX_ARITY = 16, MAX_OPERATION_RESULTS = 4 };
 
 // The upvalues of an operation, after the module's state.
-enum { UPVALUE_DESCRIPTION = 2, UPVALUE_TYPINGS, UPVALUE_OPERATION };
+enum { UPVALUE_DESCRIPTION = 2, UPVALUE_SPECIALISATIONS, UPVALUE_OPERATION };
 
 typedef enum {
   FORM_OPERATOR,
@@ -42,9 +42,9 @@ typedef struct {
   bool may_square[MAX_ARITY];
   int result_count;
   int number; // by which cuda.fuse finds its expression, or 0 until then
-} Typing;
+} Specialisation;
 
-enum { TYPING_EXPRESSION = 1, TYPING_KERNELS };
+enum { SPECIALISATION_EXPRESSION = 1, SPECIALISATION_KERNELS };
 
 typedef struct {
   const Operation *operation;
@@ -56,7 +56,7 @@ typedef struct {
   Shape list_shapes[MAX_ARITY];
   Handle *temporaries[MAX_ARITY];
   int temporary_count;
-  int typing; // on the stack
+  int specialisation; // on the stack
   DType result_dtypes[MAX_OPERATION_RESULTS];
   Operands operands;
 } Call;
@@ -70,17 +70,17 @@ void admit(lua_State *L, Device **joint, const Buffer *buffer);
 
 // `out` is the destination, or NULL.
 void call_read_inputs(lua_State *L, Call *call, const Buffer *out);
-// typing.c. Leaves the typing on the stack, converts the Lua values and lists, and notes the dtypes of the
-// results.
-void call_find_typing(lua_State *L, Call *call, DType wanted);
+// specialisation.c. Leaves the specialisation on the stack, converts the Lua values and lists, and notes the
+// dtypes of the results.
+void call_find_specialisation(lua_State *L, Call *call, DType wanted);
 // Pushes the results: the destination at `out_index`, or if that is 0, new buffers. Gives the last's index.
 int call_place_results(lua_State *L, Call *call, int out_index, const Shape *shape);
 // Inputs that a result would overwrite are saved first.
 void call_lay_out_inputs(lua_State *L, Call *call, bool elementwise);
 void call_run(lua_State *L, Call *call, const Variant *variant);
 
-// typing.c. They stay on the stack.
-Kernels typing_kernels(lua_State *L, const Call *call, const Variant *variant);
+// specialisation.c. They stay on the stack.
+Kernels specialisation_kernels(lua_State *L, const Call *call, const Variant *variant);
 
 // Calls the function on top of the stack, which is a `build` with its first argument above it. Its list of
 // kernels takes their place.
@@ -88,9 +88,9 @@ void build_kernels(lua_State *L, Device *device, const Variant *variant, int ope
 // From such a list, on top of the stack.
 Kernels kernels_in_list(lua_State *L);
 
-// fusion/gather.c. Inside cuda.fuse, each gives whether it has gathered the call, and then pushes the result.
-bool gather_elementwise(lua_State *L, const Call *call);
-bool gather_reduction(lua_State *L, const Call *call, unsigned axes, const Shape *shape);
+// fusion/defer.c. Inside cuda.fuse, each gives whether it has deferred the call, and then pushes the result.
+bool defer_elementwise(lua_State *L, const Call *call);
+bool defer_reduction(lua_State *L, const Call *call, unsigned axes, const Shape *shape);
 
 // reduce.c
 int call_reduction(lua_State *L);

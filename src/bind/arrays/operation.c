@@ -19,8 +19,8 @@ static int call_elementwise(lua_State *L) {
     lua_call(L, lua_gettop(L) - 1, 1);
     return 1;
   }
-  call_find_typing(L, &call, out ? out->layout.dtype : (DType){0});
-  if (!out && gather_elementwise(L, &call)) return 1;
+  call_find_specialisation(L, &call, out ? out->layout.dtype : (DType){0});
+  if (!out && defer_elementwise(L, &call)) return 1;
   if (out) call.shape = out->layout.shape;
   int last_result = call_place_results(L, &call, out_index, &call.shape);
   call_lay_out_inputs(L, &call, true);
@@ -48,7 +48,7 @@ static const struct {
     [FORM_REDUCE_INTO] = {"reduce into", 3, call_reduction},
 };
 
-// (a cuda.Operation, its table of typings, form): a function that carries out the operation.
+// (a cuda.Operation, its table of specialisations, form): a function that carries out the operation.
 static int bind_operation(lua_State *L) {
   const char *names[FORM_COUNT + 1] = {0};
   for (int i = 0; i < FORM_COUNT; i++) names[i] = FORMS[i].name;

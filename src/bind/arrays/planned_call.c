@@ -41,7 +41,7 @@ static bool add_tag(Key *key, int tag) { return add_bytes(key, &(char){(char)tag
 static bool add_buffer(Key *key, const Buffer *buffer) {
   for (int i = 0; i < key->operand_count; i++)
     if (key->operands[i] == buffer) return add_tag(key, 1 + i);
-  if (!buffer || object_is_freed(&buffer->object) || buffer->object.is_unplaced || buffer->object.column)
+  if (!buffer || object_is_freed(&buffer->object) || buffer->object.is_unallocated || buffer->object.column)
     return false;
   const Storage *storage = (const Storage *)buffer->object.handle->resource;
   const Layout *layout = &buffer->layout;
@@ -112,7 +112,7 @@ static bool add_value(lua_State *L, Key *key, int index, int depth, int operands
 // Leaves the operands above the arguments.
 static bool make_key(lua_State *L, const State *state, Key *key) {
   const Runtime *runtime = &state->runtime;
-  if (runtime->call_plan || runtime->recording || runtime->profile || state->is_fusing || state->has_gathered)
+  if (runtime->call_plan || runtime->recording || runtime->profile || state->is_fusing || state->has_deferred)
     return false;
   int count = lua_gettop(L);
   luaL_checkstack(L, count + MOST_OPERANDS + LUA_MINSTACK, NULL);

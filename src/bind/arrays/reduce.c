@@ -120,11 +120,11 @@ static void run_reduction(lua_State *L, Call *call, int out_index, unsigned axes
   lua_settop(L, result);
 }
 
-// Copies the gathered result on top of the stack to the destination, which it pushes.
-static void store_gathered(lua_State *L, int out_index) {
+// Copies the deferred result on top of the stack to the destination, which it pushes.
+static void store_deferred(lua_State *L, int out_index) {
   int result = lua_gettop(L);
   copy_from(L, lua_touserdata(L, out_index), result, NULL);
-  queue_gathered_before_free(L, lua_touserdata(L, result));
+  queue_deferred_before_free(L, lua_touserdata(L, result));
   lua_pushvalue(L, out_index);
 }
 
@@ -150,12 +150,12 @@ int call_reduction(lua_State *L) {
                   shape_text(&call.shape).text);
   bool to_value = !out && shape.ndim == 0;
 
-  call_find_typing(L, &call, out ? out->layout.dtype : request.dtype);
-  const Shape *gathered_shape = out ? &out->layout.shape : &shape;
-  if (!gather_reduction(L, &call, axes, gathered_shape)) {
+  call_find_specialisation(L, &call, out ? out->layout.dtype : request.dtype);
+  const Shape *deferred_shape = out ? &out->layout.shape : &shape;
+  if (!defer_reduction(L, &call, axes, deferred_shape)) {
     run_reduction(L, &call, request.out, axes, &shape);
   } else if (out) {
-    store_gathered(L, request.out);
+    store_deferred(L, request.out);
   }
   if (!to_value) return 1;
   Buffer *result = lua_touserdata(L, -1);

@@ -55,7 +55,7 @@ static int read_profile(lua_State *L) {
   lua_settop(L, 2);
   luaL_argcheck(L, state, 1, "it has ended");
   check_not_recording(L, "profile");
-  queue_all_gathered(L);
+  queue_all_deferred(L);
   const ProfileLog *log = NULL;
   check(L, profile_read(&state->runtime, &log));
   lua_pushnumber(L, log->idle_at);

@@ -70,7 +70,7 @@ static Device *waited_device(lua_State *L) {
   check_not_recording(L, "wait for, trim or reset a device");
   Device *device = self_device(L);
   check(L, device_use(device));
-  queue_all_gathered(L);
+  queue_all_deferred(L);
   return device;
 }
 

@@ -47,11 +47,11 @@ static int record(lua_State *L) {
   Object *object = push_owner(L, TYPE_GRAPH, sizeof *object, 1);
   lua_insert(L, 1);
   Graph *graph = NULL;
-  queue_all_gathered(L);
+  queue_all_deferred(L);
   check(L, graph_begin(device, &graph));
   handle_adopt(object->handle, &graph->resource);
   bool recorded = lua_pcall(L, 0, LUA_MULTRET, 0) == LUA_OK;
-  if (!try_queue_all_gathered(L)) { // inside cuda.fuse
+  if (!try_queue_all_deferred(L)) { // inside cuda.fuse
     if (!recorded) lua_pop(L, 1);
     recorded = false;
   }

@@ -36,7 +36,7 @@ static const Buffer *to_buffer(const State *state, lua_State *L, int index) {
 
 static bool pack_pointer(const Buffer *buffer, const Parameter *parameter, const Device *device, char *out,
                          Access *access) {
-  if (!buffer || object_is_freed(&buffer->object) || buffer->object.is_unplaced) return false;
+  if (!buffer || object_is_freed(&buffer->object) || buffer->object.is_unallocated) return false;
   Storage *storage = (Storage *)buffer->object.handle->resource;
   const Layout *layout = &buffer->layout;
   uintptr_t address = (uintptr_t)layout->data;
@@ -57,7 +57,7 @@ static bool pack_pointer(const Buffer *buffer, const Parameter *parameter, const
 int pack_plain_arguments(lua_State *L, const Shell *kernel, int first, char *arguments, Access *accesses) {
   const State *state = state_of(L);
   const Entry *entry = kernel->entry;
-  if (state->has_gathered || state->checks_kernels) return 0;
+  if (state->has_deferred || state->checks_kernels) return 0;
   int access_count = 0;
   for (int i = 0; i < entry->count; i++) {
     const Parameter *parameter = &entry->parameters[i];

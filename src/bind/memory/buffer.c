@@ -49,14 +49,14 @@ int get_nbytes(lua_State *L, void *self) { return push_integer(L, layout_bytes(l
 static int get_ndim(lua_State *L, void *self) { return push_integer(L, layout_of(L, self)->shape.ndim); }
 
 static int push_address(lua_State *L, const Buffer *buffer) {
-  if (buffer->object.is_unplaced) live(L, &buffer->object);
+  if (buffer->object.is_unallocated) live(L, &buffer->object);
   return push_integer(L, (int64_t)(uintptr_t)buffer->layout.data);
 }
 
 // Nothing is known of what will use the address, so checked kernels may touch the memory from now on.
 static int get_ptr(lua_State *L, void *self) {
   const Buffer *buffer = not_freed(L, self);
-  queue_all_gathered(L);
+  queue_all_deferred(L);
   push_address(L, buffer);
   Handle *handle = buffer->object.handle;
   const Storage *storage = (Storage *)handle->resource;

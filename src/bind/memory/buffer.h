@@ -34,12 +34,12 @@ extern const luaL_Reg COPYING_METHODS[];
 Buffer *push_buffer(lua_State *L, Device *device, Memory memory, const Shape *shape, DType dtype,
                     bool pitched);
 
-// arrays/fusion/gather.c. Inside cuda.fuse, each gives whether it has gathered the call.
+// arrays/fusion/defer.c. Inside cuda.fuse, each gives whether it has deferred the call.
 
 // Pushes the result.
-bool gather_conversion(lua_State *L, const Buffer *src, DType dtype);
-bool gather_copy(lua_State *L, const Buffer *dst, const Buffer *src);
-bool gather_fill(lua_State *L, const Buffer *dst, const Element *value);
+bool defer_conversion(lua_State *L, const Buffer *src, DType dtype);
+bool defer_copy(lua_State *L, const Buffer *dst, const Buffer *src);
+bool defer_fill(lua_State *L, const Buffer *dst, const Element *value);
 
 // arrays/fusion/fuse.c
 int buffer_keep(lua_State *L);

@@ -97,7 +97,7 @@ static int clone_buffer(lua_State *L) {
 static int astype(lua_State *L) {
   const Buffer *src = self_buffer(L);
   DType dtype = check_dtype(L, 2);
-  return gather_conversion(L, src, dtype) ? 1 : push_copy(L, src, dtype, 0);
+  return defer_conversion(L, src, dtype) ? 1 : push_copy(L, src, dtype, 0);
 }
 
 const luaL_Reg COPYING_METHODS[] = {{"clone", clone_buffer}, {"astype", astype}, {NULL, NULL}};

@@ -22,7 +22,7 @@ void fill_from(lua_State *L, const Buffer *dst, int value, const Object *stream)
   Element element = {{0}};
   check(L, to_element(L, value, dst->layout.dtype, false, &element));
   check_writable(L, dst);
-  if (stream || !gather_fill(L, dst, &element)) fill_with(L, dst, &element, stream);
+  if (stream || !defer_fill(L, dst, &element)) fill_with(L, dst, &element, stream);
 }
 
 static bool is_on_device(const Buffer *buffer, const Resource *resource) {
@@ -67,7 +67,7 @@ void copy_from(lua_State *L, const Buffer *dst, int source, const Object *stream
   if (type == TYPE_BUFFER || type == TYPE_ARRAY) {
     const Buffer *src = lua_touserdata(L, source);
     check_same_labels(L, dst, src);
-    if (stream || !gather_copy(L, dst, src)) copy_between(L, dst, src, stream);
+    if (stream || !defer_copy(L, dst, src)) copy_between(L, dst, src, stream);
     return;
   }
   Layout host;

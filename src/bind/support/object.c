@@ -73,7 +73,7 @@ void *push_view_of(lua_State *L, const Object *viewed, size_t size) {
 void raise_freed(lua_State *L, const Object *object) {
   const char *name = state_of(L)->type_names[object->type];
   if (object->freed) raise_error(L, "the %s has been freed", name);
-  if (object->is_gathered) explain_dropped(L, object);
+  if (object->is_deferred) explain_dropped(L, object);
   if (object->owns && object->handle->resource) raise_error(L, "the source of the %s has been freed", name);
   raise_error(L, "the %s has been freed%s", name,
               object->owns ? " by a reset of its device" : ", with the base that it views");
@@ -93,9 +93,9 @@ static int free_object(lua_State *L) {
   Object *object = check_self(L, (Type)lua_tointeger(L, lua_upvalueindex(2)));
   const Resource *resource = object->handle->resource;
   if (resource && resource == &resource->device->default_stream->resource) return 0;
-  // While gathered work is queued, its caller may hold the resource, so that is left to the collector.
+  // While deferred work is queued, its caller may hold the resource, so that is left to the collector.
   bool releases = resource && object->owns && !state->is_queueing;
-  if (releases && (state->has_gathered || object->is_gathered)) queue_gathered_before_free(L, object);
+  if (releases && (state->has_deferred || object->is_deferred)) queue_deferred_before_free(L, object);
   object->freed = true;
   if (releases) handle_release(object->handle);
   return 0;

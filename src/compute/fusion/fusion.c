@@ -54,28 +54,28 @@ static void cut_reduction(Builder *builder, const Step *step) {
   cut(builder, step->node);
 }
 
-static int add_step(Builder *builder, int node, Level level, const Projection *at, int reader) {
+static int add_step(Builder *builder, int node, Level level, const IndexMap *at, int reader) {
   Fusion *fusion = builder->fusion;
-  bool is_of_row = !(projection_axes(at) & (fusion->reduced_axes | 1U << INNER_AXIS));
+  bool is_of_row = !(index_map_axes(at) & (fusion->reduced_axes | 1U << INNER_AXIS));
   if (builder->has_reduction && builder->nodes[node].kind == NODE_REDUCTION && is_of_row) {
     if (level != LEVEL_ROW) fusion->kind = FUSION_ROWS;
     level = LEVEL_ROW;
   }
   for (int index = 0; index < fusion->step_count; index++) {
     const Step *step = &fusion->steps[index];
-    if (step->node == node && step->level == level && projections_equal(&step->at, at)) return index;
+    if (step->node == node && step->level == level && index_maps_equal(&step->at, at)) return index;
   }
   fusion->steps[fusion->step_count] = (Step){.node = node, .level = level, .at = *at, .reader = reader};
   return fusion->step_count++;
 }
 
-static int add_leaf(Fusion *fusion, const Input *input, Level level, const Projection *bytes) {
+static int add_leaf(Fusion *fusion, const Input *input, Level level, const IndexMap *bytes) {
   const Layout *layout = &input->view.layout;
   for (int index = 0; input->kind == INPUT_MEMORY && index < fusion->leaf_count; index++) {
     const Leaf *leaf = &fusion->leaves[index];
     const Layout *other = &leaf->input->view.layout;
     if (leaf->input->kind == INPUT_MEMORY && other->data == layout->data && leaf->level == level &&
-        dtype_equal(other->dtype, layout->dtype) && projections_equal(&leaf->bytes, bytes))
+        dtype_equal(other->dtype, layout->dtype) && index_maps_equal(&leaf->bytes, bytes))
       return index;
   }
   fusion->leaves[fusion->leaf_count] = (Leaf){input, level, *bytes, 0};
@@ -83,15 +83,14 @@ static int add_leaf(Fusion *fusion, const Input *input, Level level, const Proje
 }
 
 // `at` has the flat indices in the shape of the step's node.
-static void add_source(Builder *builder, int index, int i, Level level, const Projection *at) {
+static void add_source(Builder *builder, int index, int i, Level level, const IndexMap *at) {
   Fusion *fusion = builder->fusion;
   Step *step = &fusion->steps[index];
   const Input *input = &node_of(builder, step)->inputs[i];
-  Projection where = {0};
+  IndexMap where = {0};
   if (input->kind == INPUT_SQUARE) {
     step->sources[i].kind = SOURCE_SQUARE;
-  } else if (input->kind != INPUT_CONSTANT &&
-             !project_into(&fusion->space, at, &input->view.layout, &where)) {
+  } else if (input->kind != INPUT_CONSTANT && !map_into(&fusion->space, at, &input->view.layout, &where)) {
     cut(builder, step->node);
   } else if (input->kind != INPUT_NODE) {
     int leaf = add_leaf(fusion, input, level, &where);
@@ -99,8 +98,8 @@ static void add_source(Builder *builder, int index, int i, Level level, const Pr
     step->sources[i] = (StepSource){SOURCE_LEAF, (uint8_t)leaf};
   } else {
     DType dtype = builder->nodes[input->node].dtype;
-    where.offset += (int64_t)((uintptr_t)input->view.layout.data - (uintptr_t)UNPLACED);
-    if (!dtype_equal(dtype, input->view.layout.dtype) || !projection_divide(&where, dtype_size(dtype))) {
+    where.offset += (int64_t)((uintptr_t)input->view.layout.data - (uintptr_t)UNALLOCATED);
+    if (!dtype_equal(dtype, input->view.layout.dtype) || !index_map_divide(&where, dtype_size(dtype))) {
       cut(builder, input->node);
       return;
     }
@@ -127,7 +126,7 @@ static bool choose_reduced_axes(Builder *builder, const Step *step) {
   Fusion *fusion = builder->fusion;
   const Node *node = node_of(builder, step);
   Space space = fusion->space;
-  unsigned axes = all_axes(&space) & ~projection_axes(&step->at);
+  unsigned axes = all_axes(&space) & ~index_map_axes(&step->at);
   if (axes) {
     if (size_of_axes(&space, axes) != node->items ||
         !rows_fit(builder, node, builder->root_size / node->items))
@@ -143,7 +142,7 @@ static bool choose_reduced_axes(Builder *builder, const Step *step) {
   return true;
 }
 
-static Projection spread_over_items(const Step *step, int64_t items, Projection at) {
+static IndexMap spread_over_items(const Step *step, int64_t items, IndexMap at) {
   at.offset = step->at.offset * items;
   for (int axis = 0; axis < SPACE_AXES; axis++) at.steps[axis] += step->at.steps[axis] * items;
   return at;
@@ -159,7 +158,7 @@ static bool joins_reducers(const Builder *builder, const Step *step) {
   const Fusion *fusion = builder->fusion;
   const Node *node = node_of(builder, step);
   unsigned kept = all_axes(&fusion->space) & ~fusion->reduced_axes;
-  if (projection_axes(&step->at) != kept || node->items != size_of_axes(&fusion->space, fusion->reduced_axes))
+  if (index_map_axes(&step->at) != kept || node->items != size_of_axes(&fusion->space, fusion->reduced_axes))
     return false;
   if (node->ends_rows != fusion->ends_rows || fusion->reducer_count == MAX_REDUCERS) return false;
   if (fusion->kind == FUSION_ROWS && !rows_fit(builder, node, size_of_axes(&fusion->space, kept)))
@@ -172,12 +171,12 @@ static bool joins_reducers(const Builder *builder, const Step *step) {
 static bool can_be_inner(const Builder *builder, const Step *step) {
   const Space *space = &builder->fusion->space;
   int64_t items = node_of(builder, step)->items, length = space->extents[INNER_AXIS];
-  return step->level == LEVEL_ITEM && projection_axes(&step->at) == all_axes(space) && items > 1 &&
+  return step->level == LEVEL_ITEM && index_map_axes(&step->at) == all_axes(space) && items > 1 &&
          items <= LONGEST_INNER && (length == 1 || length == items);
 }
 
 // Gives the level of its inputs and their indices, or cuts it.
-static bool enter_reduction(Builder *builder, const Step *step, Level *level, Projection *at) {
+static bool enter_reduction(Builder *builder, const Step *step, Level *level, IndexMap *at) {
   Fusion *fusion = builder->fusion;
   const Node *node = node_of(builder, step);
   if (!builder->has_reduction) {
@@ -186,12 +185,12 @@ static bool enter_reduction(Builder *builder, const Step *step, Level *level, Pr
     fusion->reducer_count++;
     fusion->in_order = fusion->in_order || node->in_order;
     *level = LEVEL_ITEM;
-    *at = spread_over_items(step, node->items, projection_over(&fusion->space, fusion->reduced_axes));
+    *at = spread_over_items(step, node->items, index_map_over(&fusion->space, fusion->reduced_axes));
     return true;
   } else if (can_be_inner(builder, step)) {
     fusion->space.extents[INNER_AXIS] = node->items;
     *level = LEVEL_INNER;
-    *at = spread_over_items(step, node->items, (Projection){.steps[INNER_AXIS] = 1});
+    *at = spread_over_items(step, node->items, (IndexMap){.steps[INNER_AXIS] = 1});
     return true;
   }
   if (!builder->found_axes) cut_reduction(builder, step);
@@ -231,7 +230,7 @@ static void expand(Builder *builder, int index) {
     return;
   }
   Level level = step->level;
-  Projection at = step->at;
+  IndexMap at = step->at;
   if (waits_for_stores(builder, node)) return;
   if (node->kind == NODE_REDUCTION && !enter_reduction(builder, step, &level, &at)) return;
   fusion->order[builder->expanded++] = (uint8_t)index;
@@ -254,14 +253,14 @@ static bool add_root(Builder *builder, int i) {
   unsigned axes = all_axes(&builder->root_space);
   if (node->count != builder->root_size) axes &= ~fusion->reduced_axes;
   if (node->count != size_of_axes(&fusion->space, axes)) return false;
-  Projection at = projection_over(&fusion->space, axes);
+  IndexMap at = index_map_over(&fusion->space, axes);
   Layout target = node->target.layout;
   if (node->kind != NODE_STORE) target = layout_packed(NULL, &(Shape){1, {node->count}}, node->dtype);
   Level level = builder->has_reduction && !(axes & fusion->reduced_axes) ? LEVEL_ROW : LEVEL_ITEM;
   fusion->root_steps[i] = add_step(builder, fusion->roots[i], level, &at, NO_STEP);
   fusion->steps[fusion->root_steps[i]].roots |= 1U << i;
   if (builder->has_reduction && level == LEVEL_ITEM) fusion->kind = FUSION_ROWS;
-  return project_into(&fusion->space, &at, &target, &fusion->targets[i]);
+  return map_into(&fusion->space, &at, &target, &fusion->targets[i]);
 }
 
 // It stops early if it finds the reduced axes, since they decide the level of every step.
@@ -278,13 +277,13 @@ static bool grow(Builder *builder) {
   return has_all_roots && fusion->cut_count == 0;
 }
 
-bool fusion_build(Fusion *fusion, const Backlog *backlog, const int *roots, int root_count) {
-  const Node *largest = &backlog->nodes[roots[0]];
+bool fusion_build(Fusion *fusion, const PendingGraph *pending, const int *roots, int root_count) {
+  const Node *largest = &pending->nodes[roots[0]];
   for (int i = 0; i < root_count; i++) {
     fusion->roots[i] = roots[i];
-    if (backlog->nodes[roots[i]].count > largest->count) largest = &backlog->nodes[roots[i]];
+    if (pending->nodes[roots[i]].count > largest->count) largest = &pending->nodes[roots[i]];
   }
-  Builder builder = {fusion, backlog->nodes, backlog->first_pending, .root_size = largest->count};
+  Builder builder = {fusion, pending->nodes, pending->first_pending, .root_size = largest->count};
   for (int axis = 0; axis < SPACE_AXES; axis++) builder.root_space.extents[axis] = 1;
   add_axes(&builder.root_space, &largest->shape, 0, largest->kept_axes);
   fusion->root_count = root_count;

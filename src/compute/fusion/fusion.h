@@ -1,8 +1,8 @@
-// A fusion is the part of the backlog that one kernel computes: some roots, and the nodes behind them.
+// A fusion is the part of the pending graph that one kernel computes: some roots, and the nodes behind them.
 #pragma once
 
-#include "compute/fusion/backlog.h"
-#include "compute/fusion/projection.h"
+#include "compute/fusion/index_map.h"
+#include "compute/fusion/pending_graph.h"
 #include "compute/variant.h"
 
 enum { MAX_STEPS = 96, MAX_REDUCERS = 4, MAX_CUTS = MAX_STEPS + MAX_INPUTS };
@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
   int node;
   Level level; // where its value is used. That of a reduction is LEVEL_ROW, or if it is short, LEVEL_ITEM
-  Projection at;
+  IndexMap at;
   StepSource sources[MAX_NODE_INPUTS];
   int reader;     // the first step that reads it; a root has none
   unsigned roots; // a bit for each that it serves
@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
   const Input *input;
   Level level;
-  Projection bytes;
+  IndexMap bytes;
   unsigned roots;
 } Leaf;
 
@@ -45,7 +45,7 @@ typedef struct {
   unsigned reduced_axes;
   bool in_order, ends_rows; // as nodes have them
   int root_count, roots[MAX_RESULTS], root_steps[MAX_RESULTS];
-  Projection targets[MAX_RESULTS]; // bytes, in a store's target or in packed memory
+  IndexMap targets[MAX_RESULTS]; // bytes, in a store's target or in packed memory
   int step_count, leaf_count, reducer_count;
   Step steps[MAX_STEPS];
   uint8_t order[MAX_STEPS]; // of the steps, with readers before what they read
@@ -55,9 +55,9 @@ typedef struct {
 
 // Gives whether one kernel can compute the roots now. For a single root, the cuts otherwise say what it
 // lacks.
-bool fusion_build(Fusion *fusion, const Backlog *backlog, const int *roots, int root_count);
+bool fusion_build(Fusion *fusion, const PendingGraph *pending, const int *roots, int root_count);
 // Whether the last root has a step or an input in common with another.
 bool fusion_shares_work(const Fusion *fusion);
 // `made` has the new memory of each root that is not a store.
-void fusion_lay_out(const Fusion *fusion, const Backlog *backlog, Storage *const *made, Operands *operands,
-                    Variant *variant);
+void fusion_lay_out(const Fusion *fusion, const PendingGraph *pending, Storage *const *made,
+                    Operands *operands, Variant *variant);

@@ -2,7 +2,7 @@
 #include "compute/fusion/fusion.h"
 #include "compute/teams.h"
 
-static void lay_out(Operand *operand, const Space *space, const View *view, const Projection *bytes) {
+static void lay_out(Operand *operand, const Space *space, const View *view, const IndexMap *bytes) {
   Layout *layout = &operand->view.layout;
   operand->is_constant = false;
   operand->view.storage = view->storage;
@@ -40,8 +40,8 @@ static int largest_input(const Operands *operands) {
   return largest;
 }
 
-void fusion_lay_out(const Fusion *fusion, const Backlog *backlog, Storage *const *made, Operands *operands,
-                    Variant *variant) {
+void fusion_lay_out(const Fusion *fusion, const PendingGraph *pending, Storage *const *made,
+                    Operands *operands, Variant *variant) {
   const Space *space = &fusion->space;
   bool in_loops = fusion->in_loops;
   operands->inputs = fusion->leaf_count;
@@ -49,7 +49,7 @@ void fusion_lay_out(const Fusion *fusion, const Backlog *backlog, Storage *const
   operands->inner_length = space->extents[INNER_AXIS];
   for (int i = 0; i < fusion->leaf_count; i++) lay_out_leaf(&operands->list[i], space, &fusion->leaves[i]);
   for (int i = 0; i < fusion->root_count; i++) {
-    const Node *node = &backlog->nodes[fusion->roots[i]];
+    const Node *node = &pending->nodes[fusion->roots[i]];
     Operand *result = &operands->list[operands->inputs + i];
     if (node->kind == NODE_STORE)
       lay_out(result, space, &node->target, &fusion->targets[i]);

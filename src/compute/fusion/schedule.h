@@ -1,4 +1,5 @@
-// Which kernels the backlog becomes, and in what order. Nodes are first marked as needed, and then taken.
+// Which kernels the pending graph becomes, and in what order. Nodes are first marked as needed, and then
+// taken.
 #pragma once
 
 #include "compute/fusion/fusion.h"
@@ -6,16 +7,16 @@
 // Each of these gives whether it marked any.
 
 // Every store, and every result that the script may use.
-bool need_all(Backlog *backlog);
+bool need_all(PendingGraph *pending);
 // What must be queued before other work makes this use of a resource: all of it, or only the `part`.
-bool need_before_use(Backlog *backlog, const Resource *resource, const Layout *part, Use use);
+bool need_before_use(PendingGraph *pending, const Resource *resource, const Layout *part, Use use);
 // After a failure, so that what was marked is not queued for no reason.
-void need_nothing(Backlog *backlog);
+void need_nothing(PendingGraph *pending);
 
 // The bytes of the needed results, which the script may or may not use again.
-int64_t unasked_bytes(const Backlog *backlog);
+int64_t unasked_bytes(const PendingGraph *pending);
 
 // Gives the next kernel, or false when nothing is needed. It may mark more.
-bool schedule_next(Backlog *backlog, Fusion *fusion);
+bool schedule_next(PendingGraph *pending, Fusion *fusion);
 // Notes that the fusion's kernel has been queued. `made` is as fusion_lay_out has it.
-void schedule_finish(Backlog *backlog, const Fusion *fusion, Storage *const *made);
+void schedule_finish(PendingGraph *pending, const Fusion *fusion, Storage *const *made);

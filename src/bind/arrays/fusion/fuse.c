@@ -1,7 +1,7 @@
 // Runs the bodies of cuda.fuse, and decides which of their results survive.
 #include <stdlib.h>
 
-#include "bind/arrays/fusion/gathering.h"
+#include "bind/arrays/fusion/fuser.h"
 
 void explain_dropped(lua_State *L, const Object *object) {
   const Result *result = result_of(object);
@@ -18,7 +18,7 @@ enum { EVERY_CALL = 0 }; // in place of the number of the call that a result out
 static void mark_value(lua_State *L, int index, uint64_t call, int unvisited) {
   if (lua_type(L, index) == LUA_TUSERDATA) {
     const Buffer *buffer = test_type(L, index, TYPE_BUFFER);
-    if (!buffer || !buffer->object.is_gathered) return;
+    if (!buffer || !buffer->object.is_deferred) return;
     if (call == EVERY_CALL)
       result_of(&buffer->object)->is_kept = true;
     else
@@ -73,18 +73,18 @@ static void drop_unless_surviving(State *state, Result *result, Run run) {
 
 // What is pending goes on reading any whose memory is freed here.
 static void drop_temporaries(lua_State *L, State *state, Run run) {
-  Gathering *gathering = state->gathering;
-  Backlog *backlog = &gathering->backlog;
-  int lowest = run.first_serial > backlog->passed ? (int)(run.first_serial - backlog->passed) : 0;
-  for (int index = backlog->count - 1; index >= lowest; index--)
-    if (backlog->nodes[index].holder) drop_unless_surviving(state, backlog->nodes[index].holder, run);
-  if (gathering->placed_until <= run.first_serial) return;
-  push_fusion_entry(L, state, PLACED_RESULTS);
+  Fuser *fuser = state->fuser;
+  PendingGraph *pending = &fuser->pending;
+  int lowest = run.first_serial > pending->passed ? (int)(run.first_serial - pending->passed) : 0;
+  for (int index = pending->count - 1; index >= lowest; index--)
+    if (pending->nodes[index].holder) drop_unless_surviving(state, pending->nodes[index].holder, run);
+  if (fuser->allocated_until <= run.first_serial) return;
+  push_fusion_entry(L, state, ALLOCATED_RESULTS);
   for (lua_pushnil(L); lua_next(L, -2);) {
     Result *result = lua_touserdata(L, -2);
     drop_unless_surviving(state, result, run);
     lua_pop(L, 1);
-    if (gathering->depth > 0 && result->handle.resource) continue;
+    if (fuser->depth > 0 && result->handle.resource) continue;
     lua_pushvalue(L, -1);
     lua_pushnil(L);
     lua_rawset(L, -4);
@@ -94,24 +94,24 @@ static void drop_temporaries(lua_State *L, State *state, Run run) {
 
 // Their work could not be queued.
 static void abandon_pending(State *state) {
-  Backlog *backlog = &state->gathering->backlog;
-  for (int index = backlog->first_pending; index < backlog->count; index++) {
-    Result *result = backlog->nodes[index].holder;
+  PendingGraph *pending = &state->fuser->pending;
+  for (int index = pending->first_pending; index < pending->count; index++) {
+    Result *result = pending->nodes[index].holder;
     if (!result) continue;
     result->buffer.object.freed = true;
     result->handle.resource = NULL;
   }
-  backlog_drop_all(backlog);
+  pending_drop_all(pending);
   update_fusion_flags(state);
 }
 
-static Gathering *need_gathering(lua_State *L, State *state) {
-  if (state->gathering) return state->gathering;
+static Fuser *need_fuser(lua_State *L, State *state) {
+  if (state->fuser) return state->fuser;
   lua_createtable(L, MAX_NODES, 0);
   lua_rawseti(L, LUA_REGISTRYINDEX, state->fusion_refs[PENDING_RESULTS]);
-  if (!state->gathering) state->gathering = calloc(1, sizeof *state->gathering);
-  if (!state->gathering) check(L, no_host_memory());
-  return state->gathering;
+  if (!state->fuser) state->fuser = calloc(1, sizeof *state->fuser);
+  if (!state->fuser) check(L, no_host_memory());
+  return state->fuser;
 }
 
 // The later upvalues are the body and a message. Calling through lua_pcall is what stops it from yielding.
@@ -123,19 +123,19 @@ static int call_fused(lua_State *L) {
     lua_call(L, lua_gettop(L) - 1, LUA_MULTRET);
     return lua_gettop(L);
   }
-  Gathering *gathering = need_gathering(L, state);
-  Run run = {++gathering->calls, gathering->backlog.passed + (uint64_t)gathering->backlog.count};
+  Fuser *fuser = need_fuser(L, state);
+  Run run = {++fuser->calls, fuser->pending.passed + (uint64_t)fuser->pending.count};
   push_fusion_entry(L, state, MARK_FUNCTION);
   lua_pushinteger(L, (lua_Integer)run.number);
   lua_rotate(L, 1, 2);
   // A coroutine that died in a launcher has left its workspace open.
   bool was_launching = state->is_launching;
   state->is_launching = false;
-  gathering->depth++;
+  fuser->depth++;
   update_fusion_flags(state);
   bool returned = lua_pcall(L, lua_gettop(L) - 3, LUA_MULTRET, 0) == LUA_OK &&
                   lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0) == LUA_OK;
-  gathering->depth--;
+  fuser->depth--;
   state->is_launching = was_launching;
   if (!lua_checkstack(L, LUA_MINSTACK)) { // nothing may raise before the temporaries have gone
     lua_settop(L, 0);
@@ -144,8 +144,8 @@ static int call_fused(lua_State *L) {
   }
   drop_temporaries(L, state, run);
   update_fusion_flags(state);
-  // The results of an inner body stay gathered, so that they fuse with what the outer one does.
-  if (gathering->depth == 0 && !try_queue_all_gathered(L)) {
+  // The results of an inner body stay deferred, so that they fuse with what the outer one does.
+  if (fuser->depth == 0 && !try_queue_all_deferred(L)) {
     abandon_pending(state);
     if (!returned) lua_pop(L, 1); // the body's error came first
     returned = false;
@@ -166,7 +166,7 @@ static int fuse(lua_State *L) {
 }
 
 void keep_results_in(lua_State *L, int index) {
-  if (!state_of(L)->gathering) return;
+  if (!state_of(L)->fuser) return;
   index = lua_absindex(L, index);
   push_fusion_entry(L, state_of(L), MARK_FUNCTION);
   lua_pushinteger(L, EVERY_CALL);
@@ -176,7 +176,7 @@ void keep_results_in(lua_State *L, int index) {
 
 int buffer_keep(lua_State *L) {
   const Buffer *buffer = self_buffer(L);
-  if (buffer->object.is_gathered) result_of(&buffer->object)->is_kept = true;
+  if (buffer->object.is_deferred) result_of(&buffer->object)->is_kept = true;
   lua_settop(L, 1);
   return 1;
 }
@@ -191,7 +191,7 @@ static int set_launching(lua_State *L) {
   State *state = state_of(L);
   bool was_launching = state->is_launching;
   state->is_launching = lua_toboolean(L, 1);
-  if (state->gathering) state->is_fusing = may_gather(state);
+  if (state->fuser) state->is_fusing = may_defer(state);
   lua_pushboolean(L, was_launching);
   return 1;
 }
@@ -223,7 +223,7 @@ void open_fusion(lua_State *L) {
   }
   set_function(L, QUEUE_FUNCTION, queue_needed);
   set_function(L, MARK_FUNCTION, mark_survivors);
-  push_fusion_entry(L, state, PLACED_RESULTS);
+  push_fusion_entry(L, state, ALLOCATED_RESULTS);
   lua_createtable(L, 0, 1);
   set_string_field(L, "__mode", "kv");
   lua_setmetatable(L, -2);
@@ -231,8 +231,8 @@ void open_fusion(lua_State *L) {
 }
 
 void close_fusion(State *state) {
-  if (state->gathering && !state->is_queueing) abandon_pending(state);
-  free(state->gathering);
-  state->gathering = NULL;
-  state->has_gathered = state->is_fusing = false;
+  if (state->fuser && !state->is_queueing) abandon_pending(state);
+  free(state->fuser);
+  state->fuser = NULL;
+  state->has_deferred = state->is_fusing = false;
 }

@@ -1,5 +1,5 @@
 // Finds the kernels of a fusion by a key, and describes it to Lua only when that is new.
-#include "bind/arrays/fusion/gathering.h"
+#include "bind/arrays/fusion/fuser.h"
 
 enum { KEY_WORDS = 4 + MAX_OPERANDS + MAX_RESULTS + (2 + MAX_NODE_INPUTS / 2) * MAX_STEPS };
 
@@ -13,16 +13,15 @@ static void add_bytes(Key *key, int a, int b, int c, int d) {
 }
 
 static void add_step(Key *key, const Step *step, const Node *node) {
-  key->words[key->count++] = (uint32_t)node->typing;
+  key->words[key->count++] = (uint32_t)node->specialisation;
   add_bytes(key, node->dtype.scalar, node->dtype.lanes, step->level, node->input_count);
   for (const StepSource *pair = step->sources; pair < step->sources + node->input_count; pair += 2)
     add_bytes(key, pair[0].kind, pair[0].index, pair[1].kind, pair[1].index);
 }
 
-static void push_key(lua_State *L, const Gathering *gathering, const Operands *operands,
-                     const Variant *variant) {
-  const Fusion *fusion = &gathering->fusion;
-  const Device *device = stream_device(gathering->backlog.stream);
+static void push_key(lua_State *L, const Fuser *fuser, const Operands *operands, const Variant *variant) {
+  const Fusion *fusion = &fuser->fusion;
+  const Device *device = stream_device(fuser->pending.stream);
   Key key;
   key.count = 0;
   key.words[key.count++] = 2 * (uint32_t)device->id + device_is_cpu(device);
@@ -36,7 +35,7 @@ static void push_key(lua_State *L, const Gathering *gathering, const Operands *o
   }
   for (int i = 0; i < fusion->root_count; i++) key.words[key.count++] = (uint32_t)fusion->root_steps[i];
   for (const Step *step = fusion->steps; step < fusion->steps + fusion->step_count; step++)
-    add_step(&key, step, &gathering->backlog.nodes[step->node]);
+    add_step(&key, step, &fuser->pending.nodes[step->node]);
   lua_pushlstring(L, (const char *)key.words, (size_t)key.count * sizeof *key.words);
 }
 
@@ -51,7 +50,7 @@ static void push_value(lua_State *L, DType dtype, Level level) {
 static void push_step(lua_State *L, const Step *step, const Node *node, const int *numbers) {
   push_value(L, node->dtype, step->level);
   push_fusion_entry(L, state_of(L), EXPRESSIONS);
-  lua_rawgeti(L, -1, node->typing);
+  lua_rawgeti(L, -1, node->specialisation);
   lua_setfield(L, -3, "expression");
   lua_pop(L, 1);
   lua_newtable(L);
@@ -66,7 +65,7 @@ static void push_step(lua_State *L, const Step *step, const Node *node, const in
 }
 
 // As a cuda.Fusion.
-static void push_fusion(lua_State *L, const Fusion *fusion, const Backlog *backlog) {
+static void push_fusion(lua_State *L, const Fusion *fusion, const PendingGraph *pending) {
   lua_newtable(L);
   lua_newtable(L);
   for (int i = 0; i < fusion->leaf_count; i++) {
@@ -82,7 +81,7 @@ static void push_fusion(lua_State *L, const Fusion *fusion, const Backlog *backl
   for (int number = 1; number <= fusion->step_count; number++) {
     int index = fusion->order[fusion->step_count - number];
     numbers[index] = number;
-    push_step(L, &fusion->steps[index], &backlog->nodes[fusion->steps[index].node], numbers);
+    push_step(L, &fusion->steps[index], &pending->nodes[fusion->steps[index].node], numbers);
     lua_rawseti(L, -2, number);
   }
   lua_setfield(L, -2, "steps");
@@ -95,17 +94,16 @@ static void push_fusion(lua_State *L, const Fusion *fusion, const Backlog *backl
   lua_setfield(L, -2, "outputs");
 }
 
-Kernels fusion_kernels(lua_State *L, const Gathering *gathering, const Operands *operands,
-                       const Variant *variant) {
+Kernels fusion_kernels(lua_State *L, const Fuser *fuser, const Operands *operands, const Variant *variant) {
   const State *state = state_of(L);
   push_fusion_entry(L, state, FUSED_KERNELS);
-  push_key(L, gathering, operands, variant);
+  push_key(L, fuser, operands, variant);
   lua_pushvalue(L, -1);
   if (lua_rawget(L, -3) == LUA_TNIL) {
     lua_pop(L, 1);
     push_fusion_entry(L, state, BUILD_FUNCTION);
-    push_fusion(L, &gathering->fusion, &gathering->backlog);
-    build_kernels(L, stream_device(gathering->backlog.stream), variant, operands->count);
+    push_fusion(L, &fuser->fusion, &fuser->pending);
+    build_kernels(L, stream_device(fuser->pending.stream), variant, operands->count);
     lua_pushvalue(L, -2);
     lua_pushvalue(L, -2);
     lua_rawset(L, -5);

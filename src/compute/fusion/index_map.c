@@ -1,25 +1,25 @@
-#include "compute/fusion/projection.h"
+#include "compute/fusion/index_map.h"
 
 #include <string.h>
 
-Projection projection_over(const Space *space, unsigned axes) {
-  Projection projection = {0};
+IndexMap index_map_over(const Space *space, unsigned axes) {
+  IndexMap map = {0};
   int64_t step = 1;
   for (int axis = space->count - 1; axis >= 0; axis--) {
     if (!(axes >> axis & 1)) continue;
-    projection.steps[axis] = step;
+    map.steps[axis] = step;
     step *= space->extents[axis];
   }
-  return projection;
+  return map;
 }
 
-unsigned projection_axes(const Projection *projection) {
+unsigned index_map_axes(const IndexMap *map) {
   unsigned axes = 0;
-  for (int axis = 0; axis < SPACE_AXES; axis++) axes |= (unsigned)(projection->steps[axis] != 0) << axis;
+  for (int axis = 0; axis < SPACE_AXES; axis++) axes |= (unsigned)(map->steps[axis] != 0) << axis;
   return axes;
 }
 
-bool projections_equal(const Projection *a, const Projection *b) { return memcmp(a, b, sizeof *a) == 0; }
+bool index_maps_equal(const IndexMap *a, const IndexMap *b) { return memcmp(a, b, sizeof *a) == 0; }
 
 // A flat index is a number with a digit for each run of evenly spaced elements.
 typedef struct {
@@ -42,7 +42,7 @@ static int list_digits(const Layout *layout, Digit *digits) {
 }
 
 // False if the digit would carry into the next.
-static bool add_digit(const Space *space, const Projection *indices, Digit digit, Projection *bytes) {
+static bool add_digit(const Space *space, const IndexMap *indices, Digit digit, IndexMap *bytes) {
   int64_t first = indices->offset / digit.weight % digit.extent, low = first, high = first;
   bytes->offset += first * digit.stride;
   for (int axis = 0; axis < SPACE_AXES; axis++) {
@@ -54,7 +54,7 @@ static bool add_digit(const Space *space, const Projection *indices, Digit digit
   return low >= 0 && high < digit.extent;
 }
 
-bool project_into(const Space *space, const Projection *indices, const Layout *layout, Projection *bytes) {
+bool map_into(const Space *space, const IndexMap *indices, const Layout *layout, IndexMap *bytes) {
   Digit digits[MAX_AXES];
   int count = list_digits(layout, digits);
   if (count == 1) { // the usual case, which needs no division
@@ -63,7 +63,7 @@ bool project_into(const Space *space, const Projection *indices, const Layout *l
       bytes->steps[axis] = indices->steps[axis] * digits[0].stride;
     return true;
   }
-  *bytes = (Projection){0};
+  *bytes = (IndexMap){0};
   for (int i = 0; i < count; i++)
     if (!add_digit(space, indices, digits[i], bytes)) return false;
   return true;
@@ -76,8 +76,8 @@ static bool divide_exactly(int64_t *value, int by) {
   return is_exact;
 }
 
-bool projection_divide(Projection *projection, int element_bytes) {
+bool index_map_divide(IndexMap *map, int element_bytes) {
   for (int axis = 0; axis < SPACE_AXES; axis++)
-    if (!divide_exactly(&projection->steps[axis], element_bytes)) return false;
-  return divide_exactly(&projection->offset, element_bytes);
+    if (!divide_exactly(&map->steps[axis], element_bytes)) return false;
+  return divide_exactly(&map->offset, element_bytes);
 }

@@ -1,26 +1,26 @@
-// Turns calls inside cuda.fuse into nodes of the backlog. A call that is not gathered just runs.
+// Turns calls inside cuda.fuse into nodes of the pending graph. A call that is not deferred just runs.
 #include <string.h>
 
-#include "bind/arrays/fusion/gathering.h"
+#include "bind/arrays/fusion/fuser.h"
 
 #define MOST_ORPHANED (256 * MIB)
 enum { SPARE_NODES = 16 }; // for the calls of a finalizer that runs in the middle of another
 
 void update_fusion_flags(State *state) {
-  Gathering *gathering = state->gathering;
-  backlog_rewind(&gathering->backlog);
-  state->is_fusing = may_gather(state);
-  state->has_gathered = gathering->backlog.pending > 0;
-  if (!state->has_gathered) gathering->orphaned_bytes = 0;
+  Fuser *fuser = state->fuser;
+  pending_rewind(&fuser->pending);
+  state->is_fusing = may_defer(state);
+  state->has_deferred = fuser->pending.pending_count > 0;
+  if (!state->has_deferred) fuser->orphaned_bytes = 0;
 }
 
-static int find_node(const Backlog *backlog, const Result *result) {
-  uint64_t index = result->serial - backlog->passed;
-  return index < (uint64_t)backlog->count && backlog->nodes[index].holder == result ? (int)index : NO_NODE;
+static int find_node(const PendingGraph *pending, const Result *result) {
+  uint64_t index = result->serial - pending->passed;
+  return index < (uint64_t)pending->count && pending->nodes[index].holder == result ? (int)index : NO_NODE;
 }
 
 int node_of_result(lua_State *L, const Result *result) {
-  int index = find_node(&state_of(L)->gathering->backlog, result);
+  int index = find_node(&state_of(L)->fuser->pending, result);
   if (index == NO_NODE) raise_error(L, "the buffer has been freed by the garbage collector");
   return index;
 }
@@ -31,29 +31,29 @@ void release_result(State *state, Result *result) {
     return;
   }
   result->handle.resource = NULL;
-  int index = find_node(&state->gathering->backlog, result);
-  if (index != NO_NODE) backlog_let_go(&state->gathering->backlog, index);
+  int index = find_node(&state->fuser->pending, result);
+  if (index != NO_NODE) pending_let_go(&state->fuser->pending, index);
 }
 
-// A loop may make an input in each turn, and only the backlog keep them. That must end while there is still
-// room for the results.
-static bool holds_too_much(lua_State *L, Gathering *gathering, const Device *device) {
+// A loop may make an input in each turn, and only the pending graph keep them. That must end while there is
+// still room for the results.
+static bool holds_too_much(lua_State *L, Fuser *fuser, const Device *device) {
   int64_t used = device->pool.used, capacity = min64(device->pool.limit, device->info.total_memory);
-  bool has_grown = used > gathering->used_bytes && gathering->backlog.pending > 0;
-  gathering->used_bytes = used;
+  bool has_grown = used > fuser->used_bytes && fuser->pending.pending_count > 0;
+  fuser->used_bytes = used;
   if (has_grown && used > capacity / 2 && collector_runs(L)) lua_gc(L, LUA_GCCOLLECT);
-  return gathering->orphaned_bytes > min64(MOST_ORPHANED, capacity / 8);
+  return fuser->orphaned_bytes > min64(MOST_ORPHANED, capacity / 8);
 }
 
-// Whether the call has any work. If so, the backlog can now take a node on the device's current stream.
+// Whether the call has any work. If so, the pending graph can now take a node on the device's current stream.
 static bool prepare(lua_State *L, State *state, Device *device, const Shape *shape) {
   if (shape_count(shape) == 0) return false;
   luaL_checkstack(L, 8, NULL);
-  Gathering *gathering = state->gathering;
-  if (holds_too_much(L, gathering, device) || gathering->backlog.count >= MAX_NODES - SPARE_NODES)
+  Fuser *fuser = state->fuser;
+  if (holds_too_much(L, fuser, device) || fuser->pending.count >= MAX_NODES - SPARE_NODES)
     queue_all_reachable(L);
-  else if (state->has_gathered && gathering->backlog.stream != stream_for(L, device, NULL))
-    queue_all_gathered(L);
+  else if (state->has_deferred && fuser->pending.stream != stream_for(L, device, NULL))
+    queue_all_deferred(L);
   return true;
 }
 
@@ -62,21 +62,20 @@ static Result *push_result(lua_State *L, const Shape *shape, DType dtype) {
   find_users_frame(L, &frame);
   check(L, shape_check_size(shape, dtype));
   Result *result = lua_newuserdatauv(L, sizeof *result, 1);
-  *result = (Result){.buffer.layout = layout_packed(UNPLACED, shape, dtype), .line = frame.currentline};
-  result->buffer.object =
-      (Object){&result->handle, .owns = true, .is_gathered = true, .is_unplaced = true, .type = TYPE_BUFFER};
+  *result = (Result){.buffer.layout = layout_packed(UNALLOCATED, shape, dtype), .line = frame.currentline};
+  result->buffer.object = (Object){&result->handle, .owns = true, .is_deferred = true, .is_unallocated = true,
+                                   .type = TYPE_BUFFER};
   if (result->line) memcpy(result->file, frame.short_src, sizeof result->file);
   set_type(L, TYPE_BUFFER_VIEW);
   return result;
 }
 
 // No Lua runs from here until the node has been added.
-static Node *start_node(lua_State *L, Gathering *gathering, NodeKind kind, const Shape *shape, DType dtype) {
-  if (gathering->backlog.count == MAX_NODES)
-    raise_error(L, "finalizers made too many calls inside cuda.fuse");
-  Node *node = backlog_next(&gathering->backlog);
+static Node *start_node(lua_State *L, Fuser *fuser, NodeKind kind, const Shape *shape, DType dtype) {
+  if (fuser->pending.count == MAX_NODES) raise_error(L, "finalizers made too many calls inside cuda.fuse");
+  Node *node = pending_next(&fuser->pending);
   node->kind = kind;
-  node->typing = COPY_TYPING;
+  node->specialisation = COPY_SPECIALISATION;
   node->dtype = dtype;
   node->shape = *shape;
   node->count = shape_count(shape);
@@ -92,46 +91,47 @@ static void add_buffer(lua_State *L, Node *node, const Buffer *buffer) {
   describe(L, &buffer->object);
   input->kind = INPUT_MEMORY;
   input->view = (View){(Storage *)buffer->object.handle->resource, buffer->layout};
-  if (buffer->object.is_unplaced && result_is_pending(result_of(&buffer->object))) {
+  if (buffer->object.is_unallocated && result_is_pending(result_of(&buffer->object))) {
     input->kind = INPUT_NODE;
     input->node = node_of_result(L, result_of(&buffer->object));
-  } else if (buffer->object.is_unplaced) {
-    input->view.layout.data = placed_address(input->view.storage, buffer->layout.data);
+  } else if (buffer->object.is_unallocated) {
+    input->view.layout.data = allocated_address(input->view.storage, buffer->layout.data);
   }
   check(L, layout_broadcast(&input->view.layout, &node->shape));
 }
 
-static void add_operands(lua_State *L, Node *node, const Call *call, const Typing *typing) {
-  node->typing = typing->number;
+static void add_operands(lua_State *L, Node *node, const Call *call, const Specialisation *specialisation) {
+  node->specialisation = specialisation->number;
   for (int i = 0; i < call->operands.inputs; i++) {
     if (call->buffers[i]) {
       add_buffer(L, node, call->buffers[i]);
       continue;
     }
     Input *input = &node->inputs[node->input_count++];
-    bool is_square = typing->may_square[i] && lua_tonumber(L, call->operation->first_operand + i) == 2;
+    bool is_square =
+        specialisation->may_square[i] && lua_tonumber(L, call->operation->first_operand + i) == 2;
     input->kind = is_square ? INPUT_SQUARE : INPUT_CONSTANT;
-    input->view.layout.dtype = typing->leaves[i];
+    input->view.layout.dtype = specialisation->leaves[i];
     input->constant = call->operands.list[i].constant;
   }
 }
 
 // Any result is on top of the stack.
 static void add_node(lua_State *L, State *state, Device *device, Result *result) {
-  Backlog *backlog = &state->gathering->backlog;
+  PendingGraph *pending = &state->fuser->pending;
   Stream *stream = stream_for(L, device, NULL);
-  if (state->has_gathered && stream != backlog->stream)
+  if (state->has_deferred && stream != pending->stream)
     raise_error(L, "a finalizer computed on another stream inside cuda.fuse");
   if (result) {
     push_fusion_entry(L, state, PENDING_RESULTS); // it has room, so this allocates nothing
     lua_pushvalue(L, -2);
-    lua_rawseti(L, -2, backlog->count + 1);
+    lua_rawseti(L, -2, pending->count + 1);
     lua_pop(L, 1);
-    result->serial = backlog->passed + (uint64_t)backlog->count;
-    result->handle.resource = &device->unplaced.resource;
+    result->serial = pending->passed + (uint64_t)pending->count;
+    result->handle.resource = &device->unallocated.resource;
   }
-  backlog_add(backlog, stream, result);
-  state->has_gathered = true;
+  pending_add(pending, stream, result);
+  state->has_deferred = true;
 }
 
 // Pushes the result, and gives the node, which is yet to be added.
@@ -139,21 +139,21 @@ static Node *start_call(lua_State *L, const Call *call, NodeKind kind, const Sha
   State *state = state_of_device(call->device);
   if (!state->is_fusing || !call->operation->fuses || !prepare(L, state, call->device, &call->shape))
     return NULL;
-  Typing *typing = lua_touserdata(L, call->typing);
-  if (!typing->number) {
-    int number = ++state->gathering->typing_count;
+  Specialisation *specialisation = lua_touserdata(L, call->specialisation);
+  if (!specialisation->number) {
+    int number = ++state->fuser->specialisation_count;
     push_fusion_entry(L, state, EXPRESSIONS);
-    lua_getiuservalue(L, call->typing, TYPING_EXPRESSION);
+    lua_getiuservalue(L, call->specialisation, SPECIALISATION_EXPRESSION);
     lua_rawseti(L, -2, number);
-    typing->number = number;
+    specialisation->number = number;
   }
-  push_result(L, result_shape, typing->results[0]);
-  Node *node = start_node(L, state->gathering, kind, &call->shape, typing->results[0]);
-  add_operands(L, node, call, typing);
+  push_result(L, result_shape, specialisation->results[0]);
+  Node *node = start_node(L, state->fuser, kind, &call->shape, specialisation->results[0]);
+  add_operands(L, node, call, specialisation);
   return node;
 }
 
-bool gather_elementwise(lua_State *L, const Call *call) {
+bool defer_elementwise(lua_State *L, const Call *call) {
   if (!start_call(L, call, NODE_MAP, &call->shape)) return false;
   add_node(L, state_of_device(call->device), call->device, lua_touserdata(L, -1));
   return true;
@@ -187,7 +187,7 @@ static void move_reduced_axes_last(Node *node, unsigned axes) {
   }
 }
 
-bool gather_reduction(lua_State *L, const Call *call, unsigned axes, const Shape *shape) {
+bool defer_reduction(lua_State *L, const Call *call, unsigned axes, const Shape *shape) {
   Node *node = start_call(L, call, NODE_REDUCTION, shape);
   if (!node) return false;
   node->in_order = call->operation->in_order;
@@ -207,30 +207,30 @@ static Device *device_if_in_its_memory(lua_State *L, const Buffer *buffer) {
   return storage->memory == MEMORY_DEVICE ? storage->resource.device : NULL;
 }
 
-bool gather_conversion(lua_State *L, const Buffer *src, DType dtype) {
+bool defer_conversion(lua_State *L, const Buffer *src, DType dtype) {
   State *state = state_of(L);
   if (!state->is_fusing || !converts(src->layout.dtype, dtype)) return false;
   Device *device = device_if_in_its_memory(L, src);
   if (!device || !prepare(L, state, device, &src->layout.shape)) return false;
   Result *result = push_result(L, &src->layout.shape, dtype);
-  add_buffer(L, start_node(L, state->gathering, NODE_MAP, &src->layout.shape, dtype), src);
+  add_buffer(L, start_node(L, state->fuser, NODE_MAP, &src->layout.shape, dtype), src);
   add_node(L, state, device, result);
   return true;
 }
 
-// Even a plain write is gathered while anything is pending, so that the fate of its readers is known first.
+// Even a plain write is deferred while anything is pending, so that the fate of its readers is known first.
 static Node *start_store(lua_State *L, State *state, const Buffer *dst, Device *device) {
   if (!device || !prepare(L, state, device, &dst->layout.shape)) return NULL;
-  if (dst->object.is_unplaced) live_for(L, &dst->object, USE_READ);
-  Node *node = start_node(L, state->gathering, NODE_STORE, &dst->layout.shape, dst->layout.dtype);
+  if (dst->object.is_unallocated) live_for(L, &dst->object, USE_READ);
+  Node *node = start_node(L, state->fuser, NODE_STORE, &dst->layout.shape, dst->layout.dtype);
   describe(L, &dst->object);
   node->target = (View){(Storage *)dst->object.handle->resource, dst->layout};
   return node;
 }
 
-bool gather_copy(lua_State *L, const Buffer *dst, const Buffer *src) {
+bool defer_copy(lua_State *L, const Buffer *dst, const Buffer *src) {
   State *state = state_of(L);
-  if (!state->is_fusing || !state->has_gathered || !converts(src->layout.dtype, dst->layout.dtype))
+  if (!state->is_fusing || !state->has_deferred || !converts(src->layout.dtype, dst->layout.dtype))
     return false;
   Device *device = device_if_in_its_memory(L, dst);
   Node *node = device_if_in_its_memory(L, src) == device ? start_store(L, state, dst, device) : NULL;
@@ -240,9 +240,9 @@ bool gather_copy(lua_State *L, const Buffer *dst, const Buffer *src) {
   return true;
 }
 
-bool gather_fill(lua_State *L, const Buffer *dst, const Element *value) {
+bool defer_fill(lua_State *L, const Buffer *dst, const Element *value) {
   State *state = state_of(L);
-  if (!state->is_fusing || !state->has_gathered) return false;
+  if (!state->is_fusing || !state->has_deferred) return false;
   Device *device = device_if_in_its_memory(L, dst);
   Node *node = start_store(L, state, dst, device);
   if (!node) return false;

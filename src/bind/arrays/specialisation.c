@@ -1,4 +1,5 @@
-// A typing is an operation for certain types of operand: its expression, and the kernels made from that.
+// A specialisation is an operation for certain types of operand: its expression, and the kernels made from
+// that.
 #include <string.h>
 
 #include "bind/arrays/call.h"
@@ -37,29 +38,30 @@ static DType read_item_dtype(lua_State *L, int i) {
 }
 
 // From the expression on top of the stack.
-static void read_typing(lua_State *L, Typing *typing, int inputs) {
+static void read_specialisation(lua_State *L, Specialisation *specialisation, int inputs) {
   int expression = lua_gettop(L);
   lua_getfield(L, expression, "leaves");
   for (int i = 0; i < inputs; i++) {
-    typing->leaves[i] = read_item_dtype(L, i);
-    typing->bounds[i] = (Bound)choice_option(L, lua_gettop(L), "bound", BOUND_NAMES);
-    typing->may_square[i] = boolean_option(L, expression + 2, "may_square", false);
+    specialisation->leaves[i] = read_item_dtype(L, i);
+    specialisation->bounds[i] = (Bound)choice_option(L, lua_gettop(L), "bound", BOUND_NAMES);
+    specialisation->may_square[i] = boolean_option(L, expression + 2, "may_square", false);
     lua_settop(L, expression + 1);
   }
   lua_getfield(L, expression, "outputs");
-  typing->result_count = (int)lua_rawlen(L, -1);
-  if (typing->result_count < 1 || typing->result_count > MAX_OPERATION_RESULTS)
-    raise_error(L, "a kernel has 1 to %d results, not %d", MAX_OPERATION_RESULTS, typing->result_count);
-  for (int i = 0; i < typing->result_count; i++) {
-    typing->results[i] = read_item_dtype(L, i);
+  specialisation->result_count = (int)lua_rawlen(L, -1);
+  if (specialisation->result_count < 1 || specialisation->result_count > MAX_OPERATION_RESULTS)
+    raise_error(L, "a kernel has 1 to %d results, not %d", MAX_OPERATION_RESULTS,
+                specialisation->result_count);
+  for (int i = 0; i < specialisation->result_count; i++) {
+    specialisation->results[i] = read_item_dtype(L, i);
     lua_pop(L, 1);
   }
   lua_settop(L, expression);
 }
 
-static void make_typing(lua_State *L, const Call *call, const OperandType *types, DType wanted) {
-  Typing *typing = lua_newuserdatauv(L, sizeof *typing, 2);
-  typing->number = 0;
+static void make_specialisation(lua_State *L, const Call *call, const OperandType *types, DType wanted) {
+  Specialisation *specialisation = lua_newuserdatauv(L, sizeof *specialisation, 2);
+  specialisation->number = 0;
   lua_getfield(L, lua_upvalueindex(UPVALUE_DESCRIPTION), "express");
   lua_newtable(L);
   for (int i = 0; i < call->operands.inputs; i++) {
@@ -69,38 +71,40 @@ static void make_typing(lua_State *L, const Call *call, const OperandType *types
   lua_pushstring(L, wanted.lanes ? dtype_name(wanted) : NULL);
   push_device(L, call->device);
   lua_call(L, 3, 1);
-  read_typing(L, typing, call->operands.inputs);
-  lua_setiuservalue(L, -2, TYPING_EXPRESSION);
+  read_specialisation(L, specialisation, call->operands.inputs);
+  lua_setiuservalue(L, -2, SPECIALISATION_EXPRESSION);
   lua_newtable(L);
-  lua_setiuservalue(L, -2, TYPING_KERNELS);
+  lua_setiuservalue(L, -2, SPECIALISATION_KERNELS);
 }
 
-static const Typing *push_typing(lua_State *L, const Call *call, const OperandType *types, DType wanted) {
-  lua_pushvalue(L, lua_upvalueindex(UPVALUE_TYPINGS));
+static const Specialisation *push_specialisation(lua_State *L, const Call *call, const OperandType *types,
+                                                 DType wanted) {
+  lua_pushvalue(L, lua_upvalueindex(UPVALUE_SPECIALISATIONS));
   for (int i = 0; i < call->operands.inputs; i++) descend(L, key_of(types[i]));
   lua_Integer key = key_of(buffer_operand(wanted));
   if (lua_rawgeti(L, -1, key) == LUA_TNIL) {
     lua_pop(L, 1);
-    make_typing(L, call, types, wanted);
+    make_specialisation(L, call, types, wanted);
     lua_pushvalue(L, -1);
     lua_rawseti(L, -3, key);
   }
   return lua_touserdata(L, -1);
 }
 
-// Marks each Lua number that the typing would lose, and gives whether there is one.
-static bool mark_misfits(lua_State *L, const Call *call, const Typing *typing, OperandType *types) {
+// Marks each Lua number that the specialisation would lose, and gives whether there is one.
+static bool mark_lost_numbers(lua_State *L, const Call *call, const Specialisation *specialisation,
+                              OperandType *types) {
   bool found = false;
   for (int i = 0; i < call->operands.inputs; i++) {
     if (types[i].source < FROM_INTEGER) continue;
     types[i].fit = (uint8_t)(call->lists >> i & 1 ? list_fit : constant_fit)(
-        L, call->operation->first_operand + i, typing->leaves[i]);
+        L, call->operation->first_operand + i, specialisation->leaves[i]);
     found = found || types[i].fit != FITS;
   }
   return found;
 }
 
-void call_find_typing(lua_State *L, Call *call, DType wanted) {
+void call_find_specialisation(lua_State *L, Call *call, DType wanted) {
   Operands *operands = &call->operands;
   int first = call->operation->first_operand;
   OperandType types[MAX_ARITY] = {0};
@@ -113,24 +117,26 @@ void call_find_typing(lua_State *L, Call *call, DType wanted) {
       types[i] = value_operand(L, first + i);
   }
   if (!call->device) raise_error(L, "at least one operand must be a buffer");
-  const Typing *typing = push_typing(L, call, types, wanted);
-  if (mark_misfits(L, call, typing, types)) typing = push_typing(L, call, types, wanted);
-  call->typing = lua_gettop(L);
+  const Specialisation *specialisation = push_specialisation(L, call, types, wanted);
+  if (mark_lost_numbers(L, call, specialisation, types))
+    specialisation = push_specialisation(L, call, types, wanted);
+  call->specialisation = lua_gettop(L);
 
-  operands->count = operands->inputs + typing->result_count;
-  memcpy(call->result_dtypes, typing->results, sizeof typing->results);
+  operands->count = operands->inputs + specialisation->result_count;
+  memcpy(call->result_dtypes, specialisation->results, sizeof specialisation->results);
   for (int i = 0; i < operands->count; i++) {
     Operand *operand = &operands->list[i];
     if (call->lists >> i & 1) {
-      call->buffers[i] = push_list_buffer(L, first + i, &call->list_shapes[i], typing->leaves[i],
-                                          typing->bounds[i], call->device);
+      call->buffers[i] = push_list_buffer(L, first + i, &call->list_shapes[i], specialisation->leaves[i],
+                                          specialisation->bounds[i], call->device);
       lua_replace(L, first + i);
     }
     operand->is_constant = i < operands->inputs && !call->buffers[i];
     operand->level = LEVEL_ITEM;
     operand->constant = (Element){{0}};
     if (operand->is_constant)
-      check(L, to_constant(L, first + i, typing->leaves[i], typing->bounds[i], &operand->constant));
+      check(L, to_constant(L, first + i, specialisation->leaves[i], specialisation->bounds[i],
+                           &operand->constant));
   }
 }
 
@@ -159,16 +165,16 @@ void build_kernels(lua_State *L, Device *device, const Variant *variant, int ope
 
 Kernels kernels_in_list(lua_State *L) { return (Kernels){function_at(L, -1, 1), function_at(L, -1, 2)}; }
 
-Kernels typing_kernels(lua_State *L, const Call *call, const Variant *variant) {
+Kernels specialisation_kernels(lua_State *L, const Call *call, const Variant *variant) {
   uint64_t modes = 0;
   for (int i = 0; i < call->operands.count; i++) modes = modes << MODE_BITS | variant->modes[i];
   lua_Integer device = 2 * (lua_Integer)call->device->id + device_is_cpu(call->device);
-  lua_getiuservalue(L, call->typing, TYPING_KERNELS);
+  lua_getiuservalue(L, call->specialisation, SPECIALISATION_KERNELS);
   descend(L, device << 32 | variant_key(variant));
   if (lua_rawgeti(L, -1, (lua_Integer)modes) == LUA_TNIL) {
     lua_pop(L, 1);
     lua_getfield(L, lua_upvalueindex(UPVALUE_DESCRIPTION), "build");
-    lua_getiuservalue(L, call->typing, TYPING_EXPRESSION);
+    lua_getiuservalue(L, call->specialisation, SPECIALISATION_EXPRESSION);
     build_kernels(L, call->device, variant, call->operands.count);
     lua_pushvalue(L, -1);
     lua_rawseti(L, -3, (lua_Integer)modes);

@@ -14,16 +14,16 @@ typedef struct {
 // offset + steps[0] * x0 + steps[1] * x1 + ...
 typedef struct {
   int64_t offset, steps[SPACE_AXES];
-} Projection;
+} IndexMap;
 
 // Counts the points of the chosen axes in row-major order. Bit k of `axes` stands for axis k.
-Projection projection_over(const Space *space, unsigned axes);
+IndexMap index_map_over(const Space *space, unsigned axes);
 // The axes along which it moves.
-unsigned projection_axes(const Projection *projection);
-bool projections_equal(const Projection *a, const Projection *b);
+unsigned index_map_axes(const IndexMap *map);
+bool index_maps_equal(const IndexMap *a, const IndexMap *b);
 
 // From flat indices in the layout's shape to bytes from its first element. False if those are not evenly
 // spaced, as in a broadcast that has been flattened.
-bool project_into(const Space *space, const Projection *indices, const Layout *layout, Projection *bytes);
+bool map_into(const Space *space, const IndexMap *indices, const Layout *layout, IndexMap *bytes);
 // From bytes to elements. False if some point lies inside an element.
-bool projection_divide(Projection *projection, int element_bytes);
+bool index_map_divide(IndexMap *map, int element_bytes);

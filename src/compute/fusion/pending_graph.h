@@ -1,16 +1,16 @@
-// The calls that cuda.fuse has gathered and not yet queued: a list of nodes in program order.
+// The calls that cuda.fuse has deferred and not yet queued: a list of nodes in program order.
 #pragma once
 
 #include "core/storage.h"
 
 enum { MAX_NODES = 1024, MAX_NODE_INPUTS = 4, NO_NODE = -1 };
-enum { COPY_TYPING = 0 }; // of a node that only converts its input
+enum { COPY_SPECIALISATION = 0 }; // of a node that only converts its input
 
 // Until a result has memory, its layouts start from here, which is aligned as memory will be.
-#define UNPLACED ((char *)(uintptr_t)BLOCK_ALIGNMENT)
+#define UNALLOCATED ((char *)(uintptr_t)BLOCK_ALIGNMENT)
 
-static inline char *placed_address(const Storage *storage, const char *unplaced) {
-  return storage->data + ((uintptr_t)unplaced - (uintptr_t)UNPLACED);
+static inline char *allocated_address(const Storage *storage, const char *unallocated) {
+  return storage->data + ((uintptr_t)unallocated - (uintptr_t)UNALLOCATED);
 }
 
 typedef enum {
@@ -35,7 +35,7 @@ typedef enum {
 
 typedef struct {
   NodeKind kind;
-  int typing; // its number, which names the node's code
+  int specialisation; // its number, which names the node's code
   DType dtype;
   Shape shape;          // what it runs over; a reduction's own axes have been moved to the end
   int64_t count, items; // of its results, and of the elements behind each
@@ -58,26 +58,26 @@ typedef struct {
 typedef struct {
   Stream *stream;  // counted, while any node is pending
   uint64_t passed; // nodes before the first in the list
-  int count, pending, first_pending, last_store;
+  int count, pending_count, first_pending, last_store;
   Node nodes[MAX_NODES];
-} Backlog;
+} PendingGraph;
 
 static inline bool node_is_wanted(const Node *node) { return node->holder || node->kind == NODE_STORE; }
 // A copy or a fill, which the prebuilt kernels do, bit for bit and whatever overlaps.
 static inline bool node_is_plain(const Node *node) {
-  return node->typing == COPY_TYPING && node->inputs[0].kind != INPUT_NODE;
+  return node->specialisation == COPY_SPECIALISATION && node->inputs[0].kind != INPUT_NODE;
 }
 // Whether it reads memory that the layout may share.
 bool node_reads(const Node *node, const Layout *layout);
 
 // The caller fills in the node up to its target, and then adds it. The list has room, and is on this stream.
-static inline Node *backlog_next(Backlog *backlog) { return &backlog->nodes[backlog->count]; }
-int backlog_add(Backlog *backlog, Stream *stream, void *holder);
+static inline Node *pending_next(PendingGraph *pending) { return &pending->nodes[pending->count]; }
+int pending_add(PendingGraph *pending, Stream *stream, void *holder);
 
 // The script can no longer use the result. What nothing else reads is dropped.
-void backlog_let_go(Backlog *backlog, int index);
+void pending_let_go(PendingGraph *pending, int index);
 // A kernel has been queued that carries out the node. Its readers now read `storage`; a store has none.
-void backlog_finish(Backlog *backlog, int index, Storage *storage);
-void backlog_drop_all(Backlog *backlog);
+void pending_finish(PendingGraph *pending, int index, Storage *storage);
+void pending_drop_all(PendingGraph *pending);
 // Starts the list again if nothing is pending. Until then, an index keeps its meaning.
-void backlog_rewind(Backlog *backlog);
+void pending_rewind(PendingGraph *pending);

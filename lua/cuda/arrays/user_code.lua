@@ -7,14 +7,14 @@ local job = require("cuda.kernels.compiler.job")
 local text = require("cuda.support.text")
 local types = require("cuda.arrays.types")
 
----@class cuda.UsersText
+---@class cuda.UserCode
 ---@field names string[] of the operands
 ---@field preamble string
 ---@field map string
 ---@field identity? string
 ---@field combine? string
 
-local users_text = {
+local user_code = {
   IDENTITY = "Text::lua_cuda_identity()",
   COMBINE = "Text::lua_cuda_reduce(a, b)",
 }
@@ -69,7 +69,7 @@ local VECTOR_FUNCTIONS =
 ---The code of the node that calls the user's expression.
 ---@param count integer of operands
 ---@return string
-function users_text.call(count)
+function user_code.call(count)
   local arguments = {}
   for i = 1, count do
     arguments[i] = ("$%d, "):format(i)
@@ -80,8 +80,8 @@ end
 ---@param graph cuda.Expression
 ---@return string
 local function text_of(graph)
-  local given, parameters, reduction = graph.users_text, {}, ""
-  ---@cast given cuda.UsersText
+  local given, parameters, reduction = graph.user_code, {}, ""
+  ---@cast given cuda.UserCode
   for i, name in ipairs(given.names) do
     parameters[i] = ("%s %s, "):format(types.ctype(graph.leaves[i].dtype), name)
   end
@@ -101,7 +101,7 @@ end
 ---@param graph cuda.Expression
 ---@return boolean
 local function may_need_vector_math(graph)
-  local given = graph.users_text --[[@as cuda.UsersText]]
+  local given = graph.user_code --[[@as cuda.UserCode]]
   local all = table.concat({ given.map, given.preamble, given.combine or "" }, " ")
   if all:find("clamp") or all:find("lerp") or all:find("make_") then
     return true
@@ -129,14 +129,14 @@ end
 ---@param graph cuda.Expression
 ---@param compile fun(users: {includes: string, text: string}): T
 ---@return T
-function users_text.compile(graph, compile)
+function user_code.compile(graph, compile)
   local function with(includes)
     return compile({ includes = includes, text = text_of(graph) })
   end
   if not may_need_vector_math(graph) then
     return with("")
   end
-  local inclusion = include_around(graph.users_text.preamble)
+  local inclusion = include_around(graph.user_code.preamble)
   if inclusion == INCLUDE then
     return with(INCLUDE)
   end
@@ -150,14 +150,14 @@ function users_text.compile(graph, compile)
 end
 
 ---The dtype of the C++ type that the user's expression has.
----@param given cuda.UsersText
+---@param given cuda.UserCode
 ---@param leaves cuda.Leaf[]
 ---@param device cuda.Device
 ---@return string
-function users_text.dtype(given, leaves, device)
+function user_code.dtype(given, leaves, device)
   local values = ("{}, "):rep(#leaves)
-  local graph = { label = "probe", leaves = leaves, nodes = {}, outputs = {}, users_text = given }
-  local artifact = users_text.compile(graph, function(users)
+  local graph = { label = "probe", leaves = leaves, nodes = {}, outputs = {}, user_code = given }
+  local artifact = user_code.compile(graph, function(users)
     local source = text.fill(PROBE, { includes = users.includes, text = users.text, values = values })
     return compiler.build(job.new(source, { name = "generated.cu" }), device)
   end)
@@ -167,4 +167,4 @@ function users_text.dtype(given, leaves, device)
   return shown.role == "pointer" and types.complex(found) or found
 end
 
-return users_text
+return user_code
