@@ -25,7 +25,7 @@ class.extend("null", {
 ---@field code any
 ---@field textures table<string, cuda.Texture> by the name of their global
 ---@field taken table<string, true> the globals that the script has asked for
----@field twins table<boolean, cuda.Twin> the same code with checks, by whether those allow for padding
+---@field instrumented table<boolean, cuda.Instrumented> the same code with checks, by whether those allow for padding
 
 ---@class cuda.ModuleInside
 ---@field name string
@@ -38,8 +38,8 @@ class.extend("null", {
 local inside_module = class.owns("module", function(inside)
   for _, loaded in pairs(inside.loaded) do
     loaded.code:free()
-    for _, twin in pairs(loaded.twins) do
-      twin.code:free()
+    for _, instrumented in pairs(loaded.instrumented) do
+      instrumented.code:free()
     end
   end
   for _, instance in pairs(inside.instances) do
@@ -59,7 +59,7 @@ local function load_on(inside, device)
   if not inside.loaded[device] then
     local artifact = inside.build(device)
     local code = compiler.load(artifact, device)
-    inside.loaded[device] = { artifact = artifact, code = code, textures = {}, taken = {}, twins = {} }
+    inside.loaded[device] = { artifact = artifact, code = code, textures = {}, taken = {}, instrumented = {} }
   end
   return inside.loaded[device]
 end

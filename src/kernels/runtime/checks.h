@@ -1,5 +1,5 @@
 // The part of a checked kernel that judges an access, and notes the first bad one. kernels/checks/ranges.lua
-// fills these structs, and report.lua reads the miss.
+// fills these structs, and report.lua reads the bad access.
 #pragma once
 
 namespace lua_cuda {
@@ -7,7 +7,7 @@ namespace checks {
 typedef unsigned long long Address;
 
 // After so many, threads are ended: a loop that waits for a value would else read zeros for ever.
-constexpr unsigned MOST_MISSES = 65536;
+constexpr unsigned MOST_BAD_ACCESSES = 65536;
 constexpr int FRAMES = 8, LIKELY = 4;
 
 struct Range {
@@ -19,8 +19,8 @@ struct Range {
   Address reached_by;     // a bit for each parameter whose pointer may lead here
 };
 
-struct Miss {
-  Address thread; // counted through the grid; all ones if there was no miss
+struct BadAccess {
+  Address thread; // counted through the grid; all ones if there was no bad access
   Address address;
   unsigned bytes, alignment, count, lock;
   unsigned site;          // on a GPU the number of the access, and on the CPU device its kind
@@ -34,7 +34,7 @@ struct State {
   alignas(16) Address likely[LIKELY + 1][2];
   const Range *ranges; // of the arguments, of shared memory, and then the others in order and apart
   unsigned arguments, shared, others, unused;
-  Miss miss;
+  BadAccess bad_access;
   Address heap_low, heap_high; // round all that this code has had from malloc
 };
 

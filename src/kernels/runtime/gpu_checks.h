@@ -11,21 +11,21 @@ extern __shared__ char lua_cuda_dynamic_shared[];
 namespace lua_cuda {
 namespace checks {
 // What is known of an address, unless it is the number of the parameter that it came from.
-enum { UNKNOWN = -1, IN_SHARED = -2, MISSES_VARIABLE = -3 };
+enum { UNKNOWN = -1, IN_SHARED = -2, OUTSIDE_VARIABLE = -3 };
 
 static __device__ __forceinline__ Address shared_start() {
   return __cvta_generic_to_shared(lua_cuda_dynamic_shared);
 }
 
-// Keeps the first miss of the lowest thread, so that the report does not depend on timing.
-static __device__ __forceinline__ void note_miss(Address address, unsigned bytes, unsigned alignment,
-                                                 unsigned site, bool is_shared) {
-  Miss &miss = lua_cuda_checks.miss;
-  volatile Miss &changing = miss;
+// Keeps the first bad access of the lowest thread, so that the report does not depend on timing.
+static __device__ __forceinline__ void note_bad_access(Address address, unsigned bytes, unsigned alignment,
+                                                       unsigned site, bool is_shared) {
+  BadAccess &bad_access = lua_cuda_checks.bad_access;
+  volatile BadAccess &changing = bad_access;
   Address thread = thread_number();
-  bool must_write = thread < changing.thread && thread < atomicMin(&miss.thread, thread);
+  bool must_write = thread < changing.thread && thread < atomicMin(&bad_access.thread, thread);
   while (must_write && changing.thread == thread) {
-    if (atomicExch(&miss.lock, 1)) continue;
+    if (atomicExch(&bad_access.lock, 1)) continue;
     __threadfence();
     if (changing.thread == thread) {
       changing.address = address;
@@ -36,11 +36,11 @@ static __device__ __forceinline__ void note_miss(Address address, unsigned bytes
       changing.shared_start = shared_start();
     }
     __threadfence();
-    atomicExch(&miss.lock, 0);
+    atomicExch(&bad_access.lock, 0);
     must_write = false;
   }
-  if (changing.count >= MOST_MISSES) asm volatile("exit;");
-  atomicAdd(&miss.count, 1);
+  if (changing.count >= MOST_BAD_ACCESSES) asm volatile("exit;");
+  atomicAdd(&bad_access.count, 1);
 }
 
 // Cooperative groups keep their large tiles there.
@@ -61,26 +61,27 @@ static __device__ __forceinline__ bool belongs_to_thread(const void *pointer) {
 
 // Gives whether the access may go ahead.
 extern "C" __device__ __noinline__ unsigned lua_cuda_check(unsigned long long address, unsigned bytes,
-                                                           unsigned alignment, int origin, unsigned site) {
+                                                           unsigned alignment, int provenance,
+                                                           unsigned site) {
   using namespace lua_cuda::checks;
   if (bytes == 0) return true;
-  if (origin == UNKNOWN && __isShared((const void *)address)) {
+  if (provenance == UNKNOWN && __isShared((const void *)address)) {
     address = __cvta_generic_to_shared((const void *)address);
-    origin = IN_SHARED;
+    provenance = IN_SHARED;
   }
   const State &state = lua_cuda_checks;
   bool is_aligned = (address & (alignment - 1)) == 0, is_allowed = false;
-  if (origin == IN_SHARED) {
+  if (provenance == IN_SHARED) {
     address = int(address); // so that one just below 0 is near
     is_allowed =
         is_in_shared(state, address - shared_start(), bytes) || is_reserved_shared(unsigned(address), bytes);
-  } else if (origin != MISSES_VARIABLE) {
-    is_allowed = is_in_arguments(state, address, bytes, origin == UNKNOWN ? ~0ULL : 1ULL << origin) ||
+  } else if (provenance != OUTSIDE_VARIABLE) {
+    is_allowed = is_in_arguments(state, address, bytes, provenance == UNKNOWN ? ~0ULL : 1ULL << provenance) ||
                  is_in_others(state, address, bytes) ||
-                 (origin == UNKNOWN && belongs_to_thread((const void *)address));
+                 (provenance == UNKNOWN && belongs_to_thread((const void *)address));
   }
   if (is_allowed && is_aligned) return true;
-  note_miss(address, bytes, alignment, site, origin == IN_SHARED);
+  note_bad_access(address, bytes, alignment, site, provenance == IN_SHARED);
   return false;
 }
 

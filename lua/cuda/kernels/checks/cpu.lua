@@ -127,13 +127,15 @@ function Checker:list_calls(frames)
   return #arguments > 3 and core.run_tool({ arguments = arguments }, self.library) or ""
 end
 
----@param miss cuda.Miss
-function Checker:explain(miss)
-  miss.is_write, miss.overran_local = miss.site == WRITE, miss.site == OVERRAN_LOCAL
-  for path, line in (miss.overran_local and "" or self:list_calls(miss.frames)):gmatch("([^\n]*):(%d+)[^\n:]*\n") do
+---@param bad_access cuda.BadAccess
+function Checker:explain(bad_access)
+  bad_access.is_write, bad_access.overran_local = bad_access.site == WRITE, bad_access.site == OVERRAN_LOCAL
+  for path, line in
+    (bad_access.overran_local and "" or self:list_calls(bad_access.frames)):gmatch("([^\n]*):(%d+)[^\n:]*\n")
+  do
     local is_users, file = names.file(self.job, path)
     if is_users and line ~= "0" then
-      miss.file, miss.line = file, tonumber(line)
+      bad_access.file, bad_access.line = file, tonumber(line)
       return
     end
   end

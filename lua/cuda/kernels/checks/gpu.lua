@@ -13,7 +13,7 @@ Checker.__index = Checker
 
 local PARAMETER_BYTES = 4096 -- that every GPU and driver take
 
----The parameters whose ranges the twin is given in one more parameter, as far as there is room.
+---The parameters whose ranges the instrumented module is given in one more parameter, as far as there is room.
 ---@param parameters cuda.Parameter[]
 ---@return integer[] numbers
 local function with_windows(parameters)
@@ -48,7 +48,7 @@ local function places(job, paths)
 end
 
 ---@param code string
----@return table<string, cuda.Origin> variables of the module
+---@return table<string, cuda.Provenance> variables of the module
 ---@return cuda.PtxVariable[] used those in global and constant memory that anything names
 local function find_variables(code)
   local variables, used, mentions = {}, {}, {}
@@ -74,14 +74,14 @@ end
 ---@param most_threads integer
 ---@param with_rows boolean
 ---@return string head
----@return table<string, cuda.Origin> origins by the parameters' names
+---@return table<string, cuda.Provenance> provenances by the parameters' names
 local function extend_head(head, parameters, most_threads, with_rows)
-  local declared, origins, numbers = {}, {}, with_windows(parameters)
+  local declared, provenances, numbers = {}, {}, with_windows(parameters)
   for declaration in head:match("%b()"):gmatch("[^(,)]+") do
     declared[#declared + 1] = declaration:gsub("%b[]", ""):match("([%w_$]+)%s*$")
   end
   for slot, number in ipairs(numbers) do
-    origins[declared[number]] = { parameter = number, slot = slot, has_rows = with_rows }
+    provenances[declared[number]] = { parameter = number, slot = slot, has_rows = with_rows }
   end
   if #numbers > 0 then
     head =
@@ -90,7 +90,7 @@ local function extend_head(head, parameters, most_threads, with_rows)
   if not head:find("%.maxntid") and not head:find("%.reqntid") and not head:find("%.maxnreg") then
     head = ("%s\n.maxntid %d, 1, 1\n.minnctapersm 1\n"):format(head, most_threads)
   end
-  return head, origins
+  return head, provenances
 end
 
 ---@param code string
@@ -128,14 +128,14 @@ function Checker.rewrite(job, artifact, plain, with_rows)
     name_of[kernel.symbol] = kernel.parameters and plain.artifact.kernels[name] and name
   end
   code = ptx.rewrite_functions(code, function(found)
-    local head, origins, name = found.head, {}, name_of[found.name]
+    local head, provenances, name = found.head, {}, name_of[found.name]
     if found.name:find("^lua_cuda") or found.is_kernel and not name then
       return nil
     elseif found.is_kernel then
       local entry = core.find_entry(plain.code, plain.artifact.kernels[name].symbol, nil, { [0] = name })
-      head, origins = extend_head(head, artifact.kernels[name].parameters, core.describe_entry(entry), with_rows)
+      head, provenances = extend_head(head, artifact.kernels[name].parameters, core.describe_entry(entry), with_rows)
     end
-    return ("%s{\n%s\n}"):format(head, instrument(found.body, origins, module))
+    return ("%s{\n%s\n}"):format(head, instrument(found.body, provenances, module))
   end)
   local addresses = { "0" } -- a list cannot be empty
   for i, variable in ipairs(used) do
@@ -196,19 +196,20 @@ function Checker.add_arguments(_, parameters, arguments, allowed)
   end
 end
 
----@param miss cuda.Miss
-function Checker:explain(miss)
-  local site = self.sites[miss.site]
-  local place, touch = site.place or {}, site.touch
-  local origin = touch.origin or {}
-  miss.file, miss.line, miss.is_write, miss.parameter = place.file, place.line, touch.is_write, origin.parameter
-  local variable = not touch.real_bytes and not touch.unless and origin.variable
+---@param bad_access cuda.BadAccess
+function Checker:explain(bad_access)
+  local site = self.sites[bad_access.site]
+  local place, access = site.place or {}, site.access
+  local provenance = access.provenance or {}
+  bad_access.file, bad_access.line, bad_access.is_write, bad_access.parameter =
+    place.file, place.line, access.is_write, provenance.parameter
+  local variable = not access.real_bytes and not access.unless and provenance.variable
   if variable then
-    miss.variable = { low = 0, bytes = variable.bytes or 0 }
+    bad_access.variable = { low = 0, bytes = variable.bytes or 0 }
     if variable.space == "local" then
-      miss.variable.title = "its local arrays"
+      bad_access.variable.title = "its local arrays"
     elseif variable.bytes then
-      miss.variable.title = names.variable(variable.name, variable.space == "shared", variable.bytes)
+      bad_access.variable.title = names.variable(variable.name, variable.space == "shared", variable.bytes)
     end
   end
 end

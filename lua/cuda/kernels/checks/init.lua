@@ -1,6 +1,6 @@
--- Checked launches. Each runs the kernel's twin, which was compiled with a test before every access, tells it what
--- it may touch, waits for it, and raises the first miss.
-local Twin = require("cuda.kernels.checks.twin")
+-- Checked launches. Each runs the kernel of an instrumented module, which was compiled with a test before every access,
+-- tells it what it may touch, waits for it, and raises the first bad access.
+local Instrumented = require("cuda.kernels.checks.instrumented")
 local check = require("cuda.support.check")
 local core = require("cuda.core")
 local ranges = require("cuda.kernels.checks.ranges")
@@ -40,13 +40,13 @@ function checks.launch(launch, arguments)
   end
   local given = ranges.of_arguments(plain.artifact.kernels[launch.name].parameters, arguments)
   local with_rows = core.device().kind == "gpu" and has_padding(given)
-  local twin = plain.twins[with_rows] or Twin.new(launch.job, plain, with_rows)
-  plain.twins[with_rows] = twin ---@diagnostic disable-line: need-check-nil
-  local shared = twin:shared_ranges(launch.name, launch.geometry.shared)
-  local allowed = { arguments = given, shared = shared, variables = twin.variables }
-  local miss = twin:run(launch, arguments, allowed)
-  if miss then
-    check.fail("%s", report(launch, miss, allowed))
+  local instrumented = plain.instrumented[with_rows] or Instrumented.new(launch.job, plain, with_rows)
+  plain.instrumented[with_rows] = instrumented ---@diagnostic disable-line: need-check-nil
+  local shared = instrumented:shared_ranges(launch.name, launch.geometry.shared)
+  local allowed = { arguments = given, shared = shared, variables = instrumented.variables }
+  local bad_access = instrumented:run(launch, arguments, allowed)
+  if bad_access then
+    check.fail("%s", report(launch, bad_access, allowed))
   end
 end
 

@@ -1,37 +1,37 @@
--- Puts tests into one function of PTX. A stretch is a run of instructions whose addresses are all known at its
--- start. One test there covers them, and the stretch then runs as it was compiled. If that test fails, a copy
+-- Puts tests into one function of PTX. A segment is a run of instructions whose addresses are all known at its
+-- start. One test there covers them, and the segment then runs as it was compiled. If that test fails, a copy
 -- runs instead, in which each access is judged by itself and skipped if it is bad.
 local check = require("cuda.support.check")
-local find_origins = require("cuda.kernels.checks.origins")
+local find_provenances = require("cuda.kernels.checks.provenance")
 local ptx = require("cuda.kernels.checks.ptx")
 local tests = require("cuda.kernels.checks.tests")
-local touches_of = require("cuda.kernels.checks.touches")
+local accesses_of = require("cuda.kernels.checks.accesses")
 
 ---@class cuda.Site
 ---@field place? {file?: string, line: integer}
----@field touch cuda.Touch
+---@field access cuda.Access
 
 ---@class cuda.Instrumenting what the functions of a module share
----@field variables table<string, cuda.Origin>
+---@field variables table<string, cuda.Provenance>
 ---@field place_of fun(directive: string): table? the user's line that a .loc stands for
 ---@field sites cuda.Site[]
 
 ---@class cuda.Step: cuda.Statement
----@field touches cuda.Touch[]
+---@field accesses cuda.Access[]
 
--- Threads of a warp may take different copies, so a stretch holds nothing at which they must meet.
+-- Threads of a warp may take different copies, so a segment holds nothing at which they must meet.
 local ACCESSING = check.names("ld ldu st atom red")
 local COMPUTING = check.names(
   "add sub mul mad fma div rem neg abs min max and or xor not shl shr setp selp mov cvt cvta prmt sqrt rsqrt rcp"
 )
 local WIDEST_WINDOW = 1 << 24
 
----@param touch cuda.Touch
----@param origin? cuda.Origin
+---@param access cuda.Access
+---@param provenance? cuda.Provenance
 ---@return boolean
-local function can_come_from(touch, origin)
-  local space = origin and (origin.variable and origin.variable.space or "global")
-  return space ~= nil and (touch.space == "generic" or touch.space == space)
+local function can_come_from(access, provenance)
+  local space = provenance and (provenance.variable and provenance.variable.space or "global")
+  return space ~= nil and (access.space == "generic" or access.space == space)
 end
 
 ---The compiler may widen an aligned load past the end of its data, and says so in a pragma before it.
@@ -42,15 +42,15 @@ local function used_bytes_in(step)
   return mask and math.floor(math.log(mask + 0.5, 2)) + 1
 end
 
----Gives each statement the touches that can be tested.
+---Gives each statement the accesses that can be tested.
 ---@param steps cuda.Step[]
 ---@param module cuda.Instrumenting
----@param origin_of fun(operand: string): cuda.Origin?
+---@param provenance_of fun(operand: string): cuda.Provenance?
 ---@param width_of fun(register: string): integer?
-local function find_touches(steps, module, origin_of, width_of)
+local function find_accesses(steps, module, provenance_of, width_of)
   local place, is_in_call, used_bytes = nil, false, nil
   for _, step in ipairs(steps) do
-    step.touches = {}
+    step.accesses = {}
     if step.text:find("^%.loc%s") then
       place = module.place_of(step.text) or place
     elseif step.text:find("^%.param") or step.opcode == "call" then
@@ -58,14 +58,14 @@ local function find_touches(steps, module, origin_of, width_of)
     elseif used_bytes_in(step) then
       used_bytes, step.text = used_bytes_in(step), ""
     end
-    for _, touch in ipairs(is_in_call and {} or touches_of(step, width_of)) do
-      local origin = origin_of(touch.base)
-      touch.bytes = used_bytes or touch.bytes
-      touch.origin = can_come_from(touch, origin) and origin or nil
-      local has_bounds = touch.origin or touch.space ~= "local" and touch.space ~= "const"
-      if has_bounds and not (origin and origin.is_trusted) then
-        module.sites[#module.sites + 1] = { place = place, touch = touch }
-        step.touches[#step.touches + 1], touch.site = touch, #module.sites
+    for _, access in ipairs(is_in_call and {} or accesses_of(step, width_of)) do
+      local provenance = provenance_of(access.base)
+      access.bytes = used_bytes or access.bytes
+      access.provenance = can_come_from(access, provenance) and provenance or nil
+      local has_bounds = access.provenance or access.space ~= "local" and access.space ~= "const"
+      if has_bounds and not (provenance and provenance.is_trusted) then
+        module.sites[#module.sites + 1] = { place = place, access = access }
+        step.accesses[#step.accesses + 1], access.site = access, #module.sites
       end
     end
     if step.opcode == "ld" then
@@ -74,7 +74,7 @@ local function find_touches(steps, module, origin_of, width_of)
   end
 end
 
----Whether an instruction only computes, from nothing that the stretch writes, and into nothing that it names.
+---Whether an instruction only computes, from nothing that the segment writes, and into nothing that it names.
 ---@param step cuda.Step
 ---@param is_written table<string, boolean>
 ---@param is_named table<string, boolean>
@@ -98,21 +98,21 @@ end
 
 ---@param steps cuda.Step[]
 ---@param first integer an access
----@return integer last access of the stretch
+---@return integer last access of the segment
 ---@return table<integer, boolean> goes_first the steps that move ahead of the test, so that more addresses are known
-local function find_stretch(steps, first)
+local function find_segment(steps, first)
   local last, goes_first, is_written, is_named = first, {}, {}, {}
   for at = first, #steps do
     local step = steps[at]
     local is_note = step.text == "" or step.text:find("^%.loc%s") ~= nil
     local joins = is_note or COMPUTING[step.opcode] or ACCESSING[step.opcode]
-    for _, touch in ipairs(step.touches) do
-      joins = joins and not is_written[touch.base]
+    for _, access in ipairs(step.accesses) do
+      joins = joins and not is_written[access.base]
     end
     if not joins then
       break
     end
-    last, goes_first[at] = #step.touches > 0 and at or last, can_go_first(step, is_written, is_named)
+    last, goes_first[at] = #step.accesses > 0 and at or last, can_go_first(step, is_written, is_named)
     if not goes_first[at] then
       for register in ptx.results(step) do
         is_written[register] = true
@@ -125,23 +125,23 @@ local function find_stretch(steps, first)
   return last, goes_first
 end
 
----Joins the touches at fixed distances from one register into windows.
----@param stretch cuda.Step[]
----@return cuda.Touch[]
-local function windows_of(stretch)
+---Joins the accesses at fixed distances from one register into windows.
+---@param segment cuda.Step[]
+---@return cuda.Access[]
+local function windows_of(segment)
   local windows, by_key = {}, {}
-  for _, step in ipairs(stretch) do
-    for _, touch in ipairs(step.touches) do
-      local phase, part = touch.offset % touch.alignment, touch.offset // WIDEST_WINDOW
+  for _, step in ipairs(segment) do
+    for _, access in ipairs(step.accesses) do
+      local phase, part = access.offset % access.alignment, access.offset // WIDEST_WINDOW
       local key =
-        table.concat({ touch.base, touch.space, touch.alignment, phase, math.max(part, 0), touch.stride }, " ")
+        table.concat({ access.base, access.space, access.alignment, phase, math.max(part, 0), access.stride }, " ")
       local window = by_key[key]
       if not window then
-        window = setmetatable({}, { __index = touch })
+        window = setmetatable({}, { __index = access })
         by_key[key], windows[#windows + 1] = window, window
       end
-      local high = math.max(window.offset + window.bytes, touch.offset + touch.bytes)
-      window.offset = math.min(window.offset, touch.offset)
+      local high = math.max(window.offset + window.bytes, access.offset + access.bytes)
+      window.offset = math.min(window.offset, access.offset)
       window.bytes = high - window.offset
     end
   end
@@ -154,10 +154,10 @@ end
 ---@param width_of fun(register: string): integer?
 ---@return string
 local function judged(step, width_of)
-  local site = step.touches[1].site
+  local site = step.accesses[1].site
   local lines = { step.guard and ("@!%s bra lc_next_%d;"):format(step.guard, site):gsub("!!", "") or "", tests.START }
-  for _, touch in ipairs(step.touches) do
-    lines[#lines + 1] = tests.exactly(touch, width_of)
+  for _, access in ipairs(step.accesses) do
+    lines[#lines + 1] = tests.exactly(access, width_of)
   end
   local access = step.text:gsub("^@%s*!?%s*%S+", "")
   lines[#lines + 1] = ("@!%%lc_ok bra lc_skip_%d;\n%s\nbra lc_next_%d;\nlc_skip_%d:"):format(site, access, site, site)
@@ -170,18 +170,18 @@ local function judged(step, width_of)
   return ("%s\nlc_next_%d:"):format(table.concat(lines, "\n"), site)
 end
 
----@param stretch cuda.Step[]
+---@param segment cuda.Step[]
 ---@param width_of fun(register: string): integer?
 ---@return string
-local function with_copy(stretch, width_of)
+local function with_copy(segment, width_of)
   local tested, plain, careful = { tests.START }, {}, {}
-  for i, window in ipairs(windows_of(stretch)) do
+  for i, window in ipairs(windows_of(segment)) do
     tested[i + 1] = tests.in_line(window, width_of)
   end
-  for i, step in ipairs(stretch) do
-    plain[i], careful[i] = step.text, #step.touches > 0 and judged(step, width_of) or step.text
+  for i, step in ipairs(segment) do
+    plain[i], careful[i] = step.text, #step.accesses > 0 and judged(step, width_of) or step.text
   end
-  local site = stretch[1].touches[1].site
+  local site = segment[1].accesses[1].site
   return table.concat({
     table.concat(tested, "\n") .. tests.FINISH,
     ("@!%%lc_ok bra lc_careful_%d;"):format(site),
@@ -193,7 +193,7 @@ local function with_copy(stretch, width_of)
 end
 
 ---@param body string
----@param parameters table<string, cuda.Origin> by their names in PTX
+---@param parameters table<string, cuda.Provenance> by their names in PTX
 ---@param module cuda.Instrumenting
 ---@return string body
 return function(body, parameters, module)
@@ -208,26 +208,26 @@ return function(body, parameters, module)
       is_declared[variable.name] = true
     end
   end
-  find_touches(steps, module, find_origins(steps, parameters, variables, width_of), width_of)
+  find_accesses(steps, module, find_provenances(steps, parameters, variables, width_of), width_of)
 
   local lines, at = { tests.PROLOGUE }, 1
   while steps[at] do
     local step, last = steps[at], at
-    if #step.touches == 0 then
+    if #step.accesses == 0 then
       lines[#lines + 1] = step.opcode == "call" and step.text:gsub("([%s,])malloc%s*,", "%1lua_cuda_malloc,")
         or step.text
     else
-      local stretch = {}
+      local segment = {}
       local goes_first
-      last, goes_first = find_stretch(steps, at)
+      last, goes_first = find_segment(steps, at)
       for i = at, last do
         if goes_first[i] then
           lines[#lines + 1] = steps[i].text
         else
-          stretch[#stretch + 1] = steps[i]
+          segment[#segment + 1] = steps[i]
         end
       end
-      lines[#lines + 1] = with_copy(stretch, width_of)
+      lines[#lines + 1] = with_copy(segment, width_of)
     end
     at = last + 1
   end

@@ -19,7 +19,7 @@ sub.s32 %lc_shared_bytes, %lc_32_2, %lc_32_0;]],
   { at = 16 * ranges.LIKELY }
 )
 
-local UNKNOWN, IN_SHARED, MISSES_VARIABLE = -1, -2, -3 -- as gpu_checks.h numbers them
+local UNKNOWN, IN_SHARED, OUTSIDE_VARIABLE = -1, -2, -3 -- as gpu_checks.h numbers them
 local TOP_AT = { [1] = 8, [2] = 16, [4] = 24, [8] = 32, [16] = 40 }
 local RECIPROCAL_AT, PITCH_AT, WIDTH_AT = 48, 56, 60
 
@@ -53,11 +53,11 @@ local STRIDE = [[
 mov.u32 %lc_32_3, $stride; mul.wide.u32 %lc_64_3, %lc_32_3, $stride_bits; shr.u64 %lc_64_3, %lc_64_3, 3;
 cvt.u$w.u64 %lc_$w_3, %lc_64_3; add.s$w %lc_$w_0, %lc_$w_0, %lc_$w_3;]]
 local CALL = [[
-{ .param .b64 lc_address; .param .b32 lc_bytes; .param .b32 lc_alignment; .param .b32 lc_origin; .param .b32 lc_site;
-.param .b32 lc_verdict;
+{ .param .b64 lc_address; .param .b32 lc_bytes; .param .b32 lc_alignment; .param .b32 lc_provenance;
+.param .b32 lc_site; .param .b32 lc_verdict;
 st.param.b64 [lc_address], %lc_64_0; st.param.b32 [lc_bytes], %lc_32_3; st.param.b32 [lc_alignment], $alignment;
-st.param.b32 [lc_origin], $origin; st.param.b32 [lc_site], $site;
-call (lc_verdict), lua_cuda_check, (lc_address, lc_bytes, lc_alignment, lc_origin, lc_site);
+st.param.b32 [lc_provenance], $provenance; st.param.b32 [lc_site], $site;
+call (lc_verdict), lua_cuda_check, (lc_address, lc_bytes, lc_alignment, lc_provenance, lc_site);
 ld.param.b32 %lc_32_3, [lc_verdict]; }
 setp.ne.and.u32 %lc_ok, %lc_32_3, 0, %lc_ok;]]
 
@@ -79,41 +79,41 @@ end
 
 ---Addresses in the small spaces wrap at 32 bits.
 ---@param template string
----@param touch cuda.Touch
+---@param access cuda.Access
 ---@param parts table
 ---@return string
-local function fill(template, touch, parts)
-  local bits = (touch.space == "global" or touch.space == "generic") and "64" or "32"
-  return text.fill(template:gsub("%$w%f[^%a]", bits), setmetatable(parts, { __index = touch }))
+local function fill(template, access, parts)
+  local bits = (access.space == "global" or access.space == "generic") and "64" or "32"
+  return text.fill(template:gsub("%$w%f[^%a]", bits), setmetatable(parts, { __index = access }))
 end
 
----@param touch cuda.Touch
+---@param access cuda.Access
 ---@param width_of fun(register: string): integer?
 ---@param is_seldom boolean
 ---@return string
-local function load_address(touch, width_of, is_seldom)
-  local held = width_of(touch.base)
+local function load_address(access, width_of, is_seldom)
+  local held = width_of(access.base)
   local steps = { (held and "cvt.u$w.u$held" or "mov.u$w") .. " %lc_$w_0, $base;" }
-  local variable = not held and touch.origin and touch.origin.variable
-  if variable and touch.space == "generic" then
+  local variable = not held and access.provenance and access.provenance.variable
+  if variable and access.space == "generic" then
     steps[#steps + 1] = ("cvta.%s.u64 %%lc_64_0, %%lc_64_0;"):format(variable.space)
   end
   if is_seldom then
     steps[#steps + 1] = OPAQUE
   end
   steps[#steps + 1] = "add.s$w %lc_$w_0, %lc_$w_0, $offset;"
-  if touch.stride then
+  if access.stride then
     steps[#steps + 1] = STRIDE
   end
-  return fill(table.concat(steps, " "), touch, { held = held })
+  return fill(table.concat(steps, " "), access, { held = held })
 end
 
----@param touch cuda.Touch
+---@param access cuda.Access
 ---@param variable cuda.PtxVariable
 ---@return string
-local function in_variable(touch, variable)
+local function in_variable(access, variable)
   local steps = { "mov.u$w %lc_$w_1, $name;" }
-  if touch.space == "generic" then
+  if access.space == "generic" then
     steps[#steps + 1] = ("cvta.%s.u64 %%lc_64_1, %%lc_64_1;"):format(variable.space)
   end
   steps[#steps + 1] = "sub.s$w %lc_$w_1, %lc_$w_0, %lc_$w_1;"
@@ -122,83 +122,83 @@ local function in_variable(touch, variable)
   steps[#steps + 1] = IN_VARIABLE
   return fill(
     table.concat(steps, " "),
-    touch,
-    { name = variable.name, size = variable.bytes, last_byte = touch.bytes - 1 }
+    access,
+    { name = variable.name, size = variable.bytes, last_byte = access.bytes - 1 }
   )
 end
 
----@param touch cuda.Touch
----@param origin cuda.Origin
+---@param access cuda.Access
+---@param provenance cuda.Provenance
 ---@return string
-local function in_parameter(touch, origin)
-  local at, element = (origin.slot - 1) * tests.WINDOW:packsize(), math.min(touch.alignment, 16)
-  local parts = { low = at, top = at + TOP_AT[element], last_element = touch.bytes - element }
+local function in_parameter(access, provenance)
+  local at, element = (provenance.slot - 1) * tests.WINDOW:packsize(), math.min(access.alignment, 16)
+  local parts = { low = at, top = at + TOP_AT[element], last_element = access.bytes - element }
   parts.reciprocal, parts.pitch, parts.width = at + RECIPROCAL_AT, at + PITCH_AT, at + WIDTH_AT
-  return fill(IN_PARAMETER .. (origin.has_rows and IN_ROW or ""), touch, parts)
+  return fill(IN_PARAMETER .. (provenance.has_rows and IN_ROW or ""), access, parts)
 end
 
----For an address of unknown origin.
----@param touch cuda.Touch
+---For an address of unknown provenance.
+---@param access cuda.Access
 ---@return string
-local function in_likely(touch)
-  if touch.space == "shared" then
-    return fill(IN_ALL_SHARED .. IN_VARIABLE, touch, { last_byte = touch.bytes - 1 })
+local function in_likely(access)
+  if access.space == "shared" then
+    return fill(IN_ALL_SHARED .. IN_VARIABLE, access, { last_byte = access.bytes - 1 })
   end
   local steps = { "mov.pred %lc_inside, 0; add.s64 %lc_64_3, %lc_64_0, $bytes;" }
   for number = 0, ranges.LIKELY - 1 do
     steps[#steps + 1] = text.fill(IN_LIKELY, { at = 16 * number })
   end
-  return fill(table.concat(steps, "\n") .. " and.pred %lc_ok, %lc_ok, %lc_inside;", touch, {})
+  return fill(table.concat(steps, "\n") .. " and.pred %lc_ok, %lc_ok, %lc_inside;", access, {})
 end
 
----@param touch cuda.Touch
+---@param access cuda.Access
 ---@return string
-local function in_origin(touch)
-  local origin = touch.origin
-  if not origin then
-    return in_likely(touch)
+local function in_provenance(access)
+  local provenance = access.provenance
+  if not provenance then
+    return in_likely(access)
   end
-  return origin.variable and in_variable(touch, origin.variable) or in_parameter(touch, origin)
+  return provenance.variable and in_variable(access, provenance.variable) or in_parameter(access, provenance)
 end
 
----Clears %lc_ok, by tests.FINISH, unless the touch is aligned and inside its origin.
----@param touch cuda.Touch
+---Clears %lc_ok, by tests.FINISH, unless the access is aligned and inside its provenance.
+---@param access cuda.Access
 ---@param width_of fun(register: string): integer?
 ---@param is_seldom? boolean
 ---@return string
-function tests.in_line(touch, width_of, is_seldom)
+function tests.in_line(access, width_of, is_seldom)
   return table.concat({
-    load_address(touch, width_of, is_seldom or false),
-    in_origin(touch),
-    touch.alignment > 1 and fill(ALIGNED, touch, { mask = touch.alignment - 1 }) or nil,
+    load_address(access, width_of, is_seldom or false),
+    in_provenance(access),
+    access.alignment > 1 and fill(ALIGNED, access, { mask = access.alignment - 1 }) or nil,
   }, "\n")
 end
 
----Clears %lc_ok, and notes a miss, unless the touch may go ahead.
----@param touch cuda.Touch
+---Clears %lc_ok, and notes a bad access, unless the access may go ahead.
+---@param access cuda.Access
 ---@param width_of fun(register: string): integer?
 ---@return string
-function tests.exactly(touch, width_of)
-  local origin = touch.origin or {}
-  local bytes = ("mov.u32 %%lc_32_3, %s;"):format(touch.real_bytes or touch.bytes)
-  if touch.unless then
-    bytes = ("selp.u32 %%lc_32_3, 0, %d, %s;"):format(touch.bytes, touch.unless)
+function tests.exactly(access, width_of)
+  local provenance = access.provenance or {}
+  local bytes = ("mov.u32 %%lc_32_3, %s;"):format(access.real_bytes or access.bytes)
+  if access.unless then
+    bytes = ("selp.u32 %%lc_32_3, 0, %d, %s;"):format(access.bytes, access.unless)
   end
-  if origin.variable and not touch.real_bytes and not touch.unless then
+  if provenance.variable and not access.real_bytes and not access.unless then
     return table.concat({
       "mov.pred %lc_p, %lc_ok; " .. tests.START,
-      tests.in_line(touch, width_of, true) .. tests.FINISH,
-      fill("cvt.s64.s$w %lc_64_0, %lc_$w_1; @%lc_ok bra lc_fits_$site;", touch, {}),
+      tests.in_line(access, width_of, true) .. tests.FINISH,
+      fill("cvt.s64.s$w %lc_64_0, %lc_$w_1; @%lc_ok bra lc_fits_$site;", access, {}),
       bytes,
-      fill(CALL .. "\nlc_fits_$site: and.pred %lc_ok, %lc_ok, %lc_p;", touch, { origin = MISSES_VARIABLE }),
+      fill(CALL .. "\nlc_fits_$site: and.pred %lc_ok, %lc_ok, %lc_p;", access, { provenance = OUTSIDE_VARIABLE }),
     }, "\n")
   end
-  local known = touch.space == "shared" and IN_SHARED or origin.parameter and origin.parameter - 1 or UNKNOWN
+  local known = access.space == "shared" and IN_SHARED or provenance.parameter and provenance.parameter - 1 or UNKNOWN
   return table.concat({
-    load_address(touch, width_of, true),
-    touch.space == "shared" and "cvt.u64.u32 %lc_64_0, %lc_32_0;" or "",
+    load_address(access, width_of, true),
+    access.space == "shared" and "cvt.u64.u32 %lc_64_0, %lc_32_0;" or "",
     bytes,
-    fill(CALL, touch, { origin = known }),
+    fill(CALL, access, { provenance = known }),
   }, "\n")
 end
 

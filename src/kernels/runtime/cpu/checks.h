@@ -1,5 +1,5 @@
 // What a checked kernel calls on the CPU device. The compiler's sanitizers put a call before each access, and
-// we define what they call. Such a call cannot skip the access and go on, so a miss ends the thread.
+// we define what they call. Such a call cannot skip the access and go on, so a bad access ends the thread.
 #pragma once
 
 #define LUA_CUDA_UNCHECKED __attribute__((__no_sanitize__("address", "kernel-address", "alignment")))
@@ -31,16 +31,17 @@ static long padded_count;
 static Address misaligned_at;
 static unsigned wanted_alignment, accesses_since;
 
-LUA_CUDA_UNCHECKED static void note_miss(Address address, Address bytes, unsigned alignment, Kind kind) {
-  Miss &miss = state.miss;
+LUA_CUDA_UNCHECKED static void note_bad_access(Address address, Address bytes, unsigned alignment,
+                                               Kind kind) {
+  BadAccess &bad_access = state.bad_access;
   Address thread = thread_number();
-  if (thread < miss.thread) {
-    miss = {thread,         address, unsigned(bytes),         alignment, miss.count, 0,
-            unsigned(kind), 0,       Address(lua_cuda_shared)};
-    backtrace((void **)miss.frames, FRAMES);
+  if (thread < bad_access.thread) {
+    bad_access = {thread,         address, unsigned(bytes),         alignment, bad_access.count, 0,
+                  unsigned(kind), 0,       Address(lua_cuda_shared)};
+    backtrace((void **)bad_access.frames, FRAMES);
   }
   wanted_alignment = 0;
-  lua_cuda_host.end_thread(lua_cuda_host.scheduler, ++miss.count >= MOST_MISSES);
+  lua_cuda_host.end_thread(lua_cuda_host.scheduler, ++bad_access.count >= MOST_BAD_ACCESSES);
 }
 
 LUA_CUDA_UNCHECKED static inline bool is_within(Address address, Address bytes, const void *low,
@@ -61,10 +62,10 @@ LUA_CUDA_UNCHECKED __noinline__ static void check(Address address, Address bytes
   unsigned alignment = address - misaligned_at < wanted_alignment ? wanted_alignment : 0;
   if (wanted_alignment && ++accesses_since == 2) wanted_alignment = 0; // a copy is two accesses
   if (bytes == 0 || !lua_cuda_host.scheduler || belongs_to_thread(address, bytes)) return;
-  if (alignment) note_miss(misaligned_at, alignment, alignment, kind);
+  if (alignment) note_bad_access(misaligned_at, alignment, alignment, kind);
   if (!is_in_arguments(state, address, bytes, ~0ULL) &&
       !is_in_shared(state, address - Address(lua_cuda_shared), bytes) && !is_in_others(state, address, bytes))
-    note_miss(address, bytes, 1, kind);
+    note_bad_access(address, bytes, 1, kind);
 }
 
 struct TypeMismatch {
@@ -83,7 +84,7 @@ LUA_CUDA_UNCHECKED static void *note_block(void *block, size_t bytes) {
 
 LUA_CUDA_HOOK void lua_cuda_will_write(const void *address, size_t bytes) {
   using namespace checks;
-  if (Address(address) % bytes) note_miss(Address(address), bytes, unsigned(bytes), WRITE);
+  if (Address(address) % bytes) note_bad_access(Address(address), bytes, unsigned(bytes), WRITE);
   check(Address(address), bytes, WRITE);
 }
 
@@ -110,7 +111,7 @@ LUA_CUDA_HOOK void __ubsan_handle_type_mismatch_v1(void *described, void *pointe
   checks::wanted_alignment = checks::misaligned_at % alignment ? alignment : 0;
 }
 
-LUA_CUDA_HOOK void __stack_chk_fail() { checks::note_miss(0, 0, 1, checks::OVERRAN_LOCAL); }
+LUA_CUDA_HOOK void __stack_chk_fail() { checks::note_bad_access(0, 0, 1, checks::OVERRAN_LOCAL); }
 LUA_CUDA_HOOK void __asan_handle_no_return() {}
 LUA_CUDA_HOOK void __asan_register_globals(void *list, long count) {
   checks::padded = list;

@@ -20,7 +20,8 @@ typedef struct {
   // The address of `size` bytes of a surface, where x is in bytes; or null if they are outside.
   void *(*surface_address)(unsigned long surface, int x, int y, int z, int size, int clamp);
 
-  // For checked kernels: what the running thread may touch besides buffers, and the way out after a miss.
+  // For checked kernels: what the running thread may touch besides buffers, and the way out after a bad
+  // access.
   const char *stack_top;
   const void *arguments, *texel;
   unsigned long argument_bytes, texel_bytes;

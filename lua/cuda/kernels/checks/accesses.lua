@@ -3,7 +3,7 @@
 local check = require("cuda.support.check")
 local ptx = require("cuda.kernels.checks.ptx")
 
----@class cuda.Touch
+---@class cuda.Access
 ---@field base string a register, a variable or a number
 ---@field offset integer
 ---@field space "global"|"shared"|"local"|"const"|"generic"
@@ -14,7 +14,7 @@ local ptx = require("cuda.kernels.checks.ptx")
 ---@field unless? string a predicate that says that none are
 ---@field stride? string an operand: the address is this many times `stride_bits` further on
 ---@field stride_bits? integer
----@field origin? cuda.Origin
+---@field provenance? cuda.Provenance
 ---@field site? integer
 
 ---@param modifiers string
@@ -39,8 +39,8 @@ end
 ---@param space string
 ---@param bytes integer
 ---@param is_write boolean
----@return cuda.Touch
-local function touch(operand, space, bytes, is_write)
+---@return cuda.Access
+local function access(operand, space, bytes, is_write)
   local base, rest = operand:gsub("%s", ""):match("^%[([%%%w_$]+)(.-)%]")
   if not base or rest:find("^[^+-]") then
     check.fail("checks cannot read the address %s in inline PTX; write it as [name+bytes]", operand)
@@ -50,7 +50,7 @@ local function touch(operand, space, bytes, is_write)
 end
 
 ---@param statement cuda.Statement
----@return cuda.Touch[]
+---@return cuda.Access[]
 local function of_plain(statement)
   local modifiers, opcode = statement.modifiers, statement.opcode ---@cast modifiers string
   local space = space_of(modifiers)
@@ -59,29 +59,29 @@ local function of_plain(statement)
   end
   local bytes = bits_of(modifiers) // 8 * tonumber(modifiers:match("%.v(%d)") or 1)
   local address = statement.operands[(opcode == "st" or opcode == "red") and 1 or 2]
-  return { touch(address, space, bytes, opcode ~= "ld" and opcode ~= "ldu") }
+  return { access(address, space, bytes, opcode ~= "ld" and opcode ~= "ldu") }
 end
 
 ---@param statement cuda.Statement
 ---@param width_of fun(register: string): integer?
----@return cuda.Touch[]
+---@return cuda.Access[]
 local function of_copy(statement, width_of)
   if not statement.modifiers:find("^%.async%.c[ag]%.") then
     return {}
   end
   local to, from, bytes, extra = table.unpack(statement.operands)
-  local source = touch(from, "global", ptx.constant(bytes, statement.text), false)
+  local source = access(from, "global", ptx.constant(bytes, statement.text), false)
   if extra and width_of(extra) == 1 then
     source.unless = extra
   elseif extra and width_of(extra) ~= 64 and extra ~= bytes then -- one of 64 bits is a hint to the cache
     source.real_bytes = extra
   end
-  return { source, touch(to, "shared", source.bytes, true) }
+  return { source, access(to, "shared", source.bytes, true) }
 end
 
 ---The first and the last line of a fragment.
 ---@param statement cuda.Statement
----@return cuda.Touch[]
+---@return cuda.Access[]
 local function of_fragment(statement)
   local modifiers = statement.modifiers ---@cast modifiers string
   local verb, matrix = modifiers:match("^%.(%a+)%.([abcd])%.")
@@ -93,14 +93,14 @@ local function of_fragment(statement)
   if modifiers:find("%.col") then
     lines, length = length, lines
   end
-  local bits, touches = bits_of(modifiers), {}
+  local bits, accesses = bits_of(modifiers), {}
   for i = 1, 2 do
-    touches[i] =
-      touch(statement.operands[verb == "load" and 2 or 1], space_of(modifiers), length * bits // 8, verb == "store")
-    touches[i].alignment = i == 1 and 16 or 1
+    accesses[i] =
+      access(statement.operands[verb == "load" and 2 or 1], space_of(modifiers), length * bits // 8, verb == "store")
+    accesses[i].alignment = i == 1 and 16 or 1
   end
-  touches[2].stride, touches[2].stride_bits = statement.operands[3] or tostring(length), (lines - 1) * bits
-  return touches
+  accesses[2].stride, accesses[2].stride_bits = statement.operands[3] or tostring(length), (lines - 1) * bits
+  return accesses
 end
 
 local READERS =
@@ -108,7 +108,7 @@ local READERS =
 
 ---@param statement cuda.Statement
 ---@param width_of fun(register: string): integer?
----@return cuda.Touch[]
+---@return cuda.Access[]
 return function(statement, width_of)
   local read = READERS[statement.opcode]
   if not read or statement.modifiers:find("shared::cluster", 1, true) then

@@ -1,8 +1,8 @@
 -- Works out which parameter or variable each register's address came from. An access can then be held against
--- that one range, in a few instructions, and an overrun into a neighbour is still a miss.
+-- that one range, in a few instructions, and an overrun into a neighbour is still a bad access.
 local ptx = require("cuda.kernels.checks.ptx")
 
----@class cuda.Origin
+---@class cuda.Provenance
 ---@field parameter? integer
 ---@field slot? integer of the parameter's window
 ---@field has_rows? boolean its buffer may have padding
@@ -13,9 +13,9 @@ local ptx = require("cuda.kernels.checks.ptx")
 local NUMBER, MIXED = {}, {}
 local TRUSTED = { is_trusted = true }
 
----@param a? cuda.Origin
----@param b? cuda.Origin
----@return cuda.Origin?
+---@param a? cuda.Provenance
+---@param b? cuda.Provenance
+---@return cuda.Provenance?
 local function either(a, b)
   if a and b and a ~= b then
     return MIXED
@@ -23,9 +23,9 @@ local function either(a, b)
   return a or b
 end
 
----@param a? cuda.Origin
----@param b? cuda.Origin
----@return cuda.Origin?
+---@param a? cuda.Provenance
+---@param b? cuda.Provenance
+---@return cuda.Provenance?
 local function sum(a, b)
   if not a or not b then
     return nil
@@ -36,17 +36,17 @@ local function sum(a, b)
 end
 
 ---Anything but adding to an address makes a number that could lead anywhere.
----@param origin? cuda.Origin
----@return cuda.Origin?
-local function scrambled(origin)
-  return origin and (origin == NUMBER and NUMBER or MIXED)
+---@param provenance? cuda.Provenance
+---@return cuda.Provenance?
+local function scrambled(provenance)
+  return provenance and (provenance == NUMBER and NUMBER or MIXED)
 end
 
 ---@param statement cuda.Statement
----@param of fun(operand?: string): cuda.Origin?
----@param named table<string, cuda.Origin>
----@return cuda.Origin?
-local function origin_of_result(statement, of, named)
+---@param of fun(operand?: string): cuda.Provenance?
+---@param named table<string, cuda.Provenance>
+---@return cuda.Provenance?
+local function provenance_of_result(statement, of, named)
   local opcode, operands = statement.opcode, statement.operands --[[@as string[] ]]
   local is_whole = not (operands[1] .. (operands[2] or "")):find("{")
   if opcode == "ld" and statement.modifiers:find("^%.param") and is_whole then
@@ -57,8 +57,8 @@ local function origin_of_result(statement, of, named)
   elseif (opcode == "mov" or opcode == "cvta") and is_whole then
     return of(operands[2])
   elseif opcode == "cvt" and statement.modifiers:find("^%.[us][36][24]%.[us][36][24]$") then
-    local origin = of(operands[2])
-    return origin and origin.parameter and MIXED or origin
+    local provenance = of(operands[2])
+    return provenance and provenance.parameter and MIXED or provenance
   elseif opcode == "selp" then
     return either(of(operands[2]), of(operands[3]))
   elseif opcode == "add" then
@@ -77,15 +77,15 @@ local function origin_of_result(statement, of, named)
 end
 
 ---@param statements cuda.Statement[]
----@param parameters table<string, cuda.Origin> by their names in PTX
----@param variables table<string, cuda.Origin>
+---@param parameters table<string, cuda.Provenance> by their names in PTX
+---@param variables table<string, cuda.Provenance>
 ---@param width_of fun(register: string): integer?
----@return fun(operand: string): cuda.Origin?
+---@return fun(operand: string): cuda.Provenance?
 return function(statements, parameters, variables, width_of)
-  local origins = {}
+  local provenances = {}
   local function of(operand)
     if width_of(operand) then
-      return origins[operand]
+      return provenances[operand]
     elseif operand:find("^%%reserved_smem") then
       return TRUSTED
     end
@@ -95,14 +95,14 @@ return function(statements, parameters, variables, width_of)
     local has_changed = false
     for _, statement in ipairs(statements) do
       for register in ptx.results(statement) do
-        local origin = either(origins[register], origin_of_result(statement, of, parameters))
-        has_changed = has_changed or origin ~= origins[register]
-        origins[register] = origin
+        local provenance = either(provenances[register], provenance_of_result(statement, of, parameters))
+        has_changed = has_changed or provenance ~= provenances[register]
+        provenances[register] = provenance
       end
     end
   until not has_changed
   return function(operand)
-    local origin = of(operand)
-    return origin ~= NUMBER and origin ~= MIXED and origin or nil
+    local provenance = of(operand)
+    return provenance ~= NUMBER and provenance ~= MIXED and provenance or nil
   end
 end

@@ -12,11 +12,11 @@ local templates = require("cuda.kernels.templates")
 ---@field code any
 ---@field variables cuda.Range[]
 ---@field shared_ranges fun(self: cuda.Checker, entry: any): cuda.Range[] of the static part
----@field parameters fun(self: cuda.Checker, parameters: cuda.Parameter[]): cuda.Parameter[] the twin's
+---@field parameters fun(self: cuda.Checker, parameters: cuda.Parameter[]): cuda.Parameter[] the instrumented module's
 ---@field add_arguments fun(self: cuda.Checker, parameters: cuda.Parameter[], arguments: table, allowed: cuda.Allowed)
----@field explain fun(self: cuda.Checker, miss: cuda.Miss) fills in what follows `frames`
+---@field explain fun(self: cuda.Checker, bad_access: cuda.BadAccess) fills in what follows `frames`
 
----@class cuda.Miss
+---@class cuda.BadAccess
 ---@field thread integer
 ---@field address integer
 ---@field bytes integer
@@ -32,7 +32,7 @@ local templates = require("cuda.kernels.templates")
 ---@field variable? cuda.Range that it came from, and counts from; for dynamic shared memory it has no title
 ---@field overran_local? boolean nothing else is known
 
----@class cuda.Twin
+---@class cuda.Instrumented
 ---@field code any
 ---@field variables cuda.Range[]
 ---@field private artifact cuda.Artifact
@@ -40,16 +40,16 @@ local templates = require("cuda.kernels.templates")
 ---@field private plain cuda.Loaded
 ---@field private hold_addresses table<string, boolean>
 ---@field private kernels table<string, {entry: any, launch: cuda.Kernel}>
-local Twin = {}
-Twin.__index = Twin
+local Instrumented = {}
+Instrumented.__index = Instrumented
 
 local CHECKERS = { gpu = "cuda.kernels.checks.gpu", cpu = "cuda.kernels.checks.cpu" }
 
 -- The State of checks.h.
 local LISTS = ("c%d i8I4I4I4xxxx"):format(16 * (ranges.LIKELY + 1))
-local MISS, HEAP = "i8i8I4I4xxxxxxxxI4I4" .. ("i8"):rep(9), "i8i8"
-local NO_MISS = string.pack("i8", -1) .. ("\0"):rep(MISS:packsize() - 8)
-local LAUNCH_BYTES = LISTS:packsize() + MISS:packsize()
+local BAD_ACCESS, HEAP = "i8i8I4I4xxxxxxxxI4I4" .. ("i8"):rep(9), "i8i8"
+local NO_BAD_ACCESS = string.pack("i8", -1) .. ("\0"):rep(BAD_ACCESS:packsize() - 8)
+local LAUNCH_BYTES = LISTS:packsize() + BAD_ACCESS:packsize()
 local STATE_BYTES = LAUNCH_BYTES + HEAP:packsize()
 
 ---@param code any
@@ -85,8 +85,8 @@ end
 ---@param source cuda.Job
 ---@param plain cuda.Loaded on the current device
 ---@param with_rows boolean whether it will be given buffers with padding
----@return cuda.Twin
-function Twin.new(source, plain, with_rows)
+---@return cuda.Instrumented
+function Instrumented.new(source, plain, with_rows)
   local device = core.device()
   local artifact = compiler.build(job.checked(source), device)
   local start = core.clock()
@@ -102,13 +102,13 @@ function Twin.new(source, plain, with_rows)
     plain = plain,
     hold_addresses = find_addresses(plain.artifact, artifact, checker.code),
     kernels = {},
-  }, Twin)
+  }, Instrumented)
 end
 
 ---@private
 ---@param name string
 ---@return {entry: any, launch: cuda.Kernel}
-function Twin:kernel(name)
+function Instrumented:kernel(name)
   if not self.kernels[name] then
     local found = self.artifact.kernels[name]
     local parameters = self.checker:parameters(found.parameters)
@@ -121,7 +121,7 @@ end
 ---@param name string of a kernel
 ---@param dynamic_bytes integer
 ---@return cuda.Range[]
-function Twin:shared_ranges(name, dynamic_bytes)
+function Instrumented:shared_ranges(name, dynamic_bytes)
   local static = self.checker:shared_ranges(self:kernel(name).entry)
   local title = ("dynamic shared memory, which the launch's `shared` set to %d bytes"):format(dynamic_bytes)
   local dynamic = { low = 0, bytes = dynamic_bytes, title = title }
@@ -130,7 +130,7 @@ end
 
 ---@private
 ---@return table<string, string> values by name
-function Twin:take_globals()
+function Instrumented:take_globals()
   local values = {}
   for name, variable in pairs(self.plain.artifact.globals) do
     if not variable.const and (self.plain.taken[name] or not self.hold_addresses[name]) then
@@ -145,7 +145,7 @@ end
 ---Only those that changed, since the kernel may have written the plain code's through an argument.
 ---@private
 ---@param before table<string, string>
-function Twin:give_back_globals(before)
+function Instrumented:give_back_globals(before)
   for name, value in pairs(before) do
     local after = read_global(self.code, self.artifact.globals[name])
     if after ~= value then
@@ -156,7 +156,7 @@ function Twin:give_back_globals(before)
 end
 
 ---@private
-function Twin:bind_textures()
+function Instrumented:bind_textures()
   local textures = {}
   for _, texture in pairs(self.plain.textures) do
     textures[#textures + 1] = texture
@@ -165,36 +165,36 @@ function Twin:bind_textures()
 end
 
 ---@param state string
----@return cuda.Miss?
-local function unpack_miss(state)
-  local fields = { MISS:unpack(state, LISTS:packsize() + 1) }
-  local miss = { frames = table.move(fields, 8, #fields - 1, 1, {}), is_shared = fields[6] == 1 }
-  miss.shared_start = fields[7]
-  miss.thread, miss.address, miss.bytes, miss.alignment, miss.site = table.unpack(fields)
-  return miss.thread ~= -1 and miss or nil
+---@return cuda.BadAccess?
+local function unpack_bad_access(state)
+  local fields = { BAD_ACCESS:unpack(state, LISTS:packsize() + 1) }
+  local bad_access = { frames = table.move(fields, 8, #fields - 1, 1, {}), is_shared = fields[6] == 1 }
+  bad_access.shared_start = fields[7]
+  bad_access.thread, bad_access.address, bad_access.bytes, bad_access.alignment, bad_access.site = table.unpack(fields)
+  return bad_access.thread ~= -1 and bad_access or nil
 end
 
 ---@param launch cuda.CheckedLaunch
 ---@param arguments table
 ---@param allowed cuda.Allowed
----@return cuda.Miss?
-function Twin:run(launch, arguments, allowed)
+---@return cuda.BadAccess?
+function Instrumented:run(launch, arguments, allowed)
   local packed, counts = ranges.pack(allowed, core.device())
   local listed <close> = api.from(packed, "u8")
   local state <close> = core.find_global(self.code, "lua_cuda_checks", STATE_BYTES)
   local lists = LISTS:pack(ranges.pack_likely(allowed), core.address(listed), table.unpack(counts))
-  state:slice({ 1, LAUNCH_BYTES }):copy(lists .. NO_MISS)
+  state:slice({ 1, LAUNCH_BYTES }):copy(lists .. NO_BAD_ACCESS)
   local globals = self:take_globals()
   self:bind_textures()
   self.checker:add_arguments(self.artifact.kernels[launch.name].parameters, arguments, allowed)
   self:kernel(launch.name).launch(launch.geometry, table.unpack(arguments, 1, arguments.n))
   listed:fill(0) -- a use after the kernel's, which Ctrl-C may leave running
-  local miss = unpack_miss(state:bytes())
+  local bad_access = unpack_bad_access(state:bytes())
   self:give_back_globals(globals)
-  if miss then
-    self.checker:explain(miss)
+  if bad_access then
+    self.checker:explain(bad_access)
   end
-  return miss
+  return bad_access
 end
 
-return Twin
+return Instrumented
