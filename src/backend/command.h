@@ -1,7 +1,7 @@
 // The work that a back end can be asked to queue.
 #pragma once
 
-#include "base/walk.h"
+#include "base/loop_nest.h"
 
 // Objects of a back end, opaque above it.
 typedef struct NativeStream NativeStream;
@@ -182,12 +182,12 @@ const char *command_label(const Command *command);
 size_t command_payload_bytes(const Command *command);
 void command_move_payload(Command *command, void *room);
 
-enum { GRAPH_TRACKS = 8 };
+enum { GRAPH_CHAINS = 8 };
 
-// Nodes are numbered from 1, in program order. Those of a track run in order, and each runs after the nodes
-// of other tracks that it names.
+// Nodes are numbered from 1, in program order. Those of a chain run in order, and each runs after the nodes
+// of other chains that it names.
 typedef struct {
   Command command;
   void *payload; // the graph's own copy, or NULL
-  int track, after[GRAPH_TRACKS];
+  int chain, after[GRAPH_CHAINS];
 } GraphNode;

@@ -4,14 +4,14 @@
 
 #include "base/convert.h"
 
-// Counts through the axes of a walk from `first` on.
+// Counts through the axes of a loop nest from `first` on.
 typedef struct {
-  int64_t index[MAX_WALK_AXES], dst, src;
+  int64_t index[MAX_NEST_AXES], dst, src;
 } Cursor;
 
-static bool advance(Cursor *at, const Walk *walk, int first) {
-  for (int i = first; i < walk->ndim; i++) {
-    const Axis *axis = &walk->axes[i];
+static bool advance(Cursor *at, const LoopNest *nest, int first) {
+  for (int i = first; i < nest->ndim; i++) {
+    const Axis *axis = &nest->axes[i];
     at->dst += axis->dst;
     at->src += axis->src;
     if (++at->index[i] < axis->extent) return true;
@@ -45,26 +45,26 @@ static ConvertRun *mover(int size) {
 enum { PATTERN_BLOCK = 96 * 128 }; // every period divides 96
 
 void host_fill(const Fill *fill) {
-  const Walk *walk = &fill->walk;
-  int64_t run = walk->axes[0].extent;
+  const LoopNest *nest = &fill->nest;
+  int64_t run = nest->axes[0].extent;
   Cursor at = {0};
   char block[PATTERN_BLOCK];
   for (int64_t i = 0; i < min64(run, PATTERN_BLOCK); i += fill->period)
     memcpy(block + i, fill->pattern, (size_t)fill->period);
 
-  if (walk->ndim > 1 && run <= 16 && (run & (run - 1)) == 0) {
-    do mover((int)run)(walk->dst + at.dst, walk->axes[1].dst, block, 0, walk->axes[1].extent);
-    while (advance(&at, walk, 2));
+  if (nest->ndim > 1 && run <= 16 && (run & (run - 1)) == 0) {
+    do mover((int)run)(nest->dst + at.dst, nest->axes[1].dst, block, 0, nest->axes[1].extent);
+    while (advance(&at, nest, 2));
     return;
   }
   do {
     if (fill->period == 1) {
-      memset(walk->dst + at.dst, fill->pattern[0], (size_t)run);
+      memset(nest->dst + at.dst, fill->pattern[0], (size_t)run);
       continue;
     }
     for (int64_t done = 0; done < run; done += PATTERN_BLOCK)
-      memcpy(walk->dst + at.dst + done, block, (size_t)min64(PATTERN_BLOCK, run - done));
-  } while (advance(&at, walk, 1));
+      memcpy(nest->dst + at.dst + done, block, (size_t)min64(PATTERN_BLOCK, run - done));
+  } while (advance(&at, nest, 1));
 }
 
 enum { SHORT_AXIS = 8, TILE_SIDE = 64, TILE_ELEMENTS = TILE_SIDE * TILE_SIDE };
@@ -83,22 +83,22 @@ void host_copy(const Copy *described) {
   Copy copy = *described;
   copy_use_widest_unit(&copy);
   ConvertRun *run = copy_converts(&copy) ? converter(copy.dst_type, copy.src_type) : mover(copy.dst_size);
-  Walk *walk = &copy.walk;
-  Axis inner = walk->axes[0];
-  int partner = walk_source_axis(walk);
-  if (partner == 0 && walk->ndim > 1 && inner.extent < SHORT_AXIS) partner = 1;
+  LoopNest *nest = &copy.nest;
+  Axis inner = nest->axes[0];
+  int partner = nest_source_axis(nest);
+  if (partner == 0 && nest->ndim > 1 && inner.extent < SHORT_AXIS) partner = 1;
 
   Cursor at = {0};
   if (partner == 0) {
-    do run(walk->dst + at.dst, inner.dst, walk->src + at.src, inner.src, inner.extent);
-    while (advance(&at, walk, 1));
+    do run(nest->dst + at.dst, inner.dst, nest->src + at.src, inner.src, inner.extent);
+    while (advance(&at, nest, 1));
     return;
   }
-  Axis other = walk->axes[partner];
-  walk->axes[partner] = walk->axes[1];
+  Axis other = nest->axes[partner];
+  nest->axes[partner] = nest->axes[1];
   bool turn = inner.extent < SHORT_AXIS && other.extent > inner.extent;
-  do copy_tiles(run, walk->dst + at.dst, walk->src + at.src, turn ? other : inner, turn ? inner : other);
-  while (advance(&at, walk, 2));
+  do copy_tiles(run, nest->dst + at.dst, nest->src + at.src, turn ? other : inner, turn ? inner : other);
+  while (advance(&at, nest, 2));
 }
 
 void host_copy_layouts(const Layout *dst, const Layout *src) {

@@ -282,7 +282,7 @@ void open_registry(lua_State *L);
 void open_fusion(lua_State *L);
 void close_fusion(State *state);
 void open_opengl(lua_State *L);
-void open_shells(lua_State *L);
+void open_lua_classes(lua_State *L);
 void open_code(lua_State *L);
 void open_compilers(lua_State *L);
 void open_checks(lua_State *L);

@@ -83,13 +83,13 @@ static Status relocate_within(CallPlan *plan, const PlanStep *step, void *at) {
 static Status relocate_command(CallPlan *plan, PlanStep *step) {
   Command *command = &step->command;
   switch (command->kind) {
-    case COMMAND_FILL: return relocate_within(plan, step, &command->fill.walk.dst);
+    case COMMAND_FILL: return relocate_within(plan, step, &command->fill.nest.dst);
     case COMMAND_SEQUENCE: return relocate_within(plan, step, &command->sequence.dst);
     case COMMAND_COPY:
       if (command->transfer.dst_memory == MEMORY_PAGEABLE || command->transfer.src_memory == MEMORY_PAGEABLE)
         return ERR_INVALID;
-      TRY(relocate_within(plan, step, &command->transfer.copy.walk.dst));
-      return relocate_within(plan, step, &command->transfer.copy.walk.src);
+      TRY(relocate_within(plan, step, &command->transfer.copy.nest.dst));
+      return relocate_within(plan, step, &command->transfer.copy.nest.src);
     case COMMAND_LAUNCH:
       for (int i = 0; i < command->launch.address_count; i++)
         TRY(relocate_within(plan, step,

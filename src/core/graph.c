@@ -39,30 +39,30 @@ Status graph_begin(Device *device, Graph **begun) {
   return OK;
 }
 
-// Streams past the last track share it, which keeps them in program order.
-static Status find_track(Graph *graph, const Stream *stream, int *track) {
+// Streams past the last chain share it, which keeps them in program order.
+static Status find_chain(Graph *graph, const Stream *stream, int *chain) {
   const Device *device = stream_device(stream);
   if (device != graph->resource.device)
     return invalid("a graph covers one device, %s, and this work is on %s", graph->resource.device->label,
                    device->label);
-  for (*track = 0; *track < graph->track_count; ++*track)
-    if (graph->track_streams[*track] == stream->id || *track == GRAPH_TRACKS - 1) return OK;
-  graph->track_streams[graph->track_count++] = stream->id;
+  for (*chain = 0; *chain < graph->chain_count; ++*chain)
+    if (graph->chain_streams[*chain] == stream->id || *chain == GRAPH_CHAINS - 1) return OK;
+  graph->chain_streams[graph->chain_count++] = stream->id;
   return OK;
 }
 
-Status graph_point(Graph *graph, const Stream *stream, int point[GRAPH_TRACKS]) {
-  int track;
-  TRY(find_track(graph, stream, &track));
-  memcpy(point, graph->reached[track], sizeof graph->reached[track]);
+Status graph_point(Graph *graph, const Stream *stream, int point[GRAPH_CHAINS]) {
+  int chain;
+  TRY(find_chain(graph, stream, &chain));
+  memcpy(point, graph->reached[chain], sizeof graph->reached[chain]);
   return OK;
 }
 
-Status graph_follow(Graph *graph, const Stream *stream, const int point[GRAPH_TRACKS]) {
-  int track;
-  TRY(find_track(graph, stream, &track));
-  for (int i = 0; i < GRAPH_TRACKS; i++)
-    graph->reached[track][i] = (int)max64(graph->reached[track][i], point[i]);
+Status graph_follow(Graph *graph, const Stream *stream, const int point[GRAPH_CHAINS]) {
+  int chain;
+  TRY(find_chain(graph, stream, &chain));
+  for (int i = 0; i < GRAPH_CHAINS; i++)
+    graph->reached[chain][i] = (int)max64(graph->reached[chain][i], point[i]);
   return OK;
 }
 
@@ -92,16 +92,16 @@ static GraphResource *hold(Graph *graph, Resource *resource) {
 }
 
 static void follow_conflicts(int *reached, const GraphResource *held, const Access *access) {
-  for (int track = 0; track < GRAPH_TRACKS; track++)
+  for (int chain = 0; chain < GRAPH_CHAINS; chain++)
     for (int use = access->use == USE_READ ? USE_WRITE : USE_READ; use <= USE_WRITE; use++)
-      if (spans_meet(held->uses[track][use].span, access->span))
-        reached[track] = (int)max64(reached[track], held->uses[track][use].node);
+      if (spans_meet(held->uses[chain][use].span, access->span))
+        reached[chain] = (int)max64(reached[chain], held->uses[chain][use].node);
 }
 
 Status graph_record(Graph *graph, const Stream *stream, const Command *command, const Access *accesses,
                     int count) {
-  int track;
-  TRY(find_track(graph, stream, &track));
+  int chain;
+  TRY(find_chain(graph, stream, &chain));
   for (int i = 0; i < count; i++)
     if (accesses[i].resource->type->is_borrowed)
       return invalid("a graph cannot use a mapped OpenGL object; copy it first");
@@ -111,25 +111,25 @@ Status graph_record(Graph *graph, const Stream *stream, const Command *command, 
   TRY(reserve(&graph->resources, &graph->resource_capacity, graph->resource_count + count,
               sizeof(GraphResource)));
   GraphNode *node = &graph->nodes[graph->node_count];
-  *node = (GraphNode){.command = *command, .track = track};
+  *node = (GraphNode){.command = *command, .chain = chain};
   if (command_payload_bytes(command)) {
     node->payload = malloc(command_payload_bytes(command));
     if (!node->payload) return no_host_memory();
     command_move_payload(&node->command, node->payload);
   }
 
-  int *reached = graph->reached[track], number = ++graph->node_count;
+  int *reached = graph->reached[chain], number = ++graph->node_count;
   for (const Access *access = accesses; access < accesses + count; access++) {
     GraphResource *held = hold(graph, access->resource);
     if (stream->ordered) follow_conflicts(reached, held, access);
-    for (int other = 0; other < GRAPH_TRACKS; other++)
+    for (int other = 0; other < GRAPH_CHAINS; other++)
       reached[other] = (int)max64(reached[other], held->handover[other]);
-    held->uses[track][access->use].span = span_union(held->uses[track][access->use].span, access->span);
-    held->uses[track][access->use].node = number;
+    held->uses[chain][access->use].span = span_union(held->uses[chain][access->use].span, access->span);
+    held->uses[chain][access->use].node = number;
   }
   memcpy(node->after, reached, sizeof node->after);
-  node->after[track] = 0;
-  reached[track] = number;
+  node->after[chain] = 0;
+  reached[chain] = number;
   return OK;
 }
 
@@ -143,8 +143,8 @@ static Status list_accesses(Graph *graph) {
   for (const GraphResource *held = graph->resources; held < graph->resources + graph->resource_count; held++)
     for (Use use = USE_READ; use <= USE_WRITE; use++) {
       Access access = {.resource = held->resource, .use = use};
-      for (int track = 0; track < GRAPH_TRACKS; track++)
-        access.span = span_union(access.span, held->uses[track][use].span);
+      for (int chain = 0; chain < GRAPH_CHAINS; chain++)
+        access.span = span_union(access.span, held->uses[chain][use].span);
       if (access.span.high) graph->accesses[graph->access_count++] = access;
     }
   return OK;

@@ -5,14 +5,14 @@
 
 enum { MAX_GRAPH_NODES = 1 << 20, SPARE_CLASSES = 64 };
 
-// The last node of each track to read, and to write, a resource. Each span covers all such uses.
+// The last node of each chain to read, and to write, a resource. Each span covers all such uses.
 typedef struct {
   Resource *resource; // counted
   struct {
     Span span;
     int node;
-  } uses[GRAPH_TRACKS][2];
-  int handover[GRAPH_TRACKS]; // the last nodes of its earlier owners, which every use follows
+  } uses[GRAPH_CHAINS][2];
+  int handover[GRAPH_CHAINS]; // the last nodes of its earlier owners, which every use follows
   int restoring_node;         // a place that is kept for putting back what those overwrite, or 0
 } GraphResource;
 
@@ -37,9 +37,9 @@ struct Graph {
   Resource *spares[SPARE_CLASSES]; // by the number of bits in their size
   GraphResource *resources;
   int resource_count, resource_capacity;
-  uint64_t track_streams[GRAPH_TRACKS];
-  int reached[GRAPH_TRACKS][GRAPH_TRACKS]; // for each track, the last node of every track that it follows
-  int track_count;
+  uint64_t chain_streams[GRAPH_CHAINS];
+  int reached[GRAPH_CHAINS][GRAPH_CHAINS]; // for each chain, the last node of every chain that it follows
+  int chain_count;
 };
 
 // From begin to end, all work in the runtime is recorded. A graph that is not kept is only to be released.
@@ -53,9 +53,9 @@ Status graph_record(Graph *graph, const Stream *stream, const Command *command, 
 GraphResource *graph_find(const Graph *graph, const Resource *resource);
 // The number of the launch that is running, for work that must differ from one to the next.
 Status graph_launch_count(Graph *graph, Stream *stream, View *count);
-// A point in a stream's work is the last node of every track that it follows.
-Status graph_point(Graph *graph, const Stream *stream, int point[GRAPH_TRACKS]);
-Status graph_follow(Graph *graph, const Stream *stream, const int point[GRAPH_TRACKS]);
+// A point in a stream's work is the last node of every chain that it follows.
+Status graph_point(Graph *graph, const Stream *stream, int point[GRAPH_CHAINS]);
+Status graph_follow(Graph *graph, const Stream *stream, const int point[GRAPH_CHAINS]);
 
 // Refuses `doing` while a graph is being recorded.
 Status graph_forbids(const Device *device, const char *doing);

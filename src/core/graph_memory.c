@@ -27,34 +27,34 @@ void graph_close_spares(Graph *graph) {
       graph->resource.device->runtime->live_bytes += graph->spares[i]->bytes;
 }
 
-static int last_use(const GraphResource *held, int track) {
-  return (int)max64(held->uses[track][USE_READ].node, held->uses[track][USE_WRITE].node);
+static int last_use(const GraphResource *held, int chain) {
+  return (int)max64(held->uses[chain][USE_READ].node, held->uses[chain][USE_WRITE].node);
 }
 
 static void hand_over(GraphResource *held) {
-  for (int track = 0; track < GRAPH_TRACKS; track++) held->handover[track] = last_use(held, track);
+  for (int chain = 0; chain < GRAPH_CHAINS; chain++) held->handover[chain] = last_use(held, chain);
 }
 
-static bool is_finished_at(const GraphResource *held, const int point[GRAPH_TRACKS]) {
-  for (int track = 0; track < GRAPH_TRACKS; track++)
-    if (last_use(held, track) > point[track]) return false;
+static bool is_finished_at(const GraphResource *held, const int point[GRAPH_CHAINS]) {
+  for (int chain = 0; chain < GRAPH_CHAINS; chain++)
+    if (last_use(held, chain) > point[chain]) return false;
   return true;
 }
 
 // A spare that another stream still uses ties the two together, so it is taken only when there are many.
-static Resource **find_spare(Graph *graph, const int point[GRAPH_TRACKS], int64_t bytes, SpareTest *fits,
+static Resource **find_spare(Graph *graph, const int point[GRAPH_CHAINS], int64_t bytes, SpareTest *fits,
                              const void *wanted) {
   Resource **link = spares_of_size(graph, bytes);
   for (int tried = 0, busy = 0; *link && tried < SPARES_TO_TRY; tried++, link = &(*link)->next) {
     if ((*link)->bytes < bytes || !fits(*link, wanted)) continue;
-    if (is_finished_at(graph_find(graph, *link), point) || ++busy > GRAPH_TRACKS) return link;
+    if (is_finished_at(graph_find(graph, *link), point) || ++busy > GRAPH_CHAINS) return link;
   }
   return NULL;
 }
 
 Resource *graph_take_spare(Graph *graph, const Stream *stream, int64_t bytes, SpareTest *fits,
                            const void *wanted) {
-  int point[GRAPH_TRACKS];
+  int point[GRAPH_CHAINS];
   if (graph_point(graph, stream, point) != OK) return NULL; // it is on another device
   Resource **link = find_spare(graph, point, bytes, fits, wanted);
   if (!link) return NULL;

@@ -179,9 +179,9 @@ static int64_t bytes_moved(Profile *profile, const Command *command, const Acces
   }
   if (command->kind == COMMAND_COPY) {
     const Copy *copy = &command->transfer.copy;
-    return walk_count(&copy->walk) * (copy->dst_size + (is_transfer(command) ? 0 : copy->src_size));
+    return nest_count(&copy->nest) * (copy->dst_size + (is_transfer(command) ? 0 : copy->src_size));
   }
-  if (command->kind == COMMAND_FILL) return walk_count(&command->fill.walk);
+  if (command->kind == COMMAND_FILL) return nest_count(&command->fill.nest);
   bytes = 0;
   for (const Access *access = accesses; access < accesses + count; access++)
     if (access->span.high != UINTPTR_MAX) bytes += (int64_t)(access->span.high - access->span.low);

@@ -154,7 +154,7 @@ Status stream_follow(Stream *follower, Stream *leader, uint64_t sequence) {
 Status stream_follow_all(Stream *follower, Stream *leader) {
   Graph *recording = stream_device(follower)->runtime->recording;
   if (recording) {
-    int point[GRAPH_TRACKS];
+    int point[GRAPH_CHAINS];
     TRY(graph_point(recording, leader, point));
     return graph_follow(recording, follower, point);
   }

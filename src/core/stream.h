@@ -56,7 +56,7 @@ typedef struct {
   Descriptor *descriptor; // once it has been asked for
   bool timing, recorded;
   uint64_t graph; // if it was last recorded in one, where it only orders streams
-  int point[GRAPH_TRACKS];
+  int point[GRAPH_CHAINS];
 } Event;
 
 Status event_create(Device *device, bool timing, Event **event);

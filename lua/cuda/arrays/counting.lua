@@ -1,4 +1,4 @@
--- Counting and adding into bins: the launcher of kernels/runtime/tally.h.
+-- Counting and adding into bins: the launcher of kernels/runtime/histogram.h.
 local Positions = require("cuda.arrays.positions")
 local api = require("cuda.support.api")
 local axes = require("cuda.memory.axes")
@@ -7,8 +7,10 @@ local dtype = require("cuda.memory.dtype")
 local templates = require("cuda.kernels.templates")
 local types = require("cuda.arrays.types")
 
-local KERNELS =
-  templates.declare("tally.h", { count_bins = { shared = "COUNTER_BYTES" }, combine_bins = { shared = "TALLY_BYTES" } })
+local KERNELS = templates.declare(
+  "histogram.h",
+  { count_bins = { shared = "COUNTER_BYTES" }, combine_bins = { shared = "BIN_BYTES" } }
+)
 
 local counting = { KERNELS = KERNELS }
 

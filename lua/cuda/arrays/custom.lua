@@ -48,7 +48,7 @@ end
 ---@param wanted? string the dtype of a destination
 ---@return cuda.Leaf[] leaves
 ---@return string promoted a dtype
-local function settle(operands, named, wanted)
+local function promote_operands(operands, named, wanted)
   local has_buffer, lanes = false, 1
   for _, operand in ipairs(operands) do
     has_buffer, lanes = has_buffer or operand.is_buffer, math.max(lanes, operand.lanes)
@@ -112,7 +112,7 @@ function api.elementwise(list, map, given_options)
   local given = { names = names, map = map, preamble = options.preamble }
 
   local function express(operands, wanted, device)
-    local leaves, promoted = settle(operands, options.dtype, wanted)
+    local leaves, promoted = promote_operands(operands, options.dtype, wanted)
     local own = options.is_auto and user_code.dtype(given, leaves, device) or nil
     local graph =
       expression.of_node("elementwise", call_node(given, leaves, wanted or own or options.dtype or promoted, own))
@@ -147,7 +147,7 @@ function api.reduction(list, given_options)
   local given = { names = names, map = map, preamble = options.preamble, combine = combine, identity = identity }
 
   local function express(operands, wanted, device)
-    local leaves, promoted = settle(operands, options.dtype, wanted)
+    local leaves, promoted = promote_operands(operands, options.dtype, wanted)
     local own = options.is_auto and user_code.dtype(given, leaves, device) or nil
     local natural = options.dtype or promoted
     if own then

@@ -29,15 +29,15 @@ local function by_hashing(outer, x)
     bits = bits + 1
   end
   local work <close> = outer:inner()
-  local slots, ranking = 1 << bits, order.of(x.dtype)
-  local set, outcome = work:zeros(slots + 1, order.rank_dtype(x.dtype)), work:zeros(2, "u32")
+  local slots, ordering = 1 << bits, order.of(x.dtype)
+  local set, outcome = work:zeros(slots + 1, order.key_dtype(x.dtype)), work:zeros(2, "u32")
   local chunk, blocks = work:chunks(#x, 4096)
   local config = { grid = blocks, block = THREADS }
   work:want(KERNELS.list_set(bytes))
-  work:launch(KERNELS.fill_set(bytes), config, set, outcome, bits, x, #x, chunk, ranking)
+  work:launch(KERNELS.fill_set(bytes), config, set, outcome, bits, x, #x, chunk, ordering)
   local found = work:temporary(math.min(#set, #x), x.dtype)
   config = { grid = slots // LISTED_SLOTS + 1, block = THREADS }
-  work:launch(KERNELS.list_set(bytes), config, found, outcome, set, slots, LISTED_SLOTS, ranking)
+  work:launch(KERNELS.list_set(bytes), config, found, outcome, set, slots, LISTED_SLOTS, ordering)
   local count, gave_up = table.unpack(outcome:totable())
   return gave_up == 0 and sorting.along_last(work, found:slice({ 1, count }), false, false) or nil
 end

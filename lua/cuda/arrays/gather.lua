@@ -12,7 +12,7 @@ local KERNELS = templates.declare("gather.h", { gather = {} })
 local BYTES_CHECKED_AHEAD = 64 << 20 -- reading these twice takes less time than a device idles after a wait
 
 ---A gather checks the positions that it reads. The last ones are also checked ahead, so that the device still has their
----part to gather while the host waits for the verdict.
+---part to gather while the host waits for the outcome.
 ---@param work cuda.Workspace
 ---@param selection cuda.Selection
 ---@param positions cuda.Positions
@@ -33,20 +33,20 @@ end
 ---@param out cuda.Buffer not empty
 ---@param unchecked integer
 local function launch(work, selection, positions, out, unchecked)
-  local walk = selections.walk(selection, out, selections.WIDEST_UNIT, not work.in_loops)
-  local kernel = KERNELS.gather(walk.unit, positions.ctype, walk.ctype)
+  local nest = selections.nest(selection, out, selections.WIDEST_UNIT, not work.in_loops)
+  local kernel = KERNELS.gather(nest.unit, positions.ctype, nest.ctype)
   local function launch_blocks(first, count)
-    local config, source = { grid = count, block = walk.config.block }, selection.buffer:unchecked()
+    local config, source = { grid = count, block = nest.config.block }, selection.buffer:unchecked()
     local first_bad, rule = positions.first_bad, positions.rule
-    work:launch(kernel, config, out, source, positions.buffer, first_bad, walk.packed, rule, selection.stride, first)
+    work:launch(kernel, config, out, source, positions.buffer, first_bad, nest.packed, rule, selection.stride, first)
   end
-  local blocks = walk.config.grid
+  local blocks = nest.config.grid
   local early = (blocks * unchecked - 1) // positions.buffer.size + 1
   if early > 0 then
     launch_blocks(0, early)
   end
   if early < blocks then
-    positions:send_verdict(work)
+    positions:download_first_bad(work)
     launch_blocks(early, blocks - early)
   end
 end
@@ -120,8 +120,8 @@ registry.define("buffer.get", {
   kernels = { KERNELS, selections.KERNELS },
   run = function(work, buffer, ...)
     selections.check_lists(buffer, { ... }, select("#", ...))
-    local selection, aimed = selections.of_lists(work, buffer, { ... })
-    local rule = { extent = math.max(aimed.reach, 1), origin = 0, outside = "clamp", place = "the buffer" }
-    return gather(work, selection, Positions.new(work, aimed.targets, rule), nil)
+    local selection, found = selections.of_lists(work, buffer, { ... })
+    local rule = { extent = math.max(found.reach, 1), origin = 0, outside = "clamp", place = "the buffer" }
+    return gather(work, selection, Positions.new(work, found.targets, rule), nil)
   end,
 })

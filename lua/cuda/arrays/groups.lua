@@ -16,7 +16,7 @@ local takes = require("cuda.arrays.takes")
 local text = require("cuda.support.text")
 local types = require("cuda.arrays.types")
 
----@class cuda.GroupsInside
+---@class cuda.GroupsState
 ---@field labels cuda.Buffer each row's group from 0, or -1
 ---@field count integer
 ---@field keys cuda.Buffer[]
@@ -25,8 +25,8 @@ local types = require("cuda.arrays.types")
 ---@field is_recorded boolean each launch of a graph writes the labels again
 ---@field derived table<string, cuda.Buffer> fields that have been worked out
 
-local inside_of = class.owns("groups", function(inside)
-  for _, buffers in ipairs({ { inside.labels, inside.counts }, inside.keys, inside.derived }) do
+local state_of = class.owns("groups", function(state)
+  for _, buffers in ipairs({ { state.labels, state.counts }, state.keys, state.derived }) do
     for _, buffer in pairs(buffers) do
       buffer:free()
     end
@@ -41,19 +41,19 @@ local label_from_one = operation.of_code("group", "i64", "int64_t($1) + 1")
 
 local DERIVED = {}
 
----@param inside cuda.GroupsInside
+---@param state cuda.GroupsState
 ---@return cuda.Buffer
-function DERIVED.first(inside)
-  local work <close> = Workspace.open():use(inside.labels.device)
-  local fold = { values = inside.labels, width = 1, combine = "min", term = "POSITION", total = "i64" }
-  local least = counting.combine(work, counting.of_labels(work, inside.labels, inside.count), fold)
-  return position_or_zero(least:reshape(-1), inside.counts)
+function DERIVED.first(state)
+  local work <close> = Workspace.open():use(state.labels.device)
+  local fold = { values = state.labels, width = 1, combine = "min", term = "POSITION", total = "i64" }
+  local least = counting.combine(work, counting.of_labels(work, state.labels, state.count), fold)
+  return position_or_zero(least:reshape(-1), state.counts)
 end
 
----@param inside cuda.GroupsInside
+---@param state cuda.GroupsState
 ---@return cuda.Buffer
-function DERIVED.inverse(inside)
-  return label_from_one(inside.labels)
+function DERIVED.inverse(state)
+  return label_from_one(state.labels)
 end
 
 ---@param work cuda.Workspace
@@ -103,49 +103,49 @@ registry.define("cuda.group", {
     else
       check.fail("count goes with one key, not %d", #keys)
     end
-    local inside =
+    local state =
       { labels = labels, count = #values, keys = { values }, is_listed = type(given) == "table", derived = {} }
-    inside.counts, inside.is_recorded =
+    state.counts, state.is_recorded =
       counting.count(work, counting.of_labels(work, labels, #values)), core.is_recording()
     if #keys > 1 then
       work:keep(values)
-      inside.derived.first = DERIVED.first(inside)
+      state.derived.first = DERIVED.first(state)
       for i, key in ipairs(keys) do
-        inside.keys[i] = key:take(inside.derived.first, { outside = "clamp" })
+        state.keys[i] = key:take(state.derived.first, { outside = "clamp" })
       end
     end
     for i, column_type in pairs(column_types) do
-      inside.keys[i] = core.make_column(inside.keys[i], column_type)
+      state.keys[i] = core.make_column(state.keys[i], column_type)
     end
-    return core.new_shell("groups", inside)
+    return core.new_object("groups", state)
   end,
 })
 
 class.compute("groups", { "keys", "counts", "first", "inverse" }, function(groups, field)
-  local inside = inside_of(groups)
+  local state = state_of(groups)
   if field == "keys" then
     local views = {}
-    for i, key in ipairs(inside.keys) do
+    for i, key in ipairs(state.keys) do
       views[i] = key:readonly()
     end
-    return inside.is_listed and text.list(views) or views[1]
+    return state.is_listed and text.list(views) or views[1]
   elseif field == "counts" then
-    return inside.counts:readonly()
-  elseif inside.is_recorded or core.is_recording() then -- a kept result could be stale, or not yet written
-    return DERIVED[field](inside):readonly()
+    return state.counts:readonly()
+  elseif state.is_recorded or core.is_recording() then -- a kept result could be stale, or not yet written
+    return DERIVED[field](state):readonly()
   end
-  inside.derived[field] = inside.derived[field] or DERIVED[field](inside)
-  return inside.derived[field]:readonly()
+  state.derived[field] = state.derived[field] or DERIVED[field](state)
+  return state.derived[field]:readonly()
 end)
 
 class.extend("groups", {
   __len = function(groups)
-    return inside_of(groups).count
+    return state_of(groups).count
   end,
 })
 
 class.prints("groups", function(groups)
-  return ("%d groups of %d rows"):format(#groups, #inside_of(groups).labels)
+  return ("%d groups of %d rows"):format(#groups, #state_of(groups).labels)
 end)
 
 ---One reduction's work. Any lanes or complex parts are columns.
@@ -205,19 +205,19 @@ for name, reduction in pairs(REDUCTIONS) do
     options = spread[name] and "skip_nan ddof" or "skip_nan",
     kernels = { counting.KERNELS },
     run = function(work, groups, values, options)
-      local inside = inside_of(groups)
-      work:use(inside.labels.device)
+      local state = state_of(groups)
+      work:use(state.labels.device)
       local scalar, lanes = dtype.split(work:admit(values, "the values").dtype)
       local skips_nan = check.flag(options.skip_nan, "skip_nan") and not dtype.is_whole(scalar)
-      if #values ~= #inside.labels then
-        check.fail("the keys have %d rows, and the values have shape %s", #inside.labels, values.shape)
+      if #values ~= #state.labels then
+        check.fail("the keys have %d rows, and the values have shape %s", #state.labels, values.shape)
       elseif name == "min" or name == "max" then
         takes.real_scalars(name, scalar)
       elseif dtype.is_complex(scalar) and (skips_nan or spread[name]) then
         check.fail("of complex numbers, groups give plain sums and means; use their :real(), :imag() or :abs()")
       end
       local rows, bins =
-        counting.as_rows_of_reals(work:packed(values)), counting.of_labels(work, inside.labels, inside.count)
+        counting.as_rows_of_reals(work:packed(values)), counting.of_labels(work, state.labels, state.count)
       local grouped = { ddof = statistics.ddof(options) }
       function grouped.fold(combine, more)
         local fold = more or {}
@@ -225,9 +225,9 @@ for name, reduction in pairs(REDUCTIONS) do
         return counting.combine(work, bins, fold)
       end
       function grouped.counts()
-        return skips_nan and grouped.fold("add", { total = "i64", term = "ONE" }) or inside.counts:unsqueeze(2)
+        return skips_nan and grouped.fold("add", { total = "i64", term = "ONE" }) or state.counts:unsqueeze(2)
       end
-      local out = work:result(axes.replace(values.shape, 1, inside.count), dtype.join(reduction.result(scalar), lanes))
+      local out = work:result(axes.replace(values.shape, 1, state.count), dtype.join(reduction.result(scalar), lanes))
       reduction.write(counting.as_rows_of_reals(out), grouped, work)
       return out
     end,

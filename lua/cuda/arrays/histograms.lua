@@ -13,7 +13,7 @@ local templates = require("cuda.kernels.templates")
 local text = require("cuda.support.text")
 local types = require("cuda.arrays.types")
 
-local KERNELS = templates.declare("tally.h", { even_edges = {} })
+local KERNELS = templates.declare("histogram.h", { even_edges = {} })
 local MOST_BINS, FARTHEST_ORIGIN = 1 << 30, 1 << 62
 
 ---The least and the greatest finite element, in one pass, as the parts of a complex number.

@@ -29,10 +29,10 @@ function order.of(name, descending)
   return known[descending][name]
 end
 
----The dtype that holds ranks.
+---The dtype that holds sort keys.
 ---@param name string
 ---@return string
-function order.rank_dtype(name)
+function order.key_dtype(name)
   return dtype.size(name) == 8 and "u64" or "u32"
 end
 

@@ -14,7 +14,7 @@ local text = require("cuda.support.text")
 ---@field outside string
 ---@field rule string as kernels/runtime/positions.h takes it
 ---@field first_bad any a buffer that kernels note errors in, or null
----@field private verdict? cuda.Buffer its copy on the host
+---@field private downloaded? cuda.Buffer its copy on the host
 ---@field private place string
 local Positions = { KERNELS = templates.declare("positions.h", { find_bad = {} }) }
 Positions.__index = Positions
@@ -104,14 +104,14 @@ end
 
 ---Sends the host what the queued kernels find, so that `check` waits for no later work.
 ---@param work cuda.Workspace
-function Positions:send_verdict(work)
-  self.verdict = work:keep(self.first_bad:to("pinned"))
-  core.fence(self.verdict)
+function Positions:download_first_bad(work)
+  self.downloaded = work:keep(self.first_bad:to("pinned"))
+  core.fence(self.downloaded)
 end
 
 ---Waits for the kernels that have read the positions, and raises if they found a bad one.
 function Positions:check()
-  local index = self.outside == "error" and core.read_expecting(self.verdict or self.first_bad, -1) or -1
+  local index = self.outside == "error" and core.read_expecting(self.downloaded or self.first_bad, -1) or -1
   if index < 0 then
     return
   end

@@ -61,9 +61,9 @@ end
 
 ---@param work cuda.Workspace
 ---@param selection cuda.Selection whose buffer starts at target 0
----@param aimed cuda.Aim
+---@param found cuda.Targets
 ---@param values cuda.Buffer
-local function scatter(work, selection, aimed, values)
+local function scatter(work, selection, found, values)
   if values.size == 0 then
     return
   end
@@ -71,23 +71,23 @@ local function scatter(work, selection, aimed, values)
   for axis, stride in ipairs(selection.position_strides) do
     varies = varies or stride ~= 0 and values.strides[axis] ~= 0
   end
-  if varies and not (aimed.combine or aimed.are_distinct or work.in_loops) then
-    drop_overwritten(work, aimed.targets, aimed.reach)
+  if varies and not (found.combine or found.are_distinct or work.in_loops) then
+    drop_overwritten(work, found.targets, found.reach)
   end
   local part = dtype.scalar(dtype.scalar(values.dtype).part)
-  local walk = selections.walk(selection, values, aimed.combine and part.bits // 8 or selections.WIDEST_UNIT)
-  local writing = ("Replacing<%d>"):format(walk.unit)
-  if aimed.combine then
-    writing = ("Combining<%s, %s>"):format(part.format, counting.COMBINERS[aimed.combine])
+  local nest = selections.nest(selection, values, found.combine and part.bits // 8 or selections.WIDEST_UNIT)
+  local writing = ("Replacing<%d>"):format(nest.unit)
+  if found.combine then
+    writing = ("Combining<%s, %s>"):format(part.format, counting.COMBINERS[found.combine])
   end
-  local kernel = KERNELS.scatter(writing, walk.ctype)
+  local kernel = KERNELS.scatter(writing, nest.ctype)
   work:launch(
     kernel,
-    walk.config,
+    nest.config,
     selection.buffer:unchecked(),
     values:unchecked(),
-    aimed.targets,
-    walk.packed,
+    found.targets,
+    nest.packed,
     selection.stride
   )
 end
@@ -110,16 +110,16 @@ end
 ---Combines the values for each element in 64 bits, as groups do, and then each total with its element once.
 ---@param work cuda.Workspace
 ---@param buffer cuda.Buffer with the axis of the positions first
----@param aimed cuda.Aim
+---@param found cuda.Targets
 ---@param values cuda.Buffer packed, with a row for each target
-local function combine_by_totals(work, buffer, aimed, values)
-  local targets, labels, rows = aimed.targets, aimed.targets, buffer
+local function combine_by_totals(work, buffer, found, values)
+  local targets, labels, rows = found.targets, found.targets, buffer
   if #buffer > MOST_ELEMENTS_FOR_TOTALS * #targets then -- only the rows that are reached get totals
     labels = work:temporary(#targets, "i64")
-    drop_overwritten(work, targets, aimed.reach, labels)
+    drop_overwritten(work, targets, found.reach, labels)
     rows = work:keep(buffer:take(targets, 1, { origin = 0, outside = "fill" }))
   end
-  local reals, combine = counting.as_rows_of_reals(values), aimed.combine --[[@as string]]
+  local reals, combine = counting.as_rows_of_reals(values), found.combine --[[@as string]]
   local fold = { values = reals, width = reals.shape[2], combine = combine }
   local totals = counting.combine(work, counting.of_labels(work, labels, #rows), fold)
   local wide = dtype.is_complex(rows.dtype) and "c128" or dtype.join(totals.dtype, dtype.lanes(rows.dtype))
@@ -151,17 +151,17 @@ registry.define("buffer.put", {
     local selection = selections.in_place_of(x, axis, positions)
     values = values_for(work, selection, values)
     local targets = work:temporary(positions.buffer.size, "i64")
-    selections.aim(work, targets, positions, 1, false)
+    selections.find_targets(work, targets, positions, 1, false)
     positions:check()
-    local aimed = { targets = targets, reach = positions.extent, combine = combine }
+    local found = { targets = targets, reach = positions.extent, combine = combine }
     if not combine or values.size == 0 or x.size == 0 or combines_directly(work, x.dtype, combine, positions) then
-      scatter(work, selection, aimed, values)
+      scatter(work, selection, found, values)
       return x
     end
     for i = 1, #positions.shape do
       values = values:move_axis(axis - 1 + i, i)
     end
-    combine_by_totals(work, x:move_axis(axis, 1), aimed, work:packed(values):reshape({ #targets, -1 }))
+    combine_by_totals(work, x:move_axis(axis, 1), found, work:packed(values):reshape({ #targets, -1 }))
     return x
   end,
 })
@@ -174,9 +174,9 @@ registry.define("buffer.put", {
 ---@param are_distinct boolean
 local function assign(work, buffer, lists, values, are_distinct)
   core.check_writable(buffer)
-  local selection, aimed = selections.of_lists(work, buffer, lists)
-  aimed.are_distinct = are_distinct
-  scatter(work, selection, aimed, values_for(work, selection, values))
+  local selection, found = selections.of_lists(work, buffer, lists)
+  found.are_distinct = are_distinct
+  scatter(work, selection, found, values_for(work, selection, values))
 end
 
 registry.define("buffer.set", {

@@ -11,21 +11,21 @@ local sorting = require("cuda.arrays.sorting")
 local takes = require("cuda.arrays.takes")
 local templates = require("cuda.kernels.templates")
 
-local KERNELS = templates.declare("search.h", { search_sorted = {}, write_guide = {} })
+local KERNELS = templates.declare("search.h", { search_sorted = {}, write_buckets = {} })
 
 local searching = { KERNELS = KERNELS }
 
 local SIDES = check.names("left right")
-local LEAST_GUIDED, GUIDE_SHARE, BUCKET_BYTES = 1 << 16, 16, 8 -- so that a guide saves more than it costs
+local FEWEST_FOR_BUCKETS, BUCKET_SHARE, BUCKET_BYTES = 1 << 16, 16, 8 -- so that buckets save more than they cost
 
 ---@param length integer of the sorted buffer
 ---@param out cuda.Buffer
----@return integer bits of the number of buckets; 0 for no guide
-local function guide_bits(length, out)
-  if #out < LEAST_GUIDED or length <= 8 or length >= 1 << 31 then
+---@return integer bits of the number of buckets; 0 for no table of buckets
+local function bucket_bits(length, out)
+  if #out < FEWEST_FOR_BUCKETS or length <= 8 or length >= 1 << 31 then
     return 0
   end
-  local most, bits = math.min(4 * length, out.nbytes // (GUIDE_SHARE * BUCKET_BYTES), 1 << 22), 0
+  local most, bits = math.min(4 * length, out.nbytes // (BUCKET_SHARE * BUCKET_BYTES), 1 << 22), 0
   while 2 << bits <= most and bits < 20 + (length >> 21) do
     bits = bits + 1
   end
@@ -41,19 +41,19 @@ end
 ---@param after_equals boolean
 ---@return cuda.Buffer out
 function searching.search(work, out, sorted, values, origin, after_equals)
-  local length, bytes, ranking = sorted.size, dtype.size(sorted.dtype), order.of(sorted.dtype)
+  local length, bytes, ordering = sorted.size, dtype.size(sorted.dtype), order.of(sorted.dtype)
   if length == 0 then
     return out:fill(origin)
   end
   local index = length < 1 << 31 and "uint32_t" or "uint64_t"
   local kernel = KERNELS.search_sorted(bytes, core.dtype(out.dtype).ctype, index)
   local rest = out:reshape(-1)
-  while #rest > 0 do -- a guide lies where the last results will go, and those get a round of their own
-    local bits, count, guide = guide_bits(length, rest), #rest, core.null
+  while #rest > 0 do -- a table of buckets lies where the last results will go, and those get a round of their own
+    local bits, count, bucket_table = bucket_bits(length, rest), #rest, core.null
     if bits > 0 then
       count = (count - (BUCKET_BYTES << bits) // dtype.size(out.dtype)) // 16 * 16
-      guide = rest:slice({ count + 1, -1 })
-      work:launch(KERNELS.write_guide(bytes), 1 << bits, guide, bits, sorted, length, ranking)
+      bucket_table = rest:slice({ count + 1, -1 })
+      work:launch(KERNELS.write_buckets(bytes), 1 << bits, bucket_table, bits, sorted, length, ordering)
     end
     local results, sought = rest:slice({ 1, count }), values:reshape(-1):slice({ -#rest, -1 })
     work:launch(
@@ -64,11 +64,11 @@ function searching.search(work, out, sorted, values, origin, after_equals)
       count,
       sorted,
       length,
-      guide,
+      bucket_table,
       bits,
       after_equals,
       origin,
-      ranking
+      ordering
     )
     rest = axes.part(rest, 1, count + 1, #rest)
   end

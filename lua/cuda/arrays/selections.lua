@@ -4,10 +4,10 @@ local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
-local plan_walk = require("cuda.arrays.walk")
+local plan_nest = require("cuda.arrays.loop_nest")
 local templates = require("cuda.kernels.templates")
 
-local KERNELS = templates.declare("gather.h", { aim = {} })
+local KERNELS = templates.declare("gather.h", { find_targets = {} })
 local selections = { KERNELS = KERNELS, WIDEST_UNIT = 16 }
 
 ---Which elements of a buffer a call reaches: in each place of `shape`, the one that the strides and a position give.
@@ -18,7 +18,7 @@ local selections = { KERNELS = KERNELS, WIDEST_UNIT = 16 }
 ---@field position_strides integer[]
 ---@field stride integer what a position counts
 
----@class cuda.Aim
+---@class cuda.Targets
 ---@field targets cuda.Buffer
 ---@field reach integer above every target
 ---@field combine? string
@@ -51,11 +51,11 @@ end
 ---@param other cuda.Buffer of the selection's shape
 ---@param widest_unit integer
 ---@param may_repeat? boolean whether a unit may be moved more than once
----@return cuda.Walk
-function selections.walk(selection, other, widest_unit, may_repeat)
+---@return cuda.LoopNest
+function selections.nest(selection, other, widest_unit, may_repeat)
   local strides = { selection.strides, selection.position_strides, other.strides }
   local address_bits = selection.buffer.texture_offset | other.texture_offset | selection.stride | widest_unit
-  return plan_walk(selection.shape, strides, dtype.size(other.dtype), address_bits, may_repeat)
+  return plan_nest(selection.shape, strides, dtype.size(other.dtype), address_bits, may_repeat)
 end
 
 ---@param work cuda.Workspace
@@ -63,8 +63,8 @@ end
 ---@param positions cuda.Positions as many as the targets
 ---@param strides integer in a step of a position
 ---@param adds boolean to what the targets hold
-function selections.aim(work, targets, positions, strides, adds)
-  local kernel, count = KERNELS.aim(positions.ctype), targets.size
+function selections.find_targets(work, targets, positions, strides, adds)
+  local kernel, count = KERNELS.find_targets(positions.ctype), targets.size
   work:launch(kernel, count, targets, positions.buffer, positions.first_bad, count, positions.rule, strides, adds)
 end
 
@@ -80,7 +80,7 @@ end
 ---@param buffer cuda.Buffer
 ---@param lists any[] the positions for each axis
 ---@return cuda.Selection
----@return cuda.Aim
+---@return cuda.Targets
 function selections.of_lists(work, buffer, lists)
   local shapes, stride, lowest = {}, 0, buffer
   for axis, given in ipairs(lists) do
@@ -96,7 +96,7 @@ function selections.of_lists(work, buffer, lists)
   for axis, given in ipairs(lists) do
     local strides = buffer.strides[axis] // math.max(stride, 1)
     positions = Positions.along(work, given:broadcast(shape), buffer, axis, {})
-    selections.aim(work, targets, positions, strides, axis > 1)
+    selections.find_targets(work, targets, positions, strides, axis > 1)
     positions:check()
     reach = reach + math.abs(strides) * (positions.extent - 1)
   end

@@ -12,7 +12,7 @@ local templates = require("cuda.kernels.templates")
 
 local SHORT = templates.declare("sort_short.h", { sort_short_rows = { shared = "SLOT_BYTES" } })
 local LONG =
-  templates.declare("sort_long.h", { sort_long_rows = {}, take_census = {}, sort_by_byte = { shared = "PASS_BYTES" } })
+  templates.declare("sort_long.h", { sort_long_rows = {}, count_digits = {}, sort_by_byte = { shared = "PASS_BYTES" } })
 
 local sorting = { SHORT = SHORT, LONG = LONG }
 
@@ -24,8 +24,8 @@ local BINS, SHORT_ITEMS, MOST_KEYS = 256, 8, 1024
 local TILES = {
   narrow = { 256, 32, 3 },
   wide = { 256, 24, 2 },
-  narrow_placing = { 256, 32, 2 },
-  wide_placing = { 256, 24, 2 },
+  narrow_argsort = { 256, 32, 2 },
+  wide_argsort = { 256, 24, 2 },
 }
 
 ---@class cuda.Sort
@@ -34,7 +34,7 @@ local TILES = {
 ---@field rows integer
 ---@field length integer
 ---@field bytes integer
----@field placing boolean it gives positions
+---@field is_argsort boolean it gives positions
 ---@field order string
 
 ---@param work cuda.Workspace
@@ -50,42 +50,43 @@ local function sort_short(work, sort)
     block = slots // SHORT_ITEMS,
     shared = slots + slots // 32,
   }
-  local kernel = SHORT.sort_short_rows(sort.bytes, sort.placing)
+  local kernel = SHORT.sort_short_rows(sort.bytes, sort.is_argsort)
   work:launch(kernel, config, sort.out, sort.x, sort.rows, sort.length, padded_bits, sort.order)
 end
 
 ---@param work cuda.Workspace
 ---@param sort cuda.Sort
 local function sort_long(work, sort)
-  local x, length, bytes, placing = sort.x, sort.length, sort.bytes, sort.placing
+  local x, length, bytes, is_argsort = sort.x, sort.length, sort.bytes, sort.is_argsort
   local place = length < 1 << 30 and "u32" or "u64" -- the two top bits are flags
   local ctype, room = core.dtype(place).ctype, work.in_loops and length or x.size
   local keys, spare_keys, spare_places = sort.out, core.null, core.null
   if bytes > 1 then
     spare_keys = work:temporary(room, x.dtype)
-    if placing then
+    if is_argsort then
       keys = work:temporary(room, x.dtype)
       spare_places = work:temporary(room, place)
     end
   end
   if work.in_loops then
-    local kernel = LONG.sort_long_rows(bytes, ctype, placing, bytes > 2 and length > 8192 and 11 or 8)
+    local kernel = LONG.sort_long_rows(bytes, ctype, is_argsort, bytes > 2 and length > 8192 and 11 or 8)
     work:launch(kernel, 1, sort.out, keys, spare_keys, spare_places, x, sort.rows, length, sort.order)
     return
   end
 
-  local is_wide = bytes == 8 or placing and place == "u64"
-  local threads, items, blocks = table.unpack(TILES[(is_wide and "wide" or "narrow") .. (placing and "_placing" or "")])
+  local is_wide = bytes == 8 or is_argsort and place == "u64"
+  local threads, items, blocks =
+    table.unpack(TILES[(is_wide and "wide" or "narrow") .. (is_argsort and "_argsort" or "")])
   local tiles = (length - 1) // (threads * items) + 1
-  local census_size = 16 // dtype.size(place) + sort.rows * bytes * BINS
-  local counts = work:zeros(census_size + sort.rows * tiles * BINS, place)
-  local census, progress = counts:slice({ 1, census_size }), counts:slice({ census_size + 1, -1 })
+  local histogram_size = 16 // dtype.size(place) + sort.rows * bytes * BINS
+  local counts = work:zeros(histogram_size + sort.rows * tiles * BINS, place)
+  local histogram, progress = counts:slice({ 1, histogram_size }), counts:slice({ histogram_size + 1, -1 })
   local chunk = work:chunks(x.size, 8192)
   local chunks = (length - 1) // chunk + 1
   local config = { grid = sort.rows * chunks, block = 512 }
-  local kernel = LONG.sort_by_byte(bytes, ctype, placing, threads, items, blocks)
+  local kernel = LONG.sort_by_byte(bytes, ctype, is_argsort, threads, items, blocks)
   work:want(kernel)
-  work:launch(LONG.take_census(bytes, ctype), config, census, x, length, chunk, chunks, sort.order)
+  work:launch(LONG.count_digits(bytes, ctype), config, histogram, x, length, chunk, chunks, sort.order)
 
   config = { grid = sort.rows * tiles, block = threads, shared = 1 }
   for byte = 0, bytes - 1 do
@@ -97,7 +98,7 @@ local function sort_long(work, sort)
       spare_keys,
       spare_places,
       x,
-      census,
+      histogram,
       progress,
       length,
       tiles,
@@ -121,13 +122,13 @@ end
 ---@param work cuda.Workspace
 ---@param x cuda.Buffer
 ---@param descending boolean
----@param placing boolean
+---@param is_argsort boolean
 ---@return cuda.Buffer
-function sorting.along_last(work, x, descending, placing)
-  local out, length = work:result(x.shape, placing and "i64" or x.dtype), x.shape[x.ndim]
+function sorting.along_last(work, x, descending, is_argsort)
+  local out, length = work:result(x.shape, is_argsort and "i64" or x.dtype), x.shape[x.ndim]
   if x.size > 0 then
     local own <close> = work:inner()
-    local sort = { x = own:packed(x), out = out, rows = x.size // length, length = length, placing = placing }
+    local sort = { x = own:packed(x), out = out, rows = x.size // length, length = length, is_argsort = is_argsort }
     sort.bytes, sort.order = dtype.size(x.dtype), order.of(x.dtype, descending)
     local run = length <= longest_short_row(work, sort.bytes) and sort_short or sort_long
     run(own, sort)
@@ -144,16 +145,16 @@ function sorting.moved_back(work, result, axis)
   return axis == result.ndim and result or work:keep(result):move_axis(-1, axis):clone()
 end
 
-for name, placing in pairs({ sort = false, argsort = true }) do
+for name, is_argsort in pairs({ sort = false, argsort = true }) do
   registry.define("buffer." .. name, {
     optional = 1,
     options = "descending",
     takes = takes.real_scalars,
-    columns = placing and column_rules.ignore or column_rules.keep,
+    columns = is_argsort and column_rules.ignore or column_rules.keep,
     kernels = { SHORT, LONG },
     run = function(work, x, given, options)
       local axis, descending = axes.one(x, given, -1), check.flag(options.descending, "descending")
-      return sorting.moved_back(work, sorting.along_last(work, x:move_axis(axis, -1), descending, placing), axis)
+      return sorting.moved_back(work, sorting.along_last(work, x:move_axis(axis, -1), descending, is_argsort), axis)
     end,
   })
 end

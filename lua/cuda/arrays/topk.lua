@@ -35,17 +35,28 @@ local function first_positions(work, x, k, descending)
   if run_bits < LEAST_RUN_BITS or is_quick_to_sort(work, x) then
     return work:keep(sorting.along_last(work, x, descending, true)):slice({}, { 1, k }):clone()
   end
-  local bytes, ranking, rank_dtype = dtype.size(x.dtype), order.of(x.dtype, descending), order.rank_dtype(x.dtype)
+  local bytes, ordering, key_dtype = dtype.size(x.dtype), order.of(x.dtype, descending), order.key_dtype(x.dtype)
   local run_length, runs = 1 << run_bits, (length - 1 >> run_bits) + 1
-  local bests = work:temporary({ rows, runs }, rank_dtype)
+  local bests = work:temporary({ rows, runs }, key_dtype)
   local threads = bests.size * math.min(run_length // 4, 32)
   work:want(KERNELS.collect_runs(bytes), KERNELS.locate_in_runs())
-  work:launch(KERNELS.best_of_runs(bytes), threads, bests, x, rows, length, runs, run_length, ranking)
+  work:launch(KERNELS.best_of_runs(bytes), threads, bests, x, rows, length, runs, run_length, ordering)
 
   local chosen = work:keep(sorting.along_last(work, work:keep(first_positions(work, bests, k, false)), false, false))
-  local ranks = work:temporary({ rows, k * run_length }, rank_dtype)
-  work:launch(KERNELS.collect_runs(bytes), ranks.size, ranks, x, chosen, ranks.size, length, k, run_bits, ranking)
-  local positions = first_positions(work, ranks, k, false)
+  local sort_keys = work:temporary({ rows, k * run_length }, key_dtype)
+  work:launch(
+    KERNELS.collect_runs(bytes),
+    sort_keys.size,
+    sort_keys,
+    x,
+    chosen,
+    sort_keys.size,
+    length,
+    k,
+    run_bits,
+    ordering
+  )
+  local positions = first_positions(work, sort_keys, k, false)
   work:launch(KERNELS.locate_in_runs(), positions.size, positions, chosen, positions.size, k, run_bits)
   return positions
 end

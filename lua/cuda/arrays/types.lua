@@ -14,7 +14,7 @@ local dtype = require("cuda.memory.dtype")
 local types = {}
 
 local SCALARS = dtype.SCALARS
-local RANKS = { bool = 1, unsigned = 2, signed = 3, float = 4, complex = 5 }
+local KIND_ORDER = { bool = 1, unsigned = 2, signed = 3, float = 4, complex = 5 }
 
 ---The least complex type that holds the scalar's values, or for integers their real type's.
 ---@param scalar string
@@ -29,7 +29,7 @@ end
 ---@return string
 local function promote_pair(a, b)
   local high, low = SCALARS[a], SCALARS[b]
-  if RANKS[high.kind] < RANKS[low.kind] then
+  if KIND_ORDER[high.kind] < KIND_ORDER[low.kind] then
     high, low = low, high
   end
   if high == low or low.kind == "bool" then

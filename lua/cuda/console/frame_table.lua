@@ -55,12 +55,12 @@ local function column_cells(name, buffer, ranges)
   end)
 end
 
----@param inside cuda.FrameInside
+---@param state cuda.FrameState
 ---@return string
-local function aligned(inside)
-  local ranges = ranges_of(inside.rows, MOST_ROWS, EDGE_ROWS)
+local function aligned(state)
+  local ranges = ranges_of(state.rows, MOST_ROWS, EDGE_ROWS)
   local shown, lines = { cells_of({ "", "" }, ranges, for_each_row(tostring)) }, {}
-  for i, range in ipairs(ranges_of(#inside.names, MOST_COLUMNS, EDGE_COLUMNS)) do
+  for i, range in ipairs(ranges_of(#state.names, MOST_COLUMNS, EDGE_COLUMNS)) do
     if i > 1 then
       shown[#shown + 1] = cells_of(
         { GAP, "" },
@@ -70,8 +70,8 @@ local function aligned(inside)
         end)
       )
     end
-    for _, name in ipairs({ table.unpack(inside.names, range[1], range[2]) }) do
-      shown[#shown + 1] = column_cells(name, inside.buffers[name], ranges)
+    for _, name in ipairs({ table.unpack(state.names, range[1], range[2]) }) do
+      shown[#shown + 1] = column_cells(name, state.buffers[name], ranges)
     end
   end
   for _, cells in ipairs(shown) do
@@ -95,12 +95,12 @@ end
 
 class.extend("frame", {
   __tostring = function(frame)
-    local inside = frames.inside(frame)
-    local summary = ("frame of %s and %s"):format(counted(inside.rows, "row"), counted(#inside.names, "column"))
-    if #inside.names == 0 then
+    local state = frames.state_of(frame)
+    local summary = ("frame of %s and %s"):format(counted(state.rows, "row"), counted(#state.names, "column"))
+    if #state.names == 0 then
       return summary
     end
-    local fetched, values = check.attempt(aligned, inside)
+    local fetched, values = check.attempt(aligned, state)
     return (fetched and values or "(no values: " .. tostring(values) .. ")\n") .. summary
   end,
 })

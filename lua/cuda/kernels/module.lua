@@ -27,7 +27,7 @@ class.extend("null", {
 ---@field taken table<string, true> the globals that the script has asked for
 ---@field instrumented table<boolean, cuda.Instrumented> the same code with checks, by whether those allow for padding
 
----@class cuda.ModuleInside
+---@class cuda.ModuleState
 ---@field name string
 ---@field job? cuda.Job
 ---@field build fun(device: cuda.Device): cuda.Artifact
@@ -35,33 +35,33 @@ class.extend("null", {
 ---@field loaded table<cuda.Device, cuda.Loaded>
 ---@field instances table<string, cuda.Module> the modules of templates compiled on demand
 
-local inside_module = class.owns("module", function(inside)
-  for _, loaded in pairs(inside.loaded) do
+local module_state = class.owns("module", function(state)
+  for _, loaded in pairs(state.loaded) do
     loaded.code:free()
     for _, instrumented in pairs(loaded.instrumented) do
       instrumented.code:free()
     end
   end
-  for _, instance in pairs(inside.instances) do
+  for _, instance in pairs(state.instances) do
     instance:free()
   end
 end)
 
-local inside_kernel = class.owns("kernel", function(inside, kernel)
-  inside.entries = {}
+local kernel_state = class.owns("kernel", function(state, kernel)
+  state.entries = {}
   core.forget_entry(kernel)
 end)
 
----@param inside cuda.ModuleInside
+---@param state cuda.ModuleState
 ---@param device cuda.Device
 ---@return cuda.Loaded
-local function load_on(inside, device)
-  if not inside.loaded[device] then
-    local artifact = inside.build(device)
+local function load_on(state, device)
+  if not state.loaded[device] then
+    local artifact = state.build(device)
     local code = compiler.load(artifact, device)
-    inside.loaded[device] = { artifact = artifact, code = code, textures = {}, taken = {}, instrumented = {} }
+    state.loaded[device] = { artifact = artifact, code = code, textures = {}, taken = {}, instrumented = {} }
   end
-  return inside.loaded[device]
+  return state.loaded[device]
 end
 
 ---@param name string
@@ -69,9 +69,9 @@ end
 ---@param source? cuda.Job
 ---@return cuda.Module
 local function new_module(name, build, source)
-  local inside = { name = name, build = build, job = source, loaded = {}, instances = {} }
-  inside.artifact = load_on(inside, core.device()).artifact
-  return core.new_shell("module", inside)
+  local state = { name = name, build = build, job = source, loaded = {}, instances = {} }
+  state.artifact = load_on(state, core.device()).artifact
+  return core.new_object("module", state)
 end
 
 ---@param source cuda.Job
@@ -116,15 +116,15 @@ function api.load_module(path, options)
   end)
 end
 
----@param inside cuda.ModuleInside
+---@param state cuda.ModuleState
 ---@param items table<string, any>
 ---@param what string
 ---@param name string
 ---@return any
-local function find(inside, items, what, name)
+local function find(state, items, what, name)
   local item = items[check.type(name, "the name of a " .. what, "string")]
   if not item and not next(items) then
-    check.fail("%s has no %s, so none named '%s'", inside.name, what, name)
+    check.fail("%s has no %s, so none named '%s'", state.name, what, name)
   end
   return item or core.raise_unknown(what, name, items)
 end
@@ -133,7 +133,7 @@ end
 ---@param device cuda.Device
 ---@return any entry
 local function entry_on(kernel, device)
-  local module = inside_module(kernel.parent)
+  local module = module_state(kernel.parent)
   if kernel.freed then
     check.fail("the kernel has been freed")
   elseif not kernel.entries[device] then
@@ -159,7 +159,7 @@ core.set_checks(setting ~= "" and setting ~= "0")
 ---@param stream? cuda.Stream
 ---@param ... any
 local function launch_checked(kernel, device, geometry, stream, ...)
-  local module = inside_module(kernel.parent)
+  local module = module_state(kernel.parent)
   local launch = { job = module.job, plain = module.loaded[device], name = kernel.name, geometry = geometry }
   local target = stream or device
   target:with(require("cuda.kernels.checks.init").launch, launch, table.pack(...))
@@ -168,18 +168,18 @@ end
 ---@param name string
 ---@return cuda.Kernel
 function Module:kernel(name)
-  local inside = inside_module(self)
+  local state = module_state(self)
   name = job.tidy_name(check.type(name, "the name of a kernel", "string"))
-  if not inside.artifact.kernels[name] and inside.job and name:find("<") then
-    for _, variable in pairs(inside.artifact.globals) do
+  if not state.artifact.kernels[name] and state.job and name:find("<") then
+    for _, variable in pairs(state.artifact.globals) do
       if not variable.const then
-        check.fail("%s has globals, so list %q in its `instances` when it is compiled", inside.name, name)
+        check.fail("%s has globals, so list %q in its `instances` when it is compiled", state.name, name)
       end
     end
-    inside.instances[name] = inside.instances[name] or compile(job.with_instance(inside.job, name))
-    return inside.instances[name]:kernel(name)
+    state.instances[name] = state.instances[name] or compile(job.with_instance(state.job, name))
+    return state.instances[name]:kernel(name)
   end
-  local found = find(inside, inside.artifact.kernels, "kernel", name)
+  local found = find(state, state.artifact.kernels, "kernel", name)
   if found.overloaded then
     check.fail("the kernel %s is overloaded; give each one its own name", name)
   elseif not found.parameters then
@@ -187,27 +187,27 @@ function Module:kernel(name)
   end
   local kernel =
     { parent = self, name = name, signature = signature.text(found.parameters), entries = {}, entry_on = entry_on }
-  kernel.launch_checked = inside.job and launch_checked
-  if inside.loaded[core.device()] then
+  kernel.launch_checked = state.job and launch_checked
+  if state.loaded[core.device()] then
     entry_on(kernel, core.device())
   end
-  return core.new_shell("kernel", kernel)
+  return core.new_object("kernel", kernel)
 end
 
 ---@return string[]
 function Module:kernels()
-  return text.list(text.sorted_keys(inside_module(self).artifact.kernels))
+  return text.list(text.sorted_keys(module_state(self).artifact.kernels))
 end
 
----@param inside cuda.ModuleInside
+---@param state cuda.ModuleState
 ---@param name string
 ---@param device cuda.Device
 ---@return cuda.Buffer bytes
 ---@return table variable
-local function global_bytes(inside, name, device)
-  local loaded = load_on(inside, device)
+local function global_bytes(state, name, device)
+  local loaded = load_on(state, device)
   local variable = loaded.artifact.opaque and not loaded.artifact.globals[name] and { symbol = name }
-    or find(inside, loaded.artifact.globals, "global", name)
+    or find(state, loaded.artifact.globals, "global", name)
   loaded.taken[name] = true
   return core.find_global(loaded.code, variable.symbol, variable.bytes), variable
 end
@@ -216,7 +216,7 @@ end
 ---@param dtype? string
 ---@return cuda.Buffer
 function Module:variable(name, dtype)
-  local bytes, variable = global_bytes(inside_module(self), name, core.device())
+  local bytes, variable = global_bytes(module_state(self), name, core.device())
   dtype = dtype ~= nil and core.dtype(dtype).name or variable.dtype or "u8"
   local typed = bytes:view(dtype)
   if dtype == variable.dtype then
@@ -225,16 +225,16 @@ function Module:variable(name, dtype)
   return variable.const and typed:readonly() or typed
 end
 
----@param inside cuda.ModuleInside
+---@param state cuda.ModuleState
 ---@param name string
 ---@param device cuda.Device
 ---@param texture? cuda.Texture
-local function bind_on(inside, name, device, texture)
-  local bytes <close>, variable = global_bytes(inside, name, device)
+local function bind_on(state, name, device, texture)
+  local bytes <close>, variable = global_bytes(state, name, device)
   if #bytes ~= 8 or variable.const or (variable.dtype or "u64") ~= "u64" then
     check.fail("%s is not a cudaTextureObject_t", name)
   end
-  local loaded, used = inside.loaded[device], { texture }
+  local loaded, used = state.loaded[device], { texture }
   for other, bound in pairs(loaded.textures) do
     if other ~= name then
       used[#used + 1] = bound
@@ -252,14 +252,14 @@ end
 ---@param texture cuda.Texture|userdata
 ---@return cuda.Module
 function Module:bind_texture(name, texture)
-  local inside = inside_module(self)
+  local state = module_state(self)
   local bound = texture ~= core.null and check.type(texture, "what is bound", "texture") --[[@as cuda.Texture]] or nil
   if bound then
-    bind_on(inside, name, bound.device, bound)
+    bind_on(state, name, bound.device, bound)
   end
-  for device, loaded in pairs(inside.loaded) do
+  for device, loaded in pairs(state.loaded) do
     if not bound or loaded.textures[name] and loaded.textures[name] ~= bound then
-      bind_on(inside, name, device, nil)
+      bind_on(state, name, device, nil)
     end
   end
   return self
@@ -268,9 +268,9 @@ end
 ---@param name string
 ---@return cuda.Texture?
 function Module:texture(name)
-  local inside = inside_module(self)
-  global_bytes(inside, name, core.device()):free()
-  for _, loaded in pairs(inside.loaded) do
+  local state = module_state(self)
+  global_bytes(state, name, core.device()):free()
+  for _, loaded in pairs(state.loaded) do
     if loaded.textures[name] then
       return loaded.textures[name]
     end
@@ -301,7 +301,7 @@ end
 
 ---@return table<string, integer>
 function Kernel:attributes()
-  local threads, shared, constant, locals, registers = core.describe_entry(entry_on(inside_kernel(self), core.device()))
+  local threads, shared, constant, locals, registers = core.describe_entry(entry_on(kernel_state(self), core.device()))
   return text.record({
     max_threads_per_block = threads,
     shared_size_bytes = shared,
@@ -312,7 +312,7 @@ function Kernel:attributes()
 end
 
 class.compute("kernel", { "name", "signature" }, function(kernel, field)
-  return inside_kernel(kernel)[field]
+  return kernel_state(kernel)[field]
 end)
 
 class.prints("kernel", function(kernel)
@@ -320,5 +320,5 @@ class.prints("kernel", function(kernel)
 end)
 
 class.prints("module", function(module)
-  return ("module %s with kernels %s"):format(inside_module(module).name, module:kernels())
+  return ("module %s with kernels %s"):format(module_state(module).name, module:kernels())
 end)

@@ -100,17 +100,17 @@ function templates.want(instance, device, in_loops)
   end
 end
 
----@param inside {entry: any}
+---@param state {entry: any}
 ---@return any
-local function only_entry(inside)
-  return inside.entry
+local function only_entry(state)
+  return state.entry
 end
 
 ---A kernel that launches an entry of loaded code.
 ---@param entry any
 ---@return cuda.Kernel
 function templates.kernel_of(entry)
-  return core.new_shell("kernel", { entry = entry, entry_on = only_entry })
+  return core.new_object("kernel", { entry = entry, entry_on = only_entry })
 end
 
 ---@param instance cuda.Instance

@@ -11,9 +11,9 @@ local BUFFER_OPTIONS, IMAGE_OPTIONS = check.names("access"), check.names("access
 local MAP_OPTIONS = check.names("dtype shape")
 local TARGETS = { ["2d"] = 0x0de1, ["3d"] = 0x806f, ["2d_array"] = 0x8c1a, rectangle = 0x84f5, renderbuffer = 0x8d41 }
 
-local inside_of = class.owns("gl_resource", function(inside)
-  local _ <close> = inside.parent
-  local _ <close> = inside.mapped
+local state_of = class.owns("gl_resource", function(state)
+  local _ <close> = state.parent
+  local _ <close> = state.mapped
 end)
 
 ---@return cuda.Device[]
@@ -47,7 +47,7 @@ local function register(id, target, options)
   local access = options.access == nil and "read_write" or options.access
   local surface = options.surface ~= nil and check.type(options.surface, "surface", "boolean")
   local registration = core.gl_register(check_gl_number(id, "an OpenGL name"), target, access, surface)
-  return core.new_shell("gl_resource", { parent = registration, id = id, image = target ~= 0, access = access })
+  return core.new_object("gl_resource", { parent = registration, id = id, image = target ~= 0, access = access })
 end
 
 ---@param id integer
@@ -73,27 +73,27 @@ end
 ---@return cuda.Buffer|cuda.Array
 function Resource:map(dtype, options)
   options = check.dtype_and_options(dtype, options, MAP_OPTIONS)
-  local inside = inside_of(self)
-  if inside.mapped and not inside.mapped.freed then
+  local state = state_of(self)
+  if state.mapped and not state.mapped.freed then
     check.fail("the OpenGL object is already mapped")
   end
-  local mapped = core.gl_map(inside.parent, options.dtype or "u8", options.shape or -1, inside.access == "read")
-  if inside.image and ((options.dtype or mapped.dtype) ~= mapped.dtype or options.shape ~= nil) then
+  local mapped = core.gl_map(state.parent, options.dtype or "u8", options.shape or -1, state.access == "read")
+  if state.image and ((options.dtype or mapped.dtype) ~= mapped.dtype or options.shape ~= nil) then
     local _ <close> = mapped
     check.fail("an image has its own shape and dtype, here %s of %s", mapped.shape, mapped.dtype)
   end
-  inside.mapped = mapped
+  state.mapped = mapped
   return mapped
 end
 
 function Resource:unmap()
-  local _ <close> = inside_of(self).mapped
+  local _ <close> = state_of(self).mapped
 end
 
 class.prints("gl_resource", function(resource)
-  local inside = inside_of(resource)
-  local state = inside.mapped and not inside.mapped.freed and "mapped" or "not mapped"
-  return ("OpenGL %s %d, %s"):format(inside.image and "image" or "buffer", inside.id, state)
+  local state = state_of(resource)
+  local mapping = state.mapped and not state.mapped.freed and "mapped" or "not mapped"
+  return ("OpenGL %s %d, %s"):format(state.image and "image" or "buffer", state.id, mapping)
 end)
 
 api.gl = setmetatable(gl, {

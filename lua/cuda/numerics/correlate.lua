@@ -107,7 +107,7 @@ end
 local function run(work, stencil, out, weights)
   if spectral.is_quicker(stencil, work.device.kind) then
     spectral.run(work, stencil, out, weights)
-    stencil.only_mends = true
+    stencil.only_replaces_nan = true
   end
   if stencil.window[1] == 1 and stencil.window[2] == 1 then
     stencils.run_separable(work, stencil, SUM, out, weights)

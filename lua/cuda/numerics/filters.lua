@@ -31,7 +31,7 @@ local SIGMAS_IN_A_RADIUS = 4
 ---@param window integer[]
 ---@return cuda.Stencil
 local function stencil_of(work, filter, buffer, window)
-  local source = volumes.of(work, stencils.with_one_batch_axis(buffer, stencils.rank(window)))
+  local source = volumes.of(work, stencils.with_one_batch_axis(buffer, stencils.dimensions(window)))
   return stencils.centred(source, window, filter.held, filter.edge, filter.constant)
 end
 

@@ -46,7 +46,7 @@ registry.define("cuda.image.median", {
       local sizes = window[1] > 1 and { window[1], 1, window[2] } or { window[2] }
       return stencils.transposed_back(work, api.image.median(picture:transpose(-1, -2), sizes, options))
     end
-    local count = stencils.rank(window)
+    local count = stencils.dimensions(window)
     local source, held =
       volumes.of(work, stencils.with_one_batch_axis(picture, count)), volumes.exact_for(picture.dtype)
     local stencil, scalar = stencils.centred(source, window, held, edge, nil), source.scalar

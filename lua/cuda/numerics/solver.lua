@@ -43,12 +43,12 @@ local IN_CUBLAS = check.names("lu_each lu_solve_each qr_each")
 local MOST_ELEMENTS, MOST_MATRICES = 1 << 30, 1 << 20
 local MOST_BY_JACOBI = { svd = 1 << 16, eigh = 1 << 16 }
 
--- What `survey` finds in a matrix, as bits.
+-- What `classify` finds in a matrix, as bits.
 local NAN, INFINITE, EXTREME = 1, 2, 4
 -- Elements within so many powers of two of 1 can be squared twice.
 local SAFE_EXPONENTS = { f32 = 24, f64 = 200 }
 
-local survey = operation.new({
+local classify = operation.new({
   arity = 1,
   express = function(operands)
     local safe = SAFE_EXPONENTS[operands[1].scalar]
@@ -56,7 +56,7 @@ local survey = operation.new({
     local code = ("isnan($1) * %d | isinf($1) * %d | (%s) * %d"):format(NAN, INFINITE, is_extreme, EXTREME)
     local leaves = expression.leaves(operands, "f64")
     local reducer = { dtype = "i32", inputs = leaves, code = code, total = "int", identity = "0", combine = "a | b" }
-    return expression.of_reducer("survey", reducer)
+    return expression.of_reducer("classify", reducer)
   end,
 })("reduce along")
 
@@ -64,7 +64,7 @@ local survey = operation.new({
 local safe_shift =
   operation.of_code("scale", "i32", "$1 == 0 ? 0 : $1 < 1 ? -ilogb($1) : least(int($2) - ilogb($1), 0)")
 local write_shifted = operation.of_code("scale", nil, "ldexp(double($1), int($2 * $3))", "into")
-local with_bits = operation.of_code("survey", "i32", "$1 | ($2 & $3)")
+local with_bits = operation.of_code("classify", "i32", "$1 | ($2 & $3)")
 
 ---@param what string
 ---@param sizes integer[]
@@ -166,9 +166,9 @@ end
 ---@private
 ---@param stack cuda.Buffer packed
 ---@return cuda.Buffer findings for each matrix
-function Solver:survey(stack)
+function Solver:classify(stack)
   local reals = stack:reshape({ self.count, axes.size(stack.shape, 2) }):view(self.real)
-  return self.work:keep(survey(nil, 2, reals))
+  return self.work:keep(classify(nil, 2, reals))
 end
 
 ---As `by_columns`, for the matrices that are to be decomposed. With NaN, a library may never return.
@@ -176,7 +176,7 @@ end
 ---@return cuda.Buffer
 function Solver:finite_by_columns(buffer)
   local stack = self:by_columns(buffer)
-  local findings = self:survey(stack)
+  local findings = self:classify(stack)
   local worst = self.count == 1 and findings[1] or self.count > 1 and findings:max() or 0
   if worst ~= 0 then
     self:refuse_any(self.work:keep(findings & (NAN | INFINITE)), "has NaN or an infinity")
@@ -213,7 +213,7 @@ function Solver:check_results(problem, ...)
   local statuses = self.statuses
   for _, result in ipairs({ ... }) do
     if result then
-      statuses = self.work:keep(with_bits(statuses, self:survey(result), NAN))
+      statuses = self.work:keep(with_bits(statuses, self:classify(result), NAN))
     end
   end
   self:refuse_any(statuses, problem)

@@ -10,7 +10,7 @@ local volumes = require("cuda.numerics.volumes")
 
 ---Its lists are of depth, height and width.
 ---@class cuda.Blocks
----@field rank integer of the transforms
+---@field dimensions integer of the transforms
 ---@field counts integer[]
 ---@field strides integer[]
 ---@field extents integer[]
@@ -21,17 +21,17 @@ local KERNELS = templates.declare("spectral.h", {
   spread_marks = {},
   find_large_weights = {},
   crop_blocks = {},
-  settle_doubts = {},
+  recompute_inexact = {},
 })
 
 local spectral = { KERNELS = KERNELS }
 
 local PIECE = 1024
-local DOUBTS_WORDS = 1024 -- of the struct Doubts
+local INEXACT_WORDS = 1024 -- of the struct InexactResults
 local SPREAD = 8 -- how many times as wide the marks become in one launch
--- By rank: the least side of a block, and the windows that it should hold. Small transforms are the quickest.
+-- By dimensions: the least side of a block, and the windows that it should hold. Small transforms are the quickest.
 local SHORTEST_SIDES, WINDOWS_IN_A_SIDE = { 4096, 256, 64 }, { 4, 6, 4 }
--- What an element costs by transforms of each rank, and what a call costs besides, in multiplications.
+-- What an element costs by transforms of each number of dimensions, and what a call costs besides, in multiplications.
 local ELEMENT_COSTS = { gpu = { 200, 420, 420 }, cpu = { 150, 400, 600 } }
 local CALL_COSTS = { gpu = 3 << 30, cpu = 1 << 20 }
 -- The direct way takes as long for fewer results than these, which fill the device or a tile.
@@ -57,12 +57,12 @@ end
 ---@return cuda.Blocks
 local function blocks_of(stencil)
   local window = stencil.window
-  local blocks = { rank = stencils.rank(window), counts = {}, strides = {}, extents = {} }
+  local blocks = { dimensions = stencils.dimensions(window), counts = {}, strides = {}, extents = {} }
   for axis, results in ipairs(stencil.results) do
     local extent = 1
-    if axis > 3 - blocks.rank then
-      local side, whole = SHORTEST_SIDES[blocks.rank], quick_length(results + window[axis] - 1)
-      while side < WINDOWS_IN_A_SIDE[blocks.rank] * window[axis] do
+    if axis > 3 - blocks.dimensions then
+      local side, whole = SHORTEST_SIDES[blocks.dimensions], quick_length(results + window[axis] - 1)
+      while side < WINDOWS_IN_A_SIDE[blocks.dimensions] * window[axis] do
         side = 2 * side
       end
       extent = 3 * side < whole and side or whole
@@ -84,7 +84,7 @@ function spectral.is_quicker(stencil, kind)
   local blocks = blocks_of(stencil)
   local elements = (planes * axes.size(blocks.counts) + 0.5) * axes.size(blocks.extents) -- the weights go only one way
   local directly = math.max(planes * axes.size(stencil.results), FEWEST_RESULTS[kind]) * taps
-  return elements * ELEMENT_COSTS[kind][blocks.rank] + CALL_COSTS[kind] < directly
+  return elements * ELEMENT_COSTS[kind][blocks.dimensions] + CALL_COSTS[kind] < directly
 end
 
 ---@param work cuda.Workspace
@@ -115,7 +115,7 @@ local function spectrum_of(work, stencil, blocks)
   local kernel = KERNELS.fill_blocks(source.scalar.format, types.ctype(stencil.held))
   launch(work, kernel, stencil, blocks, filled, source.buffer, stencil.constant)
   shape[4] = dtype.is_complex(stencil.held) and shape[4] or shape[4] // 2 + 1
-  return transforms.run(work:temporary(shape, types.complex(stencil.held)), filled, blocks.rank, false), filled
+  return transforms.run(work:temporary(shape, types.complex(stencil.held)), filled, blocks.dimensions, false), filled
 end
 
 ---Marks each element of the blocks whose window holds a large value, or any but 0.
@@ -159,7 +159,8 @@ end
 ---@param weights cuda.Buffer packed, and of the window's shape
 function spectral.run(work, stencil, out, weights)
   local blocks = blocks_of(stencil)
-  local one_block = { rank = blocks.rank, counts = { 1, 1, 1 }, strides = blocks.strides, extents = blocks.extents }
+  local one_block =
+    { dimensions = blocks.dimensions, counts = { 1, 1, 1 }, strides = blocks.strides, extents = blocks.extents }
   local conjugate = volumes.of(work, dtype.is_complex(weights.dtype) and work:keep(weights:conj()) or weights)
   local of_weights = stencils.centred(conjugate, { 1, 1, 1 }, stencil.held, "constant", core.null)
   local response = spectrum_of(work, of_weights, one_block)
@@ -167,13 +168,13 @@ function spectral.run(work, stencil, out, weights)
   local marks = mark_windows(work, stencil, filled)
   local reach = stencil.edge == "constant" and reach_of_large_weights(work, stencil, weights) or core.null
   write_product(nil, spectrum, spectrum, response, 1 / axes.size(blocks.extents))
-  transforms.run(filled, spectrum, blocks.rank, true)
-  local source, doubts = stencil.source, work:zeros(DOUBTS_WORDS, "i64")
+  transforms.run(filled, spectrum, blocks.dimensions, true)
+  local source, inexact = stencil.source, work:zeros(INEXACT_WORDS, "i64")
   local format, ctype = dtype.scalar(out.dtype).format, types.ctype(stencil.held)
-  launch(work, KERNELS.crop_blocks(format, ctype), stencil, blocks, out, doubts, filled, marks, reach)
-  local kernel = KERNELS.settle_doubts(source.scalar.format, format, ctype)
+  launch(work, KERNELS.crop_blocks(format, ctype), stencil, blocks, out, inexact, filled, marks, reach)
+  local kernel = KERNELS.recompute_inexact(source.scalar.format, format, ctype)
   local packed = stencils.describe(stencil)
-  work:launch(kernel, 32 * DOUBTS_WORDS, out, doubts, source.buffer, stencil.constant, weights, packed)
+  work:launch(kernel, 32 * INEXACT_WORDS, out, inexact, source.buffer, stencil.constant, weights, packed)
 end
 
 return spectral

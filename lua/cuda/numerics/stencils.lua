@@ -15,7 +15,7 @@ local volumes = require("cuda.numerics.volumes")
 ---@field before integer[]
 ---@field results integer[] extents
 ---@field held string the scalar of the tiles
----@field only_mends? boolean
+---@field only_replaces_nan? boolean
 
 ---@class cuda.Tiling
 ---@field rows integer of results
@@ -84,7 +84,7 @@ function stencils.wastes_tiles(stencil)
   local source, results = stencil.source, stencil.results
   local used = math.min(results[2], USUAL_ROWS) * math.min(results[3] * source.lanes, COLUMNS)
   local all = source.count * axes.size(results) * source.lanes
-  if used > FEW_IN_A_TILE or all < used * MANY_TILES or folds(stencil, USUAL_ROWS) or stencil.only_mends then
+  if used > FEW_IN_A_TILE or all < used * MANY_TILES or folds(stencil, USUAL_ROWS) or stencil.only_replaces_nan then
     return false
   end
   return all < 1 << 32 and math.max(table.unpack(stencil.window)) <= LONGEST_SMALL
@@ -149,7 +149,16 @@ end
 local function launch(work, template, stencil, tiling, filter, out, ...)
   local packed, config = stencils.pack(stencil, tiling)
   local kernel = instance(work, template, stencil, tiling, filter, out)
-  work:launch(kernel, config, out, stencil.source.buffer, stencil.constant, packed, stencil.only_mends or false, ...)
+  work:launch(
+    kernel,
+    config,
+    out,
+    stencil.source.buffer,
+    stencil.constant,
+    packed,
+    stencil.only_replaces_nan or false,
+    ...
+  )
 end
 
 ---@param work cuda.Workspace
@@ -214,7 +223,7 @@ end
 
 ---@param window integer[]
 ---@return integer count of the last axes that it spans
-function stencils.rank(window)
+function stencils.dimensions(window)
   if window[1] > 1 then
     return 3
   end

@@ -36,8 +36,8 @@ end
 ---A square matrix has no offsets if there are as many axes, and is otherwise homogeneous.
 ---@param rows number[][]
 ---@param most integer axes that can be warped
----@return integer rank
-local function rank_of(rows, most)
+---@return integer dimensions
+local function dimensions_of(rows, most)
   local count, columns = #rows, #(rows[1] or {})
   if count >= 1 and count <= most and (columns == count or columns == count + 1) then
     return count
@@ -58,13 +58,13 @@ local function rank_of(rows, most)
 end
 
 ---@param rows number[][]
----@param rank integer
+---@param dimensions integer
 ---@param results integer[] three extents
 ---@return string
-local function pack_matrix(rows, rank, results)
-  local packed = { ("\0"):rep(4 * 8 * (3 - rank)) }
-  for _, row in ipairs({ table.unpack(rows, 1, rank) }) do
-    local entries, offset = volumes.three({ table.unpack(row, 1, rank) }, 0), row[rank + 1] or 0
+local function pack_matrix(rows, dimensions, results)
+  local packed = { ("\0"):rep(4 * 8 * (3 - dimensions)) }
+  for _, row in ipairs({ table.unpack(rows, 1, dimensions) }) do
+    local entries, offset = volumes.three({ table.unpack(row, 1, dimensions) }, 0), row[dimensions + 1] or 0
     local reach = math.abs(offset + 0.0)
     for axis, entry in ipairs(entries) do
       reach = reach + math.abs(entry + 0.0) * results[axis]
@@ -89,19 +89,19 @@ registry.define("cuda.image.warp", {
     if options.shape ~= nil then
       shape, most = volumes.read_shape(picture, options.shape)
     end
-    local rank = rank_of(rows, most)
-    if options.shape ~= nil and rank ~= most then
-      check.fail("the matrix warps %d axes, and the shape has %d", rank, most)
+    local dimensions = dimensions_of(rows, most)
+    if options.shape ~= nil and dimensions ~= most then
+      check.fail("the matrix warps %d axes, and the shape has %d", dimensions, most)
     end
     local results = volumes.three({ table.unpack(shape, math.max(#shape - 2, 1)) }, 1)
-    local packed_matrix = pack_matrix(rows, rank, results)
+    local packed_matrix = pack_matrix(rows, dimensions, results)
     local held = is_linear and volumes.floats_for(picture.dtype) or volumes.exact_for(picture.dtype)
     local constant =
       volumes.constant(work, options, is_linear and volumes.floating(picture.dtype) or picture.dtype, held)
     local out = work:result(shape, picture.dtype)
     if out.size > 0 then
       local source = volumes.of(work, volumes.as_reals(work, picture))
-      local kernel = KERNELS.warp_affine(source.scalar.format, types.ctype(held), rank, source.lanes, is_linear)
+      local kernel = KERNELS.warp_affine(source.scalar.format, types.ctype(held), dimensions, source.lanes, is_linear)
       local packed = volumes.pack(source, edge) .. ("jjj"):pack(table.unpack(results)) .. packed_matrix
       work:launch(kernel, out.size, out, source.buffer, constant, packed)
     end

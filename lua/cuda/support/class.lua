@@ -54,19 +54,19 @@ end
 
 ---Gives a class that is written in Lua its `free`, `__close` and `freed`.
 ---@param name string
----@param release fun(inside: table, object: any)
----@return fun(object: any): table inside the private table of an object that is alive
+---@param release fun(state: table, object: any)
+---@return fun(object: any): table state the private table of an object that is alive
 function class.owns(name, release)
   local function free(object)
-    local inside = core.open_shell(object, name)
-    if not inside.freed then
-      inside.freed = true
-      release(inside, object)
+    local state = core.state_of_object(object, name)
+    if not state.freed then
+      state.freed = true
+      release(state, object)
     end
   end
   local function is_freed(object)
-    local inside = core.open_shell(object, name)
-    return inside.freed or inside.parent and inside.parent.freed or false
+    local state = core.state_of_object(object, name)
+    return state.freed or state.parent and state.parent.freed or false
   end
   class.methods(name).free = free
   class.extend(name, { __close = free })
@@ -75,7 +75,7 @@ function class.owns(name, release)
     if is_freed(object) then
       core.raise(("the %s has been freed"):format(name))
     end
-    return core.open_shell(object, name)
+    return core.state_of_object(object, name)
   end
 end
 

@@ -33,12 +33,12 @@ end
 
 ---@param labels string[]
 ---@return table<string, integer>
-function columns.codes_of(labels)
-  local codes = {}
-  for code, label in ipairs(labels) do
-    codes[label] = code
+function columns.positions_of(labels)
+  local positions = {}
+  for position, label in ipairs(labels) do
+    positions[label] = position
   end
-  return codes
+  return positions
 end
 
 ---A private copy of a list of strings.
@@ -72,7 +72,7 @@ local function joint_type(parts, model)
     local labels = labels_in(part)
     if labels and not rawequal(labels, first) then
       for _, label in ipairs(labels) do
-        is_known = is_known or columns.codes_of(first)
+        is_known = is_known or columns.positions_of(first)
         if not is_known[label] then
           joint = joint or table.move(first, 1, #first, 1, {})
           is_known[label], joint[#joint + 1] = 0, label
@@ -85,13 +85,13 @@ end
 
 ---Turns text into plain positions: a column into a new buffer, a string into a number, and a list into a list.
 ---@param part any a column, a string or a list of strings
----@param codes table<string, integer>
----@param absent? integer for a label that has no code; without it, that is an error
+---@param positions table<string, integer>
+---@param absent? integer for a label that has no position; without it, that is an error
 ---@return any
-function columns.recode(part, codes, absent)
+function columns.recode(part, positions, absent)
   local recoded = {}
   for i, label in ipairs(labels_in(part) or {}) do
-    recoded[i] = codes[label] or absent or check.fail("the column has no label %q; cuda.where adds one", label)
+    recoded[i] = positions[label] or absent or check.fail("the column has no label %q; cuda.where adds one", label)
   end
   if type(part) ~= "userdata" then
     return type(part) == "string" and recoded[1] or recoded
@@ -109,14 +109,14 @@ function columns.unify(parts, model)
   for i, part in ipairs(parts) do
     parts[i] = type(part) == "table" and columns.read_strings(part, "labels") or part
   end
-  local joint, codes = joint_type(parts, model), nil
+  local joint, positions = joint_type(parts, model), nil
   for i, part in ipairs(parts) do
     local own = labels_in(part)
     if rawequal(own, joint.labels) then
       parts[i] = columns.as(part, nil)
     elseif own then
-      codes = codes or columns.codes_of(joint.labels)
-      parts[i] = columns.recode(part, codes)
+      positions = positions or columns.positions_of(joint.labels)
+      parts[i] = columns.recode(part, positions)
     end
   end
   return joint

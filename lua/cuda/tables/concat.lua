@@ -35,11 +35,11 @@ end
 ---@param parts any[]
 ---@return cuda.Frame
 local function join_frames(parts)
-  local first = frames.inside(parts[1])
+  local first = frames.state_of(parts[1])
   for i, part in ipairs(parts) do
-    local inside = frames.inside(check.type(part, ("entry %d of the list"):format(i), "frame"))
-    for _, name in ipairs(#inside.names > #first.names and inside.names or first.names) do
-      local ours, theirs = first.buffers[name], inside.buffers[name]
+    local state = frames.state_of(check.type(part, ("entry %d of the list"):format(i), "frame"))
+    for _, name in ipairs(#state.names > #first.names and state.names or first.names) do
+      local ours, theirs = first.buffers[name], state.buffers[name]
       if not ours or not theirs then
         check.fail("only one of frames 1 and %d has the column '%s'", i, name)
       elseif columns.type_of(ours) ~= columns.type_of(theirs) then

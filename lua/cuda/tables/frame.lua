@@ -7,7 +7,7 @@ local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local text = require("cuda.support.text")
 
----@class cuda.FrameInside
+---@class cuda.FrameState
 ---@field names string[] in order
 ---@field buffers table<string, cuda.Buffer>
 ---@field rows integer
@@ -17,41 +17,41 @@ local frames = { MOST_COLUMNS = 65535 }
 local ENTRY_FIELDS = { true, true, labels = true, time = true }
 
 ---@param frame cuda.Frame
----@return cuda.FrameInside
-function frames.inside(frame)
-  return core.open_shell(frame, "frame")
+---@return cuda.FrameState
+function frames.state_of(frame)
+  return core.state_of_object(frame, "frame")
 end
 
----@param inside cuda.FrameInside
+---@param state cuda.FrameState
 ---@param name string
 ---@param buffer any
-local function set_column(inside, name, buffer)
-  local others = #inside.names - (inside.buffers[name] and 1 or 0)
+local function set_column(state, name, buffer)
+  local others = #state.names - (state.buffers[name] and 1 or 0)
   if check.type(buffer, "a column", "buffer").ndim ~= 1 then
     check.fail("a column is 1-D, and '%s' has shape %s", name, buffer.shape)
-  elseif others > 0 and #buffer ~= inside.rows then
-    check.fail("the frame has %d rows, and column '%s' has %d", inside.rows, name, #buffer)
+  elseif others > 0 and #buffer ~= state.rows then
+    check.fail("the frame has %d rows, and column '%s' has %d", state.rows, name, #buffer)
   end
-  inside.rows = #buffer
+  state.rows = #buffer
   buffer:keep() -- cuda.fuse cannot see into a frame
-  if not inside.buffers[name] then
-    table.insert(inside.names, name)
+  if not state.buffers[name] then
+    table.insert(state.names, name)
   end
-  inside.buffers[name] = buffer
+  state.buffers[name] = buffer
 end
 
 ---@param names string[]
 ---@param make fun(name: string, number: integer): cuda.Buffer
 ---@return cuda.Frame
 function frames.new(names, make)
-  local inside = { names = {}, buffers = {}, rows = 0 }
+  local state = { names = {}, buffers = {}, rows = 0 }
   for number, name in ipairs(names) do
-    if inside.buffers[name] then
+    if state.buffers[name] then
       check.fail("the column '%s' is named twice", name)
     end
-    set_column(inside, name, make(name, number))
+    set_column(state, name, make(name, number))
   end
-  return core.new_shell("frame", inside)
+  return core.new_object("frame", state)
 end
 
 ---@param given any
@@ -108,23 +108,23 @@ function api.frame(list)
   end)
 end
 
----@param inside cuda.FrameInside
+---@param state cuda.FrameState
 ---@param name any
 ---@return cuda.Buffer
-local function column_named(inside, name)
-  return inside.buffers[check.type(name, "a column's name", "string")]
-    or core.raise_unknown("column", name, inside.buffers)
+local function column_named(state, name)
+  return state.buffers[check.type(name, "a column's name", "string")]
+    or core.raise_unknown("column", name, state.buffers)
 end
 
----@param inside cuda.FrameInside
+---@param state cuda.FrameState
 ---@param position number
 ---@return table?
-local function row_at(inside, position)
-  if check.integer(position, "a row's position") > inside.rows then
+local function row_at(state, position)
+  if check.integer(position, "a row's position") > state.rows then
     return nil
   end
-  local row, place = {}, check.position(position, inside.rows, "a row's position")
-  for name, buffer in pairs(inside.buffers) do
+  local row, place = {}, check.position(position, state.rows, "a row's position")
+  for name, buffer in pairs(state.buffers) do
     row[name] = buffer[place]
     if buffer.labels then
       row[name] = buffer.labels[row[name]]
@@ -133,36 +133,36 @@ local function row_at(inside, position)
   return text.record(row)
 end
 
----@param inside cuda.FrameInside
+---@param state cuda.FrameState
 ---@param key cuda.Buffer
 ---@return cuda.Frame
-local function rows_at(inside, key)
+local function rows_at(state, key)
   local is_mask = key.dtype == "bool"
-  if key.ndim ~= 1 or is_mask and #key ~= inside.rows then
-    check.fail("rows are chosen by a mask of %d, or by 1-D positions; this has shape %s", inside.rows, key.shape)
+  if key.ndim ~= 1 or is_mask and #key ~= state.rows then
+    check.fail("rows are chosen by a mask of %d, or by 1-D positions; this has shape %s", state.rows, key.shape)
   end
   local chosen <close> = is_mask and key:nonzero() or nil
-  return frames.new(inside.names, function(name)
-    return inside.buffers[name]:take(chosen or key, { outside = chosen and "clamp" or "error" })
+  return frames.new(state.names, function(name)
+    return state.buffers[name]:take(chosen or key, { outside = chosen and "clamp" or "error" })
   end)
 end
 
----@param inside cuda.FrameInside
+---@param state cuda.FrameState
 ---@param key table
 ---@return cuda.Frame
-local function part_at(inside, key)
+local function part_at(state, key)
   local list = check.list(key, "columns", frames.MOST_COLUMNS, function(entry)
     return entry
   end)
   if #list == 1 and type(list[1]) == "table" then
-    return frames.new(inside.names, function(name)
-      return inside.buffers[name]:slice(list[1])
+    return frames.new(state.names, function(name)
+      return state.buffers[name]:slice(list[1])
     end)
   elseif type(list[1]) ~= "string" then
     check.fail('a frame\'s key is a list of names, t[{"a", "b"}], or of one range, t[{ {1, 10} }]')
   end
   return frames.new(columns.read_strings(key, "names"), function(name)
-    return column_named(inside, name)
+    return column_named(state, name)
   end)
 end
 
@@ -171,29 +171,29 @@ local READERS = { string = column_named, number = row_at, buffer = rows_at, tabl
 class.extend("frame", {
   __index = function(frame, key)
     check.type(key, "a frame's key", "string", "number", "buffer", "table")
-    return READERS[core.type(key) or type(key)](frames.inside(frame), key)
+    return READERS[core.type(key) or type(key)](frames.state_of(frame), key)
   end,
   __newindex = function(frame, name, buffer)
-    local inside = frames.inside(frame)
+    local state = frames.state_of(frame)
     check.type(name, "a column's name", "string")
     if buffer ~= nil then
-      return set_column(inside, name, buffer)
+      return set_column(state, name, buffer)
     end
-    column_named(inside, name)
-    table.remove(inside.names, columns.codes_of(inside.names)[name])
-    inside.buffers[name], inside.rows = nil, #inside.names > 0 and inside.rows or 0
+    column_named(state, name)
+    table.remove(state.names, columns.positions_of(state.names)[name])
+    state.buffers[name], state.rows = nil, #state.names > 0 and state.rows or 0
   end,
   __len = function(frame)
-    return frames.inside(frame).rows
+    return frames.state_of(frame).rows
   end,
   __pairs = function(frame)
-    local inside, number = frames.inside(frame), 0
-    local names = table.move(inside.names, 1, #inside.names, 1, {}) -- so that the loop may remove columns
+    local state, number = frames.state_of(frame), 0
+    local names = table.move(state.names, 1, #state.names, 1, {}) -- so that the loop may remove columns
     return function()
       repeat
         number = number + 1
-      until not names[number] or inside.buffers[names[number]]
-      return names[number], inside.buffers[names[number]]
+      until not names[number] or state.buffers[names[number]]
+      return names[number], state.buffers[names[number]]
     end
   end,
 })

@@ -62,7 +62,7 @@ local function in_terms_of(buffer, values, absent)
   if type(values) == "table" then
     values = columns.read_strings(values, "labels")
   end
-  return columns.recode(values, columns.codes_of(own.labels), absent)
+  return columns.recode(values, columns.positions_of(own.labels), absent)
 end
 
 ---Text is refused, and times are seconds, which strings may spell.
@@ -107,10 +107,10 @@ function rules.member(call, buffer, values, ...)
   if not (type(values) == "table" and is_strings(values) and type_of(buffer) and buffer.labels) or ... ~= nil then
     return call(plain(buffer), in_terms_of(buffer, values, -1), ...)
   end
-  local is_wanted = columns.codes_of(columns.read_strings(values, "labels"))
+  local is_wanted = columns.positions_of(columns.read_strings(values, "labels"))
   local verdicts = { false } -- for what is missing
-  for code, label in ipairs(buffer.labels) do
-    verdicts[code + 1] = is_wanted[label] ~= nil
+  for position, label in ipairs(buffer.labels) do
+    verdicts[position + 1] = is_wanted[label] ~= nil
   end
   local lookup <close> = api.from(verdicts, "bool", { device = buffer.device })
   return lookup:take(plain(buffer), { origin = 0, outside = "fill" })

@@ -56,21 +56,21 @@ static void run_sample(const Sample *sample) {
   }
 }
 
-// Runs a track up to node `last`, and other tracks only as far as it must, so that a missing wait shows.
-static void run_track(Context *context, const NativeGraph *graph, int track, int last, int *done) {
-  while (done[track] < last && !context->lost) {
-    const GraphNode *node = &graph->nodes[done[track]++];
-    if (node->track != track) continue;
-    for (int other = 0; other < GRAPH_TRACKS; other++)
-      run_track(context, graph, other, node->after[other], done);
+// Runs a chain up to node `last`, and other chains only as far as it must, so that a missing wait shows.
+static void run_chain(Context *context, const NativeGraph *graph, int chain, int last, int *done) {
+  while (done[chain] < last && !context->lost) {
+    const GraphNode *node = &graph->nodes[done[chain]++];
+    if (node->chain != chain) continue;
+    for (int other = 0; other < GRAPH_CHAINS; other++)
+      run_chain(context, graph, other, node->after[other], done);
     cpu_execute(context, &node->command);
   }
 }
 
 static void run_graph(Context *context, const NativeGraph *graph) {
-  int done[GRAPH_TRACKS] = {0};
-  for (int track = GRAPH_TRACKS - 1; track >= 0; track--)
-    run_track(context, graph, track, graph->count, done);
+  int done[GRAPH_CHAINS] = {0};
+  for (int chain = GRAPH_CHAINS - 1; chain >= 0; chain--)
+    run_chain(context, graph, chain, graph->count, done);
 }
 
 static void run_routine(CpuContext *cpu, const RoutineCall *call) {

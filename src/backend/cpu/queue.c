@@ -197,9 +197,9 @@ static Entry *entry_for(NativeStream *stream, const Command *command) {
   if (command_is_on_event(command)) return event_entry(stream, command);
   if (command->kind == COMMAND_COPY && command->transfer.src_memory == MEMORY_PAGEABLE) {
     const Copy *copy = &command->transfer.copy;
-    size_t bytes = (size_t)(copy->walk.axes[0].extent * copy->src_size);
+    size_t bytes = (size_t)(copy->nest.axes[0].extent * copy->src_size);
     Entry *entry = entry_new(command, bytes);
-    if (entry) entry->command.transfer.copy.walk.src = memcpy(entry->payload, copy->walk.src, bytes);
+    if (entry) entry->command.transfer.copy.nest.src = memcpy(entry->payload, copy->nest.src, bytes);
     return entry;
   }
   Entry *entry = entry_new(command, command_payload_bytes(command));

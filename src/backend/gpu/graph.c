@@ -1,13 +1,13 @@
-// Captures a finished list of commands as a CUDA graph, with a private stream for each track.
+// Captures a finished list of commands as a CUDA graph, with a private stream for each chain.
 #include <stdlib.h>
 
 #include "backend/gpu/gpu.h"
 
 typedef struct {
   Context *context;
-  CUstream tracks[GRAPH_TRACKS];
-  int track_count;
-  CUevent join, *after; // for each node that another track waits for
+  CUstream chains[GRAPH_CHAINS];
+  int chain_count;
+  CUevent join, *after; // for each node that another chain waits for
 } Capture;
 
 static Status check(const Capture *capture, CUresult result) {
@@ -15,44 +15,44 @@ static Status check(const Capture *capture, CUresult result) {
 }
 
 static Status follow(const Capture *capture, int follower, int leader) {
-  TRY(check(capture, cu.EventRecord(capture->join, capture->tracks[leader])));
-  return check(capture, cu.StreamWaitEvent(capture->tracks[follower], capture->join, 0));
+  TRY(check(capture, cu.EventRecord(capture->join, capture->chains[leader])));
+  return check(capture, cu.StreamWaitEvent(capture->chains[follower], capture->join, 0));
 }
 
 static Status prepare(Capture *capture, const GraphNode *nodes, int count) {
   TRY(check(capture, cu.EventCreate(&capture->join, CU_EVENT_DISABLE_TIMING)));
   for (const GraphNode *node = nodes; node < nodes + count; node++) {
-    capture->track_count = (int)max64(capture->track_count, node->track + 1);
-    for (int track = 0; track < GRAPH_TRACKS; track++)
-      if (node->after[track] && !capture->after[node->after[track]])
-        TRY(check(capture, cu.EventCreate(&capture->after[node->after[track]], CU_EVENT_DISABLE_TIMING)));
+    capture->chain_count = (int)max64(capture->chain_count, node->chain + 1);
+    for (int chain = 0; chain < GRAPH_CHAINS; chain++)
+      if (node->after[chain] && !capture->after[node->after[chain]])
+        TRY(check(capture, cu.EventCreate(&capture->after[node->after[chain]], CU_EVENT_DISABLE_TIMING)));
   }
-  for (int track = 0; track < capture->track_count; track++)
-    TRY(check(capture, cu.StreamCreateWithPriority(&capture->tracks[track], CU_STREAM_NON_BLOCKING, 0)));
+  for (int chain = 0; chain < capture->chain_count; chain++)
+    TRY(check(capture, cu.StreamCreateWithPriority(&capture->chains[chain], CU_STREAM_NON_BLOCKING, 0)));
   return OK;
 }
 
 static Status replay(const Capture *capture, const GraphNode *nodes, int count) {
-  for (int track = 1; track < capture->track_count; track++) TRY(follow(capture, track, 0));
+  for (int chain = 1; chain < capture->chain_count; chain++) TRY(follow(capture, chain, 0));
   for (int number = 1; number <= count; number++) {
     const GraphNode *node = &nodes[number - 1];
-    CUstream stream = capture->tracks[node->track];
-    for (int track = 0; track < GRAPH_TRACKS; track++)
-      if (node->after[track])
-        TRY(check(capture, cu.StreamWaitEvent(stream, capture->after[node->after[track]], 0)));
+    CUstream stream = capture->chains[node->chain];
+    for (int chain = 0; chain < GRAPH_CHAINS; chain++)
+      if (node->after[chain])
+        TRY(check(capture, cu.StreamWaitEvent(stream, capture->after[node->after[chain]], 0)));
     TRY(gpu_run(capture->context, (NativeStream *)stream, &node->command));
     if (capture->after[number]) TRY(check(capture, cu.EventRecord(capture->after[number], stream)));
   }
-  for (int track = 1; track < capture->track_count; track++) TRY(follow(capture, 0, track));
+  for (int chain = 1; chain < capture->chain_count; chain++) TRY(follow(capture, 0, chain));
   return OK;
 }
 
 static Status build(Capture *capture, const GraphNode *nodes, int count, CUgraphExec *executable) {
   TRY(prepare(capture, nodes, count));
-  TRY(check(capture, cu.StreamBeginCapture(capture->tracks[0], CU_STREAM_CAPTURE_MODE_RELAXED)));
+  TRY(check(capture, cu.StreamBeginCapture(capture->chains[0], CU_STREAM_CAPTURE_MODE_RELAXED)));
   Status status = replay(capture, nodes, count);
   CUgraph graph = NULL;
-  CUresult ended = cu.StreamEndCapture(capture->tracks[0], &graph);
+  CUresult ended = cu.StreamEndCapture(capture->chains[0], &graph);
   if (status == OK) status = check(capture, ended);
   if (status == OK) status = check(capture, cu.GraphInstantiateWithFlags(executable, graph, 0));
   if (graph) cu.GraphDestroy(graph);
@@ -61,13 +61,13 @@ static Status build(Capture *capture, const GraphNode *nodes, int count, CUgraph
 
 static Status create(Context *context, const GraphNode *nodes, int count, NativeGraph **graph) {
   Capture capture = {
-      .context = context, .track_count = 1, .after = calloc((size_t)count + 1, sizeof(CUevent))};
+      .context = context, .chain_count = 1, .after = calloc((size_t)count + 1, sizeof(CUevent))};
   if (!capture.after) return no_host_memory();
   Status status = build(&capture, nodes, count, (CUgraphExec *)graph);
   for (int number = 1; number <= count; number++)
     if (capture.after[number]) cu.EventDestroy(capture.after[number]);
-  for (int track = 0; track < GRAPH_TRACKS; track++)
-    if (capture.tracks[track]) cu.StreamDestroy(capture.tracks[track]);
+  for (int chain = 0; chain < GRAPH_CHAINS; chain++)
+    if (capture.chains[chain]) cu.StreamDestroy(capture.chains[chain]);
   if (capture.join) cu.EventDestroy(capture.join);
   free(capture.after);
   return status;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/divider.h"
-#include "base/walk.h"
+#include "base/loop_nest.h"
 
 enum { SECTOR = 32 }; // bytes; the least that the GPU moves to or from its memory
 

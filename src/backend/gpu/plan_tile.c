@@ -18,20 +18,20 @@ enum {
 // The source or the destination.
 typedef struct {
   int size, count;
-  int order[MAX_WALK_AXES]; // the axes along which it moves, fastest first
-  int64_t strides[MAX_WALK_AXES];
+  int order[MAX_NEST_AXES]; // the axes along which it moves, fastest first
+  int64_t strides[MAX_NEST_AXES];
   int64_t gap; // unused bytes that a run may cross
   uintptr_t address;
 
   // The rest follows from the box.
   int run_axes; // how many of `order` make up a run
   int64_t low, high, chunks, runs, bytes;
-  int shared[MAX_WALK_AXES]; // strides in shared memory
+  int shared[MAX_NEST_AXES]; // strides in shared memory
 } Side;
 
 typedef struct {
   int ndim;
-  int64_t extents[MAX_WALK_AXES], box[MAX_WALK_AXES];
+  int64_t extents[MAX_NEST_AXES], box[MAX_NEST_AXES];
   int overlapped;  // the axis along which tiles overlap, or -1
   int64_t overlap; // in elements
   int64_t budget;  // of shared memory, before padding
@@ -39,12 +39,12 @@ typedef struct {
 } Tiling;
 
 static void describe_side(Side *side, const Copy *copy, bool source) {
-  const Walk *walk = &copy->walk;
+  const LoopNest *nest = &copy->nest;
   *side = (Side){.size = source ? copy->src_size : copy->dst_size,
                  .gap = source ? SECTOR : 0,
-                 .address = source ? (uintptr_t)walk->src : (uintptr_t)walk->dst};
-  for (int axis = 0; axis < walk->ndim; axis++) {
-    int64_t stride = side->strides[axis] = source ? walk->axes[axis].src : walk->axes[axis].dst;
+                 .address = source ? (uintptr_t)nest->src : (uintptr_t)nest->dst};
+  for (int axis = 0; axis < nest->ndim; axis++) {
+    int64_t stride = side->strides[axis] = source ? nest->axes[axis].src : nest->axes[axis].dst;
     if (stride == 0) continue;
     int at = side->count++;
     for (; at > 0 && abs64(side->strides[side->order[at - 1]]) > abs64(stride); at--)
@@ -201,8 +201,8 @@ static bool is_worthwhile(const Tiling *tiling) {
 // either before or after the other axes.
 typedef struct {
   int count, loop_axis, loop_digit;
-  int axes[MAX_WALK_AXES];
-  int64_t extents[MAX_WALK_AXES];
+  int axes[MAX_NEST_AXES];
+  int64_t extents[MAX_NEST_AXES];
 } Order;
 
 // With `lead` neighbours along the loop axis first, or with 0 the loop axis last.
@@ -232,7 +232,7 @@ static Order make_order(const Tiling *tiling, int lead, bool as_source) {
 
 // How many passes the first warp's access takes: the most words that share a bank.
 static int bank_passes(const Side *side, const Order *order) {
-  int seen[WARP][WARP], counts[WARP] = {0}, digits[MAX_WALK_AXES] = {0}, passes = 1;
+  int seen[WARP][WARP], counts[WARP] = {0}, digits[MAX_NEST_AXES] = {0}, passes = 1;
   int offset = 4 * MAX_SHARED, word_size = (int)max64(side->size, 4), banks = WARP * 4 / word_size;
   int shift = __builtin_ctz((unsigned)word_size);
   for (int lane = 0; lane < banks; lane++) {
@@ -338,7 +338,7 @@ static void add_grid_axis(Plan *plan, const Tiling *tiling, const int *cuts, int
 // Tiles follow the destination's order. But neighbours along the source's cut axis share cache lines, so that
 // axis comes before NEAR_TILES have gone by, and a long first axis is taken in bands.
 static void set_grid(Plan *plan, const Tiling *tiling, const int *cuts, int last_cut) {
-  int64_t band[MAX_WALK_AXES];
+  int64_t band[MAX_NEST_AXES];
   plan->blocks = 1;
   plan->tile.grid_count = 0;
   for (int axis = 0; axis < tiling->ndim; axis++) {
@@ -384,11 +384,11 @@ static void set_side(TileSide *out, const Side *side, const Tiling *tiling, cons
 }
 
 bool plan_tile(const Copy *copy, int multiprocessor_shared_bytes, Plan *plan) {
-  const Walk *walk = &copy->walk;
-  if (walk->axes[0].dst != copy->dst_size) return false;
+  const LoopNest *nest = &copy->nest;
+  if (nest->axes[0].dst != copy->dst_size) return false;
   int64_t most = min64(multiprocessor_shared_bytes / LEAST_RESIDENT_BLOCKS - RESERVED_SHARED, MAX_SHARED);
-  Tiling tiling = {.ndim = walk->ndim, .overlapped = -1, .budget = most * 5 / 6};
-  for (int axis = 0; axis < walk->ndim; axis++) tiling.extents[axis] = walk->axes[axis].extent;
+  Tiling tiling = {.ndim = nest->ndim, .overlapped = -1, .budget = most * 5 / 6};
+  for (int axis = 0; axis < nest->ndim; axis++) tiling.extents[axis] = nest->axes[axis].extent;
   describe_side(&tiling.dst, copy, false);
   describe_side(&tiling.src, copy, true);
   choose_box(&tiling, 1);
@@ -403,14 +403,14 @@ bool plan_tile(const Copy *copy, int multiprocessor_shared_bytes, Plan *plan) {
   if (bytes > most || !is_worthwhile(&tiling)) return false;
 
   TileParameters *tile = &plan->tile;
-  int cuts[MAX_WALK_AXES] = {0};
+  int cuts[MAX_NEST_AXES] = {0};
   plan->kernel = copy_converts(copy) ? (KernelName){FAMILY_TILE, "tile_convert", {0}}
                                      : (KernelName){FAMILY_TILE, "tile", {copy->dst_size}};
   set_grid(plan, &tiling, cuts, set_cuts(tile, &tiling, cuts));
   tile->reads_ahead = has_dense_source(&tiling);
   plan->shared_bytes = (uint32_t)bytes;
-  tile->dst = walk->dst;
-  tile->src = walk->src;
+  tile->dst = nest->dst;
+  tile->src = nest->src;
   tile->types = (Types){(uint8_t)copy->dst_type, (uint8_t)copy->src_type};
   int along = tiling.overlapped;
   tile->sector_mask = along < 0 ? 0 : SECTOR - 1;

@@ -35,11 +35,11 @@ static Status launch_plan(void *where, const Plan *plan) {
 }
 
 static Status run_fill(Target *target, const Fill *fill) {
-  const Walk *walk = &fill->walk;
-  CUdeviceptr dst = (uintptr_t)walk->dst;
-  size_t bytes = (size_t)walk->axes[0].extent;
+  const LoopNest *nest = &fill->nest;
+  CUdeviceptr dst = (uintptr_t)nest->dst;
+  size_t bytes = (size_t)nest->axes[0].extent;
   // The driver's memset is quicker to call than a kernel, and no quicker to run.
-  if (walk->ndim > 1 || bytes > SMALL_FILL_BYTES || 4 % fill->period || dst % (size_t)fill->period)
+  if (nest->ndim > 1 || bytes > SMALL_FILL_BYTES || 4 % fill->period || dst % (size_t)fill->period)
     return plan_fill(fill, launch_plan, target);
   uint32_t word = 0;
   for (int i = 0; i < 4; i++) word |= (uint32_t)fill->pattern[i & (fill->period - 1)] << 8 * i;
@@ -61,35 +61,35 @@ static Status download_pageable(Target *target, char *dst, CUdeviceptr src, size
 
 // The copy engines leave the multiprocessors free, and are the faster way over the bus.
 static bool engine_can_copy(const Copy *copy) {
-  const Walk *walk = &copy->walk;
-  if (walk->ndim != 2 || copy_converts(copy) || !copy_has_dense_rows(copy)) return copy_is_memcpy(copy);
-  int64_t width = walk->axes[0].extent * copy->dst_size;
-  Axis rows = walk->axes[1];
+  const LoopNest *nest = &copy->nest;
+  if (nest->ndim != 2 || copy_converts(copy) || !copy_has_dense_rows(copy)) return copy_is_memcpy(copy);
+  int64_t width = nest->axes[0].extent * copy->dst_size;
+  Axis rows = nest->axes[1];
   return width >= MIN_ENGINE_ROW && min64(rows.dst, rows.src) >= width &&
          max64(rows.dst, rows.src) <= INT32_MAX;
 }
 
 static Status run_transfer(Target *target, const Transfer *transfer) {
   const Copy *copy = &transfer->copy;
-  const Walk *walk = &copy->walk;
+  const LoopNest *nest = &copy->nest;
   PlanDevice device = {target->gpu->multiprocessor_shared_bytes, transfer->dst_memory == MEMORY_DEVICE};
   if (transfer->dst_memory == transfer->src_memory || !engine_can_copy(copy))
     return plan_copy(copy, device, launch_plan, target);
 
-  CUdeviceptr dst = (uintptr_t)walk->dst, src = (uintptr_t)walk->src;
-  size_t width = (size_t)(walk->axes[0].extent * copy->dst_size);
-  if (transfer->dst_memory == MEMORY_PAGEABLE) return download_pageable(target, walk->dst, src, width);
+  CUdeviceptr dst = (uintptr_t)nest->dst, src = (uintptr_t)nest->src;
+  size_t width = (size_t)(nest->axes[0].extent * copy->dst_size);
+  if (transfer->dst_memory == MEMORY_PAGEABLE) return download_pageable(target, nest->dst, src, width);
   if (transfer->src_memory == MEMORY_PAGEABLE)
-    return check(target, cu.MemcpyHtoDAsync(dst, walk->src, width, target->stream));
-  if (walk->ndim == 1) return check(target, cu.MemcpyAsync(dst, src, width, target->stream));
+    return check(target, cu.MemcpyHtoDAsync(dst, nest->src, width, target->stream));
+  if (nest->ndim == 1) return check(target, cu.MemcpyAsync(dst, src, width, target->stream));
   CUDA_MEMCPY2D rows = {.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
                         .srcDevice = src,
-                        .srcPitch = (size_t)walk->axes[1].src,
+                        .srcPitch = (size_t)nest->axes[1].src,
                         .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
                         .dstDevice = dst,
-                        .dstPitch = (size_t)walk->axes[1].dst,
+                        .dstPitch = (size_t)nest->axes[1].dst,
                         .WidthInBytes = width,
-                        .Height = (size_t)walk->axes[1].extent};
+                        .Height = (size_t)nest->axes[1].extent};
   return check(target, cu.Memcpy2DAsync(&rows, target->stream));
 }
 

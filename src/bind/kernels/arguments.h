@@ -27,4 +27,4 @@ void pack_resources(Call *call, int first, char *arguments);
 enum { MAX_PLAIN_ARGUMENTS = 12 };
 // Packs the arguments for the kernel's last entry, and gives the number of accesses; or 0, unless all are
 // plain and one is a buffer. It may leave values on the stack, and runs no Lua.
-int pack_plain_arguments(lua_State *L, const Shell *kernel, int first, char *arguments, Access *accesses);
+int pack_plain_arguments(lua_State *L, const LuaObject *kernel, int first, char *arguments, Access *accesses);

@@ -6,7 +6,7 @@ bool push_checked_launcher(lua_State *L, int kernel) {
   const State *state = state_of(L);
   if (!state->checks_kernels || state->runtime.recording) return false;
   luaL_checkstack(L, LUA_MINSTACK, NULL);
-  lua_getiuservalue(L, kernel, SHELL_INSIDE);
+  lua_getiuservalue(L, kernel, OBJECT_STATE);
   lua_getfield(L, -1, "launch_checked");
   lua_insert(L, -2);
   return lua_toboolean(L, -2);

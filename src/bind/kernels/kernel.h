@@ -38,9 +38,9 @@ enum { ENTRY_CODE = 1, ENTRY_NAMES };
 typedef struct {
   Device *device; // for a kernel: where it last ran, and its entry there
   Entry *entry;
-} Shell;
+} LuaObject;
 
-enum { SHELL_INSIDE = 1, SHELL_ENTRY };
+enum { OBJECT_STATE = 1, OBJECT_ENTRY };
 
 // checks.c
 

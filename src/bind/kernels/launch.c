@@ -64,20 +64,20 @@ static Config read_config(lua_State *L, int index) {
 
 // Leaves the entry's userdata on the stack. Only the first launch on a device runs Lua.
 static Entry *push_entry(lua_State *L, int kernel, Device *device) {
-  Shell *shell = lua_touserdata(L, kernel);
-  if (shell->device == device) {
-    lua_getiuservalue(L, kernel, SHELL_ENTRY);
-    return shell->entry;
+  LuaObject *object = lua_touserdata(L, kernel);
+  if (object->device == device) {
+    lua_getiuservalue(L, kernel, OBJECT_ENTRY);
+    return object->entry;
   }
-  lua_getiuservalue(L, kernel, SHELL_INSIDE);
+  lua_getiuservalue(L, kernel, OBJECT_STATE);
   lua_getfield(L, -1, "entry_on");
   lua_insert(L, -2);
   push_device(L, device);
   lua_call(L, 2, 1);
   lua_pushvalue(L, -1);
-  lua_setiuservalue(L, kernel, SHELL_ENTRY);
-  *shell = (Shell){device, lua_touserdata(L, -1)};
-  return shell->entry;
+  lua_setiuservalue(L, kernel, OBJECT_ENTRY);
+  *object = (LuaObject){device, lua_touserdata(L, -1)};
+  return object->entry;
 }
 
 // That of the first argument that has one.
@@ -168,15 +168,15 @@ __attribute__((noinline)) static void launch_anything(lua_State *L, int kernel, 
 }
 
 static int launch(lua_State *L, int kernel, const Config *config, int first, int count) {
-  const Shell *shell = lua_touserdata(L, kernel);
-  Entry *entry = shell->entry;
+  const LuaObject *object = lua_touserdata(L, kernel);
+  Entry *entry = object->entry;
   if (entry && count == entry->count && count <= MAX_PLAIN_ARGUMENTS && entry->code->texture_count == 0) {
     _Alignas(max_align_t) char arguments[MAX_PLAIN_ARGUMENTS * sizeof(int64_t)] = {0};
     Access accesses[MAX_PLAIN_ARGUMENTS + 1];
-    int top = lua_gettop(L), access_count = pack_plain_arguments(L, shell, first, arguments, accesses);
+    int top = lua_gettop(L), access_count = pack_plain_arguments(L, object, first, arguments, accesses);
     lua_settop(L, top);
     if (access_count > 0) {
-      submit_launch(L, config, entry, shell->device, arguments, accesses, access_count);
+      submit_launch(L, config, entry, object->device, arguments, accesses, access_count);
       return 0;
     }
   }

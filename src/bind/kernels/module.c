@@ -113,7 +113,7 @@ static int bind_textures(lua_State *L) {
 
 // (kernel): makes its next launch ask Lua for the entry.
 static int forget_entry(lua_State *L) {
-  *(Shell *)check_self(L, TYPE_KERNEL) = (Shell){0};
+  *(LuaObject *)check_self(L, TYPE_KERNEL) = (LuaObject){0};
   return 0;
 }
 

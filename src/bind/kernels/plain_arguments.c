@@ -54,7 +54,8 @@ static bool pack_pointer(const Buffer *buffer, const Parameter *parameter, const
   return bytes > 0;
 }
 
-int pack_plain_arguments(lua_State *L, const Shell *kernel, int first, char *arguments, Access *accesses) {
+int pack_plain_arguments(lua_State *L, const LuaObject *kernel, int first, char *arguments,
+                         Access *accesses) {
   const State *state = state_of(L);
   const Entry *entry = kernel->entry;
   if (state->has_deferred || state->checks_kernels) return 0;

@@ -10,10 +10,10 @@ struct Affine {
   double matrix[3][4]; // by axis; the last column is the offset
 };
 
-// The last `Rank` axes are warped. For the nearest element, T is the type of the elements' own values.
-template <class Format, class T, int Rank, int Lanes, bool IsLinear>
+// The last `Dimensions` axes are warped. For the nearest element, T is the type of the elements' own values.
+template <class Format, class T, int Dimensions, int Lanes, bool IsLinear>
 __global__ void warp_affine(void *results, const void *data, const void *constant, const Affine a) {
-  constexpr int FIRST = 3 - Rank, CORNERS = IsLinear ? 1 << Rank : 1;
+  constexpr int FIRST = 3 - Dimensions, CORNERS = IsLinear ? 1 << Dimensions : 1;
   const int64_t steps[3] = {a.in.slice_step, a.in.row_step, Lanes};
   for_each_index(a.in.count * a.results[DEPTH] * a.results[HEIGHT] * a.results[WIDTH], [&](int64_t index) {
     int64_t row = index / a.results[WIDTH], slice = row / a.results[HEIGHT];

@@ -14,7 +14,7 @@ struct DistinctOutcome {
   uint32_t count, gave_up;
 };
 
-// `set` starts as zeros: 2^bits slots, and one more that stands for the rank 0.
+// `set` starts as zeros: 2^bits slots, and one more that stands for the sort key 0.
 template <int Bytes>
 __global__ void fill_set(void *set, void *outcome, int bits, const void *elements, int64_t size,
                          int64_t chunk, const Order<Bytes> order) {
@@ -46,18 +46,18 @@ __global__ void fill_set(void *set, void *outcome, int bits, const void *element
     for (int64_t first = 0; first < end && in_all_lanes(goes_on); first += block_threads() * N) {
       const int64_t at = lesser(first + thread_rank() * N, end - 1);
       auto held = Neighbours<Bits<Bytes>, N>::load(in + at, end - at);
-      Key ranks[N], seen[N];
+      Key sort_keys[N], seen[N];
       uint32_t homes[N];
 #pragma unroll
       for (int k = 0; k < N; k++) {
-        ranks[k] = order.rank(at + k < end ? held.items[k] : held.items[0]);
-        uint64_t mixed = ranks[k] * 0x9e3779b97f4a7c15;
-        homes[k] = ranks[k] ? uint32_t(mixed >> 32 ^ mixed >> 13) * 0x85ebca6b >> (32 - bits) : slots;
+        sort_keys[k] = order.sort_key(at + k < end ? held.items[k] : held.items[0]);
+        uint64_t mixed = sort_keys[k] * 0x9e3779b97f4a7c15;
+        homes[k] = sort_keys[k] ? uint32_t(mixed >> 32 ^ mixed >> 13) * 0x85ebca6b >> (32 - bits) : slots;
         seen[k] = table[homes[k]];
       }
 #pragma unroll
       for (int k = 0; k < N; k++) {
-        const Key mark = ranks[k] ? ranks[k] : 1;
+        const Key mark = sort_keys[k] ? sort_keys[k] : 1;
         if (seen[k] != mark && goes_on) goes_on = insert(mark, homes[k], seen[k]);
       }
     }
@@ -82,7 +82,8 @@ __global__ void list_set(void *found, void *outcome, const void *set, int slots,
     __syncthreads();
     at += block_start;
     for (int slot = first; slot < end && own > 0; slot += block_threads())
-      if (table[slot] != 0) ((Bits<Bytes> *)found)[at++] = order.bits_of_rank(slot < slots ? table[slot] : 0);
+      if (table[slot] != 0)
+        ((Bits<Bytes> *)found)[at++] = order.bits_of_sort_key(slot < slots ? table[slot] : 0);
   });
 }
 } // namespace lua_cuda

@@ -55,9 +55,9 @@ __global__ void find_lost_sides(int *statuses, const void *matrices, const void 
     bool is_lost = false;
     for (int64_t i = 0; i < n; i++, row += n) {
       if (b[i] == 0) continue;
-      double doubt =
+      double error_bound =
           noise_of<TEAM>(n, noise, [&](int64_t j) { return double(size_of(row[j])) * size_of(x[j]); });
-      is_lost = size_of(b[i]) <= doubt && isfinite(doubt); // else b itself may not be finite
+      is_lost = size_of(b[i]) <= error_bound && isfinite(error_bound); // else b itself may not be finite
       if (!is_lost) return;
     }
     if (is_lost) atomicMax(&statuses[matrix], int(SINGULAR));

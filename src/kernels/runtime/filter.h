@@ -42,7 +42,7 @@ DEVICE void slide(T (&totals)[N], const T *values, int step, const T *weights, i
 
 // A Fourier transform spreads NaN and infinities. The tiles that they reached are then made again, directly.
 template <class Stored>
-DEVICE bool needs_mending(const Tile &tile, const Stored *results) {
+DEVICE bool has_nan(const Tile &tile, const Stored *results) {
   constexpr int N = 8;
   bool is_spoiled = false;
 #pragma unroll 1
@@ -57,15 +57,15 @@ DEVICE bool needs_mending(const Tile &tile, const Stored *results) {
 // Any weights, of the window's shape. A tile has two runs in each column, of 64 bytes each.
 template <class In, class Out, class Filter, class Form>
 __global__ void __launch_bounds__(STENCIL_THREADS, 5)
-    filter_dense(void *results, const void *data, const void *constant, const Stencil given, bool only_mends,
-                 const void *weights) {
+    filter_dense(void *results, const void *data, const void *constant, const Stencil given,
+                 bool only_replaces_nan, const void *weights) {
   typedef typename Filter::T T;
   constexpr int N = 64 / sizeof(T), RUNS = IN_LOOPS ? STENCIL_THREADS : 1;
   const Stencil s = Form::apply(given);
   T *held = dynamic_shared<T>();
   for_each_block(s.tile_count(), [&](int64_t number) {
     const Tile tile(s, uint32_t(number));
-    if (only_mends && !needs_mending(tile, (Element<Out> *)results)) return;
+    if (only_replaces_nan && !has_nan(tile, (Element<Out> *)results)) return;
     T totals[RUNS][N];
     for (int run = 0; run < RUNS; run++)
 #pragma unroll
@@ -100,7 +100,7 @@ __global__ void __launch_bounds__(STENCIL_THREADS, 5)
 template <class In, class Out, class Filter, class Form>
 __global__ void __launch_bounds__(STENCIL_THREADS, 5)
     filter_separable(void *results, const void *data, const void *constant, const Stencil given,
-                     bool only_mends, const void *row_weights, const void *column_weights) {
+                     bool only_replaces_nan, const void *row_weights, const void *column_weights) {
   typedef typename Filter::T T;
   constexpr bool HAS_LONG_RUNS =
       sizeof(T) == 4 && Form::TILE_ROWS % 16 == 0; // which still occupy most threads
@@ -111,7 +111,7 @@ __global__ void __launch_bounds__(STENCIL_THREADS, 5)
   T *held = dynamic_shared<T>(), *middle = held + rows * s.pitch();
   for_each_block(s.tile_count(), [&](int64_t number) {
     const Tile tile(s, uint32_t(number));
-    if (only_mends && !needs_mending(tile, (Element<Out> *)results)) return;
+    if (only_replaces_nan && !has_nan(tile, (Element<Out> *)results)) return;
     for (int dx = 0; dx < s.window[WIDTH]; dx += s.piece[WIDTH]) {
       tile.load(held, (const Element<In> *)data, (const T *)constant, 0, 0, dx);
       __syncthreads();

@@ -7,9 +7,9 @@
 #include "positions.h"
 
 namespace lua_cuda {
-// As arrays/walk.lua packs it, with the fastest axis first. Numbers of 32 bits halve a thread's work.
+// As arrays/loop_nest.lua packs it, with the fastest axis first. Numbers of 32 bits halve a thread's work.
 template <int Axes, class Index, class Offset, int Units, int Repeats>
-struct Walk {
+struct LoopNest {
   static constexpr bool IS_FLAT = Axes == 1;
   static constexpr int REPEATS = Repeats;
 
@@ -56,7 +56,7 @@ struct Walk {
     for (int64_t first = 0; first < size; first += row.extent) {
       const Offsets start = offsets(Index(first));
       for (int64_t k = 0; k < row.extent; k++) {
-        const typename Walk<Axes, Index, int64_t, Units, Repeats>::Offsets at = {
+        const typename LoopNest<Axes, Index, int64_t, Units, Repeats>::Offsets at = {
             start.indexed + k * row.indexed, start.position + k * row.position, start.other + k * row.other};
         write(at, read(at, find(at)));
       }
@@ -86,20 +86,19 @@ struct Moved {
   int64_t place;
 };
 
-template <int Unit, class Position, class Walking>
+template <int Unit, class Position, class Nest>
 __global__ void __launch_bounds__(256, 4)
     gather(void *results, const void *indexed, const void *positions, void *first_bad,
-           const __grid_constant__ Walking walk, const Rule rule, int64_t stride, int64_t first_block) {
+           const __grid_constant__ Nest nest, const Rule rule, int64_t stride, int64_t first_block) {
   auto find = [=](auto at) {
     const Position *position = (const Position *)positions + at.position;
-    return Walking::IS_FLAT ? __ldcs(position)
-                            : *position; // one that is read once need not stay in the cache
+    return Nest::IS_FLAT ? __ldcs(position) : *position; // one that is read once need not stay in the cache
   };
 #ifdef LUA_CUDA_LOOPS
-  const auto run = walk.axes[0];
+  const auto run = nest.axes[0];
   if (run.position == 0 && run.indexed == Unit && run.other == Unit) {
-    for (int64_t first = 0; first < walk.size; first += run.extent) {
-      const auto at = walk.offsets(first);
+    for (int64_t first = 0; first < nest.size; first += run.extent) {
+      const auto at = nest.offsets(first);
       const int64_t place = rule.place(find(at), at.position, first_bad);
       if (place >= 0)
         memcpy((char *)results + at.other, (const char *)indexed + at.indexed + place * stride,
@@ -108,28 +107,28 @@ __global__ void __launch_bounds__(256, 4)
     return;
   }
 #endif
-  constexpr int REPEATS = Walking::REPEATS;
+  constexpr int REPEATS = Nest::REPEATS;
   auto read = [&](auto at, Position position) {
     Moved<Unit, REPEATS> moved = {{}, rule.place(position, at.position, first_bad)};
     if (moved.place < 0) return moved;
     const char *first = (const char *)indexed + at.indexed + moved.place * stride;
 #pragma unroll
-    for (int r = 0; r < REPEATS; r++) moved.bits[r] = load<Unit>(r ? first + walk.repeats[r].indexed : first);
+    for (int r = 0; r < REPEATS; r++) moved.bits[r] = load<Unit>(r ? first + nest.repeats[r].indexed : first);
     return moved;
   };
-  walk.each(first_block, find, read, [&](auto at, Moved<Unit, REPEATS> moved) {
+  nest.each(first_block, find, read, [&](auto at, Moved<Unit, REPEATS> moved) {
     if (moved.place < 0) return;
     char *first = (char *)results + at.other;
 #pragma unroll
-    for (int r = 0; r < REPEATS; r++) store<Unit>(r ? first + walk.repeats[r].other : first, moved.bits[r]);
+    for (int r = 0; r < REPEATS; r++) store<Unit>(r ? first + nest.repeats[r].other : first, moved.bits[r]);
   });
 }
 
 // A target is a count of strides from the lowest element that positions can reach, or -1 for none. Each
 // launch adds one axis's share of it.
 template <class Position>
-__global__ void aim(void *targets, const void *positions, void *first_bad, int64_t count, const Rule rule,
-                    int64_t strides, bool adds) {
+__global__ void find_targets(void *targets, const void *positions, void *first_bad, int64_t count,
+                             const Rule rule, int64_t strides, bool adds) {
   for_each_index(count, [=](int64_t k) {
     int64_t place = rule.place(((const Position *)positions)[k], k, first_bad),
             *target = (int64_t *)targets + k;
@@ -138,17 +137,17 @@ __global__ void aim(void *targets, const void *positions, void *first_bad, int64
   });
 }
 
-// A hash table of the last index that aims at each target, plus one. Near targets get near slots.
+// A hash table of the last index that leads to each target, plus one. Near targets get near slots.
 template <class Claim>
 struct Claims {
   Claim *slots;
   int bits;
 
-  template <class Settles>
-  DEVICE void probe(int64_t target, Settles settles) const {
+  template <class IsDone>
+  DEVICE void probe(int64_t target, IsDone is_done) const {
     constexpr uint64_t GOLDEN = 0x9e3779b97f4a7c15;
     uint64_t slot = target + ((uint64_t(target) >> bits) * GOLDEN >> 20), step = target * GOLDEN >> 20 | 1;
-    while (!settles(slots + (slot & ((uint64_t(1) << bits) - 1)))) slot += step;
+    while (!is_done(slots + (slot & ((uint64_t(1) << bits) - 1)))) slot += step;
   }
 };
 
@@ -197,15 +196,15 @@ struct Combining {
   }
 };
 
-template <class Writing, class Walking>
+template <class Writing, class Nest>
 __global__ void scatter(void *indexed, const void *values, const void *targets,
-                        const __grid_constant__ Walking walk, int64_t stride) {
+                        const __grid_constant__ Nest nest, int64_t stride) {
   constexpr int UNIT = Writing::size;
   auto find = [=](auto at) { return ((const int64_t *)targets)[at.position]; };
   auto read = [=](auto at, int64_t target) {
     return Moved<UNIT>{{load<UNIT>((const char *)values + at.other)}, target};
   };
-  walk.each(0, find, read, [=](auto at, Moved<UNIT> moved) {
+  nest.each(0, find, read, [=](auto at, Moved<UNIT> moved) {
     if (moved.place >= 0) Writing::write((char *)indexed + at.indexed + moved.place * stride, moved.bits[0]);
   });
 }

@@ -25,12 +25,14 @@ struct Order {
     return positive >> (BITS - 1) ? Bits<Bytes>((key + nans) ^ flips[1]) : positive;
   }
 
-  // Equal values share a rank: the two zeros, and all NaNs.
-  DEVICE Key rank_of_key(Key key) const { return lesser(key == minus_zero ? zero : key, first_nan); }
-  DEVICE Key rank(Bits<Bytes> bits) const { return rank_of_key(key(bits)); }
+  // Equal values share a sort key: the two zeros, and all NaNs.
+  DEVICE Key sort_key_of(Key key) const { return lesser(key == minus_zero ? zero : key, first_nan); }
+  DEVICE Key sort_key(Bits<Bytes> bits) const { return sort_key_of(key(bits)); }
 
-  DEVICE bool is_nan(Key rank) const { return nans != 0 && rank == first_nan; }
+  DEVICE bool is_nan(Key sort_key) const { return nans != 0 && sort_key == first_nan; }
   // The first NaN is a signalling one.
-  DEVICE Bits<Bytes> bits_of_rank(Key rank) const { return bits(is_nan(rank) ? rank + nans - 1 : rank); }
+  DEVICE Bits<Bytes> bits_of_sort_key(Key sort_key) const {
+    return bits(is_nan(sort_key) ? sort_key + nans - 1 : sort_key);
+  }
 };
 } // namespace lua_cuda

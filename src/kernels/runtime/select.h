@@ -1,5 +1,5 @@
 // Finds the two elements on either side of a quantile without sorting. Each pass counts 11 more bits of the
-// ranks that start with the bits found so far. A target is one share q of one row.
+// sort keys that start with the bits found so far. A target is one share q of one row.
 #pragma once
 
 #include "order.h"
@@ -24,8 +24,8 @@ struct Spot {
 // It starts as zeros.
 struct Search {
   uint64_t prefix,
-      index; // the bits that are known, and the wanted one's index among the ranks that have them
-  uint64_t nans, inverted_next; // the second is of the least rank above those
+      index; // the bits that are known, and the wanted one's index among the sort keys that have them
+  uint64_t nans, inverted_next; // the second is of the least sort key above those
 };
 
 // The pairs and fractions of all targets, and what else they share.
@@ -54,10 +54,10 @@ struct Selecting {
     for (int bin = thread_rank(); bin < SELECT_BINS; bin += block_threads()) counts[bin] = 0;
     __syncthreads();
     for_each_element(row, first, end, [&](Bits<Bytes> bits, int64_t) {
-      Key rank = own.rank(bits);
-      if ((rank & known) == prefix) atomicAdd(counts + (rank >> shift) % SELECT_BINS, 1U);
-      nans += rank == own.first_nan;
-      next = lesser(next, rank > (prefix | ~known) ? rank : ~Key(0));
+      Key sort_key = own.sort_key(bits);
+      if ((sort_key & known) == prefix) atomicAdd(counts + (sort_key >> shift) % SELECT_BINS, 1U);
+      nans += sort_key == own.first_nan;
+      next = lesser(next, sort_key > (prefix | ~known) ? sort_key : ~Key(0));
     });
     if (pass == 0 && own.nans != 0) {
       nans = total_of_lanes(nans, [](uint32_t a, uint32_t b) { return a + b; });
@@ -80,13 +80,13 @@ struct Selecting {
     for (int bin = first; bin < first + each; bin++) own += counts[bin];
     uint64_t before = sum_of_earlier_threads(own);
     for (int bin = first; bin < first + each; before += counts[bin++]) {
-      uint64_t rank = prefix | uint64_t(bin) << shift_of(pass);
-      if (index - before < counts[bin]) search.prefix = rank, search.index = index - before;
+      uint64_t sort_key = prefix | uint64_t(bin) << shift_of(pass);
+      if (index - before < counts[bin]) search.prefix = sort_key, search.index = index - before;
       for (int side = 0; side < 2 && pass == PASSES - 1; side++)
-        if (index + side - before < counts[bin]) pair[side] = order.bits_of_rank(Key(rank));
+        if (index + side - before < counts[bin]) pair[side] = order.bits_of_sort_key(Key(sort_key));
     }
     if (pass == PASSES - 1 && thread_rank() == block_threads() - 1) {
-      if (index + 1 >= before) pair[1] = order.bits_of_rank(Key(~search.inverted_next));
+      if (index + 1 >= before) pair[1] = order.bits_of_sort_key(Key(~search.inverted_next));
       *fraction = spot.fraction;
     }
     __syncthreads();
@@ -150,10 +150,10 @@ __global__ void select_in_sorted(LUA_CUDA_SELECT_PARAMETERS) {
   for_each_index(targets, [&](int64_t target) {
     const auto selecting = LUA_CUDA_SELECTING(target);
     const Bits<Bytes> *row = (const Bits<Bytes> *)elements + target % rows * length;
-    int64_t numbers = order.is_nan(order.rank(row[length - 1])) ? 0 : length;
+    int64_t numbers = order.is_nan(order.sort_key(row[length - 1])) ? 0 : length;
     for (int64_t end = length; numbers < end;) {
       int64_t middle = (numbers + end) / 2;
-      if (order.is_nan(order.rank(row[middle])))
+      if (order.is_nan(order.sort_key(row[middle])))
         end = middle;
       else
         numbers = middle + 1;

@@ -1,7 +1,7 @@
-// Sorts long rows by one byte of their ranks after another, from the lowest, as in Adinets and Merrill,
-// "Onesweep: A Faster Least Significant Digit Radix Sort for GPUs". A census counts every byte of each row.
-// Then a pass moves each key once: a tile ranks its keys in shared memory, and learns where they go from the
-// counts that earlier tiles publish. A byte in which all keys agree gets no pass.
+// Sorts long rows by one byte of their sort keys after another, from the lowest, as in Adinets and Merrill,
+// "Onesweep: A Faster Least Significant Digit Radix Sort for GPUs". A histogram counts every byte of each
+// row. Then a pass moves each key once: a tile orders its keys in shared memory, and learns where they go
+// from the counts that earlier tiles publish. A byte in which all keys agree gets no pass.
 #pragma once
 
 #include "order.h"
@@ -17,17 +17,17 @@ struct Sides {
 };
 
 // Scratch memory holds one row.
-template <int Bytes, class Place, bool Placing, int DIGIT_BITS>
+template <int Bytes, class Place, bool IsArgsort, int DIGIT_BITS>
 __global__ void sort_long_rows(void *results, void *keys, void *spare_keys, void *spare_places,
                                const void *elements, int64_t rows, int64_t length, const Order<Bytes> order) {
   typedef typename Order<Bytes>::Key Key;
   constexpr int DIGITS = (8 * Bytes + DIGIT_BITS - 1) / DIGIT_BITS, BINS = 1 << DIGIT_BITS;
   auto digit_of = [=](Key key, int digit) {
-    return (Placing ? key : order.rank_of_key(key)) >> digit * DIGIT_BITS & (BINS - 1);
+    return (IsArgsort ? key : order.sort_key_of(key)) >> digit * DIGIT_BITS & (BINS - 1);
   };
   for (int64_t row = 0; row < rows; row++) {
     const Bits<Bytes> *in = (const Bits<Bytes> *)elements + row * length;
-    auto key_of = [=](int64_t k) { return Placing ? order.rank(in[k]) : order.key(in[k]); };
+    auto key_of = [=](int64_t k) { return IsArgsort ? order.sort_key(in[k]) : order.key(in[k]); };
     Place next[DIGITS][BINS] = {};
     for (int64_t k = 0; k < length; k++) {
       Key key = key_of(k);
@@ -38,8 +38,8 @@ __global__ void sort_long_rows(void *results, void *keys, void *spare_keys, void
       if (next[digit][digit_of(key_of(0), digit)] < length) wanted[passes++] = digit;
     passes += passes == 0;
 
-    int64_t *positions = (int64_t *)results + row * length * Placing;
-    Sides<Bytes, Place> sides = {{(Bits<Bytes> *)keys + row * length * !Placing, (Bits<Bytes> *)spare_keys},
+    int64_t *positions = (int64_t *)results + row * length * IsArgsort;
+    Sides<Bytes, Place> sides = {{(Bits<Bytes> *)keys + row * length * !IsArgsort, (Bits<Bytes> *)spare_keys},
                                  {(Place *)positions, (Place *)spare_places}};
     for (int pass = 0; pass < passes; pass++) {
       const int digit = wanted[pass], side = (passes - 1 - pass) % 2;
@@ -53,9 +53,9 @@ __global__ void sort_long_rows(void *results, void *keys, void *spare_keys, void
       for (int64_t k = 0; k < length; k++) {
         Key key = is_first ? key_of(k) : from_keys[k];
         Place to = starts[digit_of(key, digit)]++;
-        if (!Placing || !is_last) to_keys[to] = is_last ? order.bits(key) : key;
-        if (Placing && is_last) positions[to] = (is_first ? k : from_places[k]) + 1;
-        if (Placing && !is_last) to_places[to] = is_first ? k : from_places[k];
+        if (!IsArgsort || !is_last) to_keys[to] = is_last ? order.bits(key) : key;
+        if (IsArgsort && is_last) positions[to] = (is_first ? k : from_places[k]) + 1;
+        if (IsArgsort && !is_last) to_places[to] = is_first ? k : from_places[k];
       }
     }
   }
@@ -63,9 +63,9 @@ __global__ void sort_long_rows(void *results, void *keys, void *spare_keys, void
 #else
 constexpr int BINS = 256;
 
-struct Census {
-  uint64_t differing; // the bits in which some row's ranks differ
-  uint64_t has_ties;  // some key is not its rank
+struct DigitHistogram {
+  uint64_t differing; // the bits in which some row's sort keys differ
+  uint64_t has_ties;  // some key is not its sort key
   // then the counts of each row, byte and bin
 
   DEVICE unsigned bytes_to_sort() const {
@@ -77,22 +77,23 @@ struct Census {
 };
 
 template <int Bytes, class Place>
-__global__ void __launch_bounds__(512) take_census(void *census, const void *elements, int64_t length,
-                                                   int64_t chunk, int chunks, const Order<Bytes> order) {
+__global__ void __launch_bounds__(512) count_digits(void *histogram, const void *elements, int64_t length,
+                                                    int64_t chunk, int chunks, const Order<Bytes> order) {
   typedef typename Order<Bytes>::Key Key;
   __shared__ uint32_t counts[Bytes * BINS];
   for (int bin = threadIdx.x; bin < Bytes * BINS; bin += blockDim.x) counts[bin] = 0;
   __syncthreads();
   const int64_t row = blockIdx.x / chunks, first = blockIdx.x % chunks * chunk;
   const Bits<Bytes> *in = (const Bits<Bytes> *)elements + row * length;
-  Key model = order.rank(in[0]), differing = 0, ties = 0;
+  Key model = order.sort_key(in[0]), differing = 0, ties = 0;
   for_each_element(in, first, lesser(first + chunk, length), [&](Bits<Bytes> bits, int64_t) {
-    Key key = order.key(bits), rank = order.rank_of_key(key);
-    differing |= rank ^ model, ties |= rank ^ key;
+    Key key = order.key(bits), sort_key = order.sort_key_of(key);
+    differing |= sort_key ^ model, ties |= sort_key ^ key;
 #pragma unroll
-    for (int byte = 0; byte < Bytes; byte++) atomicAdd(counts + byte * BINS + (rank >> 8 * byte & 255), 1U);
+    for (int byte = 0; byte < Bytes; byte++)
+      atomicAdd(counts + byte * BINS + (sort_key >> 8 * byte & 255), 1U);
   });
-  Census *head = (Census *)census;
+  DigitHistogram *head = (DigitHistogram *)histogram;
   differing = total_of_lanes(differing, [](Key a, Key b) { return a | b; });
   if (lane_rank() == 0 && differing & ~*(volatile uint64_t *)&head->differing)
     atomicOr(&head->differing, uint64_t(differing));
@@ -151,7 +152,7 @@ struct Progress {
   }
 };
 
-template <int Bytes, class Place, bool Placing, int THREADS, int ITEMS>
+template <int Bytes, class Place, bool IsArgsort, int THREADS, int ITEMS>
 struct DigitPass {
   typedef typename Order<Bytes>::Key Key;
   static constexpr int WARPS = THREADS / 32, TILE = THREADS * ITEMS;
@@ -161,7 +162,7 @@ struct DigitPass {
     Place shifts[BINS];         // from a slot to its place in the row
     union {
       Key keys[TILE];
-      Place places[Placing ? TILE : 1];
+      Place places[IsArgsort ? TILE : 1];
     };
   };
 
@@ -177,10 +178,10 @@ struct DigitPass {
   int byte, count;
   bool is_first, is_last;
 
-  // A plain tile is full, and its keys are their ranks.
+  // A plain tile is full, and its keys are their sort keys.
   template <bool Plain>
   DEVICE uint32_t digit_of(Key key) const {
-    if (!Plain && !Placing) key = order.rank_of_key(key);
+    if (!Plain && !IsArgsort) key = order.sort_key_of(key);
     if constexpr (Bytes == 8) return __byte_perm(uint32_t(key), uint32_t(key >> 32), byte) & 255;
     if constexpr (Bytes != 8) return __byte_perm(key, 0, 0x4440 + byte);
   }
@@ -232,7 +233,7 @@ struct DigitPass {
     __syncwarp();
     if (is_first) {
 #pragma unroll
-      for (int k = 0; k < ITEMS; k++) keys[k] = Placing ? order.rank(keys[k]) : order.key(keys[k]);
+      for (int k = 0; k < ITEMS; k++) keys[k] = IsArgsort ? order.sort_key(keys[k]) : order.key(keys[k]);
     }
 #pragma unroll
     for (int k = 0; k < ITEMS; k++)
@@ -253,7 +254,7 @@ struct DigitPass {
     }
     Place places[ITEMS];
 #pragma unroll
-    for (int k = 0; k < (Placing ? ITEMS : 0); k++)
+    for (int k = 0; k < (IsArgsort ? ITEMS : 0); k++)
       places[k] = is_first || !exists(k) ? Place(tile * TILE + own + 32 * k) : from_places[own + 32 * k];
     find_shifts(shared, bin);
 
@@ -265,9 +266,9 @@ struct DigitPass {
       Key key = shared.keys[slot];
       targets[k] = shared.shifts[digit_of<Plain>(key)] + slot;
       if (!is_last) to_keys[targets[k]] = key;
-      if (is_last && !Placing) to_keys[targets[k]] = order.bits(key);
+      if (is_last && !IsArgsort) to_keys[targets[k]] = order.bits(key);
     }
-    if constexpr (Placing) {
+    if constexpr (IsArgsort) {
       __syncthreads();
 #pragma unroll
       for (int k = 0; k < ITEMS; k++)
@@ -285,17 +286,17 @@ struct DigitPass {
 };
 
 // The shared memory of a block of sort_by_byte.
-template <int Bytes, class Place, bool Placing, int THREADS, int ITEMS, int BLOCKS>
-constexpr int PASS_BYTES = sizeof(typename DigitPass<Bytes, Place, Placing, THREADS, ITEMS>::Shared);
+template <int Bytes, class Place, bool IsArgsort, int THREADS, int ITEMS, int BLOCKS>
+constexpr int PASS_BYTES = sizeof(typename DigitPass<Bytes, Place, IsArgsort, THREADS, ITEMS>::Shared);
 
-// `results` are positions, if `Placing`, and also serve as a side of the places.
-template <int Bytes, class Place, bool Placing, int THREADS, int ITEMS, int BLOCKS>
+// `results` are positions, if `IsArgsort`, and also serve as a side of the places.
+template <int Bytes, class Place, bool IsArgsort, int THREADS, int ITEMS, int BLOCKS>
 __global__ void __launch_bounds__(THREADS, BLOCKS)
     sort_by_byte(void *results, void *keys, void *spare_keys, void *spare_places, const void *elements,
-                 const void *census, void *progress, int64_t length, uint32_t tiles, int byte,
+                 const void *histogram, void *progress, int64_t length, uint32_t tiles, int byte,
                  const Order<Bytes> order) {
-  typedef DigitPass<Bytes, Place, Placing, THREADS, ITEMS> Pass;
-  const Census *head = (const Census *)census;
+  typedef DigitPass<Bytes, Place, IsArgsort, THREADS, ITEMS> Pass;
+  const DigitHistogram *head = (const DigitHistogram *)histogram;
   const unsigned bytes = head->bytes_to_sort();
   if (!(bytes >> byte & 1)) return;
   const int earlier = __popc(bytes & ((1 << byte) - 1)), later = __popc(bytes >> byte) - 1;
@@ -315,7 +316,7 @@ __global__ void __launch_bounds__(THREADS, BLOCKS)
                      int(lesser(length - tile * Pass::TILE, int64_t(Pass::TILE))),
                      earlier == 0,
                      later == 0};
-  if (pass.count == Pass::TILE && (Placing || !head->has_ties))
+  if (pass.count == Pass::TILE && (IsArgsort || !head->has_ties))
     pass.template run<true>();
   else
     pass.template run<false>();

@@ -1,6 +1,6 @@
 // Sorts short rows with a bitonic network. A row is padded to a power of two. A network is not stable, so it
-// sorts ranks together with their columns; but where only values are wanted, and equal ones have equal bits,
-// it sorts the keys alone, three times as fast.
+// orders the sort keys together with their columns; but where only values are wanted, and equal ones have
+// equal bits, it sorts the keys alone, three times as fast.
 #pragma once
 
 #include "order.h"
@@ -17,18 +17,20 @@ struct WideEntry {
   }
 };
 
-// A rank and its column, ordered by the first and then the second.
+// A sort key and its column, ordered by the first and then the second.
 template <int Bytes>
 struct Entries {
   typedef Bits<Bytes == 4 ? 8 : 4> Entry;
-  static DEVICE Entry of(Bits<Bytes> rank, int column) { return Entry(rank) << 4 * sizeof(Entry) | column; }
+  static DEVICE Entry of(Bits<Bytes> sort_key, int column) {
+    return Entry(sort_key) << 4 * sizeof(Entry) | column;
+  }
   static DEVICE int column(Entry entry) { return uint16_t(entry); }
 };
 template <>
 struct Entries<8> {
   typedef WideEntry Entry;
-  static DEVICE Entry of(uint64_t rank, int column) {
-    return {uint32_t(column), uint32_t(rank), uint32_t(rank >> 32)};
+  static DEVICE Entry of(uint64_t sort_key, int column) {
+    return {uint32_t(column), uint32_t(sort_key), uint32_t(sort_key >> 32)};
   }
   static DEVICE int column(Entry entry) { return entry.column; }
 };
@@ -127,24 +129,25 @@ DEVICE void sort_slots(T (&items)[SHORT_ITEMS], int padded) {
 #endif
 
 // The shared memory that a slot takes.
-template <int Bytes, bool Placing>
+template <int Bytes, bool IsArgsort>
 constexpr int SLOT_BYTES = sizeof(typename Entries<Bytes>::Entry);
 
-// Writes positions from 1 if `Placing`, and else values.
-template <int Bytes, bool Placing>
+// Writes positions from 1 if `IsArgsort`, and else values.
+template <int Bytes, bool IsArgsort>
 __global__ void __launch_bounds__(512)
     sort_short_rows(void *results, const void *elements, int64_t rows, int length, int padded_bits,
                     const Order<Bytes> order) {
   typedef typename Order<Bytes>::Key Key;
   typedef typename Entries<Bytes>::Entry Entry;
-  typedef Either<Placing, int64_t, Bits<Bytes>> Result;
+  typedef Either<IsArgsort, int64_t, Bits<Bytes>> Result;
   const int padded = 1 << padded_bits;
 #ifdef LUA_CUDA_LOOPS
   for (int64_t first = 0; first < rows; first += 16) {
     const Bits<Bytes> *in = (const Bits<Bytes> *)elements + first * length;
     Result *out = (Result *)results + first * length;
-    int count = int(lesser(rows - first, int64_t(16))), has_ties = Placing;
-    for (int k = 0; k < count * length && !Placing; k++) has_ties |= order.rank(in[k]) != order.key(in[k]);
+    int count = int(lesser(rows - first, int64_t(16))), has_ties = IsArgsort;
+    for (int k = 0; k < count * length && !IsArgsort; k++)
+      has_ties |= order.sort_key(in[k]) != order.key(in[k]);
     if (!has_ties) {
       auto read = [=](int row, int column) { return order.key(in[row * length + column]); };
       sort_side_by_side<Key>(count, length, padded, read,
@@ -152,11 +155,11 @@ __global__ void __launch_bounds__(512)
       continue;
     }
     auto read = [=](int row, int column) {
-      return Entries<Bytes>::of(order.rank(in[row * length + column]), column);
+      return Entries<Bytes>::of(order.sort_key(in[row * length + column]), column);
     };
     sort_side_by_side<Entry>(count, length, padded, read, [=](int at, int row, Entry entry) {
       int column = Entries<Bytes>::column(entry);
-      out[at] = Placing ? Result(column + 1) : Result(in[row * length + column]);
+      out[at] = IsArgsort ? Result(column + 1) : Result(in[row * length + column]);
     });
   }
 #else
@@ -174,11 +177,11 @@ __global__ void __launch_bounds__(512)
   for (int k = 0; k < SHORT_ITEMS; k++) keys[k] = exists(k) ? in[row(k) * length + column(k)] : 0;
 #pragma unroll
   for (int k = 0; k < SHORT_ITEMS; k++) {
-    Key key = order.key(keys[k]), rank = order.rank_of_key(key);
-    has_ties |= rank != key;
-    keys[k] = exists(k) ? rank : ~Key(0);
+    Key key = order.key(keys[k]), sort_key = order.sort_key_of(key);
+    has_ties |= sort_key != key;
+    keys[k] = exists(k) ? sort_key : ~Key(0);
   }
-  if (!Placing && !__syncthreads_or(has_ties)) {
+  if (!IsArgsort && !__syncthreads_or(has_ties)) {
     sort_slots(keys, padded);
 #pragma unroll
     for (int k = 0; k < SHORT_ITEMS; k++)
@@ -193,7 +196,7 @@ __global__ void __launch_bounds__(512)
   for (int k = 0; k < SHORT_ITEMS; k++) {
     int from = Entries<Bytes>::column(entries[k]);
     if (exists(k))
-      out[row(k) * length + column(k)] = Placing ? Result(from + 1) : Result(in[row(k) * length + from]);
+      out[row(k) * length + column(k)] = IsArgsort ? Result(from + 1) : Result(in[row(k) * length + from]);
   }
 #endif
 }

@@ -168,7 +168,7 @@ __global__ void find_large_weights(void *found, const void *weights, const void 
 }
 
 // The results that must be made directly. The count may pass the list's length.
-struct Doubts {
+struct InexactResults {
   static constexpr int MOST = 1023;
   unsigned long long count;
   int64_t indices[MOST];
@@ -183,7 +183,7 @@ struct Doubts {
 // `reach` is null unless the data ends in a constant. A result there may be far below the errors of the
 // large weights, if none of them meets the data.
 template <class Out, class T>
-__global__ void crop_blocks(void *results, void *doubts, const void *filled, const void *marks,
+__global__ void crop_blocks(void *results, void *inexact, const void *filled, const void *marks,
                             const void *reach, const Blocks blocks, const Stencil s) {
   for_each_piece(blocks, s.in, [&](const BlockPiece &piece) {
     auto left = [&](int axis) {
@@ -210,7 +210,7 @@ __global__ void crop_blocks(void *results, void *doubts, const void *filled, con
       if (!(own.nonzero >> bit & 1))
         return Element<Out>::of(value - value); // which keeps the NaN of a weight
       if (own.large >> bit & 1 && k >= first && k < end) return Element<Out>::of(value);
-      ((Doubts *)doubts)->add(index + k * s.in.lanes);
+      ((InexactResults *)inexact)->add(index + k * s.in.lanes);
       return Element<Out>::of(T(NAN));
     };
     copy_piece((Element<Out> *)results + index, s.in.lanes, (const T *)filled + piece.offset, 1,
@@ -221,11 +221,11 @@ __global__ void crop_blocks(void *results, void *doubts, const void *filled, con
 // A tile of the direct filter would take milliseconds over a long window, for the few results at a signal's
 // ends.
 template <class In, class Out, class T>
-__global__ void settle_doubts(void *results, const void *listed, const void *data, const void *constant,
-                              const void *weights, const Stencil s) {
-  const Doubts *doubts = (const Doubts *)listed;
-  for_each_index(doubts->count <= Doubts::MOST ? doubts->count * WARP : 0, [&](int64_t thread) {
-    const int64_t index = doubts->indices[thread / WARP];
+__global__ void recompute_inexact(void *results, const void *listed, const void *data, const void *constant,
+                                  const void *weights, const Stencil s) {
+  const InexactResults *inexact = (const InexactResults *)listed;
+  for_each_index(inexact->count <= InexactResults::MOST ? inexact->count * WARP : 0, [&](int64_t thread) {
+    const int64_t index = inexact->indices[thread / WARP];
     int64_t start[3], volume = index / s.in.lanes;
     for (int axis = WIDTH; axis >= DEPTH; volume /= s.results[axis--])
       start[axis] = volume % s.results[axis] - s.before[axis];

@@ -1,5 +1,5 @@
-// Narrows the search for a row's first k. The row is cut into runs, and each is stood for by its best rank.
-// The first k elements lie in the first k runs, ties included, so only those need a second look.
+// Narrows the search for a row's first k. The row is cut into runs, and each is stood for by its best sort
+// key. The first k elements lie in the first k runs, ties included, so only those need a second look.
 #pragma once
 
 #include "order.h"
@@ -16,7 +16,7 @@ __global__ void best_of_runs(void *bests, const void *elements, int64_t rows, in
     int64_t first = run % runs * run_length, count = lesser(length - first, int64_t(run_length));
     const Bits<Bytes> *in = (const Bits<Bytes> *)elements + run / runs * length + first;
     Key best = ~Key(0);
-    for (int64_t k = 0; k < count; k++) best = lesser(best, order.rank(in[k]));
+    for (int64_t k = 0; k < count; k++) best = lesser(best, order.sort_key(in[k]));
     ((Key *)bests)[run] = best;
   });
 #else
@@ -32,7 +32,7 @@ __global__ void best_of_runs(void *bests, const void *elements, int64_t rows, in
     auto held = Neighbours<Bits<Bytes>, 4>::load(in + at, count - at);
 #pragma unroll
     for (int k = 0; k < 4; k++)
-      if (at + k < count) best = lesser(best, order.rank(held.items[k]));
+      if (at + k < count) best = lesser(best, order.sort_key(held.items[k]));
   }
   best = total_of_lanes(
       best, [](Key a, Key b) { return lesser(a, b); }, team);
@@ -40,20 +40,20 @@ __global__ void best_of_runs(void *bests, const void *elements, int64_t rows, in
 #endif
 }
 
-// The ranks of each row's k chosen runs, end to end. What a last run lacks comes after all that exists.
+// The sort keys of each row's k chosen runs, end to end. What a last run lacks comes after all that exists.
 template <int Bytes>
-__global__ void collect_runs(void *ranks, const void *elements, const void *chosen, int64_t count,
+__global__ void collect_runs(void *sort_keys, const void *elements, const void *chosen, int64_t count,
                              int64_t length, int64_t k, int run_bits, const Order<Bytes> order) {
   typedef typename Order<Bytes>::Key Key;
   for_each_index(count, [=](int64_t index) {
     int64_t run = index >> run_bits;
     int64_t column = ((((const int64_t *)chosen)[run] - 1) << run_bits) + index - (run << run_bits);
     const Bits<Bytes> *in = (const Bits<Bytes> *)elements + run / k * length;
-    ((Key *)ranks)[index] = column < length ? order.rank(in[column]) : ~Key(0);
+    ((Key *)sort_keys)[index] = column < length ? order.sort_key(in[column]) : ~Key(0);
   });
 }
 
-// Turns positions among the collected ranks into positions in the row.
+// Turns positions among the collected sort keys into positions in the row.
 template <class Position = int64_t>
 __global__ void locate_in_runs(void *positions, const void *chosen, int64_t count, int64_t k, int run_bits) {
   for_each_index(count, [=](int64_t index) {

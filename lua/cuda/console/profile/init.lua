@@ -8,7 +8,7 @@ local text = require("cuda.support.text")
 ---@class cuda.LogRow: cuda.ProfileRow
 ---@field kind "device"|"queued transfer"|"waiting"|"element"|"transferring"|"compiling"
 
----@class cuda.ProfileInside: cuda.Profile
+---@class cuda.ProfileState: cuda.Profile
 ---@field start number the clock when it began
 ---@field log cuda.LogRow[] as the spans number them
 ---@field spans string
@@ -21,22 +21,22 @@ local ELEMENT_NOTE = "%s:%d waited for %d single elements, %.3f ms in all. Work 
   .. "them at once with :totable()."
 local TOTALS = { waiting = "waiting", element = "waiting", transferring = "transferring", compiling = "compiling" }
 
----@param inside cuda.ProfileInside
+---@param state cuda.ProfileState
 ---@param row cuda.LogRow
-local function add_row(inside, row)
+local function add_row(state, row)
   local total = TOTALS[row.kind]
   if total then
-    inside[total] = inside[total] + row.time
+    state[total] = state[total] + row.time
   else
     local shown = { file = row.file, line = row.line, operation = row.operation, calls = row.calls, time = row.time }
     shown.bytes, shown.rate = row.bytes, row.bytes > 0 and row.time > 0 and row.bytes / row.time / 1e6 or nil
-    table.insert(inside.rows, text.record(shown))
-    inside.device_time = inside.device_time + row.time
+    table.insert(state.rows, text.record(shown))
+    state.device_time = state.device_time + row.time
   end
   if row.kind == "queued transfer" then
-    inside.transferring = inside.transferring + row.time
+    state.transferring = state.transferring + row.time
   elseif row.kind == "element" and row.calls >= FEWEST_ELEMENTS then
-    table.insert(inside.notes, text.format(ELEMENT_NOTE, row.file, row.line, row.calls, row.time))
+    table.insert(state.notes, text.format(ELEMENT_NOTE, row.file, row.line, row.calls, row.time))
   end
 end
 
@@ -54,9 +54,9 @@ function profile.start()
   return running,
     function()
       local stop, log, span_count, spans = core.read_profile(running, first_span)
-      local inside = { rows = {}, notes = {}, device_time = 0.0, waiting = 0.0, transferring = 0.0, compiling = 0.0 }
-      inside.elapsed, inside.start, inside.log, inside.spans = stop - start, start, log, spans
-      inside.is_cut_short = span_count == core.max_profile_spans
+      local state = { rows = {}, notes = {}, device_time = 0.0, waiting = 0.0, transferring = 0.0, compiling = 0.0 }
+      state.elapsed, state.start, state.log, state.spans = stop - start, start, log, spans
+      state.is_cut_short = span_count == core.max_profile_spans
       for number, row in ipairs(log) do
         if before[number] then
           for _, field in ipairs({ "calls", "time", "bytes" }) do
@@ -64,13 +64,13 @@ function profile.start()
           end
         end
         if row.calls > 0 then
-          add_row(inside, row)
+          add_row(state, row)
         end
       end
-      table.sort(inside.rows, function(a, b)
+      table.sort(state.rows, function(a, b)
         return a.time > b.time
       end)
-      return core.new_shell("profile", inside)
+      return core.new_object("profile", state)
     end
 end
 
@@ -87,19 +87,19 @@ end
 
 local FIELDS = { "rows", "notes", "elapsed", "device_time", "waiting", "transferring", "compiling" }
 class.compute("profile", FIELDS, function(object, field)
-  return core.open_shell(object, "profile")[field]
+  return core.state_of_object(object, "profile")[field]
 end)
 
 class.extend("profile", {
   __tostring = function(object)
-    return require("cuda.console.profile.summary")(core.open_shell(object, "profile"))
+    return require("cuda.console.profile.summary")(core.state_of_object(object, "profile"))
   end,
 })
 
 ---@param self cuda.Profile
 ---@param path string
 class.methods("profile").save = function(self, path)
-  require("cuda.console.profile.trace")(core.open_shell(self, "profile"), check.type(path, "the path", "string"))
+  require("cuda.console.profile.trace")(core.state_of_object(self, "profile"), check.type(path, "the path", "string"))
 end
 
 return profile

@@ -21,18 +21,18 @@ local function code_at(row, sources)
   return code
 end
 
----@param inside cuda.ProfileInside
+---@param state cuda.ProfileState
 ---@return string[] lines
-local function table_of(inside)
+local function table_of(state)
   local cells, sources = { { "line", "operation", "calls", "ms", "share", "GB/s", "" } }, {}
-  for i = 1, math.min(#inside.rows, MOST_ROWS) do
-    local row = inside.rows[i]
+  for i = 1, math.min(#state.rows, MOST_ROWS) do
+    local row = state.rows[i]
     cells[i + 1] = {
       ("%s:%d"):format(row.file:match("[^/]*$"), row.line),
       row.operation,
       tostring(row.calls),
       text.format("%.3f", row.time),
-      text.format("%.0f%%", inside.device_time > 0 and 100 * row.time / inside.device_time or 0),
+      text.format("%.0f%%", state.device_time > 0 and 100 * row.time / state.device_time or 0),
       row.rate and text.format(row.rate < 10 and "%.2f" or "%.0f", row.rate) or "",
       code_at(row, sources),
     }
@@ -51,20 +51,20 @@ local function table_of(inside)
   return lines
 end
 
----@param inside cuda.ProfileInside
+---@param state cuda.ProfileState
 ---@return string
-return function(inside)
-  local lines = #inside.rows > 0 and table_of(inside) or {}
-  if #inside.rows > MOST_ROWS then
-    lines[#lines + 1] = ("and %d shorter rows, which .rows has"):format(#inside.rows - MOST_ROWS)
+return function(state)
+  local lines = #state.rows > 0 and table_of(state) or {}
+  if #state.rows > MOST_ROWS then
+    lines[#lines + 1] = ("and %d shorter rows, which .rows has"):format(#state.rows - MOST_ROWS)
   end
-  lines[#lines + 1] = text.format("%.3f ms in all, %.3f on the device", inside.elapsed, inside.device_time)
+  lines[#lines + 1] = text.format("%.3f ms in all, %.3f on the device", state.elapsed, state.device_time)
   lines[#lines + 1] = text.format(
     "waiting %.3f ms, transferring %.3f, compiling %.3f",
-    inside.waiting,
-    inside.transferring,
-    inside.compiling
+    state.waiting,
+    state.transferring,
+    state.compiling
   )
-  table.move(inside.notes, 1, #inside.notes, #lines + 1, lines)
+  table.move(state.notes, 1, #state.notes, #lines + 1, lines)
   return (table.concat(lines, "\n"):gsub(" +\n", "\n"))
 end

@@ -15,13 +15,13 @@ local function json_string(words)
   end) .. '"'
 end
 
----@param inside cuda.ProfileInside
+---@param state cuda.ProfileState
 ---@param path string
-return function(inside, path)
+return function(state, path)
   local events, tracks, track_count = {}, {}, 0
-  for at = 1, #inside.spans, SPAN:packsize() do
-    local number, device, stream, start, time = SPAN:unpack(inside.spans, at)
-    local row, label = inside.log[number + 1], device:match("^[^\0]*")
+  for at = 1, #state.spans, SPAN:packsize() do
+    local number, device, stream, start, time = SPAN:unpack(state.spans, at)
+    local row, label = state.log[number + 1], device:match("^[^\0]*")
     local track = label == "" and "host" or ("%s, stream %d"):format(label, stream)
     if not tracks[track] then
       track_count = track_count + 1
@@ -29,10 +29,10 @@ return function(inside, path)
     end
     local name, place = json_string(row.operation), json_string(("%s:%d"):format(row.file, row.line))
     events[#events + 1] =
-      text.format(EVENT, name, row.kind, tracks[track], (start - inside.start) * 1e3, time * 1e3, place)
+      text.format(EVENT, name, row.kind, tracks[track], (start - state.start) * 1e3, time * 1e3, place)
   end
   local file <close> = output.create(path)
   local form = '{"displayTimeUnit":"ms","otherData":{"cut_short":%s},"traceEvents":[\n%s\n]}\n'
-  file:write_text(form:format(inside.is_cut_short, table.concat(events, ",\n")))
+  file:write_text(form:format(state.is_cut_short, table.concat(events, ",\n")))
   file:commit()
 end

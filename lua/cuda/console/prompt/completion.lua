@@ -17,7 +17,7 @@ local LONGEST_CHAIN, MOST_LISTED = 16, 200
 local function tables_of(value)
   local kind = core.type(value)
   if kind then
-    return { kind == "frame" and frames.inside(value).buffers or core.classes[kind].members }
+    return { kind == "frame" and frames.state_of(value).buffers or core.classes[kind].members }
   end
   local tables = {}
   for _ = 1, LONGEST_CHAIN do

@@ -11,7 +11,7 @@ function api.world()
     core.check_not_recording("start the world")
     require("cuda.devices.world.methods")
     arity.limit("world", core.classes.world.members)
-    world = core.new_shell("world", require("cuda.devices.world.start")())
+    world = core.new_object("world", require("cuda.devices.world.start")())
   end
   return world
 end

@@ -15,7 +15,7 @@ local NO_RANK = Call.NO_RANK
 ---@param world any
 ---@return cuda.Membership
 local function member_of(world)
-  return core.open_shell(world, "world")
+  return core.state_of_object(world, "world")
 end
 
 class.compute("world", { "rank", "size", "device" }, function(world, field)

@@ -20,11 +20,12 @@ local text = require("cuda.support.text")
 ---@field columns cuda.TableColumn[] that are wanted
 ---@field is_text boolean
 ---@field most_rows integer exact, unless it is text
----@field rows fun(is_hasty?: boolean): string SQL for them all. In haste, an odd cell may be a fault of DuckDB's
----@field convert fun(column: cuda.TableColumn, is_hasty: boolean): cuda.Conversion
----Sets the types from the first rows, and gives whether more could not change them; or nil for a doubt, unless these
----are all that may be looked at.
----@field survey fun(rows: integer, is_last: boolean): boolean?
+---The parallel reader can misreport a cell, so read again on one thread before raising.
+---@field rows fun(is_parallel?: boolean): string SQL for them all
+---@field convert fun(column: cuda.TableColumn, is_parallel: boolean): cuda.Conversion
+---Sets the types from the first rows, and gives whether more rows could not change them. It gives nil if a type is
+---ambiguous, unless these rows are the last, in which case it raises.
+---@field infer_types fun(rows: integer, is_last: boolean): boolean?
 
 local tables = {}
 
@@ -41,7 +42,7 @@ end
 ---@return table
 function tables.describe(source)
   local names, types = {}, {}
-  source.table.survey(math.maxinteger, true)
+  source.table.infer_types(math.maxinteger, true)
   for _, column in ipairs(source.table.columns) do
     if column.type ~= "nothing" then
       names[#names + 1], types[column.name] = column.name, column.type

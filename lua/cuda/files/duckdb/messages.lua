@@ -80,7 +80,7 @@ end
 ---@param row integer
 ---@param is_text_file boolean
 ---@return string
-function messages.of_misfit(column, cell, row, is_text_file)
+function messages.of_mismatch(column, cell, row, is_text_file)
   local form = "row %d of column %s has %s, which does not fit %s: %s%s"
   local shown, type =
     cell == "" and "no value" or messages.quote(cell), column.type == "time" and "a time" or column.type

@@ -1,5 +1,5 @@
 -- Reads a table's rows as frames. Types come from a sample; if the first frame then proves them wrong, all its rows
--- are surveyed, and it is read again.
+-- have their types inferred, and it is read again.
 local columns = require("cuda.tables.columns")
 local conversions = require("cuda.files.duckdb.conversions")
 local core = require("cuda.core")
@@ -12,7 +12,7 @@ local messages = require("cuda.files.duckdb.messages")
 ---@field private table cuda.TableSource
 ---@field private place table
 ---@field private given cuda.TableColumn[] those that the frames have
----@field private labels table<cuda.TableColumn, {list: string[], codes?: table<string, integer>}>
+---@field private labels table<cuda.TableColumn, {list: string[], positions?: table<string, integer>}>
 ---@field private done integer rows
 ---@field private pieces cuda.Buffer[][] of each column of the frame that is being read
 ---@field private dictionaries (table|false)[] the text that it has met; see bind/files/duckdb/labels.h
@@ -45,35 +45,38 @@ end
 
 ---@private
 ---@param rows integer in a frame
----@param is_hasty boolean
-function Reader:start(rows, is_hasty)
-  local database, parsed, values, misfits = self.table.database, {}, {}, {}
+---@param is_parallel boolean
+function Reader:start(rows, is_parallel)
+  local database, parsed, values, mismatches = self.table.database, {}, {}, {}
   local ahead = rows == math.maxinteger and AHEAD_OF_LOAD or AHEAD_OF_CHUNKS
   database:run(core.start_rows, ("SET streaming_buffer_size = '%s'"):format(ahead))
   self.given, self.labels = {}, {}
   for i, column in ipairs(self.table.columns) do
-    local conversion, cell, value = self.table.convert(column, is_hasty), "c" .. column.number, "v" .. i
+    local conversion, cell, value = self.table.convert(column, is_parallel), "c" .. column.number, "v" .. i
     parsed[i] = ("%s AS %s"):format(conversions.fill(conversion.parsed, cell), value)
     if column.type ~= "nothing" then
       table.insert(self.given, column)
       table.insert(values, conversions.fill(conversion.value, cell, value))
     end
     if conversion.fits then
-      table.insert(misfits, ("WHEN (%s) IS NOT TRUE THEN %d"):format(conversions.fill(conversion.fits, cell, value), i))
+      table.insert(
+        mismatches,
+        ("WHEN (%s) IS NOT TRUE THEN %d"):format(conversions.fill(conversion.fits, cell, value), i)
+      )
     end
   end
-  values[#values + 1] = ("CASE %s WHEN false THEN 0 END::USMALLINT"):format(table.concat(misfits, " "))
+  values[#values + 1] = ("CASE %s WHEN false THEN 0 END::USMALLINT"):format(table.concat(mismatches, " "))
   local query = "SELECT %s FROM (SELECT *, %s FROM %s)"
   database:run(
     core.start_rows,
-    query:format(table.concat(values, ", "), table.concat(parsed, ", "), self.table.rows(is_hasty))
+    query:format(table.concat(values, ", "), table.concat(parsed, ", "), self.table.rows(is_parallel))
   )
 end
 
 ---@private
 ---@param rows integer
 ---@return integer count
----@return integer? misfit the number of a column that the next row does not fit
+---@return integer? mismatch the number of a column that the next row does not fit
 function Reader:read_piece(rows)
   local slot, staged = self.source.pieces:next_slot(rows * WIDEST_CELL * #self.given, self.place.device), {}
   for i, column in ipairs(self.given) do
@@ -81,7 +84,7 @@ function Reader:read_piece(rows)
     staged[i] = slot:slice({ before + 1, before + rows * dtype.size(name) }):view(name)
   end
   local database = self.table.database
-  local count, misfit = database:check(core.read_rows(database.native, staged, self.dictionaries))
+  local count, mismatch = database:check(core.read_rows(database.native, staged, self.dictionaries))
   for i, column in ipairs(self.given) do
     -- Text stays on the host until its labels are in order.
     local place = column.type == "text" and { device = self.place.device, memory = "pageable" } or self.place
@@ -89,13 +92,13 @@ function Reader:read_piece(rows)
     table.insert(self.pieces[i], piece)
     piece:copy(staged[i]:slice({ 1, count }))
   end
-  return count, misfit
+  return count, mismatch
 end
 
 ---@private
 ---@param rows integer
 ---@return integer count
----@return integer? misfit the number of a column that the next row does not fit
+---@return integer? mismatch the number of a column that the next row does not fit
 function Reader:read_pieces(rows)
   self:__close()
   self.dictionaries = {}
@@ -106,10 +109,10 @@ function Reader:read_pieces(rows)
     0, math.min(math.max(PIECE_BYTES // (WIDEST_CELL * #self.given), LEAST_PIECE_ROWS), self.table.most_rows + 1)
   repeat
     local wanted = math.min(rows - count, most)
-    local found, misfit = self:read_piece(wanted)
+    local found, mismatch = self:read_piece(wanted)
     count = count + found
-    if misfit then
-      return count, misfit
+    if mismatch then
+      return count, mismatch
     end
   until found < wanted or count == rows
   return count
@@ -121,8 +124,8 @@ end
 function Reader:may_not_be_text()
   for i, column in ipairs(self.given) do
     local labels = not column.asked and self.dictionaries[i] or {}
-    for code = #labels, 1, -(#labels // SAMPLE_CELLS + 1) do
-      if labels[code]:find("^[%s%p]*%d[%d%s%peET]*%a?%a?$") then
+    for position = #labels, 1, -(#labels // SAMPLE_CELLS + 1) do
+      if labels[position]:find("^[%s%p]*%d[%d%s%peET]*%a?%a?$") then
         return true
       end
     end
@@ -144,26 +147,26 @@ end
 ---@param rows integer
 ---@return integer? count nil if the file has something that they do not fit
 function Reader:try_sampled_types(rows)
-  local count, misfit = self.source:attempt(function()
+  local count, mismatch = self.source:attempt(function()
     self:start(rows, rows == math.maxinteger) -- a later chunk could not be read again
     return self:read_pieces(rows)
   end)
-  return not misfit and count or nil
+  return not mismatch and count or nil
 end
 
 ---@private
 ---@param rows integer
 ---@return integer count
----@return integer? misfit the number of a column that the next row does not fit
+---@return integer? mismatch the number of a column that the next row does not fit
 function Reader:read_first_pieces(rows)
   local sample = math.max(math.min(SAMPLE_ROWS, SAMPLE_CELLS // #self.table.columns), LEAST_SAMPLE_ROWS)
-  local has_seen_all = self.table.survey(math.min(rows, sample), rows <= sample)
+  local has_seen_all = self.table.infer_types(math.min(rows, sample), rows <= sample)
   if not has_seen_all then
     local count, sampled_types = has_seen_all == false and self:try_sampled_types(rows), self:types()
     if count and not self:may_not_be_text() then
       return count
     end
-    self.table.survey(rows, true)
+    self.table.infer_types(rows, true)
     if count and self:types() == sampled_types then
       return count
     end
@@ -172,34 +175,34 @@ function Reader:read_first_pieces(rows)
   return self:read_pieces(rows)
 end
 
----Appends the new labels in byte order, and makes the codes positions among all.
+---Appends the new labels in byte order, and makes the positions those among all.
 ---@private
 ---@param column cuda.TableColumn
 ---@param met string[]
----@param codes cuda.Buffer on the host
+---@param positions cuda.Buffer on the host
 ---@return cuda.ColumnType
-function Reader:settle_labels(column, met, codes)
+function Reader:merge_labels(column, met, positions)
   local known, new, replacements = self.labels[column], {}, { ("i4"):pack(0) }
   if not known then
-    local sorted, ranks = core.sorted_strings(met)
+    local sorted, places = core.sorted_strings(met)
     self.labels[column] = { list = sorted, type = columns.text(sorted) }
-    core.replace_codes(codes, ranks)
+    core.replace_positions(positions, places)
     return self.labels[column].type
   end
-  known.codes = known.codes or columns.codes_of(known.list)
+  known.positions = known.positions or columns.positions_of(known.list)
   for _, label in ipairs(met) do
-    if not known.codes[label] then
+    if not known.positions[label] then
       new[#new + 1] = label
     end
   end
   for _, label in ipairs((core.sorted_strings(new))) do
     table.insert(known.list, label)
-    known.codes[label] = #known.list
+    known.positions[label] = #known.list
   end
-  for code, label in ipairs(met) do
-    replacements[code + 1] = ("i4"):pack(known.codes[label])
+  for position, label in ipairs(met) do
+    replacements[position + 1] = ("i4"):pack(known.positions[label])
   end
-  core.replace_codes(codes, table.concat(replacements))
+  core.replace_positions(positions, table.concat(replacements))
   return known.type
 end
 
@@ -215,9 +218,9 @@ function Reader:join_pieces(number)
   if column.type ~= "text" then
     return core.make_column(joined, column.type == "time" and columns.TIME or nil)
   end
-  local codes <close> = joined
-  local type = self:settle_labels(column, self.dictionaries[number], codes)
-  return core.make_column(self.source:allocate(#codes, "i32", self.place):copy(codes), type)
+  local positions <close> = joined
+  local type = self:merge_labels(column, self.dictionaries[number], positions)
+  return core.make_column(self.source:allocate(#positions, "i32", self.place):copy(positions), type)
 end
 
 ---@param rows integer at most
@@ -225,12 +228,12 @@ end
 ---@return cuda.Buffer[] buffers its columns
 function Reader:read(rows)
   local _ <close> = self
-  local count, misfit = (self.given and self.read_pieces or self.read_first_pieces)(self, rows)
-  if misfit then
-    local column, before = self.table.columns[misfit], self.done + count
+  local count, mismatch = (self.given and self.read_pieces or self.read_first_pieces)(self, rows)
+  if mismatch then
+    local column, before = self.table.columns[mismatch], self.done + count
     local query = ("SELECT c%d FROM %s LIMIT 1 OFFSET %d"):format(column.number, self.table.rows(), before)
     local cell = (self.table.database:ask(query)[1] or {})[1] or ""
-    self.source:fail("%s", messages.of_misfit(column, cell, before + 1, self.table.is_text))
+    self.source:fail("%s", messages.of_mismatch(column, cell, before + 1, self.table.is_text))
   end
   local names, buffers = {}, {}
   for i, column in ipairs(self.given) do

@@ -44,9 +44,9 @@ end
 ---@param labels string[]
 ---@param name string
 function Sink:check_labels(labels, name)
-  for code = (self.checked[labels] or 0) + 1, #labels do
-    if not utf8.len(check.type(labels[code], "a label", "string")) then
-      check.fail("text in a file must be UTF-8, and label %d of column '%s' is not", code, name)
+  for position = (self.checked[labels] or 0) + 1, #labels do
+    if not utf8.len(check.type(labels[position], "a label", "string")) then
+      check.fail("text in a file must be UTF-8, and label %d of column '%s' is not", position, name)
     end
   end
   self.checked[labels] = #labels
@@ -55,16 +55,16 @@ end
 ---Refuses a frame that cannot be written, before any of it is.
 ---@param frame any
 function Sink:check(frame)
-  local inside = frames.inside(check.type(frame, "what a table's file takes", "frame"))
-  if #inside.names == 0 or self.names and #inside.names ~= #self.names then
+  local state = frames.state_of(check.type(frame, "what a table's file takes", "frame"))
+  if #state.names == 0 or self.names and #state.names ~= #self.names then
     check.fail(
       "the frame has %d columns, and the file %s",
-      #inside.names,
+      #state.names,
       self.names and "has " .. #self.names or "needs one"
     )
   end
-  for i, name in ipairs(self.names or inside.names) do
-    local buffer = inside.buffers[name] or check.fail("the frame lacks the file's column '%s'", name)
+  for i, name in ipairs(self.names or state.names) do
+    local buffer = state.buffers[name] or check.fail("the frame lacks the file's column '%s'", name)
     local type = columns.type_of(buffer)
     if name == "" or name:find("\0") or not utf8.len(name) then
       check.fail("a column's name in a file is UTF-8 and not empty, and %q is not", name:sub(1, 200))

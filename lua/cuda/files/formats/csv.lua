@@ -1,7 +1,7 @@
 -- CSV and TSV tables, through DuckDB. It reads every cell as text, because by itself it would retype a column, or pass
 -- over lines, without a word.
 local Database = require("cuda.files.duckdb.database")
-local census = require("cuda.files.duckdb.census")
+local inference = require("cuda.files.duckdb.inference")
 local choose_columns = require("cuda.files.duckdb.choice")
 local conversions = require("cuda.files.duckdb.conversions")
 local dialects = require("cuda.files.duckdb.dialect")
@@ -30,11 +30,11 @@ local function at_most(rows)
 end
 
 ---@param limit? integer
----@param is_hasty? boolean
+---@param is_parallel? boolean
 ---@return string SQL
-function File:rows(limit, is_hasty)
+function File:rows(limit, is_parallel)
   local is_double = {}
-  if is_hasty then
+  if is_parallel then
     for _, column in ipairs(self.wanted) do
       is_double[column.number] = column.is_plain
     end
@@ -70,13 +70,13 @@ end
 
 ---Programs that quote only text, as lua-cuda does, keep "007" apart from 7. DuckDB does not say which cells were
 ---quoted, but it can be told that some are NULL unless they were.
----@param tallies cuda.Tally[]
+---@param all_seen cuda.CellCounts[]
 ---@param limit integer
 ---@return boolean[] is_quoted for each column that has cells
-function File:find_quoted(tallies, limit)
+function File:find_quoted(all_seen, limit)
   local dialect, examples, is_quoted = self.dialect, {}, {}
-  for number, tally in ipairs(tallies) do
-    for look, cells in pairs(tally.examples) do
+  for number, seen in ipairs(all_seen) do
+    for look, cells in pairs(seen.examples) do
       if look ~= "blank" then
         for _, cell in ipairs(cells) do
           if not cell:find('["\r\n]') and not cell:find(dialect.separator, 1, true) then
@@ -100,28 +100,28 @@ function File:find_quoted(tallies, limit)
   return is_quoted
 end
 
----@param tallies cuda.Tally[]
+---@param all_seen cuda.CellCounts[]
 ---@param limit integer
----@param doubts table<cuda.TableColumn, string>
-function File:keep_quoted_text(tallies, limit, doubts)
-  local is_quoted, has_bare = self:find_quoted(tallies, limit), false
+---@param ambiguities table<cuda.TableColumn, string>
+function File:keep_quoted_text(all_seen, limit, ambiguities)
+  local is_quoted, has_bare = self:find_quoted(all_seen, limit), false
   for _, column in ipairs(self.all) do
     has_bare = has_bare or is_quoted[column.number] == false
   end
   for _, column in ipairs(self.all) do
     if is_quoted[column.number] and not column.asked and column.type ~= "text" then
       local form = 'is quoted like text, and looks like %s; give its types as "%s" or "text"'
-      doubts[column] = not has_bare and form:format(column.type, column.type) or nil
+      ambiguities[column] = not has_bare and form:format(column.type, column.type) or nil
       column.type, column.is_plain = "text", false
     end
   end
 end
 
----@param tallies cuda.Tally[]
-function File:check_header(tallies)
+---@param all_seen cuda.CellCounts[]
+function File:check_header(all_seen)
   local header, like_value, like_name = assert(self.header), nil, false
   for number, column in ipairs(self.all) do
-    local cell, counts = header[number], tallies[number].counts
+    local cell, counts = header[number], all_seen[number].counts
     if cell == "" and number > 1 and counts.blank == counts.all then
       if not column.asked and not column.is_chosen then
         column.type = "nothing" -- separators end each line
@@ -146,27 +146,27 @@ end
 ---@param rows integer
 ---@param is_last boolean
 ---@return boolean?
-function File:survey(rows, is_last)
+function File:infer_types(rows, is_last)
   self.is_all_text = false
-  local tallies, doubts = census.take(self.database, self:rows(rows), #self.all, self.dialect), {}
+  local all_seen, ambiguities = inference.count_cells(self.database, self:rows(rows), #self.all, self.dialect), {}
   for number, column in ipairs(self.all) do
-    doubts[column] = census.judge(column, tallies[number], self.dialect)
+    ambiguities[column] = inference.choose_type(column, all_seen[number], self.dialect)
   end
   if self.dialect.has_quotes and self.dialect.header and not self.dialect.quotes_all then
-    self:keep_quoted_text(tallies, rows, doubts)
+    self:keep_quoted_text(all_seen, rows, ambiguities)
   end
   if self.header then
-    self:check_header(tallies)
+    self:check_header(all_seen)
   end
   self.is_all_text = true
   for _, column in ipairs(self.all) do
     self.is_all_text = self.is_all_text and column.type == "text"
   end
-  is_last = is_last or tallies[1].counts.all < rows
+  is_last = is_last or all_seen[1].counts.all < rows
   for _, column in ipairs(self.wanted) do
-    if doubts[column] then
+    if ambiguities[column] then
       if is_last then
-        self.source:fail("column %s %s", messages.quote(column.name), doubts[column])
+        self.source:fail("column %s %s", messages.quote(column.name), ambiguities[column])
       end
       return nil
     end
@@ -195,15 +195,15 @@ function csv.inspect(source, options)
     columns = file.wanted,
     is_text = true,
     most_rows = source.size,
-    rows = function(is_hasty)
-      return file:rows(nil, is_hasty)
+    rows = function(is_parallel)
+      return file:rows(nil, is_parallel)
     end,
-    convert = function(column, is_hasty)
-      return is_hasty and column.is_plain and conversions.SCANNED
+    convert = function(column, is_parallel)
+      return is_parallel and column.is_plain and conversions.SCANNED
         or conversions.of_text(column, database, dialect.decimal)
     end,
-    survey = function(rows, is_last)
-      return file:survey(rows, is_last)
+    infer_types = function(rows, is_last)
+      return file:infer_types(rows, is_last)
     end,
   }
 end

@@ -118,7 +118,7 @@ function parquet.inspect(source, options)
     convert = function(column)
       return conversion_of(column, sql_types[column], database)
     end,
-    survey = function()
+    infer_types = function()
       return true
     end,
   }

@@ -7,7 +7,7 @@ enum { ROWS_FOR_A_SLOT = 16, FEWEST_BITS = 4, MOST_BITS = 15 };
 struct CachedLabel {
   uint64_t words[2]; // the whole of a short label; of a long one its length, its start and a hash of the rest
   const char *bytes; // in the dictionary
-  int32_t code;      // 0 in a slot that is empty
+  int32_t position;  // 0 in a slot that is empty
 };
 
 bool takes_text(lua_State *L, int dictionaries, int column) {
@@ -37,21 +37,21 @@ static void look_up(lua_State *L, const DuckString *label, CachedLabel *slot) {
   push_string(L, label);
   lua_pushvalue(L, -1);
   lua_rawget(L, -3);
-  lua_Integer code = lua_tointeger(L, -1);
+  lua_Integer position = lua_tointeger(L, -1);
   lua_pop(L, 1);
-  if (code == 0) {
-    code = (lua_Integer)lua_rawlen(L, -2) + 1;
-    if (code > INT32_MAX) raise_error(L, "text has a limit of 2^31 - 1 labels");
+  if (position == 0) {
+    position = (lua_Integer)lua_rawlen(L, -2) + 1;
+    if (position > INT32_MAX) raise_error(L, "text has a limit of 2^31 - 1 labels");
     lua_pushvalue(L, -1);
-    lua_rawseti(L, -3, code);
-    lua_pushinteger(L, code);
+    lua_rawseti(L, -3, position);
+    lua_pushinteger(L, position);
     lua_rawset(L, -3);
   } else {
     lua_pop(L, 1);
   }
-  lua_rawgeti(L, -1, code); // Lua keeps equal long strings apart, and only this one is sure to last
+  lua_rawgeti(L, -1, position); // Lua keeps equal long strings apart, and only this one is sure to last
   slot->bytes = lua_tostring(L, -1);
-  slot->code = (int32_t)code;
+  slot->position = (int32_t)position;
   lua_pop(L, 1);
 }
 
@@ -69,25 +69,26 @@ static uint64_t hash_long(const char *bytes, size_t length) {
   return hash;
 }
 
-static int32_t code_of(lua_State *L, const LabelCache *cache, const DuckString *label) {
+static int32_t position_of(lua_State *L, const LabelCache *cache, const DuckString *label) {
   uint64_t words[2];
   memcpy(words, label, sizeof words);
   size_t length = label->inlined.length;
   bool is_long = length > sizeof label->inlined.bytes;
   if (is_long) words[1] = hash_long(label->pointed.bytes, length);
   CachedLabel *slot = &cache->slots[mix(mix(words[0]) ^ words[1]) >> (64 - cache->bits)];
-  bool is_cached = slot->code && memcmp(slot->words, words, sizeof words) == 0 &&
+  bool is_cached = slot->position && memcmp(slot->words, words, sizeof words) == 0 &&
                    (!is_long || memcmp(slot->bytes, label->pointed.bytes, length) == 0);
   if (!is_cached) {
     look_up(L, label, slot);
     memcpy(slot->words, words, sizeof words);
   }
-  return slot->code;
+  return slot->position;
 }
 
-void encode_labels(lua_State *L, const LabelCache *cache, void *vector, const RowSpan *span, int32_t *codes) {
+void encode_labels(lua_State *L, const LabelCache *cache, void *vector, const RowSpan *span,
+                   int32_t *positions) {
   const DuckString *labels = duck.vector_get_data(vector);
   const uint64_t *validity = duck.vector_get_validity(vector);
   for (int64_t i = 0, row = span->first; i < span->count; i++, row++)
-    codes[i] = is_present(validity, row) ? code_of(L, cache, &labels[row]) : 0;
+    positions[i] = is_present(validity, row) ? position_of(L, cache, &labels[row]) : 0;
 }

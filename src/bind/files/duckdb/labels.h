@@ -1,5 +1,5 @@
-// Turns a column's text into codes. Its dictionary is a Lua table that lists the labels in the order that
-// they were met, and has each one's code.
+// Turns a column's text into positions. Its dictionary is a Lua table that lists the labels in the order that
+// they were met, and has each one's position.
 #pragma once
 
 #include "bind/files/duckdb/duckdb.h"
@@ -17,4 +17,5 @@ bool takes_text(lua_State *L, int dictionaries, int column);
 // One for each column, in a userdata. It serves while the dictionaries in the list at that index live.
 const LabelCache *push_label_caches(lua_State *L, int dictionaries, int columns, int64_t rows);
 // The dictionary is on top of the stack. A missing cell gets 0.
-void encode_labels(lua_State *L, const LabelCache *cache, void *vector, const RowSpan *span, int32_t *codes);
+void encode_labels(lua_State *L, const LabelCache *cache, void *vector, const RowSpan *span,
+                   int32_t *positions);

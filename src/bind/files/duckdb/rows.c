@@ -30,12 +30,12 @@ static Layout layout_at(lua_State *L, int column) {
 }
 
 static void read_text(lua_State *L, int columns, const RowSpan *span, const LabelCache *caches) {
-  int32_t codes[DUCK_CHUNK_ROWS];
+  int32_t positions[DUCK_CHUNK_ROWS];
   for (int column = 0; column < columns; column++) {
     if (lua_rawgeti(L, DICTIONARIES, column + 1) == LUA_TTABLE) {
-      encode_labels(L, &caches[column], duck.data_chunk_get_vector(span->chunk, column), span, codes);
+      encode_labels(L, &caches[column], duck.data_chunk_get_vector(span->chunk, column), span, positions);
       int32_t *all = (int32_t *)(void *)layout_at(L, column).data; // only now, because Lua has run
-      memcpy(all + span->before, codes, (size_t)span->count * sizeof *codes);
+      memcpy(all + span->before, positions, (size_t)span->count * sizeof *positions);
     }
     lua_pop(L, 1);
   }
@@ -85,8 +85,8 @@ static void read_numbers(lua_State *L, Copying *copying) {
 }
 
 // Gives how many of the next `count` rows fit.
-static int64_t count_fitting(const Cursor *cursor, void *misfits, int64_t count) {
-  const uint64_t *validity = duck.vector_get_validity(misfits);
+static int64_t count_fitting(const Cursor *cursor, void *mismatches, int64_t count) {
+  const uint64_t *validity = duck.vector_get_validity(mismatches);
   for (int64_t row = cursor->row; row < cursor->row + count; row++) {
     if (is_present(validity, row)) return row - cursor->row;
     if (validity[row / 64] == 0) row |= 63;
@@ -95,13 +95,13 @@ static int64_t count_fitting(const Cursor *cursor, void *misfits, int64_t count)
 }
 
 // Takes the next rows of the cursor's chunk, up to one that does not fit.
-static const RowSpan *take_span(Cursor *cursor, int columns, int64_t before, int64_t most, int *misfit) {
-  void *misfits = duck.data_chunk_get_vector(cursor->chunk, columns);
+static const RowSpan *take_span(Cursor *cursor, int columns, int64_t before, int64_t most, int *mismatch) {
+  void *mismatches = duck.data_chunk_get_vector(cursor->chunk, columns);
   int64_t offered = min64(min64(cursor->rows - cursor->row, most), DUCK_CHUNK_ROWS);
   RowSpan *span = &cursor->spans[cursor->span_count++];
-  *span = (RowSpan){cursor->chunk, cursor->row, count_fitting(cursor, misfits, offered), before, false};
+  *span = (RowSpan){cursor->chunk, cursor->row, count_fitting(cursor, mismatches, offered), before, false};
   cursor->row += span->count;
-  if (span->count < offered) *misfit = ((const uint16_t *)duck.vector_get_data(misfits))[cursor->row];
+  if (span->count < offered) *mismatch = ((const uint16_t *)duck.vector_get_data(mismatches))[cursor->row];
   span->owns_chunk = cursor->row == cursor->rows;
   if (span->owns_chunk) cursor->chunk = NULL;
   return span;
@@ -111,15 +111,15 @@ static const RowSpan *take_span(Cursor *cursor, int columns, int64_t before, int
 // number of rows that were read, and the last column of the next row if that does not fit.
 static int read_rows(lua_State *L) {
   check_not_recording(L, "read or write a file");
-  int columns = (int)lua_rawlen(L, BUFFERS), misfit = 0;
+  int columns = (int)lua_rawlen(L, BUFFERS), mismatch = 0;
   Copying *copying = lua_newuserdatauv(L, sizeof *copying + (size_t)columns * sizeof *copying->targets, 0);
   int64_t wanted = layout_at(L, 0).shape.extents[0], done = 0;
   const LabelCache *caches = push_label_caches(L, DICTIONARIES, columns, wanted);
   Database *database = hold_database(L);
   Cursor *cursor = copying->cursor = &database->streaming;
   copying->columns = columns;
-  while (done < wanted && !misfit && cursor_has_row(cursor)) {
-    const RowSpan *span = take_span(cursor, columns, done, wanted - done, &misfit);
+  while (done < wanted && !mismatch && cursor_has_row(cursor)) {
+    const RowSpan *span = take_span(cursor, columns, done, wanted - done, &mismatch);
     done += span->count;
     read_text(L, columns, span, caches);
     if (cursor->span_count == MOST_SPANS || !span->owns_chunk) read_numbers(L, copying);
@@ -127,22 +127,24 @@ static int read_rows(lua_State *L) {
   read_numbers(L, copying);
   lua_pushstring(L, duck.result_error(&cursor->result));
   lua_pushinteger(L, done);
-  if (misfit) lua_pushinteger(L, misfit);
-  return release_database(database, misfit ? 3 : 2);
+  if (mismatch) lua_pushinteger(L, mismatch);
+  return release_database(database, mismatch ? 3 : 2);
 }
 
-// (a contiguous host buffer of codes, packed i32 that replace the codes from 0 on)
-static int replace_codes(lua_State *L) {
+// (a contiguous host buffer of positions, packed i32 that replace the positions from 0 on)
+static int replace_positions(lua_State *L) {
   size_t bytes;
   const char *replacements = luaL_checklstring(L, 2, &bytes);
   View view = view_of(L, self_buffer(L));
   check(L, order_wait(&view.storage->resource, layout_span(&view.layout), USE_WRITE));
-  uint32_t *codes = (uint32_t *)(void *)view.layout.data;
+  uint32_t *positions = (uint32_t *)(void *)view.layout.data;
   for (int64_t i = 0; i < view.layout.shape.extents[0]; i++)
-    if (codes[i] < bytes / sizeof *codes)
-      memcpy(&codes[i], replacements + codes[i] * sizeof *codes, sizeof *codes);
+    if (positions[i] < bytes / sizeof *positions)
+      memcpy(&positions[i], replacements + positions[i] * sizeof *positions, sizeof *positions);
   return 0;
 }
 
-const luaL_Reg ROW_FUNCTIONS[] = {
-    {"start_rows", start_rows}, {"read_rows", read_rows}, {"replace_codes", replace_codes}, {NULL, NULL}};
+const luaL_Reg ROW_FUNCTIONS[] = {{"start_rows", start_rows},
+                                  {"read_rows", read_rows},
+                                  {"replace_positions", replace_positions},
+                                  {NULL, NULL}};

@@ -109,9 +109,9 @@ static int start_sink(lua_State *L) {
   Database *database = hold_database(L);
   const char *fault = add_sink(L, database, 4) ? cursor_prepare(L, &database->streaming) : "out of memory";
   if (!fault) {
-    int code = thread_start(&database->sink->thread, run_statement, database->sink);
-    database->sink->is_running = code == 0;
-    fault = code ? strerror(code) : NULL;
+    int number = thread_start(&database->sink->thread, run_statement, database->sink);
+    database->sink->is_running = number == 0;
+    fault = number ? strerror(number) : NULL;
   }
   lua_pushstring(L, fault);
   return release_database(database, 1);
@@ -123,12 +123,13 @@ static void set_missing(void *vector, int64_t row) {
 }
 
 // The labels are on top of the stack. Each of these gives the first row that has a wrong value, or `count`.
-static int64_t fill_text(lua_State *L, void *vector, const int32_t *codes, int64_t count) {
+static int64_t fill_text(lua_State *L, void *vector, const int32_t *positions, int64_t count) {
   for (int64_t row = 0; row < count; row++) {
     size_t length = 0;
-    const char *label = lua_rawgeti(L, -1, codes[row]) == LUA_TSTRING ? lua_tolstring(L, -1, &length) : NULL;
+    const char *label =
+        lua_rawgeti(L, -1, positions[row]) == LUA_TSTRING ? lua_tolstring(L, -1, &length) : NULL;
     lua_pop(L, 1);
-    if (codes[row] == 0)
+    if (positions[row] == 0)
       set_missing(vector, row);
     else if (label)
       duck.vector_assign_string_element_len(vector, row, label, length);

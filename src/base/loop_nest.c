@@ -1,29 +1,29 @@
-#include "base/walk.h"
+#include "base/loop_nest.h"
 
 #include <string.h>
 
-static void add_axis(Walk *walk, Axis axis) {
+static void add_axis(LoopNest *nest, Axis axis) {
   if (axis.extent == 1) return;
   if (axis.dst < 0) {
-    walk->dst += (axis.extent - 1) * axis.dst;
-    if (axis.src) walk->src += (axis.extent - 1) * axis.src;
+    nest->dst += (axis.extent - 1) * axis.dst;
+    if (axis.src) nest->src += (axis.extent - 1) * axis.src;
     axis = (Axis){axis.extent, -axis.dst, -axis.src};
   }
-  int at = walk->ndim++;
-  for (; at > 0 && walk->axes[at - 1].dst > axis.dst; at--) walk->axes[at] = walk->axes[at - 1];
-  walk->axes[at] = axis;
+  int at = nest->ndim++;
+  for (; at > 0 && nest->axes[at - 1].dst > axis.dst; at--) nest->axes[at] = nest->axes[at - 1];
+  nest->axes[at] = axis;
 }
 
-static void merge_axes(Walk *walk) {
+static void merge_axes(LoopNest *nest) {
   int kept = 0;
-  for (int i = 1; i < walk->ndim; i++) {
-    Axis *inner = &walk->axes[kept], outer = walk->axes[i];
+  for (int i = 1; i < nest->ndim; i++) {
+    Axis *inner = &nest->axes[kept], outer = nest->axes[i];
     if (outer.dst == inner->dst * inner->extent && outer.src == inner->src * inner->extent)
       inner->extent *= outer.extent;
     else
-      walk->axes[++kept] = outer;
+      nest->axes[++kept] = outer;
   }
-  walk->ndim = kept + 1;
+  nest->ndim = kept + 1;
 }
 
 void copy_describe(Copy *copy, const Layout *dst, const Layout *src) {
@@ -35,16 +35,16 @@ void copy_describe(Copy *copy, const Layout *dst, const Layout *src) {
   copy->dst_type = to;
   copy->src_type = keeps_bits ? to : from;
 
-  Walk *walk = &copy->walk;
-  walk->dst = dst->data;
-  walk->src = src->data;
-  walk->ndim = 0;
+  LoopNest *nest = &copy->nest;
+  nest->dst = dst->data;
+  nest->src = src->data;
+  nest->ndim = 0;
   Axis lanes = {reals.lanes, copy->dst_size, copy->src_size};
-  add_axis(walk, lanes);
+  add_axis(nest, lanes);
   for (int axis = dst->shape.ndim - 1; axis >= 0; axis--)
-    add_axis(walk, (Axis){dst->shape.extents[axis], dst->strides[axis], src->strides[axis]});
-  if (walk->ndim == 0) walk->axes[walk->ndim++] = lanes;
-  merge_axes(walk);
+    add_axis(nest, (Axis){dst->shape.extents[axis], dst->strides[axis], src->strides[axis]});
+  if (nest->ndim == 0) nest->axes[nest->ndim++] = lanes;
+  merge_axes(nest);
 }
 
 void fill_describe(Fill *fill, const Layout *dst, const Element *value) {
@@ -55,35 +55,35 @@ void fill_describe(Fill *fill, const Layout *dst, const Element *value) {
     period++;
   fill->period = period;
 
-  Walk outer = {.dst = dst->data};
+  LoopNest outer = {.dst = dst->data};
   for (int axis = dst->shape.ndim - 1; axis >= 0; axis--)
     add_axis(&outer, (Axis){dst->shape.extents[axis], dst->strides[axis], 0});
-  fill->walk = (Walk){.dst = outer.dst, .ndim = outer.ndim + 1, .axes = {{size, 1, 0}}};
-  memcpy(fill->walk.axes + 1, outer.axes, (size_t)outer.ndim * sizeof(Axis));
-  merge_axes(&fill->walk);
+  fill->nest = (LoopNest){.dst = outer.dst, .ndim = outer.ndim + 1, .axes = {{size, 1, 0}}};
+  memcpy(fill->nest.axes + 1, outer.axes, (size_t)outer.ndim * sizeof(Axis));
+  merge_axes(&fill->nest);
 }
 
-int64_t walk_count(const Walk *walk) {
+int64_t nest_count(const LoopNest *nest) {
   int64_t count = 1;
-  for (int i = 0; i < walk->ndim; i++) count *= walk->axes[i].extent;
+  for (int i = 0; i < nest->ndim; i++) count *= nest->axes[i].extent;
   return count;
 }
 
-int walk_source_axis(const Walk *walk) {
+int nest_source_axis(const LoopNest *nest) {
   int best = 0;
-  for (int i = 1; i < walk->ndim; i++) {
-    int64_t stride = abs64(walk->axes[i].src), least = abs64(walk->axes[best].src);
+  for (int i = 1; i < nest->ndim; i++) {
+    int64_t stride = abs64(nest->axes[i].src), least = abs64(nest->axes[best].src);
     if (stride != 0 && (least == 0 || stride < least)) best = i;
   }
   return best;
 }
 
 static void use_unit(Copy *copy, int unit) {
-  Walk *walk = &copy->walk;
-  walk->axes[0] = (Axis){walk->axes[0].extent * copy->dst_size / unit, unit, unit};
+  LoopNest *nest = &copy->nest;
+  nest->axes[0] = (Axis){nest->axes[0].extent * copy->dst_size / unit, unit, unit};
   copy->dst_size = copy->src_size = unit;
-  if (walk->axes[0].extent == 1 && walk->ndim > 1)
-    memmove(walk->axes, walk->axes + 1, (size_t)--walk->ndim * sizeof(Axis));
+  if (nest->axes[0].extent == 1 && nest->ndim > 1)
+    memmove(nest->axes, nest->axes + 1, (size_t)--nest->ndim * sizeof(Axis));
 }
 
 void copy_use_bytes(Copy *copy) {
@@ -92,9 +92,9 @@ void copy_use_bytes(Copy *copy) {
 
 void copy_use_widest_unit(Copy *copy) {
   if (copy_converts(copy) || !copy_has_dense_rows(copy)) return;
-  const Walk *walk = &copy->walk;
+  const LoopNest *nest = &copy->nest;
   uint64_t bits =
-      (uintptr_t)walk->dst | (uintptr_t)walk->src | (uint64_t)(walk->axes[0].extent * copy->dst_size);
-  for (int i = 1; i < walk->ndim; i++) bits |= (uint64_t)(walk->axes[i].dst | walk->axes[i].src);
+      (uintptr_t)nest->dst | (uintptr_t)nest->src | (uint64_t)(nest->axes[0].extent * copy->dst_size);
+  for (int i = 1; i < nest->ndim; i++) bits |= (uint64_t)(nest->axes[i].dst | nest->axes[i].src);
   use_unit(copy, common_alignment(bits, 16));
 }

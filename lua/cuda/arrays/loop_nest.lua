@@ -1,6 +1,6 @@
--- The walk of a gather or a scatter over its three operands, as kernels/runtime/gather.h takes it.
+-- The loop nest of a gather or a scatter over its three operands, as kernels/runtime/gather.h takes it.
 
----@class cuda.Walk
+---@class cuda.LoopNest
 ---@field unit integer bytes that one access moves
 ---@field ctype string
 ---@field packed string
@@ -10,7 +10,7 @@ local THREADS, UNITS_PER_THREAD = 256, 8
 local BYTES_PER_POSITION, MOST_MOVES = 4, 16 -- for a thread that repeats; the fastest on an H100
 local NO_REPEATS = { string.pack("jj", 0, 0) }
 
----@class cuda.WalkAxis
+---@class cuda.NestAxis
 ---@field extent integer
 ---@field [integer] integer the strides of the indexed buffer, the positions, and the other operand
 
@@ -18,7 +18,7 @@ local NO_REPEATS = { string.pack("jj", 0, 0) }
 ---@param shape integer[]
 ---@param strides integer[][]
 ---@param element_bytes integer
----@return cuda.WalkAxis[]
+---@return cuda.NestAxis[]
 local function merged_axes(shape, strides, element_bytes)
   local merged = { { 1, 0, 1, extent = element_bytes } }
   for axis = #shape, 1, -1 do
@@ -36,7 +36,7 @@ local function merged_axes(shape, strides, element_bytes)
 end
 
 ---As base/divider.h prepares a division.
----@param axis cuda.WalkAxis
+---@param axis cuda.NestAxis
 ---@return string
 local function pack_axis(axis)
   local extent, shift = math.min(axis.extent, 1 << 31), 0
@@ -48,7 +48,7 @@ end
 
 ---Narrow units take longer to find than to move. So the longest axis along which positions stay the same is cut into
 ---parts, and a thread moves its unit in each. The last parts may overlap.
----@param merged cuda.WalkAxis[] of which one is shortened to a part
+---@param merged cuda.NestAxis[] of which one is shortened to a part
 ---@param count integer
 ---@return string[] distances of the parts, packed
 local function cut_into_repeats(merged, count)
@@ -75,7 +75,7 @@ end
 ---@param element_bytes integer
 ---@param address_bits integer of the operands' addresses, of the stride that positions count, and of the widest unit
 ---@param may_repeat? boolean whether a unit may be moved more than once
----@return cuda.Walk
+---@return cuda.LoopNest
 return function(shape, strides, element_bytes, address_bits, may_repeat)
   local merged = merged_axes(shape, strides, element_bytes)
   address_bits = address_bits | merged[1].extent
@@ -100,7 +100,7 @@ return function(shape, strides, element_bytes, address_bits, may_repeat)
   local index, offset = size < 1 << 31 and "uint32_t" or "uint64_t", farthest < 1 << 31 and "int" or "int64_t"
   return {
     unit = unit,
-    ctype = ("Walk<%d, %s, %s, %d, %d>"):format(#merged, index, offset, units, #repeats),
+    ctype = ("LoopNest<%d, %s, %s, %d, %d>"):format(#merged, index, offset, units, #repeats),
     packed = string.pack("j", size) .. table.concat(packed) .. table.concat(repeats),
     config = { grid = (size - 1) // (THREADS * units) + 1, block = THREADS },
   }

@@ -3,7 +3,7 @@
 
 #include "base/layout.h"
 
-enum { MAX_WALK_AXES = MAX_AXES + 1 }; // lanes are an axis too
+enum { MAX_NEST_AXES = MAX_AXES + 1 }; // lanes are an axis too
 
 typedef struct {
   int64_t extent, dst, src; // dst and src are strides in bytes; dst is positive
@@ -14,19 +14,19 @@ typedef struct {
   char *dst;
   const char *src;
   int ndim;
-  Axis axes[MAX_WALK_AXES];
-} Walk;
+  Axis axes[MAX_NEST_AXES];
+} LoopNest;
 
 // A copy that keeps the bits has equal types, and moves units of any of 1, 2, 4, 8 or 16 bytes.
 typedef struct {
-  Walk walk;
+  LoopNest nest;
   Scalar dst_type, src_type;
   int dst_size, src_size;
 } Copy;
 
 // The first axis is a run of bytes, which holds a whole number of periods.
 typedef struct {
-  Walk walk;
+  LoopNest nest;
   int period;
   uint8_t pattern[MAX_ELEMENT_BYTES];
 } Fill;
@@ -38,16 +38,16 @@ void fill_describe(Fill *fill, const Layout *dst, const Element *value);
 static inline bool copy_converts(const Copy *copy) { return copy->dst_type != copy->src_type; }
 
 static inline bool copy_has_dense_rows(const Copy *copy) {
-  return copy->walk.axes[0].dst == copy->dst_size && copy->walk.axes[0].src == copy->src_size;
+  return copy->nest.axes[0].dst == copy->dst_size && copy->nest.axes[0].src == copy->src_size;
 }
 
 static inline bool copy_is_memcpy(const Copy *copy) {
-  return copy->walk.ndim == 1 && !copy_converts(copy) && copy_has_dense_rows(copy);
+  return copy->nest.ndim == 1 && !copy_converts(copy) && copy_has_dense_rows(copy);
 }
 
-int64_t walk_count(const Walk *walk);
+int64_t nest_count(const LoopNest *nest);
 // The axis along which the source moves least, standing still aside.
-int walk_source_axis(const Walk *walk);
+int nest_source_axis(const LoopNest *nest);
 // Changes the unit of a copy that keeps the bits.
 void copy_use_bytes(Copy *copy);
 void copy_use_widest_unit(Copy *copy);

@@ -4,11 +4,11 @@ local Database = require("cuda.files.duckdb.database")
 local conversions = require("cuda.files.duckdb.conversions")
 local text = require("cuda.support.text")
 
----@class cuda.Tally
+---@class cuda.CellCounts
 ---@field counts table<string, integer> by look, and of `all`, and of those that are `formatted` as time_format says
 ---@field examples table<string, string[]> by look: the first and the last in byte order
 
-local census = {}
+local inference = {}
 
 ---@param dates string[]
 ---@return string[] formats with and without a time of day
@@ -91,29 +91,29 @@ local ZERO_BY_DEFAULT = {
 ---@param rows string SQL for the rows to count
 ---@param count integer of their columns
 ---@param dialect cuda.Dialect
----@return cuda.Tally[]
-function census.take(database, rows, count, dialect)
+---@return cuda.CellCounts[]
+function inference.count_cells(database, rows, count, dialect)
   local formatted = dialect.time_format and conversions.micros_by(database:parameter(dialect.time_format)) or "NULL"
   local query = [[SELECT k, %s AS look, count(*), count(%s), min(c), max(c)
     FROM (SELECT unnest(range(1, %d)) AS k, unnest([%s]) AS c FROM %s) GROUP BY k, look]]
-  local look, cells, tallies = look_of_cell(dialect.decimal), Database.for_each_column(count, "c#"), {}
+  local look, cells, all_seen = look_of_cell(dialect.decimal), Database.for_each_column(count, "c#"), {}
   for number = 1, count do
-    tallies[number] = { counts = setmetatable({}, ZERO_BY_DEFAULT), examples = {} }
+    all_seen[number] = { counts = setmetatable({}, ZERO_BY_DEFAULT), examples = {} }
   end
   for _, row in ipairs(database:ask(query:format(look, conversions.fill(formatted, "c"), count + 1, cells, rows))) do
-    local counts, examples = tallies[tonumber(row[1])].counts, tallies[tonumber(row[1])].examples
+    local counts, examples = all_seen[tonumber(row[1])].counts, all_seen[tonumber(row[1])].examples
     counts[row[2]], examples[row[2]] = tonumber(row[3]), { row[5], row[6] }
     counts.all, counts.formatted = counts.all + tonumber(row[3]), counts.formatted + tonumber(row[4])
   end
-  return tallies
+  return all_seen
 end
 
 ---@param column cuda.TableColumn
----@param tally cuda.Tally
+---@param seen cuda.CellCounts
 ---@param dialect cuda.Dialect
----@return string? doubt
-local function choose_time_formats(column, tally, dialect)
-  local n = tally.counts
+---@return string? ambiguity
+local function choose_time_formats(column, seen, dialect)
+  local n = seen.counts
   local best, most = nil, n.iso
   for _, name in ipairs({ "day_first", "month_first", "month_named" }) do
     local count = n[name] + (name == "month_named" and 0 or n.either_first)
@@ -123,52 +123,52 @@ local function choose_time_formats(column, tally, dialect)
   end
   column.time_formats = n.formatted > 0 and { dialect.time_format } or TIME_FORMATS[best]
   if n.formatted == 0 and best == "day_first" and n.day_first == 0 then
-    local cell = tally.examples.either_first[2]
+    local cell = seen.examples.either_first[2]
     local advice = cell:gsub("%d+(%D)%d+(%D)%d+.*", 'give time_format = "%%d%1%%m%2%%Y" or "%%m%1%%d%2%%Y"')
     return ("has %q, whose day and month could be either way round; %s"):format(cell, advice)
   end
 end
 
 ---@param column cuda.TableColumn
----@param tally cuda.Tally
+---@param seen cuda.CellCounts
 ---@param dialect cuda.Dialect
----@return string? doubt
-local function choose_number_type(column, tally, dialect)
-  local n = tally.counts
+---@return string? ambiguity
+local function choose_number_type(column, seen, dialect)
+  local n = seen.counts
   column.type, column.has_leading_zeros = n.whole == n.all and "i64" or "f64", n.leading_zero > 0
   local is_bare = dialect.decimal == "." and #dialect.missing == 0 and not dialect.is_padded
   column.is_plain = column.type == "f64" and is_bare and n.whole + n.maybe_thousands + n.number + n.blank == n.all
   if dialect.may_group_thousands and n.maybe_thousands > 0 and n.number == 0 and n.like_number == 0 then
     local form = 'has %q, whose point may group thousands; give decimal = "." if it does not'
-    return form:format(tally.examples.maybe_thousands[1])
+    return form:format(seen.examples.maybe_thousands[1])
   end
 end
 
 ---Sets the column's type.
 ---@param column cuda.TableColumn
----@param tally cuda.Tally
+---@param seen cuda.CellCounts
 ---@param dialect cuda.Dialect
----@return string? doubt that the user must settle, unless more rows do
-function census.judge(column, tally, dialect)
-  local n = tally.counts
+---@return string? ambiguity that the user must settle, unless more rows do
+function inference.choose_type(column, seen, dialect)
+  local n = seen.counts
   local numbers = n.whole + n.leading_zero + n.maybe_thousands + n.huge + n.number
   local dates = n.iso + n.day_first + n.month_first + n.either_first + n.month_named + n.like_date
   local telling = n.all - n.blank - n.like_missing - n.not_finite
   column.type, column.time_formats, column.has_leading_zeros, column.is_plain =
     column.asked or "text", nil, false, false
   if column.asked then
-    return column.asked == "time" and choose_time_formats(column, tally, dialect) or nil
+    return column.asked == "time" and choose_time_formats(column, seen, dialect) or nil
   elseif telling == 0 then
-    local has_spaces_or_quotes = n.not_finite == 0 and n.blank > 0 and tally.examples.blank[1] ~= nil
+    local has_spaces_or_quotes = n.not_finite == 0 and n.blank > 0 and seen.examples.blank[1] ~= nil
     column.type = (n.like_missing > 0 or has_spaces_or_quotes) and "text" or "f64"
   elseif 2 * math.max(dates, numbers < telling and n.formatted or 0) >= telling then
     column.type = "time"
-    return choose_time_formats(column, tally, dialect)
+    return choose_time_formats(column, seen, dialect)
   elseif 2 * (numbers + n.like_number) >= telling then
-    return choose_number_type(column, tally, dialect)
+    return choose_number_type(column, seen, dialect)
   elseif n.bool == n.all then
     column.type = "bool"
   end
 end
 
-return census
+return inference

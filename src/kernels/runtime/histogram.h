@@ -92,7 +92,7 @@ __global__ void even_edges(void *edges, int64_t bins, const void *extremes, doub
 
 // A block's totals, with the copies of a bin side by side.
 template <class T>
-struct Tally {
+struct SharedBins {
   T *shared;
   int bins, copy_bits;
 
@@ -121,7 +121,7 @@ struct Tally {
 // A block's totals of only those bins that its threads have sampled, which are likely to include any at which
 // they would queue.
 template <class T>
-struct SampledTally {
+struct SampledBins {
   static constexpr int SLOTS = 2048;
   static constexpr uint64_t NO_BIN = ~uint64_t(0);
   uint64_t owners[SLOTS];
@@ -148,8 +148,8 @@ struct SampledTally {
 
 template <class Binner>
 DEVICE void count_in_few(uint64_t *counts, const typename Binner::Item *items, int64_t first, int64_t end,
-                         const Binner binner, const Tally<uint32_t> tally) {
-  tally.start(0);
+                         const Binner binner, const SharedBins<uint32_t> shared_bins) {
+  shared_bins.start(0);
   for_each_packet(items, first, end, [=](auto packet, int64_t index) {
     int bins[packet.COUNT];
     bool are_guessed = true;
@@ -157,16 +157,16 @@ DEVICE void count_in_few(uint64_t *counts, const typename Binner::Item *items, i
     for (int k = 0; k < packet.COUNT; k++) are_guessed &= binner.guess(packet.items[k], bins[k]);
     if (are_guessed) {
 #pragma unroll
-      for (int bin : bins) atomicAdd(tally.own(bin), 1U);
+      for (int bin : bins) atomicAdd(shared_bins.own(bin), 1U);
       return;
     }
 #pragma unroll
     for (int k = 0; k < packet.COUNT; k++) {
       auto bin = binner.bin(packet.items[k], index + k);
-      if (bin >= 0) atomicAdd(tally.own(int(bin)), 1U);
+      if (bin >= 0) atomicAdd(shared_bins.own(int(bin)), 1U);
     }
   });
-  tally.finish(Sum(), [=](int bin, uint32_t count) {
+  shared_bins.finish(Sum(), [=](int bin, uint32_t count) {
     if (count) atomicAdd(counts + bin, uint64_t(count));
   });
 }
@@ -174,18 +174,18 @@ DEVICE void count_in_few(uint64_t *counts, const typename Binner::Item *items, i
 template <class Binner>
 DEVICE void count_in_many(uint64_t *counts, const typename Binner::Item *items, int64_t first, int64_t end,
                           const Binner binner) {
-  __shared__ SampledTally<uint32_t> tally;
+  __shared__ SampledBins<uint32_t> shared_bins;
   const int64_t sampled = first + (end - first) * thread_rank() / block_threads();
-  tally.start(0, binner.bin(items[sampled], sampled));
+  shared_bins.start(0, binner.bin(items[sampled], sampled));
   for_each_element(items, first, end, [&](auto item, int64_t index) {
     const int64_t bin = binner.bin(item, index);
     if (bin < 0) return;
-    if (tally.has(bin))
-      atomicAdd(tally.own(bin), 1U);
+    if (shared_bins.has(bin))
+      atomicAdd(shared_bins.own(bin), 1U);
     else
       atomicAdd(counts + bin, uint64_t(1));
   });
-  tally.finish([=](int64_t bin, uint32_t count) { atomicAdd(counts + bin, uint64_t(count)); });
+  shared_bins.finish([=](int64_t bin, uint32_t count) { atomicAdd(counts + bin, uint64_t(count)); });
 }
 
 template <class Binner, bool InShared>
@@ -209,10 +209,9 @@ __global__ void __launch_bounds__(512)
 
 enum Term { TERM_VALUE, TERM_ONE, TERM_POSITION, TERM_SQUARED_DISTANCE };
 
-// Shared memory holds either a total for each cell, or one sampled tally.
+// Shared memory holds either a total for each cell, or one set of sampled bins.
 template <class Binner, class Format, Term Kind, class Total, class Combine, bool InShared>
-constexpr int TALLY_BYTES = InShared ? sizeof(Total::read(0))
-                                     : sizeof(SampledTally<decltype(Total::read(0))>);
+constexpr int BIN_BYTES = InShared ? sizeof(Total::read(0)) : sizeof(SampledBins<decltype(Total::read(0))>);
 
 // Values are rows of `width`, and so are the totals. A block takes a chunk of rows; its threads cover a few
 // of them at a time, so that each keeps to one column. A thread holds back a run of one bin, so that sorted
@@ -252,8 +251,8 @@ __global__ void __launch_bounds__(512)
   const int across = int(lesser(width, int64_t(blockDim.x))), step = blockDim.x / across;
   const int64_t first = blockIdx.x * chunk + threadIdx.x / across,
                 end = lesser((blockIdx.x + 1) * chunk, rows);
-  const Tally<T> few = {dynamic_shared<T>(), InShared ? int(rule.extent * width) : 0, copy_bits};
-  SampledTally<T> &many = *dynamic_shared<SampledTally<T> >();
+  const SharedBins<T> few = {dynamic_shared<T>(), InShared ? int(rule.extent * width) : 0, copy_bits};
+  SampledBins<T> &many = *dynamic_shared<SampledBins<T> >();
   if (InShared) few.start(identity);
   if (!InShared) {
     const int64_t bin = first < end ? binner.bin(((const Item *)elements)[first], first) : -1;
