@@ -28,7 +28,7 @@ describe("the registry", function()
     for name, row in pairs(registry.rows) do
       fusing[#fusing + 1] = row.fuses and not row.rule and name:match("[^.]*$") or nil
     end
-    for name in support.read("docs/fusion.md"):match("\nThe others that fuse are (.-)%.\n"):gmatch("`(%w+)`") do
+    for name in support.read("docs/fusion.md"):match("the functions that fuse are(.-)%.%s"):gmatch("`(%w+)`") do
       manual[name] = true
     end
     table.sort(fusing)
