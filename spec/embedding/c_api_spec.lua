@@ -38,7 +38,7 @@ support.each_device("a C module built on lua_cuda.h", function(kind)
     assert.same({ 7, 7 }, { sum:min(), sum:max() })
   end)
 
-  it("sees the work that cuda.fuse has gathered", function()
+  it("sees the work that cuda.fuse has deferred", function()
     local f = cuda.fuse(function(x)
       local later = x + 1
       scale.in_place(x, 10)

@@ -52,7 +52,7 @@ support.each_device("matmul", function(kind)
     holds({ 3, 7 }, a:matmul(v, { out = cuda.empty(4):slice({ 1, 4, 2 }) }))
   end)
 
-  it("sees what cuda.fuse has gathered", function()
+  it("sees what cuda.fuse has deferred", function()
     local layer = cuda.fuse(function(x, w)
       return (x + 1):matmul(w * 2) + 1
     end)

@@ -1,4 +1,9 @@
-// The operands of a generated kernel, and the kind of their layout, which is all that it is specialised on.
+// A variant is the kind of a call's layout, which is all that a generated kernel is specialised on. Sizes and
+// strides are arguments, so a few kernels serve every shape. Axes that all operands can step through together
+// are merged, and each operand then gets the quickest mode of access that its strides and alignment allow.
+//
+// For example, adding a dense 1000 by 64 matrix of f32 and a row of 64 has two axes and packets of 4
+// elements. The matrix and the result are MODE_FLAT, and the row is MODE_DENSE.
 #pragma once
 
 #include "core/storage.h"

@@ -1,4 +1,9 @@
-// Graphs: commands that are recorded instead of run, with the order between their streams.
+// Graphs are commands that are recorded instead of run. Each stream that is used becomes a chain of nodes,
+// and a node follows the nodes of other chains whose accesses conflict with its own, as submit would have
+// ordered them.
+//
+// For example, a fill of x on stream A and a copy from x on stream B are two chains of one node each, and the
+// copy names the fill in its `after`. A launch replays each chain on a stream of the graph's own.
 #pragma once
 
 #include "core/storage.h"

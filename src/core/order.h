@@ -1,4 +1,9 @@
-// Program order across streams. All work passes through submit, naming what it reads and writes.
+// Keeps program order across streams. All work passes through submit, naming the spans that it reads and
+// writes. Each resource has a mark for each use that may still be running, and a command whose access
+// conflicts with another stream's mark first makes its stream wait for that use. Two reads never conflict.
+//
+// For example, stream A fills x, which leaves the mark (write, A, command 7). A copy from x on stream B finds
+// it, so A records an event and B waits for that. A copy on A itself would wait for nothing.
 #pragma once
 
 #include "core/stream.h"

@@ -1,4 +1,6 @@
 -- An expression is the graph that one kernel computes. An operator's has one node.
+--
+-- For example, that of `x + 1` has two leaves, and one node with the code "wrapping(A) + wrapping(B)".
 local dtype = require("cuda.memory.dtype")
 
 ---@class cuda.Value

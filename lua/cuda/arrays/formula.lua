@@ -162,7 +162,8 @@ function Block:reduction(template, reducer)
   return text.fill(template, parts)
 end
 
----Defines the value and all that it comes of, apart from the results of the graph's reducers, which are given.
+---Defines a variable for the value, and for everything that it depends on. The results of the graph's reducers already
+---have theirs.
 ---@param value cuda.Value
 ---@return string name of a variable. A node's is not yet rounded
 function Block:variable(value)

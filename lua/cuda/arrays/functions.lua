@@ -26,7 +26,7 @@ local function part(scalar)
   return dtype.scalar(scalar).part
 end
 
----Any count will do, whatever the integers' range.
+---A shift count or an exponent need not fit the other operand's integers, so it is held in 64 bits.
 ---@param scalar string
 ---@return string
 local function count(scalar)

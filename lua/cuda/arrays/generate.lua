@@ -14,8 +14,9 @@ local text = require("cuda.support.text")
 
 local generate = {}
 
--- The formula comes first, as a template of any user's code. So that text sees none of our names, and its macros
--- touch none of our code. Its names end with a hash of it, so that formulas can share a translation unit.
+-- The formula comes first, as a template whose parameter is the user's code. So that code sees none of our names, and
+-- its macros touch none of ours. The names end with a hash of the formula, so that formulas can share a translation
+-- unit.
 local FORMULA = [[
 $layout
 $slots

@@ -7,8 +7,8 @@ local generate = require("cuda.arrays.generate")
 local service = require("cuda.kernels.compiler.service")
 local user_code = require("cuda.arrays.user_code")
 
----One that fuses has expressions of one node, which is not user code. For `express`,
---- `wanted` is the dtype that the call asks for.
+---The expressions of one that fuses have one node, and no user code. For `express`, `wanted` is the dtype that the call
+---asks for.
 ---@class cuda.Operation: cuda.Row
 ---@field arity integer
 ---@field express fun(operands: cuda.Operand[], wanted?: string, device: cuda.Device): cuda.Expression

@@ -18,7 +18,7 @@ local MOST_ELEMENTS_FOR_TOTALS = 8
 -- With up to so many values for each element, threads seldom queue at one.
 local FEW_VALUES = 4
 
----A total that no value reached changes nothing; a sum with -0 changes no number, where one with 0 changes -0.
+---A sum that no value reached is 0, and adding that would turn an element's -0 into 0. So -0 is added in its place.
 local MERGES = {
   add = operation.of_code("put", nil, "$1 + ($2 == 0 ? -$2 : $2)", "into"),
   min = operation.of_code("put", nil, "least(decltype(+$2)($1), $2)", "into"),

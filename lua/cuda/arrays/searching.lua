@@ -127,7 +127,7 @@ local function other_operand(work, what, buffer, given)
 end
 
 ---No integer holds both a u64 and a signed one, and doubles would round them. So those are compared in the 64 bits of
----the buffer that is searched, and the sought values that lie beyond its dtype's range are settled apart.
+---the buffer that is searched, and the caller corrects the results for sought values beyond its dtype's range.
 ---@param work cuda.Workspace
 ---@param searched cuda.Buffer
 ---@param sought cuda.Buffer

@@ -111,7 +111,7 @@ local function may_need_vector_math(graph)
   end)
 end
 
----The header with the names that the preamble may declare put out of the way.
+---Includes the header under other names for those functions that the preamble may declare itself.
 ---@param preamble string
 ---@return string
 local function include_around(preamble)

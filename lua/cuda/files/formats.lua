@@ -1,4 +1,8 @@
 -- The file formats, and which one a path is in.
+--
+-- A format's `inspect` checks a file and says what it holds, and reading is then the same for all. For example,
+-- `cuda.load("x.npy")` finds the row of npy by the extension. Its `inspect` parses the header and gives a dtype, a
+-- shape and an offset, and input.lua reads those bytes into a new buffer.
 local check = require("cuda.support.check")
 local core = require("cuda.core")
 local text = require("cuda.support.text")

@@ -1,4 +1,4 @@
--- What comes of the factors L and U: solutions, inverses and determinants.
+-- Solutions, inverses and determinants, from the LU factorisation.
 local Solver = require("cuda.numerics.solver")
 local api = require("cuda.support.api")
 local axes = require("cuda.memory.axes")

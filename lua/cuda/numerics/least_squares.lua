@@ -1,4 +1,4 @@
--- What comes of the singular values: ranks, pseudo-inverses and least squares. As in NumPy they are found in
+-- Ranks, pseudo-inverses and least squares, from the singular values. As in NumPy they are found in
 -- doubles, since the rounding errors of floats would hide real ones of a tall matrix.
 local Solver = require("cuda.numerics.solver")
 local api = require("cuda.support.api")

@@ -22,7 +22,7 @@ local FILTERS = check.names("nearest linear cubic")
 local WARPS, PACKET, TAPS_BYTES = 8, 4, 16
 local USUAL_BYTES, ROOM_BYTES = 5 << 10, 6 << 10 -- of a warp's shared memory
 
--- Of result $1 from 0, among $3 that come of $2. Doubles would misplace a centre that lies between two.
+-- Gives the source of result $1, from 0, when $2 elements become $3. Doubles would misplace a centre between two.
 local nearest_place = operation.of_code("resize", "i64", "(2 * $1 + 1) * $2 / (2 * $3)")
 
 ---@param given integer

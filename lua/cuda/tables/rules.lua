@@ -84,7 +84,7 @@ function rules.keep(call, buffer, ...)
   return marked(type_of(buffer), call(all_plain(buffer, ...)))
 end
 
----The result comes of the first operand's numbers, and is not a column.
+---The result is computed from the first operand's numbers, and is not a column.
 function rules.ignore(call, buffer, ...)
   return call(plain(buffer), ...)
 end
@@ -102,17 +102,17 @@ function rules.search(call, buffer, values, ...)
   return call(plain(buffer), in_terms_of(buffer, values), ...)
 end
 
----A list of strings becomes a verdict for each label, since looking that up is quicker than searching.
+---A list of strings becomes a boolean for each label, since looking that up is quicker than searching.
 function rules.member(call, buffer, values, ...)
   if not (type(values) == "table" and is_strings(values) and type_of(buffer) and buffer.labels) or ... ~= nil then
     return call(plain(buffer), in_terms_of(buffer, values, -1), ...)
   end
   local is_wanted = columns.positions_of(columns.read_strings(values, "labels"))
-  local verdicts = { false } -- for what is missing
+  local is_member = { false } -- for what is missing
   for position, label in ipairs(buffer.labels) do
-    verdicts[position + 1] = is_wanted[label] ~= nil
+    is_member[position + 1] = is_wanted[label] ~= nil
   end
-  local lookup <close> = api.from(verdicts, "bool", { device = buffer.device })
+  local lookup <close> = api.from(is_member, "bool", { device = buffer.device })
   return lookup:take(plain(buffer), { origin = 0, outside = "fill" })
 end
 

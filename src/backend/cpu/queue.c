@@ -1,5 +1,8 @@
 // Streams and events of the CPU device. A stream runs as late as it can, so that a missing wait gives
 // a wrong answer every time.
+//
+// For example, after a fill on stream A and a copy on stream B that waits for it, nothing has run. Reading
+// the copy's result runs B, which runs A as far as the event that it waits for, and no further.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

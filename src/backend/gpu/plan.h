@@ -1,4 +1,9 @@
 // Chooses the prebuilt kernel for a fill or a copy, and its parameters. It is pure, and needs no CUDA.
+//
+// The copy comes as a loop nest, with its axes sorted by the destination's strides and merged. Dense rows on
+// both sides take the kernel `rows`, a source that runs along another axis takes `tile`, and the rest take
+// `general`. For example, the transpose of a 1000 by 1000 matrix is dense along different axes on its two
+// sides, so each block moves a tile through shared memory, and both reads and writes are coalesced.
 #pragma once
 
 #include "base/divider.h"

@@ -1,6 +1,10 @@
-// The steps that calls of operators, fused expressions and reductions share, in the order of their use.
-// Lua is asked for the expression of a call, and then for its kernels, only the first time that each is
-// needed: the answers are kept in tables with integer keys.
+// The steps that calls of operators, fused expressions and reductions share, in the order of their use. A
+// call stays in C: Lua is asked for an expression or a kernel only the first time that each is needed, and
+// the answers are kept in tables with integer keys.
+//
+// For example, `x + 1` for a dense f32 buffer finds its specialisation by the key (f32 buffer, Lua integer).
+// That says the result is f32, so one is allocated. The layouts then give a variant, here "flat, constant,
+// flat, in packets of 4", whose key finds the kernel.
 #pragma once
 
 #include "bind/arrays/constant.h"
@@ -79,7 +83,7 @@ int call_place_results(lua_State *L, Call *call, int out_index, const Shape *sha
 void call_lay_out_inputs(lua_State *L, Call *call, bool elementwise);
 void call_run(lua_State *L, Call *call, const Variant *variant);
 
-// specialisation.c. They stay on the stack.
+// This is in specialisation.c. It leaves the kernels on the stack, which keeps them alive.
 Kernels specialisation_kernels(lua_State *L, const Call *call, const Variant *variant);
 
 // Calls the function on top of the stack, which is a `build` with its first argument above it. Its list of

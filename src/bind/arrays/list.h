@@ -7,7 +7,7 @@
 
 // Replaces the nested lists at `index` with one private list of their values, and gives their shape.
 Shape list_flatten(lua_State *L, int index);
-// These take what that leaves.
+// The functions below take the list that list_flatten leaves.
 OperandType list_operand(lua_State *L, int index);
 Fit list_fit(lua_State *L, int index, DType usual);
 const Buffer *push_list_buffer(lua_State *L, int index, const Shape *shape, DType dtype, Bound bound,

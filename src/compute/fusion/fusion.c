@@ -1,11 +1,17 @@
 // Grows a fusion from its roots, latest node first, so that every reader of a step is known before the step.
+// Each input of a step is either computed in the kernel, as another step, or read from memory, as a leaf. A
+// node that cannot be computed at the elements that its reader wants is a cut.
+//
+// For example, the root of `(x - 4):diff():exp()` reads two views of one subtraction, an element apart. That
+// node becomes two steps with different index maps, and x becomes two leaves.
 #include "compute/fusion/fusion.h"
 
 #include "compute/teams.h"
 
 enum {
   NO_STEP = -1,
-  // Then a node is put in memory, or a loop that reads a value in each turn would redo all earlier turns.
+  // A node that has been computed this often is put in memory. Otherwise a loop that reads a value in each
+  // turn would redo all its earlier turns.
   MOST_TIMES_COMPUTED = 3,
 };
 

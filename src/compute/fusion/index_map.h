@@ -1,9 +1,10 @@
-// Where each point of a kernel's axes lies in some value, through any chain of views.
+// An index map says where each point of a kernel's axes lies in some value, through any chain of views. It is
+// affine: the transpose of a 3 by 4 result has the steps 1 and 4 in that result's flat indices.
 #pragma once
 
 #include "base/layout.h"
 
-// It is that of short reductions inside another, and is not among the `count` axes.
+// The inner axis is that of a short reduction inside another, and is not among the `count` axes.
 enum { INNER_AXIS = MAX_AXES, SPACE_AXES };
 
 typedef struct {

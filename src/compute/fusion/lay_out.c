@@ -25,7 +25,7 @@ static void lay_out_leaf(Operand *operand, const Space *space, const Leaf *leaf)
   if (!operand->is_constant) lay_out(operand, space, &input->view, &leaf->bytes);
 }
 
-// Most of the time goes into reading it.
+// The largest input decides the order of the axes, because most of the time goes into reading it.
 static int largest_input(const Operands *operands) {
   int largest = 0;
   uintptr_t most = 0;

@@ -1,4 +1,9 @@
-// The calls that cuda.fuse has deferred and not yet queued: a list of nodes in program order.
+// The pending graph holds the calls that cuda.fuse has deferred and not yet queued, as nodes in program
+// order. A node reads memory, constants or earlier nodes. It is wanted while the script can still use its
+// result, or if it writes existing memory, and it is dropped once nothing wants or reads it.
+//
+// For example, `(x * 2 + 1):sum(2)` adds three nodes. When the body returns, the script holds only the third,
+// so the first two are never given memory: schedule.c computes them inside the third's kernel.
 #pragma once
 
 #include "core/storage.h"

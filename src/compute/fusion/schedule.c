@@ -34,7 +34,9 @@ static bool meets(const View *view, Region region) {
   return &view->storage->resource == region.resource;
 }
 
-// Marks the wanted nodes below `end` that come of the region, and those that are read from `end` on.
+// The region is about to be overwritten, so every result that depends on its present contents must be
+// computed first. This marks those among the nodes before `end`: the ones that are wanted, and the ones that
+// a node from `end` on reads. The rest are computed inside their kernels. It gives whether it marked any.
 static bool need_readers(PendingGraph *pending, Region region, int end) {
   bool is_tainted[MAX_NODES], found = false;
   int readers_below[MAX_NODES];
@@ -148,7 +150,21 @@ static bool add_companions(const PendingGraph *pending, Fusion *fusion) {
   return false;
 }
 
-// What it marks is always earlier than the first needed node, so this ends.
+// Takes the earliest needed node, and tries to build one kernel that computes it from memory. That fails in
+// three ways, and each is mended by marking other nodes as needed and starting again:
+//
+//     1. A node behind it cannot be computed in the same kernel. It is cut off, to be put in memory first.
+//     2. It is a store whose threads would overwrite what other threads have yet to read. Its source is put
+//        in memory first, and the store becomes a copy, which may overlap.
+//     3. It is a store, and an earlier pending node still has to read the old contents. That reader goes
+//     first.
+//
+// The invariant is that whatever is marked here is earlier than the node that was tried. So the loop ends,
+// and kernels keep program order wherever it matters. Later needed nodes then join the kernel if they can.
+//
+// For example, take `old = u * 2` and then `u:copy(u:flip(1) + 1)`, with only the store needed. The store
+// reads u at other positions than it writes (2), so the sum is marked, and becomes the first kernel. The
+// store is tried again, and would now outrun `old` (3), which becomes the second. The copy comes last.
 bool schedule_next(PendingGraph *pending, Fusion *fusion) {
   for (;;) {
     int first = next_needed(pending, pending->first_pending);

@@ -1,5 +1,5 @@
-// Which kernels the pending graph becomes, and in what order. Nodes are first marked as needed, and then
-// taken.
+// Decides which kernels the pending graph becomes, and in what order. A caller first marks the nodes that it
+// needs in memory, and then takes kernels from schedule_next until none is marked.
 #pragma once
 
 #include "compute/fusion/fusion.h"
@@ -13,7 +13,7 @@ bool need_before_use(PendingGraph *pending, const Resource *resource, const Layo
 // After a failure, so that what was marked is not queued for no reason.
 void need_nothing(PendingGraph *pending);
 
-// The bytes of the needed results, which the script may or may not use again.
+// Gives the bytes of the needed results. The script may never use them, so many bytes justify a collection.
 int64_t unasked_bytes(const PendingGraph *pending);
 
 // Gives the next kernel, or false when nothing is needed. It may mark more.

@@ -1,5 +1,7 @@
 // Keeps the elements that a mask chooses, in order. The mask is cut into spans, one for each warp. A first
 // launch counts each span's chosen; after a scan of the counts, a second writes them.
+//
+// For example, spans with 3, 0 and 2 chosen elements write them from the places 0, 3 and 3.
 #pragma once
 
 #include "warps.h"

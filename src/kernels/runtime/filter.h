@@ -1,5 +1,8 @@
 // Weighted sums, minima and maxima of windows. A thread makes a run of neighbouring results and slides along
 // its input, so that each value read from shared memory serves the whole run.
+//
+// For example, a run of 8 results under a window of 5 reads 12 values, where 8 separate windows would read
+// 40.
 #pragma once
 
 #include "stencil.h"

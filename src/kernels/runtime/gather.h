@@ -1,6 +1,9 @@
 // Reading and writing at positions. A launch walks three operands together: the buffer that is indexed, the
 // positions, and the result or the values. A thread moves a few units, each up to 16 bytes of an element or
 // of a dense run of elements; neighbouring threads take neighbouring units.
+//
+// For example, taking rows of a dense matrix of 64 f32 moves 16 units for each position, so a warp copies two
+// rows.
 #pragma once
 
 #include "combine.h"

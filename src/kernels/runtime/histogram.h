@@ -1,5 +1,9 @@
 // Counts elements into bins, or combines values by the bins of their rows. Where the bins fit, a block works
 // in shared memory, with a copy for each of some lanes, and adds its results to the totals at its end.
+//
+// For example, 256 counters take 1 KiB, so there is room for 32 copies, and the lanes of a warp never queue
+// at one. With more bins than fit, a block keeps only those that it has sampled, and adds the rest to the
+// totals directly.
 #pragma once
 
 #include "combine.h"

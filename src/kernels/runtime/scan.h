@@ -4,6 +4,9 @@
 // is the total from the last start of a row. Each tile publishes its tail; the last of every 32 tiles also
 // publishes theirs, and so on up. A tile then needs at most 31 tails from each level, and never waits for a
 // chain of tiles. It waits only for earlier blocks, which a GPU starts first.
+//
+// This is decoupled look-back, over a fixed tree. For example, tile 70 adds the tails of tiles 0 to 31 and 32
+// to 63 from the second level, and those of tiles 64 to 69 from the first.
 #pragma once
 
 #include "combine.h"

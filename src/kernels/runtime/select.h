@@ -1,5 +1,8 @@
 // Finds the two elements on either side of a quantile without sorting. Each pass counts 11 more bits of the
 // sort keys that start with the bits found so far. A target is one share q of one row.
+//
+// This is a radix select. For example, the median of f32 takes three passes. The first finds the bin of the
+// top 11 bits that holds the middle element, and its index within that bin; the next two narrow that bin.
 #pragma once
 
 #include "order.h"

@@ -2,6 +2,9 @@
 // "Onesweep: A Faster Least Significant Digit Radix Sort for GPUs". A histogram counts every byte of each
 // row. Then a pass moves each key once: a tile orders its keys in shared memory, and learns where they go
 // from the counts that earlier tiles publish. A byte in which all keys agree gets no pass.
+//
+// That is decoupled look-back. For example, i32 values below 65536 differ in two bytes, so they take the
+// histogram and two passes.
 #pragma once
 
 #include "order.h"

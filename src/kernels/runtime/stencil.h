@@ -8,7 +8,7 @@
 namespace lua_cuda {
 constexpr int TILE_COLUMNS = 96, STENCIL_THREADS = 192;
 
-// The result at a place comes of the window that starts `before` it. Results are packed.
+// The result at a place is computed from the window that starts `before` it. Results are packed.
 struct Stencil {
   Volumes in;
   int64_t results[3], before[3];

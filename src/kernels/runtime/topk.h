@@ -1,5 +1,8 @@
 // Narrows the search for a row's first k. The row is cut into runs, and each is stood for by its best sort
 // key. The first k elements lie in the first k runs, ties included, so only those need a second look.
+//
+// For example, the top 4 of 2^20 elements lie in 4 of 2048 runs of 512. Those runs are found among the 2048
+// best keys, and the 4 among their 2048 elements, each time in the same way.
 #pragma once
 
 #include "order.h"

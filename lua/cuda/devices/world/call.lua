@@ -1,4 +1,7 @@
 -- One call between ranks: the device whose queue carries it, its temporaries, and what the ranks must agree on.
+--
+-- For example, an allreduce of a strided view packs it into a temporary that the library can take. The ranks compare
+-- its shape and dtype before any data moves, the routine is queued, and the result is copied back.
 local Workspace = require("cuda.arrays.workspace")
 local check = require("cuda.support.check")
 local core = require("cuda.core")

@@ -1,5 +1,8 @@
--- Reads a table's rows as frames. Types come from a sample; if the first frame then proves them wrong, all its rows
--- have their types inferred, and it is read again.
+-- Reads a table's rows as frames. The types are inferred from a sample. If a row of the first frame does not fit them,
+-- they are inferred from all its rows, and it is read again.
+--
+-- For example, a column may hold whole numbers in the sample and 1.5 further down. The query flags that row, the column
+-- becomes f64, and the second reading fits.
 local columns = require("cuda.tables.columns")
 local conversions = require("cuda.files.duckdb.conversions")
 local core = require("cuda.core")

@@ -1,5 +1,9 @@
 -- Checked launches. Each runs the kernel of an instrumented module, which was compiled with a test before every access,
 -- tells it what it may touch, waits for it, and raises the first bad access.
+--
+-- For example, take `x[threadIdx.x] = 0` with 11 threads and 10 elements. The launch writes the range of x into a table
+-- on the device. The test before the store fails in thread 10, which skips the store and notes its address and its
+-- site, and the error then names the thread, the line and the argument.
 local Instrumented = require("cuda.kernels.checks.instrumented")
 local check = require("cuda.support.check")
 local core = require("cuda.core")

@@ -35,8 +35,8 @@ void release_result(State *state, Result *result) {
   if (index != NO_NODE) pending_let_go(&state->fuser->pending, index);
 }
 
-// A loop may make an input in each turn, and only the pending graph keep them. That must end while there is
-// still room for the results.
+// A loop may make an input in each turn, which only the pending graph then keeps alive. The work must be
+// queued while there is still room for its results.
 static bool holds_too_much(lua_State *L, Fuser *fuser, const Device *device) {
   int64_t used = device->pool.used, capacity = min64(device->pool.limit, device->info.total_memory);
   bool has_grown = used > fuser->used_bytes && fuser->pending.pending_count > 0;
@@ -196,7 +196,7 @@ bool defer_reduction(lua_State *L, const Call *call, unsigned axes, const Shape 
   return true;
 }
 
-// The others are errors, which a plain copy names.
+// Other conversions are errors. They are not deferred, so that the plain copy raises them at their line.
 static bool converts(DType from, DType to) {
   return from.lanes == to.lanes && (scalar_is_complex(to.scalar) || !scalar_is_complex(from.scalar));
 }
@@ -218,7 +218,8 @@ bool defer_conversion(lua_State *L, const Buffer *src, DType dtype) {
   return true;
 }
 
-// Even a plain write is deferred while anything is pending, so that the fate of its readers is known first.
+// Even a plain write is deferred while anything is pending. Queueing it now would force its readers to be
+// computed, though they may turn out to be temporaries.
 static Node *start_store(lua_State *L, State *state, const Buffer *dst, Device *device) {
   if (!device || !prepare(L, state, device, &dst->layout.shape)) return NULL;
   if (dst->object.is_unallocated) live_for(L, &dst->object, USE_READ);

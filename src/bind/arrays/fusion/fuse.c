@@ -71,7 +71,8 @@ static void drop_unless_surviving(State *state, Result *result, Run run) {
   release_result(state, result);
 }
 
-// What is pending goes on reading any whose memory is freed here.
+// Frees the results that the body made and did not return. Pending nodes keep their own references to any
+// memory that they read, so this is safe before they are queued.
 static void drop_temporaries(lua_State *L, State *state, Run run) {
   Fuser *fuser = state->fuser;
   PendingGraph *pending = &fuser->pending;
@@ -92,7 +93,7 @@ static void drop_temporaries(lua_State *L, State *state, Run run) {
   lua_pop(L, 1);
 }
 
-// Their work could not be queued.
+// Frees the pending results after their work has failed to be queued, so that using one is an error.
 static void abandon_pending(State *state) {
   PendingGraph *pending = &state->fuser->pending;
   for (int index = pending->first_pending; index < pending->count; index++) {

@@ -73,5 +73,5 @@ int queue_needed(lua_State *L);
 // Everything, after learning from the collector which results are still reachable.
 void queue_all_reachable(lua_State *L);
 
-// kernels.c. They stay on the stack.
+// This is in kernels.c. It leaves the kernels on the stack, which keeps them alive.
 Kernels fusion_kernels(lua_State *L, const Fuser *fuser, const Operands *operands, const Variant *variant);

@@ -1,5 +1,8 @@
 // Keeps ranks from waiting for one that has ended. Each rank counts its calls, and tells the others its
 // counts when it leaves. A thread compares them with its own: a call beyond them can never be answered.
+//
+// For example, rank 1 raises an error after its third allreduce, and sends the count 3. Rank 0 has started a
+// fourth, which can never finish, so its thread ends the job with a message that names rank 1.
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -9,7 +9,7 @@
 
 enum { INDEX_BITS = 12, LONGEST_CODE = 16, COEFFICIENTS = 64, ZEROS = 0xf0 };
 enum { SLACK = 512 };    // more than a block can take, so that the window's end is tested once for each
-enum { WINDOW = 16384 }; // a copy of the whole scan would cost as much in page faults as the walk does
+enum { WINDOW = 16384 }; // It stays in the cache, where a copy of the whole scan would not.
 
 typedef struct {
   uint8_t bits; // 0 for a code that the table lacks
