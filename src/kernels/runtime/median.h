@@ -155,7 +155,7 @@ __global__ void median_of_many(void *results, const void *data, const void *cons
     // The median lies among the keys from `low` to `high`, which are both keys of the window.
     Key low = ~Key(0), high = 0;
     for_each_key([&](Key key) { low = least(low, key), high = greatest(high, key); });
-    if (order.is_nan(order.rank_of_key(high))) low = high;
+    if (order.is_nan(order.sort_key_of(high))) low = high;
     for (int middle = s.window[DEPTH] * s.window[HEIGHT] * s.window[WIDTH] / 2; low < high;) {
       Key guess = low + (high - low) / 2, below = low, above = high;
       int count = 0;
