@@ -139,16 +139,22 @@ end
 
 local stop_compilers = outcome.watch_compilers()
 local device, called, plans = cuda.device(), {}, {}
+local possible = {}
 for _, call in ipairs(calls) do
-  if fixtures.has_gl or not call.needs_gl then
-    local values, made = fixtures.prepare(call)
-    local succeeded, problem = pcall(outcome.call, table.unpack(values, 1, values.n))
-    assert(succeeded or call.may_fail, call.text .. ": " .. tostring(problem))
-    called[values[1]], plans[#plans + 1] =
-      true, { call = call, places = list_places(values, {}, {}), options = list_options(values, {}) }
-    fixtures.free(made)
-  end
+  possible[#possible + 1] = (fixtures.has_gl or not call.needs_gl) and call or nil
 end
+in_batches(possible, outcome.PASSED_THROUGH, function(call)
+  local values, made = fixtures.prepare(call)
+  local succeeded, problem = pcall(outcome.call, table.unpack(values, 1, values.n))
+  local plan = { call = call, places = list_places(values, {}, {}), options = list_options(values, {}) }
+  called[values[1]] = true
+  fixtures.free(made)
+  assert(succeeded or call.may_fail, call.text .. ": " .. tostring(problem))
+  return plan
+end, function(_, succeeded, plan)
+  assert(succeeded, plan)
+  plans[#plans + 1] = plan
+end)
 
 for owner, members in pairs(public) do
   for name, member in pairs((fixtures.has_gl or not owner:find("gl")) and members or {}) do
