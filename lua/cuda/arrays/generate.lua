@@ -133,7 +133,7 @@ function generate.job(graph, variant, kind, users)
   -- A product that is fused with a sum would not be rounded, as a node must be.
   local made = job.new(text.fill(SOURCE, parts), { name = "generated.cu", options = users and {} or { "-fmad=false" } })
   made.includes = { header, expression.has_dtype(graph, dtype.is_complex) and "complex.h" or "operators.h" }
-  made.is_ours, made.may_share_unit = true, not users
+  made.is_ours, made.is_emulated, made.may_share_unit = true, not variant.in_loops, not users
   return made, names
 end
 

@@ -1,6 +1,10 @@
 // The generator behind random buffers, and the class that <philox.h> gives to users' kernels.
 #pragma once
 
+#ifdef LUA_CUDA_CPU
+#include "cpu/rounding.h"
+#endif
+
 namespace lua_cuda {
 // Philox4x32-10, from Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3".
 __device__ __forceinline__ uint4 philox(uint4 c, unsigned key0, unsigned key1) {

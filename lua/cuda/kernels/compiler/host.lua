@@ -95,7 +95,7 @@ local function flags_for(job)
   if job.only_lists then
     return "-O0 -c"
   elseif job.is_ours then
-    return "-DLUA_CUDA_OWN_KERNELS " .. (job.is_emulated and "-O1" or vector_flags()) .. linking
+    return "-DLUA_CUDA_OWN_KERNELS " .. (job.is_emulated and "-O0" or vector_flags()) .. linking
   elseif job.is_checked then
     return CHECK_FLAGS .. CHECK_FLAGS_OF[host.family()] .. linking
   end
@@ -114,6 +114,9 @@ function host.complete(request, job)
     request.options[#request.options + 1] = translate(option)
   end
   table.insert(request.prelude, 1, "lua-cuda/cpu/language.h")
+  if not job.may_share_unit then
+    table.insert(request.prelude, 2, "lua-cuda/cpu/intrinsics.h")
+  end
   -- This compiler has no name expressions, so an instance is listed only if something uses it.
   for i, instance in ipairs(job.only_lists and job.instances or {}) do
     request.source = ("%s\nauto *lua_cuda_instance_%d = &%s;\n"):format(request.source, i, instance)

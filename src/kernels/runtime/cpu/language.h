@@ -139,8 +139,4 @@ inline To bits_as(From from) {
 #endif
 
 #include "cpu/maths.h"
-#include "cpu/rounding.h"
-#include "cpu/simd.h"
-#include "cpu/special.h"
-#include "cpu/texture.h"
 #include "cpu/threads.h"
