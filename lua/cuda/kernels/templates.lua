@@ -121,7 +121,7 @@ local function load(instance, device, in_loops)
   local described, id = job_for(instance, in_loops)
   local unit, template = builtin.fetch(described, device), instance.template
   local parameters = signature.of_kernel(unit.exported["lua_cuda_signature_" .. id])
-  local symbol = service.symbol_of(unit, described.instances[1]) or "lua_cuda_kernel_" .. id
+  local symbol = service.symbol_of(unit, described.instances[1]) or ("lua_cuda_kernel_" .. id)
   local names, constant =
     signature.names(template.label or template.name, parameters), unit.exported["lua_cuda_constant_" .. id]
   instance.kernels[in_loops][device] = {

@@ -245,7 +245,7 @@ registry.define("buffer.matmul", {
       result = by_library(work, product, a, b, target, tf32)
     end
 
-    if out then
+    if target then
       if not rawequal(result, target) then
         target:copy(work:keep(result))
       end
