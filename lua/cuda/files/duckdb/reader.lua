@@ -10,12 +10,14 @@ local dtype = require("cuda.memory.dtype")
 local frames = require("cuda.tables.frame")
 local messages = require("cuda.files.duckdb.messages")
 
+---@alias cuda.KnownLabels {list: string[], type: cuda.ColumnType, positions?: table<string, integer>}
+
 ---@class cuda.TableReader
 ---@field private source cuda.Input
 ---@field private table cuda.TableSource
 ---@field private place table
 ---@field private given cuda.TableColumn[] those that the frames have
----@field private labels table<cuda.TableColumn, {list: string[], type: cuda.ColumnType, positions?: table<string, integer>}>
+---@field private labels table<cuda.TableColumn, cuda.KnownLabels>
 ---@field private done integer rows
 ---@field private pieces cuda.Buffer[][] of each column of the frame that is being read
 ---@field private dictionaries (table|false)[] the text that it has met; see bind/files/duckdb/labels.h
