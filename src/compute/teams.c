@@ -13,7 +13,8 @@ enum {
   LONGEST_COLUMN = 128,     // for a thread alone
   ENOUGH_COLUMNS = 1 << 14, // to fill it with a thread each
   LONGEST_SHORT_ROW = 4096,
-  BYTES_REDUCED = 64, // by a thread, in packets; the fastest on an H100, as twice that is in single elements
+  // A thread reduces so many bytes in packets, and twice that otherwise. These are the fastest on an H100.
+  BYTES_REDUCED = 64,
   FEWEST_REDUCED = 8, // elements, which keeps a team within a block
   SHORTEST_VECTORISED = 32,
   FEW_ELEMENTS = 1 << 16, // a launch takes longer than reading them in any order
@@ -75,7 +76,8 @@ void choose_reducing_team(Variant *variant, int element_bytes) {
   int packet = variant->packet;
   // A row that starts inside a packet may end in one more.
   int64_t packets = (variant->reduced.size + (variant->word_input >= 0 ? 2 * (packet - 1) : 0)) / packet;
-  int64_t held = max64((packet > 1 ? BYTES_REDUCED : 2 * BYTES_REDUCED) / element_bytes, FEWEST_REDUCED);
+  bool has_packets = packet > 1 && variant->word_input < 0;
+  int64_t held = max64((has_packets ? BYTES_REDUCED : 2 * BYTES_REDUCED) / element_bytes, FEWEST_REDUCED);
   if (variant->word_input < 0) held = min64(held, max64(MOST_HELD, 4 * (int64_t)packet));
   int64_t team = ceil_div(packets, ceil_div(held, packet));
   variant->team = (int)(team > WARP_THREADS ? round_up(team, WARP_THREADS) : power_of_two_from(team));

@@ -9,6 +9,7 @@ enum {
   AXIS_COUNT_BITS = 4,
   SIZE_BITS = 6,
   WORD_BYTES = 8,
+  SHORTEST_IN_WORDS = 17,   // elements of a row; a shorter one is mostly the ends of words
   FAR_STRIDE = 64,          // bytes; neighbours share no sector
   SHORTEST_TILED = 64,      // the longer side of a tile
   TILE_MEMORY = 48 * 1024,  // bytes; the most that a kernel may declare
@@ -306,7 +307,7 @@ void variant_of_short_rows(Variant *variant, const Operands *operands, unsigned 
   // Narrow elements take longer to load one by one than to reduce.
   bool has_packets = variant->modes[last] != MODE_STEPPED && variant->packet * bytes >= WORD_BYTES;
   if (varying == 1 && bytes <= 2 && variant->reduced.strides[0][last] == bytes && !has_packets &&
-      variant->reduced.size * bytes > 2 * (int64_t)WORD_BYTES) {
+      variant->reduced.size >= SHORTEST_IN_WORDS) {
     variant->word_input = last;
     variant->packet = WORD_BYTES / bytes;
     variant->modes[last] = MODE_FLAT;

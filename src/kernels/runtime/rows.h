@@ -80,17 +80,17 @@ struct Row {
     const T identity = lua_cuda::as<T>(Reducer::identity());
     T total = identity;
     each_packet([&](Inputs &inputs, Index item, bool inside) {
-      if constexpr (IN_WORDS) {
+      if (IN_WORDS && !inside) return;
+      const Index first = item - skipped; // It wraps round before the row.
+      if (IN_WORDS && (item < skipped || first + N > length)) {
 #pragma unroll
-        for (int k = 0; k < N; k++) {
-          const Index at = item + k - skipped; // It wraps round before the row.
-          if (at < length) total = combine(total, lua_cuda::as<T>(item_at(inputs, k, at)));
-        }
+        for (int k = 0; k < N; k++)
+          if (first + k < length) total = combine(total, lua_cuda::as<T>(item_at(inputs, k, first + k)));
         return;
       }
-      T packet = lua_cuda::as<T>(item_at(inputs, 0, item));
+      T packet = lua_cuda::as<T>(item_at(inputs, 0, first));
 #pragma unroll
-      for (int k = 1; k < N; k++) packet = combine(packet, lua_cuda::as<T>(item_at(inputs, k, item + k)));
+      for (int k = 1; k < N; k++) packet = combine(packet, lua_cuda::as<T>(item_at(inputs, k, first + k)));
       if (inside) total = combine(total, packet);
     });
     return Reducer::finish(total_of_team<Reducer>(total, identity, combine), length);
