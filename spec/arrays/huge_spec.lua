@@ -6,7 +6,7 @@ local holds = support.holds
 
 local COUNT, NEEDED_BYTES = (1 << 32) + 5, 48 << 30
 
-describe("past 2^32 elements #gpu #huge", function()
+describe("past 2^32 elements #gpu #huge #alone", function()
   local has_room = support.has_gpu and cuda.device("gpu"):memory_info().total > NEEDED_BYTES
   local it = has_room and not os.getenv("SLOW_DEVICE") and it or pending
   local x -- ones, but for a 3 at the start, and 7 and 0 near the end
@@ -99,7 +99,7 @@ describe("past 2^32 elements #gpu #huge", function()
   end)
 end)
 
-describe("a card that is full of garbage #gpu #huge", function()
+describe("a card that is full of garbage #gpu #huge #alone", function()
   local it = support.has_gpu and not os.getenv("SLOW_DEVICE") and it or pending
 
   -- cuFFT allocates by itself, and the collector does not hear of that until it fails.

@@ -66,7 +66,7 @@ describe("beside a host program, the GPU back end", function()
   )
 
   on_each_driver(
-    "gets back the memory of a freed stream's work",
+    "gets back the memory of a freed stream's work #alone",
     [[
     local device = cuda.device()
     local bytes = device:memory_info().free * 6 // 10

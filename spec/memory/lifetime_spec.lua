@@ -91,7 +91,7 @@ support.each_device("lifetime", function(kind)
     assert.matches("shut down", printed)
   end)
 
-  it("belongs to one Lua state among many", function()
+  it("belongs to one Lua state among many #alone", function()
     local kept = support.counting(1000)
     local script = "b = require('cuda').ones(1 << 20, { device = %q }) assert(b:to('pinned')[5] == 1)"
     local code = script:format(kind)
