@@ -6,17 +6,11 @@ support.each_device("the kernel cache", function(kind)
   -- Gives the kernel's result, and whether a compiler ran.
   local function run(prefix)
     local code = ([[
-      local core, compiled = require("cuda.core"), false
-      local compile = core.compile
-      function core.compile(...)
-        local outputs = compile(...)
-        compiled = compiled or not outputs[1].is_cached
-        return outputs
-      end
+      local compiled = require("spec.support.compiled")
       %s
       local x, source = cuda.zeros(1, "i32"), '#include "outer.h"\n__global__ void f(int *x) { *x = VALUE; }'
       cuda.kernel(source, { include_dirs = { %q, %q } })(1, x)
-      io.write(x[1], compiled and " compiled" or " cached")]]):format(
+      io.write(x[1], compiled[1] and " compiled" or " cached")]]):format(
       prefix or "",
       folder / "first",
       folder / "second"
@@ -84,31 +78,24 @@ support.each_device("the kernel cache", function(kind)
   end)
 
   it("serves a copy of lua-cuda in another folder", function()
-    local code = [[local core = require("cuda.core")
-      local compile = core.compile
-      function core.compile(...) local outputs = compile(...) print(outputs[1].is_cached) return outputs end
-      cuda.ones(3):sum()]]
+    local code = [[local compiled = require("spec.support.compiled") cuda.ones(3):sum() print(#compiled)]]
     local cache = "LUA_CUDA_CACHE_DIR=" .. folder / "cache"
     support.shell("cp -r lua " .. folder / "moved")
-    support.prints("false\n", support.run(kind, code, cache))
-    local moved = (" LUA_PATH='%s/?.lua;%s/?/init.lua'"):format(folder / "moved", folder / "moved")
-    support.prints("true\n", support.run(kind, code, cache .. moved))
+    support.prints("1\n", support.run(kind, code, cache))
+    local moved = (" LUA_PATH='%s/?.lua;%s/?/init.lua;./?.lua'"):format(folder / "moved", folder / "moved")
+    support.prints("0\n", support.run(kind, code, cache .. moved))
   end)
 
   it("compiles a batch in few units, and then serves each of its kernels alone", function()
     local code = [[local builtin, templates = require("cuda.kernels.builtin"), require("cuda.kernels.templates")
-      local core, units = require("cuda.core"), {}
-      local compile, count = core.compile, 0
-      function core.compile(...)
-        local outputs = compile(...)
-        for _, output in ipairs(outputs) do
-          count, units[output.binary] = count + ((output.is_cached or units[output.binary]) and 0 or 1), true
-        end
-        return outputs
-      end
+      local core, compiled = require("cuda.core"), require("spec.support.compiled")
       local spread = templates.declare("spectral.h", { spread_marks = {} }).spread_marks
       for i = FIRST, 3 * core.count_cores() do templates.want(spread(i), cuda.device(), false) end
       builtin.compile_wanted(cuda.device())
+      local count, units = 0, {}
+      for _, output in ipairs(compiled) do
+        count, units[output.binary] = count + (units[output.binary] and 0 or 1), true
+      end
       io.write(count == core.count_cores() and "a unit for each core" or count)]]
     local cache = "LUA_CUDA_CACHE_DIR=" .. folder / "cache"
     support.prints("a unit for each core", support.run(kind, code:gsub("FIRST", "1"), cache))

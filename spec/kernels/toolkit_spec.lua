@@ -36,16 +36,10 @@ describe("NVRTC", function()
   support.with_stand_in("tells the cache what it read", function()
     local folder <close> = support.folder()
     local code = ([[
-      local core, compiled = require("cuda.core"), false
-      local compile = core.compile
-      function core.compile(...)
-        local outputs = compile(...)
-        compiled = compiled or not outputs[1].is_cached
-        return outputs
-      end
+      local compiled = require("spec.support.compiled")
       local source = '#include <cuda_fp16.h>\n# /* c */ include /* d */ "v.h"\n__global__ void f(TYPE) {}'
       local kernel = cuda.kernel(source, { include_dirs = { %q } })
-      io.write(kernel.signature, compiled and " compiled" or " cached")]]):format(folder.path)
+      io.write(kernel.signature, compiled[1] and " compiled" or " cached")]]):format(folder.path)
     for _, ctype in ipairs({ "int", "float" }) do
       support.write(folder / "v.h", "#define TYPE " .. ctype)
       prints(ctype .. " compiled", support.run_on_stand_in("H100", code))
