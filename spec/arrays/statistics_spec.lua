@@ -54,13 +54,14 @@ support.each_generator("variances", function()
 
   it("take nothing from the elements round a row, wherever it starts", function()
     for dtype, round in pairs({ u8 = 255, f16 = 0 / 0, f32 = math.huge }) do
-      for skipped, length in ipairs({ 3, 12, 27, 33, 75, 108, 147, 255 }) do
+      for skipped, length in ipairs({ 3, 12, 27, 33, 75, 108, 147, 255, 48, 192 }) do
         local count = 70000 // length * 2 + 1 -- so many that teams of threads take them
         local rows = cuda.full(count * length + 16, round, dtype):slice({ skipped + 1, skipped + count * length })
         rows = rows:reshape({ count, -1 })
         rows[{ { 2, -1, 2 } }] = counting(length)
         local expected, between = (length * length - 1) / 12, { 2, -1, 2 }
         assert.is_true(cuda.allclose(rows:var(2):slice(between), cuda.full(1, expected), { rtol = 1e-3 }))
+        assert.near(expected, rows:slice({ 1, 3 }):var(2)[2], expected / 1000) -- few rows take another kernel
         local least = cuda.fuse(rows.argmin)(rows:flip(1), 2):slice(between)
         assert.same({ 1, 1 }, { least:min(), least:max() })
       end

@@ -74,6 +74,8 @@ support.each_device("the kernel cache", function(kind)
       ("head -c 900000 /dev/zero > cache/kernels/%s; sleep 0.02; sed -i s/1/2/ second/inner.h"):format(("0"):rep(32))
     )
     run("require('cuda.kernels.compiler.service').cache_limit = 500000")
+    -- Only the two passes of the last compile are left.
+    assert.equal("2\n", shell("find cache -maxdepth 2 -type f | wc -l"))
     assert.same({ "", "2 cached" }, { shell("find cache -size +800k"), run() })
   end)
 
