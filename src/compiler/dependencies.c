@@ -45,7 +45,7 @@ static bool depends_on_more(Arena *arena, const char *text) {
 }
 
 static const char *after(const char *text, const char *start) {
-  return strncmp(text, start, strlen(start)) == 0 ? text + strlen(start) : NULL;
+  return starts_with(text, start) ? text + strlen(start) : NULL;
 }
 
 // Gives NULL for a path that is outside the folder.

@@ -1,6 +1,7 @@
 // What the kernel service needs of files and programs.
 #pragma once
 
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/arena.h"
@@ -11,10 +12,14 @@ typedef struct {
 } Hash;
 Hash hash_of(const char *data, size_t size);
 
-// The time of a file's last change, in nanoseconds. Unlike its date, nobody can set it.
-static inline int64_t changed_at(const struct stat *info) {
-  return info->st_ctim.tv_sec * 1000000000 + info->st_ctim.tv_nsec;
+static inline bool starts_with(const char *text, const char *start) {
+  return strncmp(text, start, strlen(start)) == 0;
 }
+
+static inline int64_t nanoseconds_of(struct timespec time) { return time.tv_sec * 1000000000 + time.tv_nsec; }
+
+// The time of a file's last change, in nanoseconds. Unlike its date, nobody can set it.
+static inline int64_t changed_at(const struct stat *info) { return nanoseconds_of(info->st_ctim); }
 
 // The data is NULL unless the path is of a regular file that can be read. It reads at most `limit` bytes.
 Bytes read_file(Arena *arena, const char *path, int64_t limit);

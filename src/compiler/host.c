@@ -60,10 +60,6 @@ static Strings list_environment(Arena *arena, const char *folder) {
   return environment;
 }
 
-static bool starts_with(const char *text, const char *start) {
-  return strncmp(text, start, strlen(start)) == 0;
-}
-
 // The compiler lists the files that it read as a rule for make, and escapes their names as make does.
 static void read_rule(Unit *unit, const char *rule, const char *folder) {
   char *path = arena_allocate(&unit->arena, strlen(rule) + 1), *end = path;

@@ -122,13 +122,13 @@ static Bytes read_output(Arena *arena, const Run *run, NvrtcOutput which) {
 static void read_listing(Arena *arena, Run *run, const char *path) {
   static const char ENTERS[] = "\nL 1 \"";
   const char *listing = read_file(arena, path, INT64_MAX).data;
-  if (!listing || strncmp(listing, "L 1 ", 4) != 0) return;
+  if (!listing || !starts_with(listing, "L 1 ")) return;
   for (const char *at = strstr(listing, ENTERS); at; at = strstr(at, ENTERS)) {
     at += strlen(ENTERS);
     const char *end = memrchr(at, '"', strcspn(at, "\n"));
-    if (!end || strncmp(end, "\" 1", 3) != 0) continue;
+    if (!end || !starts_with(end, "\" 1")) continue;
     const char *file = arena_copy(arena, at, (size_t)(end - at));
-    if (!strings_have(run->headers.names, file) && strncmp(file, "__nv_", 5) != 0)
+    if (!strings_have(run->headers.names, file) && !starts_with(file, "__nv_"))
       strings_add(arena, &run->unit->files_read, file);
   }
   run->unit->knows_files = true;

@@ -93,7 +93,7 @@ static Status compile_unit(Arena *arena, void *argument) {
   clock_gettime(CLOCK_REALTIME, &started);
   TRY(unit->compiler->is_nvrtc ? compile_with_nvrtc(unit) : compile_on_host(unit));
   if (unit->request.output.log || !unit->knows_files || !unit->compiler->cache) return OK;
-  const char *record = dependencies_record(unit, started.tv_sec * 1000000000 + started.tv_nsec);
+  const char *record = dependencies_record(unit, nanoseconds_of(started));
   if (record) cache_store(unit, record);
   return OK;
 }

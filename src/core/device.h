@@ -89,6 +89,8 @@ static inline Status device_use(Device *device) {
 }
 
 static inline bool device_is_cpu(const Device *device) { return device->backend == &cpu_backend; }
+// It differs for each device of either kind.
+static inline int device_key(const Device *device) { return 2 * device->id + device_is_cpu(device); }
 static inline const char *device_kind_name(const Device *device) { return device->backend->kind; }
 Status device_memory(Device *device, int64_t *free_bytes, int64_t *cached_bytes);
 // Gives the attribute's name, or NULL after the last.

@@ -1,4 +1,5 @@
 -- The registry's reducing rows, and comparing whole buffers.
+local Reducing = require("cuda.arrays.reducing")
 local check = require("cuda.support.check")
 local column_rules = require("cuda.tables.rules")
 local dtype = require("cuda.memory.dtype")
@@ -190,7 +191,7 @@ for name, row in pairs(REDUCTIONS) do
     return (dtype.is_whole(dtype.scalar(buffer.dtype).name) and plain or skipping)(buffer, axes, options)
   end
   row.call, row.fuses = skipping and method_of(name, row, skipping_nan) or plain, true
-  row.options = skipping and "keepdims dtype out skip_nan" or "keepdims dtype out"
+  row.options = skipping and Reducing.OPTIONS or "keepdims dtype out"
   registry.add("buffer." .. name, row)
 end
 

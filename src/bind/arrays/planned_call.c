@@ -56,8 +56,7 @@ static bool add_buffer(Key *key, const Buffer *buffer) {
       return false;
   }
   key->operands[key->operand_count++] = buffer;
-  const Device *device = storage->resource.device;
-  const int16_t facts[] = {(int16_t)(2 * device->id + device_is_cpu(device)),
+  const int16_t facts[] = {(int16_t)device_key(storage->resource.device),
                            layout->dtype.scalar,
                            layout->dtype.lanes,
                            buffer->readonly,

@@ -168,7 +168,7 @@ Kernels kernels_in_list(lua_State *L) { return (Kernels){function_at(L, -1, 1), 
 Kernels specialisation_kernels(lua_State *L, const Call *call, const Variant *variant) {
   uint64_t modes = 0;
   for (int i = 0; i < call->operands.count; i++) modes = modes << MODE_BITS | variant->modes[i];
-  lua_Integer device = 2 * (lua_Integer)call->device->id + device_is_cpu(call->device);
+  lua_Integer device = device_key(call->device);
   lua_getiuservalue(L, call->specialisation, SPECIALISATION_KERNELS);
   descend(L, device << 32 | variant_key(variant));
   if (lua_rawgeti(L, -1, (lua_Integer)modes) == LUA_TNIL) {

@@ -33,13 +33,6 @@ static const char *string_field(lua_State *L, const char *name) {
   return text;
 }
 
-static bool boolean_field(lua_State *L, const char *name) {
-  lua_getfield(L, -1, name);
-  bool value = lua_toboolean(L, -1);
-  lua_pop(L, 1);
-  return value;
-}
-
 // The memory of the list is kept alive by the table at `anchors`.
 static Strings strings_field(lua_State *L, const char *name, int anchors) {
   lua_getfield(L, -1, name);
@@ -64,11 +57,11 @@ static Request read_request(lua_State *L, int anchors) {
                    .header_names = strings_field(L, "header_names", anchors),
                    .header_texts = strings_field(L, "header_texts", anchors),
                    .prelude = strings_field(L, "prelude", anchors),
-                   .may_share_unit = boolean_field(L, "may_share_unit"),
+                   .may_share_unit = boolean_option(L, -1, "may_share_unit", false),
                    .expressions = strings_field(L, "expressions", anchors),
                    .architecture = (int)integer_field(L, "architecture"),
-                   .wants_binary = boolean_field(L, "wants_binary"),
-                   .wants_ptx = boolean_field(L, "wants_ptx")};
+                   .wants_binary = boolean_option(L, -1, "wants_binary", false),
+                   .wants_ptx = boolean_option(L, -1, "wants_ptx", false)};
 }
 
 static void push_output(lua_State *L, const Output *output) {
@@ -88,7 +81,7 @@ static int compile(lua_State *L) {
   lua_settop(L, REQUESTS);
   lua_newtable(L);
   lua_pushvalue(L, 1);
-  Compiler compiler = {.is_nvrtc = boolean_field(L, "is_nvrtc"),
+  Compiler compiler = {.is_nvrtc = boolean_option(L, -1, "is_nvrtc", false),
                        .path = string_field(L, "path"),
                        .builtins = string_field(L, "builtins"),
                        .target = string_field(L, "target"),

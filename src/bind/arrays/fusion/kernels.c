@@ -24,7 +24,7 @@ static void push_key(lua_State *L, const Fuser *fuser, const Operands *operands,
   const Device *device = stream_device(fuser->pending.stream);
   Key key;
   key.count = 0;
-  key.words[key.count++] = 2 * (uint32_t)device->id + device_is_cpu(device);
+  key.words[key.count++] = (uint32_t)device_key(device);
   key.words[key.count++] = variant_key(variant);
   key.words[key.count++] = variant->steady;
   add_bytes(&key, variant->team > 0, fusion->leaf_count, fusion->root_count, fusion->step_count);
