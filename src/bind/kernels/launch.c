@@ -128,7 +128,7 @@ static void submit_launch(lua_State *L, const Config *config, Entry *entry, Devi
                            stream_for(L, device, config->stream)));
 }
 
-// Lua launches a checked instrumented module of the kernel, with the threads that this one would have had.
+// Lua launches the kernel from its instrumented module, with the threads that this one would have had.
 static bool launch_checked(const Call *call, int kernel, const Config *config, int first, int count) {
   lua_State *L = call->L;
   if (!push_checked_launcher(L, kernel)) return false;

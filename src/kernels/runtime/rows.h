@@ -3,8 +3,7 @@
 // Formula::TURNS packets each, or else reads it again from the cache.
 //
 // Narrow elements whose rows start anywhere are read in the aligned words that hold them. For example, a row
-// of 10 bytes at address 21 lies in the words at 16 and 24, and the first 5 and the last 1 of their bytes are
-// left out.
+// of 20 bytes at address 21 lies in the four words from 16, whose first 5 and last 7 bytes are left out.
 #pragma once
 
 #include "packets.h"
