@@ -70,8 +70,9 @@ typedef struct {
   int rows_ref;    // the registry of operations, by name
   int folder_ref;  // how the chunk names of the module's Lua files start
   Scope *main_scope;
-  Device *device;             // current outside any scope
-  int64_t collected_at_bytes; // the live bytes after the last collection
+  Device *device;                     // current outside any scope
+  int64_t collected_at_bytes;         // the live bytes after the last collection or step
+  int64_t kept_on_gpus, kept_on_host; // those after the last whole collection
 } State;
 
 // raise.c

@@ -127,6 +127,7 @@ return function(words)
   end
   rawset(_G, "arg", shifted)
   rawset(_G, "cuda", cuda)
+  collectgarbage("generational") -- Dropped results are then freed without a pass over the whole heap.
   if request.switches["--check"] then
     cuda.set_checks(true)
   end
