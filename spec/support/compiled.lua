@@ -6,7 +6,7 @@ local compile, compiled = core.compile, {}
 function core.compile(...)
   local outputs = compile(...)
   for _, output in ipairs(outputs) do
-    if not output.is_cached then
+    if output.binary and not output.is_cached then
       table.insert(compiled, output)
     end
   end

@@ -34,6 +34,7 @@ typedef enum {
   TYPE_NULL, // this and the rest are not named by cuda.type
   TYPE_COLUMN_TYPE,
   TYPE_CALL_PLAN,
+  TYPE_COMPILE,
   TYPE_CODE,
   TYPE_REGISTRATION,
   TYPE_CODING,

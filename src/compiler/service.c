@@ -30,7 +30,7 @@ typedef struct {
 
 // A program's first pages hold its build ID and its layout. Unlike its path and date, they are the same in
 // every installation of it.
-static const char *identify(Arena *arena, const Compiler *compiler) {
+const char *service_identify(Arena *arena, const Compiler *compiler) {
   struct stat info = {0};
   stat(compiler->path, &info);
   Bytes start = read_file(arena, compiler->path, IDENTIFYING_BYTES);
@@ -120,7 +120,7 @@ static Status compile_batch(Arena *arena, void *argument) {
   Compiler *compiler = &batch->compiler;
   size_t count = (size_t)batch->count;
   if (compiler->cache && !cache_open(compiler->cache)) compiler->cache = NULL;
-  const char *identity = identify(arena, compiler);
+  const char *identity = service_identify(arena, compiler);
   const char **settings = arena_allocate(arena, 2 * count * sizeof *settings), **keys = settings + count;
   int missing = 0;
   for (int i = 0; i < batch->count; i++) {
@@ -130,7 +130,7 @@ static Status compile_batch(Arena *arena, void *argument) {
     request->output = (Output){0};
     if (!compiler->cache || !cache_find(arena, compiler, keys[i], &request->output)) missing++;
   }
-  if (missing == 0) return OK;
+  if (missing == 0 || compiler->only_looks) return OK;
 
   batch->unit_of = arena_allocate(arena, count * sizeof(Unit *));
   batch->units = arena_allocate(arena, (size_t)missing * sizeof(Unit));

@@ -12,6 +12,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/background.h"
 
 typedef struct {
   bool is_nvrtc;
@@ -21,6 +22,7 @@ typedef struct {
   Strings system_folders; // of the C library's headers and the toolkit's, in the order of the search
   const char *cache;      // a folder, or NULL
   int64_t cache_limit;    // in bytes
+  bool only_looks;        // in the cache. A request that is not there gets no binary
 } Compiler;
 
 typedef struct {
@@ -48,3 +50,18 @@ typedef struct {
 
 // Fills in each request's output, in the arena's memory. Source that does not compile is not a failure.
 Status service_compile(Arena *arena, const Compiler *compiler, Request *requests, int count);
+
+// Tells one compiler from another, with our headers and the target.
+const char *service_identify(Arena *arena, const Compiler *compiler);
+
+// One request, which the background thread compiles.
+typedef struct {
+  Task task;
+  Arena arena;
+  Compiler compiler;
+  Request request;
+  Status status;
+} BackgroundCompile;
+
+// It keeps copies of its arguments. The caller releases its task.
+Status service_start(const Compiler *compiler, const Request *request, BackgroundCompile **started);

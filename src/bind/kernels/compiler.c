@@ -2,9 +2,8 @@
 #include <string.h>
 
 #include "bind/support/arguments.h"
-#include "compiler/files.h"
 #include "compiler/nvrtc.h"
-#include "compiler/service.h"
+#include "compiler/unit.h"
 
 static int close_arena(lua_State *L) {
   arena_free(lua_touserdata(L, 1));
@@ -67,7 +66,7 @@ static Request read_request(lua_State *L, int anchors) {
 static void push_output(lua_State *L, const Output *output) {
   lua_newtable(L);
   set_string_field(L, "log", output->log);
-  if (output->log) return;
+  if (!output->binary.data) return;
   lua_pushlstring(L, output->binary.data, output->binary.size);
   lua_setfield(L, -2, "binary");
   set_string_field(L, "ptx", output->ptx[0] ? output->ptx : NULL);
@@ -75,19 +74,26 @@ static void push_output(lua_State *L, const Output *output) {
   set_boolean_field(L, "is_cached", output->is_cached);
 }
 
-// (a cuda.Compiler, a list of cuda.Request): gives a cuda.Output for each.
-static int compile(lua_State *L) {
-  enum { REQUESTS = 2, ANCHORS };
+enum { COMPILER = 1, REQUESTS, ANCHORS };
+
+// It leaves the anchors on the stack.
+static Compiler read_compiler(lua_State *L) {
   lua_settop(L, REQUESTS);
   lua_newtable(L);
-  lua_pushvalue(L, 1);
-  Compiler compiler = {.is_nvrtc = boolean_option(L, -1, "is_nvrtc", false),
-                       .path = string_field(L, "path"),
-                       .builtins = string_field(L, "builtins"),
-                       .target = string_field(L, "target"),
-                       .system_folders = strings_field(L, "system_folders", ANCHORS),
-                       .cache = string_field(L, "cache"),
-                       .cache_limit = integer_field(L, "cache_limit")};
+  lua_pushvalue(L, COMPILER);
+  return (Compiler){.is_nvrtc = boolean_option(L, -1, "is_nvrtc", false),
+                    .path = string_field(L, "path"),
+                    .builtins = string_field(L, "builtins"),
+                    .target = string_field(L, "target"),
+                    .system_folders = strings_field(L, "system_folders", ANCHORS),
+                    .cache = string_field(L, "cache"),
+                    .cache_limit = integer_field(L, "cache_limit"),
+                    .only_looks = boolean_option(L, -1, "only_looks", false)};
+}
+
+// (a cuda.Compiler, a list of cuda.Request): gives a cuda.Output for each.
+static int compile(lua_State *L) {
+  Compiler compiler = read_compiler(L);
   int count = (int)lua_rawlen(L, REQUESTS);
   Request *requests = lua_newuserdatauv(L, (size_t)count * sizeof *requests, 0);
   for (int i = 0; i < count; i++) {
@@ -102,6 +108,69 @@ static int compile(lua_State *L) {
     push_output(L, &requests[i].output);
     lua_rawseti(L, -2, i + 1);
   }
+  return 1;
+}
+
+static int release_compile(lua_State *L) {
+  BackgroundCompile **compile = lua_touserdata(L, 1);
+  if (*compile) task_release(&(*compile)->task);
+  *compile = NULL;
+  return 0;
+}
+
+// (a cuda.Compiler, a cuda.Request): gives what `finish_compile` takes.
+static int start_compile(lua_State *L) {
+  Compiler compiler = read_compiler(L);
+  lua_pushvalue(L, REQUESTS);
+  Request request = read_request(L, ANCHORS);
+  BackgroundCompile **compile = lua_newuserdatauv(L, sizeof(BackgroundCompile *), 0);
+  *compile = NULL;
+  set_type(L, TYPE_COMPILE);
+  check(L, service_start(&compiler, &request, compile));
+  return 1;
+}
+
+// It gives nothing while the compile goes on, false if that has failed or been dropped, and otherwise a
+// cuda.Output.
+static int finish_compile(lua_State *L) {
+  const BackgroundCompile *compile = *(BackgroundCompile **)check_type(L, 1, TYPE_COMPILE, "a compile");
+  TaskState state = compile ? task_state(&compile->task) : TASK_DROPPED;
+  if (state == TASK_QUEUED || state == TASK_RUNNING) return 0;
+  if (state == TASK_DONE && compile->status == OK && !compile->request.output.log)
+    push_output(L, &compile->request.output);
+  else
+    lua_pushboolean(L, false);
+  release_compile(L);
+  return 1;
+}
+
+typedef struct {
+  Compiler compiler;
+  const char *identity;
+} Identifying;
+
+static Status identify(Arena *arena, void *argument) {
+  Identifying *call = argument;
+  call->identity = service_identify(arena, &call->compiler);
+  return OK;
+}
+
+// (a cuda.Compiler)
+static int identify_compiler(lua_State *L) {
+  Identifying call = {.compiler = read_compiler(L)};
+  check(L, arena_run(push_arena(L), identify, &call));
+  lua_pushstring(L, call.identity);
+  return 1;
+}
+
+static int hash_of_headers(lua_State *L) {
+  lua_pushstring(L, headers_hash());
+  return 1;
+}
+
+// (a folder): makes it if need be, and gives whether it belongs to this user alone.
+static int open_cache(lua_State *L) {
+  lua_pushboolean(L, cache_open(check_string(L, 1, "a path")));
   return 1;
 }
 
@@ -148,10 +217,17 @@ static int run_tool(lua_State *L) {
 void open_compilers(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"compile", compile},
+      {"start_compile", start_compile},
+      {"finish_compile", finish_compile},
+      {"identify_compiler", identify_compiler},
+      {"hash_of_headers", hash_of_headers},
+      {"open_cache", open_cache},
       {"nvrtc_version", nvrtc_version},
       {"run_tool", run_tool},
       {NULL, NULL},
   };
+  static const luaL_Reg metamethods[] = {{"__gc", release_compile}, {NULL, NULL}};
+  define_class(L, &(Class){.name = "compile", .type = TYPE_COMPILE, .metamethods = metamethods});
   define_functions(L, functions);
   lua_pushliteral(L, BUILD_TOOLKIT);
   lua_setfield(L, -2, "build_toolkit");

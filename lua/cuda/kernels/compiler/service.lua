@@ -14,6 +14,7 @@ local text = require("cuda.support.text")
 ---@field system_folders string[]
 ---@field cache? string
 ---@field cache_limit? integer
+---@field only_looks? boolean
 
 ---@class cuda.Request
 ---@field source string
@@ -38,13 +39,17 @@ local text = require("cuda.support.text")
 
 local TOOLS = { gpu = require("cuda.kernels.compiler.nvrtc"), cpu = require("cuda.kernels.compiler.host") }
 
-local service = { TOOLS = TOOLS, cache_limit = 256 << 20 }
+local service = {
+  TOOLS = TOOLS,
+  cache_limit = 256 << 20,
+  announce = nil, ---@type (fun(): table?)? is called before a wait for a compiler, and its result is closed after it
+}
 
 -- The C library's headers are files, since a header in memory would hide the toolkit's own of the same name.
 local C_LIBRARY = system.folder_of_caller() .. "/include"
 
 ---@return string?
-local function cache_folder()
+function service.cache_folder()
   local function setting(variable, below)
     local value = os.getenv(variable)
     return value and value ~= "" and value .. below or nil
@@ -94,20 +99,61 @@ local function request_for(job, device)
   return request
 end
 
+---@param device cuda.Device
+---@return cuda.Compiler
+local function compiler_for(device)
+  local compiler = TOOLS[device.kind].describe(device)
+  compiler.cache, compiler.cache_limit = service.cache_folder(), service.cache_limit
+  -- Our C library comes before the toolkit's folder, which may be /usr/include.
+  table.insert(compiler.system_folders, 1, C_LIBRARY)
+  return compiler
+end
+
+---@param jobs cuda.Job[]
+---@param device cuda.Device
+---@param only_looks boolean
+---@return cuda.Output[]
+local function submit(jobs, device, only_looks)
+  local compiler, requests = compiler_for(device), {}
+  compiler.only_looks = only_looks
+  for i, job in ipairs(jobs) do
+    requests[i] = request_for(job, device)
+  end
+  return core.compile(compiler, requests)
+end
+
+---@param jobs cuda.Job[]
+---@param device cuda.Device
+---@return cuda.Output[]? outputs nil unless the cache has them all
+function service.find(jobs, device)
+  local outputs = submit(jobs, device, true)
+  for _, output in ipairs(outputs) do
+    if not output.is_cached then
+      return nil
+    end
+  end
+  return outputs
+end
+
+---Compiles on the background thread.
+---@param job cuda.Job
+---@param device cuda.Device
+---@return userdata compile for core.finish_compile
+function service.start(job, device)
+  return core.start_compile(compiler_for(device), request_for(job, device))
+end
+
 ---Compiles the jobs together, or finds them in the cache. It raises if one does not compile.
 ---@param jobs cuda.Job[]
 ---@param device cuda.Device
 ---@return cuda.Output[]
 function service.compile(jobs, device)
-  local start, tool, requests = core.clock(), TOOLS[device.kind], {}
-  local compiler = tool.describe(device)
-  compiler.cache, compiler.cache_limit = cache_folder(), service.cache_limit
-  -- Our C library comes before the toolkit's folder, which may be /usr/include.
-  table.insert(compiler.system_folders, 1, C_LIBRARY)
-  for i, job in ipairs(jobs) do
-    requests[i] = request_for(job, device)
+  local start, tool = core.clock(), TOOLS[device.kind]
+  local outputs = service.announce and service.find(jobs, device)
+  if not outputs then
+    local _ <close> = service.announce and service.announce()
+    outputs = submit(jobs, device, false)
   end
-  local outputs = core.compile(compiler, requests)
   core.note_compiling(start, "compile")
   for i, output in ipairs(outputs) do
     if output.log then
