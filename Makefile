@@ -57,6 +57,7 @@ SOURCES := $(wildcard src/base/*.c src/core/*.c src/compiler/*.c src/compute/*.c
 ifneq ($(CUDA_INCLUDE),)
 SOURCES += $(wildcard src/backend/gpu/*.c src/backend/gpu/libraries/*.c)
 # One architecture for each family from sm_75 on.
+CHOSEN_ARCHS := $(CUDA_ARCHS)
 CUDA_ARCHS ?= $(shell $(NVCC) --list-gpu-code | sed -nE 's/^sm_(75|[89]0|1[0-9]0)$$/\1/p' | sort -n)
 CUDA_ARCHS := $(strip $(CUDA_ARCHS))
 # The newest is also PTX, for GPUs to come. So is one for Jetson Orin (sm_87), which runs no other GPU's binaries.
@@ -70,7 +71,7 @@ endif
 objects = $(patsubst %,$(BUILD)/objects/%.o,$(basename $(1)))
 MODULES := $(BUILD)/cuda/core.so $(FORMATS:%=$(BUILD)/cuda/lib%.so) $(if $(MPI),$(BUILD)/cuda/libmpi.so)
 
-.PHONY: all install clean help FORCE
+.PHONY: all ready-made install clean help FORCE
 
 all: $(MODULES) ## build the module; CUDA_ARCHS=90 narrows it to one architecture
 	@$(foreach old,$(filter-out $(TOOLKIT),$(OLD_TOOLKITS)),echo "The CUDA toolkit in $(old) is older than 12.0, and was passed over.";) :
@@ -132,6 +133,16 @@ $(BUILD)/cuda/libmpi.so: $(call objects,$(MPI_SOURCES) src/base/dtype.c src/base
 	@echo "LINK $@"
 	@$(CC) -shared -pthread -Wl,-z,nodelete $(CFLAGS) $(LDFLAGS) $^ $$(pkg-config --libs $(MPI)) -o $@
 
+ENVIRONMENT = LUA_PATH="$(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;$(CURDIR)/?.lua;$${LUA_PATH:-;}" \
+  LUA_CPATH="$(abspath $(BUILD))/?.so;$${LUA_CPATH:-;}"
+# The sanitized build compiles the same kernels, and shares them.
+CACHE ?= $(BUILD)/cache
+
+# Only what has changed is compiled again, since the kernels go through a cache.
+SET_ARCHS ?= $(if $(CUDA_INCLUDE),$(CHOSEN_ARCHS),none)
+ready-made: all ## build the ready-made kernels, for the CPU device and for CUDA_ARCHS or else the GPUs present
+	@$(ENVIRONMENT) LUA_CUDA_CACHE_DIR="$(abspath $(CACHE))" $(LUA) tools/prepare.lua $(BUILD)/cuda $(SET_ARCHS)
+
 # It builds nothing, because LuaRocks gives its install pass no build variables.
 install: ## copy a finished build to LUADIR and LIBDIR
 	@test -n "$(LUADIR)" -a -n "$(LIBDIR)" || { echo "Set LUADIR and LIBDIR, or use: luarocks --lua-version 5.4 make"; exit 1; }
@@ -140,7 +151,7 @@ install: ## copy a finished build to LUADIR and LIBDIR
 	mkdir -p "$(LUADIR)/cuda/docs"
 	cp docs/*.md "$(LUADIR)/cuda/docs/"
 	cp -R include "$(LUADIR)/cuda/"
-	cp $(BUILD)/cuda/*.so "$(LIBDIR)/cuda/"
+	cp $(BUILD)/cuda/*.so $(wildcard $(BUILD)/cuda/*.set) "$(LIBDIR)/cuda/"
 
 clean: ## remove build/
 	rm -rf $(BUILD)

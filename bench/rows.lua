@@ -23,6 +23,7 @@ local rows = {}
 
 local GROUP_FILES = {
   "jobs",
+  "first_use",
   "layouts",
   "sweep",
   "transfers",
@@ -88,6 +89,7 @@ end
 ---@return bench.Result result which has the row's fields too
 function rows.run(row)
   local device = row.on_cpu and cuda.device("cpu") or cuda.device()
+  cuda.set_tuning("always") -- Rows that measure first use start processes of their own.
   local succeeded, result = pcall(device.with, device, row.run)
   assert(succeeded, row.name .. ": " .. tostring(result))
   collectgarbage()

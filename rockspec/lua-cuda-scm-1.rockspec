@@ -13,7 +13,8 @@ supported_platforms = { "linux" }
 dependencies = { "lua >= 5.4, < 5.6" }
 build = {
   type = "make",
-  build_variables = { CFLAGS = "$(CFLAGS)", LUA_INCDIR = "$(LUA_INCDIR)", BUILD = "build/rock" },
+  build_target = "ready-made",
+  build_variables = { CFLAGS = "$(CFLAGS)", LUA = "$(LUA)", LUA_INCDIR = "$(LUA_INCDIR)", BUILD = "build/rock" },
   install_variables = { LUADIR = "$(LUADIR)", LIBDIR = "$(LIBDIR)", BUILD = "build/rock" },
   install = { bin = { ["lua-cuda"] = "bin/lua-cuda" } },
   copy_directories = { "docs", "examples" },

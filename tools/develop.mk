@@ -1,17 +1,13 @@
 # The targets for working on lua-cuda. The Makefile includes this file.
 .PHONY: docs run repl test test55 test-nvrtc lint format bench bench-baseline bench-report spec-modules bench-modules run-specs
 
-ENVIRONMENT = LUA_PATH="$(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;$(CURDIR)/?.lua;$${LUA_PATH:-;}" \
-  LUA_CPATH="$(abspath $(BUILD))/?.so;$${LUA_CPATH:-;}"
-# The sanitized build compiles the same kernels, and shares them.
-CACHE ?= $(BUILD)/cache
 CXX_OPTIONS := -std=c++17 -fPIC -fvisibility=hidden -ffp-contract=off -fno-strict-aliasing -Wall -Wextra -Wno-unknown-pragmas \
   $(if $(WERROR),-Werror) $(INCLUDES)
 
 # A second make sees the packages that the first one installed.
 run: ## install missing packages, build, and take a short tour
 	@tools/install-packages run
-	@$(MAKE) all
+	@$(MAKE) ready-made
 	@$(ENVIRONMENT) $(LUA) examples/tour.lua
 
 test: ## install missing packages, build, and run the specs; SPECS=file narrows them
@@ -19,7 +15,7 @@ test: ## install missing packages, build, and run the specs; SPECS=file narrows 
 	@$(MAKE) run-specs
 
 BUSTED ?= $$(command -v busted)
-run-specs: all spec-modules
+run-specs: ready-made spec-modules
 	@$(ENVIRONMENT) LUA_CUDA_CACHE_DIR="$(abspath $(CACHE))" LUA="$$(command -v $(LUA))" LOGS=$(BUILD)/spec-logs \
 	  RUN='env $(RUNNER) $(LUA) "$(BUSTED)"' tools/run-specs $(SPECS)
 
@@ -32,8 +28,10 @@ test55: ## run the specs under the Lua 5.5 that is installed in the folder LUA55
 test-nvrtc: all spec-modules ## compile our kernels with the NVRTC that is installed in the folder NVRTC
 	@test -n "$(NVRTC)" -a -n "$(CUDA_INCLUDE)" || { echo "This needs a toolkit to build with, and NVRTC set to another's folder."; exit 1; }
 	@$(MAKE) run-specs SPECS="--tags=nvrtc spec/arrays/numpy_spec.lua" RUNNER="CUDA_HOME=$(abspath $(NVRTC))"
+	@mkdir -p $(BUILD)/other-nvrtc
+	@$(ENVIRONMENT) CUDA_HOME="$(abspath $(NVRTC))" LUA_CUDA_CACHE_DIR="$(abspath $(CACHE))" $(LUA) tools/prepare.lua $(BUILD)/other-nvrtc 90
 
-repl: all ## open the lua-cuda prompt
+repl: ready-made ## open the lua-cuda prompt
 	@$(ENVIRONMENT) $(LUA) bin/lua-cuda
 
 BASE_OBJECTS := $(call objects,$(wildcard src/base/*.c))
@@ -70,7 +68,7 @@ $(BUILD)/spec/native/emulator.so $(BUILD)/stand-in/libcuda.so.1:
 	@echo "LINK $@"
 	@$(CXX) -shared -Wl,-soname,$(@F) $(CFLAGS) $(LDFLAGS) $^ -o $@
 
-soak: all ## run a million operations of the model test, and the wrong arguments with the compilers on
+soak: ready-made ## run a million operations of the model test, and the wrong arguments with the compilers on
 	@seq 50 | $(ENVIRONMENT) xargs -n 1 -P $$(nproc) $(LUA) spec/abuse/soak.lua
 	@COMPILE=1 $(MAKE) run-specs SPECS=spec/support/robustness_spec.lua
 
@@ -89,6 +87,7 @@ racecheck: ## look for races in the algorithms' shared memory, with compute-sani
 # hence the preloading. GCC 12's leak check can misread a loaded kernel's thread-local block and crash, unless
 # intercept_tls_get_addr is off.
 sanitize: ## run the specs under ASan and UBSan, and several Lua states at once under TSan
+	@$(MAKE) SET_ARCHS=none ready-made && install -Dt $(BUILD)/tsan/cuda $(BUILD)/cuda/cpu*.set
 	@$(MAKE) BUILD=$(BUILD)/asan CACHE=$(CACHE) TOOLKIT=none CFLAGS="-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all" \
 	  RUNNER="ASAN_OPTIONS=allocator_may_return_null=1:detect_leaks=1:intercept_tls_get_addr=0 \
 	  LSAN_OPTIONS=suppressions=$(CURDIR)/spec/data/leaks.txt:print_suppressions=0" run-sanitized
@@ -103,17 +102,18 @@ run-sanitized: all spec-modules
 	@chmod +x $(SANITIZED_LUA)
 	@$(MAKE) run-specs LUA=$(SANITIZED_LUA)
 
+# With no cache, every tuned kernel is compiled.
 run-threads: all $(addprefix $(BUILD)/spec/native/,host.so dlpack.so)
-	@$(ENVIRONMENT) setarch -R env LD_PRELOAD="$$($(CC) -print-file-name=libtsan.so)" LUA_CUDA_CACHE_DIR=$(BUILD)/cache $(LUA) spec/abuse/threads.lua
+	@$(ENVIRONMENT) setarch -R env LD_PRELOAD="$$($(CC) -print-file-name=libtsan.so)" LUA_CUDA_CACHE_DIR=/dev/null $(LUA) spec/abuse/threads.lua
 
-bench: all bench-modules ## hold about 50 rows against this card's baseline; ONLY=group,row narrows it
+bench: ready-made bench-modules ## hold about 50 rows against this card's baseline; ONLY=group,row narrows it
 	@$(ENVIRONMENT) BUILD=$(BUILD) $(LUA) bench/regressions.lua "$(ONLY)"
 
-bench-baseline: all bench-modules ## store those rows' figures as the baseline
+bench-baseline: ready-made bench-modules ## store those rows' figures as the baseline
 	@$(ENVIRONMENT) BUILD=$(BUILD) $(LUA) bench/regressions.lua "$(ONLY)" record
 
 # The checksum tells whether an interrupted report measured the same code.
-bench-report: all bench-modules ## measure every row beside the driver, CuPy, PyTorch, JAX and NumPy; ONLY narrows it
+bench-report: ready-made bench-modules ## measure every row beside the driver, CuPy, PyTorch, JAX and NumPy; ONLY narrows it
 	@$(ENVIRONMENT) BUILD=$(BUILD) $(LUA) bench/report.lua "$(ONLY)" \
 	  "$$(find $(MODULES) lua bench -type f | sort | xargs cat | cksum)"
 

@@ -255,6 +255,7 @@ local CALLS = [[
   kernel:attributes()
   kernel:occupancy({ 32, 2 }, 4)
   cuda.set_checks(false)
+  cuda.set_tuning("auto")
   long checked_launch(configured, other, texture) accepts 2 5
 
   cuda.load("in.npy", { format = "npy", dtype = "f64", shape = 6, device = device, memory = "device", pitched = true })

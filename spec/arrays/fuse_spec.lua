@@ -294,7 +294,9 @@ support.each_device("cuda.fuse", function(kind)
     local build, builds = builtin.fetch, 0
     finally(function()
       builtin.fetch = build
+      cuda.set_tuning("auto")
     end)
+    cuda.set_tuning("always")
     local x, total = support.counting(1000, "f32"), cuda.zeros(1, "f64")
     local f = cuda.fuse(function(part, factor)
       total:copy(total + (part * factor + 0.5):abs():sum({ keepdims = true, dtype = "f64" }))

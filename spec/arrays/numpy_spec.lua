@@ -13,8 +13,8 @@ local python = python_for_filters or support.python("numpy")
 local COMPUTES_NOTHING = {
   cuda = [[_VERSION channel_format chunks compile concat current_stream decode device device_count devices dim3 dtype
     empty empty_like encode event fft from full fuse gl graph help image info kernel linalg load load_each load_module
-    null ones profile save seed set_checks set_device show stack stream surface synchronize texture texture_array time
-    find_files from_dlpack type versions world wrap writer zeros zeros_like]],
+    null ones profile save seed set_checks set_device set_tuning show stack stream surface synchronize texture
+    texture_array time find_files from_dlpack type versions world wrap writer zeros zeros_like]],
   ["cuda.fft"] = "",
   ["cuda.image"] = "",
   ["cuda.linalg"] = "",
@@ -117,6 +117,7 @@ describe("beside NumPy", function()
     -- No kernel runs here, so an algorithm may refuse what it has read back, and a comparison may not understand its
     -- verdict. NVIDIA's libraries cannot start.
     local code = ([[local trials, seen = require("spec.numpy.trials"), {}
+      cuda.set_tuning("always")
       local function is_excused(trial, problem, has_waited)
         if trial.name == "cuda.equal" or trial.name == "cuda.allclose" then
           return has_waited and problem:find("local 'found'")

@@ -80,7 +80,8 @@ support.each_device("the kernel cache", function(kind)
   end)
 
   it("serves a copy of lua-cuda in another folder", function()
-    local code = [[local compiled = require("spec.support.compiled") cuda.ones(3):sum() print(#compiled)]]
+    local code = [[local compiled = require("spec.support.compiled")
+      cuda.set_tuning("always") cuda.ones(3):sum() print(#compiled)]]
     local cache = "LUA_CUDA_CACHE_DIR=" .. folder / "cache"
     support.shell("cp -r lua " .. folder / "moved")
     support.prints("1\n", support.run(kind, code, cache))
@@ -105,7 +106,7 @@ support.each_device("the kernel cache", function(kind)
   end)
 
   it("is shared by processes that run at once", function()
-    local command = "$LUA -l cuda -e 'print(cuda.ones(3):sum())' & "
+    local command = "$LUA -l cuda -e 'cuda.set_tuning[[always]] print(cuda.ones(3):sum())' & "
     local printed = shell(
       ("export LUA_CUDA_DEVICE=%s LUA_CUDA_CACHE_DIR=cache; %s wait; find cache -maxdepth 2 -type f | wc -l"):format(
         kind,

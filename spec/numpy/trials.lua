@@ -2,6 +2,8 @@
 local core = require("cuda.core")
 local cuda = require("cuda")
 local in_batches = require("spec.support.batches")
+local only_general = require("bench.only_general")
+local ready_made = require("cuda.kernels.ready_made")
 local registry = require("cuda.arrays.registry")
 local templates = require("cuda.kernels.templates")
 
@@ -184,7 +186,7 @@ function trials.call(trial, names)
   return pcall(load("return " .. trial.code, "=trial", "t", names) or load(trial.code, "=trial", "t", names))
 end
 
--- Gives what is wrong, or nothing.
+-- Gives what is wrong, or nothing. A trial's result must have the same bits each time, whichever kernels made it.
 function trials.check(trial, names)
   local expected, succeeded, value = trial.expected, trials.call(trial, names)
   if not expected or not succeeded then
@@ -196,6 +198,10 @@ function trials.check(trial, names)
   if form ~= expected.dtype .. " " .. table.concat(expected.shape, " ") then
     return ("%s gave %s, not %s %s"):format(describe(trial), form, expected.dtype, table.concat(expected.shape, " "))
   end
+  local bits = cuda.type(value) == "buffer" and value:bytes() or spell(elements[1])
+  if trial.bits and bits ~= trial.bits then
+    return ("%s gave other bits than before"):format(describe(trial))
+  end
   expected = { values = elements_of(trial, expected.values), slack = expected.slack, any_zero = expected.any_zero }
   if type(expected.slack) == "table" then
     expected.slack = elements_of(trial, expected.slack)
@@ -205,6 +211,7 @@ function trials.check(trial, names)
       return ("%s gave %s at element %d, not %s"):format(describe(trial), spell(got), i, spell(expected.values[i]))
     end
   end
+  trial.bits = bits
 end
 
 function trials.read(path)
@@ -250,6 +257,7 @@ end
 local EMULATED_DTYPES = { u8 = true, i16 = true, f32 = true, i32 = true, f64 = true, i64 = true, c128 = true }
 
 -- Checks one of several shares. A function's trials have kernels in common, so they are all in the same share.
+-- The general kernels go first, if there is a ready-made set, and then the tuned ones take over.
 function trials.check_share(path, share, shares, is_emulated)
   core.emulate_generated(is_emulated)
   watch_launches()
@@ -261,6 +269,14 @@ function trials.check_share(path, share, shares, is_emulated)
       chosen[#chosen + 1] = trial
     end
   end
+  if ready_made.exists(cuda.device(), templates.in_loops(cuda.device())) then
+    local _ <close> = only_general()
+    for _, trial in ipairs(chosen) do
+      local _, problem = pcall(check_with_replay, trial)
+      io.write(problem and ("with general kernels, %s\n"):format(problem) or "")
+    end
+  end
+  cuda.set_tuning("always")
   trials.check_in_batches(chosen, check_with_replay)
 end
 

@@ -9,18 +9,26 @@ local support = {}
 local chosen = os.getenv("LUA_CUDA_DEVICE")
 support.has_gpu = (chosen and cuda.device(chosen).kind or "gpu") == "gpu" and cuda.device_count() > 0
 
-local function describe_for(kinds, title, body)
+-- A form has a kind of device, the end of its title, and when it tunes.
+local CPU, GPU = { "cpu", " #cpu", "auto" }, { "gpu", " #gpu", "auto" }
+local TUNED_CPU, TUNED_GPU = { "cpu", ", tuned #cpu", "always" }, { "gpu", ", tuned #gpu", "always" }
+local EMULATED = { "emulated", " in the GPU's form #cpu", "always" }
+
+local function describe_for(forms, title, body)
   local _, globals = debug.getupvalue(debug.getinfo(3, "f").func, 1) -- of the spec file
-  for _, kind in ipairs(kinds) do
-    busted.describe(title .. (kind == "emulated" and " in the GPU's form #cpu" or " #" .. kind), function()
+  for _, form in ipairs(forms) do
+    local kind, ending, tuning = table.unpack(form)
+    busted.describe(title .. ending, function()
       if kind == "gpu" and not support.has_gpu then
         globals.it = busted.pending -- busted keeps the assignment to this block
       end
       busted.before_each(function()
         cuda.set_device(kind == "gpu" and "gpu" or "cpu")
+        cuda.set_tuning(tuning)
         core.emulate_generated(kind == "emulated")
       end)
       busted.after_each(function()
+        cuda.set_tuning("auto")
         core.emulate_generated(false)
       end)
       body(kind)
@@ -31,12 +39,13 @@ end
 -- Describes `title` once for each kind of device, which is current in its specs. `body` gets the device's
 -- name.
 function support.each_device(title, body)
-  describe_for({ "cpu", "gpu" }, title, body)
+  describe_for({ CPU, GPU }, title, body)
 end
 
--- The same, and once more as "emulated": the CPU device then runs generated kernels as a GPU would.
+-- The same, which starts on ready-made kernels, and then again with tuned ones. It also describes it as "emulated":
+-- the CPU device then runs generated kernels as a GPU would.
 function support.each_generator(title, body)
-  describe_for({ "cpu", "emulated", "gpu" }, title, body)
+  describe_for({ CPU, TUNED_CPU, EMULATED, GPU, TUNED_GPU }, title, body)
 end
 
 function support.on_gpu(title, body)

@@ -96,3 +96,15 @@ ConvertRun *converter(int dst_scalar, int src_scalar) {
   static ConvertRun *const runs[SCALAR_COUNT][SCALAR_COUNT] = {SCAN_AGAIN(FOR_EACH_REAL_SCALAR(RUN_ROW, ))};
   return runs[dst_scalar][src_scalar];
 }
+
+void convert_numbers(char *dst, int dst_scalar, int64_t dst_step, const char *src, int src_scalar,
+                     int64_t src_step, int64_t count) {
+  int dst_part = SCALARS[dst_scalar].part, src_part = SCALARS[src_scalar].part;
+  converter(dst_part, src_part)(dst, dst_step, src, src_step, count);
+  if (!scalar_is_complex(dst_scalar)) return;
+  dst += scalar_size(dst_part);
+  if (scalar_is_complex(src_scalar))
+    converter(dst_part, src_part)(dst, dst_step, src + scalar_size(src_part), src_step, count);
+  else
+    converter(dst_part, U8)(dst, dst_step, "", 0, count);
+}

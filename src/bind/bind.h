@@ -60,6 +60,8 @@ typedef struct {
   bool is_launching; // a launcher's workspace is open. It may keep what it computes, so its calls run at once
   bool is_queueing;  // what has been deferred; only finalizers and the compiling of kernels run meanwhile
   bool has_deferred; // so other work may have to wait
+  int tunings_wanted;      // reasons to wait for tuned kernels: the user's setting, and each timing that runs
+  double calls_per_launch; // 1, or more while a launcher runs in the place of its plan's earlier replays
   Fuser *fuser;
   int fusion_refs[FUSION_REFS];
   lua_State *main_thread, *spare_thread; // the spare one lends its stack to callbacks from core
@@ -281,6 +283,7 @@ void open_graphs(lua_State *L);
 void open_operations(lua_State *L);
 void open_planned_calls(lua_State *L);
 void open_registry(lua_State *L);
+void open_tuning(lua_State *L);
 void open_fusion(lua_State *L);
 void close_fusion(State *state);
 void open_opengl(lua_State *L);

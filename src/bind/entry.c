@@ -31,7 +31,7 @@ static int open_parts(lua_State *L) {
       open_lua_classes,   open_code,      open_compilers, open_operations, open_opengl,   open_suggestions,
       open_fusion,        open_coding,    open_columns,   open_databases,  open_checks,   open_profiles,
       open_interrupts,    open_editor,    open_dlpack,    open_c_api,      open_world,    open_registry,
-      open_planned_calls,
+      open_planned_calls, open_tuning,
   };
   State *state = state_of(L);
   lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
@@ -55,7 +55,7 @@ int luaopen_cuda_core(lua_State *L) {
   if (lua_rawgetp(L, LUA_REGISTRYINDEX, &module_key) != LUA_TNIL) return 1; // required again
 
   State *state = lua_newuserdatauv(L, sizeof *state, 0);
-  *state = (State){.runtime.unanchor = unanchor, .folder_ref = LUA_REFNIL};
+  *state = (State){.runtime.unanchor = unanchor, .folder_ref = LUA_REFNIL, .calls_per_launch = 1};
   lua_createtable(L, 0, 1);
   lua_pushcfunction(L, close_state);
   lua_setfield(L, -2, "__gc");

@@ -59,8 +59,8 @@ static KernelAxis divided_axis(int64_t extent) {
   return (KernelAxis){extent, by.multiplier, by.shift};
 }
 
-static char *put_axes(char *at, const AxisGroup *group, bool wide) {
-  for (int axis = 0; axis < group->count; axis++, at += sizeof(KernelAxis)) {
+KernelAxis *put_axes(KernelAxis *at, const AxisGroup *group, bool wide) {
+  for (int axis = 0; axis < group->count; axis++, at++) {
     bool is_divided = !wide && axis < group->count - 1;
     KernelAxis packed = divided_axis(is_divided ? group->extents[axis] : 1);
     packed.extent = group->extents[axis];
@@ -81,8 +81,8 @@ static void put_operand(int64_t *words, const Variant *variant, const Operand *o
 static Launch pack_arguments(Arguments *arguments, const Variant *variant, const Operands *operands) {
   int axes = variant_axes(variant);
   arguments->head = (ArgumentsHead){.outputs = variant->kept.size, .items = variant->reduced.size};
-  char *at = put_axes((char *)arguments + sizeof arguments->head, &variant->kept, variant->wide);
-  KernelAxis *inner = (void *)put_axes(at, &variant->reduced, variant->wide);
+  KernelAxis *at = put_axes((void *)(&arguments->head + 1), &variant->kept, variant->wide);
+  KernelAxis *inner = put_axes(at, &variant->reduced, variant->wide);
   if (variant->depth > 1) *inner++ = (KernelAxis){.extent = operands->inner_length};
   int64_t *words = (void *)inner;
   for (int i = 0; i < operands->count; i++, words += OPERAND_WORDS(axes))
@@ -154,6 +154,7 @@ static PassShape shape_pass(const Variant *variant, int packet, int64_t length) 
   return pass;
 }
 
+// A general kernel is its own `later`.
 static Status launch_passes(Kernels kernels, const Variant *variant, Launch *prepared, Accesses *accesses,
                             Stream *stream) {
   ArgumentsHead *head = prepared->arguments;
@@ -163,6 +164,8 @@ static Status launch_passes(Kernels kernels, const Variant *variant, Launch *pre
   int64_t length = variant->reduced.size;
   do {
     PassShape pass = shape_pass(variant, from.storage ? 1 : variant->packet, length);
+    // Across, a general kernel has a thread for each output, which leaves the order of the items as it is.
+    if (kernels.first == kernels.later && variant->across) pass.tiles = ceil_div(variant->kept.size, pass.x);
     View to = {0};
     Shape partials = {3, {pass.splits, variant->kept.size, (int64_t)TOTAL_BYTES * variant->reducers}};
     if (pass.splits > 1) status = view_allocate(stream, MEMORY_DEVICE, &partials, dtype_of(U8, 1), &to);
@@ -181,8 +184,7 @@ static Status launch_passes(Kernels kernels, const Variant *variant, Launch *pre
   return status;
 }
 
-// A broadcast operand counts once, and a strided one without its gaps.
-static int64_t bytes_of(const Operands *operands) {
+int64_t operands_bytes(const Operands *operands) {
   int64_t bytes = 0;
   for (int i = 0; i < operands->count; i++) {
     const Operand *operand = &operands->list[i];
@@ -198,13 +200,17 @@ static int64_t bytes_of(const Operands *operands) {
 
 // Tells a call plan where the arguments hold addresses.
 static void list_addresses(Launch *prepared, const Variant *variant, const Operands *operands,
-                           uint16_t *offsets) {
-  bool is_swept = variant_is_swept(variant);
+                           bool is_general, uint16_t *offsets) {
+  bool is_swept = is_general ? variant->in_loops : variant_is_swept(variant);
   prepared->address_offsets = offsets;
   for (int i = 0; i < operands->count; i++) {
-    size_t offset = is_swept
-                        ? offsetof(Sweep, operands) + i * sizeof(SweptOperand) + offsetof(SweptOperand, data)
-                        : ARGUMENT_BYTES(variant_axes(variant), i);
+    size_t offset = ARGUMENT_BYTES(variant_axes(variant), i);
+    if (is_swept)
+      offset = offsetof(Sweep, operands) + i * sizeof(SweptOperand) + offsetof(SweptOperand, data);
+    else if (is_general && i < operands->inputs)
+      offset = offsetof(GeneralArguments, operands) + i * sizeof(GeneralOperand);
+    else if (is_general)
+      offset = offsetof(GeneralArguments, result);
     if (!operands->list[i].is_constant) offsets[prepared->address_count++] = (uint16_t)offset;
   }
   if (is_swept || variant->team || !variant->reduced.count) return;
@@ -214,22 +220,59 @@ static void list_addresses(Launch *prepared, const Variant *variant, const Opera
 
 Status compute_launch(Kernels kernels, const Variant *variant, const Operands *operands, Stream *stream) {
   const Runtime *runtime = stream_device(stream)->runtime;
-  if (runtime->profile) profile_set_bytes(runtime->profile, bytes_of(operands));
+  if (runtime->profile) profile_set_bytes(runtime->profile, operands_bytes(operands));
   Accesses accesses;
   list_accesses(&accesses, operands);
   Sweep sweep;
   Arguments arguments;
   Launch prepared = {.argument_bytes = sizeof sweep, .arguments = &sweep};
   if (variant_is_swept(variant))
-    sweep_describe(&sweep, variant, operands);
+    sweep_describe(&sweep, NULL, variant, operands);
   else
     prepared = pack_arguments(&arguments, variant, operands);
   uint16_t offsets[MAX_OPERANDS + 2];
-  if (runtime->call_plan) list_addresses(&prepared, variant, operands, offsets);
+  if (runtime->call_plan) list_addresses(&prepared, variant, operands, false, offsets);
 
   if (variant_is_swept(variant)) return launch(kernels.first, &prepared, 1, 1, 1, &accesses, stream);
   if (variant->team) return launch_rows(kernels.first, variant, &prepared, &accesses, stream);
   if (variant->in_strips) return launch_strips(kernels.first, variant, &prepared, &accesses, stream);
   if (variant->reduced.count) return launch_passes(kernels, variant, &prepared, &accesses, stream);
   return launch(kernels.first, &prepared, elementwise_blocks(variant), KERNEL_THREADS, 1, &accesses, stream);
+}
+
+static Status launch_lane(const General *general, const Variant *variant, const Operands *operands,
+                          Stream *stream) {
+  const Runtime *runtime = stream_device(stream)->runtime;
+  if (runtime->profile) profile_set_bytes(runtime->profile, operands_bytes(operands));
+  Accesses accesses;
+  list_accesses(&accesses, operands);
+  Sweep sweep;
+  GeneralArguments arguments;
+  Launch prepared = {.argument_bytes = sizeof sweep, .arguments = &sweep};
+  if (variant->in_loops) {
+    sweep_describe(&sweep, general, variant, operands);
+  } else {
+    general_pack(&arguments, general, variant, operands);
+    prepared = (Launch){.argument_bytes = sizeof arguments, .arguments = &arguments};
+  }
+  uint16_t offsets[MAX_OPERANDS + 2];
+  if (runtime->call_plan) list_addresses(&prepared, variant, operands, true, offsets);
+
+  const Function *function = general->function;
+  if (variant->in_loops) return launch(function, &prepared, 1, 1, 1, &accesses, stream);
+  if (variant->team) return launch_rows(function, variant, &prepared, &accesses, stream);
+  if (variant->reduced.count)
+    return launch_passes((Kernels){function, function}, variant, &prepared, &accesses, stream);
+  int64_t blocks = ceil_div(variant->kept.size, (int64_t)KERNEL_THREADS * general->elements);
+  return launch(function, &prepared, blocks, KERNEL_THREADS, 1, &accesses, stream);
+}
+
+Status compute_launch_general(const General *general, const Variant *variant, const Operands *operands,
+                              Stream *stream) {
+  Operands scalars;
+  for (int lane = 0; lane < operands->list[operands->inputs].view.layout.dtype.lanes; lane++) {
+    general_lane(&scalars, general, operands, lane);
+    TRY(launch_lane(general, variant, &scalars, stream));
+  }
+  return OK;
 }

@@ -2,8 +2,11 @@
 
 #include <string.h>
 
+#include "base/convert.h"
+
 enum {
   LONG_ROW = 256,   // elements; shorter rows are packed together, to share a call
+  GENERAL_ROOM = 4, // buffers for each operand, since a held type may be so much wider than a float
   CHAIN_ACROSS = 32 // how many items a total takes in turn, before totals are added in pairs
 };
 
@@ -22,7 +25,8 @@ typedef struct {
   const LoopTable *loops;
   int64_t longest_kept, longest_reduced; // elements in a run
   char *addresses[MAX_OPERANDS];         // what the loops are given
-  RunBuffer *buffers;                    // one for each operand
+  char *buffers[MAX_OPERANDS];
+  uint8_t held[MAX_OPERANDS];
   Fetched fetched[MAX_INPUTS];
 } Progress;
 
@@ -65,7 +69,9 @@ static void move(char *to, int64_t to_step, const char *from, int64_t from_step,
 // Fills the buffer of an input, or empties that of a result.
 static void exchange(Progress *progress, int i, char *packed, char *data, Run run) {
   const AxisGroup *group = run.group;
-  int size = progress->sweep->operands[i].bytes;
+  int scalar = progress->sweep->operands[i].scalar, held = progress->held[i];
+  int size = scalar == held ? progress->sweep->operands[i].bytes : scalar_size(held);
+  bool is_input = i < progress->sweep->inputs;
   int64_t length = group->extents[0], step = group->strides[0][i];
   int64_t rows = group->count > 1 ? group->extents[1] : 1,
           pitch = group->count > 1 ? group->strides[1][i] : 0;
@@ -74,10 +80,15 @@ static void exchange(Progress *progress, int i, char *packed, char *data, Run ru
     int64_t start = offset_of(group, i, row * length);
     for (int64_t left = rows - row % rows; left > 0 && run.count > 0; left--, row++, start += pitch) {
       int64_t count = min64(run.count, length - column);
-      if (i < progress->sweep->inputs)
-        move(packed, size, data + start + column * step, step, count, size);
+      char *first = data + start + column * step;
+      if (scalar != held && is_input)
+        convert_numbers(packed, held, size, first, scalar, step, count);
+      else if (scalar != held)
+        convert_numbers(first, scalar, step, packed, held, size, count);
+      else if (is_input)
+        move(packed, size, first, step, count, size);
       else
-        move(data + start + column * step, step, packed, size, count, size);
+        move(first, step, packed, size, count, size);
       packed += count * size;
       run.count -= count;
       column = 0;
@@ -98,8 +109,8 @@ static bool is_packed(Run run, int operand, int64_t size) {
 static void fetch_input(Progress *progress, int i, char *data, Run run) {
   const Sweep *sweep = progress->sweep;
   const SweptOperand *input = &sweep->operands[i];
-  char *first = data + offset_of(run.group, i, run.first), *buffer = progress->buffers[i].bytes;
-  if (input->level != LEVEL_INNER && is_packed(run, i, input->bytes)) {
+  char *first = data + offset_of(run.group, i, run.first), *buffer = progress->buffers[i];
+  if (input->level != LEVEL_INNER && input->scalar == progress->held[i] && is_packed(run, i, input->bytes)) {
     progress->addresses[i] = first;
     return;
   }
@@ -132,22 +143,23 @@ static void fetch_row_inputs(Progress *progress, Run outputs) {
 static void place_results(Progress *progress, Run run) {
   for (int i = progress->sweep->inputs; i < progress->sweep->count; i++) {
     const SweptOperand *result = &progress->sweep->operands[i];
-    if (is_packed(run, i, result->bytes))
+    if (result->scalar == progress->held[i] && is_packed(run, i, result->bytes))
       progress->addresses[i] = result->data + offset_of(run.group, i, run.first);
     else
-      progress->addresses[i] = progress->buffers[i].bytes;
+      progress->addresses[i] = progress->buffers[i];
   }
 }
 
 static void store_results(Progress *progress, Run run) {
   for (int i = progress->sweep->inputs; i < progress->sweep->count; i++)
-    if (progress->addresses[i] == progress->buffers[i].bytes)
+    if (progress->addresses[i] == progress->buffers[i])
       exchange(progress, i, progress->addresses[i], progress->sweep->operands[i].data, run);
 }
 
-static Run next_run(const AxisGroup *group, int64_t first, int64_t end, int64_t longest) {
+static Run next_run(const Sweep *sweep, const AxisGroup *group, int64_t first, int64_t end, int64_t longest) {
   int64_t count = min64(end - first, longest), length = group->extents[0];
-  if (group->count > 1 && length >= LONG_ROW) count = min64(count, length - first % length);
+  if (group->count > 1 && length >= LONG_ROW && !sweep->by_rows)
+    count = min64(count, length - first % length);
   return (Run){group, first, count};
 }
 
@@ -155,19 +167,20 @@ static Run next_run(const AxisGroup *group, int64_t first, int64_t end, int64_t 
 static void fold_chain(Progress *progress, Run outputs, int64_t first, int64_t end, char *totals) {
   const Sweep *sweep = progress->sweep;
   while (first < end) {
-    Run run = sweep->across ? outputs : next_run(&sweep->reduced, first, end, progress->longest_reduced);
-    if (sweep->across)
+    Run run = sweep->head.across ? outputs
+                                 : next_run(sweep, &sweep->reduced, first, end, progress->longest_reduced);
+    if (sweep->head.across)
       fetch_inputs(progress, run, &sweep->reduced, first);
     else
       fetch_inputs(progress, run, &sweep->kept, outputs.first);
     progress->loops->fold(progress->addresses, run.count, first, sweep->inner_length, totals);
-    first += sweep->across ? 1 : run.count;
+    first += sweep->head.across ? 1 : run.count;
   }
 }
 
 static void fold_in_pairs(Progress *progress, Run outputs, int64_t first, int64_t end, char *totals) {
-  int64_t chain = progress->sweep->across ? CHAIN_ACROSS : progress->longest_reduced;
-  if (end - first <= chain || !progress->loops->adds_in_pairs) {
+  int64_t chain = progress->sweep->head.across ? CHAIN_ACROSS : progress->longest_reduced;
+  if (end - first <= chain || !progress->loops->adds_in_pairs || progress->sweep->by_rows) {
     fold_chain(progress, outputs, first, end, totals);
     return;
   }
@@ -181,7 +194,7 @@ static void fold_in_pairs(Progress *progress, Run outputs, int64_t first, int64_
 
 static void reduce_run(Progress *progress, Run outputs) {
   const LoopTable *loops = progress->loops;
-  int64_t items = progress->sweep->reduced.size, together = progress->sweep->across ? outputs.count : 1;
+  int64_t items = progress->sweep->reduced.size, together = progress->sweep->head.across ? outputs.count : 1;
   RunBuffer totals;
   loops->start(totals.bytes, outputs.count);
   for (int64_t k = 0; k < outputs.count; k += together) {
@@ -192,22 +205,37 @@ static void reduce_run(Progress *progress, Run outputs) {
   loops->finish(progress->addresses, totals.bytes, outputs.count, items);
 }
 
-static void run_sweep(const SweepHead *head, const LoopTable *loops) {
+// A general kernel reads a constant as a run of equal elements.
+static void place_constant(Progress *progress, int i) {
+  const Sweep *sweep = progress->sweep;
+  const SweptOperand *operand = &sweep->operands[i];
+  progress->addresses[i] = sweep->is_general ? progress->buffers[i] : (char *)&operand->constant;
+  if (!sweep->is_general) return;
+  int64_t count = max64(min64(progress->longest_kept, sweep->kept.size),
+                        min64(progress->longest_reduced, sweep->reduced.size));
+  int size = scalar_size(operand->scalar);
+  move(progress->buffers[i], size, (const char *)&operand->constant, 0, count, size);
+}
+
+static void run_sweep(const SweepHead *head, const LoopTable *loops, int result_scalar) {
   const Sweep *sweep = (const Sweep *)head;
-  RunBuffer buffers[sweep->count];
-  Progress progress = {sweep, loops, .buffers = buffers};
-  int64_t widest = 1, widest_input = 1;
+  int64_t room = sweep->is_general ? GENERAL_ROOM : 1, widest = 1;
+  RunBuffer buffers[sweep->count * room];
+  Progress progress = {.sweep = sweep, .loops = loops};
   for (int i = 0; i < sweep->count; i++) {
     const SweptOperand *operand = &sweep->operands[i];
+    progress.buffers[i] = (char *)buffers + i * room * RUN_BYTES;
+    progress.held[i] = sweep->is_general && i >= sweep->inputs ? (uint8_t)result_scalar : operand->held;
     widest = max64(widest, (int64_t)operand->bytes * (operand->level == LEVEL_INNER ? sweep->depth : 1));
-    if (i < sweep->inputs) widest_input = widest;
-    progress.addresses[i] = (char *)&operand->constant;
+    if (sweep->is_general) widest = max64(widest, scalar_size(progress.held[i]));
   }
   progress.longest_kept = RUN_BYTES / max64(widest, loops->total_bytes);
-  progress.longest_reduced = RUN_BYTES / max64(widest_input, sizeof(float)); // halves are added as floats
+  progress.longest_reduced = sweep->by_rows ? ROW_RUN : RUN_BYTES / sweep->widest_input;
+  for (int i = 0; i < sweep->inputs; i++)
+    if (!sweep->operands[i].bytes) place_constant(&progress, i);
 
   for (int64_t done = 0; done < sweep->kept.size;) {
-    Run run = next_run(&sweep->kept, done, sweep->kept.size, progress.longest_kept);
+    Run run = next_run(sweep, &sweep->kept, done, sweep->kept.size, progress.longest_kept);
     place_results(&progress, run);
     if (sweep->reduced.count) {
       reduce_run(&progress, run);
@@ -220,22 +248,28 @@ static void run_sweep(const SweepHead *head, const LoopTable *loops) {
   }
 }
 
-void sweep_describe(Sweep *sweep, const Variant *variant, const Operands *operands) {
-  sweep->head.run = run_sweep;
+void sweep_describe(Sweep *sweep, const General *general, const Variant *variant, const Operands *operands) {
+  sweep->head = (SweepHead){run_sweep, variant->across, general ? general->number : 0};
   sweep->inputs = operands->inputs;
   sweep->count = operands->count;
   sweep->inner_length = (int)operands->inner_length;
   sweep->depth = variant->depth;
-  sweep->across = variant->across;
+  sweep->widest_input = variant->widest_input;
+  sweep->is_general = general != NULL;
+  sweep->by_rows = variant->team > 0;
   sweep->kept = variant->kept;
   sweep->reduced = variant->reduced;
   for (int i = 0; i < operands->count; i++) {
     const Operand *operand = &operands->list[i];
     const Layout *layout = &operand->view.layout;
+    SweptOperand *swept = &sweep->operands[i];
     if (operand->is_constant)
-      sweep->operands[i] = (SweptOperand){.constant = operand->constant};
+      *swept = (SweptOperand){.constant = operand->constant};
     else
-      sweep->operands[i] = (SweptOperand){layout->data, dtype_size(layout->dtype), operand->level,
-                                          .inner_stride = operand->inner_stride};
+      *swept = (SweptOperand){layout->data, dtype_size(layout->dtype), .level = operand->level,
+                              .inner_stride = operand->inner_stride};
+    if (!general) continue;
+    swept->scalar = layout->dtype.scalar;
+    swept->held = i < operands->inputs && !operand->is_constant ? general->held[i] : swept->scalar;
   }
 }

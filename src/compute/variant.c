@@ -137,14 +137,20 @@ static void start_variant(Variant *variant, const Operands *operands, bool in_lo
   variant->reducers = variant->team = variant->turns = 0;
   variant->steady = 0;
   variant->word_input = -1;
+  variant->widest_input = sizeof(float); // Halves are added as floats.
   variant->depth = depth_for(operands->inner_length);
 }
 
 static void choose_loop_modes(Variant *variant, const Operands *operands) {
   variant->packet = 1;
   variant->wide = true;
-  for (int i = 0; i < operands->count; i++)
-    variant->modes[i] = operands->list[i].is_constant ? MODE_CONSTANT : MODE_FLAT;
+  for (int i = 0; i < operands->count; i++) {
+    const Operand *operand = &operands->list[i];
+    variant->modes[i] = operand->is_constant ? MODE_CONSTANT : MODE_FLAT;
+    if (operand->is_constant || i >= operands->inputs) continue;
+    int bytes = dtype_size(operand->view.layout.dtype) * (operand->level == LEVEL_INNER ? variant->depth : 1);
+    variant->widest_input = (int)max64(variant->widest_input, bytes);
+  }
 }
 
 // Single bytes would fill too little of a sector.
@@ -309,6 +315,7 @@ void variant_of_short_rows(Variant *variant, const Operands *operands, unsigned 
   if (varying == 1 && bytes <= 2 && variant->reduced.strides[0][last] == bytes && !has_packets &&
       variant->reduced.size >= SHORTEST_IN_WORDS) {
     variant->word_input = last;
+    variant->word_start = (uintptr_t)operands->list[last].view.layout.data % WORD_BYTES;
     variant->packet = WORD_BYTES / bytes;
     variant->modes[last] = MODE_FLAT;
   }

@@ -41,18 +41,20 @@ typedef struct {
 } AxisGroup;
 
 typedef struct {
-  bool in_loops;   // for the CPU device
-  int packet;      // elements for each access
-  bool wide;       // indices need 64 bits
-  bool across;     // neighbouring elements belong to neighbouring outputs of a reduction
-  bool tiled;      // an input runs along the result's second fastest axis
-  bool in_strips;  // several operands have long, dense rows that are not aligned
-  int reducers;    // the running totals of each output
-  int depth;       // room for the inner axis, or 1
-  int team;        // the threads that share a row, in a kernel of rows.h; otherwise 0
-  int turns;       // the rows of a strip that a thread takes; or the packets of a row that it holds, if any
-  int word_input;  // is read in the aligned words that hold its rows, which start anywhere; or -1
-  uint32_t steady; // a bit for each input at LEVEL_INNER that is the same for all items of an output
+  bool in_loops;  // for the CPU device
+  int packet;     // elements for each access
+  bool wide;      // indices need 64 bits
+  bool across;    // neighbouring elements belong to neighbouring outputs of a reduction
+  bool tiled;     // an input runs along the result's second fastest axis
+  bool in_strips; // several operands have long, dense rows that are not aligned
+  int reducers;   // the running totals of each output
+  int depth;      // room for the inner axis, or 1
+  int team;       // the threads that share a row, in a kernel of rows.h; otherwise 0
+  int turns;      // the rows of a strip that a thread takes; or the packets of a row that it holds, if any
+  int word_input; // is read in the aligned words that hold its rows, which start anywhere; or -1
+  uintptr_t word_start; // that input's address within a word
+  int widest_input;     // in loops: the bytes that an item takes, which decide how many are added as one run
+  uint32_t steady;      // a bit for each input at LEVEL_INNER that is the same for all items of an output
   Mode modes[MAX_OPERANDS]; // at LEVEL_INNER, along that axis
   AxisGroup kept, reduced;  // an elementwise kernel has no reduced axes
 } Variant;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/convert.h"
 #include "core/copy.h"
 #include "core/device.h"
 #include "core/routine.h"
@@ -26,6 +27,7 @@ typedef struct PlanStep {
   bool writes_operand;
   // A check has one access, and no command.
   bool is_check;
+  Scalar scalar;
   int64_t expected;
 } PlanStep;
 
@@ -47,7 +49,7 @@ void call_plan_note_allocation(CallPlan *plan, Storage *storage) {
     plan->is_abandoned = true;
   else
     plan->slots[plan->slot_count++] =
-        (PlanSlot){storage, storage->data, storage->memory, storage->resource.bytes};
+        (PlanSlot){storage, storage->data, storage->memory, storage->resource.bytes, false};
 }
 
 void call_plan_note_wait(CallPlan *plan, const Resource *resource) {
@@ -150,23 +152,66 @@ void call_plan_note_command(CallPlan *plan, const Stream *stream, const Command 
     record(plan, (PlanStep){.command = *command, .accesses = (Access *)accesses, .access_count = count});
 }
 
-static Status read_integer(Storage *storage, uintptr_t address, int64_t *found) {
-  View view = {storage, {.data = (char *)address, .dtype = dtype_of(I64, 1)}};
-  return view_read(&(Layout){.data = (char *)found, .dtype = view.layout.dtype}, &view);
+static Status read_element(Storage *storage, uintptr_t address, DType dtype, Element *found) {
+  View view = {storage, {.data = (char *)address, .dtype = dtype}};
+  return view_read(&(Layout){.data = (char *)found, .dtype = dtype}, &view);
+}
+
+static Status read_integer(Storage *storage, uintptr_t address, Scalar scalar, int64_t *found) {
+  Element element = {{0}};
+  TRY(read_element(storage, address, dtype_of(scalar, 1), &element));
+  convert_scalar(found, I64, &element, scalar);
+  return OK;
+}
+
+static CallPlan *recording_plan(const Storage *storage) {
+  CallPlan *plan = storage->resource.device->runtime->call_plan;
+  return plan && is_recording(plan) ? plan : NULL;
+}
+
+// Pinned memory is reused only once it is idle, so the host may write it at once.
+static void clear_flag(char *flag) { memset(flag, -1, sizeof(int64_t)); }
+
+Status call_plan_flag(Stream *stream, View *flag) {
+  TRY(view_allocate(stream, MEMORY_PINNED, &(Shape){1, {1}}, dtype_of(I64, 1), flag));
+  clear_flag(flag->layout.data);
+  CallPlan *plan = recording_plan(flag->storage);
+  if (plan) plan->slots[plan->slot_count - 1].is_flag = true;
+  return OK;
+}
+
+Status call_plan_read(const View *view, Element *found) {
+  CallPlan *plan = recording_plan(view->storage);
+  if (plan) plan->is_paused = true;
+  Status status = read_element(view->storage, (uintptr_t)view->layout.data, view->layout.dtype, found);
+  if (!plan) return status;
+  plan->is_paused = false;
+  int slot = call_plan_slot_of(plan, &view->storage->resource);
+  if (status != OK || slot < plan->operand_count || plan->value_count == MAX_PLAN_RESULTS)
+    plan->is_abandoned = true;
+  else
+    plan->values[plan->value_count++] =
+        (PlanValue){slot, view->layout.data - plan->slots[slot].base, .dtype = view->layout.dtype};
+  return status;
 }
 
 Status call_plan_check(const View *view, int64_t expected, int64_t *found) {
-  CallPlan *plan = view->storage->resource.device->runtime->call_plan;
+  CallPlan *plan = recording_plan(view->storage);
   Access access = view_access(view, USE_READ);
-  if (!plan || !is_recording(plan)) return read_integer(view->storage, access.span.low, found);
-  plan->is_paused = true;
-  Status status = read_integer(view->storage, access.span.low, found);
+  Scalar scalar = view->layout.dtype.scalar;
+  if (plan) plan->is_paused = true;
+  Status status = read_integer(view->storage, access.span.low, scalar, found);
+  if (!plan) return status;
   plan->is_paused = false;
   // The launcher could not start again once an operand has changed.
   if (status != OK || *found != expected || plan->has_written_operand)
     plan->is_abandoned = true;
   else
-    record(plan, (PlanStep){.accesses = &access, .access_count = 1, .is_check = true, .expected = expected});
+    record(plan, (PlanStep){.accesses = &access,
+                            .access_count = 1,
+                            .is_check = true,
+                            .scalar = scalar,
+                            .expected = expected});
   return status;
 }
 
@@ -177,7 +222,7 @@ static Status run_step(const CallPlan *plan, PlanStep *step, Stream *stream, boo
       step->accesses[i].resource = &plan->slots[step->slots[i]].storage->resource;
   if (step->is_check) {
     int64_t found;
-    TRY(read_integer(plan->slots[step->slots[0]].storage, step->accesses[0].span.low, &found));
+    TRY(read_integer(plan->slots[step->slots[0]].storage, step->accesses[0].span.low, step->scalar, &found));
     *differs = found != step->expected;
     return OK;
   }
@@ -194,6 +239,7 @@ bool call_plan_replay(CallPlan *plan, Stream *stream, Status *status) {
     *status = storage_allocate(stream, slot->memory, slot->bytes, &slot->storage);
     if (*status != OK) break;
     slot->base = slot->storage->data;
+    if (slot->is_flag) clear_flag(slot->base);
   }
   for (const Relocation *relocation = plan->relocations; relocation && *status == OK;
        relocation = relocation->next) {
@@ -203,6 +249,12 @@ bool call_plan_replay(CallPlan *plan, Stream *stream, Status *status) {
   for (PlanStep *step = plan->first_step; step && *status == OK && !differs; step = step->next) {
     has_written_operand = has_written_operand || step->writes_operand;
     *status = run_step(plan, step, stream, &differs);
+  }
+  for (PlanValue *value = plan->values; value < plan->values + plan->value_count; value++) {
+    const PlanSlot *slot = &plan->slots[value->slot];
+    if (*status != OK || differs) break;
+    *status =
+        read_element(slot->storage, (uintptr_t)(slot->base + value->offset), value->dtype, &value->found);
   }
   if (*status == OK && !differs) return true;
   while (ready > plan->operand_count) resource_release(&plan->slots[--ready].storage->resource);

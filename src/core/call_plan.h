@@ -7,14 +7,15 @@
 // each address in the steps to the slot that it pointed into, and submits the steps.
 //
 // A plan is right only if the launcher would queue the same work again. So recording is abandoned when the
-// host waits for or touches the data, or when work reaches memory outside the slots. The one exception is a
-// check, which a replay repeats: if it finds another value, the launcher runs instead.
+// host waits for or touches the data, or when work reaches memory outside the slots. There are two
+// exceptions. A replay repeats a check, and if that finds another value, the launcher runs instead. And it
+// reads again an element that the launcher returns as a Lua value.
 #pragma once
 
 #include "base/arena.h"
 #include "core/storage.h"
 
-enum { MAX_PLAN_SLOTS = 48 };
+enum { MAX_PLAN_SLOTS = 48, MAX_PLAN_RESULTS = 4 };
 
 // Memory that a plan's addresses are relative to: an operand, or an allocation.
 typedef struct {
@@ -22,14 +23,25 @@ typedef struct {
   char *base;
   Memory memory;
   int64_t bytes;
+  bool is_flag; // pinned, and set to -1 by the host
 } PlanSlot;
+
+// An element that the call returns.
+typedef struct {
+  int slot;
+  intptr_t offset;
+  DType dtype;
+  Element found; // by the latest replay
+} PlanValue;
 
 struct CallPlan {
   Arena arena;
   PlanSlot slots[MAX_PLAN_SLOTS];
-  int operand_count, slot_count;
+  PlanValue values[MAX_PLAN_RESULTS];
+  int operand_count, slot_count, value_count;
   struct PlanStep *first_step, *last_step;
   struct Relocation *relocations;
+  double general_ms; // what its general kernels cost, if tuned ones may yet take their place
 
   // These serve while it is recorded.
   Stream *stream;
@@ -46,7 +58,11 @@ void call_plan_note_command(CallPlan *plan, const Stream *stream, const Command 
                             const Access *accesses, int count);
 void call_plan_note_wait(CallPlan *plan, const Resource *resource);
 
-// Reads one i64. A plan goes on recording if that is `expected`.
+// Makes one i64 of pinned memory that holds -1, for kernels to report through.
+Status call_plan_flag(Stream *stream, View *flag);
+// Reads one element, which the launcher will return and not otherwise use.
+Status call_plan_read(const View *view, Element *found);
+// Reads one whole number. A plan goes on recording if that is `expected`.
 Status call_plan_check(const View *view, int64_t expected, int64_t *found);
 
 // The last slot that has the storage, or -1. A later allocation may reuse the block of an earlier one.

@@ -4,6 +4,7 @@
 
 #include "base/host_copy.h"
 #include "base/interrupt.h"
+#include "core/call_plan.h"
 #include "core/device.h"
 #include "core/graph.h"
 #include "core/pieces.h"
@@ -202,8 +203,17 @@ static Status read_to_host(const Layout *dst, const View *src) {
   if (shape_count(&dst->shape) == 0) return OK;
   View host = {NULL, *dst};
   if (host_can_address(src)) return copy_on_host(&host, src);
-  TRY(wait_on_host(src, USE_READ));
-  Stream *reader = src->storage->resource.device->reader;
+  Resource *resource = &src->storage->resource;
+  // If the last work of a stream is what writes it, the copy can follow at once, which saves one wait.
+  const Mark *latest = order_sole_stream(resource);
+  bool follows = latest && latest->use == USE_WRITE && latest->sequence == latest->stream->submitted &&
+                 latest->sequence > latest->stream->completed &&
+                 latest->stream == resource->device->default_stream &&
+                 spans_meet(latest->span, layout_span(&src->layout)) && is_small_memcpy(&host, src);
+  Stream *reader = follows ? latest->stream : resource->device->reader;
+  CallPlan *plan = resource->device->runtime->call_plan;
+  if (plan) call_plan_note_wait(plan, resource);
+  if (!follows) TRY(wait_on_host(src, USE_READ));
   TRY(copy_across_bus(&host, src, false, reader));
   reader->completed = reader->submitted;
   return OK;

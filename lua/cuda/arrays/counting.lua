@@ -1,5 +1,6 @@
 -- Counting and adding into bins: the launcher of kernels/runtime/histogram.h.
 local Positions = require("cuda.arrays.positions")
+local Workspace = require("cuda.arrays.workspace")
 local api = require("cuda.support.api")
 local axes = require("cuda.memory.axes")
 local core = require("cuda.core")
@@ -24,6 +25,27 @@ local THREADS, SHARED_BYTES = 512, 48 << 10
 ---@field rule string
 ---@field edges any a buffer, or null
 ---@field first_bad any a buffer, or null
+---@field are_even? boolean the edges
+
+---@param name string of the positions
+---@return string
+local function by_position(name)
+  return ("ByPosition<%s>"):format(dtype.scalar(name).format)
+end
+
+---@param name string of the elements
+---@param edges string a dtype
+---@param are_even boolean
+---@return string
+local function by_edges(name, edges, are_even)
+  return ("ByEdges<%s, %s, %s>"):format(dtype.scalar(name).format, types.ctype(edges), are_even)
+end
+
+---@param name string of the elements
+---@return string dtype of even edges. Others are f64
+function counting.even_dtype(name)
+  return dtype.scalar(types.fractional(name)).works_in
+end
 
 ---@param count integer of bins
 ---@return string
@@ -35,7 +57,7 @@ end
 ---@return cuda.Bins
 function counting.of_positions(positions)
   return {
-    binner = ("ByPosition<%s>"):format(dtype.scalar(positions.buffer.dtype).format),
+    binner = by_position(positions.buffer.dtype),
     elements = positions.buffer,
     count = positions.extent,
     rule = positions.rule,
@@ -60,7 +82,8 @@ end
 ---@return cuda.Bins
 function counting.of_edges(elements, edges, are_even)
   return {
-    binner = ("ByEdges<%s, %s, %s>"):format(dtype.scalar(elements.dtype).format, types.ctype(edges.dtype), are_even),
+    binner = by_edges(elements.dtype, edges.dtype, are_even),
+    are_even = are_even,
     elements = elements,
     count = #edges - 1,
     rule = Positions.pack_rule({ extent = #edges - 1, origin = 0, place = "" }, "fill"),
@@ -108,6 +131,11 @@ function counting.count(work, bins)
   return counts
 end
 
+---Gives how often each of so many labels occurs.
+counting.count_labels = Workspace.planned(function(work, labels, count)
+  return counting.count(work, counting.of_labels(work, labels, count))
+end)
+
 ---Any lanes or complex parts become columns.
 ---@param buffer cuda.Buffer packed
 ---@return cuda.Buffer
@@ -140,6 +168,53 @@ local function identity_of(total, combine)
   return api.dtype(total)[combine == "min" and "max" or "min"]
 end
 
+---@param binner string
+---@param name string of the values
+---@param total string
+---@param fold {term?: string, combine: string}
+---@return any ... the arguments of combine_bins, but for the last
+local function combiner(binner, name, total, fold)
+  local term, combine = "TERM_" .. (fold.term or "VALUE"), counting.COMBINERS[fold.combine]
+  return binner, dtype.scalar(name).format, term, dtype.scalar(total).format, combine
+end
+
+-- Values of other dtypes are converted to those of the totals, and elements to those of the edges.
+templates.ready_made(KERNELS, function(add, in_loops)
+  local function add_fold(binner, name, total, combine, term)
+    local arguments = { combiner(binner, name, total, { combine = combine, term = term }) }
+    table.insert(arguments, not in_loops and templates.EITHER)
+    add(KERNELS.combine_bins, table.unpack(arguments))
+  end
+  for _, name in ipairs(dtype.INTEGERS) do
+    add(KERNELS.count_bins, by_position(name), templates.EITHER)
+    add_fold(by_position(name), "f64", "f64", "add")
+  end
+  for _, name in ipairs(dtype.REALS) do
+    local binners = { by_edges(name, counting.even_dtype(name), true), by_edges(name, "f64", false) }
+    add(KERNELS.count_bins, binners, templates.EITHER)
+  end
+  local labels = by_position("i32")
+  for _, total in ipairs({ "i64", "u64", "f64" }) do
+    for _, binner in ipairs({
+      by_edges("f32", "f32", true),
+      by_edges("f64", "f64", true),
+      by_edges("f64", "f64", false),
+    }) do
+      add_fold(binner, total, total, "add")
+    end
+    for combine in pairs(counting.COMBINERS) do
+      add_fold(labels, total, total, combine)
+      add_fold(by_position("i64"), total, total, combine)
+    end
+  end
+  for _, name in ipairs({ "u8", "i32", "f16", "f32" }) do
+    add_fold(labels, name, dtype.is_float(name) and "f64" or types.widened(name), "add")
+  end
+  add_fold(labels, "f64", "i64", "add", "ONE")
+  add_fold(labels, "f64", "f64", "add", "SQUARED_DISTANCE")
+  add_fold(labels, "i32", "i64", "min", "POSITION")
+end)
+
 ---@param work cuda.Workspace
 ---@param bins cuda.Bins
 ---@param fold cuda.Fold
@@ -153,25 +228,28 @@ function counting.combine(work, bins, fold)
   end
   local copy_bits, shared = plan_copies(work.in_loops and 0 or totals.size, 8)
   local chunk = math.max(work:chunks(rows * width, math.max(8 * shared, 8192)) // width, 1)
-  local kernel = KERNELS.combine_bins(
-    bins.binner,
-    dtype.scalar(name).format,
-    "TERM_" .. (fold.term or "VALUE"),
-    dtype.scalar(total).format,
-    counting.COMBINERS[fold.combine],
-    shared > 0
-  )
+  local values = fold.values
+  local function instance()
+    local binner, format, term, total_format, combine = combiner(bins.binner, values.dtype, total, fold)
+    return KERNELS.combine_bins(binner, format, term, total_format, combine, shared > 0)
+  end
+  if not work:has(16 * values.size, instance()) then
+    values = work:packed(values, fold.term == "ONE" and "f64" or total)
+    if bins.are_even ~= nil then
+      bins = counting.of_edges(work:packed(bins.elements, bins.edges.dtype), bins.edges, bins.are_even)
+    end
+  end
   local config = { grid = (rows + chunk - 1) // chunk, block = THREADS, shared = math.max(shared, 1) }
   local centres, skips_nan = fold.centres or core.null, fold.skips_nan or false
   work:launch(
-    kernel,
+    instance(),
     config,
     totals,
     bins.elements,
     bins.edges,
     bins.first_bad,
     bins.rule,
-    fold.values,
+    values,
     centres,
     rows,
     width,

@@ -1,4 +1,5 @@
 -- Distinct values: the launcher of kernels/runtime/distinct.h.
+local Workspace = require("cuda.arrays.workspace")
 local check = require("cuda.support.check")
 local column_rules = require("cuda.tables.rules")
 local core = require("cuda.core")
@@ -14,32 +15,49 @@ local templates = require("cuda.kernels.templates")
 
 local KERNELS = templates.declare("distinct.h", { fill_set = {}, list_set = {} })
 
+templates.ready_made(KERNELS, function(add)
+  add(KERNELS.fill_set, templates.SIZES)
+  add(KERNELS.list_set, templates.SIZES)
+end)
+
 local distinct = { KERNELS = { KERNELS, sorting.SHORT, sorting.LONG, searching.KERNELS, counting.KERNELS } }
 
 local MOST_SLOT_BITS, THREADS, LISTED_SLOTS = 21, 256, 2048
 
-local differ = operation.of_code("unique", "bool", "$1 != $2 && $1 == $1", "into")
+local differ = operation.of_code("unique", "real same", "bool", "$1 != $2 && $1 == $1", "into")
 
----@param outer cuda.Workspace
----@param x cuda.Buffer packed and flat
----@return cuda.Buffer? sorted nil if there are too many
-local function by_hashing(outer, x)
+---Gives room for the distinct values of a packed, flat buffer, with those first; and a buffer whose first element has
+---their count in its low half, and in its high half whether the set had to give up.
+local collect = Workspace.planned(function(work, x)
   local bytes, bits = dtype.size(x.dtype), 2
   while bits < math.min(MOST_SLOT_BITS, 8 * bytes + 2) and 1 << bits < 4 * #x do
     bits = bits + 1
   end
-  local work <close> = outer:inner()
-  local slots, ordering = 1 << bits, order.of(x.dtype)
-  local set, outcome = work:zeros(slots + 1, order.key_dtype(x.dtype)), work:zeros(2, "u32")
+  local slots, ordering, key = 1 << bits, order.of(x.dtype), order.key_dtype(x.dtype)
+  -- The set follows the outcome, so that one fill clears both.
+  local both = work:result(slots * dtype.size(key) // 8 + 3, "i64"):fill(0)
+  local outcome, set = both:slice({ 1, 1 }):view("u32"), both:slice({ 3, -1 }):view(key)
   local chunk, blocks = work:chunks(#x, 4096)
   local config = { grid = blocks, block = THREADS }
   work:want(KERNELS.list_set(bytes))
   work:launch(KERNELS.fill_set(bytes), config, set, outcome, bits, x, #x, chunk, ordering)
-  local found = work:temporary(math.min(#set, #x), x.dtype)
+  local found = work:result(math.min(slots + 1, #x), x.dtype)
   config = { grid = slots // LISTED_SLOTS + 1, block = THREADS }
   work:launch(KERNELS.list_set(bytes), config, found, outcome, set, slots, LISTED_SLOTS, ordering)
-  local count, gave_up = table.unpack(outcome:totable())
-  return gave_up == 0 and sorting.along_last(work, found:slice({ 1, count }), false, false) or nil
+  return found, both
+end)
+
+local sort = Workspace.planned(function(work, x)
+  return sorting.along_last(work, x, false, false)
+end)
+
+---@param x cuda.Buffer packed and flat
+---@return cuda.Buffer? sorted nil if there are too many
+local function by_hashing(x)
+  local found <close>, both = collect(x)
+  local outcome = both[1]
+  both:free()
+  return outcome >> 32 == 0 and sort(found:slice({ 1, outcome })) or nil
 end
 
 ---@param work cuda.Workspace
@@ -48,7 +66,7 @@ end
 ---@return cuda.Buffer? is_first of each element in sorted order, if it took a sort
 local function values_of(work, x)
   core.check_not_recording("make a result whose shape depends on the data")
-  local few = by_hashing(work, x)
+  local few = by_hashing(x)
   if few then
     return few
   end
@@ -58,13 +76,10 @@ local function values_of(work, x)
   return sorted[is_first], is_first
 end
 
----@param work cuda.Workspace
----@param values cuda.Buffer
----@param x cuda.Buffer
----@return cuda.Buffer labels new
-local function labels_among(work, values, x)
+---Gives the place of each element of x among the values, from 0.
+local labels_among = Workspace.planned(function(work, values, x)
   return searching.search(work, work:result(#x, counting.label_dtype(#values)), values, x, 0, false)
-end
+end)
 
 ---@param work cuda.Workspace
 ---@param x cuda.Buffer 1-D
@@ -73,7 +88,7 @@ end
 function distinct.label(work, x)
   x = work:packed(x)
   local values = values_of(work, x)
-  return values, labels_among(work, values, x)
+  return values, labels_among(values, x)
 end
 
 registry.define("buffer.unique", {
@@ -88,7 +103,7 @@ registry.define("buffer.unique", {
     if not wants_counts then
       return values
     elseif not is_first then
-      return values, counting.count(work, counting.of_labels(work, work:keep(labels_among(work, values, x)), #values))
+      return values, counting.count_labels(work:keep(labels_among(values, x)), #values)
     end
     local bounds = work:temporary(#values + 1, "i64")
     bounds:slice({ 1, -2 }):copy(work:keep(is_first:nonzero()))

@@ -9,12 +9,13 @@ local dtype = require("cuda.memory.dtype")
 
 ---An operand of the call.
 ---@class cuda.Leaf: cuda.Value
----@field bound? "lower"|"upper"|"exponent" for a Lua number; see bind/arrays/constant.h
+---@field bound? "lower"|"upper"|"exponent"|"compared" for a Lua number; see bind/arrays/constant.h
 ---@field may_square? boolean it is an exponent, and cuda.fuse compiles a 2 in
 
 ---Its value is rounded to its dtype before anything else sees it, so a graph gives what its nodes would give
 ---one by one. In its code, $1, $2, ... are its inputs as they are; A, B and C are the first three, converted to
----`works_in`; F is the format of its dtype; and `i` is the flat index.
+---`works_in`; F is the format of its dtype; and `i` is the flat index. A general kernel has all of those
+---inputs as their dtype.held, so code that depends on a narrower type must name F.
 ---@class cuda.Node: cuda.Value
 ---@field code string C++, within the namespace lua_cuda
 ---@field inputs cuda.Value[] leaves, and earlier nodes

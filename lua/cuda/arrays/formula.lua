@@ -11,15 +11,17 @@ local ELEMENTWISE = [[
     $results
   }]]
 
+formula.REDUCER_MEMBERS = [[
+    static DEVICE auto identity() { return $identity; }
+    static DEVICE auto combine(T a, T b) { return $combine; }
+    static DEVICE auto finish(T a, long long count) { return $finish; }
+]]
+
 local REDUCER = [[
   typedef $total Total$number;
   struct Reducer$number {
     typedef Total$number T;
-    static DEVICE auto identity() { return $identity; }
-    static DEVICE auto combine(T a, T b) { return $combine; }
-    static DEVICE auto finish(T a, long long count) { return $finish; }
-  };
-]]
+]] .. formula.REDUCER_MEMBERS .. "  };\n"
 
 local REDUCTION = [[
   static constexpr int REDUCERS = $count;
@@ -123,8 +125,27 @@ end
 ---@param value string C++
 ---@param name string a dtype
 ---@return string
-local function cast(value, name)
+function formula.cast(value, name)
   return ("cast<%s>(%s)"):format(dtype.scalar(name).format, value)
+end
+
+---A node's code as C++.
+---@param node cuda.Node
+---@param total string the name of a reducer's total
+---@param spell fun(input: integer, is_converted: boolean): string
+---@return string
+function formula.spell(node, total, spell)
+  local code = node.code:gsub("%f[%w_][ABCFT]%f[^%w_]", function(letter)
+    if CONVERTED_INPUTS[letter] then
+      return spell(CONVERTED_INPUTS[letter], true)
+    end
+    return letter == "F" and dtype.scalar(node.dtype).format or total
+  end)
+  return (
+    code:gsub("%$(%d+)", function(number)
+      return spell(math.tointeger(number) --[[@as integer]], false)
+    end)
+  )
 end
 
 ---@param node cuda.Node
@@ -136,19 +157,13 @@ function Block:code_of(node)
     if
       input --[[@as cuda.Node]].code
     then
-      spelled[i] = cast(spelled[i], input.dtype)
+      spelled[i] = formula.cast(spelled[i], input.dtype)
     end
   end
-  local code = node.code:gsub("%f[%w_][ABCFT]%f[^%w_]", function(letter)
-    local i = CONVERTED_INPUTS[letter]
-    if not i then
-      return letter == "F" and dtype.scalar(node.dtype).format or "Total" .. self.numbers[node]
-    end
-    return dtype.split(node.inputs[i].dtype) == node.works_in and spelled[i] or cast(spelled[i], node.works_in)
+  return formula.spell(node, "Total" .. self.numbers[node], function(i, is_converted)
+    local needs_cast = is_converted and dtype.split(node.inputs[i].dtype) ~= node.works_in
+    return needs_cast and formula.cast(spelled[i], node.works_in) or spelled[i]
   end)
-  return (code:gsub("%$(%d+)", function(number)
-    return spelled[tonumber(number)]
-  end))
 end
 
 ---Fills in a template that calls a reducer's code in a block of its own.

@@ -47,8 +47,20 @@ local functions = {
   __band = { symbol = "&", arity = 2, rule = rules.integer, code = "A & B" },
   __bor = { symbol = "|", arity = 2, rule = rules.integer, code = "A | B" },
   __bxor = { symbol = "~", arity = 2, rule = rules.integer, code = "A ^ B" },
-  __shl = { symbol = "<<", arity = 2, rule = rules.shifted, code = "shift(A, $2, true)", weak = { [2] = count } },
-  __shr = { symbol = ">>", arity = 2, rule = rules.shifted, code = "shift(A, $2, false)", weak = { [2] = count } },
+  __shl = {
+    symbol = "<<",
+    arity = 2,
+    rule = rules.shifted,
+    code = "shift(cast<F>(A), $2, true)",
+    weak = { [2] = count },
+  },
+  __shr = {
+    symbol = ">>",
+    arity = 2,
+    rule = rules.shifted,
+    code = "shift(cast<F>(A), $2, false)",
+    weak = { [2] = count },
+  },
   __unm = { symbol = "-", rule = rules.signed, code = "-A", integer = "0 - wrapping(A)", complex = true },
   __bnot = { symbol = "~", rule = rules.integer, code = "~A", bool = "!A" },
 
@@ -75,7 +87,12 @@ local functions = {
   isfinite = { rule = any, code = "isfinite(A)", integer = "true", complex = true, result = bool },
   signbit = { rule = any, code = "has_sign(A)", integer = "A < 0", result = bool },
 
-  shift_right = { arity = 2, rule = rules.shifted, code = "shift_keeping_sign(A, $2)", weak = { [2] = count } },
+  shift_right = {
+    arity = 2,
+    rule = rules.shifted,
+    code = "shift_keeping_sign(cast<F>(A), $2)",
+    weak = { [2] = count },
+  },
   pow = {
     arity = 2,
     rule = rules.counted,
@@ -93,6 +110,7 @@ local functions = {
     complex = true,
     weak = { [2] = types.real },
     usage = "x:nan_to_num(value)",
+    ready_for = "scalar operand",
   },
   clamp = {
     arity = 3,
@@ -143,6 +161,7 @@ local functions = {
     result = bool,
     weak = { [3] = f64, [4] = f64 },
     options = "rtol atol",
+    ready_for = "operand operand number number",
   },
 }
 

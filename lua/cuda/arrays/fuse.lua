@@ -42,12 +42,13 @@ end
 ---@param fusion cuda.Fusion
 ---@param device cuda.Device
 ---@param variant cuda.Variant
----@return any[] entries
-local function build(fusion, device, variant)
+---@return cuda.Tune
+---@return (cuda.General|false)[]?
+local function prepare(fusion, device, variant)
   local graph = { label = "fused", leaves = fusion.leaves, nodes = {}, outputs = {} }
-  local nodes = {}
+  local nodes, steps = {}, {}
   for i, step in ipairs(fusion.steps) do
-    nodes[i] = add_node(graph, nodes, step)
+    nodes[i], steps[i] = add_node(graph, nodes, step), step.expression or false
     if step.level == "row" and step.expression and step.expression.reducers then
       graph.reducers = graph.reducers or {}
       table.insert(graph.reducers, nodes[i])
@@ -60,10 +61,10 @@ local function build(fusion, device, variant)
   for i, step in ipairs(fusion.outputs) do
     graph.outputs[i] = nodes[step]
   end
-  return operation.build(graph, device, variant)
+  return operation.prepare(graph, device, variant, steps)
 end
 
-core.prepare_fusion(build)
+core.prepare_fusion(prepare)
 
 ---@generic F: function
 ---@param body F

@@ -4,12 +4,17 @@ local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
 local column_rules = require("cuda.tables.rules")
 local dtype = require("cuda.memory.dtype")
+local loop_nest = require("cuda.arrays.loop_nest")
 local registry = require("cuda.arrays.registry")
 local selections = require("cuda.arrays.selections")
 local templates = require("cuda.kernels.templates")
 
 local KERNELS = templates.declare("gather.h", { gather = {} })
 local BYTES_CHECKED_AHEAD = 64 << 20 -- reading these twice takes less time than a device idles after a wait
+
+templates.ready_made(KERNELS, function(add)
+  add(KERNELS.gather, loop_nest.UNITS, Positions.ctypes(), loop_nest.GENERAL)
+end)
 
 ---A gather checks the positions that it reads. The last ones are also checked ahead, so that the device still has their
 ---part to gather while the host waits for the outcome.
@@ -19,7 +24,7 @@ local BYTES_CHECKED_AHEAD = 64 << 20 -- reading these twice takes less time than
 ---@return integer unchecked how many of the first positions are left to the gather
 local function check_ahead(work, selection, positions)
   local count, is_empty = positions.buffer.size, axes.size(selection.shape) == 0
-  if positions.outside ~= "error" or work.in_loops and not is_empty then
+  if positions.outside ~= "error" or (work.in_loops or count <= Positions.FEW) and not is_empty then
     return count
   end
   local unchecked = is_empty and 0 or math.max(count - BYTES_CHECKED_AHEAD // dtype.size(positions.buffer.dtype), 0)
@@ -33,7 +38,10 @@ end
 ---@param out cuda.Buffer not empty
 ---@param unchecked integer
 local function launch(work, selection, positions, out, unchecked)
-  local nest = selections.nest(selection, out, selections.WIDEST_UNIT, not work.in_loops)
+  local nest = selections.nest(selection, out, selections.WIDEST_UNIT, not work.in_loops and "repeating" or nil)
+  if not work:has(2 * out.nbytes, KERNELS.gather(nest.unit, positions.ctype, nest.ctype)) then
+    nest = selections.nest(selection, out, selections.WIDEST_UNIT, "general")
+  end
   local kernel = KERNELS.gather(nest.unit, positions.ctype, nest.ctype)
   local function launch_blocks(first, count)
     local config, source = { grid = count, block = nest.config.block }, selection.buffer:unchecked()
@@ -70,7 +78,7 @@ local function gather(work, selection, positions, fill)
   end
   positions:check()
   if is_value then
-    return work:keep(out)[1]
+    return work:deliver(out, {})
   end
   return out
 end

@@ -33,11 +33,16 @@ local state_of = class.owns("groups", function(state)
   end
 end)
 
-local label_in_range =
-  operation.of_code("group", nil, "$1 > 0 && uint64_t($1) <= uint64_t($2) ? int64_t($1) - 1 : -1", "into")
-local join_labels = operation.of_code("group", "i64", "$1 * $3 + $2")
-local position_or_zero = operation.of_code("group", "i64", "$2 > 0 ? $1 : 0")
-local label_from_one = operation.of_code("group", "i64", "int64_t($1) + 1")
+local label_in_range = operation.of_code(
+  "group",
+  "integer i64",
+  nil,
+  "$1 > 0 && uint64_t($1) <= uint64_t($2) ? int64_t($1) - 1 : -1",
+  "into"
+)
+local join_labels = operation.of_code("group", "label label i64", "i64", "$1 * $3 + $2")
+local position_or_zero = operation.of_code("group", "i64 i64", "i64", "$2 > 0 ? $1 : 0")
+local label_from_one = operation.of_code("group", "label", "i64", "int64_t($1) + 1")
 
 local DERIVED = {}
 
@@ -105,8 +110,7 @@ registry.define("cuda.group", {
     end
     local state =
       { labels = labels, count = #values, keys = { values }, is_listed = type(given) == "table", derived = {} }
-    state.counts, state.is_recorded =
-      counting.count(work, counting.of_labels(work, labels, #values)), core.is_recording()
+    state.counts, state.is_recorded = counting.count_labels(labels, #values), core.is_recording()
     if #keys > 1 then
       work:keep(values)
       state.derived.first = DERIVED.first(state)
@@ -154,12 +158,13 @@ end)
 ---@field counts fun(): cuda.Buffer of the values that count in each total
 ---@field ddof number
 
-local divide = operation.of_code("mean", nil, "double($1) / double($2)", "into")
+local divide = operation.of_code("mean", "f64 i64", nil, "double($1) / double($2)", "into")
 local spread = {
-  var = operation.of_code("var", nil, "$1 / fmax($2 - $3, 0.0)", "into"),
-  std = operation.of_code("std", nil, "sqrt($1 / fmax($2 - $3, 0.0))", "into"),
+  var = operation.of_code("var", "f64 i64 f64", nil, "$1 / fmax($2 - $3, 0.0)", "into"),
+  std = operation.of_code("std", "f64 i64 f64", nil, "sqrt($1 / fmax($2 - $3, 0.0))", "into"),
 }
-local extreme_or_default = operation.of_code("extreme", nil, "$2 > 0 ? $1 : decltype($1)($3)", "into")
+local extreme_or_nan = operation.of_code("extreme", "f64 i64", nil, "$2 > 0 ? $1 : double(NAN)", "into")
+local extreme_or_default = operation.of_code("extreme", "total i64 i64", nil, "$2 > 0 ? $1 : decltype($1)($3)", "into")
 
 ---@class cuda.GroupReduction
 ---@field result fun(scalar: string): string
@@ -192,14 +197,35 @@ for name, finish in pairs(spread) do
 end
 
 for name, opposite in pairs({ min = "max", max = "min" }) do
-  local function write(out, grouped, work)
-    local default = dtype.is_float(out.dtype) and 0 / 0 or api.dtype(out.dtype)[opposite]
-    extreme_or_default(nil, out, grouped.fold(name), grouped.counts(), work:operand(default, "the default", out.dtype))
+  local function write(out, grouped)
+    local totals = grouped.fold(name)
+    if dtype.is_float(out.dtype) then
+      extreme_or_nan(nil, out, totals, grouped.counts())
+    else
+      local default = api.dtype(out.dtype)[opposite]
+      extreme_or_default(nil, out, totals, grouped.counts(), default == true and 1 or default or 0)
+    end
   end
   REDUCTIONS[name] = { result = tostring, write = write }
 end
 
 for name, reduction in pairs(REDUCTIONS) do
+  local reduce = Workspace.planned(function(work, values, labels, counts, skips_nan, ddof)
+    local rows, bins = counting.as_rows_of_reals(work:packed(values)), counting.of_labels(work, labels, #counts)
+    local grouped = { ddof = ddof }
+    function grouped.fold(combine, more)
+      local fold = more or {}
+      fold.values, fold.width, fold.combine, fold.skips_nan = rows, rows.shape[2], combine, skips_nan
+      return counting.combine(work, bins, fold)
+    end
+    function grouped.counts()
+      return skips_nan and grouped.fold("add", { total = "i64", term = "ONE" }) or counts:unsqueeze(2)
+    end
+    local scalar, lanes = dtype.split(values.dtype)
+    local out = work:result(axes.replace(values.shape, 1, #counts), dtype.join(reduction.result(scalar), lanes))
+    reduction.write(counting.as_rows_of_reals(out), grouped, work)
+    return out
+  end)
   registry.define("groups." .. name, {
     required = 2,
     options = spread[name] and "skip_nan ddof" or "skip_nan",
@@ -207,7 +233,7 @@ for name, reduction in pairs(REDUCTIONS) do
     run = function(work, groups, values, options)
       local state = state_of(groups)
       work:use(state.labels.device)
-      local scalar, lanes = dtype.split(work:admit(values, "the values").dtype)
+      local scalar = dtype.split(work:admit(values, "the values").dtype)
       local skips_nan = check.flag(options.skip_nan, "skip_nan") and not dtype.is_whole(scalar)
       if #values ~= #state.labels then
         check.fail("the keys have %d rows, and the values have shape %s", #state.labels, values.shape)
@@ -216,20 +242,7 @@ for name, reduction in pairs(REDUCTIONS) do
       elseif dtype.is_complex(scalar) and (skips_nan or spread[name]) then
         check.fail("of complex numbers, groups give plain sums and means; use their :real(), :imag() or :abs()")
       end
-      local rows, bins =
-        counting.as_rows_of_reals(work:packed(values)), counting.of_labels(work, state.labels, state.count)
-      local grouped = { ddof = statistics.ddof(options) }
-      function grouped.fold(combine, more)
-        local fold = more or {}
-        fold.values, fold.width, fold.combine, fold.skips_nan = rows, rows.shape[2], combine, skips_nan
-        return counting.combine(work, bins, fold)
-      end
-      function grouped.counts()
-        return skips_nan and grouped.fold("add", { total = "i64", term = "ONE" }) or state.counts:unsqueeze(2)
-      end
-      local out = work:result(axes.replace(values.shape, 1, state.count), dtype.join(reduction.result(scalar), lanes))
-      reduction.write(counting.as_rows_of_reals(out), grouped, work)
-      return out
+      return reduce(values, state.labels, state.counts, skips_nan, statistics.ddof(options))
     end,
   })
 end

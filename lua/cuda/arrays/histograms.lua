@@ -1,5 +1,6 @@
 -- Histograms of values, and counts of integers.
 local Positions = require("cuda.arrays.positions")
+local Workspace = require("cuda.arrays.workspace")
 local check = require("cuda.support.check")
 local column_rules = require("cuda.tables.rules")
 local core = require("cuda.core")
@@ -16,9 +17,13 @@ local types = require("cuda.arrays.types")
 local KERNELS = templates.declare("histogram.h", { even_edges = {} })
 local MOST_BINS, FARTHEST_ORIGIN = 1 << 30, 1 << 62
 
+templates.ready_made(KERNELS, function(add)
+  add(KERNELS.even_edges, { "float", "double" })
+end)
+
 ---The least and the greatest finite element, in one pass, as the parts of a complex number.
 local finite_extremes = operation.new({
-  arity = 1,
+  ready_for = "real",
   express = function(operands)
     return expression.of_reducer("extremes", {
       dtype = "c128",
@@ -57,7 +62,7 @@ local function even_edges(work, x, bins, options)
   elseif options.min == nil or options.max == nil then
     extremes = finite_extremes(nil, work:temporary(1, "c128"), x)
   end
-  local edges = work:result(bins + 1, dtype.scalar(types.fractional(x.dtype)).works_in)
+  local edges = work:result(bins + 1, counting.even_dtype(x.dtype))
   work:launch(KERNELS.even_edges(types.ctype(edges.dtype)), bins + 1, edges, bins, extremes, low, high)
   return edges
 end
@@ -131,12 +136,21 @@ local function count_to_greatest(x, origin)
   return greatest < origin and 0 or greatest - origin + 1
 end
 
+local count_positions = Workspace.planned(function(work, x, count, origin, outside, weights)
+  local place = ("the counts from %d"):format(origin)
+  local positions = Positions.new(work, x, { extent = count, origin = origin, outside = outside, place = place })
+  local bins = counting.of_positions(positions)
+  local counts = weights == nil and counting.count(work, bins) or weigh(work, bins, weights, "f64")
+  positions:check()
+  return counts
+end)
+
 registry.define("buffer.bincount", {
   optional = 1,
   options = "weights origin outside",
   columns = column_rules.ignore,
   kernels = { counting.KERNELS },
-  run = function(work, x, count, options)
+  run = function(_, x, count, options)
     local origin = options.origin == nil and 0 or check.integer(options.origin, "origin")
     if not dtype.is_whole(x.dtype) or dtype.lanes(x.dtype) > 1 then
       check.fail("bincount takes integers, not %s; see :histogram and :split_lanes", x.dtype)
@@ -145,12 +159,6 @@ registry.define("buffer.bincount", {
     end
     x = x.dtype == "bool" and x:view("u8") or x
     count = count == nil and count_to_greatest(x, origin) or check.at_least(count, "the count", 0)
-    local place = ("the counts from %d"):format(origin)
-    local positions =
-      Positions.new(work, x, { extent = count, origin = origin, outside = options.outside, place = place })
-    local bins = counting.of_positions(positions)
-    local counts = options.weights == nil and counting.count(work, bins) or weigh(work, bins, options.weights, "f64")
-    positions:check()
-    return counts
+    return count_positions(x, count, origin, options.outside, options.weights)
   end,
 })

@@ -6,6 +6,10 @@
 ---@field packed string
 ---@field config cuda.LaunchConfig
 
+local GENERAL_AXES, GENERAL_UNITS = 10, 4
+local loop_nest =
+  { GENERAL = ("LoopNest<0, uint32_t, int64_t, %d, 1>"):format(GENERAL_UNITS), UNITS = { 1, 2, 4, 8, 16 } }
+
 local THREADS, UNITS_PER_THREAD = 256, 8
 local BYTES_PER_POSITION, MOST_MOVES = 4, 16 -- for a thread that repeats; the fastest on an H100
 local NO_REPEATS = { string.pack("jj", 0, 0) }
@@ -74,9 +78,9 @@ end
 ---@param strides integer[][] of the indexed buffer and the other operand in bytes, and of the positions between them
 ---@param element_bytes integer
 ---@param address_bits integer of the operands' addresses, of the stride that positions count, and of the widest unit
----@param may_repeat? boolean whether a unit may be moved more than once
+---@param form? "repeating"|"general" a unit may be moved more than once; or the kernel is to be ready-made
 ---@return cuda.LoopNest
-return function(shape, strides, element_bytes, address_bits, may_repeat)
+function loop_nest.plan(shape, strides, element_bytes, address_bits, form)
   local merged = merged_axes(shape, strides, element_bytes)
   address_bits = address_bits | merged[1].extent
   for i = 2, #merged do
@@ -88,7 +92,7 @@ return function(shape, strides, element_bytes, address_bits, may_repeat)
     table.remove(merged, 1)
   end
   local repeats = NO_REPEATS
-  if may_repeat and unit < BYTES_PER_POSITION then
+  if form == "repeating" and unit < BYTES_PER_POSITION then
     repeats = cut_into_repeats(merged, BYTES_PER_POSITION // unit)
   end
   local units = math.min(UNITS_PER_THREAD, MOST_MOVES // #repeats)
@@ -98,10 +102,17 @@ return function(shape, strides, element_bytes, address_bits, may_repeat)
     farthest = farthest + (axis.extent - 1) * math.max(math.abs(axis[1]), axis[2], math.abs(axis[3]))
   end
   local index, offset = size < 1 << 31 and "uint32_t" or "uint64_t", farthest < 1 << 31 and "int" or "int64_t"
+  local ctype = ("LoopNest<%d, %s, %s, %d, %d>"):format(#merged, index, offset, units, #repeats)
+  if form == "general" and index == "uint32_t" then
+    ctype, units = loop_nest.GENERAL, GENERAL_UNITS
+    table.insert(packed, ("\0"):rep(#packed[1] * (GENERAL_AXES - #merged)))
+  end
   return {
     unit = unit,
-    ctype = ("LoopNest<%d, %s, %s, %d, %d>"):format(#merged, index, offset, units, #repeats),
+    ctype = ctype,
     packed = string.pack("j", size) .. table.concat(packed) .. table.concat(repeats),
     config = { grid = (size - 1) // (THREADS * units) + 1, block = THREADS },
   }
 end
+
+return loop_nest

@@ -1,4 +1,5 @@
 -- Masks and positions as keys: the launcher of kernels/runtime/compact.h.
+local Workspace = require("cuda.arrays.workspace")
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
 local column_rules = require("cuda.tables.rules")
@@ -12,8 +13,33 @@ local takes = require("cuda.arrays.takes")
 local templates = require("cuda.kernels.templates")
 local text = require("cuda.support.text")
 
-local KERNELS = templates.declare("compact.h", { count_chosen = {}, keep_chosen = {} })
-local SPAN, THREADS = 512, 256
+local KERNELS = templates.declare("compact.h", { count_chosen = {}, count_few_chosen = {}, keep_chosen = {} })
+local SPAN, THREADS, FEW_SPANS = 512, 256, 16
+
+templates.ready_made(KERNELS, function(add)
+  add(KERNELS.count_chosen)
+  add(KERNELS.count_few_chosen)
+  add(KERNELS.keep_chosen, { 0, 1, 2, 4, 8, 16 })
+end)
+
+---@param size integer of a mask
+---@return cuda.LaunchConfig
+local function warp_for_each_span(size)
+  return { threads = 32 * ((size - 1) // SPAN + 1), block = THREADS }
+end
+
+---Gives how many a packed mask has chosen by the end of each span. For a few, it also gives their total on the host.
+local count_chosen = Workspace.planned(function(work, flags)
+  local spans = (flags.size - 1) // SPAN + 1
+  if spans <= FEW_SPANS then
+    local ends, total = work:result(spans, "i64"), core.new_flag(work.device)
+    work:launch(KERNELS.count_few_chosen(), { grid = 1, block = 32 }, ends, total, flags, flags.size)
+    return ends, total
+  end
+  local counts = work:temporary(spans, "i32")
+  work:launch(KERNELS.count_chosen(), warp_for_each_span(flags.size), counts, flags, flags.size)
+  return counts:cumsum()
+end)
 
 ---@param work cuda.Workspace
 ---@param mask cuda.Buffer
@@ -25,18 +51,15 @@ local function keep_chosen(work, mask, elements)
   if size == 0 then
     return work:result(0, name)
   end
-  local flags, counts = work:packed(mask), work:temporary((size - 1) // SPAN + 1, "i32")
-  local config = { threads = 32 * #counts, block = THREADS }
-  local kernel = KERNELS.keep_chosen(elements and dtype.size(name) or 0)
-  work:want(kernel)
-  work:launch(KERNELS.count_chosen(), config, counts, flags, size)
-  local ends = work:keep(counts:cumsum())
-  local out = work:result(ends[-1], name)
-  work:launch(kernel, config, out, elements or core.null, flags, ends, size)
+  local flags, kernel = work:packed(mask), KERNELS.keep_chosen(elements and dtype.size(name) or 0)
+  local ends, total = count_chosen(flags)
+  work:keep(ends)
+  local out = work:result(total and work:keep(total)[1] or ends[-1], name)
+  work:launch(kernel, warp_for_each_span(size), out, elements or core.null, flags, ends, size)
   return out
 end
 
-local coordinate = operation.of_code("nonzero", "i64", "($1 - 1) / $2 % $3 + 1")
+local coordinate = operation.of_code("nonzero", "i64 i64 i64", "i64", "($1 - 1) / $2 % $3 + 1")
 
 registry.define("buffer.nonzero", {
   takes = takes.scalars,
@@ -85,7 +108,7 @@ registry.define("buffer.__index", {
   end,
 })
 
-local replace_chosen = operation.of_code("assign", nil, "$2 ? $3 : $1", "into")
+local replace_chosen = operation.of_code("assign", "held bool same", nil, "$2 ? $3 : $1", "into")
 
 ---Halves would pass through floats, which changes a NaN's bits.
 ---@param buffer cuda.Buffer

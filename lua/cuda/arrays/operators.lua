@@ -8,6 +8,7 @@ local expression = require("cuda.arrays.expression")
 local functions = require("cuda.arrays.functions")
 local operation = require("cuda.arrays.operation")
 local registry = require("cuda.arrays.registry")
+local rules = require("cuda.arrays.rules")
 local types = require("cuda.arrays.types")
 
 local operators = {}
@@ -47,6 +48,11 @@ function operators.node(name, operands)
       leaves[i].dtype = dtype.join(row.weak[i](works_in), operand.lanes)
     end
     leaves[i].bound = row.bounds and row.bounds[i]
+    -- An int is wide enough to compare with a narrower integer, since any number past its range acts as its limit does.
+    local other = row.rule == rules.compared and operand.weak == "integer" and operands[3 - i].scalar
+    if other and dtype.is_whole(other) and dtype.size(other) < 4 then
+      leaves[i].dtype, leaves[i].bound = dtype.join("i32", operand.lanes), "compared"
+    end
     leaves[i].may_square = i == 2 and code == "power(A, B)"
   end
   local result = types.with_lanes(operands, row.result and row.result(scalar) or scalar)
@@ -117,6 +123,7 @@ end
 for name, row in pairs(functions) do
   row.usage = usage_of(name, row)
   row.arity, row.columns, row.fuses = row.arity or 1, row.columns or column_rules.arithmetic, true
+  row.ready_for = row.ready_for or ("operand "):rep(row.arity)
   function row.express(operands)
     return expression.of_node(name:match("%w.*"), operators.node(name, operands))
   end

@@ -19,8 +19,23 @@ local text = require("cuda.support.text")
 local Positions = { KERNELS = templates.declare("positions.h", { find_bad = {} }) }
 Positions.__index = Positions
 
+---@return string[] ctypes that positions may have
+function Positions.ctypes()
+  local ctypes = {}
+  for i, name in ipairs(dtype.INTEGERS) do
+    ctypes[i] = core.dtype(name).ctype
+  end
+  return ctypes
+end
+
+templates.ready_made(Positions.KERNELS, function(add)
+  add(Positions.KERNELS.find_bad, Positions.ctypes())
+end)
+
 local OUTSIDE = { error = 0, clamp = 1, wrap = 2, fill = 3 }
 local CHECKED_CHUNK = 4096
+-- Each bad position reads the flag, which for a few may be in the host's memory.
+Positions.FEW = 1 << 14
 
 ---@class cuda.PositionRule
 ---@field extent integer
@@ -50,6 +65,12 @@ function Positions.new(work, given, rule)
   elseif outside == "error" then
     core.check_not_recording("check positions (give the option `outside`)")
   end
+  local first_bad = core.null
+  if outside == "error" and buffer.size <= Positions.FEW then
+    first_bad = work:keep(core.new_flag(work.device))
+  elseif outside == "error" then
+    first_bad = work:temporary(1, "i64"):fill(-1)
+  end
   return setmetatable({
     buffer = work:packed(buffer),
     shape = type(given) == "number" and {} or buffer.shape,
@@ -59,7 +80,7 @@ function Positions.new(work, given, rule)
     outside = outside,
     place = rule.place,
     rule = Positions.pack_rule(rule, outside),
-    first_bad = outside == "error" and work:temporary(1, "i64"):fill(-1) or core.null,
+    first_bad = first_bad,
   }, Positions)
 end
 

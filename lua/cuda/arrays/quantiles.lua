@@ -16,7 +16,13 @@ local SELECT_BITS, SEARCH_WORDS = 11, 4 + 2048
 -- Sorting is quicker for shorter rows, or for more shares.
 local LONGEST_SORTED, MOST_SELECTED = 1024, 4
 
-local interpolate = operation.of_code("quantile", nil, "between(double($1), double($2), $3)", "into")
+templates.ready_made(KERNELS, function(add)
+  for _, template in pairs(KERNELS) do
+    add(template, templates.SIZES)
+  end
+end)
+
+local interpolate = operation.of_code("quantile", "real same f64", nil, "between(double($1), double($2), $3)", "into")
 
 ---The reduced axes as the rows of a packed matrix.
 ---@param work cuda.Workspace

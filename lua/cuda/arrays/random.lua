@@ -17,49 +17,38 @@ local OPTIONS = check.names("seed dtype device memory pitched")
 -- Normal numbers take enough arithmetic for a thread to gain from interleaving several counters.
 local TURNS = { rand = 1, randn = 4 }
 
-local draws = 0 -- Two draws may see the same time.
-local fixed_state ---@type integer? what cuda.seed has set, moved on by each draw since
+-- Two Lua states may start at the same time, but not at the same address.
+local state = tonumber(core.hash(("%a %p"):format(core.clock(), KERNELS)):sub(-16), 16)
+local is_seeded = false
 
 ---@param seed integer
 function api.seed(seed)
-  fixed_state = check.integer(seed, "the seed")
+  state, is_seeded = check.integer(seed, "the seed"), true
 end
 
----The seed of a draw that names none. After cuda.seed, they are Steele, Lea and Flood's SplitMix64.
+---The seed of a draw that names none, by Steele, Lea and Flood's SplitMix64. A forked child must draw other numbers
+---than its parent, unless the script has asked for the same.
 ---@return integer
 local function fresh_seed()
-  if not fixed_state then
-    draws = draws + 1
-    return tonumber(core.hash(("%a %p %d"):format(core.clock(), KERNELS, draws)):sub(-16), 16)
-  end
-  fixed_state = fixed_state + 0x9e3779b97f4a7c15
-  local mixed = (fixed_state ~ fixed_state >> 30) * 0xbf58476d1ce4e5b9
+  state = state + 0x9e3779b97f4a7c15
+  local mixed = is_seeded and state or state ~ math.floor(core.clock() * 1e6)
+  mixed = (mixed ~ mixed >> 30) * 0xbf58476d1ce4e5b9
   mixed = (mixed ~ mixed >> 27) * 0x94d049bb133111eb
   return mixed ~ mixed >> 31
 end
 
----Launches a kernel whose last arguments are the seed and a graph's count of its launches.
+---Launches a kernel whose first arguments are the target, the seed and a graph's count of its launches.
 ---@param kernel cuda.Instance
 ---@param threads integer
 ---@param seed? integer
 ---@param target cuda.Buffer
----@param ... any the arguments between
+---@param ... any the later arguments
 local function launch(kernel, threads, seed, target, ...)
   local launch_count <close> = not seed and core.launch_count() or nil -- only while a graph is recording
-  local arguments = { ... }
-  table.insert(arguments, seed or fresh_seed())
-  table.insert(
-    arguments,
-    launch_count and launch_count.device == target.device and launch_count:readonly() or core.null
-  )
-  templates.launch(
-    kernel,
-    target.device,
-    templates.in_loops(target.device),
-    threads,
-    target:unchecked(),
-    table.unpack(arguments)
-  )
+  local device = target.device
+  local launches = launch_count and launch_count.device == device and launch_count:readonly() or core.null
+  local pointer = target.contiguous and target or target:unchecked()
+  templates.launch(kernel, device, templates.in_loops(device), threads, pointer, seed or fresh_seed(), launches, ...)
 end
 
 ---@param options table loses its `seed`
@@ -72,15 +61,25 @@ end
 
 ---@param name "rand"|"randn"
 ---@param scalar cuda.Scalar
----@param is_seeded boolean
----@return cuda.Instance
-local function kernel_for(name, scalar, is_seeded)
-  local distribution = ("Uniform<%d>"):format(scalar.digits)
-  if name == "randn" then
-    distribution = ("Normal<%d, %s>"):format(dtype.scalar(scalar.works_in).digits, is_seeded)
+---@param is_repeatable boolean
+---@return any ... the template arguments
+local function arguments_for(name, scalar, is_repeatable)
+  if name == "rand" then
+    return scalar.format, "Uniform<" .. scalar.digits .. ">", TURNS.rand
   end
-  return KERNELS[name](scalar.format, distribution, TURNS[name])
+  return scalar.format, ("Normal<%d, %s>"):format(dtype.scalar(scalar.works_in).digits, is_repeatable), TURNS.randn
 end
+
+templates.ready_made(KERNELS, function(add)
+  for _, name in ipairs({ "f16", "bf16", "f32", "f64" }) do
+    local scalar = dtype.scalar(name)
+    add(KERNELS.rand, arguments_for("rand", scalar, true))
+    add(KERNELS.randn, arguments_for("randn", scalar, true))
+    add(KERNELS.randn, arguments_for("randn", scalar, false))
+  end
+  add(KERNELS.randint, templates.SIZES, "uint32_t")
+  add(KERNELS.randint, 8, "uint64_t")
+end)
 
 ---@param name "rand"|"randn"
 ---@param target cuda.Buffer new, so that its rows are aligned and evenly spaced
@@ -94,7 +93,7 @@ local function draw(name, target, seed)
   end
   local per_thread = TURNS[name] * (scalar.bits == 64 and 2 or 4)
   local threads = (count + per_thread - 1) // per_thread
-  local kernel = kernel_for(name, scalar, (seed or fixed_state) ~= nil)
+  local kernel = KERNELS[name](arguments_for(name, scalar, seed ~= nil or is_seeded))
   launch(kernel, threads, seed, target, count, row_length, pitch, threads)
 end
 
@@ -124,8 +123,9 @@ end
 ---@param name string a dtype
 ---@return integer
 local function check_end(value, what, name)
-  local limits, whole = api.dtype(name), check.integer(value, what)
-  if limits.size // dtype.lanes(name) < 8 and (whole < limits.min or whole > limits.max) then
+  local scalar, whole = dtype.scalar(name), check.integer(value, what)
+  local least = scalar.kind == "signed" and -1 << scalar.bits - 1 or 0
+  if scalar.bits < 64 and (whole < least or whole > least + (1 << scalar.bits) - 1) then
     check.fail("%s is %d, which %s cannot hold", what, whole, name)
   end
   return whole

@@ -7,8 +7,17 @@ local dtype = require("cuda.memory.dtype")
 local edges = require("cuda.memory.edges")
 local operation = require("cuda.arrays.operation")
 local registry = require("cuda.arrays.registry")
+local templates = require("cuda.kernels.templates")
+local volumes = require("cuda.numerics.volumes")
 
+local KERNELS = templates.declare("pad.h", { pad_volumes = {} })
 local LONGEST = 1 << 56
+-- For so few elements, one kernel that divides to find each place is quicker than several that need not.
+local FEW_ELEMENTS = 1 << 18
+
+templates.ready_made(KERNELS, function(add)
+  add(KERNELS.pad_volumes, templates.SIZES)
+end)
 
 ---@param like cuda.Buffer
 ---@param shape cuda.Shape
@@ -124,7 +133,10 @@ registry.define("buffer.repeat_each", {
 })
 
 for name, test in pairs({ tril = "<=", triu = ">=" }) do
-  local keep = operation.of_code(name, nil, ("$2 %s $3 ? $1 : decltype($1)(0)"):format(test))
+  local keep = operation.of_code(name, "held i64 i64", nil, ("$2 %s $3 ? $1 : decltype($1)(0)"):format(test))
+  local diagonal = "int(uint32_t(i) % uint32_t($2)) - int(uint32_t(i) / uint32_t($2) % uint32_t($3))"
+  local code = ("%s %s $4 ? $1 : decltype($1)(0)"):format(diagonal, test)
+  local keep_few = operation.of_code(name, "held i64 i64 i64", nil, code)
   registry.define("buffer." .. name, {
     optional = 1,
     run = function(work, x, offset)
@@ -133,6 +145,9 @@ for name, test in pairs({ tril = "<=", triu = ">=" }) do
       end
       local rows, columns = table.unpack(x.shape, x.ndim - 1)
       offset = math.min(math.max(check.integer(offset == nil and 0 or offset, "the offset"), -rows), columns)
+      if x.size <= FEW_ELEMENTS then
+        return keep_few(x, columns, rows, offset)
+      end
       return keep(x, work:range(1, columns), work:range(1 + offset, rows + offset):unsqueeze(2))
     end,
   })
@@ -140,10 +155,10 @@ end
 
 -- Each gives the place from 0 that stands in for place $1, on an axis of extent $2.
 local EDGES = {
-  nearest = operation.of_code("pad", "i64", "$1 < 0 ? 0 : $2 - 1"),
-  wrap = operation.of_code("pad", "i64", "modulo($1, $2)"),
-  symmetric = operation.of_code("pad", "i64", "least(modulo($1, 2 * $2), modulo(-1 - $1, 2 * $2))"),
-  mirror = operation.of_code("pad", "i64", "least(modulo($1, 2 * $2 - 2), modulo(-$1, 2 * $2 - 2))"),
+  nearest = operation.of_code("pad", "i64 i64", "i64", "$1 < 0 ? 0 : $2 - 1"),
+  wrap = operation.of_code("pad", "i64 i64", "i64", "modulo($1, $2)"),
+  symmetric = operation.of_code("pad", "i64 i64", "i64", "least(modulo($1, 2 * $2), modulo(-1 - $1, 2 * $2))"),
+  mirror = operation.of_code("pad", "i64 i64", "i64", "least(modulo($1, 2 * $2 - 2), modulo(-$1, 2 * $2 - 2))"),
 }
 
 ---@param widths any
@@ -173,9 +188,26 @@ local function read_widths(widths, ndim)
   return pairs_of
 end
 
+---@param work cuda.Workspace
+---@param out cuda.Buffer
+---@param x cuda.Buffer of up to three axes
+---@param sides integer[][]
+---@param edge string
+local function pad_few(work, out, x, sides, edge)
+  local source, before = volumes.of(work, volumes.as_reals(work, x)), {}
+  for axis, side in ipairs(sides) do
+    before[axis] = side[1]
+  end
+  local packed = volumes.pack(source, edge)
+    .. ("jjj"):pack(table.unpack(volumes.three(out.shape, 1)))
+    .. ("jjj"):pack(table.unpack(volumes.three(before, 0)))
+  work:launch(KERNELS.pad_volumes(source.scalar.bits // 8), out.size * source.lanes, out, source.buffer, packed)
+end
+
 registry.define("buffer.pad", {
   required = 1,
   options = "edge value",
+  kernels = { KERNELS },
   run = function(work, x, widths, options)
     local edge, sides, inner, shape = edges.read(options, "constant"), read_widths(widths, x.ndim), x.shape, {}
     for axis, side in ipairs(sides) do
@@ -185,6 +217,10 @@ registry.define("buffer.pad", {
       end
     end
     local out = work:result(shape, x.dtype)
+    if options.value == nil and x.size > 0 and out.size <= FEW_ELEMENTS and x.ndim <= volumes.MOST_AXES then
+      pad_few(work, out, x, sides, edge)
+      return out
+    end
     local known = { out } -- entry k + 1 leaves out the borders of the first k axes
     for axis, side in ipairs(sides) do
       known[axis + 1] = axes.part(known[axis], axis, side[1] + 1, side[1] + inner[axis])

@@ -86,14 +86,14 @@ local REDUCTIONS = {
     accumulates = true,
     identity = "0",
     combine = ADD,
-    skipping_nan = { code = "$1 != $1 ? T(0) : T($1)" },
+    skipping_nan = { code = "A != A ? T(0) : T(A)" },
   },
   prod = {
     result = types.widened,
     accumulates = true,
     identity = "1",
     combine = MULTIPLY,
-    skipping_nan = { code = "$1 != $1 ? T(1) : T($1)" },
+    skipping_nan = { code = "A != A ? T(1) : T(A)" },
   },
   mean = { result = types.fractional, accumulates = true, identity = "0", combine = ADD, finish = "average(a, count)" },
   min = extreme(false),
@@ -152,16 +152,18 @@ end
 
 ---@param name string
 ---@param row cuda.ReductionRow
+---@param ready_for? string
 ---@param skipping_nan? function
 ---@return function method
-local function method_of(name, row, skipping_nan)
+local function method_of(name, row, ready_for, skipping_nan)
   local function express(operands, wanted)
     local leaves = expression.leaves(operands, "f64")
     local result, working = reductions.dtypes(name, name, leaves[1].dtype, wanted)
     return expression.of_reducer(name, {
       dtype = result,
       inputs = leaves,
-      code = row.code or "$1",
+      works_in = working,
+      code = row.code or "A",
       total = text.fill(row.total or "$working", { working = types.ctype(working) }),
       identity = row.identity,
       combine = row.combine,
@@ -171,6 +173,7 @@ local function method_of(name, row, skipping_nan)
   return operation.new({
     arity = 1,
     express = express,
+    ready_for = ready_for,
     usage = ("x:%s(1)"):format(name),
     needs_elements = row.needs_elements,
     in_order = row.in_order,
@@ -180,8 +183,8 @@ local function method_of(name, row, skipping_nan)
 end
 
 for name, row in pairs(REDUCTIONS) do
-  local plain = method_of(name, row)
-  local skipping = row.skipping_nan and method_of(name, setmetatable(row.skipping_nan, { __index = row }))
+  local plain = method_of(name, row, "scalar")
+  local skipping = row.skipping_nan and method_of(name, setmetatable(row.skipping_nan, { __index = row }), "inexact")
   if name == "mean" then
     skipping = statistics.mean_of_numbers
   end
@@ -190,18 +193,18 @@ for name, row in pairs(REDUCTIONS) do
     reductions.dtypes(name, name, buffer.dtype, wanted or out and check.type(out, "the destination", "buffer").dtype)
     return (dtype.is_whole(dtype.scalar(buffer.dtype).name) and plain or skipping)(buffer, axes, options)
   end
-  row.call, row.fuses = skipping and method_of(name, row, skipping_nan) or plain, true
+  row.call, row.fuses = skipping and method_of(name, row, nil, skipping_nan) or plain, true
   row.options = skipping and Reducing.OPTIONS or "keepdims dtype out"
   registry.add("buffer." .. name, row)
 end
 
 ---Whether a test holds for every pair of lanes, as doubles.
 ---@param label string
----@param arity integer
+---@param ready_for string a word for each operand
 ---@param code string
 ---@param integer_code string
 ---@return function
-local function holds_everywhere(label, arity, code, integer_code)
+local function holds_everywhere(label, ready_for, code, integer_code)
   local function express(operands)
     local first, second = operands[1].scalar, operands[2].scalar
     local works_in = types.promote({ operands[1], operands[2] }, "f64")
@@ -215,7 +218,7 @@ local function holds_everywhere(label, arity, code, integer_code)
       combine = "a & b",
     })
   end
-  local run = operation.new({ arity = arity, express = express })("reduce call")
+  local run = operation.new({ express = express, ready_for = ready_for })("reduce call")
   return function(a, b, ...)
     local found = run(nil, a, b, ...)
     return found == 1 or found ~= 0 and math.min(found:unpack()) == 1
@@ -223,8 +226,8 @@ local function holds_everywhere(label, arity, code, integer_code)
 end
 
 local IS_CLOSE = "is_close(A, B, $3, $4)"
-local all_equal = holds_everywhere("equal", 2, "A == B", "compare($1, $2) == 0")
-local all_close = holds_everywhere("allclose", 4, IS_CLOSE, IS_CLOSE)
+local all_equal = holds_everywhere("equal", "scalar scalar", "A == B", "compare($1, $2) == 0")
+local all_close = holds_everywhere("allclose", "scalar scalar number number", IS_CLOSE, IS_CLOSE)
 
 local PAIR = { "the first operand", "the second operand" }
 

@@ -24,34 +24,109 @@ local ENOUGH_COLUMNS, ENOUGH_THREADS = 3000, 1 << 18 -- to keep an H100's memory
 ---@field combine string
 ---@field working string the dtype of the totals
 
----@param template cuda.Template
 ---@param scan cuda.Scan
----@param out cuda.Buffer
----@param x cuda.Buffer
+---@param to string a scalar
+---@param from string
 ---@param ... any the template arguments after those that all the kernels share
----@return cuda.Instance
-local function instance(template, scan, out, x, ...)
-  local from, to = dtype.scalar(x.dtype).format, dtype.scalar(out.dtype).format
-  return template(from, to, types.ctype(scan.working), scan.combine, ...)
+---@return any ...
+local function arguments_of(scan, to, from, ...)
+  return dtype.scalar(from).format, dtype.scalar(to).format, types.ctype(scan.working), scan.combine, ...
 end
 
+---@param scan cuda.Scan
+---@param widest integer bytes of an element, before or after the scan
+---@return integer rounds
+---@return integer neighbours
+local function shape_rows(scan, widest)
+  local total_bytes = math.max(dtype.size(scan.working), 4)
+  local neighbours = math.min(16 // widest, 32 // total_bytes)
+  return BYTES_PER_THREAD // (neighbours * total_bytes), neighbours
+end
+
+---@param scan cuda.Scan
+---@return integer
+local function rows_at_once(scan)
+  return COLUMN_BYTES_PER_THREAD // math.max(dtype.size(scan.working), 4)
+end
+
+local DOUBLES = { f32 = "f64", c64 = "c128" }
+
+---A float that takes one term after another soon stops growing, so loops add in doubles.
+---@param scan cuda.Scan
+---@return cuda.Scan
+local function in_order(scan)
+  return { combine = scan.combine, working = scan.combine == "Sum" and DOUBLES[scan.working] or scan.working }
+end
+
+-- Each held type scans to itself, in every order that a scan of floats may take. The usual dtypes need no copy.
+templates.ready_made(KERNELS, function(add, in_loops)
+  for name, row in pairs(SCANS) do
+    for _, held in ipairs(dtype.HELD) do
+      local scan = { combine = row.combine, working = held }
+      local is_used = row.initial and types.widened(held) == held or not row.initial and not dtype.is_complex(held)
+      if is_used and in_loops then
+        add(KERNELS.scan_in_order, arguments_of(in_order(scan), held, held))
+      elseif is_used then
+        add(KERNELS.scan_columns, arguments_of(scan, held, held, rows_at_once(scan), templates.EITHER))
+        for _, widest in ipairs(dtype.is_float(held) and { 2, 4, 8 } or { dtype.size(held) }) do
+          add(KERNELS.scan_rows, arguments_of(scan, held, held, "int", THREADS, shape_rows(scan, widest)))
+        end
+      end
+    end
+    for _, from in ipairs(in_loops and {} or { "bool", "u8", "i32", "f16" }) do
+      local to, working = reductions.dtypes(name, row.like, from)
+      local scan = { combine = row.combine, working = dtype.scalar(working).works_in }
+      add(KERNELS.scan_rows, arguments_of(scan, to, from, "int", THREADS, shape_rows(scan, dtype.size(to))))
+      if name == "cumsum" then
+        add(KERNELS.scan_columns, arguments_of(scan, to, from, rows_at_once(scan), templates.EITHER))
+      end
+    end
+  end
+end)
+
+---Calls `run` with the scan and its buffers, or if its tuned kernels are not there, with the same in a held type.
 ---@param work cuda.Workspace
 ---@param scan cuda.Scan
 ---@param out cuda.Buffer
 ---@param x cuda.Buffer
----@param length integer
-local function scan_rows(work, scan, out, x, length)
-  local total_bytes = math.max(dtype.size(scan.working), 4)
-  local neighbours = math.min(16 // math.max(dtype.size(x.dtype), dtype.size(out.dtype)), 32 // total_bytes)
-  local rounds = BYTES_PER_THREAD // (neighbours * total_bytes)
-  local tiles, levels = (x.size - 1) // (THREADS * rounds * neighbours) + 1, 1
-  while tiles >= 32 ^ levels do
-    levels = levels + 1
+---@param kernels cuda.Instance[]
+---@param run fun(scan: cuda.Scan, out: cuda.Buffer, x: cuda.Buffer)
+local function run_or_convert(work, scan, out, x, kernels, run)
+  local held = dtype.held(scan.working)
+  if work:has(4 * x.size * dtype.size(held), table.unpack(kernels)) then
+    return run(scan, out, x)
   end
-  local tails = work:zeros({ levels, tiles, total_bytes // 4 }, "u64")
-  local column = length < 1 << 30 and "int" or "int64_t"
-  local kernel = instance(KERNELS.scan_rows, scan, out, x, column, THREADS, rounds, neighbours)
-  work:launch(kernel, { grid = tiles, block = THREADS }, out, x, tails, levels, x.size, length)
+  local wide = out.dtype == held and out or work:temporary(out.shape, held)
+  run({ combine = scan.combine, working = held }, wide, work:packed(x, held))
+  if wide ~= out then
+    out:copy(wide)
+  end
+end
+
+---@param work cuda.Workspace
+---@param given cuda.Scan
+---@param result cuda.Buffer
+---@param elements cuda.Buffer
+---@param length integer
+local function scan_rows(work, given, result, elements, length)
+  local function kernel_for(scan, out, x)
+    local like_out, like_x = out, x
+    if not dtype.is_whole(scan.working) then -- The order of the terms must not change with a conversion.
+      like_out, like_x = result, elements
+    end
+    local rounds, neighbours = shape_rows(scan, math.max(dtype.size(like_out.dtype), dtype.size(like_x.dtype)))
+    local column = length < 1 << 30 and "int" or "int64_t"
+    local kernel = KERNELS.scan_rows(arguments_of(scan, out.dtype, x.dtype, column, THREADS, rounds, neighbours))
+    return kernel, (x.size - 1) // (THREADS * rounds * neighbours) + 1
+  end
+  run_or_convert(work, given, result, elements, { (kernel_for(given, result, elements)) }, function(scan, out, x)
+    local levels, kernel, tiles = 1, kernel_for(scan, out, x)
+    while tiles >= 32 ^ levels do
+      levels = levels + 1
+    end
+    local tails = work:zeros({ levels, tiles, math.max(dtype.size(scan.working), 4) // 4 }, "u64")
+    work:launch(kernel, { grid = tiles, block = THREADS }, out, x, tails, levels, x.size, length)
+  end)
 end
 
 ---Up to 16 threads share a column. Where even that is too few, columns are cut into chunks, and read twice.
@@ -62,7 +137,7 @@ end
 ---@return integer rows that a thread takes at once
 ---@return integer chunk
 local function plan_columns(scan, columns, length)
-  local rows, sharing, chunk = COLUMN_BYTES_PER_THREAD // math.max(dtype.size(scan.working), 4), 1, length
+  local rows, sharing, chunk = rows_at_once(scan), 1, length
   while sharing < 16 and sharing * rows < length and sharing * columns < ENOUGH_THREADS do
     sharing = 2 * sharing
   end
@@ -75,35 +150,44 @@ local function plan_columns(scan, columns, length)
 end
 
 ---@param work cuda.Workspace
----@param scan cuda.Scan
----@param out cuda.Buffer packed, and shaped as x
----@param x cuda.Buffer packed scalars, in three axes, of which the middle one is scanned
-local function scan_middle(work, scan, out, x)
-  local outer, length, inner = table.unpack(x.shape)
+---@param given cuda.Scan
+---@param result cuda.Buffer packed, and shaped as the elements
+---@param elements cuda.Buffer packed scalars, in three axes, of which the middle one is scanned
+local function scan_middle(work, given, result, elements)
+  local outer, length, inner = table.unpack(elements.shape)
   if work.in_loops then
-    work:launch(instance(KERNELS.scan_in_order, scan, out, x), 1, out, x, outer, length, inner)
-    return
+    given = in_order(given)
+    local kernels = { KERNELS.scan_in_order(arguments_of(given, result.dtype, elements.dtype)) }
+    return run_or_convert(work, given, result, elements, kernels, function(scan, out, x)
+      work:launch(KERNELS.scan_in_order(arguments_of(scan, out.dtype, x.dtype)), 1, out, x, outer, length, inner)
+    end)
   elseif inner == 1 then
-    scan_rows(work, scan, out, x, length)
-    return
-  elseif inner * dtype.size(out.dtype) < SECTOR_BYTES and length > 16 then -- columns would write parts of sectors
-    local turned = work:temporary({ outer, inner, length }, out.dtype)
-    scan_rows(work, scan, turned, work:packed(x:transpose(2, 3)), length)
-    out:copy(turned:transpose(2, 3))
+    return scan_rows(work, given, result, elements, length)
+  elseif inner * dtype.size(result.dtype) < SECTOR_BYTES and length > 16 then -- columns would write parts of sectors
+    local turned = work:temporary({ outer, inner, length }, result.dtype)
+    scan_rows(work, given, turned, work:packed(elements:transpose(2, 3)), length)
+    result:copy(turned:transpose(2, 3))
     return
   end
-  local config, rows, chunk = plan_columns(scan, outer * inner, length)
-  local chunks, totals = (length - 1) // chunk + 1, core.null
-  local kernel = instance(KERNELS.scan_columns, scan, out, x, rows, false)
-  work:want(kernel)
-  if chunks > 1 then
-    local each = work:temporary({ outer, chunks, inner }, scan.working)
-    local totals_only = instance(KERNELS.scan_columns, scan, out, x, rows, true)
-    work:launch(totals_only, config, each, x, core.null, outer, length, inner, chunk)
-    totals = work:temporary(each.shape, scan.working)
-    scan_middle(work, scan, totals, each)
+  local config, rows, chunk = plan_columns(given, outer * inner, length)
+  local chunks = (length - 1) // chunk + 1
+  local function kernels_for(scan, out, x)
+    local function kernel(totals_only)
+      return KERNELS.scan_columns(arguments_of(scan, out.dtype, x.dtype, rows, totals_only))
+    end
+    return { kernel(false), chunks > 1 and kernel(true) or nil }
   end
-  work:launch(kernel, config, out, x, totals, outer, length, inner, chunk)
+  run_or_convert(work, given, result, elements, kernels_for(given, result, elements), function(scan, out, x)
+    local kernels, totals = kernels_for(scan, out, x), core.null
+    work:want(kernels[1])
+    if chunks > 1 then
+      local each = work:temporary({ outer, chunks, inner }, scan.working)
+      work:launch(kernels[2], config, each, x, core.null, outer, length, inner, chunk)
+      totals = work:temporary(each.shape, scan.working)
+      scan_middle(work, scan, totals, each)
+    end
+    work:launch(kernels[1], config, out, x, totals, outer, length, inner, chunk)
+  end)
 end
 
 for name, row in pairs(SCANS) do

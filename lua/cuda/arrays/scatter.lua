@@ -6,24 +6,71 @@ local column_rules = require("cuda.tables.rules")
 local core = require("cuda.core")
 local counting = require("cuda.arrays.counting")
 local dtype = require("cuda.memory.dtype")
+local loop_nest = require("cuda.arrays.loop_nest")
 local operation = require("cuda.arrays.operation")
 local registry = require("cuda.arrays.registry")
 local selections = require("cuda.arrays.selections")
 local templates = require("cuda.kernels.templates")
 
-local KERNELS = templates.declare("gather.h", { claim_targets = {}, drop_overwritten = {}, scatter = {} })
+local KERNELS =
+  templates.declare("gather.h", { claim_targets = {}, drop_overwritten = {}, drop_few_overwritten = {}, scatter = {} })
 local EXACT_ATOMIC_SUMS = check.names("i32 u32 i64 u64 f64")
 -- A buffer of up to so many elements for each position gets a total for each element.
 local MOST_ELEMENTS_FOR_TOTALS = 8
 -- With up to so many values for each element, threads seldom queue at one.
 local FEW_VALUES = 4
+local FEW_TARGET_BITS = 12 -- For so few, one block is quicker than three launches.
 
 ---A sum that no value reached is 0, and adding that would turn an element's -0 into 0. So -0 is added in its place.
+local ADD = "$1 + ($2 == 0 ? -$2 : $2)"
+local add_complex = operation.of_code("put", "complex c128", nil, ADD, "into")
 local MERGES = {
-  add = operation.of_code("put", nil, "$1 + ($2 == 0 ? -$2 : $2)", "into"),
-  min = operation.of_code("put", nil, "least(decltype(+$2)($1), $2)", "into"),
-  max = operation.of_code("put", nil, "greatest(decltype(+$2)($1), $2)", "into"),
+  add = operation.of_code("put", "real total", nil, ADD, "into"),
+  min = operation.of_code("put", "real total", nil, "least(decltype(+$2)($1), $2)", "into"),
+  max = operation.of_code("put", "real total", nil, "greatest(decltype(+$2)($1), $2)", "into"),
 }
+
+---@param unit integer
+---@return string
+local function replacing(unit)
+  return ("Replacing<%d>"):format(unit)
+end
+
+---@param name string a real scalar
+---@param combine string
+---@return string
+local function combining(name, combine)
+  return ("Combining<%s, %s>"):format(dtype.scalar(name).format, counting.COMBINERS[combine])
+end
+
+---Whether values can go to their elements one at a time. A narrow float would round at each step, and a GPU's threads
+---queue at an element, for seconds if the hardware has no such atomic.
+---@param name string a real scalar
+---@param combine string
+---@param in_loops boolean
+---@return boolean?
+local function can_combine_directly(name, combine, in_loops)
+  if in_loops then
+    return combine ~= "add" or name == "f64" or dtype.is_whole(name)
+  end
+  return combine == "add" and EXACT_ATOMIC_SUMS[name]
+end
+
+templates.ready_made(KERNELS, function(add, in_loops)
+  add(KERNELS.drop_few_overwritten, FEW_TARGET_BITS + 1)
+  add(KERNELS.claim_targets, core.dtype("u32").ctype)
+  add(KERNELS.drop_overwritten, core.dtype("u32").ctype)
+  for _, unit in ipairs(loop_nest.UNITS) do
+    add(KERNELS.scatter, replacing(unit), loop_nest.GENERAL)
+  end
+  for _, name in ipairs(dtype.REALS) do
+    for combine in pairs(MERGES) do
+      if can_combine_directly(name, combine, in_loops) then
+        add(KERNELS.scatter, combining(name, combine), loop_nest.GENERAL)
+      end
+    end
+  end
+end)
 
 ---Leaves only the last of the targets that are equal, so that a result does not depend on the order of threads.
 ---@param work cuda.Workspace
@@ -34,6 +81,11 @@ local function drop_overwritten(work, targets, reach, lasts)
   local count, bits = targets.size, 1
   while 1 << bits < math.min(2 * count, reach) do
     bits = bits + 1
+  end
+  if count <= 1 << FEW_TARGET_BITS then
+    local kernel = KERNELS.drop_few_overwritten(FEW_TARGET_BITS + 1)
+    work:launch(kernel, { grid = 1, block = 512 }, targets, lasts or core.null, bits, count)
+    return
   end
   local claim = count < 1 << 31 and "u32" or "u64"
   local slots, ctype = work:zeros(1 << bits, claim), core.dtype(claim).ctype
@@ -75,10 +127,11 @@ local function scatter(work, selection, found, values)
     drop_overwritten(work, found.targets, found.reach)
   end
   local part = dtype.scalar(dtype.scalar(values.dtype).part)
-  local nest = selections.nest(selection, values, found.combine and part.bits // 8 or selections.WIDEST_UNIT)
-  local writing = ("Replacing<%d>"):format(nest.unit)
-  if found.combine then
-    writing = ("Combining<%s, %s>"):format(part.format, counting.COMBINERS[found.combine])
+  local widest_unit = found.combine and part.bits // 8 or selections.WIDEST_UNIT
+  local nest = selections.nest(selection, values, widest_unit)
+  local writing = found.combine and combining(part.name, found.combine) or replacing(nest.unit)
+  if not work:has(2 * values.nbytes, KERNELS.scatter(writing, nest.ctype)) then
+    nest = selections.nest(selection, values, widest_unit, "general")
   end
   local kernel = KERNELS.scatter(writing, nest.ctype)
   work:launch(
@@ -90,21 +143,6 @@ local function scatter(work, selection, found, values)
     nest.packed,
     selection.stride
   )
-end
-
----Whether values may go to their elements one at a time. A narrow float would round at each step, and a GPU's threads
----queue at an element, for seconds if the hardware has no such atomic.
----@param work cuda.Workspace
----@param name string a dtype
----@param combine string
----@param positions cuda.Positions
----@return boolean?
-local function combines_directly(work, name, combine, positions)
-  local part = dtype.scalar(name).part
-  if work.in_loops then
-    return combine ~= "add" or part == "f64" or dtype.is_whole(part)
-  end
-  return combine == "add" and EXACT_ATOMIC_SUMS[part] and positions.buffer.size <= FEW_VALUES * positions.extent
 end
 
 ---Combines the values for each element in 64 bits, as groups do, and then each total with its element once.
@@ -123,7 +161,8 @@ local function combine_by_totals(work, buffer, found, values)
   local fold = { values = reals, width = reals.shape[2], combine = combine }
   local totals = counting.combine(work, counting.of_labels(work, labels, #rows), fold)
   local wide = dtype.is_complex(rows.dtype) and "c128" or dtype.join(totals.dtype, dtype.lanes(rows.dtype))
-  MERGES[combine](nil, rows, rows, totals:reshape(-1):view(wide):reshape(rows.shape))
+  local merge = dtype.is_complex(wide) and add_complex or MERGES[combine]
+  merge(nil, rows, rows, totals:reshape(-1):view(wide):reshape(rows.shape))
   if rows ~= buffer then
     local positions = Positions.new(work, targets, { extent = #buffer, origin = 0, outside = "fill", place = "" })
     scatter(
@@ -154,7 +193,9 @@ registry.define("buffer.put", {
     selections.find_targets(work, targets, positions, 1, false)
     positions:check()
     local found = { targets = targets, reach = positions.extent, combine = combine }
-    if not combine or values.size == 0 or x.size == 0 or combines_directly(work, x.dtype, combine, positions) then
+    local is_direct = (work.in_loops or positions.buffer.size <= FEW_VALUES * positions.extent)
+      and can_combine_directly(dtype.scalar(x.dtype).part, combine, work.in_loops)
+    if not combine or values.size == 0 or x.size == 0 or is_direct then
       scatter(work, selection, found, values)
       return x
     end

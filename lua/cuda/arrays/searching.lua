@@ -13,6 +13,13 @@ local templates = require("cuda.kernels.templates")
 
 local KERNELS = templates.declare("search.h", { search_sorted = {}, write_buckets = {} })
 
+templates.ready_made(KERNELS, function(add)
+  add(KERNELS.write_buckets, templates.SIZES)
+  for _, result in ipairs({ "bool", "i32", "i64" }) do
+    add(KERNELS.search_sorted, templates.SIZES, core.dtype(result).ctype, "uint32_t")
+  end
+end)
+
 local searching = { KERNELS = KERNELS }
 
 local SIDES = check.names("left right")
@@ -162,7 +169,7 @@ registry.define("buffer.searchsorted", {
       out[is_beyond] = sorted.dtype == "u64" and 1 or #sorted + 1
     end
     if type(given) == "number" or type(given) == "boolean" then
-      return work:keep(out)[1]
+      return work:deliver(out, {})
     end
     return out
   end,

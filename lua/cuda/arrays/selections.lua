@@ -4,11 +4,15 @@ local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
-local plan_nest = require("cuda.arrays.loop_nest")
+local loop_nest = require("cuda.arrays.loop_nest")
 local templates = require("cuda.kernels.templates")
 
 local KERNELS = templates.declare("gather.h", { find_targets = {} })
 local selections = { KERNELS = KERNELS, WIDEST_UNIT = 16 }
+
+templates.ready_made(KERNELS, function(add)
+  add(KERNELS.find_targets, Positions.ctypes())
+end)
 
 ---Which elements of a buffer a call reaches: in each place of `shape`, the one that the strides and a position give.
 ---@class cuda.Selection
@@ -50,12 +54,12 @@ end
 ---@param selection cuda.Selection
 ---@param other cuda.Buffer of the selection's shape
 ---@param widest_unit integer
----@param may_repeat? boolean whether a unit may be moved more than once
+---@param form? "repeating"|"general" as loop_nest.plan takes it
 ---@return cuda.LoopNest
-function selections.nest(selection, other, widest_unit, may_repeat)
+function selections.nest(selection, other, widest_unit, form)
   local strides = { selection.strides, selection.position_strides, other.strides }
   local address_bits = selection.buffer.texture_offset | other.texture_offset | selection.stride | widest_unit
-  return plan_nest(selection.shape, strides, dtype.size(other.dtype), address_bits, may_repeat)
+  return loop_nest.plan(selection.shape, strides, dtype.size(other.dtype), address_bits, form)
 end
 
 ---@param work cuda.Workspace
@@ -93,12 +97,16 @@ function selections.of_lists(work, buffer, lists)
   end
   local shape, reach = axes.joint(shapes), 1
   local targets, positions = work:temporary(shape, "i64"), nil
+  local unchecked = {}
   for axis, given in ipairs(lists) do
     local strides = buffer.strides[axis] // math.max(stride, 1)
     positions = Positions.along(work, given:broadcast(shape), buffer, axis, {})
     selections.find_targets(work, targets, positions, strides, axis > 1)
-    positions:check()
+    unchecked[axis] = positions
     reach = reach + math.abs(strides) * (positions.extent - 1)
+  end
+  for _, each in ipairs(unchecked) do -- Only the first has to wait.
+    each:check()
   end
   local rest = { shape = { 1, table.unpack(buffer.shape, #lists + 1) } }
   rest.strides, rest.ndim = { stride, table.unpack(buffer.strides, #lists + 1) }, #rest.shape

@@ -28,6 +28,30 @@ local TILES = {
   wide_argsort = { 256, 24, 2 },
 }
 
+---@param is_wide boolean
+---@param is_argsort boolean
+---@return integer ...
+local function tile_for(is_wide, is_argsort)
+  return table.unpack(TILES[(is_wide and "wide" or "narrow") .. (is_argsort and "_argsort" or "")])
+end
+
+templates.ready_made(SHORT, function(add)
+  add(SHORT.sort_short_rows, templates.SIZES, templates.EITHER)
+end)
+
+templates.ready_made(LONG, function(add, in_loops)
+  local place = core.dtype("u32").ctype
+  for _, bytes in ipairs(templates.SIZES) do
+    if in_loops then
+      add(LONG.sort_long_rows, bytes, place, templates.EITHER, bytes > 2 and { 8, 11 } or 8)
+    else
+      add(LONG.count_digits, bytes, place)
+      add(LONG.sort_by_byte, bytes, place, false, tile_for(bytes == 8, false))
+      add(LONG.sort_by_byte, bytes, place, true, tile_for(bytes == 8, true))
+    end
+  end
+end)
+
 ---@class cuda.Sort
 ---@field x cuda.Buffer packed; its last axis is sorted
 ---@field out cuda.Buffer
@@ -74,9 +98,7 @@ local function sort_long(work, sort)
     return
   end
 
-  local is_wide = bytes == 8 or is_argsort and place == "u64"
-  local threads, items, blocks =
-    table.unpack(TILES[(is_wide and "wide" or "narrow") .. (is_argsort and "_argsort" or "")])
+  local threads, items, blocks = tile_for(bytes == 8 or is_argsort and place == "u64", is_argsort)
   local tiles = (length - 1) // (threads * items) + 1
   local histogram_size = 16 // dtype.size(place) + sort.rows * bytes * BINS
   local counts = work:zeros(histogram_size + sort.rows * tiles * BINS, place)

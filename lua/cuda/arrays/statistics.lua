@@ -6,69 +6,95 @@ local check = require("cuda.support.check")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local expression = require("cuda.arrays.expression")
+local general = require("cuda.arrays.general")
 local operation = require("cuda.arrays.operation")
 local registry = require("cuda.arrays.registry")
-local text = require("cuda.support.text")
 local types = require("cuda.arrays.types")
 
 local statistics = {}
 
 local SAMPLED_SHARE, LONGEST_HELD_ROW = 16, 1 << 14
 
-local operations = {} ---@type table<string, function> by their code
+---A reducer's C++, in which $double is double or its complex type, and A and B have been converted to that.
+---@class cuda.Statistic
+---@field label string
+---@field fields table<string, string> its total, code, identity, combine and finish
+---@field operations table<string, function> by form and dtype
 
----In the reducer's C++, $double is double, or its complex type.
+---@param statistic cuda.Statistic
+---@param operands cuda.Operand[]
+---@param result string
+---@return cuda.Expression
+local function express(statistic, operands, result)
+  local wide = dtype.is_complex(operands[1].scalar) and "c128" or "f64"
+  local node = { dtype = result, inputs = expression.leaves(operands, "f64"), works_in = wide }
+  for field, code in pairs(statistic.fields) do
+    node[field] = code:gsub("%$double", types.ctype(wide))
+  end
+  return expression.of_reducer(statistic.label, node)
+end
+
 ---@param label string
----@param reducer table<string, string> its total, code, identity, combine and finish
+---@param ready_for string
+---@param fields table<string, string>
+---@return cuda.Statistic
+local function define(label, ready_for, fields)
+  local statistic = { label = label, fields = fields, operations = {} }
+  general.declare(ready_for, function(operands)
+    return express(statistic, operands, "f64")
+  end)
+  return statistic
+end
+
+---@param statistic cuda.Statistic
 ---@param form string
 ---@param result string a dtype
 ---@param ... any the destination or the axes, and then the operands
 ---@return any
-local function run(label, reducer, form, result, ...)
-  local key = table.concat({ reducer.code, reducer.combine, reducer.finish, form, result })
-  local function express(operands)
-    local double = types.ctype(dtype.is_complex(operands[1].scalar) and "c128" or "f64")
-    local node = { dtype = result, inputs = expression.leaves(operands, "f64") }
-    for field, code in pairs(reducer) do
-      node[field] = code:gsub("%$double", double)
-    end
-    return expression.of_reducer(label, node)
-  end
+local function run(statistic, form, result, ...)
+  local operations, key = statistic.operations, form .. result
   operations[key] = operations[key]
-    or operation.new({ arity = select("#", ...) - 1, express = express, fuses = true })(form)
+    or operation.new({
+      arity = select("#", ...) - 1,
+      express = function(operands)
+        return express(statistic, operands, result)
+      end,
+      fuses = true,
+      ends_launcher = true,
+    })(form)
   return operations[key](nil, ...)
 end
 
 ---Gives the result of the user's call. One that the reduction makes for itself can stay inside a fused kernel.
 ---@param work cuda.Workspace
----@param label string
----@param reducer table<string, string>
+---@param statistic cuda.Statistic
 ---@param reducing cuda.Reducing
----@param ... cuda.Buffer the operands
+---@param ... cuda.Buffer|number the operands
 ---@return any
-local function reduce(work, label, reducer, reducing, ...)
+local function reduce(work, statistic, reducing, ...)
   local x = reducing.x
   if not reducing.out and dtype.lanes(reducing.dtype) == 1 then
     local form = #reducing.shape == x.ndim and "reduce keeping" or "reduce along"
-    return run(label, reducer, form, reducing.dtype, reducing.axes, ...)
+    return run(statistic, form, reducing.dtype, reducing.axes, ...)
   end
   local kept, operands = x.shape, { ... }
   for _, axis in ipairs(reducing.axes) do
     kept[axis] = 1
   end
   return reducing:deliver(work, function(target)
-    run(label, reducer, "reduce into", target.dtype, target:reshape(kept), table.unpack(operands))
+    run(statistic, "reduce into", target.dtype, target:reshape(kept), table.unpack(operands))
   end)
 end
 
 ---@param code string
 ---@param finish string
+---@param total? string
 ---@return table<string, string>
-local function of_moments(code, finish)
-  return { total = "Moments<$double>", code = code, identity = "T{}", combine = "a + b", finish = finish }
+local function of_moments(code, finish, total)
+  return { total = total or "Moments<$double>", code = code, identity = "T{}", combine = "a + b", finish = finish }
 end
 
-local MEAN_OF_NUMBERS = of_moments("moments_of($double($1), $1 == $1)", "a.sum / a.count")
+local MEAN_OF_NUMBERS = define("mean", "inexact", of_moments("moments_of(A, A == A)", "a.sum / a.count"))
 
 ---The mean with `skip_nan`.
 ---@param buffer cuda.Buffer
@@ -79,7 +105,7 @@ function statistics.mean_of_numbers(buffer, given, options)
   local work <close> = Workspace.open(true)
   work:admit(buffer, "the operand")
   local reducing = Reducing.new(buffer, given, options, dtype.scalar(buffer.dtype).name)
-  return reduce(work, "mean", MEAN_OF_NUMBERS, reducing, reducing.x)
+  return reduce(work, MEAN_OF_NUMBERS, reducing, reducing.x)
 end
 
 ---What distances are measured from, without a pass over all the data. The mean of 1/n of the elements is within
@@ -108,7 +134,7 @@ local function centre_of(work, reducing, skips_nan)
     end
   end
   local wide = dtype.is_complex(x.dtype) and "c128" or "f64"
-  return work:keep(run("mean", MEAN_OF_NUMBERS, "reduce keeping", wide, reducing.axes, x))
+  return work:keep(run(MEAN_OF_NUMBERS, "reduce keeping", wide, reducing.axes, x))
 end
 
 ---@param options table
@@ -127,7 +153,21 @@ local function real_scalar(buffer)
   return types.fractional(dtype.scalar(buffer.dtype).part)
 end
 
-for name, finish in pairs({ var = "variance(a, %s)", std = "sqrt(variance(a, %s))" }) do
+for name, finish in pairs({ var = "variance(%s)", std = "sqrt(variance(%s))" }) do
+  local by_skipping = {}
+  for skips_nan, counts in pairs({ [false] = "true", [true] = "A == A" }) do
+    local code = ("moments_of(distance_from(B, A), %s)"):format(counts)
+    -- The usual values of ddof are compiled in, which keeps the total smaller.
+    by_skipping[skips_nan] = {
+      [0] = define(name, "inexact same", of_moments(code, finish:format("a, 0"))),
+      [1] = define(name, "inexact same", of_moments(code, finish:format("a, 1"))),
+      other = define(
+        name,
+        "inexact same number",
+        of_moments(("T{%s, $3}"):format(code), finish:format("a.total, a.number"), "WithNumber<Moments<$double>>")
+      ),
+    }
+  end
   registry.define("buffer." .. name, {
     optional = 1,
     options = Reducing.OPTIONS .. " ddof",
@@ -135,43 +175,43 @@ for name, finish in pairs({ var = "variance(a, %s)", std = "sqrt(variance(a, %s)
     -- It is always fused, since a kernel that holds a short row finds both its centre and its variance.
     run = core.fuse(function(work, x, given, options)
       local skips_nan, ddof = check.flag(options.skip_nan, "skip_nan"), statistics.ddof(options)
-      local reducing = Reducing.new(x, given, options, real_scalar(x))
-      local code = ("moments_of(distance_from($double($2), $double($1)), %s)"):format(
-        skips_nan and "$1 == $1" or "true"
-      )
-      local reducer = of_moments(code, finish:format(text.literal(ddof)))
-      return reduce(work, name, reducer, reducing, reducing.x, centre_of(work, reducing, skips_nan))
+      local reducing, by_ddof = Reducing.new(x, given, options, real_scalar(x)), by_skipping[skips_nan]
+      local centre = centre_of(work, reducing, skips_nan)
+      if by_ddof[ddof] then
+        return reduce(work, by_ddof[ddof], reducing, reducing.x, centre)
+      end
+      return reduce(work, by_ddof.other, reducing, reducing.x, centre, ddof)
     end),
   })
 end
 
-local SIZE = "size_of($double($1))"
 local NORMS = {
-  [0] = { code = "double($1 != 0)" },
-  [1] = { code = SIZE },
-  [2] = { code = "squared_size($double($1))", finish = "sqrt(a)" },
-  [math.huge] = { code = SIZE, combine = "greatest(a, b)" },
-  [-math.huge] = { code = SIZE, combine = "least(a, b)", identity = "HUGE_VAL" },
+  [0] = { code = "double(A != 0)" },
+  [1] = { code = "size_of(A)" },
+  [2] = { code = "squared_size(A)", finish = "sqrt(a)" },
+  [math.huge] = { code = "size_of(A)", combine = "greatest(a, b)" },
+  [-math.huge] = { code = "size_of(A)", combine = "least(a, b)", identity = "HUGE_VAL" },
+  other = {
+    total = "WithNumber<double>",
+    code = "T{pow(size_of(A), $2), $2}",
+    identity = "T{0, -HUGE_VAL}",
+    skipped = "T{0, $2}",
+    finish = "pow(a.total, 1 / a.number)",
+  },
 }
 
----@param p any
----@param skips_nan boolean
----@return table<string, string>
-local function norm_reducer(p, skips_nan)
-  if check.type(p, "p", "number") ~= p then
-    check.expected(p, "p", "a number")
-  end
-  local exponent = text.literal(p + 0.0)
-  local norm = NORMS[p]
-    or { code = ("pow(%s, %s)"):format(SIZE, exponent), finish = ("pow(a, 1 / %s)"):format(exponent) }
+local norms = { [false] = {}, [true] = {} } ---@type table<boolean, table<any, cuda.Statistic>> by skip_nan, and p
+for p, norm in pairs(NORMS) do
   local identity = norm.identity or "0.0"
-  return {
-    total = "double",
-    code = skips_nan and ("$1 != $1 ? %s : %s"):format(identity, norm.code) or norm.code,
-    identity = identity,
-    combine = norm.combine or "a + b",
-    finish = norm.finish or "a",
-  }
+  for skips_nan, by_p in pairs(norms) do
+    by_p[p] = define("norm", p == "other" and "inexact number" or "inexact", {
+      total = norm.total or "double",
+      code = skips_nan and ("A != A ? %s : %s"):format(norm.skipped or identity, norm.code) or norm.code,
+      identity = identity,
+      combine = norm.combine or "a + b",
+      finish = norm.finish or "a",
+    })
+  end
 end
 
 registry.define("buffer.norm", {
@@ -179,9 +219,17 @@ registry.define("buffer.norm", {
   options = Reducing.OPTIONS .. " p",
   fuses = true,
   run = function(work, x, given, options)
-    local reducer = norm_reducer(options.p == nil and 2 or options.p, check.flag(options.skip_nan, "skip_nan"))
+    local p, by_p = options.p == nil and 2 or options.p, norms[check.flag(options.skip_nan, "skip_nan")]
+    if check.type(p, "p", "number") ~= p then
+      check.expected(p, "p", "a number")
+    elseif x.size == 0 and not by_p[p] then -- No item would carry p to the end, and only its sign matters.
+      p = p > 0 and 1 or -math.huge
+    end
     local reducing = Reducing.new(x, given, options, real_scalar(x))
-    return reduce(work, "norm", reducer, reducing, reducing.x)
+    if by_p[p] then
+      return reduce(work, by_p[p], reducing, reducing.x)
+    end
+    return reduce(work, by_p.other, reducing, reducing.x, p + 0.0)
   end,
 })
 

@@ -12,6 +12,12 @@ local templates = require("cuda.kernels.templates")
 local KERNELS = templates.declare("topk.h", { best_of_runs = {}, collect_runs = {}, locate_in_runs = {} })
 local LEAST_RUN_BITS, MOST_RUN_BITS = 2, 10
 
+templates.ready_made(KERNELS, function(add)
+  add(KERNELS.best_of_runs, templates.SIZES)
+  add(KERNELS.collect_runs, templates.SIZES)
+  add(KERNELS.locate_in_runs)
+end)
+
 ---Whether a whole sort takes less time than the launches that would narrow it.
 ---@param work cuda.Workspace
 ---@param x cuda.Buffer rows

@@ -24,6 +24,17 @@ function Workspace.open(fuses)
   return work
 end
 
+---Gives a part of a launcher call plans of its own, for when the whole can have none. Its work must follow from its
+---arguments, of which the first is a buffer, and it must return only new buffers.
+---@param part fun(work: cuda.Workspace, first: cuda.Buffer, ...: any): ...cuda.Buffer
+---@return fun(first: cuda.Buffer, ...: any): ...cuda.Buffer
+function Workspace.planned(part)
+  return core.plan_calls(function(first, ...)
+    local work <close> = Workspace.open():use(first.device)
+    return part(work, first, ...)
+  end)
+end
+
 function Workspace:__close()
   if self.was_launching ~= nil then
     core.set_launching(self.was_launching)
@@ -120,13 +131,14 @@ function Workspace:packed(buffer, name)
   return self:keep(buffer:astype(name))
 end
 
----A call's result in its shape, or as a Lua value if that has no axes.
+---A call's result in its shape, or as a Lua value if that has no axes. The launcher must return it as it is, and not
+---look at it.
 ---@param result cuda.Buffer new and packed
 ---@param shape integer[]
 ---@return any
 function Workspace:deliver(result, shape)
   if #shape == 0 then
-    return self:keep(result):reshape(1)[1]
+    return core.read_result(self:keep(result))
   end
   return core.reshape_result(result, shape)
 end
@@ -137,6 +149,24 @@ function Workspace:want(...)
   for i = 1, select("#", ...) do
     templates.want(select(i, ...), self.device, self.in_loops)
   end
+end
+
+---@param kernel cuda.Instance
+---@return boolean
+function Workspace:has_ready_made(kernel)
+  return templates.is_ready_made(kernel, self.device, self.in_loops)
+end
+
+---Whether to launch these tuned kernels. If not, the launcher must get the same bits from ready-made ones.
+---@param bytes integer that those would move
+---@param ... cuda.Instance
+---@return boolean
+function Workspace:has(bytes, ...)
+  local has_all = true
+  for i = 1, select("#", ...) do
+    has_all = templates.is_ready(select(i, ...), self.device, self.in_loops, bytes) and has_all
+  end
+  return has_all
 end
 
 ---@param kernel cuda.Instance

@@ -15,6 +15,7 @@ its input if that is not a terminal. The script "-" is the input.
   --check     makes kernels report bad accesses, as they do at the prompt
   --profile   prints where the time went, on standard error
   --info      lists the devices, compilers and libraries, and how to get those missing
+  --prepare   builds the ready-made kernels for the CPU device and the GPUs present
   --cflags    prints the flags that find lua_cuda.h, and this Lua's and CUDA's headers
   --version   prints the version
   --help      prints this]=]
@@ -29,6 +30,14 @@ local REPORTS = {
   end,
   ["--cflags"] = function()
     return ("-I%s %s"):format(system.folder_of(assert(system.own_file("include/lua_cuda.h"))), core.build_cflags)
+  end,
+  ["--prepare"] = function()
+    local is_built, problem = pcall(require("cuda.kernels.prepare").all)
+    if not is_built then
+      io.stderr:write(("\nlua-cuda: %s\n"):format(problem))
+      os.exit(1, true)
+    end
+    return "Done."
   end,
   ["--info"] = function()
     return require("cuda.console.info")()

@@ -7,6 +7,7 @@ local host = require("cuda.kernels.compiler.host")
 local libraries = require("cuda.numerics.libraries")
 local nvrtc = require("cuda.kernels.compiler.nvrtc")
 local optional = require("cuda.support.optional")
+local ready_made = require("cuda.kernels.ready_made")
 
 local NUMERICAL = {
   { "gpu", "products", "cuBLAS" },
@@ -39,12 +40,24 @@ local function describe_gpus()
 end
 
 ---@param kind string
----@param job "products"|"decompositions"|"transforms"|"jpegs"|"messages"
-local function open_numerical(kind, job)
+---@return cuda.Device
+local function device_of(kind)
   if kind == "gpu" and cuda.device_count() == 0 then
     error("it needs a GPU", 0)
   end
-  libraries.open(cuda.device(kind), job)
+  return cuda.device(kind)
+end
+
+---@param kind string
+---@return string
+local function describe_set(kind)
+  return ready_made.summary(device_of(kind))
+end
+
+---@param kind string
+---@param job "products"|"decompositions"|"transforms"|"jpegs"|"messages"
+local function open_numerical(kind, job)
+  libraries.open(device_of(kind), job)
 end
 
 ---@return string
@@ -63,6 +76,9 @@ return function()
     "compilers",
     line("NVRTC", nvrtc.summary),
     line("C++", host.compiler),
+    "ready-made kernels",
+    line("GPU", describe_set, "gpu"),
+    line("CPU", describe_set, "cpu"),
     "libraries",
   }
   for _, library in ipairs(NUMERICAL) do

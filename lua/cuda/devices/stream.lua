@@ -1,4 +1,5 @@
 -- The parts of streams and events that call back into the script.
+local Tuning = require("cuda.kernels.tuning")
 local api = require("cuda.support.api")
 local check = require("cuda.support.check")
 local class = require("cuda.support.class")
@@ -33,6 +34,7 @@ function api.time(f, options)
   local warmup = check.at_least(options.warmup == nil and 1 or options.warmup, "warmup", 0)
   local repeats = check.at_least(options.repeats == nil and 10 or options.repeats, "repeats", 1)
   local device, times = core.device(), {}
+  local _ <close> = Tuning.wait()
   for _ = 1, warmup do
     f()
   end

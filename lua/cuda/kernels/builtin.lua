@@ -21,13 +21,13 @@ local devices = setmetatable({}, {
   end,
 })
 
----@param job cuda.Job
 ---@param output cuda.Output
 ---@param device cuda.Device
+---@param has_instances boolean of templates, whose signatures it exports
 ---@return cuda.Unit
-function builtin.load(job, output, device)
-  local code = compiler.load({ image = service.TOOLS[device.kind].image_of(job, output) }, device)
-  local exported = job.instances[1] and symbols.exported_by(output.binary) or {}
+function builtin.load(output, device, has_instances)
+  local code = compiler.load({ image = output.ptx or output.binary }, device)
+  local exported = has_instances and symbols.exported_by(output.binary) or {}
   return { code = code, symbols = output.symbols, exported = exported }
 end
 
@@ -40,6 +40,17 @@ function builtin.want(job, device)
   return own.units[job.source]
 end
 
+---Loads a job's output that was not fetched.
+---@param job cuda.Job
+---@param output cuda.Output
+---@param device cuda.Device
+---@return cuda.Unit
+function builtin.adopt(job, output, device)
+  local units = devices[device].units
+  units[job.source] = units[job.source] or builtin.load(output, device, job.instances[1] ~= nil)
+  return units[job.source]
+end
+
 ---@param device cuda.Device
 function builtin.compile_wanted(device)
   local own, jobs, by_binary = devices[device], {}, {}
@@ -48,7 +59,7 @@ function builtin.compile_wanted(device)
   end
   own.wanted = {}
   for i, output in ipairs(jobs[1] and service.compile(jobs, device) or {}) do
-    by_binary[output.binary] = by_binary[output.binary] or builtin.load(jobs[i], output, device)
+    by_binary[output.binary] = by_binary[output.binary] or builtin.load(output, device, jobs[i].instances[1] ~= nil)
     own.units[jobs[i].source] = by_binary[output.binary]
   end
 end

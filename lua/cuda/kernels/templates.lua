@@ -4,13 +4,16 @@
 --     local SEARCH = templates.declare("search.h", { write_guide = {}, search_sorted = {} })
 --     work:launch(SEARCH.write_guide(4), threads, guide, ...)
 --
--- An instance is compiled when a device first needs it. A launch is checked and ordered as a user's is, so pointers to
--- const are reads and all others are writes.
+-- An instance comes from the ready-made set, or else is compiled when a device first needs it. A launch is checked and
+-- ordered as a user's is, so pointers to const are reads and all others are writes.
+local Tuning = require("cuda.kernels.tuning")
 local builtin = require("cuda.kernels.builtin")
 local core = require("cuda.core")
 local job = require("cuda.kernels.compiler.job")
+local ready_made = require("cuda.kernels.ready_made")
 local service = require("cuda.kernels.compiler.service")
 local signature = require("cuda.kernels.compiler.signature")
+local text = require("cuda.support.text")
 
 ---@class cuda.Template
 ---@field header string
@@ -24,10 +27,16 @@ local signature = require("cuda.kernels.compiler.signature")
 ---@field template cuda.Template
 ---@field arguments string as C++, with their angle brackets
 ---@field kernels table<boolean, table<cuda.Device, cuda.LoadedInstance>> by whether they run in loops
+---@field tunings table<boolean, table<cuda.Device, {spent: number, tuning?: cuda.Tuning, is_over?: boolean}>> likewise
 
 ---@alias cuda.LoadedInstance {launch: cuda.Kernel, shared_unit?: integer}
 
-local templates = {}
+---Adds the instances for every combination of the arguments, of which each is a list of choices or one value.
+---@alias cuda.AddReadyMade fun(template: cuda.Template, ...: any)
+
+local templates = { SIZES = { 1, 2, 4, 8 }, EITHER = { false, true } }
+
+local listers = {} ---@type table<table, fun(add: cuda.AddReadyMade, in_loops: boolean)>
 
 local ONE_THREAD = { grid = 1, block = 1 }
 local INSTANCE = {} -- is the key of the instance at a node of the tree
@@ -49,7 +58,8 @@ function TEMPLATE.__call(template, ...)
       arguments[i] = tostring(math.type(argument) and math.tointeger(argument) or argument)
     end
     local spelled = "<" .. table.concat(arguments, ", ") .. ">"
-    node[INSTANCE] = { template = template, arguments = spelled, kernels = { [true] = {}, [false] = {} } }
+    local kernels, tunings = { [true] = {}, [false] = {} }, { [true] = {}, [false] = {} }
+    node[INSTANCE] = { template = template, arguments = spelled, kernels = kernels, tunings = tunings }
   end
   return node[INSTANCE]
 end
@@ -65,6 +75,26 @@ function templates.declare(header, declared)
   return declared
 end
 
+---Says which instances of some declared templates are ready-made. `list` is called only when a set is built.
+---@param declared table<string, cuda.Template>
+---@param list fun(add: cuda.AddReadyMade, in_loops: boolean)
+function templates.ready_made(declared, list)
+  listers[declared] = list
+end
+
+---@param declared table<string, cuda.Template>
+---@param in_loops boolean
+---@return cuda.Instance[]
+function templates.list_ready_made(declared, in_loops)
+  local instances = {}
+  listers[declared](function(template, ...)
+    for _, arguments in ipairs(text.combinations({ ... })) do
+      table.insert(instances, template(table.unpack(arguments)))
+    end
+  end, in_loops)
+  return instances
+end
+
 ---Whether kernels run as plain loops in one thread. The specs also have the CPU device run the GPU's form.
 ---@param device cuda.Device
 ---@return boolean
@@ -75,8 +105,8 @@ end
 ---@param instance cuda.Instance
 ---@param in_loops boolean
 ---@return cuda.Job
----@return string id which the names that it exports end with
-local function job_for(instance, in_loops)
+---@return string id its key in a ready-made set, which the names that it exports end with
+function templates.job_for(instance, in_loops)
   local template = instance.template
   local name = template.name .. instance.arguments
   local id = core.hash(name .. tostring(in_loops)):sub(1, 16)
@@ -89,15 +119,6 @@ local function job_for(instance, in_loops)
   made.includes = { "signature.h", template.header }
   made.is_ours, made.is_emulated, made.may_share_unit = true, not in_loops, true
   return made, id
-end
-
----@param instance cuda.Instance
----@param device cuda.Device
----@param in_loops boolean
-function templates.want(instance, device, in_loops)
-  if not instance.kernels[in_loops][device] then
-    builtin.want((job_for(instance, in_loops)), device)
-  end
 end
 
 ---@param state {entry: any}
@@ -116,10 +137,15 @@ end
 ---@param instance cuda.Instance
 ---@param device cuda.Device
 ---@param in_loops boolean
----@return cuda.LoadedInstance
-local function load(instance, device, in_loops)
-  local described, id = job_for(instance, in_loops)
-  local unit, template = builtin.fetch(described, device), instance.template
+---@param otherwise? fun(job: cuda.Job, device: cuda.Device): cuda.Unit? is called if the ready-made set lacks it
+---@return cuda.LoadedInstance?
+local function load(instance, device, in_loops, otherwise)
+  local described, id = templates.job_for(instance, in_loops)
+  local template = instance.template
+  local unit = ready_made.find(id, device, in_loops) or otherwise and otherwise(described, device)
+  if not unit then
+    return nil
+  end
   local parameters = signature.of_kernel(unit.exported["lua_cuda_signature_" .. id])
   local symbol = service.symbol_of(unit, described.instances[1]) or ("lua_cuda_kernel_" .. id)
   local names, constant =
@@ -132,12 +158,60 @@ local function load(instance, device, in_loops)
 end
 
 ---@param instance cuda.Instance
+---@param device cuda.Device
+---@param in_loops boolean
+function templates.want(instance, device, in_loops)
+  if not instance.kernels[in_loops][device] then
+    load(instance, device, in_loops, builtin.want)
+  end
+end
+
+---@param instance cuda.Instance
+---@param device cuda.Device
+---@param in_loops boolean
+---@return boolean whether it is loaded, or in the ready-made set
+function templates.is_ready_made(instance, device, in_loops)
+  if not instance.kernels[in_loops][device] and not instance.tunings[in_loops][device] then
+    load(instance, device, in_loops)
+    instance.tunings[in_loops][device] = { spent = 0 }
+  end
+  return instance.kernels[in_loops][device] ~= nil
+end
+
+---Whether to launch an instance, and not the ready-made ones that can stand in for it. Their cost is counted until it
+---has been tuned.
+---@param instance cuda.Instance
+---@param device cuda.Device
+---@param in_loops boolean
+---@param bytes integer that the others would move
+---@return boolean
+function templates.is_ready(instance, device, in_loops, bytes)
+  if templates.is_ready_made(instance, device, in_loops) or not ready_made.exists(device, in_loops) then
+    return true
+  end
+  local progress = instance.tunings[in_loops][device]
+  if progress.is_over then
+    return false
+  end
+  local spent = progress.spent + core.cost_of_general(device, bytes)
+  progress.spent = spent < math.huge and spent or progress.spent
+  if spent < Tuning.SEARCH_MS then
+    return false
+  end
+  progress.tuning = progress.tuning or Tuning.new(templates.job_for(instance, in_loops), device)
+  local unit = progress.tuning:advance(spent)
+  progress.is_over = unit == false
+  return unit and load(instance, device, in_loops, builtin.fetch) ~= nil or false
+end
+
+---@param instance cuda.Instance
 ---@param device cuda.Device that of the buffers
 ---@param in_loops boolean
 ---@param config integer|cuda.LaunchConfig for the GPU's form
 ---@param ... any the kernel's arguments
 function templates.launch(instance, device, in_loops, config, ...)
-  local kernel = instance.kernels[in_loops][device] or load(instance, device, in_loops)
+  local kernel = instance.kernels[in_loops][device] or load(instance, device, in_loops, builtin.fetch)
+  ---@cast kernel cuda.LoadedInstance
   if in_loops then
     config = ONE_THREAD
   elseif kernel.shared_unit then

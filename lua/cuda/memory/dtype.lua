@@ -84,6 +84,19 @@ function dtype.is_whole(name)
   return dtype.is_integer(name) or name == "bool"
 end
 
+dtype.INTEGERS = { "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64" }
+dtype.REALS = { "bool", "f16", "bf16", "f32", "f64", table.unpack(dtype.INTEGERS) }
+dtype.INEXACT = { "f32", "f64", "c64", "c128" }
+---The scalars of 32 bits or more. General kernels hold every value as one of them.
+dtype.HELD = { "i32", "u32", "i64", "u64", "f32", "f64", "c64", "c128" }
+
+---@param name string
+---@return string scalar the one of dtype.HELD that C++ promotes its values to
+function dtype.held(name)
+  local scalar = dtype.scalar(name)
+  return scalar.kind ~= "float" and scalar.bits < 32 and "i32" or scalar.works_in
+end
+
 ---Whether the first scalar has every value of the second.
 ---@param wide string
 ---@param narrow string

@@ -113,6 +113,16 @@ function cuda.kernel(source, name, opts) end
 ---@param on boolean
 function cuda.set_checks(on) end
 
+---Chooses when an operation gets a kernel of its own, in place of a ready-made one. With `"auto"`, the default, it is
+---compiled in the background once it would pay. With `"always"`, its first call waits for it. The bits are the same.
+---```lua
+---cuda.set_tuning("always")
+---print(cuda.ones(3) + 1)
+---cuda.set_tuning("auto")
+---```
+---@param when "auto"|"always"
+function cuda.set_tuning(when) end
+
 ---A function of the arguments alone; the kernel's registers, memory and largest block; how many such blocks a
 ---multiprocessor holds, and the share of its threads that they fill.
 ---```lua

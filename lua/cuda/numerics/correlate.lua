@@ -10,7 +10,7 @@ local stencils = require("cuda.numerics.stencils")
 local volumes = require("cuda.numerics.volumes")
 
 local MODES = check.names("same valid full")
-local SUM, MOST_WEIGHTS = "WeightedSum<%s>", 1 << 30
+local MOST_WEIGHTS = 1 << 30
 
 ---@param buffer cuda.Buffer
 ---@param options table
@@ -110,9 +110,9 @@ local function run(work, stencil, out, weights)
     stencil.only_replaces_nan = true
   end
   if stencil.window[1] == 1 and stencil.window[2] == 1 then
-    stencils.run_separable(work, stencil, SUM, out, weights)
+    stencils.run_separable(work, stencil, stencils.SUM, out, weights)
   else
-    stencils.run_dense(work, stencil, SUM, out, weights)
+    stencils.run_dense(work, stencil, stencils.SUM, out, weights)
   end
 end
 

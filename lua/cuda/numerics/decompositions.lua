@@ -18,7 +18,13 @@ local NO_CONVERGENCE = "did not converge"
 local SMALL_Q = 32
 local LAPACK_BLOCK = 64 -- the most columns that its QR takes at a time
 
-local mark_unless_positive = operation.of_code("cholesky", "i32", "$1 != 0 || !($2 > 0)")
+templates.ready_made(KERNELS, function(add)
+  for _, name in ipairs(dtype.INEXACT) do
+    add(KERNELS.form_small_q, types.ctype(name))
+  end
+end)
+
+local mark_unless_positive = operation.of_code("cholesky", "i32 float", "i32", "$1 != 0 || !($2 > 0)")
 
 ---@param options table
 ---@return boolean

@@ -17,9 +17,17 @@ local SQUARE = { is_square = true }
 local NOISE = 8 -- epsilons of the terms that gave a value, within which it counts as 0
 local OVERFLOWED = 2 -- a status of factors.h
 
+templates.ready_made(KERNELS, function(add)
+  for _, name in ipairs(dtype.INEXACT) do
+    add(KERNELS.find_lost_pivots, types.ctype(name), templates.EITHER)
+    add(KERNELS.find_lost_sides, types.ctype(name), templates.EITHER)
+  end
+end)
+
 -- Of a pivot, the row that was swapped with its own, and that row's number.
-local sign_of_step = operation.of_code("slogdet", nil, "($2 == $3 ? $1 : -$1) / ($1 == 0 ? 1 : size_of($1))")
-local log_of_size = operation.of_code("slogdet", "f64", "log(double(size_of($1)))")
+local sign_of_step =
+  operation.of_code("slogdet", "inexact i32 i64", nil, "($2 == $3 ? $1 : -$1) / ($1 == 0 ? 1 : size_of($1))")
+local log_of_size = operation.of_code("slogdet", "inexact", "f64", "log(double(size_of($1)))")
 
 ---@param solver cuda.Solver
 ---@return string

@@ -1,9 +1,10 @@
 -- cuda.fft. The axes of a transform are moved last and packed, up to three at a time.
-local api = require("cuda.support.api")
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
+local expression = require("cuda.arrays.expression")
+local operation = require("cuda.arrays.operation")
 local registry = require("cuda.arrays.registry")
 local takes = require("cuda.arrays.takes")
 local transforms = require("cuda.numerics.transforms")
@@ -18,7 +19,7 @@ local NORMS = { backward = 0, ortho = 0.5, forward = 1 }
 ---@field is_inverse boolean
 ---@field is_real boolean the signal
 
-local write_scaled = transforms.writer("scale", 2, "$1 * $2")
+local write_scaled = transforms.writer("scale", "inexact number", "$1 * $2")
 
 ---@param buffer cuda.Buffer
 ---@param given any
@@ -207,6 +208,18 @@ define("ifft", true, false)
 define("rfft", false, true)
 define("irfft", true, true)
 
+-- Bins past $1 have negative frequencies.
+local write_frequencies = operation.new({
+  ready_for = "i64 i64 number",
+  express = function()
+    local leaves = { { dtype = "i64" }, { dtype = "i64" }, { dtype = "f64" } }
+    return expression.of_node(
+      "frequencies",
+      { dtype = "f64", inputs = leaves, code = "double(i > $1 ? i - $2 : i) * $3" }
+    )
+  end,
+})("into")
+
 registry.define("cuda.fft.frequencies", {
   required = 1,
   options = "spacing real",
@@ -217,9 +230,8 @@ registry.define("cuda.fft.frequencies", {
       check.expected(spacing, "the spacing", "finite, and not 0")
     end
     local is_real = check.flag(options.real, "real")
-    local bins <close> = api.arange(is_real and 0 or -(n // 2), is_real and n // 2 or (n - 1) // 2, "f64")
-    local ordered <close> = not is_real and api.fft.unshift(bins) or nil
-    return (ordered or bins) * (1 / (1.0 * n * spacing))
+    local out = core.empty(is_real and n // 2 + 1 or n, "f64")
+    return write_frequencies(nil, out, is_real and n or (n - 1) // 2, n, 1 / (1.0 * n * spacing))
   end,
 })
 

@@ -16,6 +16,10 @@ local KERNELS = templates.declare("filter.h", { write_gaussian = {} })
 local LONGEST_WINDOW = 1 << 20
 local SIGMAS_IN_A_RADIUS = 4
 
+templates.ready_made(KERNELS, function(add)
+  add(KERNELS.write_gaussian, { "float", "double" })
+end)
+
 ---@class cuda.SeparableFilter
 ---@field class string of filter.h
 ---@field window integer[] depth, height and width
@@ -103,7 +107,7 @@ registry.define("cuda.image.blur", {
     local sigmas, held =
       volumes.three(volumes.per_axis(picture, sigma, "sigmas", read_sigma), 0), volumes.floats_for(picture.dtype)
     local filter = {
-      class = "WeightedSum<%s>",
+      class = stencils.SUM,
       window = {},
       weights = {},
       held = held,
@@ -151,7 +155,7 @@ for name, is_greatest in pairs({ minimum = false, maximum = true }) do
     run = function(work, picture, size, options)
       local held = volumes.exact_for(picture.dtype)
       return run(work, {
-        class = ("Outermost<%%s, %s>"):format(is_greatest),
+        class = stencils.outermost(is_greatest),
         window = filters.read_window(picture, size),
         weights = {},
         held = held,

@@ -40,7 +40,7 @@ registry.define("cuda.linalg.matrix_power", {
   end,
 })
 
-local write_minor = operation.of_code("cross", nil, "$1 * $2 - $3 * $4", "into")
+local write_minor = operation.of_code("cross", "held same same same", nil, "$1 * $2 - $3 * $4", "into")
 
 registry.define("cuda.linalg.cross", {
   operands = { "a", "b" },

@@ -20,6 +20,14 @@ local TILE, FEWEST_TILES = 64, 16
 local SMALL_PRODUCT, TINY_SIDE = 1 << 16, 8
 local UNROLLED_DTYPES = check.names("f32 f64 c64 c128")
 
+templates.ready_made(KERNELS, function(add)
+  add(KERNELS.multiply_integers, templates.SIZES, false)
+  add(KERNELS.multiply_integers, 1, true)
+  for name in pairs(UNROLLED_DTYPES) do
+    add(KERNELS.multiply_tiny, types.ctype(name), 0, 0, 0, 1)
+  end
+end)
+
 ---The sizes of a product of m by k and k by n.
 ---@class cuda.Product
 ---@field m integer
@@ -153,7 +161,11 @@ local function by_unrolling(work, product, a, b)
     run = run // 2
   end
   local kernel = KERNELS.multiply_tiny(types.ctype(product.dtype), product.m, product.k, product.n, run)
-  work:launch(kernel, out.size // run, out, left, right, product.count, left_step, right_step)
+  if not work:has(product.k * out.nbytes, kernel) then
+    kernel, run = KERNELS.multiply_tiny(types.ctype(product.dtype), 0, 0, 0, 1), 1
+  end
+  local m, k, n = product.m, product.k, product.n
+  work:launch(kernel, out.size // run, out, left, right, product.count, left_step, right_step, m, k, n)
   return out
 end
 

@@ -27,7 +27,9 @@ local function sum_of_products(label, conjugates)
     end
     return expression.of_reducer(label, reducer)
   end
-  local along = operation.new({ arity = 2, express = express, fuses = true })("reduce along")
+  local along = operation.new({ express = express, ready_for = "scalar scalar", fuses = true, ends_launcher = true })(
+    "reduce along"
+  )
   return function(axes, a, b)
     return along(nil, axes, a, b)
   end

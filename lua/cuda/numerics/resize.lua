@@ -22,8 +22,19 @@ local FILTERS = check.names("nearest linear cubic")
 local WARPS, PACKET, TAPS_BYTES = 8, 4, 16
 local USUAL_BYTES, ROOM_BYTES = 5 << 10, 6 << 10 -- of a warp's shared memory
 
+templates.ready_made(KERNELS, function(add)
+  for _, held in ipairs({ "f32", "f64" }) do
+    local format, ctype = dtype.scalar(held).format, types.ctype(held)
+    add(KERNELS.write_taps, ctype)
+    add(KERNELS.resize_axis, format, format, ctype)
+    add(KERNELS.resize_slices, format, format, ctype, { 1, PACKET }, { 1, 2, 3, 4 })
+  end
+  local bytes = dtype.scalar("u8").format
+  add(KERNELS.resize_slices, bytes, bytes, "float", { 1, PACKET }, { 1, 3, 4 })
+end)
+
 -- Gives the source of result $1, from 0, when $2 elements become $3. Doubles would misplace a centre between two.
-local nearest_place = operation.of_code("resize", "i64", "(2 * $1 + 1) * $2 / (2 * $3)")
+local nearest_place = operation.of_code("resize", "i64 i64 i64", "i64", "(2 * $1 + 1) * $2 / (2 * $3)")
 
 ---@param given integer
 ---@param length integer
@@ -49,10 +60,14 @@ end
 ---@param out cuda.Buffer
 ---@param source cuda.Buffer
 ---@param ... integer the later template arguments
----@return cuda.Instance
+---@return cuda.Instance? kernel nil if it is not there yet, and so the buffers must first be converted
 function Resizer:instance(template, out, source, ...)
-  local kernel =
-    template(dtype.scalar(source.dtype).format, dtype.scalar(out.dtype).format, types.ctype(self.held), ...)
+  local from, to = dtype.scalar(source.dtype), dtype.scalar(out.dtype)
+  local kernel = template(from.format, to.format, types.ctype(self.held), ...)
+  local is_held = from.name == self.held and to.name == self.held
+  if not is_held and not self.work:has(12 * (source.size + out.size), kernel) then
+    return nil
+  end
   self.work:want(kernel)
   return kernel
 end
@@ -63,7 +78,13 @@ end
 function Resizer:along(out, source, axis)
   local outer, given, inner = axes.around(source.shape, axis)
   local length, lanes = out.shape[axis], dtype.lanes(source.dtype)
-  local kernel, taps = self:instance(KERNELS.resize_axis, out, source), self:table_of(given, length)
+  local kernel = self:instance(KERNELS.resize_axis, out, source)
+  if not kernel then
+    return volumes.run_converted(self.work, self.held, out, source, function(wide_out, wide_source)
+      self:along(wide_out, wide_source, axis)
+    end)
+  end
+  local taps = self:table_of(given, length)
   self.work:launch(kernel, out.size * lanes, out, self.work:packed(source), taps, outer, given, length, inner * lanes)
 end
 
@@ -93,6 +114,11 @@ function Resizer:slices(out, picture)
   local band = math.min(rows, WARPS)
   local packed = volumes.pack(source) .. ("jjjiiixxxx"):pack(height, width, pieces, piece, room, band)
   local kernel = self:instance(KERNELS.resize_slices, out, picture, offsets % PACKET == 0 and PACKET or 1, lanes)
+  if not kernel then
+    return volumes.run_converted(self.work, self.held, out, picture, function(wide_out, wide_picture)
+      self:slices(wide_out, wide_picture)
+    end)
+  end
   local warps = ((rows - 1) // band + 1) * band * pieces
   local config = { grid = (warps - 1) // WARPS + 1, block = 32 * WARPS, shared = WARPS * room * dtype.size(self.held) }
   local down = self:table_of(extents[2], height)

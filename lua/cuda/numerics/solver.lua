@@ -43,13 +43,15 @@ local IN_CUBLAS = check.names("lu_each lu_solve_each qr_each")
 local MOST_ELEMENTS, MOST_MATRICES = 1 << 30, 1 << 20
 local MOST_BY_JACOBI = { svd = 1 << 16, eigh = 1 << 16 }
 
+local KEEP = { keepdims = true }
+
 -- What `classify` finds in a matrix, as bits.
 local NAN, INFINITE, EXTREME = 1, 2, 4
 -- Elements within so many powers of two of 1 can be squared twice.
 local SAFE_EXPONENTS = { f32 = 24, f64 = 200 }
 
 local classify = operation.new({
-  arity = 1,
+  ready_for = "float",
   express = function(operands)
     local safe = SAFE_EXPONENTS[operands[1].scalar]
     local is_extreme = ("fabs($1) > 0x1p%d || (fabs($1) < 0x1p-%d && $1 != 0)"):format(safe, safe)
@@ -62,9 +64,9 @@ local classify = operation.new({
 
 -- Of a greatest size, and the safe exponent. Raising small elements loses nothing, but lowering large ones may.
 local safe_shift =
-  operation.of_code("scale", "i32", "$1 == 0 ? 0 : $1 < 1 ? -ilogb($1) : least(int($2) - ilogb($1), 0)")
-local write_shifted = operation.of_code("scale", nil, "ldexp(double($1), int($2 * $3))", "into")
-local with_bits = operation.of_code("classify", "i32", "$1 | ($2 & $3)")
+  operation.of_code("scale", "float i64", "i32", "$1 == 0 ? 0 : $1 < 1 ? -ilogb($1) : least(int($2) - ilogb($1), 0)")
+local write_shifted = operation.of_code("scale", "float i32 i64", nil, "ldexp(double($1), int($2 * $3))", "into")
+local with_bits = operation.of_code("classify", "i32 i32 i64", "i32", "$1 | ($2 & $3)")
 
 ---@param what string
 ---@param sizes integer[]
@@ -132,14 +134,23 @@ function Solver:overflow()
   return ("overflows %s as it is factored"):format(self.dtype)
 end
 
+---Whether a number is not 0 for any matrix. A call plan can repeat the read, and a lone one needs no kernel.
+---@private
+---@param numbers cuda.Buffer
+---@return boolean
+function Solver:has_any(numbers)
+  if self.count == 0 then
+    return false
+  end
+  return core.read_expecting(self.count == 1 and numbers or self.work:keep(numbers:any(KEEP)), 0) ~= 0
+end
+
 ---Raises for the first matrix whose status is not 0.
 ---@param statuses cuda.Buffer
 ---@param problem string
 ---@param others? table<integer, string> the problems of particular statuses
 function Solver:refuse_any(statuses, problem, others)
-  -- Reading a lone status needs no kernel.
-  local found = self.count == 1 and statuses[1] or self.count > 1 and statuses:any()
-  if not found or found == 0 then
+  if not self:has_any(statuses) then
     return
   end
   local index, place = self.work:keep(statuses:ne(0)):argmax() - 1, {}
@@ -177,8 +188,7 @@ end
 function Solver:finite_by_columns(buffer)
   local stack = self:by_columns(buffer)
   local findings = self:classify(stack)
-  local worst = self.count == 1 and findings[1] or self.count > 1 and findings:max() or 0
-  if worst ~= 0 then
+  if self:has_any(findings) then
     self:refuse_any(self.work:keep(findings & (NAN | INFINITE)), "has NaN or an infinity")
     self.has_extremes = true
   end
@@ -238,7 +248,8 @@ end
 ---@param routine string
 ---@return boolean
 function Solver:goes_together(routine)
-  local is_batch = self.work.device.kind == "gpu" and self.count > 1 and not self.goes_singly
+  -- Jacobi's method is quicker for even one small matrix.
+  local is_batch = self.work.device.kind == "gpu" and (self.count > 1 or routine == "svd") and not self.goes_singly
   return is_batch and math.max(self.m, self.n) <= (TOGETHER[routine] or -1)
 end
 

@@ -37,7 +37,19 @@ local CALL_COSTS = { gpu = 3 << 30, cpu = 1 << 20 }
 -- The direct way takes as long for fewer results than these, which fill the device or a tile.
 local FEWEST_RESULTS = { gpu = 1 << 21, cpu = 1 << 11 }
 
-local write_product = transforms.writer("correlate", 3, "$1 * (conj($2) * $3)")
+templates.ready_made(KERNELS, function(add)
+  add(KERNELS.spread_marks, SPREAD)
+  for _, held in ipairs(dtype.INEXACT) do
+    local format, ctype = dtype.scalar(held).format, types.ctype(held)
+    add(KERNELS.fill_blocks, format, ctype)
+    add(KERNELS.mark_elements, ctype)
+    add(KERNELS.find_large_weights, ctype)
+    add(KERNELS.crop_blocks, format, ctype)
+    add(KERNELS.recompute_inexact, format, format, ctype)
+  end
+end)
+
+local write_product = transforms.writer("correlate", "complex same number", "$1 * (conj($2) * $3)")
 
 ---@param least integer
 ---@return integer length a multiple of 4 with no prime factor over 7, and few but 2
@@ -152,12 +164,11 @@ local function reach_of_large_weights(work, stencil, weights)
   return reach
 end
 
----May leave NaN where a result must be made directly, as kernels/runtime/spectral.h explains.
 ---@param work cuda.Workspace
 ---@param stencil cuda.Stencil
 ---@param out cuda.Buffer
 ---@param weights cuda.Buffer packed, and of the window's shape
-function spectral.run(work, stencil, out, weights)
+local function correlate(work, stencil, out, weights)
   local blocks = blocks_of(stencil)
   local one_block =
     { dimensions = blocks.dimensions, counts = { 1, 1, 1 }, strides = blocks.strides, extents = blocks.extents }
@@ -175,6 +186,22 @@ function spectral.run(work, stencil, out, weights)
   local kernel = KERNELS.recompute_inexact(source.scalar.format, format, ctype)
   local packed = stencils.describe(stencil)
   work:launch(kernel, 32 * INEXACT_WORDS, out, inexact, source.buffer, stencil.constant, weights, packed)
+end
+
+---May leave NaN where a result must be made directly, as kernels/runtime/spectral.h explains.
+---@param work cuda.Workspace
+---@param stencil cuda.Stencil
+---@param out cuda.Buffer
+---@param weights cuda.Buffer packed, and of the window's shape
+function spectral.run(work, stencil, out, weights)
+  local from, to, ctype = stencil.source.scalar.format, dtype.scalar(out.dtype).format, types.ctype(stencil.held)
+  local fill, crop = KERNELS.fill_blocks(from, ctype), KERNELS.crop_blocks(to, ctype)
+  if work:has(4 * out.nbytes, fill, crop, KERNELS.recompute_inexact(from, to, ctype)) then
+    return correlate(work, stencil, out, weights)
+  end
+  volumes.run_converted(work, stencil.held, out, stencil.source.buffer, function(wide, source)
+    correlate(work, setmetatable({ source = volumes.of(work, source) }, { __index = stencil }), wide, weights)
+  end)
 end
 
 return spectral

@@ -24,13 +24,59 @@ local volumes = require("cuda.numerics.volumes")
 
 local KERNELS = templates.declare("filter.h", { filter_untiled = {}, filter_dense = {}, filter_separable = {} })
 
-local stencils = { KERNELS = KERNELS }
+local stencils = { KERNELS = KERNELS, SUM = "WeightedSum<%s>", GENERAL_FORM = "Form<0, 0>" }
 
 local COLUMNS, THREADS, RUN = 96, 192, 8
 local SHARED_BYTES = 48 << 10 -- which every GPU gives a block
 local USUAL_ROWS, LONGEST_SMALL, LONGEST_ROW_PIECE = 32, 41, 128
+local DENSE_COLUMN_BYTES = 128 -- in a tile of filter_dense
 local FEW_COLUMNS, MANY_ROWS = 16, 256
 local FEW_IN_A_TILE, MANY_TILES, MOST_UNROLLED_TAPS = 512, 128, 128
+
+---@param is_greatest boolean
+---@return string filter a class of filter.h, with %s for its type
+function stencils.outermost(is_greatest)
+  return ("Outermost<%%s, %s>"):format(is_greatest)
+end
+
+---@param filter string
+---@param held string
+---@param from string a scalar
+---@param to string
+---@param form string
+---@return string ... the arguments of a template
+local function arguments_of(filter, held, from, to, form)
+  return dtype.scalar(from).format, dtype.scalar(to).format, filter:format(types.ctype(held)), form
+end
+
+-- Bytes and halves are so narrow that converting them would take most of the time. The smallest windows gain the most
+-- from being compiled in.
+templates.ready_made(KERNELS, function(add, in_loops)
+  local function add_filter(filter, held, from, ...)
+    for _, template in ipairs({ ... }) do
+      add(template, arguments_of(filter, held, from, from, stencils.GENERAL_FORM))
+    end
+  end
+  for _, filter in ipairs({ stencils.SUM, stencils.outermost(false), stencils.outermost(true) }) do
+    local is_sum = filter == stencils.SUM
+    for _, held in ipairs(is_sum and dtype.INEXACT or { "i32", "u32", "i64", "u64", "f32", "f64" }) do
+      add_filter(filter, held, held, KERNELS.filter_untiled, KERNELS.filter_dense, KERNELS.filter_separable)
+    end
+    add_filter(filter, is_sum and "f32" or "i32", "u8", KERNELS.filter_separable)
+    add_filter(filter, "f32", "f16", KERNELS.filter_separable)
+  end
+  for _, from in ipairs({ "i32", "i64" }) do
+    add_filter(stencils.SUM, "f64", from, KERNELS.filter_separable)
+  end
+  for _, from in ipairs(in_loops and {} or { "u8", "f16", "f32", "f64" }) do
+    local to = types.real(from)
+    local held = dtype.held(to)
+    for _, side in ipairs({ 3, 5 }) do
+      local form = ("Form<1, %d, 1, %d, %d>"):format(DENSE_COLUMN_BYTES // dtype.size(held), side, side)
+      add(KERNELS.filter_dense, arguments_of(stencils.SUM, held, from, to, form))
+    end
+  end
+end)
 
 ---A pass whose results have the source's extents, and whose window is centred as SciPy centres it.
 ---@param source cuda.Volumes
@@ -128,37 +174,40 @@ end
 ---@param stencil cuda.Stencil
 ---@param tiling cuda.Tiling
 ---@param filter string a class of filter.h, with %s for its type
----@param out cuda.Buffer
----@return cuda.Instance
-local function instance(work, template, stencil, tiling, filter, out)
-  local window, source = stencil.window, stencil.source
+---@param result cuda.Buffer
+---@param ... cuda.Buffer|userdata weights
+local function launch(work, template, stencil, tiling, filter, result, ...)
+  local window, held, weights = stencil.window, stencil.held, { ... }
+  local function run(kernel, out, pass)
+    local source, packed, config = pass.source, stencils.pack(pass, tiling)
+    if template == KERNELS.filter_untiled then
+      work:launch(kernel, out.size * source.lanes, out, source.buffer, pass.constant, packed, weights[1])
+    else
+      local only_replaces_nan = pass.only_replaces_nan or false
+      work:launch(kernel, config, out, source.buffer, pass.constant, packed, only_replaces_nan, table.unpack(weights))
+    end
+  end
   local is_whole = tiling.piece[2] == window[2] and tiling.piece[3] == window[3]
   -- The host's compiler gains too little from the sizes to be worth its time.
   local is_small = work.device.kind == "gpu" and is_whole and math.max(table.unpack(window)) <= LONGEST_SMALL
-  local class, form = filter:format(types.ctype(stencil.held)), stencils.form(stencil, tiling, is_small)
-  return template(source.scalar.format, dtype.scalar(out.dtype).format, class, form)
-end
-
----@param work cuda.Workspace
----@param template cuda.Template
----@param stencil cuda.Stencil
----@param tiling cuda.Tiling
----@param filter string
----@param out cuda.Buffer
----@param ... cuda.Buffer|userdata weights
-local function launch(work, template, stencil, tiling, filter, out, ...)
-  local packed, config = stencils.pack(stencil, tiling)
-  local kernel = instance(work, template, stencil, tiling, filter, out)
-  work:launch(
-    kernel,
-    config,
-    out,
-    stencil.source.buffer,
-    stencil.constant,
-    packed,
-    stencil.only_replaces_nan or false,
-    ...
-  )
+  local from, to = stencil.source.scalar.name, dtype.scalar(result.dtype).name
+  local form = stencils.form(stencil, tiling, is_small)
+  local kernel = template(arguments_of(filter, held, from, to, form))
+  local taps = template == KERNELS.filter_separable and window[2] + window[3] or axes.size(window)
+  if work:has(result.size * dtype.lanes(result.dtype) * (16 + taps // 4), kernel) then
+    return run(kernel, result, stencil)
+  end
+  kernel = template(arguments_of(filter, held, from, to, stencils.GENERAL_FORM))
+  if work:has_ready_made(kernel) then
+    return run(kernel, result, stencil)
+  end
+  kernel = template(arguments_of(filter, held, held, held, form))
+  if not work:has_ready_made(kernel) then
+    kernel = template(arguments_of(filter, held, held, held, stencils.GENERAL_FORM))
+  end
+  volumes.run_converted(work, held, result, stencil.source.buffer, function(out, source)
+    run(kernel, out, setmetatable({ source = volumes.of(work, source) }, { __index = stencil }))
+  end, stencil.only_replaces_nan)
 end
 
 ---@param work cuda.Workspace
@@ -167,10 +216,8 @@ end
 ---@param out cuda.Buffer
 ---@param weights? cuda.Buffer
 local function run_untiled(work, stencil, filter, out, weights)
-  local source, tiling = stencil.source, stencils.tiling(stencil, RUN, stencil.window)
-  local kernel, packed =
-    instance(work, KERNELS.filter_untiled, stencil, tiling, filter, out), stencils.describe(stencil)
-  work:launch(kernel, out.size * source.lanes, out, source.buffer, stencil.constant, packed, weights or core.null)
+  local tiling = stencils.tiling(stencil, RUN, stencil.window)
+  launch(work, KERNELS.filter_untiled, stencil, tiling, filter, out, weights or core.null)
 end
 
 ---@param work cuda.Workspace
@@ -183,7 +230,7 @@ function stencils.run_dense(work, stencil, filter, out, weights)
     return run_untiled(work, stencil, filter, out, weights)
   end
   local rows, height, width =
-    128 // dtype.size(stencil.held), math.min(stencil.window[2], 128), math.min(stencil.window[3], 128)
+    DENSE_COLUMN_BYTES // dtype.size(stencil.held), math.min(stencil.window[2], 128), math.min(stencil.window[3], 128)
   while not stencils.fits(stencils.tiling(stencil, rows, { 1, height, width })) do
     if height > width then
       height = (height + 1) // 2

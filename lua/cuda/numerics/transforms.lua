@@ -26,15 +26,15 @@ end
 
 ---An operation that writes into a buffer. Lua's numbers take the precision of its first operand.
 ---@param label string
----@param arity integer
+---@param ready_for string a word for each operand, as general.declare takes them
 ---@param code string a node's
 ---@return function
-function transforms.writer(label, arity, code)
+function transforms.writer(label, ready_for, code)
   local function express(operands)
     local leaves = expression.leaves(operands, dtype.scalar(operands[1].scalar).part)
     return expression.of_node(label, { dtype = leaves[1].dtype, inputs = leaves, code = code })
   end
-  return operation.new({ arity = arity, express = express })("into")
+  return operation.new({ express = express, ready_for = ready_for })("into")
 end
 
 return transforms

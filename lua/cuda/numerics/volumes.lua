@@ -90,8 +90,27 @@ end
 ---@param name string
 ---@return string
 function volumes.exact_for(name)
-  local scalar = dtype.SCALARS[dtype.scalar(name).part]
-  return scalar.kind ~= "float" and scalar.bits < 32 and "i32" or scalar.works_in
+  return dtype.held(dtype.scalar(name).part)
+end
+
+---Calls `run` with a result and a source of the held type, for kernels that are ready-made only for that. The result is
+---then rounded as the other kernels round theirs.
+---@param work cuda.Workspace
+---@param held string
+---@param out cuda.Buffer packed
+---@param source cuda.Buffer
+---@param run fun(out: cuda.Buffer, source: cuda.Buffer)
+---@param keeps_results? boolean `run` replaces only some of them
+function volumes.run_converted(work, held, out, source, run, keeps_results)
+  local own <close> = work:inner()
+  local name, wide = dtype.join(held, dtype.lanes(out.dtype)), out
+  if out.dtype ~= name then
+    wide = keeps_results and own:packed(out, name) or own:temporary(out.shape, name)
+  end
+  run(wide, source.dtype == name and source or own:packed(source, name))
+  if wide ~= out then
+    out:copy(dtype.is_whole(dtype.scalar(out.dtype).name) and dtype.is_float(held) and own:keep(wide:round()) or wide)
+  end
 end
 
 ---The value beyond a constant edge, as a kernel reads it.

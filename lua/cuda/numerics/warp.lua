@@ -1,5 +1,6 @@
 -- Affine warps: the launcher of kernels/runtime/affine.h.
 local check = require("cuda.support.check")
+local dtype = require("cuda.memory.dtype")
 local edges = require("cuda.memory.edges")
 local registry = require("cuda.arrays.registry")
 local templates = require("cuda.kernels.templates")
@@ -9,6 +10,13 @@ local volumes = require("cuda.numerics.volumes")
 local KERNELS = templates.declare("affine.h", { warp_affine = {} })
 local FILTERS = check.names("linear nearest")
 local FARTHEST = 2.0 ^ 60 -- so that a place fits an integer
+
+templates.ready_made(KERNELS, function(add)
+  for _, held in ipairs({ "i32", "u32", "i64", "u64", "f32", "f64" }) do
+    local linear = dtype.is_float(held) and templates.EITHER or false
+    add(KERNELS.warp_affine, dtype.scalar(held).format, types.ctype(held), { 1, 2, 3 }, 0, linear)
+  end
+end)
 
 ---@param given any
 ---@return number[][] rows all of one length
@@ -100,10 +108,20 @@ registry.define("cuda.image.warp", {
       volumes.constant(work, options, is_linear and volumes.floating(picture.dtype) or picture.dtype, held)
     local out = work:result(shape, picture.dtype)
     if out.size > 0 then
-      local source = volumes.of(work, volumes.as_reals(work, picture))
-      local kernel = KERNELS.warp_affine(source.scalar.format, types.ctype(held), dimensions, source.lanes, is_linear)
-      local packed = volumes.pack(source, edge) .. ("jjj"):pack(table.unpack(results)) .. packed_matrix
-      work:launch(kernel, out.size, out, source.buffer, constant, packed)
+      local reals, ctype = volumes.as_reals(work, picture), types.ctype(held)
+      local format, lanes = dtype.scalar(reals.dtype).format, dtype.lanes(reals.dtype)
+      local kernel = KERNELS.warp_affine(format, ctype, dimensions, lanes, is_linear)
+      local function run(result, buffer)
+        local source = volumes.of(work, buffer)
+        local packed = volumes.pack(source, edge) .. ("jjj"):pack(table.unpack(results)) .. packed_matrix
+        work:launch(kernel, result.size, result, source.buffer, constant, packed)
+      end
+      if work:has(32 * out.size * lanes, kernel) then
+        run(out, reals)
+      else
+        kernel = KERNELS.warp_affine(dtype.scalar(held).format, ctype, dimensions, 0, is_linear)
+        volumes.run_converted(work, held, volumes.as_reals(work, out), reals, run)
+      end
     end
     return out
   end,

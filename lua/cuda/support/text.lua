@@ -183,4 +183,21 @@ function text.fill(template, parts)
   end))
 end
 
+---Every list that has one choice from each entry, the first varying slowest.
+---@param choices any[] each a list, or one value
+---@return any[][]
+function text.combinations(choices)
+  local lists = { {} }
+  for place, entry in ipairs(choices) do
+    local longer = {}
+    for _, list in ipairs(lists) do
+      for _, choice in ipairs(type(entry) == "table" and entry or { entry }) do
+        table.insert(longer, table.move({ choice }, 1, 1, place, { table.unpack(list) }))
+      end
+    end
+    lists = longer
+  end
+  return lists
+end
+
 return text

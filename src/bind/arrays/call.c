@@ -2,6 +2,8 @@
 
 #include "bind/arrays/list.h"
 
+enum { FEWEST_COPIED = 1 << 22 }; // elements
+
 void admit(lua_State *L, Device **joint, const Buffer *buffer) {
   const Storage *storage = describe(L, &buffer->object);
   if (storage->memory != MEMORY_DEVICE)
@@ -77,7 +79,7 @@ void call_read_inputs(lua_State *L, Call *call, const Buffer *out) {
   call->in_loops = call->device && device_is_cpu(call->device) && !state_of(L)->emulates_generated;
 }
 
-int call_place_results(lua_State *L, Call *call, int out_index, const Shape *shape) {
+int call_place_results(lua_State *L, Call *call, int out_index, const Shape *shape, Memory memory) {
   Operands *operands = &call->operands;
   if (out_index && operands->count > operands->inputs + 1)
     raise_error(L, "this operation has several results, so it cannot write into one buffer");
@@ -89,7 +91,7 @@ int call_place_results(lua_State *L, Call *call, int out_index, const Shape *sha
     if (out_index)
       lua_pushvalue(L, out_index);
     else
-      push_buffer(L, call->device, MEMORY_DEVICE, shape, call->result_dtypes[i - operands->inputs], false);
+      push_buffer(L, call->device, memory, shape, call->result_dtypes[i - operands->inputs], false);
     call->buffers[i] = lua_touserdata(L, -1);
     operands->list[i].view.layout = call->buffers[i]->layout;
   }
@@ -125,18 +127,35 @@ void call_lay_out_inputs(lua_State *L, Call *call, bool elementwise) {
   }
 }
 
-static Status try_launch(lua_State *L, Call *call, const Variant *variant, Kernels kernels) {
+static Status try_launch(lua_State *L, Call *call, const Variant *variant, const Choice *choice,
+                         bool is_tuned) {
   for (int i = 0; i < call->operands.count; i++) {
     Use use = i < call->operands.inputs ? USE_READ : USE_WRITE;
     if (call->buffers[i]) call->operands.list[i].view.storage = live_for(L, &call->buffers[i]->object, use);
   }
-  return compute_launch(kernels, variant, &call->operands, stream_for(L, call->device, NULL));
+  Stream *stream = stream_for(L, call->device, NULL);
+  if (is_tuned) return compute_launch(choice->tuned, variant, &call->operands, stream);
+  return compute_launch_general(choice->generals, variant, &call->operands, stream);
 }
 
-void call_run(lua_State *L, Call *call, const Variant *variant) {
+// General kernels have no tiles, so they read a large transposed input faster from a copy.
+static void copy_transposed(lua_State *L, Call *call, Variant *variant) {
+  if (!variant->tiled || variant->kept.size < FEWEST_COPIED) return;
+  for (int i = 0; i < call->operands.inputs; i++) {
+    if (variant->modes[i] != MODE_TRANSPOSED) continue;
+    if (layout_bytes(&call->buffers[i]->layout) > spare_bytes(call->device)) continue;
+    replace_with_copy(L, call, i);
+    lay_out(L, call, i);
+  }
+  variant_of_elementwise(variant, &call->operands, call->in_loops);
+}
+
+void call_run(lua_State *L, Call *call, Variant *variant) {
   if (variant->kept.size) {
-    Kernels kernels = specialisation_kernels(L, call, variant);
-    WITH_RETRIES(L, try_launch(L, call, variant, kernels));
+    const Choice *choice = specialisation_choice(L, call, variant);
+    bool is_tuned = choice->tuned.first || choose_tuned(L, call->device, 1, operands_bytes(&call->operands));
+    if (!is_tuned) copy_transposed(L, call, variant);
+    WITH_RETRIES(L, try_launch(L, call, variant, choice, is_tuned));
   }
   for (int i = 0; i < call->temporary_count; i++) handle_release(call->temporaries[i]);
 }

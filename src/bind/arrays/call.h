@@ -8,8 +8,8 @@
 #pragma once
 
 #include "bind/arrays/constant.h"
+#include "bind/arrays/tuning.h"
 #include "bind/tables/column.h"
-#include "compute/launch.h"
 
 enum { MAX_ARITY = 16, MAX_OPERATION_RESULTS = 4 };
 
@@ -36,6 +36,7 @@ typedef struct {
   bool takes_skip_nan;
   bool minds_columns; // its row has a rule for text and times
   bool fuses;
+  bool ends_launcher; // its launcher returns a Lua value of it as it is, so a call plan can repeat the read
 } Operation;
 
 // An operation for certain types of operand. Its user values are its expression, and the kernels made from
@@ -78,23 +79,20 @@ void call_read_inputs(lua_State *L, Call *call, const Buffer *out);
 // dtypes of the results.
 void call_find_specialisation(lua_State *L, Call *call, DType wanted);
 // Pushes the results: the destination at `out_index`, or if that is 0, new buffers. Gives the last's index.
-int call_place_results(lua_State *L, Call *call, int out_index, const Shape *shape);
+int call_place_results(lua_State *L, Call *call, int out_index, const Shape *shape, Memory memory);
 // Inputs that a result would overwrite are saved first.
 void call_lay_out_inputs(lua_State *L, Call *call, bool elementwise);
-void call_run(lua_State *L, Call *call, const Variant *variant);
+void call_run(lua_State *L, Call *call, Variant *variant);
 
-// This is in specialisation.c. It leaves the kernels on the stack, which keeps them alive.
-Kernels specialisation_kernels(lua_State *L, const Call *call, const Variant *variant);
-
-// Calls the function on top of the stack, which is a `build` with its first argument above it. Its list of
-// kernels takes their place.
-void build_kernels(lua_State *L, Device *device, const Variant *variant, int operand_count);
-// From such a list, on top of the stack.
-Kernels kernels_in_list(lua_State *L);
+// This is in specialisation.c. It leaves the Choice on the stack, which keeps the kernels alive.
+const Choice *specialisation_choice(lua_State *L, const Call *call, const Variant *variant);
 
 // fusion/defer.c. Inside cuda.fuse, each gives whether it has deferred the call, and then pushes the result.
 bool defer_elementwise(lua_State *L, const Call *call);
 bool defer_reduction(lua_State *L, const Call *call, unsigned axes, const Shape *shape);
+
+// planned_call.c. Pushes the one element, for a launcher to return as it is.
+void push_planned_value(lua_State *L, const Buffer *buffer);
 
 // reduce.c
 int call_reduction(lua_State *L);

@@ -4,7 +4,7 @@
 
 #include "base/convert.h"
 
-const char *const BOUND_NAMES[] = {"none", "lower", "upper", "exponent", NULL};
+const char *const BOUND_NAMES[] = {"none", "lower", "upper", "exponent", "compared", NULL};
 
 static bool is_lost_in(Scalar scalar, double value) {
   double size = fabs(value), back;
@@ -33,7 +33,8 @@ Fit constant_fit(lua_State *L, int index, DType usual) {
 static int64_t limit_bound(int64_t value, Scalar scalar, Bound bound) {
   bool is_signed = SCALARS[scalar].kind == KIND_SIGNED;
   int64_t most = (int64_t)(UINT64_MAX >> (64 - 8 * scalar_size(scalar) + is_signed));
-  return bound == LOWER_BOUND ? max64(value, is_signed ? -most - 1 : 0) : min64(value, most);
+  if (bound != UPPER_BOUND) value = max64(value, is_signed ? -most - 1 : 0);
+  return bound == LOWER_BOUND ? value : min64(value, most);
 }
 
 static Status to_exponent(lua_State *L, int index, DType dtype, Element *out) {

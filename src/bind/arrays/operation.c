@@ -22,7 +22,7 @@ static int call_elementwise(lua_State *L) {
   call_find_specialisation(L, &call, out ? out->layout.dtype : (DType){0});
   if (!out && defer_elementwise(L, &call)) return 1;
   if (out) call.shape = out->layout.shape;
-  int last_result = call_place_results(L, &call, out_index, &call.shape);
+  int last_result = call_place_results(L, &call, out_index, &call.shape, MEMORY_DEVICE);
   call_lay_out_inputs(L, &call, true);
   Variant variant;
   variant_of_elementwise(&variant, &call.operands, call.in_loops);
@@ -61,6 +61,7 @@ static int bind_operation(lua_State *L) {
                          FORMS[form].first_operand,
                          .needs_elements = boolean_option(L, 1, "needs_elements", false),
                          .in_order = boolean_option(L, 1, "in_order", false),
+                         .ends_launcher = boolean_option(L, 1, "ends_launcher", false),
                          .fuses = boolean_option(L, 1, "fuses", false),
                          .minds_columns = lua_getfield(L, 1, "columns") != LUA_TNIL,
                          .takes_skip_nan = lua_getfield(L, 1, "skipping_nan") != LUA_TNIL};

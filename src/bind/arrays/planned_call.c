@@ -2,14 +2,16 @@
 //
 // The key holds all that a launcher can see of its arguments: Lua's values, and each buffer's device, layout
 // and alignment. The first call with a key only notes it, since most are never repeated. The second is
-// recorded, and later ones are replayed.
+// recorded, and later ones are replayed. A plan with general kernels is recorded again from time to time, so
+// that tuned ones can take their place.
 #include <string.h>
 
-#include "bind/memory/buffer.h"
+#include "bind/arrays/call.h"
 #include "core/call_plan.h"
 
 #define LARGEST_OPERAND (4 * MIB)
-enum { KEY_BYTES = 512, DEEPEST_TABLE = 2, MOST_OPERANDS = 8, MOST_RESULTS = 4, MOST_KEYS = 256 };
+#define GENERAL_PLAN_MS 10.0
+enum { KEY_BYTES = 512, DEEPEST_TABLE = 2, MOST_OPERANDS = 8, MOST_KEYS = 256 };
 enum { LAUNCHER = 2, PLANS, KEY_COUNT }; // upvalues
 
 typedef struct {
@@ -21,11 +23,12 @@ typedef struct {
 
 typedef struct {
   CallPlan plan;
+  int64_t replays;
   int result_count;
   struct {
-    int slot;
+    int slot;      // or -1 for the next of the plan's values
     Layout layout; // An operand is returned as it is, and has none.
-  } results[MOST_RESULTS];
+  } results[MAX_PLAN_RESULTS];
 } PlannedCall;
 
 static bool add_bytes(Key *key, const void *bytes, size_t size) {
@@ -138,7 +141,9 @@ static bool replay(lua_State *L, PlannedCall *call, const Key *key, int operands
   relieve_pressure(L);
   int first = lua_gettop(L) + 1;
   for (int i = 0; i < call->result_count; i++) {
-    if (call->results[i].slot < plan->operand_count)
+    if (call->results[i].slot < 0)
+      lua_pushnil(L);
+    else if (call->results[i].slot < plan->operand_count)
       lua_pushvalue(L, operands + call->results[i].slot);
     else
       push_owner(L, TYPE_BUFFER, sizeof(Buffer), 1);
@@ -159,23 +164,37 @@ static bool replay(lua_State *L, PlannedCall *call, const Key *key, int operands
   }
   for (int slot = plan->operand_count; slot < plan->slot_count; slot++)
     resource_release(&plan->slots[slot].storage->resource);
+  // A finalizer may replay this plan again while a value is pushed.
+  PlanValue values[MAX_PLAN_RESULTS],
+      *value = memcpy(values, plan->values, (size_t)plan->value_count * sizeof *values);
+  for (int i = 0; i < call->result_count; i++) {
+    if (call->results[i].slot >= 0) continue;
+    push_element(L, value->dtype, &value->found);
+    lua_replace(L, first + i);
+    value++;
+  }
   return true;
 }
 
-// Each result must be an operand itself, or the owner of memory that the call allocated.
+// Each result must be an operand itself, the owner of memory that the call allocated, or a value that it
+// read.
 static bool note_results(lua_State *L, PlannedCall *call, const Key *key, int first) {
   call->result_count = lua_gettop(L) - first + 1;
-  if (call->result_count > MOST_RESULTS) return false;
+  if (call->result_count > MAX_PLAN_RESULTS) return false;
+  int values = 0;
   for (int i = 0; i < call->result_count; i++) {
     const Buffer *result = test_type(L, first + i, TYPE_BUFFER);
-    int slot = result ? call_plan_slot_of(&call->plan, result->object.handle->resource) : -1;
+    call->results[i].slot = -1;
+    values += !result;
+    if (!result) continue;
+    int slot = call_plan_slot_of(&call->plan, result->object.handle->resource);
     if (slot < 0) return false;
     bool is_new = result->object.owns && result->layout.data == call->plan.slots[slot].base;
     if (slot < key->operand_count ? result != key->operands[slot] : !is_new) return false;
     call->results[i].slot = slot;
     call->results[i].layout = result->layout;
   }
-  return true;
+  return values == call->plan.value_count;
 }
 
 static int free_plan(lua_State *L) {
@@ -186,9 +205,10 @@ static int free_plan(lua_State *L) {
 static bool is_launchers_turn(void *L) { return collector_runs(L); }
 
 // The key is on top of the stack. It stores the plan under that, or false if the call can have none.
-static int record(lua_State *L, State *state, const Key *key, int argument_count) {
+static int record(lua_State *L, State *state, const Key *key, int argument_count, int64_t earlier_replays) {
   int key_index = lua_gettop(L);
   PlannedCall *call = lua_newuserdatauv(L, sizeof *call, 0);
+  call->replays = 0;
   CallPlan *plan = &call->plan;
   *plan = (CallPlan){.operand_count = key->operand_count,
                      .slot_count = key->operand_count,
@@ -199,8 +219,10 @@ static int record(lua_State *L, State *state, const Key *key, int argument_count
   for (int i = 1; i <= argument_count; i++) lua_pushvalue(L, i);
   plan->stream = set_operands(L, plan, key);
   state->runtime.call_plan = plan;
+  state->calls_per_launch = (double)earlier_replays + 1;
   int status = lua_pcall(L, argument_count, LUA_MULTRET, 0), first = key_index + 2;
   state->runtime.call_plan = NULL;
+  state->calls_per_launch = 1;
   if (status != LUA_OK) return lua_error(L);
   bool is_whole = !plan->is_abandoned && note_results(L, call, key, first);
   luaL_checkstack(L, 2, NULL);
@@ -236,11 +258,14 @@ static int call_planned(lua_State *L) {
     lua_pushvalue(L, -1);
     int found = lua_rawget(L, lua_upvalueindex(PLANS));
     PlannedCall *call = lua_touserdata(L, -1);
-    if (call && replay(L, call, &key, count + 1)) return call->result_count;
-    bool is_second = found == LUA_TBOOLEAN && lua_toboolean(L, -1);
+    int64_t replays = call ? call->replays++ : 0;
+    bool has_expired = call && call->plan.general_ms > 0 &&
+                       (waits_for_tuning(state) || (double)replays * call->plan.general_ms > GENERAL_PLAN_MS);
+    if (call && !has_expired && replay(L, call, &key, count + 1)) return call->result_count;
+    bool is_second = has_expired || (found == LUA_TBOOLEAN && lua_toboolean(L, -1));
     lua_settop(L, count + MOST_OPERANDS + 1);
     // A debug hook's work could not be told from the launcher's, nor a finalizer's without the collector.
-    if (is_second && !lua_gethook(L) && collector_runs(L)) return record(L, state, &key, count);
+    if (is_second && !lua_gethook(L) && collector_runs(L)) return record(L, state, &key, count, replays);
     if (found == LUA_TNIL) note_key(L);
   }
   lua_settop(L, count);
@@ -261,7 +286,8 @@ static int plan_calls(lua_State *L) {
   return 1;
 }
 
-// (a buffer of one i64, the value that it usually holds): gives its value, in a way that a plan can repeat.
+// (a buffer of one whole number, the value that it usually holds): gives its value, in a way that a plan can
+// repeat.
 static int read_expecting(lua_State *L) {
   int64_t found = 0;
   note_place(L, state_of(L));
@@ -271,9 +297,40 @@ static int read_expecting(lua_State *L) {
   return 1;
 }
 
+void push_planned_value(lua_State *L, const Buffer *buffer) {
+  Element found;
+  check_not_recording(L, "read results into Lua");
+  note_place(L, state_of(L));
+  View view = view_for(L, buffer, USE_READ);
+  check(L, call_plan_read(&view, &found));
+  push_element(L, view.layout.dtype, &found);
+}
+
+// (a buffer of one element)
+static int read_result(lua_State *L) {
+  push_planned_value(L, self_buffer(L));
+  return 1;
+}
+
+// (device): a buffer of one i64 that holds -1. Kernels can write it, though it is in pinned memory, and
+// reading it then takes no copy.
+static int new_flag(lua_State *L) {
+  Device *device = check_device(L, 1);
+  Buffer *buffer = push_owner(L, TYPE_BUFFER, sizeof *buffer, 1);
+  View flag = {0};
+  WITH_RETRIES(L, call_plan_flag(stream_for(L, device, NULL), &flag));
+  handle_adopt(buffer->object.handle, &flag.storage->resource);
+  buffer->layout = flag.layout;
+  buffer->is_flag = true;
+  return 1;
+}
+
 void open_planned_calls(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"plan_calls", plan_calls}, {"read_expecting", read_expecting}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"plan_calls", plan_calls},
+                                       {"read_expecting", read_expecting},
+                                       {"read_result", read_result},
+                                       {"new_flag", new_flag},
+                                       {NULL, NULL}};
   static const luaL_Reg metamethods[] = {{"__gc", free_plan}, {NULL, NULL}};
   define_class(L, &(Class){.name = "call plan", .type = TYPE_CALL_PLAN, .metamethods = metamethods});
   define_functions(L, functions);

@@ -106,7 +106,9 @@ static int pass_to_skipping_nan(lua_State *L, const Request *request) {
 
 // Pushes the result.
 static void run_reduction(lua_State *L, Call *call, int out_index, unsigned axes, const Shape *shape) {
-  int result = call_place_results(L, call, out_index, shape);
+  // A GPU writes a result that is to be a Lua value straight to the host, which saves a copy and a wait.
+  bool is_for_host = !out_index && shape->ndim == 0 && !device_is_cpu(call->device);
+  int result = call_place_results(L, call, out_index, shape, is_for_host ? MEMORY_PINNED : MEMORY_DEVICE);
   Layout *spread = &call->operands.list[call->operands.inputs].view.layout;
   Shape kept = reduced_shape(&call->shape, axes, true);
   check(L, layout_reshape(spread, &kept));
@@ -159,7 +161,10 @@ int call_reduction(lua_State *L) {
   }
   if (!to_value) return 1;
   Buffer *result = lua_touserdata(L, -1);
-  push_only_element(L, result);
+  if (operation->ends_launcher)
+    push_planned_value(L, result);
+  else
+    push_only_element(L, result);
   handle_release(result->object.handle);
   return 1;
 }

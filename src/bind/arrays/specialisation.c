@@ -4,7 +4,6 @@
 
 #include "bind/arrays/call.h"
 #include "bind/arrays/list.h"
-#include "bind/kernels/kernel.h"
 
 enum { MODE_BITS = 3 };
 _Static_assert(MODE_COUNT <= 1 << MODE_BITS && (MAX_ARITY + MAX_OPERATION_RESULTS) * MODE_BITS <= 64,
@@ -134,38 +133,14 @@ void call_find_specialisation(lua_State *L, Call *call, DType wanted) {
     operand->is_constant = i < operands->inputs && !call->buffers[i];
     operand->level = LEVEL_ITEM;
     operand->constant = (Element){{0}};
-    if (operand->is_constant)
-      check(L, to_constant(L, first + i, specialisation->leaves[i], specialisation->bounds[i],
-                           &operand->constant));
+    if (!operand->is_constant) continue;
+    operand->view.layout.dtype = specialisation->leaves[i];
+    check(L, to_constant(L, first + i, specialisation->leaves[i], specialisation->bounds[i],
+                         &operand->constant));
   }
 }
 
-// As a cuda.Variant.
-static void push_variant(lua_State *L, const Variant *variant, int operand_count) {
-  char layout[VARIANT_SOURCE_BYTES];
-  variant_source(variant, operand_count, layout);
-  lua_newtable(L);
-  set_string_field(L, "layout", layout);
-  set_boolean_field(L, "in_loops", variant->in_loops);
-  set_boolean_field(L, "by_rows", variant->team > 0);
-}
-
-static const Function *function_at(lua_State *L, int list, int position) {
-  lua_rawgeti(L, list, position);
-  const Entry *entry = lua_touserdata(L, -1);
-  lua_pop(L, 1);
-  return entry ? &entry->function : NULL;
-}
-
-void build_kernels(lua_State *L, Device *device, const Variant *variant, int operand_count) {
-  push_device(L, device);
-  push_variant(L, variant, operand_count);
-  lua_call(L, 3, 1);
-}
-
-Kernels kernels_in_list(lua_State *L) { return (Kernels){function_at(L, -1, 1), function_at(L, -1, 2)}; }
-
-Kernels specialisation_kernels(lua_State *L, const Call *call, const Variant *variant) {
+const Choice *specialisation_choice(lua_State *L, const Call *call, const Variant *variant) {
   uint64_t modes = 0;
   for (int i = 0; i < call->operands.count; i++) modes = modes << MODE_BITS | variant->modes[i];
   lua_Integer device = device_key(call->device);
@@ -173,11 +148,11 @@ Kernels specialisation_kernels(lua_State *L, const Call *call, const Variant *va
   descend(L, device << 32 | variant_key(variant));
   if (lua_rawgeti(L, -1, (lua_Integer)modes) == LUA_TNIL) {
     lua_pop(L, 1);
-    lua_getfield(L, lua_upvalueindex(UPVALUE_DESCRIPTION), "build");
+    lua_getfield(L, lua_upvalueindex(UPVALUE_DESCRIPTION), "prepare");
     lua_getiuservalue(L, call->specialisation, SPECIALISATION_EXPRESSION);
-    build_kernels(L, call->device, variant, call->operands.count);
+    push_choice(L, call->device, variant, call->operands.count);
     lua_pushvalue(L, -1);
     lua_rawseti(L, -3, (lua_Integer)modes);
   }
-  return kernels_in_list(L);
+  return lua_touserdata(L, -1);
 }

@@ -82,7 +82,7 @@ static Status check_device_of(const Call *call, const Resource *resource, const 
 static Status use_buffer(Call *call, const Buffer *buffer, bool reads) {
   Use use = reads || buffer->readonly ? USE_READ : USE_WRITE;
   Storage *storage = live_for(call->L, &buffer->object, use);
-  if (storage->memory != MEMORY_DEVICE)
+  if (storage->memory != MEMORY_DEVICE && !buffer->is_flag)
     return invalid("the buffer is in %s memory; move it with :to(device)", MEMORY_NAMES[storage->memory]);
   call->accesses[call->access_count++] = (Access){&storage->resource, layout_span(&buffer->layout), use};
   return check_device_of(call, &storage->resource, "buffer");

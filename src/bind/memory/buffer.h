@@ -8,6 +8,7 @@ typedef struct {
   Object object;
   Layout layout;
   bool readonly, unchecked;
+  bool is_flag; // see arrays/planned_call.c
 } Buffer;
 
 extern const char *const MEMORY_NAMES[];

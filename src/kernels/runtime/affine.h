@@ -11,10 +11,12 @@ struct Affine {
 };
 
 // The last `Dimensions` axes are warped. For the nearest element, T is the type of the elements' own values.
+// The general form has 0 for Lanes.
 template <class Format, class T, int Dimensions, int Lanes, bool IsLinear>
 __global__ void warp_affine(void *results, const void *data, const void *constant, const Affine a) {
   constexpr int FIRST = 3 - Dimensions, CORNERS = IsLinear ? 1 << Dimensions : 1;
-  const int64_t steps[3] = {a.in.slice_step, a.in.row_step, Lanes};
+  const int lanes = Lanes ? Lanes : a.in.lanes;
+  const int64_t steps[3] = {a.in.slice_step, a.in.row_step, lanes};
   for_each_index(a.in.count * a.results[DEPTH] * a.results[HEIGHT] * a.results[WIDTH], [&](int64_t index) {
     int64_t row = index / a.results[WIDTH], slice = row / a.results[HEIGHT];
     int64_t at[3] = {slice % a.results[DEPTH], row % a.results[HEIGHT], index % a.results[WIDTH]};
@@ -39,8 +41,8 @@ __global__ void warp_affine(void *results, const void *data, const void *constan
       offsets[axis][0] = place_within(int64_t(whole), extent, edge) * steps[axis];
       offsets[axis][1] = place_within(int64_t(whole) + 1, extent, edge) * steps[axis];
     }
-#pragma unroll
-    for (int lane = 0; lane < Lanes; lane++) {
+#pragma unroll(Lanes ? Lanes : 1)
+    for (int lane = 0; lane < lanes; lane++) {
       T corners[CORNERS];
 #pragma unroll
       for (int corner = 0; corner < CORNERS; corner++) {
@@ -58,7 +60,7 @@ __global__ void warp_affine(void *results, const void *data, const void *constan
               corners[k] = fma(shares[axis], corners[k + half], (1 - shares[axis]) * corners[k]);
       }
       T value = !is_outside ? corners[0] : constant ? ((const T *)constant)[lane] : T(0);
-      ((Element<Format> *)results)[index * Lanes + lane] = nearest_element<Format>(value);
+      ((Element<Format> *)results)[index * lanes + lane] = nearest_element<Format>(value);
     }
   });
 }

@@ -18,7 +18,7 @@ typedef enum {
 
 enum {
   CONSTANT_WORDS = 4,
-  TOTAL_BYTES = 32, // the largest running total of one reduction
+  TOTAL_BYTES = 40, // the largest running total of one reduction
 };
 
 // A thread's share of a row comes in steps of this many packets, so that there are few kernels.
@@ -61,3 +61,33 @@ typedef struct {
 #define OPERAND_WORDS(axes) ((axes) < CONSTANT_WORDS ? CONSTANT_WORDS : 1 + (axes))
 #define ARGUMENT_BYTES(axes, operands) \
   (sizeof(ArgumentsHead) + sizeof(KernelAxis) * (axes) + sizeof(int64_t) * OPERAND_WORDS(axes) * (operands))
+
+// A general kernel reads from its parameter all that a tuned one has compiled in. compute/general.c writes
+// it.
+enum {
+  GENERAL_INPUTS = 4,
+  GENERAL_AXES = 9, // those of a layout, and one more if a group of them is empty
+  GENERAL_PACKET = 4,
+};
+
+typedef struct {
+  char *data;
+  uint8_t scalar, size;
+  uint8_t held; // the scalar that the case takes it as
+  uint8_t mode; // for a packet of GENERAL_PACKET elements
+  union {
+    int64_t strides[GENERAL_AXES];
+    uint64_t constant[2]; // as it is held
+  };
+} GeneralOperand;
+
+typedef struct {
+  ArgumentsHead head;
+  uint8_t number, inputs; // of the case
+  uint8_t kept, reduced;  // counts of axes
+  uint8_t packet_bits;    // of the tuned kernel's packet, which decides the order of a reduction
+  uint8_t wide, across, by_rows, in_words;
+  KernelAxis axes[GENERAL_AXES];
+  GeneralOperand result;
+  GeneralOperand operands[GENERAL_INPUTS]; // With `in_words`, the last is the input that is read so.
+} GeneralArguments;

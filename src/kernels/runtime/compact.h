@@ -9,23 +9,38 @@
 namespace lua_cuda {
 constexpr int MASK_SPAN = 512; // as arrays/masks.lua has it
 
-template <int Span = MASK_SPAN>
-__global__ void count_chosen(void *counts, const void *mask, int64_t size) {
-#ifdef LUA_CUDA_LOOPS
-  for (int64_t first = 0; first < size; first += Span) {
-    int count = 0;
-    for (int64_t k = first; k < lesser(first + Span, size); k++) count += ((const uint8_t *)mask)[k] != 0;
-    ((int *)counts)[first / Span] = count;
-  }
-#else
-  int64_t first = (int64_t(blockIdx.x) * blockDim.x + threadIdx.x) * (Span / 32);
-  auto held = Neighbours<uint8_t, Span / 32>::load((const uint8_t *)mask + first, size - first);
+// All the lanes of a warp make the call.
+DEVICE int count_span(const uint8_t *flags, int64_t span, int64_t size) {
+  constexpr int SHARE = MASK_SPAN / WARP;
+  const int64_t first = span * MASK_SPAN + lane_rank() * SHARE;
   int count = 0;
+#ifdef LUA_CUDA_LOOPS
+  for (int64_t k = first; k < lesser(first + SHARE, size); k++) count += flags[k] != 0;
+#else
+  const auto held = Neighbours<uint8_t, SHARE>::load(flags + first, size - first);
 #pragma unroll
   for (uint8_t flag : held.items) count += flag != 0;
-  count = total_of_lanes(count, [](int a, int b) { return a + b; });
-  if (lane_rank() == 0 && first < size) ((int *)counts)[first / Span] = count;
 #endif
+  return total_of_lanes(count, [](int a, int b) { return a + b; });
+}
+
+template <int Span = MASK_SPAN>
+__global__ void count_chosen(void *counts, const void *mask, int64_t size) {
+  for_each_index((size + Span - 1) / Span * WARP, [=](int64_t thread) {
+    const int count = count_span((const uint8_t *)mask, thread / WARP, size);
+    if (lane_rank() == 0) ((int *)counts)[thread / WARP] = count;
+  });
+}
+
+// One warp counts a few spans and scans them, and tells the host the total.
+template <int Span = MASK_SPAN>
+__global__ void count_few_chosen(void *ends, void *total, const void *mask, int size) {
+  int64_t end = 0;
+  for (int span = 0; span * Span < size; span++) {
+    end += count_span((const uint8_t *)mask, span, size);
+    if (lane_rank() == 0) ((int64_t *)ends)[span] = end;
+  }
+  if (lane_rank() == 0) *(int64_t *)total = end;
 }
 
 // Without `Bytes`, it writes the flat positions themselves, from 1.

@@ -106,7 +106,7 @@ __global__ void __launch_bounds__(STENCIL_THREADS, 5)
                      bool only_replaces_nan, const void *row_weights, const void *column_weights) {
   typedef typename Filter::T T;
   constexpr bool HAS_LONG_RUNS =
-      sizeof(T) == 4 && Form::TILE_ROWS % 16 == 0; // which still occupy most threads
+      sizeof(T) == 4 && Form::LANES && Form::TILE_ROWS % 16 == 0; // which still occupy most threads
   constexpr int ACROSS = !HAS_LONG_RUNS ? 8 : Form::LANES == 3 ? 16 : 24;
   constexpr int DOWN = HAS_LONG_RUNS && Form::TILE_ROWS > 16 ? 16 : 8, MIDDLE_PITCH = TILE_COLUMNS + 1;
   const Stencil s = Form::apply(given);

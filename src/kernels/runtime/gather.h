@@ -11,6 +11,7 @@
 
 namespace lua_cuda {
 // As arrays/loop_nest.lua packs it, with the fastest axis first. Numbers of 32 bits halve a thread's work.
+// The general form has 0 for Axes, and its axes end with one of extent 0.
 template <int Axes, class Index, class Offset, int Units, int Repeats>
 struct LoopNest {
   static constexpr bool IS_FLAT = Axes == 1;
@@ -26,7 +27,7 @@ struct LoopNest {
     int64_t extent;
     uint32_t multiplier, shift;
     int64_t indexed, position, other;
-  } axes[Axes];
+  } axes[Axes ? Axes : 10];
   // A gather uses each position for several units, at these distances from the first.
   struct {
     int64_t indexed, other;
@@ -34,10 +35,11 @@ struct LoopNest {
 
   DEVICE Offsets offsets(Index index) const {
     Offsets sum = {};
-#pragma unroll
-    for (int a = 0; a < Axes; a++) {
+    auto exists = [&](int a) { return Axes ? a < Axes : axes[a].extent > 0; };
+#pragma unroll(Axes ? Axes : 1)
+    for (int a = 0; exists(a); a++) {
       Index digit = index;
-      if (a < Axes - 1) {
+      if (exists(a + 1)) {
         if constexpr (sizeof(Index) == 8 || IN_LOOPS)
           index /= Index(axes[a].extent);
         else
@@ -152,37 +154,56 @@ struct Claims {
     uint64_t slot = target + ((uint64_t(target) >> bits) * GOLDEN >> 20), step = target * GOLDEN >> 20 | 1;
     while (!is_done(slots + (slot & ((uint64_t(1) << bits) - 1)))) slot += step;
   }
-};
 
-template <class Claim>
-__global__ void claim_targets(void *slots, int bits, const void *targets, int64_t count) {
-  const int64_t *target = (const int64_t *)targets;
-  for_each_index(count, [=](int64_t k) {
+  DEVICE void claim(const int64_t *target, int64_t k) const {
     if (target[k] < 0) return;
-    Claims<Claim>{(Claim *)slots, bits}.probe(target[k], [=](Claim *slot) {
+    probe(target[k], [=](Claim *slot) {
       Claim holder = *(volatile Claim *)slot;
       if (holder == 0) holder = atomicCAS(slot, Claim(0), Claim(k + 1));
       if (holder != 0 && target[holder - 1] != target[k]) return false;
       if (holder != 0 && holder < Claim(k + 1)) atomicMax(slot, Claim(k + 1));
       return true;
     });
-  });
-}
+  }
 
-// If there are `lasts`, each gets the last index that has its target, or -1.
-template <class Claim>
-__global__ void drop_overwritten(void *targets, void *lasts, const void *slots, int bits, int64_t count) {
-  int64_t *target = (int64_t *)targets;
-  for_each_index(count, [=](int64_t k) {
+  // If there are `lasts`, each gets the last index that has its target, or -1.
+  DEVICE void drop_unless_last(int64_t *target, int64_t *lasts, int64_t k) const {
     int64_t last = -1;
     if (target[k] >= 0)
-      Claims<const Claim>{(const Claim *)slots, bits}.probe(target[k], [&](const Claim *slot) {
+      probe(target[k], [&](const Claim *slot) {
         last = int64_t(*slot) - 1;
         return last == k || target[last] == target[k];
       });
     if (last != k) target[k] = -1;
-    if (lasts) ((int64_t *)lasts)[k] = last;
+    if (lasts) lasts[k] = last;
+  }
+};
+
+template <class Claim>
+__global__ void claim_targets(void *slots, int bits, const void *targets, int64_t count) {
+  for_each_index(count, [=](int64_t k) {
+    Claims<Claim>{(Claim *)slots, bits}.claim((const int64_t *)targets, k);
   });
+}
+
+template <class Claim>
+__global__ void drop_overwritten(void *targets, void *lasts, const void *slots, int bits, int64_t count) {
+  for_each_index(count, [=](int64_t k) {
+    Claims<const Claim>{(const Claim *)slots, bits}.drop_unless_last((int64_t *)targets, (int64_t *)lasts, k);
+  });
+}
+
+// Both steps in one block, with the table in its shared memory.
+template <int MostBits>
+__global__ void drop_few_overwritten(void *targets, void *lasts, int bits, int count) {
+  __shared__ uint32_t slots[1 << MostBits];
+  const Claims<uint32_t> claims = {slots, bits};
+  for (int slot = thread_rank(); slot < 1 << bits; slot += block_threads()) slots[slot] = 0;
+  __syncthreads();
+  for (int k = thread_rank(); k < count; k += block_threads()) claims.claim((const int64_t *)targets, k);
+  __syncthreads();
+  for (int k = thread_rank(); k < count; k += block_threads())
+    claims.drop_unless_last((int64_t *)targets, (int64_t *)lasts, k);
 }
 
 template <int Unit>

@@ -6,19 +6,20 @@
 #include "complex.h"
 
 namespace lua_cuda {
-// A thread takes a run of results in one row.
-template <class T, int M, int K, int N, int Run>
+// A thread takes a run of results in one row. The general form has 0 for the sizes.
+template <class T, int FixedM, int FixedK, int FixedN, int Run>
 __global__ void multiply_tiny(void *results, const void *lefts, const void *rights, int64_t count,
-                              int64_t left_step, int64_t right_step) {
-  constexpr int RUNS = M * N / Run;
-  for_each_index(count * RUNS, [=](int64_t run) {
-    int first = int(run % RUNS) * Run;
-    const T *row = (const T *)lefts + run / RUNS * left_step + first / N * K;
-    const T *columns = (const T *)rights + run / RUNS * right_step + first % N;
+                              int64_t left_step, int64_t right_step, int m, int k, int n) {
+  if constexpr (FixedM > 0) m = FixedM, k = FixedK, n = FixedN;
+  const int runs = m * n / Run;
+  for_each_index(count * runs, [=](int64_t run) {
+    int first = int(run % runs) * Run;
+    const T *row = (const T *)lefts + run / runs * left_step + first / n * k;
+    const T *columns = (const T *)rights + run / runs * right_step + first % n;
     Neighbours<T, Run> sums = {};
 #pragma unroll
-    for (int e = 0; e < K * Run; e++)
-      sums.items[e % Run] = sums.items[e % Run] + row[e / Run] * columns[e / Run * N + e % Run];
+    for (int e = 0; e < k * Run; e++)
+      sums.items[e % Run] = sums.items[e % Run] + row[e / Run] * columns[e / Run * n + e % Run];
     ((Neighbours<T, Run> *)results)[run] = sums;
   });
 }

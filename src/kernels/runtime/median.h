@@ -1,4 +1,5 @@
 // Medians of windows. Of an even number of values it is the upper middle one, and any NaN gives NaN.
+// All kernels give the same bits, since a zero has no sign and a NaN has every other bit set.
 #pragma once
 
 #include "order.h"
@@ -68,6 +69,13 @@ DEVICE void medians_of_nine(T (&medians)[N], const T *values, int pitch, int lan
   }
 }
 
+template <class Format, class T>
+DEVICE Element<Format> median_element(T value) {
+  Element<Format> element = Element<Format>::of(value + T(0));
+  if (value != value) element.bits[0] = Bits<Format::size>(-1) >> 1;
+  return element;
+}
+
 // For windows that fit in registers. Shared memory holds a tile of each of their slices.
 template <class Format, class T, class Form>
 __global__ void __launch_bounds__(STENCIL_THREADS, Form::TAPS * sizeof(T) <= 100 ? BLOCKS_PER_SM(7) : 1)
@@ -99,8 +107,9 @@ __global__ void __launch_bounds__(STENCIL_THREADS, Form::TAPS * sizeof(T) <= 100
         put_in_order(values);
         medians[0] = values[Form::TAPS / 2];
       }
-      tile.for_results<N>((Element<Format> *)results, row, column,
-                          [&](int k, Element<Format> *result) { *result = Element<Format>::of(medians[k]); });
+      tile.for_results<N>((Element<Format> *)results, row, column, [&](int k, Element<Format> *result) {
+        *result = median_element<Format>(medians[k]);
+      });
     }
   });
 }
@@ -113,15 +122,9 @@ __global__ void median_untiled(void *results, const void *data, const void *cons
     read_window<Form>(s, uint32_t(index), (const Element<Format> *)data, (const T *)constant,
                       [&](int tap, T value) { values[tap] = value; });
     put_in_order(values);
-    ((Element<Format> *)results)[index] = Element<Format>::of(values[Form::TAPS / 2]);
+    ((Element<Format> *)results)[index] = median_element<Format>(values[Form::TAPS / 2]);
   });
 }
-
-template <int Bytes>
-struct Raw {
-  Bits<Bytes> bits;
-  DEVICE Bits<Bytes> value() const { return bits; }
-};
 
 // For any window. A thread halves the range of keys in which its median lies, by counting those up to a
 // guess.
@@ -167,7 +170,8 @@ __global__ void median_of_many(void *results, const void *data, const void *cons
       if (count > middle) high = below;
       if (count <= middle) low = above;
     }
-    ((Bits<Bytes> *)results)[index] = order.bits(low);
+    low = order.sort_key_of(low);
+    ((Bits<Bytes> *)results)[index] = order.is_nan(low) ? Bits<Bytes>(-1) >> 1 : order.bits(low);
   });
 }
 } // namespace lua_cuda

@@ -133,7 +133,8 @@ DEVICE T sigmoid(T x) {
 template <class T>
 DEVICE T log_of_sum_of_exps(T a, T b) {
   T gap = a == b ? 0 : fabs(a - b); // equal infinities have no difference
-  return (a > b ? a : b) + log1p(exp(-gap));
+  T sum = (a > b ? a : b) + log1p(exp(-gap));
+  return gap != gap ? T(NAN) : sum; // Which of two NaNs a sum gives depends on the compiler's order.
 }
 
 // The floats of one sign are in the order of their bits.
@@ -210,6 +211,12 @@ DEVICE Placed<T, Greatest> better(Placed<T, Greatest> a, Placed<T, Greatest> b) 
   return a_nan || (Greatest ? a.value > b.value : a.value < b.value) ? a : b;
 }
 
+// Whether the order in which such totals are added can matter.
+template <class T>
+constexpr bool may_round = true;
+template <class T, bool Greatest>
+constexpr bool may_round<Placed<T, Greatest>> = false;
+
 // The same where NaN loses.
 template <class T, bool Greatest>
 struct PlacedNumber {
@@ -242,6 +249,17 @@ struct Moments {
 
   DEVICE Moments operator+(const Moments &other) const {
     return {sum + other.sum, squares + other.squares, count + other.count};
+  }
+};
+
+// A running total that carries a number of the call to its end, so that the number need not be compiled in.
+template <class T>
+struct WithNumber {
+  T total;
+  double number;
+
+  DEVICE WithNumber operator+(const WithNumber &other) const {
+    return {total + other.total, fmax(number, other.number)};
   }
 };
 

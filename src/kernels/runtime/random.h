@@ -54,8 +54,8 @@ struct Normal {
 // Fills `count` scalars, in aligned rows of `row_length`. A graph counts its launches, to draw afresh in
 // each.
 template <class Format, class Distribution, int Turns>
-__global__ void draw(void *rows, int64_t count, int64_t row_length, int64_t pitch, int64_t threads,
-                     int64_t seed, const void *launches) {
+__global__ void draw(void *rows, int64_t seed, const void *launches, int64_t count, int64_t row_length,
+                     int64_t pitch, int64_t threads) {
   constexpr int size = Format::size, N = decltype(Distribution::from({}))::count;
   uint64_t key = uint64_t(seed) + (launches ? *(const uint64_t *)launches : 0);
   for_each_index(threads, [&](int64_t thread) {
@@ -86,8 +86,8 @@ __global__ void draw(void *rows, int64_t count, int64_t row_length, int64_t pitc
 // half of a word times the range, and a new word, from the counter's next attempt, where that would be
 // biased.
 template <int Bytes, class Word>
-__global__ void draw_integers(void *results, int64_t count, int64_t low, int64_t given_range, int64_t seed,
-                              const void *launches) {
+__global__ void draw_integers(void *results, int64_t seed, const void *launches, int64_t count, int64_t low,
+                              int64_t given_range) {
   constexpr int N = 16 / sizeof(Word);
   const uint64_t key = uint64_t(seed) + (launches ? *(const uint64_t *)launches : 0);
   const Word range = Word(given_range);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "packets.h"
+#include "trees.h"
 
 namespace lua_cuda {
 template <class Formula, bool FromPartials>
@@ -17,15 +18,11 @@ struct Reduce {
   static constexpr int N = FromPartials ? 1 : Formula::N, OUTPUTS = ACROSS ? N : 1, ITEMS = ACROSS ? 1 : N;
 
   template <class P>
-  static DEVICE int64_t partial_index(const P &p, Index output, int64_t split, int64_t splits) {
-    return ACROSS ? split * p.head.outputs + output : output * splits + split;
-  }
-
-  template <class P>
   static DEVICE void visit(const P &p, Inputs &inputs, Index output, Index item, int valid,
                            Total (&totals)[OUTPUTS]) {
     if constexpr (FromPartials) {
-      totals[0].add(((const Total *)p.head.pass.from)[partial_index(p, output, item, p.head.pass.length)]);
+      totals[0].add(
+          ((const Total *)p.head.pass.from)[partial_index(p.head, ACROSS, output, item, p.head.pass.length)]);
     } else if constexpr (ACROSS) {
       inputs.load(p, Place<Kept, Reduced, Index>{output, item, N});
 #pragma unroll
@@ -40,24 +37,11 @@ struct Reduce {
     }
   }
 
-  // Leaves the block's total with the thread of rank 0.
-  static DEVICE void add_ranks(Total &total, uint32_t rank, uint32_t ranks) {
-    __shared__ Total shared[KERNEL_THREADS];
-    Total *own = shared + threadIdx.y * blockDim.x + threadIdx.x;
-    for (uint32_t left = ranks; left > 1;) {
-      uint32_t half = (left + 1) / 2;
-      if (rank >= half && rank < left) *own = total;
-      __syncthreads();
-      if (rank + half < left) total.add(own[half * (ACROSS ? blockDim.x : 1)]);
-      left = half;
-    }
-  }
-
   template <class P>
   static DEVICE void put(const P &p, Index output, uint32_t split, const Total &total) {
     const Pass &pass = p.head.pass;
     if (pass.splits > 1) {
-      ((Total *)pass.to)[partial_index(p, output, split, pass.splits)] = total;
+      ((Total *)pass.to)[partial_index(p.head, ACROSS, output, split, pass.splits)] = total;
       return;
     }
     const Place<Kept, Axes<0, 0>, Index> place = {output, 0, 1};
@@ -73,12 +57,9 @@ struct Reduce {
     constexpr int WIDTH = FromPartials ? 1 : N * Formula::DEPTH;
     constexpr int UNROLL = WIDTH > 16 ? 1 : WIDTH > 4 ? 2 : WIDTH > 1 ? 4 : 8;
     const Pass &pass = p.head.pass;
-    uint32_t splits = uint32_t(pass.splits), tiles = gridDim.x / splits;
-    uint32_t split = ACROSS ? blockIdx.x / tiles : blockIdx.x % splits;
-    uint32_t tile = ACROSS ? blockIdx.x % tiles : blockIdx.x / splits;
-    uint32_t rank = ACROSS ? threadIdx.y : threadIdx.x, ranks = ACROSS ? blockDim.y : blockDim.x;
-    Index output =
-        ACROSS ? (Index(tile) * blockDim.x + threadIdx.x) * N : Index(tile) * blockDim.y + threadIdx.y;
+    const Share share(pass, ACROSS, N);
+    const uint32_t split = share.split, rank = share.rank, ranks = share.ranks;
+    const Index output = Index(share.output);
     bool active = output < Index(p.head.outputs);
 
     Inputs inputs;
@@ -98,7 +79,10 @@ struct Reduce {
 
 #pragma unroll
     for (int k = 0; k < OUTPUTS; k++) {
-      add_ranks(totals[k], rank, ranks);
+      add_ranks(totals[k], rank, ranks, ACROSS ? blockDim.x : 1, [](Total a, const Total &b) {
+        a.add(b);
+        return a;
+      });
       if (k + 1 < OUTPUTS && ranks > 1) __syncthreads();
       if (rank == 0 && active) put(p, output + k, split, totals[k]);
     }

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "packets.h"
-#include "warps.h"
+#include "trees.h"
 
 namespace lua_cuda {
 template <class Formula, class P>
@@ -57,19 +57,6 @@ struct Row {
         visit(inputs, item, true);
       }
     }
-  }
-
-  // A team is a power of two within a warp, or whole warps.
-  template <class Reducer, class T, class Combine>
-  static DEVICE T total_of_team(T total, T identity, Combine combine) {
-    if (blockDim.x <= 32) return total_of_lanes(total, combine, blockDim.x);
-    __shared__ T shared[32]; // for each Reducer, so that no barrier is needed before the next
-    int warps = blockDim.x / 32, lanes = 1 << (32 - __clz(warps - 1)), rank = lane_rank() & (lanes - 1);
-    T *of_team = shared + threadIdx.y * warps;
-    total = total_of_lanes(total, combine);
-    if (lane_rank() == 0) of_team[warp_rank()] = total;
-    __syncthreads();
-    return total_of_lanes(rank < warps ? of_team[rank] : identity, combine, lanes);
   }
 
   template <class Reducer, class Item>

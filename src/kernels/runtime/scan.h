@@ -14,24 +14,9 @@
 
 namespace lua_cuda {
 #ifdef LUA_CUDA_LOOPS
-// A float that takes one term after another soon stops growing.
-template <class T, class Combine>
-struct Running {
-  typedef T type;
-};
-template <>
-struct Running<float, Sum> {
-  typedef double type;
-};
-template <>
-struct Running<Complex<float>, Sum> {
-  typedef Complex<double> type;
-};
-
-template <class From, class To, class Working, class Combine>
+template <class From, class To, class T, class Combine>
 __global__ void scan_in_order(void *results, const void *elements, int64_t outer, int64_t length,
                               int64_t inner) {
-  typedef typename Running<Working, Combine>::type T;
   constexpr int64_t WIDTH = 2048;
   for (int64_t slab = 0; slab < outer; slab++) {
     const auto *in = (const Element<From> *)elements + slab * length * inner;

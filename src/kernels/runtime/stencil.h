@@ -26,7 +26,8 @@ struct Stencil {
   DEVICE int held_rows() const { return tile_rows + piece[HEIGHT] - 1; }
 };
 
-// What is compiled in. With the sizes of a small window, which is one piece, its loops unroll.
+// What is compiled in. With the sizes of a small window, which is one piece, its loops unroll. The
+// general form has 0 for everything.
 template <int Lanes, int TileRows, int Depth = 0, int Height = 0, int Width = 0>
 struct Form {
   static constexpr int LANES = Lanes, TILE_ROWS = TileRows, SIZES[3] = {Depth, Height, Width};
@@ -34,8 +35,8 @@ struct Form {
   static constexpr bool IS_SMALL = TAPS != 0;
 
   static DEVICE Stencil apply(Stencil s) {
-    s.in.lanes = Lanes;
-    s.tile_rows = TileRows;
+    if (Lanes) s.in.lanes = Lanes;
+    if (TileRows) s.tile_rows = TileRows;
     if (IS_SMALL) {
       s.window[DEPTH] = Depth;
       s.window[HEIGHT] = s.piece[HEIGHT] = Height;
@@ -185,7 +186,8 @@ struct Reach {
 // a tile. It finds the window's places first, so that no branch comes between the reads.
 template <class Form, class Stored, class T, class Use>
 DEVICE void read_window(const Stencil &s, uint32_t index, const Stored *data, const T *constant, Use use) {
-  uint32_t lane = index % Form::LANES, number = index / Form::LANES;
+  const uint32_t lanes = Form::LANES ? Form::LANES : s.in.lanes, lane = index % lanes;
+  uint32_t number = index / lanes;
   const Reach<WIDTH, Form::SIZES[WIDTH]> across(s, number);
   const Reach<HEIGHT, Form::SIZES[HEIGHT]> down(s, number);
   const Reach<DEPTH, Form::SIZES[DEPTH]> deep(s, number);
@@ -195,7 +197,7 @@ DEVICE void read_window(const Stencil &s, uint32_t index, const Stored *data, co
     int64_t z = deep.places[row / down.count(s)], y = down.places[row % down.count(s)];
 #pragma unroll
     for (int k = 0; k < across.count(s); k++) {
-      int64_t x = across.places[k], offset = s.in.row_offset(number, z, y) + x * Form::LANES + lane;
+      int64_t x = across.places[k], offset = s.in.row_offset(number, z, y) + x * lanes + lane;
       use(row * across.count(s) + k, (z | y | x) < 0 ? outside : T(data[offset].value()));
     }
   }

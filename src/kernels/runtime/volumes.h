@@ -50,6 +50,13 @@ struct Volumes {
   }
 };
 
+// An element that is only moved or ordered.
+template <int Bytes>
+struct Raw {
+  Bits<Bytes> bits;
+  DEVICE Bits<Bytes> value() const { return bits; }
+};
+
 // Whole numbers are rounded to the nearest, and saturate.
 template <class Format, class T>
 DEVICE Element<Format> nearest_element(T value) {

@@ -40,6 +40,11 @@ function host.compiler()
     or check.fail("kernels on the CPU device need a C++ compiler: install g++ or clang++, or set LUA_CUDA_CXX")
 end
 
+---@return boolean
+function host.is_installed()
+  return (check.attempt(host.compiler))
+end
+
 ---@return "gcc"|"clang"
 function host.family()
   return core.real_path(host.compiler()):find("clang[^/]*$") and "clang" or "gcc"
@@ -65,10 +70,32 @@ local function describe_processor()
   return processor --[[@as string]]
 end
 
+---The processor's features that a ready-made set may use. They are few, so that the set suits other machines. With
+---FMA the elementary functions round differently, so a set has it exactly if tuned kernels do.
+---@return string[]
+local function portable_features()
+  local features = {}
+  for _, name in ipairs({ "avx2", "fma" }) do
+    features[#features + 1] = describe_processor():find(" " .. name .. " ") and name or nil
+  end
+  return features
+end
+
+---@return string[] names of the one ready-made set that suits this processor
+function host.set_names()
+  return { table.concat({ "cpu", table.unpack(portable_features()) }, "-") }
+end
+
 ---For our own loops. The tests that unswitching takes out of them are of Lua numbers, as in x ^ 2.
+---@param job cuda.Job
 ---@return string
-local function vector_flags()
-  local flags = "-O3 -march=native -fopenmp-simd -fno-trapping-math --param max-unswitch-insns=2000"
+local function vector_flags(job)
+  local flags = "-fopenmp-simd -fno-trapping-math --param max-unswitch-insns=2000"
+  if job.is_ready_made then
+    flags = (host.family() == "gcc" and "-O2 -fvect-cost-model=dynamic " or "-O2 ") .. flags
+    return table.concat({ flags, table.unpack(portable_features()) }, " -m")
+  end
+  flags = "-O3 -march=native " .. flags
   return describe_processor():find("avx512f") and flags .. " -mprefer-vector-width=512" or flags
 end
 
@@ -95,7 +122,7 @@ local function flags_for(job)
   if job.only_lists then
     return "-O0 -c"
   elseif job.is_ours then
-    return "-DLUA_CUDA_OWN_KERNELS " .. (job.is_emulated and "-O0" or vector_flags()) .. linking
+    return "-DLUA_CUDA_OWN_KERNELS " .. (job.is_emulated and "-O0" or vector_flags(job)) .. linking
   elseif job.is_checked then
     return CHECK_FLAGS .. CHECK_FLAGS_OF[host.family()] .. linking
   end
@@ -114,7 +141,7 @@ function host.complete(request, job)
     request.options[#request.options + 1] = translate(option)
   end
   table.insert(request.prelude, 1, "lua-cuda/cpu/language.h")
-  if not job.may_share_unit then
+  if not job.may_share_unit and not job.is_ready_made then
     table.insert(request.prelude, 2, "lua-cuda/cpu/intrinsics.h")
   end
   -- This compiler has no name expressions, so an instance is listed only if something uses it.

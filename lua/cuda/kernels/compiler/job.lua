@@ -17,6 +17,7 @@ local text = require("cuda.support.text")
 ---@field is_checked? boolean its accesses are checked; on a GPU its image is PTX, which kernels/checks then rewrites
 ---@field is_ours? boolean we wrote it, and so know its kernels without a listing
 ---@field is_emulated? boolean it is our own source in the GPU's form, which the CPU device need not run fast
+---@field is_ready_made? boolean it goes in a ready-made set, which other machines may use
 ---@field may_share_unit? boolean with others of ours, since it holds no user's code, which could define their names
 
 local job = { OPTIONS = check.names("name options defines include_dirs headers instances") }

@@ -21,6 +21,22 @@ local function required()
     )
 end
 
+---@return boolean
+function nvrtc.is_installed()
+  return toolkit.find() ~= nil
+end
+
+---The ready-made sets that the GPU can run, best first.
+---@param device cuda.Device
+---@return string[]
+function nvrtc.set_names(device)
+  local names, own = {}, target.choose({}, device).own
+  for number = own, own // 10 * 10, -1 do
+    names[#names + 1] = target.choose({ "-arch=sm_" .. number }, device).runs_cubin and "sm_" .. number or nil
+  end
+  return names
+end
+
 ---@return integer version 0 without NVRTC
 function nvrtc.version()
   local found = toolkit.find()

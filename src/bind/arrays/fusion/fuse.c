@@ -197,10 +197,10 @@ static int set_launching(lua_State *L) {
   return 1;
 }
 
-// (the function that builds kernels)
+// (the function that prepares a fusion's kernels)
 static int prepare_fusion(lua_State *L) {
   lua_settop(L, 1);
-  lua_rawseti(L, LUA_REGISTRYINDEX, state_of(L)->fusion_refs[BUILD_FUNCTION]);
+  lua_rawseti(L, LUA_REGISTRYINDEX, state_of(L)->fusion_refs[PREPARE_FUNCTION]);
   return 0;
 }
 

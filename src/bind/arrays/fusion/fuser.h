@@ -30,7 +30,7 @@ struct Fuser {
 
 // The Lua values behind the state's `fusion_refs`.
 typedef enum {
-  BUILD_FUNCTION,
+  PREPARE_FUNCTION,
   PENDING_RESULTS,   // by their nodes, from 1
   ALLOCATED_RESULTS, // weak keys: those that got memory while their bodies ran
   EXPRESSIONS,       // by the numbers of their specialisations
@@ -73,5 +73,6 @@ int queue_needed(lua_State *L);
 // Everything, after learning from the collector which results are still reachable.
 void queue_all_reachable(lua_State *L);
 
-// This is in kernels.c. It leaves the kernels on the stack, which keeps them alive.
-Kernels fusion_kernels(lua_State *L, const Fuser *fuser, const Operands *operands, const Variant *variant);
+// This is in kernels.c. It leaves the Choice on the stack, which keeps the kernels alive.
+const Choice *fusion_choice(lua_State *L, const Fuser *fuser, const Operands *operands,
+                            const Variant *variant);

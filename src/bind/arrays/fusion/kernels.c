@@ -94,19 +94,20 @@ static void push_fusion(lua_State *L, const Fusion *fusion, const PendingGraph *
   lua_setfield(L, -2, "outputs");
 }
 
-Kernels fusion_kernels(lua_State *L, const Fuser *fuser, const Operands *operands, const Variant *variant) {
+const Choice *fusion_choice(lua_State *L, const Fuser *fuser, const Operands *operands,
+                            const Variant *variant) {
   const State *state = state_of(L);
   push_fusion_entry(L, state, FUSED_KERNELS);
   push_key(L, fuser, operands, variant);
   lua_pushvalue(L, -1);
   if (lua_rawget(L, -3) == LUA_TNIL) {
     lua_pop(L, 1);
-    push_fusion_entry(L, state, BUILD_FUNCTION);
+    push_fusion_entry(L, state, PREPARE_FUNCTION);
     push_fusion(L, &fuser->fusion, &fuser->pending);
-    build_kernels(L, stream_device(fuser->pending.stream), variant, operands->count);
+    push_choice(L, stream_device(fuser->pending.stream), variant, operands->count);
     lua_pushvalue(L, -2);
     lua_pushvalue(L, -2);
     lua_rawset(L, -5);
   }
-  return kernels_in_list(L);
+  return lua_touserdata(L, -1);
 }

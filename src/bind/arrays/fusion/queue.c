@@ -1,5 +1,6 @@
 // Queues deferred work when something else needs it.
 #include "bind/arrays/fusion/fuser.h"
+#include "compute/fusion/stepwise.h"
 #include "core/copy.h"
 
 // Results that the script may never use again cost less to compute than a collection, up to about this size.
@@ -46,15 +47,34 @@ static Status queue_plainly(const Node *node, Storage *made, Stream *stream) {
   return view_copy(&dst, &input->view, stream);
 }
 
+// Gives whether it has queued the fusion's steps one by one, because its own kernel is not there yet.
+static bool try_stepwise(lua_State *L, const Stepwise *stepwise, Stream *stream) {
+  const Device *device = stream_device(stream);
+  int64_t bytes = stepwise_bytes(stepwise);
+  // Each result is written and then read.
+  int64_t moved = operands_bytes(stepwise->operands) + 2 * bytes;
+  if (bytes < 0 || choose_tuned(L, device, stepwise->fusion->step_count, moved)) return false;
+  if (bytes > spare_bytes(device) && try_waiting_for_tuned(L)) return false;
+  note_place(L, state_of_device(device));
+  Status status = stepwise_launch(stepwise, stream);
+  if (status != ERR_NO_MEMORY) check(L, status);
+  return status == OK;
+}
+
 static void launch_fusion(lua_State *L, const State *state) {
   const Fuser *fuser = state->fuser;
   Stream *stream = fuser->pending.stream;
   Operands operands;
   Variant variant;
   fusion_lay_out(&fuser->fusion, &fuser->pending, fuser->made, &operands, &variant);
-  Kernels kernels = fusion_kernels(L, fuser, &operands, &variant);
+  const Choice *choice = fusion_choice(L, fuser, &operands, &variant);
+  if (!choice->tuned.first) {
+    Stepwise stepwise = {&fuser->fusion, &fuser->pending, &variant, &operands, choice->generals};
+    if (try_stepwise(L, &stepwise, stream)) return;
+    if (!choice->tuned.first) wait_for_tuned(L);
+  }
   note_place(L, state);
-  WITH_RETRIES(L, compute_launch(kernels, &variant, &operands, stream));
+  WITH_RETRIES(L, compute_launch(choice->tuned, &variant, &operands, stream));
 }
 
 static void queue_fusion(lua_State *L, State *state) {

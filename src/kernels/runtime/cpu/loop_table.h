@@ -8,6 +8,9 @@
 // position that there is room for.
 enum { RUN_BYTES = 8192 };
 
+// A kernel that goes row by row adds up runs of so many items, which bounds the rounding error.
+enum { ROW_RUN = 2048 };
+
 // `operands` has the address of each input and then of each result. `first` is the `i` of the first element.
 typedef struct {
   void (*map)(char *const *operands, int64_t count, int64_t first);
@@ -23,5 +26,8 @@ typedef struct {
 
 // The start of the launch's arguments.
 typedef struct SweepHead {
-  void (*run)(const struct SweepHead *sweep, const LoopTable *loops);
+  // A general kernel gives the scalar that its loops write.
+  void (*run)(const struct SweepHead *sweep, const LoopTable *loops, int result_scalar);
+  int across;
+  int number; // of a general kernel's case
 } SweepHead;

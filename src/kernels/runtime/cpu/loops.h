@@ -39,14 +39,9 @@ struct MapLoops {
 
   static void run(const SweepHead &sweep) {
     static const LoopTable loops = {map};
-    sweep.run(&sweep, &loops);
+    sweep.run(&sweep, &loops, 0);
   }
 };
-
-template <class T>
-constexpr bool may_round = true;
-template <class T, bool Greatest>
-constexpr bool may_round<Placed<T, Greatest>> = false;
 
 template <class Formula>
 struct ReduceLoops {
@@ -136,7 +131,7 @@ struct ReduceLoops {
   static void run(const SweepHead &sweep) {
     static const LoopTable loops = {nullptr, sizeof(Total), may_round<typename Formula::T>, start, fold,
                                     merge,   finish};
-    sweep.run(&sweep, &loops);
+    sweep.run(&sweep, &loops, 0);
   }
 };
 } // namespace lua_cuda

@@ -6,11 +6,12 @@
 #include "packets.h"
 
 namespace lua_cuda {
+#include "cpu/loop_table.h"
+
 template <class Formula, class P>
 struct RowInLoops {
   typedef Place<typename Formula::Reduced, typename Formula::Kept, uint64_t> Where;
   typedef Held<Pack, 1, typename Formula::Inputs> Inputs;
-  static constexpr int64_t LONGEST_RUN = 2048; // to bound the rounding error
 
   const P &p;
   uint64_t row;
@@ -22,13 +23,13 @@ struct RowInLoops {
     const T identity = lua_cuda::as<T>(Reducer::identity());
     const int64_t length = p.head.items;
     T total = identity;
-    for (int64_t first = 0; first < length; first += LONGEST_RUN) {
+    for (int64_t first = 0; first < length; first += ROW_RUN) {
       auto item = [&](int64_t k) {
         Inputs inputs;
         inputs.load(p, Where{uint64_t(first + k), row, 1});
         return lua_cuda::as<T>(item_at(inputs, 0, first + k));
       };
-      int count = int(length - first < LONGEST_RUN ? length - first : LONGEST_RUN);
+      int count = int(length - first < ROW_RUN ? length - first : ROW_RUN);
       total = combine(total, fold_wide(count, identity, item, combine));
     }
     return Reducer::finish(total, length);

@@ -1,0 +1,50 @@
+-- The ready-made kernels serve every everyday call, and give the bits that tuned ones do.
+local cuda = require("cuda")
+local fused_draws = require("spec.support.fused_draws")
+local same_bits = require("spec.support.same_bits")
+local support = require("spec.support")
+local sweep = require("bench.everyday.sweep")
+local text = require("cuda.support.text")
+
+local DTYPES = { "text", "times", "c64", "c128", table.unpack(support.SCALARS) }
+local ROUNDED = { "i32", "f16", "f32", "f64" }
+
+-- A GPU adds these floats in the order in which its threads arrive, so no kernel repeats their bits.
+local function adds_atomically(draw)
+  return draw.name:find("^groups:") and not draw.name:find("^groups:m[ia][nx]") or draw.name:find("weights")
+end
+
+support.each_device("ready-made kernels give the bits of tuned ones", function(kind)
+  local function check(draws)
+    local problems, computed = same_bits(draws)
+    assert.same({}, problems)
+    assert.is_true(computed > #draws * 2 // 3, "most calls were refused")
+  end
+
+  it("in a sweep of calls, dtypes and layouts", function()
+    local draws = {}
+    for _, draw in ipairs(sweep(1, 1, 70000, DTYPES)) do
+      draws[#draws + 1] = not (kind == "gpu" and adds_atomically(draw)) and draw or nil
+    end
+    check(draws)
+  end)
+
+  it("where a total is rounded to another dtype", function()
+    local draws = {}
+    for _, words in ipairs(text.combinations({ { "sum", "cumsum" }, { 1, 2 }, ROUNDED, ROUNDED })) do
+      local method, axis, from, to = table.unpack(words)
+      local function bind()
+        local m = (cuda.randn({ 900, 40 }, { seed = 1, dtype = "f64" }) * 300):astype(from)
+        return function()
+          return m[method](m, axis, { dtype = to })
+        end
+      end
+      table.insert(draws, { name = table.concat(words, " "), bind = bind })
+    end
+    check(draws)
+  end)
+
+  it("in fused functions, float reductions included", function()
+    check(fused_draws(1, kind == "gpu" and 6 or 2, { "u8", "i64", "f16", "f32", "f32", "f64", "c64" }))
+  end)
+end)
