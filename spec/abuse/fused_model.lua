@@ -184,13 +184,17 @@ end
 
 function Program:run(count)
   for _ = 1, count do
+    self.untuned = self.untuned - 1
+    cuda.set_tuning(self.untuned < 0 and "always" or "auto")
     pick(OPERATIONS)(self)
   end
 end
 
-local function notes_of(seed, operations, fuse, hides_writes)
+-- Tuned kernels take over after `untuned` operations.
+local function notes_of(seed, operations, fuse, untuned, hides_writes)
   math.randomseed(seed)
   local program = { fuse = fuse, hides_writes = hides_writes, depth = 0, values = {}, kept = {}, notes = {} }
+  program.untuned = untuned
   setmetatable(program, Program).streams = { cuda.stream(), cuda.stream() }
   for number, dtype in ipairs({ "i32", "i32", "i32", "f32" }) do
     program:add((cuda.rand({ SIDE, SIDE }, { seed = seed + number }) * 200 - 100):astype(dtype))
@@ -200,6 +204,7 @@ local function notes_of(seed, operations, fuse, hides_writes)
       program:note(value.freed or value)
     end
   end
+  cuda.set_tuning("auto")
   return program.notes
 end
 
@@ -209,11 +214,14 @@ end
 
 -- With `hides_writes`, its kernel's writes are passed off as reads.
 return function(seed, operations, hides_writes)
-  local expected = notes_of(seed, operations, unfused, hides_writes)
-  local found = notes_of(seed, operations, cuda.fuse, hides_writes)
-  for number = 1, math.max(#expected, #found) do
-    if found[number] ~= expected[number] then
-      error(("seed %d: value %d of %d differs inside cuda.fuse"):format(seed, number, #expected))
+  local expected = notes_of(seed, operations, unfused, math.huge, hides_writes)
+  for _, untuned in ipairs({ math.huge, operations // 2, 0 }) do
+    local found = notes_of(seed, operations, cuda.fuse, untuned, hides_writes)
+    for number = 1, math.max(#expected, #found) do
+      if found[number] ~= expected[number] then
+        local message = "seed %d: value %d of %d differs inside cuda.fuse, tuned after %s operations"
+        error(message:format(seed, number, #expected, untuned))
+      end
     end
   end
 end

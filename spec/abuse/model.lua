@@ -179,15 +179,18 @@ do
   end
 end
 
--- With `ordered` false, its streams do not wait for each other.
+-- Tuned kernels take over from the ready-made ones halfway. With `ordered` false, its streams do not wait for each
+-- other.
 return function(kind, seed, operations, ordered)
   math.randomseed(seed)
   local program = setmetatable({ seed = seed, ordered = ordered, slots = {}, streams = {}, graphs = {} }, Program)
   program.devices = { cuda.device(kind), cuda.device("cpu:1") }
   for number = 1, operations do
     program.number = number
+    cuda.set_tuning(2 * number > operations and "always" or "auto")
     pick(OPERATIONS)(program)
   end
+  cuda.set_tuning("auto")
   for _, slot in pairs(program.slots) do
     if not slot.memory.freed then
       program:verify(part_of(slot, SIDE, SIDE))

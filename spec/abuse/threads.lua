@@ -1,11 +1,14 @@
 -- Several Lua states at once, on their own threads. `make sanitize` runs it under TSan.
 require("spec.native.dlpack") -- so that no thread unloads it: TSan cannot see the loader's lock
+require("cuda")
 local folder = os.tmpname()
 require("spec.native.host").run_states(
   ([[
   local cuda = require("cuda")
   cuda.set_device("cpu")
   require("spec.abuse.model")("cpu", 1, 500)
+  local tunings, ones = require("spec.support.tunings"), cuda.ones(9)
+  tunings.await(function() assert((ones + ones)[1] == 2) end)
   local path = %q .. ("%%p"):format(cuda):gsub("%%W", "") .. ".npy"
   cuda.save(path, cuda.ones(1 << 21):to("cpu:1"))
   assert(cuda.load(path)[-1] == 1 and not pcall(cuda.zeros, -1))
@@ -15,8 +18,18 @@ require("spec.native.host").run_states(
     local copy <close> = streams[i %% 2 + 1]:with(x.clone, x:fill(i))
     assert(copy:event().pollfd and (copy:ready() or copy[-1] == i))
     require("spec.native.dlpack").delete(copy:dlpack())
-  end]]):format(folder),
+  end
+  tunings.start(function() return ones * ones end) -- It is still compiling when the state closes.]]):format(folder),
   4
 )
 os.remove(folder)
+
+local tunings, ones = require("spec.support.tunings"), require("cuda").ones(9, "f32", { device = "cpu" })
+tunings.start(function()
+  return ones - ones
+end)
+assert((require("spec.native.host").fork() or os.exit(0)) == 0)
+tunings.start(function() -- It is still compiling when the process ends.
+  return ones / ones
+end)
 print("four Lua states ran at once")
