@@ -3,6 +3,7 @@ local terminal = require("spec.native.terminal")
 
 local PATIENCE_MS = 120000
 local UP, CTRL_C, CTRL_D = "\27[A", "\3", "\4"
+local ANNOUNCEMENT = "compiling%.%.%.\r +\r" -- with what erases it
 
 local has_libedit = not require("cuda.console.prompt.editor").open()
 
@@ -12,7 +13,7 @@ Prompt.__index = Prompt
 -- Gives what was shown up to the end of the first match, as plain lines.
 function Prompt:await(pattern)
   while true do
-    local plain = self.unread:gsub("\27%[[%d;?]*%a", ""):gsub("\r", "")
+    local plain = self.unread:gsub("\27%[[%d;?]*%a", ""):gsub(ANNOUNCEMENT, ""):gsub("\r", "")
     local _, stop = plain:find(pattern)
     if stop then
       self.unread = plain:sub(stop + 1)
@@ -96,6 +97,36 @@ support.each_device("the prompt", function(kind)
     }) do
       assert.matches(shown, prompt:enter(typed))
     end
+  end)
+
+  it("says when it waits for a compiler, and only then", function()
+    local folder <close> = support.folder()
+    local prompt <close> = open(kind, folder, "LUA_CUDA_CACHE_DIR=" .. folder / "cache")
+    local function is_announced(line)
+      local shown = ""
+      prompt:type(line .. " print('do' .. 'ne')\r")
+      while not shown:find("done.*> ") do
+        shown = shown .. assert(terminal.read(prompt.descriptor, PATIENCE_MS), shown)
+      end
+      return shown:find(ANNOUNCEMENT) ~= nil
+    end
+    assert.is_false(is_announced("x = cuda.rand(9):sort():exp():sum()"))
+    assert.is_true(is_announced("f = cuda.kernel('__global__ void f() {}')"))
+    assert.is_false(is_announced("f = cuda.kernel('__global__ void f() {}')"))
+  end)
+
+  it("goes on after Ctrl-C in the middle of a compile, in the background or not", function()
+    local folder <close> = support.folder()
+    local prompt <close> = open(kind, folder, "LUA_CUDA_CACHE_DIR=" .. folder / "cache")
+    prompt:enter("tunings = require('spec.support.tunings') x = cuda.ones(9) function work() y = x + x end")
+    prompt:type("tunings.start(work) io.write('loop', 'ing\\n') while true do end\r"):await("looping\n")
+    prompt:type(CTRL_C):await("interrupted[^\n]*\n> $")
+    assert.equal("18.0", prompt:enter("tunings.await(work) return y:sum()"))
+    local add = "cuda.elementwise('x', 'x + 2')(x):sum()"
+    prompt:type(add .. " + (function() while true do end end)()\r"):await("compiling%.%.%.")
+    prompt:type(CTRL_C):await("interrupted[^\n]*\n> $")
+    assert.equal("27.0", prompt:enter(add))
+    assert.equal(0, prompt:leave())
   end)
 
   for _, checks in ipairs({ "false", "true" }) do

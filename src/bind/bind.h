@@ -278,6 +278,7 @@ void open_terminal(lua_State *L);
 void open_profiles(lua_State *L);
 void open_interrupts(lua_State *L);
 void open_editor(lua_State *L);
+void open_warm_up(lua_State *L);
 void open_folders(lua_State *L);
 void open_graphs(lua_State *L);
 void open_operations(lua_State *L);

@@ -37,6 +37,13 @@ local ADVICE = {
 
 local is_open = {} ---@type table<cuda.Library, true>
 
+---Starts to open a GPU and its library of products, and does not wait.
+---@param device cuda.Device
+function libraries.warm_up(device)
+  local library = LIBRARIES.gpu.products
+  core.warm_up(device, toolkit.find_library(library.stem, library.lag))
+end
+
 ---@param device cuda.Device
 ---@param job "products"|"decompositions"|"transforms"|"jpegs"|"messages"
 function libraries.open(device, job)

@@ -4,8 +4,12 @@ local core = require("cuda.core")
 local cuda = require("cuda")
 local describe = require("cuda.console.prompt.results")
 local editor = require("cuda.console.prompt.editor")
+local libraries = require("cuda.numerics.libraries")
+local service = require("cuda.kernels.compiler.service")
 
 local BANNER = "lua-cuda %s, %s, on %s\nChecks are on. ? gives help, Tab completes, and Ctrl-D leaves.\n"
+
+local COMPILING = "compiling..."
 
 -- What people type first, where they have no variable of that name.
 local WORDS = { help = "?", exit = "os.exit(0, true)", quit = "os.exit(0, true)" }
@@ -92,12 +96,30 @@ local function report(problem)
   io.stderr:write(message, "\n")
 end
 
+local ERASING = {
+  __close = function()
+    io.stderr:write("\r", (" "):rep(#COMPILING), "\r")
+  end,
+}
+
+---Says why the prompt is slow to answer.
+---@return table which takes the words away again when it is closed
+local function announce_compile()
+  io.stdout:flush()
+  io.stderr:write(COMPILING)
+  return setmetatable({}, ERASING)
+end
+
 return function()
   cuda.set_checks(os.getenv("LUA_CUDA_CHECKS") ~= "0")
   local found, device = pcall(cuda.device)
   local banner =
     BANNER:format(cuda._VERSION, _VERSION, found and device.description or "no device: " .. tostring(device))
   io.write(os.getenv("LUA_CUDA_CHECKS") == "0" and banner:gsub("are on", "are off") or banner, editor.start() or "")
+  service.announce = core.terminal_size(io.stderr) and announce_compile or nil
+  if found and device.kind == "gpu" and core.terminal_size(io.stdin) then
+    libraries.warm_up(device)
+  end
   core.catch_interrupts(true)
   for chunk in read_statement do
     if type(chunk) == "string" then
