@@ -449,6 +449,16 @@ class PyTorch(Peer):
     def fuse(self, f):
         return self.xp.compile(f, dynamic=False)
 
+    def explore(self, job):
+        """Seconds for the exploring script, in a new process whose caches are empty."""
+        with tempfile.TemporaryDirectory() as folder:
+            environment = dict(os.environ, CUDA_CACHE_DISABLE="1", PYTORCH_KERNEL_CACHE_PATH=folder)
+            script = pathlib.Path(__file__).parent / "everyday" / "pytorch.py"
+            return float(subprocess.check_output([sys.executable, "-B", script], env=environment))
+
+    def small_call(self, job):
+        return importlib.import_module("everyday.pytorch").time_small_call(job["code"], job["count"])
+
     def upload_array(self, host):
         return self.xp.from_numpy(host).cuda()
 

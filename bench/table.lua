@@ -10,7 +10,7 @@ local IS_BRIEF = {
   odd = true, cpu = true, checks = true, operations = true, formulas = true, variations = true,
   peaks = true, helpers = true, numerics = true, stencils = true, scratch = true, scipy = true, loops = true,
   arithmetic = true, frames = true, strings = true, ["cpu expressions"] = true, ["cpu helpers"] = true,
-  ["cpu numerics"] = true, ["cpu frames"] = true, ["cpu strings"] = true,
+  ["cpu numerics"] = true, ["cpu frames"] = true, ["cpu strings"] = true, ["small calls"] = true,
 }
 local PEERS, MISSING = { "cupy", "torch", "jax", "numpy" }, "missing"
 tables.PEERS, tables.MISSING = PEERS, MISSING
