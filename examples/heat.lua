@@ -27,7 +27,6 @@ local two_steps = cuda.graph(function()
   step(b, a, RATE)
   step(a, b, RATE)
 end)
-assert(two_steps.size == 2)
 for _ = 1, REPLAYS do
   two_steps:launch()
 end

@@ -22,6 +22,24 @@ support.each_device("the example", function(kind)
     end)
   end
 
+  it("with no CUDA source needs no compiler", function()
+    local folder <close> = support.folder()
+    local command = "LUA_CUDA_DEVICE=%s LUA_CUDA_CXX=absent LUA_CUDA_CACHE_DIR=%s $LUA -e %s examples/%s.lua %s"
+    for name in ("heat black_scholes pi particles"):gmatch("%S+") do
+      local hidden = support.quote(support.NO_NVRTC)
+      assert.matches("correct\n$", (support.shell(command:format(kind, folder.path, hidden, name, folder / "out.png"))))
+    end
+  end)
+
+  it("heat.lua takes one kernel for a step", function()
+    local step = assert(loadfile("examples/heat.lua", "t", setmetatable({ print = type }, { __index = _G })))()
+    local later, now = cuda.zeros({ 9, 9, 9 }), cuda.ones({ 9, 9, 9 })
+    local graph <close> = cuda.graph(function()
+      step(later, now, 0.1)
+    end)
+    assert.equal(1, graph.size)
+  end)
+
   for path in support.shell("grep -l __global__ examples/*.lua"):gmatch("[^\n]+") do
     local it = (has_loops or not path:find("event_loop")) and it or pending
     it(path .. " raises no alarm with checks on", function()

@@ -6,8 +6,6 @@ local support = require("spec.support")
 
 local prints = support.prints
 
-local NO_COMPILERS = "require('cuda.kernels.compiler.toolkit').find = function() end "
-
 -- A whole set takes too long to build here, so this keeps only the unit that adds floats.
 local SMALL_SET = [[require("cuda")
   local prepare = require("cuda.kernels.prepare")
@@ -21,7 +19,7 @@ local SMALL_SET = [[require("cuda")
 support.each_device("without a compiler", function(kind)
   local function run(code)
     local cache <close> = support.folder()
-    return support.run(kind, NO_COMPILERS .. code, "LUA_CUDA_CXX=absent LUA_CUDA_CACHE_DIR=" .. cache.path)
+    return support.run(kind, support.NO_NVRTC .. code, "LUA_CUDA_CXX=absent LUA_CUDA_CACHE_DIR=" .. cache.path)
   end
 
   it("every everyday call runs, on any dtype and layout", function()
@@ -143,7 +141,7 @@ describe("a ready-made set", function()
   support.with_stand_in("is built for a GPU that is not there, and serves the later cards of its family", function()
     local settings = "LUA_CUDA_CACHE_DIR=" .. folder / "cache"
     support.run("cpu", SMALL_SET .. "prepare.all(nil, { '80' })", settings)
-    local code = NO_COMPILERS .. "local sum = cuda.ones(2) + 1 io.write(driver.last_image())"
+    local code = support.NO_NVRTC .. "local sum = cuda.ones(2) + 1 io.write(driver.last_image())"
     prints("cubin 80", support.run_on_stand_in("RTX 4090", code, settings))
     for _, card in ipairs({ "T4", "Orin" }) do
       assert.matches("NVRTC.*install", (support.run_on_stand_in(card, code, settings)))

@@ -121,6 +121,9 @@ function support.run(device, code, environment)
   return support.shell(command:format(device, environment or "", support.quote(code)))
 end
 
+-- Code after which a process finds no NVRTC.
+support.NO_NVRTC = "require('cuda') require('cuda.kernels.compiler.toolkit').find = function() end "
+
 support.has_locales = select(2, support.shell("test -e /usr/share/i18n/locales/tr_TR")) == 0
 
 --- Builds the locale tr_TR, which has a decimal comma, and whose i is not the small I. Gives a process's settings.
