@@ -60,8 +60,9 @@ def bincount():
 
 @case("buffer.unique")
 def unique():
-    for dtype in DTYPES:
-        x = awkward(dtype, random.choice([(5, 7, 6), (1,), (0,), (4099,)]))
+    few = [(dtype, random.choice([(5, 7, 6), (1,), (0,), (2047,)])) for dtype in DTYPES]
+    for dtype, shape in few + [(dtype, (4099,)) for dtype in DTYPES]:
+        x = awkward(dtype, shape)
         values, counts = np.unique(x, return_counts=True)
         yield trial("x:unique()", exactly(values, dtype, any_zero=True), (x, dtype))
         yield trial("select(2, x:unique({ counts = true }))", result(counts, "i64"), (x, dtype))

@@ -13,16 +13,18 @@ local sorting = require("cuda.arrays.sorting")
 local takes = require("cuda.arrays.takes")
 local templates = require("cuda.kernels.templates")
 
-local KERNELS = templates.declare("distinct.h", { fill_set = {}, list_set = {} })
+local KERNELS = templates.declare("distinct.h", { fill_set = {}, list_set = {}, list_runs = {} })
 
 templates.ready_made(KERNELS, function(add)
   add(KERNELS.fill_set, templates.SIZES)
   add(KERNELS.list_set, templates.SIZES)
+  add(KERNELS.list_runs, templates.SIZES)
 end)
 
 local distinct = { KERNELS = { KERNELS, sorting.SHORT, sorting.LONG, searching.KERNELS, counting.KERNELS } }
 
 local MOST_SLOT_BITS, THREADS, LISTED_SLOTS = 21, 256, 2048
+local FEW_ELEMENTS, ONE_BLOCK = 2048, { grid = 1, block = 512 } -- For so few, a sort is quicker than a hash set.
 
 local differ = operation.of_code("unique", "real same", "bool", "$1 != $2 && $1 == $1", "into")
 
@@ -60,12 +62,51 @@ local function by_hashing(x)
   return outcome >> 32 == 0 and sort(found:slice({ 1, outcome })) or nil
 end
 
+---Gives the elements in order, and the count of their distinct values on the host.
+local count_runs = Workspace.planned(function(work, x)
+  local sorted, count = sorting.along_last(work, x, false, false), core.new_flag(work.device)
+  work:launch(
+    KERNELS.list_runs(dtype.size(x.dtype)),
+    ONE_BLOCK,
+    core.null,
+    core.null,
+    count,
+    sorted,
+    #x,
+    order.of(x.dtype)
+  )
+  return sorted, count
+end)
+
+local list_runs = Workspace.planned(function(work, sorted, count, wants_counts)
+  local results = { work:result(count, sorted.dtype), wants_counts and work:result(count, "i64") or nil }
+  local kernel = KERNELS.list_runs(dtype.size(sorted.dtype))
+  work:launch(
+    kernel,
+    ONE_BLOCK,
+    results[1],
+    results[2] or core.null,
+    core.null,
+    sorted,
+    #sorted,
+    order.of(sorted.dtype)
+  )
+  return table.unpack(results)
+end)
+
 ---@param work cuda.Workspace
 ---@param x cuda.Buffer packed and flat
+---@param wants_counts? boolean
 ---@return cuda.Buffer values
----@return cuda.Buffer? is_first of each element in sorted order, if it took a sort
-local function values_of(work, x)
+---@return cuda.Buffer? is_first of each element in sorted order, if it took a long sort
+---@return cuda.Buffer? counts if they are wanted, and came with the values
+local function values_of(work, x, wants_counts)
   core.check_not_recording("make a result whose shape depends on the data")
+  if #x > 0 and #x <= FEW_ELEMENTS then
+    local sorted, count = count_runs(x)
+    local values, counts = list_runs(work:keep(sorted), work:keep(count)[1], wants_counts)
+    return values, nil, counts
+  end
   local few = by_hashing(x)
   if few then
     return few
@@ -99,9 +140,11 @@ registry.define("buffer.unique", {
   run = function(work, x, options)
     local wants_counts = check.flag(options.counts, "counts")
     x = work:packed(x):reshape(-1)
-    local values, is_first = values_of(work, x)
+    local values, is_first, counts = values_of(work, x, wants_counts)
     if not wants_counts then
       return values
+    elseif counts then
+      return values, counts
     elseif not is_first then
       return values, counting.count_labels(work:keep(labels_among(values, x)), #values)
     end

@@ -86,4 +86,33 @@ __global__ void list_set(void *found, void *outcome, const void *set, int slots,
         ((Bits<Bytes> *)found)[at++] = order.bits_of_sort_key(slot < slots ? table[slot] : 0);
   });
 }
+
+// For a few elements, which are sorted. One block lists their runs of equal values, with the length of each,
+// and counts them. Any of the three results may be null.
+template <int Bytes>
+__global__ void list_runs(void *values, void *lengths, void *count, const void *sorted, int size,
+                          const Order<Bytes> order) {
+  auto key_at = [&](int k) { return order.sort_key(((const Bits<Bytes> *)sorted)[k]); };
+  auto starts_run = [&](int k) { return k == 0 || key_at(k) != key_at(k - 1); };
+  const int share = (size + block_threads() - 1) / block_threads();
+  const int first = thread_rank() * share, end = lesser(first + share, size);
+  int own = 0;
+  for (int k = first; k < end; k++) own += starts_run(k);
+  int at = sum_of_earlier_threads(own);
+  if (count && thread_rank() == block_threads() - 1) *(int64_t *)count = at + own;
+  for (int k = first; k < end && values; k++) {
+    if (!starts_run(k)) continue;
+    const auto key = key_at(k);
+    int last = k;
+    for (int after = size; lengths && after - last > 1;) {
+      const int middle = (last + after) / 2;
+      if (key_at(middle) == key)
+        last = middle;
+      else
+        after = middle;
+    }
+    if (lengths) ((int64_t *)lengths)[at] = last - k + 1;
+    ((Bits<Bytes> *)values)[at++] = order.bits_of_sort_key(key);
+  }
+}
 } // namespace lua_cuda
