@@ -85,13 +85,14 @@ end
 ---@param axis integer
 ---@param first integer
 ---@param last integer
+---@param step? integer
 ---@return cuda.Buffer
-function axes.part(buffer, axis, first, last)
+function axes.part(buffer, axis, first, last, step)
   local ranges = {}
   for before = 1, axis - 1 do
     ranges[before] = {}
   end
-  ranges[axis] = last < first and { 1, 0 } or { first, last }
+  ranges[axis] = last < first and not step and { 1, 0 } or { first, last, step }
   return buffer[ranges]
 end
 

@@ -62,7 +62,9 @@ end
 ---@param columns integer
 ---@return cuda.Buffer
 local function form_q(solver, stack, scales, columns)
-  local q, m, n = identities(solver, columns, solver.m), solver.m, solver.n
+  local m, n = solver.m, solver.n
+  local q = columns > n and identities(solver, columns, m)
+    or solver.work:temporary({ solver.count, columns, m }, solver.dtype)
   if solver.count > 1 and math.max(m, n) <= SMALL_Q then
     local kernel = KERNELS.form_small_q(types.ctype(solver.dtype))
     solver.work:launch(kernel, solver.count * columns, q, stack, scales, solver.count, m, n, columns)
@@ -87,10 +89,11 @@ registry.define("cuda.linalg.qr", {
     local scales, inner = work:temporary({ solver.count, reflectors }, solver.dtype), is_full and solver.m or reflectors
     local restore = solver:scale(stack, true)
     solver:run("qr", stack, scales)
-    solver:check_results(solver:overflow(), stack, scales)
     local q = solver:by_rows(form_q(solver, stack, scales, inner)):clone()
     restore(stack)
-    return q, solver:by_rows(axes.part(stack, 3, 1, inner)):triu()
+    local r = solver:by_rows(axes.part(stack, 3, 1, inner)):triu()
+    solver:check_results(solver:overflow(), stack, scales) -- This waits, so it comes after all the launches.
+    return q, r
   end,
 })
 

@@ -42,6 +42,9 @@ registry.define("cuda.linalg.matrix_power", {
 
 local write_minor = operation.of_code("cross", "held same same same", nil, "$1 * $2 - $3 * $4", "into")
 
+-- Each has some components, and those after and before them in the cycle. The first two share a launch.
+local MINORS = { { { 1, 2 }, { 2, 3 }, { 3, 1, -2 } }, { { 3, 3 }, { 1, 1 }, { 2, 2 } } }
+
 registry.define("cuda.linalg.cross", {
   operands = { "a", "b" },
   takes = takes.scalars,
@@ -54,11 +57,12 @@ registry.define("cuda.linalg.cross", {
     end
     local out = work:result(axes.joint({ a.shape, b.shape }), name)
     a, b = a.dtype == name and a or work:packed(a, name), b.dtype == name and b or work:packed(b, name)
-    local function part(buffer, k)
-      return axes.part(buffer, buffer.ndim, k % 3 + 1, k % 3 + 1)
+    local function part(buffer, range)
+      return axes.part(buffer, buffer.ndim, table.unpack(range))
     end
-    for k = 0, 2 do
-      write_minor(nil, part(out, k), part(a, k + 1), part(b, k + 2), part(a, k + 2), part(b, k + 1))
+    for _, minor in ipairs(MINORS) do
+      local own, after, before = table.unpack(minor)
+      write_minor(nil, part(out, own), part(a, after), part(b, before), part(a, before), part(b, after))
     end
     return out
   end,
