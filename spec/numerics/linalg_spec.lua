@@ -120,6 +120,17 @@ support.each_device("cuda.linalg", function(kind)
     is_near(cuda.from({ 3, 0.25 }), fit, 1e-4)
   end)
 
+  it("fits small matrices at any condition and scale", function()
+    local t = cuda.linspace(0, 1, 40, "f64")
+    for _, case in ipairs({ { 1e-2, 1, 1 }, { 1e-5, 1, 1 }, { 1e-9, 1, 1 }, { 1, 1e-170, 1 }, { 1, 1e90, 1e250 } }) do
+      local spread, scale, side_scale = table.unpack(case)
+      local a = cuda.stack({ cuda.ones_like(t), 1 + spread * t }, 2)
+      local fit = linalg.lstsq(a * scale, a:matmul(cuda.from({ 3, -2 }, "f64")) * side_scale)
+      is_near(cuda.from({ 3, -2 }, "f64"), fit * (scale / side_scale), 1e-13 / spread)
+    end
+    is_near(cuda.from({ 1, 1 }), linalg.lstsq(cuda.stack({ t, t }, 2), 2 * t), 1e-12)
+  end)
+
   it("keeps decompositions out of graphs, and lets products in", function()
     local a, out = cuda.eye(3), cuda.zeros({ 3, 3 })
     fails("cannot run inv, which checks its matrices, while cuda.graph is recording", cuda.graph, function()

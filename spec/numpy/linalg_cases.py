@@ -160,7 +160,8 @@ def pinv():
 
 @case("cuda.linalg.lstsq")
 def lstsq():
-    for dtype, a in full_and_deficient():
+    largest = [("f64", regular("f64", (32, 32))), ("c64", smooth("c64", (2, 100, 20)))]
+    for dtype, a in list(full_and_deficient()) + largest:
         for b in smooth(dtype, a.shape[-2:-1]), smooth(dtype, a.shape[:-1] + (2,)):
             expected = np.linalg.lstsq(wide(a), wide(b), None)[0] if a.ndim == 2 else np.linalg.pinv(wide(a), 1e-12) @ b
             yield trial("cuda.linalg.lstsq(x, y)", near(expected, dtype, 16 * ULPS), (a, dtype), (b, dtype))

@@ -135,7 +135,6 @@ function Solver:overflow()
 end
 
 ---Whether a number is not 0 for any matrix. A call plan can repeat the read, and a lone one needs no kernel.
----@private
 ---@param numbers cuda.Buffer
 ---@return boolean
 function Solver:has_any(numbers)
