@@ -58,7 +58,7 @@ static GeneralOperand pack_operand(const Variant *variant, const Operand *operan
     return packed;
   }
   packed.data = layout->data;
-  packed.mode = choose_mode(variant, layout, i);
+  packed.mode = (uint8_t)choose_mode(variant, layout, i);
   int64_t *stride = packed.strides;
   for (int axis = 0; axis < variant->kept.count; axis++) *stride++ = variant->kept.strides[axis][i];
   for (int axis = 0; axis < variant->reduced.count; axis++) *stride++ = variant->reduced.strides[axis][i];
@@ -69,7 +69,9 @@ void general_pack(GeneralArguments *arguments, const General *general, const Var
                   const Operands *operands) {
   int64_t items = variant->reduced.size;
   *arguments = (GeneralArguments){
-      .head = {.pass = {items, items, 1}, .outputs = variant->kept.size, .items = items},
+      .head = {.pass = {.length = items, .chunk = items, .splits = 1},
+               .outputs = variant->kept.size,
+               .items = items},
       .number = (uint8_t)general->number,
       .inputs = (uint8_t)operands->inputs,
       .kept = (uint8_t)variant->kept.count,

@@ -191,7 +191,7 @@ Status call_plan_read(const View *view, Element *found) {
     plan->is_abandoned = true;
   else
     plan->values[plan->value_count++] =
-        (PlanValue){slot, view->layout.data - plan->slots[slot].base, .dtype = view->layout.dtype};
+        (PlanValue){view->layout.data - plan->slots[slot].base, .slot = slot, .dtype = view->layout.dtype};
   return status;
 }
 

@@ -28,10 +28,10 @@ typedef struct {
 
 // An element that the call returns.
 typedef struct {
-  int slot;
   intptr_t offset;
-  DType dtype;
   Element found; // by the latest replay
+  int slot;
+  DType dtype;
 } PlanValue;
 
 struct CallPlan {

@@ -154,11 +154,10 @@ local function real_scalar(buffer)
 end
 
 for name, finish in pairs({ var = "variance(%s)", std = "sqrt(variance(%s))" }) do
-  local by_skipping = {}
-  for skips_nan, counts in pairs({ [false] = "true", [true] = "A == A" }) do
+  local function define_for(counts)
     local code = ("moments_of(distance_from(B, A), %s)"):format(counts)
     -- The usual values of ddof are compiled in, which keeps the total smaller.
-    by_skipping[skips_nan] = {
+    return {
       [0] = define(name, "inexact same", of_moments(code, finish:format("a, 0"))),
       [1] = define(name, "inexact same", of_moments(code, finish:format("a, 1"))),
       other = define(
@@ -168,6 +167,7 @@ for name, finish in pairs({ var = "variance(%s)", std = "sqrt(variance(%s))" }) 
       ),
     }
   end
+  local plain, skipping = define_for("true"), define_for("A == A")
   registry.define("buffer." .. name, {
     optional = 1,
     options = Reducing.OPTIONS .. " ddof",
@@ -175,7 +175,7 @@ for name, finish in pairs({ var = "variance(%s)", std = "sqrt(variance(%s))" }) 
     -- It is always fused, since a kernel that holds a short row finds both its centre and its variance.
     run = core.fuse(function(work, x, given, options)
       local skips_nan, ddof = check.flag(options.skip_nan, "skip_nan"), statistics.ddof(options)
-      local reducing, by_ddof = Reducing.new(x, given, options, real_scalar(x)), by_skipping[skips_nan]
+      local reducing, by_ddof = Reducing.new(x, given, options, real_scalar(x)), skips_nan and skipping or plain
       local centre = centre_of(work, reducing, skips_nan)
       if by_ddof[ddof] then
         return reduce(work, by_ddof[ddof], reducing, reducing.x, centre)

@@ -24,10 +24,9 @@ local MOST_INSTANCES = { gpu = 12, cpu = 40 }
 ---@return cuda.Instance[] instances in the order of their names
 local function list_instances(in_loops)
   local by_name, instances = {}, {}
-  for _, row in pairs(registry.rows) do
-    for _, declared in
-      ipairs(row--[[@as cuda.LauncherRow]].kernels or {})
-    do
+  local rows = registry.rows --[[@as table<string, cuda.LauncherRow>]]
+  for _, row in pairs(rows) do
+    for _, declared in ipairs(row.kernels or {}) do
       for _, instance in ipairs(templates.list_ready_made(declared, in_loops)) do
         by_name[instance.template.header .. " " .. instance.template.name .. instance.arguments] = instance
       end

@@ -118,12 +118,12 @@ local function look_up(set, key)
 end
 
 ---@param set cuda.Set
----@param offset integer
----@param size integer
+---@param offset string as the index has it
+---@param size string
 ---@param checksum string
 ---@return string? bytes of a unit, unless it is damaged
 local function read_unit(set, offset, size, checksum)
-  local bytes = read(set.path, set.start + offset, size)
+  local bytes = read(set.path, set.start + tonumber(offset, 10), tonumber(size, 10))
   return core.hash(bytes) == checksum and bytes or nil
 end
 
@@ -135,7 +135,7 @@ end
 function ready_made.find(key, device, in_loops)
   for _, set in ipairs(sets_of(device, in_loops)) do
     local offset, size, checksum, details = (look_up(set, key) or ""):match("(%d+) (%d+) (%x+) (.*)")
-    local bytes = checksum and not set.units[checksum] and read_unit(set, offset, math.tointeger(size), checksum)
+    local bytes = checksum and not set.units[checksum] and read_unit(set, offset, size, checksum)
     if bytes then
       local binary, ptx, symbols = ready_made.UNIT:unpack(bytes)
       local output = { binary = binary, ptx = ptx ~= "" and ptx or nil, symbols = symbols, is_cached = true }
@@ -155,7 +155,7 @@ function ready_made.summary(device)
   for _, set in ipairs(sets) do
     local is_whole, is_damaged = {}, false
     for offset, size, checksum in set.index:gmatch("\n%x+ (%d+) (%d+) (%x+)") do
-      is_whole[checksum] = is_whole[checksum] or read_unit(set, offset, math.tointeger(size), checksum) ~= nil
+      is_whole[checksum] = is_whole[checksum] or read_unit(set, offset, size, checksum) ~= nil
       is_damaged = is_damaged or not is_whole[checksum]
     end
     if not is_damaged then

@@ -13,7 +13,7 @@ local LUMINANCE = "6968 / T(32768) * T($1) + 23434 / T(32768) * T($2) + 2366 / T
 local weigh = operation.new({
   ready_for = "sample same same",
   express = function(operands)
-    local scalar = operands[1].scalar
+    local scalar = operands[1].scalar --[[@as string]]
     local code = LUMINANCE:gsub("T", types.ctype(volumes.floats_for(scalar)))
     code = dtype.is_whole(scalar) and ("rint(%s)"):format(code) or code
     return expression.of_node("grey", { dtype = scalar, inputs = expression.leaves(operands, scalar), code = code })

@@ -170,7 +170,7 @@ static Status launch_step(const Steps *steps, int index, const General *general,
         i < operands.inputs ? source_of(steps, index, i) : (Operand){.view = steps->values[index]};
     operands.list[i].view.layout.shape = shape_along(steps, axes);
   }
-  if (node->specialisation == COPY_SPECIALISATION) {
+  if (operands.inputs == 1 && node->specialisation == COPY_SPECIALISATION) {
     const Operand *input = &operands.list[0];
     const View *result = &operands.list[1].view;
     return input->is_constant ? view_fill(result, &input->constant, stream)
