@@ -26,7 +26,7 @@ end)
 
 -- Of a pivot, the row that was swapped with its own, and that row's number.
 local sign_of_step =
-  operation.of_code("slogdet", "inexact i32 i64", nil, "($2 == $3 ? $1 : -$1) / ($1 == 0 ? 1 : size_of($1))")
+  operation.of_code("slogdet", "inexact label i64", nil, "($2 == $3 ? $1 : -$1) / ($1 == 0 ? 1 : size_of($1))")
 local log_of_size = operation.of_code("slogdet", "inexact", "f64", "log(double(size_of($1)))")
 
 ---@param solver cuda.Solver
