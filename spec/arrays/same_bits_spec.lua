@@ -1,6 +1,7 @@
 -- The ready-made kernels serve every everyday call, and give the bits that tuned ones do.
 local cuda = require("cuda")
 local fused_draws = require("spec.support.fused_draws")
+local repeats = require("spec.support.repeats")
 local same_bits = require("spec.support.same_bits")
 local support = require("spec.support")
 local sweep = require("bench.everyday.sweep")
@@ -8,11 +9,6 @@ local text = require("cuda.support.text")
 
 local DTYPES = { "text", "times", "c64", "c128", table.unpack(support.SCALARS) }
 local ROUNDED = { "i32", "f16", "f32", "f64" }
-
--- A GPU adds these floats in the order in which its threads arrive, so no kernel repeats their bits.
-local function adds_atomically(draw)
-  return draw.name:find("^groups:") and not draw.name:find("^groups:m[ia][nx]") or draw.name:find("weights")
-end
 
 support.each_device("ready-made kernels give the bits of tuned ones", function(kind)
   local function check(draws)
@@ -24,7 +20,7 @@ support.each_device("ready-made kernels give the bits of tuned ones", function(k
   it("in a sweep of calls, dtypes and layouts", function()
     local draws = {}
     for _, draw in ipairs(sweep(1, 1, 70000, DTYPES)) do
-      draws[#draws + 1] = not (kind == "gpu" and adds_atomically(draw)) and draw or nil
+      draws[#draws + 1] = repeats(draw.name) and draw or nil
     end
     check(draws)
   end)

@@ -151,7 +151,7 @@ describe("the manual's links", function()
     for path in support.shell("ls README.md docs/*.md"):gmatch("[^\n]+") do
       for target, anchor in support.read(path):gmatch("%]%(([%w./_-]*)#?([%w-]*)%)") do
         local page = support.read(target == "" and path or (path:match(".*/") or "") .. target)
-        local heading = "\n#+ " .. anchor:gsub("%-", " ") .. "\n"
+        local heading = "\n#+ " .. anchor:gsub("%-", "[ -]") .. "\n"
         assert(anchor == "" or page:lower():find(heading), ("%s links to %s#%s"):format(path, target, anchor))
       end
     end

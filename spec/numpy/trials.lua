@@ -5,6 +5,7 @@ local in_batches = require("spec.support.batches")
 local only_general = require("bench.only_general")
 local ready_made = require("cuda.kernels.ready_made")
 local registry = require("cuda.arrays.registry")
+local repeats = require("spec.support.repeats")
 local templates = require("cuda.kernels.templates")
 
 local trials = {}
@@ -211,7 +212,7 @@ function trials.check(trial, names)
       return ("%s gave %s at element %d, not %s"):format(describe(trial), spell(got), i, spell(expected.values[i]))
     end
   end
-  trial.bits = bits
+  trial.bits = repeats(trial.code) and bits
 end
 
 function trials.read(path)
