@@ -55,7 +55,7 @@ describe("a ready-made set", function()
 
   -- Its core has no set beside it but the one that a spec puts there.
   local function lua(words, settings)
-    local command = "LUA_CUDA_DEVICE=cpu LUA_CUDA_CACHE_DIR=%s LUA_CPATH='%s/?.so' %s $LUA %s"
+    local command = "LUA_CUDA_DEVICE=cpu LUA_CUDA_CACHE_DIR=%s LUA_CPATH='%s/?.so;'\"$LUA_CPATH\" %s $LUA %s"
     return support.shell(command:format(folder / "cache", folder.path, settings or "", words))
   end
 

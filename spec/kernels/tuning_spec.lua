@@ -11,8 +11,8 @@ support.each_device("tuning", function(kind)
     local expected = x:exp():bytes()
     local function work() assert(x:exp():bytes() == expected) end ]]
 
-  local function run(code)
-    return support.run(kind, START .. code, "LUA_CUDA_CACHE_DIR=" .. cache.path)
+  local function run(code, settings)
+    return support.run(kind, START .. code, (settings or "") .. " LUA_CUDA_CACHE_DIR=" .. cache.path)
   end
 
   before_each(function()
@@ -78,7 +78,7 @@ support.each_device("tuning", function(kind)
       local status = host.fork() or os.exit(7, true)
       tunings.await(work)
       print(status)]]
-    prints("7\n", run(code))
+    prints("7\n", run(code, "ASAN_OPTIONS=detect_leaks=0")) -- A child does not free its parent's buffers.
   end)
 
   it("runs a fused function whose steps do not fit in memory, by waiting for its kernel", function()
