@@ -45,19 +45,32 @@ end
 
 local FRESH_BUILD = os.getenv("BUILD") .. "/bench/fresh"
 
-local function build_seconds()
-  local make = ("env -u MAKEFLAGS -u MAKELEVEL -u CUDA_ARCHS taskset -c 0,1 make BUILD=%s"):format(
-    measure.quote(FRESH_BUILD)
-  )
-  assert(os.execute(make .. " clean >/dev/null"))
+---@param words string for make, which gets two cores
+---@return number seconds
+local function make(words)
+  local command = "env -u MAKEFLAGS -u MAKELEVEL -u CUDA_ARCHS taskset -c 0,1 make BUILD=%s %s >/dev/null"
   local start = measure.clock()
-  assert(os.execute(make .. " >/dev/null"))
+  assert(os.execute(command:format(measure.quote(FRESH_BUILD), words)))
   return (measure.clock() - start) / 1e3
 end
 
-local function module_size()
-  local module <close> = assert(io.open(FRESH_BUILD .. "/cuda/core.so"))
-  return module:seek("end") / MIB
+local function build_seconds()
+  make("clean")
+  return make("all")
+end
+
+local function set_seconds()
+  make("ready-made SET_ARCHS=none")
+  return make("ready-made SET_ARCHS=90")
+end
+
+---@param name string of a file that the rows above have built
+---@return fun(): number
+local function size_of(name)
+  return function()
+    local file <close> = assert(io.open(FRESH_BUILD .. "/cuda/" .. name))
+    return file:seek("end") / MIB
+  end
 end
 
 local rows = {
@@ -73,7 +86,9 @@ local rows = {
   },
   { held_by_temporaries, 4096, group = "memory", name = "held by a loop that drops 1 GiB temporaries", unit = "MiB" },
   { build_seconds, 240, group = "build", name = "build, all architectures, 2 cores", unit = "s", anywhere = true },
-  { module_size, 12, group = "build", name = "size of that build's module", unit = "MiB", anywhere = true },
+  { size_of("core.so"), 12, group = "build", name = "size of that build's module", unit = "MiB", anywhere = true },
+  { set_seconds, 180, group = "build", name = "ready-made set for sm_90, 2 cores", unit = "s", anywhere = true },
+  { size_of("sm_90.set"), 30, group = "build", name = "size of that set", unit = "MiB", anywhere = true },
 }
 for _, row in ipairs(rows) do
   row.at_most = row[2]
