@@ -220,6 +220,22 @@ support.each_device("an unchecked kernel that faults #faults", function(kind)
   end)
 end)
 
+describe("checks on the CPU device", function()
+  it("let nothing in the heap round a buffer be read, such as the launch's queued arguments", function()
+    local code = [[
+      local probe = cuda.kernel([=[__global__ void probe(int *x, long long first) {
+        ((volatile int *)x)[4 * (first + blockIdx.x * blockDim.x + threadIdx.x)];
+        atomicAdd(x, 1);
+      }]=])
+      local survivors, step = cuda.zeros(1, "i32"), 1 << 15
+      for first = -4 * step, 3 * step, step do
+        assert(not pcall(probe, step, survivors, first))
+      end
+      print(survivors[1])]]
+    support.prints("1\n", support.run("cpu", code, "LUA_CUDA_CHECKS=1"))
+  end)
+end)
+
 describe("a fault outside a kernel", function()
   it("still ends the process", function()
     local code = [[cuda.kernel("__global__ void f() {}")(1) cuda.synchronize() print(cuda.wrap(512, 1, "f32")[1])]]

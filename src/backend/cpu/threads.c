@@ -51,7 +51,7 @@ static void run_threads(Scheduler *scheduler) {
     index[0] = x;
     index[1] = y;
     index[2] = z;
-    launch->function->entry(launch->arguments);
+    launch->function->entry(scheduler->host->arguments);
     if (++x < launch->block[0]) continue;
     x = 0;
     y = y + 1 < launch->block[1] ? y + 1 : 0;
@@ -236,6 +236,10 @@ void cpu_launch(CpuContext *context, const Launch *launch) {
     cpu_report(context, launch->label, "out of host memory [CUDA_ERROR_OUT_OF_MEMORY]");
     return;
   }
+  // A checked kernel may read its arguments. Those in the queue lie among the buffers, where a read past a
+  // buffer could reach them unnoticed, so the kernel gets a copy on the stack.
+  _Alignas(max_align_t) char arguments[launch->argument_bytes + 1];
+  if (launch->argument_bytes) memcpy(arguments, launch->arguments, launch->argument_bytes);
   CpuHost *host = launch->function->host;
   *host = (CpuHost){.scheduler = scheduler,
                     .barrier = barrier,
@@ -245,7 +249,7 @@ void cpu_launch(CpuContext *context, const Launch *launch) {
                     .texture_read = cpu_texture_read,
                     .texture_fetch = cpu_texture_fetch,
                     .surface_address = cpu_surface_address,
-                    .arguments = launch->arguments,
+                    .arguments = arguments,
                     .argument_bytes = launch->argument_bytes,
                     .end_thread = end_thread};
   memcpy(host->block_size, launch->block, sizeof launch->block);
