@@ -15,6 +15,14 @@ struct NativeModule {
   NativeFunction *functions;
 };
 
+// TSan cannot see the loader's lock, so it reports a race where one thread's library takes the address of one
+// that another thread has unloaded. Under TSan libraries therefore stay loaded.
+#ifdef __SANITIZE_THREAD__
+#define LOAD_FLAGS (RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE)
+#else
+#define LOAD_FLAGS (RTLD_NOW | RTLD_LOCAL)
+#endif
+
 // dlopen returns the library that it already has under a name, so each load spells the path its own way.
 static void *open_descriptor(int descriptor) {
   static atomic_uint loads;
@@ -26,7 +34,7 @@ static void *open_descriptor(int descriptor) {
     path[used++] = number & 1 ? '.' : '/';
   }
   snprintf(path + used, sizeof path - used, "/%d", descriptor);
-  return dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  return dlopen(path, LOAD_FLAGS);
 }
 
 Status cpu_module_load(Context *context, const char *image, size_t size, NativeModule **loaded) {
