@@ -198,73 +198,64 @@ int64_t operands_bytes(const Operands *operands) {
   return bytes;
 }
 
+// The CPU device has no general kernels that go row by row, so it sweeps those variants too.
+static bool is_swept(const General *general, const Variant *variant) {
+  return general ? variant->in_loops : variant_is_swept(variant);
+}
+
 // Tells a call plan where the arguments hold addresses.
-static void list_addresses(Launch *prepared, const Variant *variant, const Operands *operands,
-                           bool is_general, uint16_t *offsets) {
-  bool is_swept = is_general ? variant->in_loops : variant_is_swept(variant);
+static void list_addresses(Launch *prepared, const General *general, const Variant *variant,
+                           const Operands *operands, uint16_t *offsets) {
   prepared->address_offsets = offsets;
   for (int i = 0; i < operands->count; i++) {
     size_t offset = ARGUMENT_BYTES(variant_axes(variant), i);
-    if (is_swept)
+    if (is_swept(general, variant))
       offset = offsetof(Sweep, operands) + i * sizeof(SweptOperand) + offsetof(SweptOperand, data);
-    else if (is_general && i < operands->inputs)
+    else if (general && i < operands->inputs)
       offset = offsetof(GeneralArguments, operands) + i * sizeof(GeneralOperand);
-    else if (is_general)
+    else if (general)
       offset = offsetof(GeneralArguments, result);
     if (!operands->list[i].is_constant) offsets[prepared->address_count++] = (uint16_t)offset;
   }
-  if (is_swept || variant->team || !variant->reduced.count) return;
+  if (is_swept(general, variant) || variant->team || !variant->reduced.count) return;
   offsets[prepared->address_count++] = offsetof(ArgumentsHead, pass.from);
   offsets[prepared->address_count++] = offsetof(ArgumentsHead, pass.to);
 }
 
-Status compute_launch(Kernels kernels, const Variant *variant, const Operands *operands, Stream *stream) {
+// `general` is NULL for tuned kernels.
+static Status launch_variant(Kernels kernels, const General *general, const Variant *variant,
+                             const Operands *operands, Stream *stream) {
   const Runtime *runtime = stream_device(stream)->runtime;
   if (runtime->profile) profile_set_bytes(runtime->profile, operands_bytes(operands));
   Accesses accesses;
   list_accesses(&accesses, operands);
   Sweep sweep;
   Arguments arguments;
+  GeneralArguments general_arguments;
   Launch prepared = {.argument_bytes = sizeof sweep, .arguments = &sweep};
-  if (variant_is_swept(variant))
-    sweep_describe(&sweep, NULL, variant, operands);
-  else
-    prepared = pack_arguments(&arguments, variant, operands);
-  uint16_t offsets[MAX_OPERANDS + 2];
-  if (runtime->call_plan) list_addresses(&prepared, variant, operands, false, offsets);
-
-  if (variant_is_swept(variant)) return launch(kernels.first, &prepared, 1, 1, 1, &accesses, stream);
-  if (variant->team) return launch_rows(kernels.first, variant, &prepared, &accesses, stream);
-  if (variant->in_strips) return launch_strips(kernels.first, variant, &prepared, &accesses, stream);
-  if (variant->reduced.count) return launch_passes(kernels, variant, &prepared, &accesses, stream);
-  return launch(kernels.first, &prepared, elementwise_blocks(variant), KERNEL_THREADS, 1, &accesses, stream);
-}
-
-static Status launch_lane(const General *general, const Variant *variant, const Operands *operands,
-                          Stream *stream) {
-  const Runtime *runtime = stream_device(stream)->runtime;
-  if (runtime->profile) profile_set_bytes(runtime->profile, operands_bytes(operands));
-  Accesses accesses;
-  list_accesses(&accesses, operands);
-  Sweep sweep;
-  GeneralArguments arguments;
-  Launch prepared = {.argument_bytes = sizeof sweep, .arguments = &sweep};
-  if (variant->in_loops) {
+  if (is_swept(general, variant)) {
     sweep_describe(&sweep, general, variant, operands);
+  } else if (general) {
+    general_pack(&general_arguments, general, variant, operands);
+    prepared = (Launch){.argument_bytes = sizeof general_arguments, .arguments = &general_arguments};
   } else {
-    general_pack(&arguments, general, variant, operands);
-    prepared = (Launch){.argument_bytes = sizeof arguments, .arguments = &arguments};
+    prepared = pack_arguments(&arguments, variant, operands);
   }
   uint16_t offsets[MAX_OPERANDS + 2];
-  if (runtime->call_plan) list_addresses(&prepared, variant, operands, true, offsets);
+  if (runtime->call_plan) list_addresses(&prepared, general, variant, operands, offsets);
 
-  const Function *function = general->function;
-  if (variant->in_loops) return launch(function, &prepared, 1, 1, 1, &accesses, stream);
-  if (variant->team) return launch_rows(function, variant, &prepared, &accesses, stream);
-  if (variant->reduced.count)
-    return launch_passes((Kernels){function, function}, variant, &prepared, &accesses, stream);
-  int64_t blocks = ceil_div(variant->kept.size, (int64_t)KERNEL_THREADS * general->elements);
-  return launch(function, &prepared, blocks, KERNEL_THREADS, 1, &accesses, stream);
+  if (is_swept(general, variant)) return launch(kernels.first, &prepared, 1, 1, 1, &accesses, stream);
+  if (variant->team) return launch_rows(kernels.first, variant, &prepared, &accesses, stream);
+  if (variant->in_strips && !general)
+    return launch_strips(kernels.first, variant, &prepared, &accesses, stream);
+  if (variant->reduced.count) return launch_passes(kernels, variant, &prepared, &accesses, stream);
+  int64_t blocks = general ? ceil_div(variant->kept.size, (int64_t)KERNEL_THREADS * general->elements)
+                           : elementwise_blocks(variant);
+  return launch(kernels.first, &prepared, blocks, KERNEL_THREADS, 1, &accesses, stream);
+}
+
+Status compute_launch(Kernels kernels, const Variant *variant, const Operands *operands, Stream *stream) {
+  return launch_variant(kernels, NULL, variant, operands, stream);
 }
 
 Status compute_launch_general(const General *general, const Variant *variant, const Operands *operands,
@@ -272,7 +263,7 @@ Status compute_launch_general(const General *general, const Variant *variant, co
   Operands scalars;
   for (int lane = 0; lane < operands->list[operands->inputs].view.layout.dtype.lanes; lane++) {
     general_lane(&scalars, general, operands, lane);
-    TRY(launch_lane(general, variant, &scalars, stream));
+    TRY(launch_variant((Kernels){general->function, general->function}, general, variant, &scalars, stream));
   }
   return OK;
 }
