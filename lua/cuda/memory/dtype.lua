@@ -89,6 +89,7 @@ dtype.REALS = { "bool", "f16", "bf16", "f32", "f64", table.unpack(dtype.INTEGERS
 dtype.INEXACT = { "f32", "f64", "c64", "c128" }
 ---The scalars of 32 bits or more. General kernels hold every value as one of them.
 dtype.HELD = { "i32", "u32", "i64", "u64", "f32", "f64", "c64", "c128" }
+dtype.HELD_REALS = { "i32", "u32", "i64", "u64", "f32", "f64" }
 
 ---@param name string
 ---@return string scalar the one of dtype.HELD that C++ promotes its values to

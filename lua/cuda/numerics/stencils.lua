@@ -59,7 +59,7 @@ templates.ready_made(KERNELS, function(add, in_loops)
   end
   for _, filter in ipairs({ stencils.SUM, stencils.outermost(false), stencils.outermost(true) }) do
     local is_sum = filter == stencils.SUM
-    for _, held in ipairs(is_sum and dtype.INEXACT or { "i32", "u32", "i64", "u64", "f32", "f64" }) do
+    for _, held in ipairs(is_sum and dtype.INEXACT or dtype.HELD_REALS) do
       add_filter(filter, held, held, KERNELS.filter_untiled, KERNELS.filter_dense, KERNELS.filter_separable)
     end
     add_filter(filter, is_sum and "f32" or "i32", "u8", KERNELS.filter_separable)

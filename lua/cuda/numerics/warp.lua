@@ -12,7 +12,7 @@ local FILTERS = check.names("linear nearest")
 local FARTHEST = 2.0 ^ 60 -- so that a place fits an integer
 
 templates.ready_made(KERNELS, function(add)
-  for _, held in ipairs({ "i32", "u32", "i64", "u64", "f32", "f64" }) do
+  for _, held in ipairs(dtype.HELD_REALS) do
     local linear = dtype.is_float(held) and templates.EITHER or false
     add(KERNELS.warp_affine, dtype.scalar(held).format, types.ctype(held), { 1, 2, 3 }, 0, linear)
   end
