@@ -50,7 +50,7 @@ support.each_device("cuda.linalg", function(kind)
       spoiled[2] = 0 / 0
     end
     for name in ("cholesky qr svd eigh eig"):gmatch("%S+") do
-      fails(name .. ": matrix 2 of the batch", linalg[name], identities({ 3, 4, 4 }))
+      fails(name .. ": matrix 2 of the batch", linalg[name], identities({ 3, 40, 40 }))
     end
   end)
 
@@ -118,6 +118,23 @@ support.each_device("cuda.linalg", function(kind)
     local t = cuda.linspace(0, 1000, 200000)
     local fit = linalg.lstsq(cuda.stack({ cuda.ones_like(t), t }, 2), 3 + t / 4)
     is_near(cuda.from({ 3, 0.25 }), fit, 1e-4)
+  end)
+
+  it("gives small matrices of any rank the factors that a long batch gets from the library", function()
+    for _, shape in ipairs({ { 32, 32 }, { 7, 3 }, { 3, 7 }, { 1, 1 } }) do
+      local real = cuda.randn(shape, "f64", { seed = 3 })
+      for _, a in ipairs({ real, cuda.complex(real, real:flip(1) ^ 2) }) do
+        local q, r = linalg.qr(a)
+        local qs, rs = linalg.qr(a:broadcast({ 200, table.unpack(shape) }))
+        is_near(qs[1], q, 1e-12)
+        is_near(rs[1], r, 1e-12)
+        for _, lacking in ipairs({ a * 0, a * 0 + 1, a:slice({}, { 1, 1 }) * a:slice({ 1, 1 }) }) do
+          q, r = linalg.qr(lacking, { full = true })
+          is_near(lacking, q:matmul(r), 1e-12)
+          is_near(cuda.eye(shape[1]), q:matmul(q:conj():transpose()), 1e-12)
+        end
+      end
+    end
   end)
 
   it("fits small matrices at any condition and scale", function()

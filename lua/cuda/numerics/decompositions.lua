@@ -13,14 +13,29 @@ local types = require("cuda.arrays.types")
 local decompositions = {}
 
 local KERNELS = templates.declare("factors.h", { form_small_q = {} })
+local SMALL_QR = templates.declare("qr.h", { factor_small_qr = {} })
 local SQUARE = { is_square = true }
 local NO_CONVERGENCE = "did not converge"
 local SMALL_Q = 32
+local FEW_MATRICES = 128 -- each gets a block, which is wasteful once they outnumber the multiprocessors
 local LAPACK_BLOCK = 64 -- the most columns that its QR takes at a time
 
 templates.ready_made(KERNELS, function(add)
   for _, name in ipairs(dtype.INEXACT) do
     add(KERNELS.form_small_q, types.ctype(name))
+  end
+end)
+
+---@param name string a dtype
+---@return string
+---@return string
+local function with_wide_type(name)
+  return types.ctype(name), types.ctype(dtype.is_complex(name) and "c128" or "f64")
+end
+
+templates.ready_made(SMALL_QR, function(add)
+  for _, name in ipairs(dtype.INEXACT) do
+    add(SMALL_QR.factor_small_qr, with_wide_type(name))
   end
 end)
 
@@ -75,18 +90,44 @@ local function form_q(solver, stack, scales, columns)
   return q
 end
 
+---@param solver cuda.Solver
+---@param a cuda.Buffer
+---@param inner integer the length that the factors share
+---@return cuda.Buffer? q if the matrices are few and small, and have no extreme values
+---@return cuda.Buffer? r
+local function factor_small_qr(solver, a, inner)
+  local work, m, n = solver.work, solver.m, solver.n
+  if a.size == 0 or math.max(m, n) > SMALL_Q or solver.count > FEW_MATRICES then
+    return nil
+  end
+  local q, r = work:result(solver:shape(m, inner), solver.dtype), work:result(solver:shape(inner, n), solver.dtype)
+  local kernel, statuses = SMALL_QR.factor_small_qr(with_wide_type(solver.dtype)), work:zeros(solver.count, "i32")
+  local config = { grid = solver.count, block = 512 }
+  work:launch(kernel, config, statuses, q, r, work:packed(a, solver.dtype), solver.count, m, n, inner)
+  if solver:has_any(statuses) then
+    q:free()
+    r:free()
+    return nil
+  end
+  return q, r
+end
+
 registry.define("cuda.linalg.qr", {
   operands = { "a" },
   options = "full",
   takes = takes.scalars,
-  kernels = { KERNELS },
+  kernels = { KERNELS, SMALL_QR },
   run = function(work, a, options)
     local is_full = check.flag(options.full, "full")
     local solver = Solver.new(work, "qr", a, {})
     local reflectors = math.min(solver.m, solver.n)
     solver:check_workspace(1.0 * solver.n * math.min(reflectors, LAPACK_BLOCK))
-    local stack = solver:finite_by_columns(a)
-    local scales, inner = work:temporary({ solver.count, reflectors }, solver.dtype), is_full and solver.m or reflectors
+    local inner = is_full and solver.m or reflectors
+    local small_q, small_r = factor_small_qr(solver, a, inner)
+    if small_q then
+      return small_q, small_r
+    end
+    local stack, scales = solver:finite_by_columns(a), work:temporary({ solver.count, reflectors }, solver.dtype)
     local restore = solver:scale(stack, true)
     solver:run("qr", stack, scales)
     local q = solver:by_rows(form_q(solver, stack, scales, inner)):clone()

@@ -11,6 +11,25 @@ DEVICE T conjugate(T value) {
   if constexpr (!is_complex<T>) return value;
 }
 
+template <class T>
+DEVICE double real_of(T value) {
+  if constexpr (is_complex<T>) return value.re;
+  if constexpr (!is_complex<T>) return value;
+}
+
+// The lanes of a warp share the work.
+template <class T>
+DEVICE T inner_product(const T *a, const T *b, int length) {
+  T sum = T(0);
+  for (int i = lane_rank(); i < length; i += WARP) sum = sum + conjugate(a[i]) * b[i];
+  return total_of_lanes(sum, [](T x, T y) { return x + y; });
+}
+
+template <class T>
+DEVICE double squared_length(const T *column, int length) {
+  return size_of(inner_product(column, column, length));
+}
+
 // The two tests of a singular matrix ask whether a value is no greater than `noise` times the terms that
 // cancelled to give it. So neither depends on the scales of rows and columns. A team is a thread or a warp.
 template <int Team, class Term>

@@ -11,18 +11,6 @@
 namespace lua_cuda {
 constexpr double MOST_CONDITION = 1e6, GREATEST_SQUARE = 1e200;
 
-template <class T>
-DEVICE T inner_product(const T *a, const T *b, int length) {
-  T sum = T(0);
-  for (int i = lane_rank(); i < length; i += WARP) sum = sum + conjugate(a[i]) * b[i];
-  return total_of_lanes(sum, [](T x, T y) { return x + y; });
-}
-
-template <class T>
-DEVICE double squared_length(const T *column, int length) {
-  return size_of(inner_product(column, column, length));
-}
-
 // A block takes a matrix of m + n rows, by columns, and a warp takes a column. The first n are A's. A status
 // becomes 1 if the matrix needs singular values after all, as it does for NaN or for sizes near overflow.
 template <class T>

@@ -8,6 +8,7 @@ constexpr int WARP = IN_LOOPS ? 1 : 32;
 
 #ifdef LUA_CUDA_LOOPS
 DEVICE int lane_rank() { return 0; }
+DEVICE void sync_lanes() {}
 DEVICE bool in_all_lanes(bool holds) { return holds; }
 DEVICE uint32_t bits_of_lanes(bool holds, int bit) { return uint32_t(holds) << bit; }
 
@@ -26,6 +27,7 @@ constexpr unsigned ALL_LANES = ~0U;
 DEVICE int lane_rank() { return threadIdx.x % 32; }
 DEVICE int warp_rank() { return threadIdx.x / 32; }
 DEVICE unsigned earlier_lanes() { return (1U << lane_rank()) - 1; }
+DEVICE void sync_lanes() { __syncwarp(); }
 DEVICE bool in_all_lanes(bool holds) { return __all_sync(ALL_LANES, holds); }
 // Each lane sets its own `bit`, which is its rank.
 DEVICE uint32_t bits_of_lanes(bool holds, int) { return __ballot_sync(ALL_LANES, holds); }
