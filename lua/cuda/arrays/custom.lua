@@ -82,7 +82,7 @@ local function call_node(given, leaves, result, own)
   if scalar and scalar.works_in ~= own then -- a half
     code = ("%s(%s)"):format(types.ctype(scalar.name), code)
   end
-  return { dtype = result, inputs = leaves, code = code }
+  return { dtype = result, inputs = leaves, code = code, keeps_nan = true }
 end
 
 ---@param description string

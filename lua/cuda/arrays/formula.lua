@@ -129,6 +129,17 @@ function formula.cast(value, name)
   return ("cast<%s>(%s)"):format(dtype.scalar(name).format, value)
 end
 
+---@param code string C++ that gives the value
+---@param value cuda.Value
+---@return string code whose NaNs have the same bits from every kernel
+function formula.with_canonical_nan(code, value)
+  local node = value --[[@as cuda.Reducer]]
+  if not node.code or node.keeps_nan then
+    return code
+  end
+  return ("canonical(%s)"):format(code)
+end
+
 ---A node's code as C++.
 ---@param node cuda.Node
 ---@param total string the name of a reducer's total
@@ -154,6 +165,9 @@ function Block:code_of(node)
   local spelled = {}
   for i, input in ipairs(node.inputs) do
     spelled[i] = self:variable(input)
+    if node.keeps_nan then -- Any other node's own NaN is replaced later, so a chain of arithmetic pays once.
+      spelled[i] = formula.with_canonical_nan(spelled[i], input)
+    end
     if
       input --[[@as cuda.Node]].code
     then
@@ -204,7 +218,7 @@ function Block:results(level)
   local puts = {}
   for number, output in ipairs(self.graph.outputs) do
     if output.level == level then
-      table.insert(puts, put:format(number, self:variable(output)))
+      table.insert(puts, put:format(number, formula.with_canonical_nan(self:variable(output), output)))
     end
   end
   -- They come last, because a result may be in the place of a leaf.

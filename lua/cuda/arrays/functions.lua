@@ -11,6 +11,7 @@ local types = require("cuda.arrays.types")
 ---@field bool? string the code for bools
 ---@field f16? string faster code, for when it works in f16
 ---@field complex? string|true the code for complex numbers, or true for the same; without it they are refused
+---@field keeps_nan? boolean as a cuda.Node has it
 ---@field arity? integer 1 by default
 ---@field symbol? string of an operator
 ---@field is_global? boolean it is cuda.name, and not a method
@@ -167,6 +168,10 @@ local functions = {
 
 for name in ("sqrt exp log log2 log10 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"):gmatch("%S+") do
   functions[name] = { rule = real, code = name .. "(A)", complex = true }
+end
+
+for name in ("__unm conj signbit copysign complex where clamp minimum maximum"):gmatch("%S+") do
+  functions[name].keeps_nan = true
 end
 
 for name, symbol in pairs({ lt = "<", le = "<=", gt = ">", ge = ">=", eq = "==", ne = "!=" }) do

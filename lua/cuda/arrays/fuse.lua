@@ -21,7 +21,7 @@ local operation = require("cuda.arrays.operation")
 ---@param step cuda.Step
 ---@return cuda.Node
 local function add_node(graph, nodes, step)
-  local node = { dtype = step.dtype, code = "$1" }
+  local node = { dtype = step.dtype, code = "$1", keeps_nan = not step.expression }
   if step.expression then
     for field, value in pairs(step.expression.nodes[1]) do
       node[field] = value

@@ -80,9 +80,11 @@ local function case_of(node)
   for name in code:gmatch("([%w_]+)>?%(") do
     inlining = SHORT_FUNCTIONS[name] and inlining or "OUT_OF_LINE"
   end
+  local finish = reducer.total and formula.with_canonical_nan(reducer.finish or "a", node)
+  code = finish and code or formula.with_canonical_nan(code, node)
   local source = text.fill(APPLY, { inlining = inlining, parameters = table.concat(parameters, ", "), code = code })
-  if reducer.total then
-    local members = setmetatable({ finish = reducer.finish or "a" }, { __index = reducer })
+  if finish then
+    local members = setmetatable({ finish = finish }, { __index = reducer })
     source = ("    typedef %s T;\n%s%s"):format(reducer.total, text.fill(formula.REDUCER_MEMBERS, members), source)
   end
   return {

@@ -108,7 +108,7 @@ registry.define("buffer.__index", {
   end,
 })
 
-local replace_chosen = operation.of_code("assign", "held bool same", nil, "$2 ? $3 : $1", "into")
+local replace_chosen = operation.of_code("assign", "held bool same", nil, "$2 ? $3 : $1", "into", true)
 
 ---Halves would pass through floats, which changes a NaN's bits.
 ---@param buffer cuda.Buffer

@@ -101,11 +101,13 @@ end
 ---@param result? string a dtype; without one, the destination's or else the first operand's
 ---@param code string a node's
 ---@param form? string
+---@param keeps_nan? boolean as a node has it
 ---@return function
-function operation.of_code(label, ready_for, result, code, form)
+function operation.of_code(label, ready_for, result, code, form, keeps_nan)
   local function express(operands, wanted)
     local leaves = expression.leaves(operands, "i64")
-    return expression.of_node(label, { dtype = result or wanted or leaves[1].dtype, inputs = leaves, code = code })
+    local node = { dtype = result or wanted or leaves[1].dtype, inputs = leaves, code = code, keeps_nan = keeps_nan }
+    return expression.of_node(label, node)
   end
   return operation.new({ express = express, ready_for = ready_for })(form or "operator")
 end

@@ -59,7 +59,7 @@ function operators.node(name, operands)
   if dtype.is_complex(works_in) then
     types.with_lanes(operands, works_in) -- refuses vectors, though the result may be real
   end
-  return { dtype = result, code = code, inputs = leaves, works_in = works_in }
+  return { dtype = result, code = code, inputs = leaves, works_in = works_in, keeps_nan = row.keeps_nan }
 end
 
 ---@param name string

@@ -133,10 +133,11 @@ registry.define("buffer.repeat_each", {
 })
 
 for name, test in pairs({ tril = "<=", triu = ">=" }) do
-  local keep = operation.of_code(name, "held i64 i64", nil, ("$2 %s $3 ? $1 : decltype($1)(0)"):format(test))
+  local by_positions = ("$2 %s $3 ? $1 : decltype($1)(0)"):format(test)
+  local keep = operation.of_code(name, "held i64 i64", nil, by_positions, "operator", true)
   local diagonal = "int(uint32_t(i) % uint32_t($2)) - int(uint32_t(i) / uint32_t($2) % uint32_t($3))"
   local code = ("%s %s $4 ? $1 : decltype($1)(0)"):format(diagonal, test)
-  local keep_few = operation.of_code(name, "held i64 i64 i64", nil, code)
+  local keep_few = operation.of_code(name, "held i64 i64 i64", nil, code, "operator", true)
   registry.define("buffer." .. name, {
     optional = 1,
     run = function(work, x, offset)

@@ -134,6 +134,7 @@ constexpr bool is_complex<Complex<T>> = true;
 
 // The complex cases of operators.h.
 LUA_CUDA_COMPLEX_1 Complex<T> wrapping(Complex<T> z) { return z; }
+LUA_CUDA_COMPLEX_1 Complex<T> canonical(Complex<T> z) { return {canonical(z.re), canonical(z.im)}; }
 LUA_CUDA_COMPLEX_1 Complex<T> complex_of(T re, T im) { return {re, im}; }
 
 LUA_CUDA_COMPLEX_1 Complex<double> average(Complex<T> total, long long count) {

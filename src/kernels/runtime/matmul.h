@@ -20,6 +20,8 @@ __global__ void multiply_tiny(void *results, const void *lefts, const void *righ
 #pragma unroll
     for (int e = 0; e < k * Run; e++)
       sums.items[e % Run] = sums.items[e % Run] + row[e / Run] * columns[e / Run * n + e % Run];
+#pragma unroll
+    for (T &sum : sums.items) sum = canonical(sum);
     ((Neighbours<T, Run> *)results)[run] = sums;
   });
 }

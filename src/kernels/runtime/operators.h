@@ -20,6 +20,15 @@ DEVICE auto wrapping(T x) {
   if constexpr (!is_real<T>) return Bits < sizeof(T) == 8 ? 8 : 4 > (x);
 }
 
+// IEEE 754 leaves the sign and payload of a NaN result open, and they follow the compiler's order of
+// operands. So that they do not depend on which kernel ran, every computed NaN is replaced by the same one.
+template <class T>
+DEVICE T canonical(T x) {
+  return x;
+}
+DEVICE float canonical(float x) { return x != x ? NAN : x; }
+DEVICE double canonical(double x) { return x != x ? same_bits<double>(uint64_t(0x7ff8) << 48) : x; }
+
 template <class T>
 DEVICE T modulo(T a, T b) {
   T rest;
@@ -133,8 +142,7 @@ DEVICE T sigmoid(T x) {
 template <class T>
 DEVICE T log_of_sum_of_exps(T a, T b) {
   T gap = a == b ? 0 : fabs(a - b); // equal infinities have no difference
-  T sum = (a > b ? a : b) + log1p(exp(-gap));
-  return gap != gap ? T(NAN) : sum; // Which of two NaNs a sum gives depends on the compiler's order.
+  return (a > b ? a : b) + log1p(exp(-gap));
 }
 
 // The floats of one sign are in the order of their bits.

@@ -13,6 +13,11 @@
 #include "warps.h"
 
 namespace lua_cuda {
+template <class To, class T>
+DEVICE Element<To> total_element(T total) {
+  return Element<To>::of(canonical(total));
+}
+
 #ifdef LUA_CUDA_LOOPS
 template <class From, class To, class T, class Combine>
 __global__ void scan_in_order(void *results, const void *elements, int64_t outer, int64_t length,
@@ -23,19 +28,19 @@ __global__ void scan_in_order(void *results, const void *elements, int64_t outer
     auto *out = (Element<To> *)results + slab * length * inner;
     if (inner == 1) {
       T total = T(in[0].value());
-      out[0] = Element<To>::of(total);
+      out[0] = total_element<To>(total);
       for (int64_t k = 1; k < length; k++)
-        out[k] = Element<To>::of(total = Combine()(total, T(in[k].value())));
+        out[k] = total_element<To>(total = Combine()(total, T(in[k].value())));
       continue;
     }
     for (int64_t first = 0; first < inner; first += WIDTH) {
       T totals[WIDTH];
       int64_t width = lesser(WIDTH, inner - first);
       for (int64_t c = 0; c < width; c++)
-        out[first + c] = Element<To>::of(totals[c] = T(in[first + c].value()));
+        out[first + c] = total_element<To>(totals[c] = T(in[first + c].value()));
       for (int64_t at = first + inner; at < length * inner; at += inner)
         for (int64_t c = 0; c < width; c++)
-          out[at + c] = Element<To>::of(totals[c] = Combine()(totals[c], T(in[at + c].value())));
+          out[at + c] = total_element<To>(totals[c] = Combine()(totals[c], T(in[at + c].value())));
     }
   }
 }
@@ -169,8 +174,8 @@ __global__ void __launch_bounds__(THREADS)
     Neighbours<Element<To>, N> out;
 #pragma unroll
     for (int k = 0; k < N; k++)
-      out.items[k] = Element<To>::of(r * ROUND + lane * N + k < continuing ? combine(before, totals[r][k])
-                                                                           : totals[r][k]);
+      out.items[k] = total_element<To>(r * ROUND + lane * N + k < continuing ? combine(before, totals[r][k])
+                                                                             : totals[r][k]);
     out.store((Element<To> *)results + first + r * ROUND, count - first - r * ROUND);
   }
 }
@@ -217,7 +222,7 @@ __global__ void __launch_bounds__(512, 2)
     auto *out = (Element<To> *)results + at;
 #pragma unroll
     for (int k = 0; k < (TotalsOnly ? 0 : ROWS); k++, out += inner)
-      if (k < count) *out = Element<To>::of(combine(before, totals[k]));
+      if (k < count) *out = total_element<To>(combine(before, totals[k]));
   }
   if (TotalsOnly && exists && threadIdx.y == 0) ((T *)results)[index] = carry;
 }

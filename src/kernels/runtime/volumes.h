@@ -63,7 +63,7 @@ DEVICE Element<Format> nearest_element(T value) {
   if constexpr (!is_complex<T>) {
     if constexpr (is_real<T> && !is_real<decltype(Element<Format>().value())>) value = rint(value);
   }
-  return Element<Format>::of(value);
+  return Element<Format>::of(canonical(value));
 }
 
 // Our kernels are compiled without contraction.
