@@ -20,7 +20,7 @@ local dtype = require("cuda.memory.dtype")
 ---@field code string C++, within the namespace lua_cuda
 ---@field inputs cuda.Value[] leaves, and earlier nodes
 ---@field works_in? string a scalar
----@field keeps_nan? boolean it moves NaNs, or reads or sets their sign. Other nodes give one canonical NaN
+---@field keeps_nan? boolean it moves NaNs, or reads or copies their sign. Other nodes give one canonical NaN
 
 ---A node whose values are added up: along the reduced axes if its level is "row", or else along the inner one.
 ---In its code, T is its `total`.

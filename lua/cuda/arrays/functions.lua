@@ -170,7 +170,7 @@ for name in ("sqrt exp log log2 log10 sin cos tan asin acos atan sinh cosh tanh 
   functions[name] = { rule = real, code = name .. "(A)", complex = true }
 end
 
-for name in ("__unm conj signbit copysign complex where clamp minimum maximum"):gmatch("%S+") do
+for name in ("signbit copysign complex where"):gmatch("%S+") do
   functions[name].keeps_nan = true
 end
 
