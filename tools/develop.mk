@@ -68,7 +68,20 @@ $(BUILD)/spec/native/emulator.so $(BUILD)/stand-in/libcuda.so.1:
 	@echo "LINK $@"
 	@$(CXX) -shared -Wl,-soname,$(@F) $(CFLAGS) $(LDFLAGS) $^ -o $@
 
-soak: ready-made ## run a million operations of the model test, and the wrong arguments with the compilers on
+# The kernels' headers declare what they need of the C library, so its own headers are replaced by empty ones.
+$(BUILD)/fuzz/csv: spec/native/fuzz_csv.cpp $(RUNTIME_HEADERS)
+	@mkdir -p $(@D)/include && cd $(@D)/include && touch stdbool.h stddef.h stdint.h string.h
+	@echo "CXX  $<"
+	@clang++ -std=c++17 -O1 -g -w -nostdinc -fno-exceptions -fno-strict-aliasing -fsanitize=fuzzer,address,undefined \
+	  -fno-sanitize=shift-base -fno-sanitize-recover=all -I$(@D)/include -Isrc -Isrc/kernels/runtime $< -o $@
+
+FUZZ ?= -seed=1 -runs=40000
+fuzz: $(BUILD)/fuzz/csv ## fuzz the CSV kernels under ASan and UBSan; FUZZ=-max_total_time=600 runs for longer
+	@rm -rf $(BUILD)/fuzz/found && mkdir $(BUILD)/fuzz/found
+	@$< -max_len=600 -verbosity=0 -artifact_prefix=$(BUILD)/fuzz/ $(FUZZ) $(BUILD)/fuzz/found spec/data/tables
+
+soak: ready-made spec-modules ## run a million operations of the model test, 10^8 doubles through CSV, and the wrong arguments with the compilers on
+	@seq 100 | $(ENVIRONMENT) xargs -n 1 -P $$(nproc) $(LUA) spec/abuse/soak_doubles.lua
 	@seq 50 | $(ENVIRONMENT) xargs -n 1 -P $$(nproc) $(LUA) spec/abuse/soak.lua
 	@COMPILE=1 $(MAKE) run-specs SPECS=spec/support/robustness_spec.lua
 
