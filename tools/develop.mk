@@ -36,7 +36,7 @@ repl: ready-made ## open the lua-cuda prompt
 
 BASE_OBJECTS := $(call objects,$(wildcard src/base/*.c))
 spec-modules: $(addprefix $(BUILD)/spec/native/,oracle.so host.so emulator.so opengl.so neighbour.so routine.so terminal.so dlpack.so \
-  file_system.so) \
+  file_system.so decimals.so) \
   $(BUILD)/failing/cuda/core.so $(if $(CUDA_INCLUDE),$(BUILD)/stand-in/libcuda.so.1)
 
 # The module again, with a CPU back end and a heap that fail on request, and the fibers of other architectures.
@@ -106,7 +106,7 @@ sanitize: ## run the specs under ASan and UBSan, and several Lua states at once 
 	  LSAN_OPTIONS=suppressions=$(CURDIR)/spec/data/leaks.txt:print_suppressions=0" run-sanitized
 	@$(MAKE) BUILD=$(BUILD)/tsan TOOLKIT=none CFLAGS="-O1 -g -fsanitize=thread" run-threads
 
-.PHONY: soak memcheck racecheck sanitize run-sanitized run-threads
+.PHONY: fuzz soak memcheck racecheck sanitize run-sanitized run-threads
 SANITIZED_LUA = $(abspath $(BUILD))/bin/$(notdir $(LUA))
 run-sanitized: all spec-modules
 	@mkdir -p $(BUILD)/bin

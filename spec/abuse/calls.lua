@@ -282,10 +282,11 @@ local CALLS = [[
   long cuda.save("out.wav", b, { rate = 8000 })
   long cuda.save("out.npz", { b = b })
   long cuda.save("out.safetensors", { b = b })
-  slow cuda.load("in.csv", { columns = { "x" }, types = { x = "f32" }, separator = ",", skip = 0 })
-  slow cuda.load("in.csv", { missing = { "NA" } }) accepts 3.missing 3.missing.2
+  long cuda.load("in.csv", { columns = { "x" }, types = { x = "f32" }, separator = ",", skip = 0 })
+  long cuda.load("in.csv", { missing = { "NA" } }) accepts 3.missing 3.missing.2
+  long cuda.load("in.csv", { names = { "y" }, rows = 1, encoding = "latin1", formulas = true })
   slow cuda.load("in.parquet")
-  slow cuda.save("out.csv", frame, { decimal = ",", header = true, time_format = "%Y", formulas = true })
+  long cuda.save("out.csv", frame, { decimal = ",", header = true, time_format = "%Y", formulas = true })
   cuda.frame({ { "a", places, labels = { "x", "y" } } }) accepts 2.1.labels.3
   cuda.frame({ { "a", places }, { "t", cuda.zeros(2, "f64"), time = true } })
   op.index(frame, { "x" })
@@ -295,6 +296,11 @@ local CALLS = [[
   cuda.concat({ frame, frame })
   cuda.concat({ frame.s, "z" }) accepts 2.3
   mask.eq(frame.s, "x")
+  mask.lt(frame.s, "x")
+  mask.fill(frame.s, "y")
+  b:ismissing()
+  b:fill_missing(1)
+  cuda.text.number(frame.s, { decimal = ",", strip = "$", invalid = "missing" })
   mask.isin(frame.t, { "2026-03-01" })
   cuda.where(mask, frame.s, "z")
   b:matmul(row, { out = cuda.empty(2), tf32 = false })

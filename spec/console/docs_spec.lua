@@ -135,7 +135,7 @@ describe("a page's outputs", function()
 end)
 
 support.each_device("the README's exchange at the prompt", function(kind)
-  with_formats("csv", it)("is what happens", function()
+  it("is what happens", function()
     local typed, shown = {}, {}
     for line in support.read("README.md"):match("```text\n%$ lua%-cuda\n(.-)```"):gmatch("[^\n]+") do
       table.insert(line:find("^> ") and typed or shown, (line:gsub("^> ", "")))
@@ -163,7 +163,7 @@ support.each_device("the code of", function(kind)
     local page = support.read(path)
     if page:find("```lua") then
       local it_here = (page:find("cuda%.linalg") or page:find(":matmul")) and with_libraries(kind, it) or it
-      it_here = page:find("%.csv") and with_formats("csv jpg npz", it_here) or it_here
+      it_here = page:find("%.csv") and with_formats("parquet jpg npz", it_here) or it_here
       it_here(path .. " runs", function()
         local folder <close> = support.folder()
         local script = {

@@ -58,7 +58,7 @@ support.each_device("the example", function(kind)
     end)
   end
 
-  with_formats("csv", it)("readings.lua filters, groups and sorts a table", function()
+  it("readings.lua filters, groups and sorts a table", function()
     local folder <close> = support.folder()
     run(("readings.lua examples/data/readings.csv %s 2026-03-02"):format(folder / "out.csv"))
     local values, found = {}, {}

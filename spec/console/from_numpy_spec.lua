@@ -26,7 +26,7 @@ describe("the page for NumPy's users", function()
 end)
 
 support.each_device("each row of that page", function(kind)
-  with_formats("csv npz", with_libraries(kind, it))("runs, and gives NumPy's values", function()
+  with_formats("npz", with_libraries(kind, it))("runs, and gives NumPy's values", function()
     local folder <close> = support.folder()
     local python = support.python("numpy")
     local command = ("cd %s && LUA_CUDA_DEVICE=%s $LUA $OLDPWD/spec/console/from_numpy.lua %s"):format(

@@ -9,8 +9,8 @@ local TOOLS = {
   { "tags", imports = "tifffile, PIL", formats = "tif", title = "TIFFs with tags for colours and orientation" },
   { "scipy", imports = "scipy", formats = "wav npz" },
   { "safetensors", imports = "safetensors", formats = "safetensors" },
-  { "pandas", imports = "pandas", formats = "csv" },
-  { "pyarrow", imports = "pyarrow, pandas", formats = "csv" },
+  { "pandas", imports = "pandas", formats = "" },
+  { "pyarrow", imports = "pyarrow, pandas", formats = "parquet" },
 }
 for _, tool in ipairs(TOOLS) do
   tool.python = support.python("numpy, " .. tool.imports)

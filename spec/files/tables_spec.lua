@@ -43,7 +43,7 @@ end
 
 for _, format in ipairs({ "csv", "parquet" }) do
   support.each_device("a table in " .. format, function(kind)
-    local it = with_formats("csv", it)
+    local it = with_formats(format, it)
 
     it("gives back exactly what was saved", function()
       math.randomseed(11)
@@ -59,6 +59,16 @@ for _, format in ipairs({ "csv", "parquet" }) do
         local saved = cuda.frame({ column })
         frames.holds(frames.listed(saved), cuda.decode(cuda.encode(saved, { format = format }), { format = format }))
       end
+    end)
+
+    it("gives back integers with gaps, and labels that are only on the device", function()
+      local lines = { "id,s" }
+      for i = 1, 5000 do
+        lines[i + 1] = i == 7 and "," or ("%d,w%d"):format((1 << 60) + i, i)
+      end
+      local saved = frames.of_csv(table.concat(lines, "\n"))
+      assert.equal("nullable", frames.type_of(saved.id))
+      frames.holds(frames.listed(saved), cuda.decode(cuda.encode(saved, { format = format }), { format = format }))
     end)
 
     it("holds every real dtype", function()
@@ -114,7 +124,7 @@ for _, format in ipairs({ "csv", "parquet" }) do
       cuda.writer(path):write(cuda.frame({ { "n", codes } })):free()
       local code = ("cuda.save(%q, cuda.frame({ { 'n', cuda.arange(1, 1 << 20) } }))"):format(path)
       local printed =
-        support.shell("trap '' XFSZ; ulimit -f 64; LUA_CUDA_DEVICE=cpu $LUA -l cuda -e " .. support.quote(code))
+        support.shell("trap '' XFSZ; ulimit -f 2048; LUA_CUDA_DEVICE=cpu $LUA -l cuda -e " .. support.quote(code))
       assert.matches("cannot write .*File too large", printed)
       assert.same({ "old", "x." .. format .. "\n" }, { support.read(path), folder() })
     end)
@@ -137,7 +147,7 @@ for _, format in ipairs({ "csv", "parquet" }) do
 end
 
 support.each_device("a Parquet file", function()
-  local it = with_formats("csv", it)
+  local it = with_formats("parquet", it)
 
   it("has pyarrow's values", function()
     frames.holds({
@@ -149,7 +159,7 @@ support.each_device("a Parquet file", function()
   end)
 
   it("names types for what it would round, and columns for what is no column", function()
-    for name, type in pairs({ fine = "time", big = "f64", huge = "u64", list = "text" }) do
+    for name, type in pairs({ fine = "time", huge = "u64", list = "text" }) do
       assert.matches(name .. ".*types", fails("arrow.parquet", cuda.load, ARROW, { columns = { name } }))
       assert.equal(3, #cuda.load(ARROW, { columns = { name }, types = { [name] = type } }))
     end
@@ -171,7 +181,7 @@ describe("a table without DuckDB", function()
   it("says what to install", function()
     local code = "local core = require('cuda.core') local open = core.open_duckdb "
       .. "core.open_duckdb = function() return open('/nowhere/libduckdb.so') end "
-      .. "cuda.load('examples/data/readings.csv')"
-    assert.matches("conda%-forge's libduckdb", (support.run("cpu", code)))
+      .. "cuda.load('examples/data/readings.csv') cuda.load('spec/data/files/arrow.parquet')"
+    assert.matches("Parquet files need .*conda%-forge's libduckdb", (support.run("cpu", code)))
   end)
 end)

@@ -51,15 +51,48 @@ def text():
             "a:ne('%s')" % word: as_bools(a != word),
             "a:isin(%s)" % quoted(words): as_bools(np.isin(a, words)),
             "a:isin(b)": as_bools(np.isin(a, b)),
+            "cuda.from(a:totable()):lt(cuda.from(b:totable()))": as_bools((a < b) & (a != MISSING)),
+            "label_numbers(cuda.from(a:totable()):set(1, '%s'):sort())" % word: as_numbers(np.sort(np.append(a[1:], word))),
             "a:argsort()": exactly(np.argsort(a, kind="stable") + 1, "i64"),
             "label_numbers(a:sort())": as_numbers(np.sort(a)),
             "label_numbers(a:unique())": as_numbers(np.unique(a)),
             "label_numbers(cuda.group(a).keys)": as_numbers(np.unique(a)),
             "label_numbers(a[a:ne(b)])": as_numbers(a[a != b]),
             "label_numbers(cuda.concat({ a, b }):sort())": as_numbers(np.sort(np.concatenate([a, b]))),
-            "label_numbers(cuda.where(a:eq(0), b, a))": as_numbers(np.where(a == MISSING, b, a)),
+            "label_numbers(cuda.where(a:ismissing(), b, a))": as_numbers(np.where(a == MISSING, b, a)),
         }.items():
             yield trial("local a, b = text(x, %s), text(y, %s) return %s" % (x_labels, y_labels, code), expected, x, y)
+
+
+def on_text(code, expect):
+    positions, labels, strings = draw_text()
+    return trial("local a = text(x, %s) return %s" % (labels, code), expect(strings), positions)
+
+
+def draw_gaps():
+    values = integers(-5, 5, (COUNT,)).astype("f8")
+    return np.where(values > 2, np.nan, values)
+
+
+@case("buffer.ismissing")
+def ismissing():
+    values = draw_gaps()
+    yield on_text("a:ismissing()", lambda a: as_bools(a == MISSING))
+    yield trial("x:ismissing()", as_bools(np.isnan(values)), (values, "f64"))
+
+
+@case("buffer.fill_missing")
+def fill_missing():
+    values = draw_gaps()
+    yield on_text("label_numbers(a:fill_missing('77'))", lambda a: as_numbers(np.where(a == MISSING, "77", a)))
+    yield trial("x:fill_missing(7)", exactly(np.nan_to_num(values, nan=7), "f64"), (values, "f64"))
+
+
+@case("cuda.text.number")
+def number():
+    yield on_text("cuda.text.number(a:fill_missing('0'))", as_numbers)
+    yield on_text("cuda.text.number(a:fill_missing('2.5e3'))",
+                  lambda a: exactly(np.where(a == MISSING, "2.5e3", a).astype("f8"), "f64"))
 
 
 @case("buffer.time")
@@ -91,7 +124,7 @@ def frame():
         "t[t.when:argsort()]": t[np.argsort(t.when, kind="stable")],
         "t[cuda.sort_order({ t.word, t.n })]": t[np.lexsort([t.n, t.word])],
         "t[{ { 3, -2, 4 } }][{ 'n', 'when', 'word' }]": t[2:-1:4],
-        "cuda.concat({ t[t.word:ne(0)], t })": np.concatenate([t[t.word != MISSING], t]),
+        "cuda.concat({ t[~t.word:ismissing()], t })": np.concatenate([t[t.word != MISSING], t]),
     }.items():
         for column, expected in {
             "label_numbers(%s.word)": as_numbers(rows["word"]),

@@ -96,8 +96,8 @@ end
 -- The numbers that a column's labels spell, and 0 where it has none.
 function HELPERS.label_numbers(column)
   local numbers = column:totable()
-  for i, position in ipairs(numbers) do
-    numbers[i] = position == 0 and 0 or tonumber(column.labels[position])
+  for i, label in ipairs(numbers) do
+    numbers[i] = label and tonumber(label) or 0
   end
   return cuda.from(numbers, "i64")
 end

@@ -17,10 +17,6 @@ local function text(codes, labels)
   return cuda.frame({ { "x", cuda.from(codes, "i32"), labels = labels } }).x
 end
 
-local function words(column)
-  return frames.listed(cuda.frame({ { "x", column } }))[1][3]
-end
-
 local function index(object, key)
   return object[key]
 end
@@ -83,9 +79,37 @@ support.each_device("a frame", function()
     }, joined)
     assert.same({ "Bern", "Oslo", "Rome" }, joined.city.labels)
     fails("has the column 'when'", cuda.concat, { t, sample() })
-    other.n = other.n * 0.5
-    fails("'n' is i64 in frame 1", cuda.concat, { t, other })
+    other.n = other.city
+    fails("'n' is i64 in frame 1, and text in frame 2", cuda.concat, { t, other })
     fails("must be a frame", cuda.concat, { t, t.n })
+  end)
+
+  it("is widened by joining as one file would have been", function()
+    local function joined(...)
+      local parts = {}
+      for i, column in ipairs({ ... }) do
+        parts[i] = cuda.frame({ { "x", column } })
+      end
+      return cuda.concat(parts)
+    end
+    local t, big, none = sample()[{ { 1, 1 } }], cuda.from({ (1 << 60) + 1 }, "i64"), cuda.from({ 0 / 0 }, "f64")
+    frames.holds({ { "x", "f64", { 10, 0.5 } } }, joined(t.n, cuda.from({ 0.5 })))
+    frames.holds({ { "x", "i64", { -1, 10 } } }, joined(cuda.from({ -1 }, "i8"), t.n, none:slice({ 1, 0 })))
+    frames.holds({ { "x", "u64", { 10, -1 } } }, joined(t.n, cuda.from({ -1 }, "i64"):view("u64")))
+    frames.holds({ { "x", "nullable", { false, big[1], 2 } } }, joined(none, big, cuda.from({ 2 }, "f64")))
+    frames.holds({ { "x", "text", { false, "Oslo" } } }, joined(none, t.city))
+    frames.holds({ { "x", "time", { MARCH + DAY, 0 / 0 } } }, joined(t.when, none))
+    frames.holds({ { "x", "text", { "true", false } } }, joined(t.n:gt(0), none))
+    fails("no dtype holds", joined, big, cuda.from({ 0.5 }))
+    fails("no dtype holds", joined, -t.n, cuda.from({ -1 }, "i64"):view("u64"))
+  end)
+
+  it("keeps its order as columns are dropped and come back", function()
+    local t = sample()
+    local n = t.n
+    t.n, t.when = nil, nil
+    t.n = n
+    assert.same({ "city", "n" }, { frames.listed(t)[1][1], frames.listed(t)[2][1], frames.listed(t)[3] })
   end)
 
   it("prints as an aligned table, elided when large", function()
@@ -113,92 +137,5 @@ frame of 4 rows and 3 columns]]
       return cuda.frame({ { "late", u.when:gt("2026-03-01") & u.city:ne("Bern") }, { "next", u.next } })
     end)(sample())
     frames.holds({ { "late", "bool", { true, false, false, true } }, { "next", "i64", { 11, 21, 31, 41 } } }, t)
-  end)
-end)
-
-support.each_device("a column of text", function()
-  it("keeps its labels through slices, selection, order and groups", function()
-    local x = text({ 3, 1, 0, 3 }, { "a", "b", "c" })
-    collectgarbage()
-    for expected, found in pairs({
-      [{ "a", false }] = x:slice({ 2, 3 }),
-      [{ "c", false, "a", "c" }] = x:flip(1):clone():to("pinned"),
-      [{ "c", "c" }] = x[x:eq(3)],
-      [{ "a" }] = x:take({ 2 }),
-      [{ false, "a", "c", "c" }] = x:sort(),
-      [{ false, "a", "c" }] = x:unique(),
-      [{ false, "a", "c" }] = cuda.group(x).keys,
-      [{ "c", "c", "a" }] = x[cuda.sort_order({ x }, { descending = true })]:slice({ 1, 3 }),
-      [{ false, "a", "c" }] = cuda.group({ x, x }).keys[2],
-    }) do
-      assert.same(expected, words(found))
-    end
-    assert.same({}, { x:view("i32").labels, x:astype("i32").labels, x:argsort().labels, x.time })
-    holds({ 30, 10 }, cuda.from({ 10, 20, 30 })[x:slice({ 1, 2 })])
-    assert.matches('^{"c", "a", nil, "c"}\ni32 {4} buffer of text', tostring(x))
-  end)
-
-  it("is matched by label, and with strings", function()
-    local x, y = text({ 1, 2, 0, 2 }, { "a", "b" }), text({ 2, 3, 0, 1 }, { "b", "a", "c" })
-    holds({ true, false, true, true }, x:eq(y))
-    holds({ true, false, true, false }, x:ne("b"))
-    holds({ false, false, false, false }, x:eq("absent"))
-    holds({ false, true, false, true }, x:isin({ "b", "absent" }))
-    holds({ true, false, false, false }, x:isin(y:slice({ 1, 2 })))
-    assert.is_true(cuda.equal(x, text({ 2, 1, 0, 1 }, { "b", "a" })))
-    assert.same({ "z", "a", "b", false, "b", "c", "a" }, words(cuda.concat({ "z", x, { "c", "a" } })))
-    assert.same({ "a", "b", "none", "b" }, words(cuda.where(x:eq(0), "none", x)))
-    x[x:eq("b")] = "a"
-    assert.same({ "a", "a", false, "a" }, words(x))
-    fails('no label "c"', assign, x, x:eq(0), "c")
-    fails("other labels", x.copy, x, y)
-    assert.same({ "a", "b", "b", "a" }, words(x:set(cuda.from({ 2, 3 }, "i64"), "b")))
-  end)
-
-  it("has no arithmetic", function()
-    local x = text({ 1, 2 }, { "a", "b" })
-    for _, code in ipairs({
-      "x + 1",
-      "2 * x",
-      "-x",
-      "x:lt(x)",
-      "x:sum()",
-      "x:max()",
-      "x:cumsum()",
-      "x:median()",
-      "x:dot(x)",
-    }) do
-      fails("no arithmetic on text", load("local x = ... return " .. code), x)
-    end
-    fails("no arithmetic on text", cuda.group(x).mean, cuda.group(x), x)
-  end)
-end)
-
-support.each_device("a column of times", function()
-  it("compares with dates, and stays times where its values are only moved", function()
-    local when = sample().when
-    holds({ true, false, false, true }, when:gt("2026-03-01"))
-    holds({ false, false, false, true }, when:eq("2026-03-01T02:00:00.25+02:00"))
-    holds({ true, true, false, false }, when:isin({ "2026-03-02", "2026-03-01 00:00" }))
-    assert.same(
-      { DAY, true, true, true },
-      { (when - "2026-03-01")[1], when:sort().time, when:unique().time, cuda.group(when).keys.time }
-    )
-    assert.is_nil((when + 1).time)
-    for _, wrong in ipairs({ "2026-02-29", "01/03/2026", "2026-03-01 24:00", "2026-13-01", "2026-03-01 10:00 PM" }) do
-      fails("must be a date such as", when.lt, when, wrong)
-    end
-    fails("mixed with times", when.eq, when, sample().city)
-  end)
-
-  it("reads the dates that the C library writes", function()
-    local seconds, dates = {}, {}
-    math.randomseed(3)
-    for i = 1, 500 do
-      seconds[i] = math.random(-30000000000, 250000000000)
-      dates[i] = os.date("!%Y-%m-%d %H:%M:%S", seconds[i])
-    end
-    local none = sample().when:slice({ 1, 0 })
-    holds(seconds, cuda.concat({ none, dates }))
   end)
 end)

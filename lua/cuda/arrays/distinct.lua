@@ -135,7 +135,7 @@ end
 registry.define("buffer.unique", {
   options = "counts",
   takes = takes.real_scalars,
-  columns = column_rules.keep,
+  columns = column_rules.distinct,
   kernels = distinct.KERNELS,
   run = function(work, x, options)
     local wants_counts = check.flag(options.counts, "counts")

@@ -170,6 +170,11 @@ for name in ("sqrt exp log log2 log10 sin cos tan asin acos atan sinh cosh tanh 
   functions[name] = { rule = real, code = name .. "(A)", complex = true }
 end
 
+functions.__add.columns, functions.__sub.columns = column_rules.add, column_rules.subtract
+for name in ("minimum maximum clamp"):gmatch("%S+") do
+  functions[name].columns = column_rules.between
+end
+
 for name in ("signbit copysign complex where"):gmatch("%S+") do
   functions[name].keeps_nan = true
 end
@@ -181,7 +186,7 @@ for name, symbol in pairs({ lt = "<", le = "<=", gt = ">", ge = ">=", eq = "==",
     code = ("A %s B"):format(symbol),
     integer = ("compare($1, $2) %s 0"):format(symbol),
     complex = (name == "eq" or name == "ne") or nil,
-    columns = (name == "eq" or name == "ne") and column_rules.compare or nil,
+    columns = (name == "eq" or name == "ne") and column_rules.compare or column_rules.order,
     result = bool,
   }
 end

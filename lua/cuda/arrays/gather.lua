@@ -83,11 +83,15 @@ local function gather(work, selection, positions, fill)
   return out
 end
 
+local keep_with_fill = column_rules.keep_with_gaps("fill", function(options)
+  return options.outside == "fill"
+end)
+
 registry.define("buffer.take", {
   required = 1,
   optional = 1,
   options = "origin outside fill",
-  columns = column_rules.keep,
+  columns = keep_with_fill,
   kernels = { KERNELS, Positions.KERNELS },
   run = function(work, x, positions, given, options)
     local axis = axes.one(x, given)
@@ -100,7 +104,7 @@ registry.define("buffer.take_along", {
   required = 1,
   optional = 1,
   options = "origin outside fill",
-  columns = column_rules.keep,
+  columns = keep_with_fill,
   kernels = { KERNELS, Positions.KERNELS },
   run = function(work, x, positions, given, options)
     local axis = axes.one(x, given, -1)

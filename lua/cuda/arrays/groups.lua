@@ -4,11 +4,14 @@ local api = require("cuda.support.api")
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
 local class = require("cuda.support.class")
+local column_rules = require("cuda.tables.rules")
+local columns = require("cuda.tables.columns")
 local core = require("cuda.core")
 local counting = require("cuda.arrays.counting")
 local distinct = require("cuda.arrays.distinct")
 local dtype = require("cuda.memory.dtype")
 local operation = require("cuda.arrays.operation")
+local recoding = require("cuda.tables.recoding")
 local registry = require("cuda.arrays.registry")
 local sorting = require("cuda.arrays.sorting")
 local statistics = require("cuda.arrays.statistics")
@@ -98,8 +101,17 @@ registry.define("cuda.group", {
   options = "count",
   kernels = distinct.KERNELS,
   run = function(work, given, options)
-    local keys, column_types = sorting.read_keys(work, "group", given)
-    local count = options.count
+    local count, restores = options.count, {}
+    local keys = sorting.read_keys(work, "group", given, function(key, number)
+      if count ~= nil then -- The keys are then every position, in that order.
+        restores[number] = function(values)
+          return core.make_column(values, core.column_type(key))
+        end
+        return columns.as_positions(key)
+      end
+      key, restores[number] = recoding.sort_keys(key)
+      return key
+    end)
     local values, labels
     if count == nil then
       values, labels = label_by_values(work, keys)
@@ -118,8 +130,8 @@ registry.define("cuda.group", {
         state.keys[i] = key:take(state.derived.first, { outside = "clamp" })
       end
     end
-    for i, column_type in pairs(column_types) do
-      state.keys[i] = core.make_column(state.keys[i], column_type)
+    for i, restore in ipairs(restores) do
+      state.keys[i] = restore(state.keys[i])
     end
     return core.new_object("groups", state)
   end,
@@ -168,6 +180,7 @@ local extreme_or_default = operation.of_code("extreme", "total i64 i64", nil, "$
 
 ---@class cuda.GroupReduction
 ---@field result fun(scalar: string): string
+---@field columns? cuda.ColumnRule
 ---@field write fun(out: cuda.Buffer, grouped: cuda.Grouped, work: cuda.Workspace)
 
 ---@type table<string, cuda.GroupReduction>
@@ -179,6 +192,7 @@ local REDUCTIONS = {
     end,
   },
   mean = {
+    columns = column_rules.average,
     result = types.fractional,
     write = function(out, grouped)
       divide(nil, out, grouped.fold("add", { total = "f64" }), grouped.counts())
@@ -206,7 +220,7 @@ for name, opposite in pairs({ min = "max", max = "min" }) do
       extreme_or_default(nil, out, totals, grouped.counts(), default == true and 1 or default or 0)
     end
   end
-  REDUCTIONS[name] = { result = tostring, write = write }
+  REDUCTIONS[name] = { result = tostring, write = write, columns = column_rules.extreme(name == "min", false) }
 end
 
 for name, reduction in pairs(REDUCTIONS) do
@@ -229,6 +243,7 @@ for name, reduction in pairs(REDUCTIONS) do
   registry.define("groups." .. name, {
     required = 2,
     options = spread[name] and "skip_nan ddof" or "skip_nan",
+    columns = reduction.columns,
     kernels = { counting.KERNELS },
     run = function(work, groups, values, options)
       local state = state_of(groups)

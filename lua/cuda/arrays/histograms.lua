@@ -148,7 +148,7 @@ end)
 registry.define("buffer.bincount", {
   optional = 1,
   options = "weights origin outside",
-  columns = column_rules.ignore,
+  columns = column_rules.positions,
   kernels = { counting.KERNELS },
   run = function(_, x, count, options)
     local origin = options.origin == nil and 0 or check.integer(options.origin, "origin")

@@ -63,7 +63,7 @@ local coordinate = operation.of_code("nonzero", "i64 i64 i64", "i64", "($1 - 1) 
 
 registry.define("buffer.nonzero", {
   takes = takes.scalars,
-  columns = column_rules.ignore,
+  columns = column_rules.positions,
   kernels = { KERNELS },
   run = function(work, x)
     local flat = keep_chosen(work, x.dtype == "bool" and x or work:keep(x:ne(0)))

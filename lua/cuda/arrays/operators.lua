@@ -114,6 +114,17 @@ function CALLERS.complex(call)
   end
 end
 
+function CALLERS.where(call)
+  return function(...)
+    local _, first, second = ...
+    if type(first) == "string" or type(second) == "string" then
+      check.at_most(3, ...)
+      return column_rules.choose(call, ...)
+    end
+    return call(...)
+  end
+end
+
 function CALLERS.isclose(call)
   return function(a, b, options)
     return call(a, b, operators.tolerances(options))

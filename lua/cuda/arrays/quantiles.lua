@@ -1,6 +1,7 @@
 -- Medians and quantiles: the launcher of kernels/runtime/select.h.
 local Reducing = require("cuda.arrays.reducing")
 local check = require("cuda.support.check")
+local column_rules = require("cuda.tables.rules")
 local dtype = require("cuda.memory.dtype")
 local operation = require("cuda.arrays.operation")
 local order = require("cuda.arrays.order")
@@ -108,6 +109,7 @@ registry.define("buffer.quantile", {
   optional = 1,
   options = Reducing.OPTIONS,
   takes = takes.reals,
+  columns = column_rules.average,
   kernels = { KERNELS, sorting.SHORT, sorting.LONG },
   run = quantile,
 })
@@ -116,6 +118,7 @@ registry.define("buffer.median", {
   optional = 1,
   options = Reducing.OPTIONS,
   takes = takes.reals,
+  columns = column_rules.average,
   kernels = { KERNELS, sorting.SHORT, sorting.LONG },
   run = function(work, x, given, options)
     return quantile(work, x, 0.5, given, options)

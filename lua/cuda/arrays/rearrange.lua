@@ -208,6 +208,9 @@ end
 registry.define("buffer.pad", {
   required = 1,
   options = "edge value",
+  columns = column_rules.keep_with_gaps("value", function(options)
+    return options.edge == nil or options.edge == "constant"
+  end),
   kernels = { KERNELS },
   run = function(work, x, widths, options)
     local edge, sides, inner, shape = edges.read(options, "constant"), read_widths(widths, x.ndim), x.shape, {}

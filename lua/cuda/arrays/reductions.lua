@@ -2,6 +2,7 @@
 local Reducing = require("cuda.arrays.reducing")
 local check = require("cuda.support.check")
 local column_rules = require("cuda.tables.rules")
+local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local expression = require("cuda.arrays.expression")
 local operation = require("cuda.arrays.operation")
@@ -38,6 +39,7 @@ local function extreme(greatest)
     identity = ("extreme<T>(%s)"):format(not greatest),
     combine = greatest and "greatest(a, b)" or "least(a, b)",
     needs_elements = true,
+    columns = column_rules.extreme(not greatest, false),
     takes = takes.reals,
     skipping_nan = {
       identity = "NAN",
@@ -58,6 +60,7 @@ local function position(greatest)
     finish = "a.position + 1",
     needs_elements = true,
     in_order = true,
+    columns = column_rules.extreme(not greatest, true),
     takes = takes.real_scalars,
     skipping_nan = { total = ("PlacedNumber<$working, %s>"):format(greatest) },
   }
@@ -95,7 +98,14 @@ local REDUCTIONS = {
     combine = MULTIPLY,
     skipping_nan = { code = "A != A ? T(1) : T(A)" },
   },
-  mean = { result = types.fractional, accumulates = true, identity = "0", combine = ADD, finish = "average(a, count)" },
+  mean = {
+    result = types.fractional,
+    accumulates = true,
+    identity = "0",
+    combine = ADD,
+    finish = "average(a, count)",
+    columns = column_rules.average,
+  },
   min = extreme(false),
   max = extreme(true),
   argmin = position(false),
@@ -194,6 +204,7 @@ for name, row in pairs(REDUCTIONS) do
     return (dtype.is_whole(dtype.scalar(buffer.dtype).name) and plain or skipping)(buffer, axes, options)
   end
   row.call, row.fuses = skipping and method_of(name, row, nil, skipping_nan) or plain, true
+  row.call = row.columns and core.mind_columns(row.call, row.columns) or row.call
   row.options = skipping and Reducing.OPTIONS or "keepdims dtype out"
   registry.add("buffer." .. name, row)
 end

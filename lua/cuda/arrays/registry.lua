@@ -6,7 +6,7 @@
 --
 --     registry.define("buffer.topk", {
 --       required = 1, optional = 1, options = "smallest",
---       takes = takes.real_scalars, columns = column_rules.keep, kernels = { KERNELS },
+--       takes = takes.real_scalars, columns = column_rules.sort, kernels = { KERNELS },
 --       run = function(work, x, k, axis, options) ... end,
 --     })
 --
@@ -35,7 +35,8 @@ local core = require("cuda.core")
 ---@field kernels? table<string, cuda.Template>[] the templates that it launches, apart from those of other rows
 ---@field run fun(work: cuda.Workspace, ...: any): ...any the launcher. It gets the options last, if it has any
 
-local registry = { rows = core.rows } ---@type {rows: table<string, cuda.Row>, [string]: function}
+---@type {rows: table<string, cuda.Row>, other_kernels: table<string, cuda.Template>[], [string]: function}
+local registry = { rows = core.rows, other_kernels = {} }
 
 local RECEIVER = { check.RECEIVER }
 
@@ -50,6 +51,12 @@ local function members_of(owner)
     api[namespace] = class.namespace({}, owner)
   end
   return namespace and api[namespace] or api
+end
+
+---Names templates that belong in the ready-made set, though no row launches them.
+---@param ... table<string, cuda.Template>
+function registry.add_kernels(...)
+  table.move({ ... }, 1, select("#", ...), #registry.other_kernels + 1, registry.other_kernels)
 end
 
 ---Adds a row that has its `call`, and makes that public.

@@ -6,6 +6,7 @@ local columns = require("cuda.tables.columns")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local order = require("cuda.arrays.order")
+local recoding = require("cuda.tables.recoding")
 local registry = require("cuda.arrays.registry")
 local takes = require("cuda.arrays.takes")
 local templates = require("cuda.kernels.templates")
@@ -172,7 +173,7 @@ for name, is_argsort in pairs({ sort = false, argsort = true }) do
     optional = 1,
     options = "descending",
     takes = takes.real_scalars,
-    columns = is_argsort and column_rules.ignore or column_rules.keep,
+    columns = is_argsort and column_rules.argsort or column_rules.sort,
     kernels = { SHORT, LONG },
     run = function(work, x, given, options)
       local axis, descending = axes.one(x, given, -1), check.flag(options.descending, "descending")
@@ -184,13 +185,11 @@ end
 ---@param work cuda.Workspace
 ---@param what string the function
 ---@param given any a 1-D buffer, or a list of them
+---@param as_numbers fun(key: cuda.Buffer, number: integer): cuda.Buffer
 ---@return cuda.Buffer[] keys as plain numbers
----@return table<integer, cuda.ColumnType> column_types
-function sorting.read_keys(work, what, given)
-  local column_types = {}
+function sorting.read_keys(work, what, given, as_numbers)
   local keys = check.list(core.type(given) and { given } or given, "keys", MOST_KEYS, function(key, number)
-    column_types[number] = core.column_type(key)
-    return columns.as(check.type(key, "a key", "buffer"), nil)
+    return as_numbers(check.type(key, "a key", "buffer"), number)
   end)
   if not keys[1] then
     check.fail("%s needs at least one key", what)
@@ -201,7 +200,7 @@ function sorting.read_keys(work, what, given)
       check.fail("keys are 1-D buffers of one length, and key %d has shape %s", i, key.shape)
     end
   end
-  return keys, column_types
+  return keys
 end
 
 registry.define("cuda.sort_order", {
@@ -209,7 +208,11 @@ registry.define("cuda.sort_order", {
   options = "descending",
   kernels = { SHORT, LONG },
   run = function(work, given, options)
-    local keys, descending = sorting.read_keys(work, "sort_order", given), options.descending
+    local keys = sorting.read_keys(work, "sort_order", given, function(key)
+      columns.check_settled(key, "order")
+      return (recoding.sort_keys(key))
+    end)
+    local descending = options.descending
     if type(descending) == "table" and #descending ~= #keys then
       check.fail("there are %d keys, so descending is one boolean or a list of as many", #keys)
     end

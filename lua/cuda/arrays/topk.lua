@@ -72,7 +72,7 @@ registry.define("buffer.topk", {
   optional = 1,
   options = "smallest",
   takes = takes.real_scalars,
-  columns = column_rules.keep,
+  columns = column_rules.sort,
   kernels = { KERNELS, sorting.SHORT, sorting.LONG },
   run = function(work, x, k, given, options)
     local axis, descending = axes.one(x, given, -1), not check.flag(options.smallest, "smallest")

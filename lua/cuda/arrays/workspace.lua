@@ -39,6 +39,11 @@ function Workspace:__close()
   if self.was_launching ~= nil then
     core.set_launching(self.was_launching)
   end
+  self:free()
+end
+
+---Frees the temporaries so far.
+function Workspace:free()
   for i = #self.kept, 1, -1 do
     self.kept[i]:free()
   end
@@ -68,8 +73,9 @@ function Workspace:admit(buffer, what)
   return buffer
 end
 
----@param buffer cuda.Buffer which is to be freed with the workspace
----@return cuda.Buffer
+---@generic T
+---@param buffer T or anything else with `free`, which is to be freed with the workspace
+---@return T
 function Workspace:keep(buffer)
   self.kept[#self.kept + 1] = buffer
   return buffer

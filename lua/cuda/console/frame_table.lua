@@ -2,6 +2,7 @@
 local check = require("cuda.support.check")
 local class = require("cuda.support.class")
 local columns = require("cuda.tables.columns")
+local core = require("cuda.core")
 local frames = require("cuda.tables.frame")
 local grid = require("cuda.console.grid")
 
@@ -48,7 +49,9 @@ end
 ---@param ranges integer[][]
 ---@return string[]
 local function column_cells(name, buffer, ranges)
-  return cells_of({ (name:gsub("%c", "?")), columns.type_of(buffer) }, ranges, function(range)
+  local column = core.column_type(buffer)
+  local kind = column and column.doubt and "unsettled" or columns.type_of(buffer)
+  return cells_of({ (name:gsub("%c", "?")), kind }, ranges, function(range)
     local cells = buffer:slice(range):totable()
     grid.to_text(cells, buffer)
     return cells

@@ -10,7 +10,8 @@ local vector = require("cuda.memory.vector")
 local grid = {}
 
 local MOST_CELLS, WIDEST_ROW, EDGE = 256, 16, 3
-local GAP = "..."
+local NOUNS = { text = "buffer of text", time = "buffer of times", nullable = "buffer with missing values" }
+local GAP = core.null -- It is no string, because any of those could be a label.
 
 ---How many positions to show at each end of each axis; false for all of them.
 ---@param shape integer[]
@@ -93,7 +94,7 @@ local function arrange(cells, width, depth, ndim)
     if type(cell) == "table" then
       parts[i] = arrange(cell, width, depth + 1, ndim)
     else
-      parts[i] = cell == GAP and GAP or (" "):rep(width - grid.width(cell)) .. cell
+      parts[i] = cell == GAP and "..." or (" "):rep(width - grid.width(cell)) .. cell
     end
   end
   local separator = depth == ndim and ", " or (depth < ndim - 1 and ",\n\n" or ",\n") .. (" "):rep(depth)
@@ -113,7 +114,8 @@ end
 for _, name in ipairs({ "buffer", "array" }) do
   class.prints(name, function(data)
     local memory = name == "buffer" and data.memory ~= "device" and data.memory .. " " or ""
-    local noun = core.column_type(data) and "buffer of " .. (data.time and "times" or "text") or name
+    local column = core.column_type(data)
+    local noun = column and (column.doubt and "buffer of unsettled text" or NOUNS[column.kind]) or name
     local summary = ("%s %s %s%s on %s"):format(data.dtype, data.shape, memory, noun, text.label(data.device))
     local fetched, values = check.attempt(values_of, data)
     return (fetched and values or "(no values: " .. tostring(values) .. ")") .. "\n" .. summary

@@ -89,6 +89,7 @@ function archives.write(file, format, data, options)
     end
     entries[#entries + 1] =
       { name = name, buffer = check.type(buffer, ("entry '%s'"):format(name:match("[^\0]*")), "buffer") }
+    core.check_convertible(buffer)
   end
   core.in_c_locale(table.sort, entries, function(a, b)
     return a.name < b.name

@@ -18,7 +18,7 @@ local text = require("cuda.support.text")
 ---@field read_exactly? fun(before: integer, rows: integer): any, cuda.Buffer[] for files that ranks can share
 ---@field defers_errors? boolean a read that failed will fail again, so the chunk before it can still be given
 
-local OPTIONS = formats.options("reads", "rows part progress dtype shape device memory pitched")
+local OPTIONS = formats.options("reads", "part progress dtype shape device memory pitched")
 local CHUNK_BYTES = 64 << 20
 
 ---The chunks of one rank's share. Ranks with fewer rows end with an empty chunk, so that all make the same calls.
@@ -55,7 +55,7 @@ function api.chunks(path, options)
     return text.bytes(rows * row_bytes)
   end)
   local world = options.part ~= nil and check.type(options.part, "part", "world")
-  options.device = core.device(options.device)
+  options.device, options.rows = core.device(options.device), nil -- For a whole file, `rows` is another option.
   local source = input.open(path, options)
   if world and source.format.holds == "frame" then
     local _ <close> = source

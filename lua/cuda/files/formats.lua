@@ -13,7 +13,7 @@ local text = require("cuda.support.text")
 ---@field header? fun(shape: integer[], scalar: string, lanes: integer): string what precedes plain elements
 ---@field write? fun(file: cuda.Output, data: any, options: table) the whole file, for other formats
 ---@field enter? fun(source: cuda.Input, name: string) inspects an entry of an archive
----@field copier? fun(format: cuda.Format, options: table): cuda.CopyWriter writes a table
+---@field table_writer? fun(format: cuda.Format, options: table): cuda.TableWriter
 
 ---@class cuda.Format
 ---@field name? string its key in the table
@@ -32,7 +32,7 @@ local function code(name)
 end
 
 local PICTURE = "channels normalized"
-local CSV_READS = "columns types separator decimal header skip missing time_format"
+local CSV_READS = "columns types rows separator decimal header skip missing time_format names encoding formulas"
 local CSV_WRITES = "separator decimal header missing time_format formulas"
 
 -- stylua: ignore
@@ -57,7 +57,7 @@ local FORMATS = {
   safetensors = { code = code("safetensors"), holds = "buffers", extensions = "safetensors", reads = "key" },
   csv = { code = code("csv"), holds = "frame", extensions = "csv", reads = CSV_READS, writes = CSV_WRITES },
   tsv = { code = code("csv"), holds = "frame", extensions = "tsv", reads = CSV_READS, writes = CSV_WRITES },
-  parquet = { code = code("parquet"), holds = "frame", extensions = "parquet", reads = "columns types",
+  parquet = { code = code("parquet"), holds = "frame", extensions = "parquet", reads = "columns types rows",
     title = "a Parquet", starts = { "^PAR1" } },
 }
 

@@ -43,7 +43,7 @@ local MOST_PINNED_BYTES, SIGNATURE_BYTES = 64 << 20, 16
 ---@field entries? table<string, any> of an archive, as its format describes them
 ---@field entry? string the one that the shape, dtype and offset are of
 ---@field member? cuda.Member which is read in place of the file
----@field table? cuda.TableSource
+---@field table? cuda.TableReader
 ---@field library? any what a library keeps for the file, to be closed with it
 ---@field fault? string the last reason for failing
 ---@field pieces cuda.Pieces

@@ -10,5 +10,5 @@
 return {
   buffer = require("cuda.files.single"),
   buffers = require("cuda.files.archives"),
-  frame = require("cuda.files.duckdb.init"),
+  frame = require("cuda.files.tables"),
 }

@@ -54,7 +54,9 @@ function Pieces:next_slot(bytes, device)
   local slot = self.slots[self.turn]
   if not slot or slot.freed or #slot < bytes or slot.device ~= device then
     local _ <close> = slot
-    self.slots[self.turn] = core.empty(bytes, "u8", { device = device, memory = "pinned" })
+    -- Pinning takes long, so there is room for later pieces that are a little larger.
+    local room = math.max(bytes, math.min(bytes + bytes // 4, PIECE_BYTES))
+    self.slots[self.turn] = core.empty(room, "u8", { device = device, memory = "pinned" })
   end
   return self.slots[self.turn]:slice({ 1, bytes })
 end

@@ -99,6 +99,9 @@ function single.write(file, format, data, options)
   if not code.header and not code.write then
     check.fail("%s files can only be loaded; save a wav", format.name)
   end
+  if core.column_type(data) then
+    core.check_convertible(data)
+  end
   temporary.read(check.type(data, "what is saved", "buffer", "array"), function(buffer)
     if code.header then
       file:write_text(code.header(buffer.shape, dtype.split(buffer.dtype)))

@@ -1,5 +1,5 @@
 -- Writes a file of any size a chunk at a time.
-local Sink = require("cuda.files.duckdb.sink")
+local TableSink = require("cuda.files.table_sink")
 local api = require("cuda.support.api")
 local check = require("cuda.support.check")
 local class = require("cuda.support.class")
@@ -35,7 +35,7 @@ function api.writer(path, options)
     if options.dtype ~= nil or options.row_shape ~= nil then
       check.fail("dtype and row_shape are not for a table, such as %s: its first frame gives the columns", path)
     end
-    state.sink = Sink.new(state.format, options)
+    state.sink = TableSink.new(state.format, options)
   elseif not state.format.code.header then
     check.fail("a writer makes npy and raw files and tables, not %s; use cuda.save", state.format.name)
   elseif options.row_shape ~= nil then
@@ -74,6 +74,7 @@ function Writer:write(chunk)
     return self
   end
   local row_shape = check.type(chunk, "a chunk", "buffer").shape
+  core.check_convertible(chunk)
   table.remove(row_shape, 1)
   local name = state.dtype or chunk.dtype
   if row_shape ~= (state.row_shape or row_shape) or dtype.lanes(name) ~= dtype.lanes(chunk.dtype) then

@@ -25,8 +25,12 @@ local MOST_INSTANCES = { gpu = 12, cpu = 40 }
 local function list_instances(in_loops)
   local by_name, instances = {}, {}
   local rows = registry.rows --[[@as table<string, cuda.LauncherRow>]]
+  local lists = { registry.other_kernels }
   for _, row in pairs(rows) do
-    for _, declared in ipairs(row.kernels or {}) do
+    lists[#lists + 1] = row.kernels
+  end
+  for _, list in ipairs(lists) do
+    for _, declared in ipairs(list) do
       for _, instance in ipairs(templates.list_ready_made(declared, in_loops)) do
         by_name[instance.template.header .. " " .. instance.template.name .. instance.arguments] = instance
       end

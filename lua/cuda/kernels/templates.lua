@@ -82,6 +82,17 @@ function templates.ready_made(declared, list)
   listers[declared] = list
 end
 
+---For `ready_made`, where the templates take no arguments.
+---@param declared table<string, cuda.Template>
+---@return fun(add: cuda.AddReadyMade)
+function templates.each_once(declared)
+  return function(add)
+    for _, template in pairs(declared) do
+      add(template)
+    end
+  end
+end
+
 ---@param declared table<string, cuda.Template>
 ---@param in_loops boolean
 ---@return cuda.Instance[]

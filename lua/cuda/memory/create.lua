@@ -3,7 +3,10 @@ local api = require("cuda.support.api")
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
 local class = require("cuda.support.class")
+local columns = require("cuda.tables.columns")
 local core = require("cuda.core")
+local nested = require("cuda.tables.nested")
+local recoding = require("cuda.tables.recoding")
 
 local Buffer = class.methods("buffer")
 
@@ -28,6 +31,12 @@ end
 ---@param options table
 ---@return cuda.Buffer
 local function from_table(data, options)
+  if options.dtype == nil and type(nested.first(data)) == "string" then
+    local parts = { data }
+    local text_type = recoding.of_strings(parts)
+    options.dtype = "i32"
+    return core.make_column(from_table(parts[1], options), text_type)
+  end
   local chosen, natural, dtype = options.dtype ~= nil, core.measure_table(data, options.dtype)
   options.dtype = dtype
   local buffer = core.empty(take_shape(options, check.shape(natural)), options)
@@ -52,6 +61,9 @@ end
 ---@return cuda.Buffer
 local function from_memory(data, options)
   options.dtype = options.dtype or data.dtype
+  if core.column_type(data) and options.dtype == data.dtype then
+    return core.make_column(from_memory(columns.as(data, nil), options), core.column_type(data))
+  end
   local buffer = core.empty(take_shape(options, data.shape), options)
   if buffer.shape == data.shape then
     return buffer:copy(data)
@@ -106,13 +118,13 @@ end
 ---@param ... any columns?, dtype?, opts?
 ---@return cuda.Buffer
 function api.eye(rows, ...)
-  local columns, dtype, options = ...
-  if type(columns) == "string" or type(columns) == "table" then
-    columns, dtype, options = nil, check.at_most(2, ...)
+  local width, dtype, options = ...
+  if type(width) == "string" or type(width) == "table" then
+    width, dtype, options = nil, check.at_most(2, ...)
   end
   rows = check.at_least(rows, "the number of rows", 0)
-  columns = columns == nil and rows or check.at_least(columns, "the number of columns", 0)
-  local matrix = core.zeros({ rows, columns }, dtype, options)
+  width = width == nil and rows or check.at_least(width, "the number of columns", 0)
+  local matrix = core.zeros({ rows, width }, dtype, options)
   matrix:diagonal():fill(1)
   return matrix
 end

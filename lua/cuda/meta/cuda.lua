@@ -23,9 +23,10 @@
 ---@field null userdata a null pointer, or no texture, for kernels
 ---@field gl table OpenGL sharing
 ---@field linalg table linear algebra
+---@field text table functions of text
 ---@field fft table Fourier transforms
 ---@field image table filters and resizing, for signals, pictures and volumes
-local cuda = { gl = {}, linalg = {}, fft = {}, image = {} }
+local cuda = { gl = {}, linalg = {}, fft = {}, text = {}, image = {} }
 
 ---The kind of a lua-cuda object, such as "buffer" or "stream"; nil for anything else.
 ---```lua

@@ -8,16 +8,16 @@ local cuda = {}
 ---@class cuda.FileOptions
 ---@field format? string by default, that of the extension
 ---@field separator? string of a text table's cells. Loading finds `,`, `;`, `|` and tabs by itself
----@field decimal? "."|"," the mark in a text table's numbers
+---@field decimal? "."|"," the mark in a text table's numbers. Loading finds it for each column that shows it
 ---@field header? boolean whether a text table starts with its names; without them they are column1, column2...
----@field missing? string|string[] cells of a text table that mean no value, as empty ones do. Saving writes the first
+---@field missing? string|table more bare cells that mean no value: one, a list, or those by column. Saving writes one
 ---@field time_format? string of a text table's times, as in "%d/%m/%y %H:%M"
+---@field formulas? boolean neither writes nor takes off the apostrophe before text that a spreadsheet would run
 
 ---@class cuda.SaveOptions: cuda.FileOptions
 ---@field quality? integer of a JPEG, from 1 to 100; by default 90
 ---@field rate? integer samples a second, which a WAV file needs
 ---@field sync? boolean false lets a file replace another before it has reached the disk, which is quicker
----@field formulas? boolean leaves out the apostrophe before text that a spreadsheet would run
 
 ---@class cuda.ReadOptions: cuda.FileOptions, cuda.PlaceOptions
 ---@field shape? cuda.Shape of a raw file
@@ -26,8 +26,11 @@ local cuda = {}
 ---@field columns? string[] those of a table to read, in this order
 ---@field types? table<string, string> of a table's columns, by name: a dtype, "text" or "time"
 ---@field skip? integer lines above a text table
+---@field names? string[] of a text table's columns, in place of any that it has
+---@field encoding? string of a text table that is not UTF-8, as iconv names it
 
 ---@class cuda.LoadOptions: cuda.ReadOptions
+---@field rows? integer reads only the first so many of a table
 ---@field channels? integer converts a picture to 1 to 4 channels
 ---@field normalized? boolean gives a picture's integers as floats from 0 to 1
 ---@field page? integer the one page of a TIFF to read

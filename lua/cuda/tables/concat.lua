@@ -1,10 +1,13 @@
--- cuda.concat and cuda.stack of frames, text and times. The C core comes here for anything but plain buffers.
+-- cuda.concat and cuda.stack of frames and columns. The C core comes here for anything but plain buffers.
+local Workspace = require("cuda.arrays.workspace")
 local api = require("cuda.support.api")
 local check = require("cuda.support.check")
 local columns = require("cuda.tables.columns")
 local core = require("cuda.core")
 local frames = require("cuda.tables.frame")
+local recoding = require("cuda.tables.recoding")
 local registry = require("cuda.arrays.registry")
+local widen = require("cuda.tables.widening")
 
 ---@param join function cuda.concat or cuda.stack
 ---@param parts any[] which are replaced
@@ -12,21 +15,26 @@ local registry = require("cuda.arrays.registry")
 ---@param axis any
 ---@return cuda.Buffer
 local function join_columns(join, parts, model, axis)
+  local work <close> = Workspace.open()
+  local joint, given = core.column_type(model), table.move(parts, 1, #parts, 1, {})
   for i, part in ipairs(parts) do
     check.type(part, ("entry %d of the list"):format(i), "buffer", "string", "table")
     if type(part) == "userdata" and columns.type_of(part) ~= columns.type_of(model) then
       check.fail("entry %d of the list is %s, and another is %s", i, columns.type_of(part), columns.type_of(model))
     end
     parts[i] = type(part) == "string" and { part } or part
-    if model.time then
-      parts[i] = columns.seconds(parts[i])
+    if not joint.labels then
+      parts[i] = joint:encode(parts[i], model)
     end
   end
-  local joint = model.time and columns.TIME or columns.unify(parts, core.column_type(model))
-  local name = model.time and "f64" or "i32"
+  local name = joint.labels and "i32" or model.dtype
+  joint = joint.labels and recoding.unify(parts, model) or joint
   for i, part in ipairs(parts) do
+    if type(part) == "userdata" and not rawequal(part, given[i]) then
+      work:keep(part)
+    end
     if type(part) == "table" or part.dtype ~= name then
-      parts[i] = api.from(part, name, { device = model.device })
+      parts[i] = work:keep(api.from(part, name, { device = model.device }))
     end
   end
   return core.make_column(join(parts, axis), joint)
@@ -39,12 +47,8 @@ local function join_frames(parts)
   for i, part in ipairs(parts) do
     local state = frames.state_of(check.type(part, ("entry %d of the list"):format(i), "frame"))
     for _, name in ipairs(#state.names > #first.names and state.names or first.names) do
-      local ours, theirs = first.buffers[name], state.buffers[name]
-      if not ours or not theirs then
+      if not first.buffers[name] or not state.buffers[name] then
         check.fail("only one of frames 1 and %d has the column '%s'", i, name)
-      elseif columns.type_of(ours) ~= columns.type_of(theirs) then
-        local form = "column '%s' is %s in frame 1, and %s in frame %d; convert one, or load both with types"
-        check.fail(form, name, columns.type_of(ours), columns.type_of(theirs), i)
       end
     end
   end
@@ -53,7 +57,8 @@ local function join_frames(parts)
     for i, part in ipairs(parts) do
       buffers[i] = part[name]
     end
-    return core.concat(buffers)
+    local work <close> = Workspace.open():use(buffers[1].device)
+    return core.concat(widen(work, name, buffers))
   end)
 end
 

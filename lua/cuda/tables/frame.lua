@@ -1,4 +1,5 @@
 -- Frames: named 1-D buffers of one length.
+local Labels = require("cuda.tables.labels")
 local api = require("cuda.support.api")
 local check = require("cuda.support.check")
 local class = require("cuda.support.class")
@@ -11,22 +12,37 @@ local text = require("cuda.support.text")
 ---@field names string[] in order
 ---@field buffers table<string, cuda.Buffer>
 ---@field rows integer
+---@field count integer of the columns
+---@field dropped? table<string, true> names that are still in the list, so that dropping many is not quadratic
 
 local frames = { MOST_COLUMNS = 65535 }
 
 local ENTRY_FIELDS = { true, true, labels = true, time = true }
 
+---@param state cuda.FrameState
+---@return cuda.FrameState same
+local function without_dropped(state)
+  if state.dropped then
+    local names = {}
+    for _, name in ipairs(state.names) do
+      names[#names + 1] = not state.dropped[name] and name or nil
+    end
+    state.names, state.dropped = names, nil
+  end
+  return state
+end
+
 ---@param frame cuda.Frame
 ---@return cuda.FrameState
 function frames.state_of(frame)
-  return core.state_of_object(frame, "frame")
+  return without_dropped(core.state_of_object(frame, "frame"))
 end
 
 ---@param state cuda.FrameState
 ---@param name string
 ---@param buffer any
 local function set_column(state, name, buffer)
-  local others = #state.names - (state.buffers[name] and 1 or 0)
+  local others = state.count - (state.buffers[name] and 1 or 0)
   if check.type(buffer, "a column", "buffer").ndim ~= 1 then
     check.fail("a column is 1-D, and '%s' has shape %s", name, buffer.shape)
   elseif others > 0 and #buffer ~= state.rows then
@@ -35,7 +51,8 @@ local function set_column(state, name, buffer)
   state.rows = #buffer
   buffer:keep() -- cuda.fuse cannot see into a frame
   if not state.buffers[name] then
-    table.insert(state.names, name)
+    table.insert((state.dropped and state.dropped[name] and without_dropped(state) or state).names, name)
+    state.count = state.count + 1
   end
   state.buffers[name] = buffer
 end
@@ -44,7 +61,7 @@ end
 ---@param make fun(name: string, number: integer): cuda.Buffer
 ---@return cuda.Frame
 function frames.new(names, make)
-  local state = { names = {}, buffers = {}, rows = 0 }
+  local state = { names = {}, buffers = {}, rows = 0, count = 0 }
   for number, name in ipairs(names) do
     if state.buffers[name] then
       check.fail("the column '%s' is named twice", name)
@@ -64,7 +81,7 @@ local function read_labels(given)
     end
     is_known[label] = true
   end
-  return columns.text(labels)
+  return columns.text(Labels.of_list(labels, true))
 end
 
 ---@param entry any
@@ -126,8 +143,8 @@ local function row_at(state, position)
   local row, place = {}, check.position(position, state.rows, "a row's position")
   for name, buffer in pairs(state.buffers) do
     row[name] = buffer[place]
-    if buffer.labels then
-      row[name] = buffer.labels[row[name]]
+    if row[name] == false and core.column_type(buffer) then
+      row[name] = nil
     end
   end
   return text.record(row)
@@ -171,20 +188,21 @@ local READERS = { string = column_named, number = row_at, buffer = rows_at, tabl
 class.extend("frame", {
   __index = function(frame, key)
     check.type(key, "a frame's key", "string", "number", "buffer", "table")
-    return READERS[core.type(key) or type(key)](frames.state_of(frame), key)
+    local state = core.state_of_object(frame, "frame")
+    return READERS[core.type(key) or type(key)](type(key) == "string" and state or without_dropped(state), key)
   end,
   __newindex = function(frame, name, buffer)
-    local state = frames.state_of(frame)
+    local state = core.state_of_object(frame, "frame")
     check.type(name, "a column's name", "string")
     if buffer ~= nil then
       return set_column(state, name, buffer)
     end
     column_named(state, name)
-    table.remove(state.names, columns.positions_of(state.names)[name])
-    state.buffers[name], state.rows = nil, #state.names > 0 and state.rows or 0
+    state.dropped, state.count = state.dropped or {}, state.count - 1
+    state.dropped[name], state.buffers[name], state.rows = true, nil, state.count > 0 and state.rows or 0
   end,
   __len = function(frame)
-    return frames.state_of(frame).rows
+    return core.state_of_object(frame, "frame").rows
   end,
   __pairs = function(frame)
     local state, number = frames.state_of(frame), 0

@@ -41,7 +41,7 @@ static void refuse_named_axis(lua_State *L, int options) {
 static Request read_method_arguments(lua_State *L) {
   static const char *const all_names[] = {"skip_nan", "keepdims", "dtype", "out", NULL};
   const char *const *names = operation_of(L)->takes_skip_nan ? all_names : all_names + 1;
-  refuse_text(L, self_buffer(L));
+  refuse_arithmetic(L, self_buffer(L));
   for (int extra = 4; extra <= lua_gettop(L); extra++)
     if (!lua_isnil(L, extra)) raise_error(L, "too many arguments: the options come last, in one table");
   lua_settop(L, 3);
@@ -199,7 +199,7 @@ static int describe_reduction(lua_State *L) {
     Device *device = device_of(L, &buffer->object);
     out = check_type(L, -1, TYPE_BUFFER, "the destination");
     admit(L, &device, out);
-    refuse_text(L, out);
+    refuse_arithmetic(L, out);
     check_writable(L, out);
   }
   check_result(L, out, dtype, &shape, false);

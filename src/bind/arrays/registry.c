@@ -17,7 +17,7 @@ static int admit_operand(lua_State *L) {
   const Buffer *buffer = check_type(L, 1, TYPE_BUFFER, luaL_checkstring(L, 2));
   Device *device = lua_isnoneornil(L, 3) ? NULL : check_device(L, 3);
   admit(L, &device, buffer);
-  refuse_text(L, buffer);
+  refuse_arithmetic(L, buffer);
   push_device(L, device);
   return 1;
 }

@@ -1,6 +1,7 @@
 // What Lua's io library lacks: files that replace another atomically, and reading and writing host buffers.
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -135,6 +136,42 @@ static int path_to_file(lua_State *L) {
   return 1;
 }
 
+// Gives 0 or an errno, and how many bytes it converted.
+static int convert_text(iconv_t converter, FILE *from, FILE *to, lua_Integer *done) {
+  char in[16 * KIB], out[4 * sizeof in];
+  for (size_t left = 0, fresh; (fresh = fread(in + left, 1, sizeof in - left, from)) > 0 || left > 0;) {
+    char *next = in, *end = out;
+    size_t room = sizeof out;
+    left += fresh;
+    bool is_stuck =
+        iconv(converter, &next, &left, &end, &room) == (size_t)-1 && (errno == EILSEQ || next == in);
+    *done += next - in;
+    if (is_stuck) return EILSEQ;
+    if (fwrite(out, 1, (size_t)(end - out), to) != (size_t)(end - out)) return errno;
+    memmove(in, next, left);
+  }
+  return ferror(from) || fflush(to) != 0 ? errno : 0;
+}
+
+// (a file at its start, an empty file, an encoding): writes the first to the second as UTF-8. It gives nil or
+// the fault.
+static int write_as_utf8(lua_State *L) {
+  FILE *from = ((luaL_Stream *)luaL_checkudata(L, 1, LUA_FILEHANDLE))->f;
+  FILE *to = ((luaL_Stream *)luaL_checkudata(L, 2, LUA_FILEHANDLE))->f;
+  const char *encoding = check_string(L, 3, "encoding");
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  if ((intptr_t)converter == -1)
+    raise_error(L, "unknown encoding '%.100s'; the command `iconv -l` lists them", encoding);
+  lua_Integer done = 0;
+  int fault = convert_text(converter, from, to, &done);
+  iconv_close(converter);
+  if (fault == EILSEQ)
+    lua_pushfstring(L, "byte %I is not %s; give another encoding", done + 1, encoding);
+  else
+    lua_pushstring(L, fault ? strerror(fault) : NULL);
+  return 1;
+}
+
 void open_files(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"open_file", open_file},
@@ -144,6 +181,7 @@ void open_files(lua_State *L) {
       {"path_to_file", path_to_file},
       {"memory_file", memory_file},
       {"upload_elements", upload_elements},
+      {"write_as_utf8", write_as_utf8},
       {NULL, NULL},
   };
   static const luaL_Reg draft_metamethods[] = {

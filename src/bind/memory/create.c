@@ -1,5 +1,5 @@
 // New buffers.
-#include "bind/memory/buffer.h"
+#include "bind/tables/column.h"
 #include "core/copy.h"
 #include "core/graph_memory.h"
 
@@ -89,6 +89,7 @@ static int clone_buffer(lua_State *L) {
   DType dtype = src->layout.dtype;
   int options = check_options(L, 2, PLACE_OPTIONS);
   if (push_option(L, options, "dtype")) dtype = check_dtype(L, -1);
+  if (!dtype_equal(dtype, src->layout.dtype)) refuse_conversion(L, src);
   push_copy(L, src, dtype, options);
   if (src->object.column && dtype_equal(dtype, src->layout.dtype)) inherit_column_type(L);
   return 1;
@@ -97,6 +98,7 @@ static int clone_buffer(lua_State *L) {
 static int astype(lua_State *L) {
   const Buffer *src = self_buffer(L);
   DType dtype = check_dtype(L, 2);
+  refuse_conversion(L, src);
   return defer_conversion(L, src, dtype) ? 1 : push_copy(L, src, dtype, 0);
 }
 

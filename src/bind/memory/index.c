@@ -1,7 +1,7 @@
 // Positions and ranges: indexing, slicing and single elements.
 #include <inttypes.h>
 
-#include "bind/memory/buffer.h"
+#include "bind/tables/column.h"
 
 // Leaves the entry on the stack.
 static int64_t range_entry(lua_State *L, int range, int entry, const char *what) {
@@ -68,10 +68,12 @@ Buffer *push_view(lua_State *L, const Layout *layout) {
 }
 
 static int push_part(lua_State *L, const Buffer *part) {
-  if (part->layout.shape.ndim == 0)
+  if (part->layout.shape.ndim == 0) {
     push_only_element(L, part);
-  else
+    decode_values(L);
+  } else {
     push_view_of(L, &part->object, sizeof *part);
+  }
   return 1;
 }
 
@@ -123,6 +125,7 @@ int buffer_newindex(lua_State *L) {
     raise_error(L, "cannot assign to '%.40s': the fields of a buffer are read-only", lua_tostring(L, 2));
   if (has_buffer_key(L, 2)) return pass_to_row(L, "buffer.__newindex", "call");
   Buffer part = keyed_part(L);
+  encode_values(L, 3);
   Type type = type_of(L, 3);
   if (type == TYPE_BUFFER || type == TYPE_ARRAY || (lua_istable(L, 3) && part.layout.shape.ndim > 0))
     copy_from(L, &part, 3, NULL);
@@ -156,6 +159,7 @@ int buffer_get(lua_State *L) {
 int buffer_set(lua_State *L) {
   if (has_buffer_key(L, lua_gettop(L) - 1)) return pass_to_row(L, "buffer.set", "call");
   Buffer element = element_at(L, lua_gettop(L) - 2);
+  if (element.object.column) encode_values(L, lua_gettop(L));
   fill_from(L, &element, lua_gettop(L), NULL);
   lua_settop(L, 1);
   return 1;

@@ -66,7 +66,6 @@ void copy_from(lua_State *L, const Buffer *dst, int source, const Object *stream
   Type type = type_of(L, source);
   if (type == TYPE_BUFFER || type == TYPE_ARRAY) {
     const Buffer *src = lua_touserdata(L, source);
-    check_same_labels(L, dst, src);
     if (stream || !defer_copy(L, dst, src)) copy_between(L, dst, src, stream);
     return;
   }
@@ -103,6 +102,7 @@ void push_only_element(lua_State *L, const Buffer *src) {
 static int fill(lua_State *L) {
   const Buffer *dst = self_buffer_or_array(L);
   if (lua_isnone(L, 2)) lua_pushnil(L);
+  if (dst->object.column) encode_values(L, 2);
   fill_from(L, dst, 2, only_stream_option(L, 3));
   lua_settop(L, 1);
   return 1;
@@ -110,7 +110,11 @@ static int fill(lua_State *L) {
 
 static int copy(lua_State *L) {
   const Buffer *dst = self_buffer_or_array(L);
-  copy_from(L, dst, 2, only_stream_option(L, 3));
+  if (lua_isnone(L, 2)) lua_pushnil(L);
+  bool is_label =
+      dst->object.column && lua_type(L, 2) == LUA_TSTRING; // For other buffers, a string is bytes.
+  encode_values(L, 2);
+  (is_label ? fill_from : copy_from)(L, dst, 2, only_stream_option(L, 3));
   lua_settop(L, 1);
   return 1;
 }
@@ -120,6 +124,7 @@ static int totable(lua_State *L) {
   Layout host = push_scratch(L, &src->layout.shape, src->layout.dtype);
   WITH_RETRIES(L, try_read(L, &host, src));
   push_table(L, &host);
+  decode_values(L);
   return 1;
 }
 

@@ -1,5 +1,5 @@
 // Methods that give another view of a buffer's memory.
-#include "bind/memory/buffer.h"
+#include "bind/tables/column.h"
 
 static int check_axis(lua_State *L, int index, const Layout *layout) {
   return (int)check_position(L, index, layout->shape.ndim, "an axis");
@@ -81,6 +81,7 @@ static int unchecked(lua_State *L) {
 
 static int reinterpret(lua_State *L) {
   Layout layout = self_buffer(L)->layout;
+  refuse_hidden_positions(L, self_buffer(L));
   check(L, layout_reinterpret(&layout, check_dtype(L, 2)));
   push_view(L, &layout)->object.column = NULL;
   return 1;

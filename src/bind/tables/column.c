@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const KIND_NAMES[] = {[COLUMN_TEXT] = "text", [COLUMN_TIME] = "time", NULL};
+static const char *const KIND_NAMES[] = {
+    [COLUMN_TEXT] = "text", [COLUMN_TIME] = "time", [COLUMN_NULLABLE] = "nullable", NULL};
+enum { LABELS = 1, DOUBT };
 
 // A view's first user value is its base.
 static int slot_of_type(const Object *object) { return object->owns ? 1 : 2; }
@@ -28,22 +30,69 @@ void inherit_column_type(lua_State *L) {
   set_column_type(L);
 }
 
-void check_same_labels(lua_State *L, const Buffer *dst, const Buffer *src) {
-  if (is_text(dst) && is_text(src) && dst->object.column != src->object.column)
-    raise_error(L, "cannot copy text that has other labels; use cuda.where or cuda.concat, which match them");
+void refuse_arithmetic(lua_State *L, const Buffer *buffer) {
+  if (!is_encoded(buffer)) return;
+  const ColumnType *type = buffer->object.column;
+  if (type->kind == COLUMN_NULLABLE)
+    raise_error(L,
+                "there is no arithmetic on an i64 column with missing values; call :fill_missing(0) first");
+  if (type->doubt) raise_error(L, "there is no arithmetic on unsettled text: %s", type->doubt);
+  raise_error(L,
+              "there is no arithmetic on text; cuda.text.number(c) reads the numbers that it spells, and "
+              "c:view(\"i32\") gives its positions");
 }
 
-void refuse_text(lua_State *L, const Buffer *buffer) {
-  if (!is_text(buffer)) return;
+void refuse_conversion(lua_State *L, const Buffer *buffer) {
+  if (!is_encoded(buffer)) return;
+  if (buffer->object.column->kind == COLUMN_NULLABLE)
+    raise_error(L, "plain numbers cannot hold an i64 column's missing values; call :fill_missing(0) first");
   raise_error(L,
-              "there is no arithmetic on text; compare it with :eq, :ne or :isin, or use its positions, "
-              "which :view(\"i32\") gives");
+              "text cannot become numbers or times; cuda.text.number(c) reads the numbers that it spells, "
+              "and c:view(\"i32\") gives its positions");
+}
+
+void refuse_hidden_positions(lua_State *L, const Buffer *buffer) {
+  if (!buffer->object.column || !buffer->object.column->hides_positions) return;
+  raise_error(L,
+              "the column has passed the limit of 2^20 labels that chunks share, so its positions would mean "
+              "something else in each chunk; compare or group it by label");
+}
+
+// Pushes a method of the type of the buffer at index 1, and that type.
+static void push_method(lua_State *L, const char *name) {
+  push_column_type(L, 1);
+  lua_getfield(L, -1, name);
+  lua_insert(L, -2);
+}
+
+void decode_values(lua_State *L) {
+  if (!is_encoded(lua_touserdata(L, 1))) return;
+  push_method(L, "decode");
+  lua_rotate(L, -3, -1);
+  lua_call(L, 2, 1);
+}
+
+void encode_values(lua_State *L, int index) {
+  const ColumnType *type = ((const Object *)lua_touserdata(L, 1))->column;
+  const Buffer *source = lua_type(L, index) == LUA_TUSERDATA ? test_type(L, index, TYPE_BUFFER) : NULL;
+  if (source && source->object.column == type) return;
+  if (!type) {
+    if (source) refuse_conversion(L, source);
+    return;
+  }
+  check_writable(L, lua_touserdata(L, 1)); // before a label is added
+  push_method(L, "encode");
+  lua_pushvalue(L, index);
+  lua_pushvalue(L, 1);
+  lua_call(L, 3, 1);
+  lua_replace(L, index);
 }
 
 int get_labels(lua_State *L, void *self) {
-  if (!is_text(self)) return 0;
-  push_column_type(L, 1);
-  lua_getiuservalue(L, -1, 1);
+  const ColumnType *type = ((const Object *)self)->column;
+  if (!type || type->kind != COLUMN_TEXT) return 0;
+  push_method(L, "list_labels");
+  lua_call(L, 1, 1);
   return 1;
 }
 
@@ -61,18 +110,27 @@ static int get_kind(lua_State *L, void *self) {
 
 static int get_labels_of_type(lua_State *L, void *self) {
   (void)self;
-  lua_getiuservalue(L, 1, 1);
+  lua_getiuservalue(L, 1, LABELS);
   return 1;
 }
 
-// (kind, labels or nil)
+static int get_doubt(lua_State *L, void *self) {
+  (void)self;
+  lua_getiuservalue(L, 1, DOUBT);
+  return 1;
+}
+
+// (kind, labels or nil, a doubt or nil, whether it hides its positions)
 static int new_column_type(lua_State *L) {
-  lua_settop(L, 2);
-  ColumnKind kind = (ColumnKind)check_choice(L, 1, "kind", KIND_NAMES);
-  *(ColumnType *)lua_newuserdatauv(L, sizeof(ColumnType), 1) = (ColumnType){kind};
+  lua_settop(L, 4);
+  ColumnType type = {(ColumnKind)check_choice(L, 1, "kind", KIND_NAMES), lua_toboolean(L, 4),
+                     lua_tostring(L, 3)};
+  *(ColumnType *)lua_newuserdatauv(L, sizeof type, DOUBT) = type;
   set_type(L, TYPE_COLUMN_TYPE);
   lua_pushvalue(L, 2);
-  lua_setiuservalue(L, -2, 1);
+  lua_setiuservalue(L, -2, LABELS);
+  lua_pushvalue(L, 3);
+  lua_setiuservalue(L, -2, DOUBT);
   return 1;
 }
 
@@ -93,6 +151,12 @@ static int view_as_column(lua_State *L) {
   lua_pushvalue(L, 2);
   set_column_type(L);
   return 1;
+}
+
+// (buffer)
+static int check_convertible(lua_State *L) {
+  refuse_conversion(L, self_buffer(L));
+  return 0;
 }
 
 // (a buffer that nothing else has seen, a type or nil): gives the buffer with that type.
@@ -140,10 +204,15 @@ static int sorted_strings(lua_State *L) {
 }
 
 void open_columns(lua_State *L) {
-  static const luaL_Reg functions[] = {{"new_column_type", new_column_type}, {"column_type", column_type},
-                                       {"view_as_column", view_as_column},   {"make_column", make_column},
-                                       {"sorted_strings", sorted_strings},   {NULL, NULL}};
-  static const Property properties[] = {{"kind", get_kind}, {"labels", get_labels_of_type}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"new_column_type", new_column_type},
+                                       {"column_type", column_type},
+                                       {"view_as_column", view_as_column},
+                                       {"make_column", make_column},
+                                       {"sorted_strings", sorted_strings},
+                                       {"check_convertible", check_convertible},
+                                       {NULL, NULL}};
+  static const Property properties[] = {
+      {"kind", get_kind}, {"labels", get_labels_of_type}, {"doubt", get_doubt}, {NULL, NULL}};
   define_class(L, &(Class){"column type", TYPE_COLUMN_TYPE, .properties = properties});
   define_functions(L, functions);
 }

@@ -37,11 +37,12 @@ class.extend("world", {
 ---@param is_written? boolean
 ---@return cuda.Buffer plain its numbers, without a column type
 local function admit(buffer, what, is_written)
-  if check.type(buffer, what, "buffer").labels then
+  if columns.labels_of(check.type(buffer, what, "buffer")) then
     check.fail("text cannot go between ranks, whose labels may differ; send numbers that all ranks read alike")
   elseif is_written then
     core.check_writable(buffer)
   end
+  core.check_convertible(buffer)
   return columns.as(buffer)
 end
 

@@ -12,7 +12,7 @@ local Database = {}
 Database.__index = Database
 
 local LIBRARY = "libduckdb.so"
-local ADVICE = "CSV and Parquet files need DuckDB's C library, 1.5 or later: install conda-forge's libduckdb, or put "
+local ADVICE = "Parquet files need DuckDB's C library, 1.5 or later: install conda-forge's libduckdb, or put "
   .. "the libduckdb.so of duckdb.org in a folder of LD_LIBRARY_PATH"
 local OLD_CXX_ADVICE = "this DuckDB needs a newer libstdc++ than another library has loaded: start Lua with "
   .. "LD_PRELOAD=$CONDA_PREFIX/lib/libstdc++.so.6, or use the libduckdb.so of duckdb.org"
@@ -89,16 +89,6 @@ function Database:parameter(value)
   return "$" .. self.numbers[value]
 end
 
----@param values string[]
----@return string parameters with commas between
-function Database:parameters_for(values)
-  local parameters = {}
-  for i, value in ipairs(values) do
-    parameters[i] = self:parameter(value)
-  end
-  return table.concat(parameters, ", ")
-end
-
 ---@return string parameter of the file's path
 function Database:file()
   return self:parameter(self.path)
@@ -131,12 +121,6 @@ end
 ---@return (string?)[][] rows as text
 function Database:ask(query)
   return self:run(core.ask_database, ("SELECT COLUMNS(*)::VARCHAR FROM (%s)"):format(query))
-end
-
----@param query string which gives one whole number
----@return integer
-function Database:count(query)
-  return math.floor(tonumber(self:ask(query)[1][1]) or 0)
 end
 
 ---Such as "c1, c2, c3".

@@ -49,7 +49,7 @@ local cuda = {}
 ---@field slice_pitch integer bytes between slices
 ---@field contiguous boolean packed in row-major order
 ---@field base cuda.Buffer the buffer that was allocated
----@field labels string[]? of a column of text, whose elements are positions in it
+---@field labels string[]? of a column of text: a new list, in the order of the positions that `:view("i32")` gives
 ---@field time boolean? true for a column of seconds since 1970
 ---@field texture_offset integer bytes past the last address where a texture may start
 ---@field freed boolean whether it has been freed
@@ -149,7 +149,7 @@ function cuda.arange(first, last, step, dtype, opts) end
 ---@return cuda.Buffer
 function cuda.linspace(first, last, count, dtype, opts) end
 
----A new buffer from nested tables, a string of bytes, a buffer or an array.
+---A new buffer from nested tables, a string of bytes, a buffer or an array. A list of strings gives text.
 ---```lua
 ---print(cuda.from({ { 1, 2 }, { 3, 4 } }, "i32"))
 ---```

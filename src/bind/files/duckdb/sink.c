@@ -153,11 +153,14 @@ static int64_t fill_times(void *vector, const double *seconds, int64_t count) {
   return count;
 }
 
-static int64_t fill_numbers(void *vector, int type, const void *values, int64_t count, int64_t size) {
+static int64_t fill_numbers(void *vector, int type, const void *values, int64_t count, int64_t size,
+                            bool is_nullable) {
   memcpy(duck.vector_get_data(vector), values, (size_t)(count * size));
   for (int64_t row = 0; row < count && (type == DUCK_FLOAT || type == DUCK_DOUBLE); row++)
     if (type == DUCK_FLOAT ? isnan(((const float *)values)[row]) : isnan(((const double *)values)[row]))
       set_missing(vector, row);
+  for (int64_t row = 0; row < count && is_nullable; row++)
+    if (((const int64_t *)values)[row] == INT64_MIN) set_missing(vector, row);
   return count;
 }
 
@@ -174,7 +177,8 @@ static int64_t fill_column(lua_State *L, const Sink *sink, int column, int64_t f
   switch (sink->columns[column].type) {
     case DUCK_VARCHAR: filled = fill_text(L, vector, values, count); break;
     case DUCK_TIMESTAMP: filled = fill_times(vector, values, count); break;
-    default: filled = fill_numbers(vector, sink->columns[column].type, values, count, size);
+    default:
+      filled = fill_numbers(vector, sink->columns[column].type, values, count, size, lua_toboolean(L, -1));
   }
   lua_pop(L, 2);
   return filled;
@@ -204,8 +208,8 @@ static int finish_sink(lua_State *L) {
   return release_database(database, 1);
 }
 
-// (database, rows, each column's bytes, its labels): gives nil or the fault; then the column and the row of a
-// value that is no label's position, or no time.
+// (database, rows, each column's bytes, its labels or whether it is nullable): gives nil or the fault; then
+// the column and the row of a value that is no label's position, or no time.
 static int feed_sink(lua_State *L) {
   int64_t rows = luaL_checkinteger(L, ROWS);
   Database *database = hold_database(L);
