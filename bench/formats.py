@@ -12,6 +12,19 @@ def table_by_pyarrow(peer, path):
     return 1e3 * peer.once(lambda: [peer.xp.asarray(column.to_numpy()) for column in read(path).columns])
 
 
+def csv_by_pyarrow(peer, path):
+    """To the host only, on all cores, with the quicker of its usual size of block and one that suits long rows."""
+    csv = import_module("pyarrow.csv")
+    parsing = csv.ParseOptions(newlines_in_values="quoted" in path)
+    return 1e3 * min(peer.once(lambda: csv.read_csv(path, csv.ReadOptions(block_size=size), parsing), samples=3)
+                     for size in (1 << 20, 1 << 24))
+
+
+def csv_by_pandas(peer, path):
+    """With its defaults, which leave times as strings, and may miss the last bit of a float."""
+    return 1e3 * peer.once(lambda: import_module("pandas").read_csv(path), samples=3)
+
+
 def jpegs_by_pillow(peer, paths):
     image, numpy = import_module("PIL.Image"), import_module("numpy")
     return 1e3 * peer.once(lambda: [peer.xp.asarray(numpy.asarray(image.open(path))) for path in paths], samples=1)

@@ -254,6 +254,9 @@ class NumPy(Peer):
     def to_host(self, array):
         return array
 
+    def read_csv(self, job):
+        return formats.csv_by_pandas(self, job["path"])
+
     def encode(self, job):
         return formats.encode(self, job["path"])
 
@@ -304,6 +307,9 @@ class CuPy(NumPy):
         ways = (lambda: self.xp.load(job["path"]), lambda: self.xp.asarray(mapped(job["path"])),
                 lambda: self.in_pieces(mapped(job["path"]), self.xp.empty(mapped(job["path"]).size, "f")))
         return min(self.once(way, samples=3) for way in ways)
+
+    def read_csv(self, job):
+        return formats.csv_by_pyarrow(self, job["path"])
 
     def load_table(self, job):
         return formats.table_by_pyarrow(self, job["path"])

@@ -42,6 +42,7 @@ local GROUP_FILES = {
   "arithmetic",
   "files",
   "formats",
+  "csv",
   "growth",
   "frames",
   "strings",

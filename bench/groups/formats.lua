@@ -83,7 +83,7 @@ local function speed_row(name, of_peer, run, argument)
 end
 
 return {
-  speed_row("CSV, 10^7 rows of 3 numbers", 0.6, load_table, "csv"),
+  speed_row("CSV, 10^7 rows of 3 numbers", 4, load_table, "csv"),
   speed_row("the same as Parquet", 2, load_table, "parquet"),
   speed_row("100 JPEGs of 3 megapixels", 0.9, load_jpegs, false),
   speed_row("the same with exact, beside Pillow", 8, load_jpegs, true),

@@ -1,4 +1,5 @@
 -- Writes each job's files. `shrink` divides their sizes, for the specs.
+local csv_files = require("bench.csv_files")
 local cuda = require("cuda")
 local samples = require("bench.samples")
 
@@ -14,20 +15,7 @@ function inputs.photos(folder, shrink)
 end
 
 function inputs.readings(folder, shrink)
-  local rows, names = 10000000 // shrink, {}
-  for i = 1, 1000 do
-    names[i] = ("probe-%04d"):format(i)
-  end
-  local sensors = cuda.randint(rows, 1, #names)
-  local values = (2000 + sensors + 300 * cuda.randn(rows, "f64")) * 10000
-  cuda.save(
-    folder .. "/readings.csv",
-    cuda.frame({
-      { "time", cuda.arange(1, rows, "f64") + 1767225600, time = true },
-      { "sensor", sensors, labels = names },
-      { "value", cuda.where(cuda.rand(rows):lt(0.02), 0 / 0, values:round() / 1000000) },
-    })
-  )
+  csv_files.readings(folder .. "/readings.csv", 1 / shrink)
 end
 
 function inputs.vectors(folder, shrink)
