@@ -19,7 +19,7 @@ local summary = cuda.frame({
   { "count", sensors.counts },
   { "mean", sensors:mean(readings.value) },
   { "highest", sensors:max(readings.value) },
-  { "latest", sensors:max(readings.time), time = true },
+  { "latest", sensors:max(readings.time) },
 })
 summary = summary[summary.mean:argsort({ descending = true })]
 print(summary)

@@ -80,8 +80,9 @@ fuzz: $(BUILD)/fuzz/csv ## fuzz the CSV kernels under ASan and UBSan; FUZZ=-max_
 	@rm -rf $(BUILD)/fuzz/found && mkdir $(BUILD)/fuzz/found
 	@$< -max_len=600 -verbosity=0 -artifact_prefix=$(BUILD)/fuzz/ $(FUZZ) $(BUILD)/fuzz/found spec/data/tables
 
-soak: ready-made spec-modules ## run a million operations of the model test, 10^8 doubles through CSV, and the wrong arguments with the compilers on
+soak: ready-made spec-modules ## run a million operations of the model test, 10^8 doubles and 5 GiB through CSV, and the wrong arguments with the compilers on
 	@seq 100 | $(ENVIRONMENT) xargs -n 1 -P $$(nproc) $(LUA) spec/abuse/soak_doubles.lua
+	@$(ENVIRONMENT) $(LUA) spec/abuse/soak_large_csv.lua $(BUILD)/large.csv
 	@seq 50 | $(ENVIRONMENT) xargs -n 1 -P $$(nproc) $(LUA) spec/abuse/soak.lua
 	@COMPILE=1 $(MAKE) run-specs SPECS=spec/support/robustness_spec.lua
 

@@ -10,9 +10,10 @@ local MIB, SPARE_MIB = 1 << 20, 256
 
 ---@param name string of a maker
 ---@param scale number
+---@param is_for_peers? boolean It then has a name of its own, since they read it when all the rows have run.
 ---@return string path of a file that has been checked
-local function make(name, scale)
-  local path = ("%s%s-%s-%g.csv"):format(FOLDER, name, cuda.device().kind, scale)
+local function make(name, scale, is_for_peers)
+  local path = FOLDER .. (is_for_peers and name or "table") .. ".csv"
   cuda.seed(1)
   local saved = files[name](path, scale)
   local loaded = cuda.load(path)
@@ -36,7 +37,7 @@ end
 ---@param scale number
 ---@return bench.Result
 local function load(name, scale)
-  local path, on_cpu = make(name, scale), cuda.device().kind == "cpu"
+  local path, on_cpu = make(name, scale, true), cuda.device().kind == "cpu"
   return { ours = time_load(path), peers = { job = "read_csv", path = path, on_cpu = on_cpu } }
 end
 

@@ -95,6 +95,22 @@ support.each_generator("a CSV file in pieces", function(kind)
   end)
 end)
 
+support.on_gpu("a CSV file that threads read ahead has the same values", function()
+  local Uploads, count = require("cuda.files.csv.uploads"), 200000
+  local block, least = Uploads.BLOCK_BYTES, Uploads.LEAST_READ_AHEAD
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      Uploads.BLOCK_BYTES, Uploads.LEAST_READ_AHEAD = block, least
+    end,
+  })
+  Uploads.BLOCK_BYTES, Uploads.LEAST_READ_AHEAD = 70001, 1
+  local numbers = cuda.arange(1, count, "i64")
+  local contents = cuda.encode(cuda.frame({ { "n", numbers } }), { format = "csv" })
+  support.equals(numbers, in_pieces(50000, frames.of_csv, contents).n)
+  support.equals(numbers, in_pieces(90000, frames.of_csv, contents .. "0.5\n").n:slice({ 1, -2 }))
+  fails(("line %d has more"):format(count + 2), in_pieces, 50000, frames.of_csv, contents .. "1,2\n")
+end)
+
 support.each_device("the chunks of a CSV file", function(kind)
   it("widen at a late blank or decimal, and are unsettled by a late word", function()
     local folder <close> = support.folder()

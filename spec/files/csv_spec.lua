@@ -104,6 +104,8 @@ support.each_device("a CSV file", function()
       ["#f00,red\n#0f0,green\n"] = "#f00|red 1",
       ["name,town,\nAda,,x\nBo,Oslo,y\n"] = "name|town|column3 2",
       ["rain\n4,5\n0,25\n"] = "rain 2",
+      ["tags\na;b;c\nd\ne;f;g\n"] = "tags 3",
+      ["Rain\ncity;mm\nOslo;4,5\n"] = "city|mm 1",
       ["a,b\n"] = "a|b 0",
     }) do
       assert.equal(expected, names_of(contents), contents)
@@ -190,5 +192,8 @@ support.each_device("a CSV file", function()
     end
     t = read(table.concat(names, ",") .. ("\n" .. table.concat(cells, ",")):rep(3))
     assert.same({ { "w15999" }, { 16000, 16000, 16000 } }, { t.c15999.labels, t.c16000:totable() })
+    t.c15999, t.c16000 = t.c2, t.c4
+    local again = read(cuda.encode(t, { format = "csv" }))
+    assert.same({ "w15997", 15998, 2, 4 }, { again.c15997[3], again.c15998[3], again.c15999[3], again.c16000[3] })
   end)
 end)

@@ -142,6 +142,7 @@ support.each_device("a column of a CSV file", function(kind)
     local prices, notice = column_of("$5|$1,200.5")
     local advice = load("local cuda, c = ... return " .. notice:match("cuda%.text.*"))
     support.holds({ 5, 1200.5 }, advice(cuda, prices))
+    assert.is_nil(select(2, column_of("(5)|3")):find("cuda.text"))
     assert.matches('"1.500".* decimal = "."', (select(2, frames.of_csv("a;b\n1.500;x\n"))))
   end)
 

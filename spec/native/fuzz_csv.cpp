@@ -97,7 +97,8 @@ static void check_labels(const uint8_t *text, const int64_t *cells, int count, i
   measure_prefixes(&facts, bytes, spans, nullptr, distinct);
   write_sort_records(records, &facts, bytes, spans, nullptr, distinct, 0);
   for (int width = 1; width < distinct; width *= 2) {
-    merge_runs(spare, records, bytes, spans, distinct, width, 2); // in shares, as on a GPU
+    (width == 1 ? merge_runs<2> : merge_runs<4>)(spare, records, bytes, spans, distinct,
+                                                 width); // in shares, as on a GPU
     SortRecord *merged = spare;
     spare = records;
     records = merged;

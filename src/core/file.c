@@ -11,7 +11,7 @@
 
 #define PART_BYTES MIB
 #define LEAST_RESERVED_BYTES (16 * MIB)
-enum { ENDED_EARLY = -1 };
+enum { ENDED_EARLY = -1, MOST_READERS = 8 };
 
 typedef struct {
   int descriptor;
@@ -38,6 +38,11 @@ static void read_parts(void *shared) {
   FileAccess *access = shared;
   for (int64_t at; (at = atomic_fetch_add(&access->claimed, PART_BYTES)) < access->bytes;)
     move(access, at, min64(at + PART_BYTES, access->bytes), false);
+}
+
+static void *read_on_thread(void *shared) {
+  read_parts(shared);
+  return NULL;
 }
 
 static const char *fault_text(const FileAccess *access) {
@@ -87,6 +92,20 @@ static void code_plainly(Coding *coding, bool writing) {
 }
 
 void file_read_codec(Coding *coding) { code_plainly(coding, false); }
+
+// The device's workers belong to the thread that started this, so it has threads of its own.
+void file_parallel_read_codec(Coding *coding) {
+  FileAccess access = {.descriptor = fileno(coding->file),
+                       .offset = coding->numbers[0],
+                       .bytes = coding->bytes,
+                       .data = coding->data};
+  pthread_t threads[MOST_READERS];
+  int count = 0, wanted = (int)min64(usable_cores() / 2, MOST_READERS) - 1;
+  while (count < wanted && thread_start(&threads[count], read_on_thread, &access) == 0) count++;
+  read_parts(&access);
+  while (count > 0) pthread_join(threads[--count], NULL);
+  if (access.fault) coding_fail(coding, "%s", fault_text(&access));
+}
 
 // Writes to one file take its lock in turn, so more threads would not help.
 void file_write_codec(Coding *coding) {

@@ -10,4 +10,4 @@ Status file_read(int descriptor, int64_t offset, const View *dst);
 Status file_upload(int descriptor, int64_t offset, DType stored, const View *dst, Stream *stream);
 
 // Of plain bytes, from the offset that is their first number.
-Codec file_read_codec, file_write_codec;
+Codec file_read_codec, file_parallel_read_codec, file_write_codec;

@@ -10,7 +10,7 @@ local text = require("cuda.support.text")
 ---Some rows of a table. Each column of text has labels of its own.
 ---@class cuda.ColumnBatch
 ---@field names string[]
----@field buffers cuda.Buffer[] new
+---@field buffers cuda.Buffer[] one for each name, and then any that those are views of
 ---@field rows integer
 
 ---What a format makes of its file.

@@ -31,11 +31,13 @@ end
 ---@param options table
 ---@return cuda.Buffer
 local function from_table(data, options)
-  if options.dtype == nil and type(nested.first(data)) == "string" then
+  if options.dtype == nil and nested.starts_with_text(data) then
     local parts = { data }
     local text_type = recoding.of_strings(parts)
     options.dtype = "i32"
-    return core.make_column(from_table(parts[1], options), text_type)
+    local positions = from_table(parts[1], options)
+    text_type.labels:move_if_many(positions.device)
+    return core.make_column(positions, text_type)
   end
   local chosen, natural, dtype = options.dtype ~= nil, core.measure_table(data, options.dtype)
   options.dtype = dtype

@@ -72,8 +72,9 @@ function frames.new(names, make)
 end
 
 ---@param given any
+---@param device cuda.Device
 ---@return cuda.ColumnType
-local function read_labels(given)
+local function read_labels(given, device)
   local labels, is_known = columns.read_strings(given, "labels"), {}
   for _, label in ipairs(labels) do
     if is_known[label] then
@@ -81,7 +82,7 @@ local function read_labels(given)
     end
     is_known[label] = true
   end
-  return columns.text(Labels.of_list(labels, true))
+  return columns.text(Labels.of_list(labels, true):move_if_many(device))
 end
 
 ---@param entry any
@@ -99,7 +100,7 @@ local function read_entry(entry)
     if not dtype.is_integer(buffer.dtype) or dtype.lanes(buffer.dtype) > 1 then
       check.fail("text is positions in its labels, and column '%s' is %s; convert it with :astype", name, buffer.dtype)
     end
-    buffer = columns.as(buffer, read_labels(entry.labels))
+    buffer = columns.as(buffer, read_labels(entry.labels, buffer.device))
   elseif is_time and buffer.dtype ~= "f64" then
     check.fail("times are f64 seconds, and column '%s' is %s; convert it with :astype(\"f64\")", name, buffer.dtype)
   elseif is_time or entry.time == false and buffer.time then

@@ -1,7 +1,7 @@
 -- The labels of a column of text: distinct strings, which are only ever added to, so that positions stay valid.
 --
--- They are bytes and spans on a device. Those that came from Lua, or are few, also have a list on the host, which
--- answers without a wait; it is uploaded when a kernel first needs it.
+-- They are bytes and spans on a device. A few thousand also have a list on the host, which answers without a wait, and
+-- is uploaded when a kernel first needs it.
 --
 -- Labels start in byte order, and are found by binary search. For example, {"a", "c"} gains "b" at position 3. That goes
 -- into a hash table, and from then on the column must be ranked to be sorted.
@@ -104,6 +104,18 @@ function Labels:store_on(work)
   return store
 end
 
+---Uploads a long list now, so that no later call takes time for labels that its rows lack.
+---@param device cuda.Device
+---@return cuda.TextLabels self
+function Labels:move_if_many(device)
+  if self.count > MOST_LISTED then
+    local work <close> = Workspace.open():use(device)
+    self:store_on(work)
+    self.list, self.positions, self.home = nil, nil, device
+  end
+  return self
+end
+
 ---@param work cuda.Workspace
 ---@return cuda.Strings all on its device
 function Labels:on(work)
@@ -180,7 +192,7 @@ function Labels:add(work, wanted, most)
   local new = Labels.of_set(set)[1]
   if self.count + new.count > most then
     return nil
-  elseif self.list and new.list and (self.is_given or self.count + new.count <= MOST_LISTED) then
+  elseif self.list and new.list and self.count + new.count <= MOST_LISTED then
     self:positions_of(new.list, most)
   else
     local store = self:store_on(work)

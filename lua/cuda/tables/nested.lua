@@ -1,10 +1,9 @@
 -- One Lua value, or lists of them at any depth, as a flat list and back.
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
+local core = require("cuda.core")
 
 local nested = {}
-
-local MOST_ENTRIES = 1 << 30
 
 ---@param value any
 ---@param flat any[]
@@ -17,10 +16,6 @@ local function collect(value, flat, depth)
     flat[#flat + 1] = value
   elseif depth == axes.LIMIT then
     check.fail("the tables are nested too deeply, or contain themselves: a buffer has at most %d axes", axes.LIMIT)
-  elseif check.at_least(#value, "a table's length", 0) > MOST_ENTRIES - #flat then
-    check.fail("the data is too large for Lua tables: the limit is 2^30 entries")
-  elseif #value == 0 and next(value) ~= nil then
-    check.fail("the data must be lists, and one table has only other keys")
   else
     for i = 1, #value do
       collect(value[i], flat, depth + 1)
@@ -32,6 +27,9 @@ end
 ---@return any[] new
 function nested.flatten(value)
   local flat = {}
+  if type(value) == "table" then
+    core.measure_table(value, "i32") -- This refuses what is no list, or is too large.
+  end
   collect(value, flat, 0)
   return flat
 end
@@ -67,19 +65,40 @@ function nested.map(value, change)
 end
 
 ---@param value any
----@param depth? integer
----@return any leaf the first that is not false
-function nested.first(value, depth)
+---@return any
+function nested.first(value)
+  for _ = 1, axes.LIMIT do
+    if type(value) == "table" then
+      value = rawget(value, 1)
+    end
+  end
+  return value
+end
+
+---@param value any
+---@param depth integer
+---@return any
+local function first_present(value, depth)
   if type(value) ~= "table" or depth == axes.LIMIT then
     return value
   end
-  for i = 1, math.min(rawlen(value), MOST_ENTRIES) do
-    local leaf = nested.first(rawget(value, i), (depth or 0) + 1)
-    if leaf ~= false then
+  for i = 1, rawlen(value) do
+    local leaf = rawget(value, i) and first_present(rawget(value, i), depth + 1)
+    if leaf then
       return leaf
     end
   end
   return false
+end
+
+---@param value table
+---@return boolean whether its first leaf that is not false is a string
+function nested.starts_with_text(value)
+  if nested.first(value) ~= false then
+    return type(nested.first(value)) == "string"
+  end
+  core.measure_table(value, "i32")
+  return type(first_present(value, 0)) == "string"
 end
 
 return nested

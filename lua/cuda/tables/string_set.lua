@@ -17,7 +17,16 @@ local KERNELS = templates.declare("text/string_set.h", {
   renumber = {},
 })
 
-templates.ready_made(KERNELS, templates.each_once(KERNELS))
+local RECORD_WORDS, FACTS_WORDS, MERGED_BY_A_THREAD = 3, 3, 8
+
+templates.ready_made(KERNELS, function(add, in_loops)
+  for _, template in pairs(KERNELS) do
+    if template ~= KERNELS.merge_runs then
+      add(template)
+    end
+  end
+  add(KERNELS.merge_runs, in_loops and 0 or { 2, 4, MERGED_BY_A_THREAD })
+end)
 
 ---Its buffers last until it is closed.
 ---@class cuda.StringSet
@@ -31,7 +40,6 @@ local StringSet = { KERNELS = KERNELS, MOST_LABELS = (1 << 31) - 1 }
 StringSet.__index = StringSet
 
 local launch = strings.launch
-local RECORD_WORDS, FACTS_WORDS, MERGED_BY_A_THREAD = 3, 3, 8
 
 ---@param work cuda.Workspace
 ---@param owner_count integer
@@ -182,15 +190,14 @@ function StringSet:sort_records(work)
     local share = work.in_loops and 2 * width or math.min(2 * width, MERGED_BY_A_THREAD)
     launch(
       work,
-      KERNELS.merge_runs,
+      KERNELS.merge_runs(work.in_loops and 0 or share),
       (count - 1) // share + 1,
       spare,
       records,
       held.bytes,
       held.spans,
       count,
-      width,
-      share
+      width
     )
     records, spare, width = spare, records, 2 * width
   end

@@ -92,6 +92,8 @@ void open_coding(lua_State *L) {
   define_functions(L, functions);
   lua_pushlightuserdata(L, (void *)file_read_codec);
   lua_setfield(L, -2, "read_codec");
+  lua_pushlightuserdata(L, (void *)file_parallel_read_codec);
+  lua_setfield(L, -2, "parallel_read_codec");
   lua_pushlightuserdata(L, (void *)file_write_codec);
   lua_setfield(L, -2, "write_codec");
 }

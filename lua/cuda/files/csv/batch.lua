@@ -5,6 +5,7 @@ local StringSet = require("cuda.tables.string_set")
 local core = require("cuda.core")
 
 ---@class cuda.CsvBatch
+---@field shared table<integer|"text", cuda.Buffer> the blocks that columns view, which outlive the batch
 ---@field private work cuda.Workspace
 ---@field private source cuda.Input
 ---@field private memory? string where the columns are to be
@@ -15,6 +16,8 @@ local core = require("cuda.core")
 local Batch = {}
 Batch.__index = Batch
 
+-- More columns than this are views of their block, since a buffer for each would take longer than the parsing.
+local MOST_OWNING = 1024
 local STORED_AS = { "u8", "u16", [4] = "u32", [8] = "u64", text = "i64" }
 
 ---@param work cuda.Workspace
@@ -23,7 +26,7 @@ local STORED_AS = { "u8", "u16", [4] = "u32", [8] = "u64", text = "i64" }
 ---@param heights table<integer|"text", integer>
 ---@return cuda.CsvBatch
 function Batch.new(work, source, memory, heights)
-  local self = { work = work, source = source, memory = memory, heights = heights, parts = {} }
+  local self = { work = work, source = source, memory = memory, heights = heights, parts = {}, shared = {} }
   self.set = heights.text and StringSet.new(work, heights.text)
   for block in pairs(heights) do
     self.parts[block] = {}
@@ -33,8 +36,8 @@ end
 
 function Batch:free()
   local _ <close> = self.set
-  for _, parts in pairs(self.parts) do
-    for _, part in ipairs(parts) do
+  for block, parts in pairs(self.parts) do
+    for _, part in ipairs(self.shared[block] and {} or parts) do
       part:free()
     end
   end
@@ -86,14 +89,19 @@ end
 ---@param type cuda.CsvType
 ---@param slot integer from 1
 ---@param rows integer
----@return cuda.Buffer values new, with no column type
+---@return cuda.Buffer values with no column type: a new buffer, or a view of a shared block
 ---@return cuda.TextLabels? labels
 function Batch:column(type, slot, rows)
+  local labels = type.block == "text" and self.labels[slot] or nil
+  if rows > 0 and self.heights[type.block] > MOST_OWNING and (labels == nil or not self.memory) then
+    self.shared[type.block] = self.parts[type.block][1]
+    return self.shared[type.block][slot]:view(type.dtype), labels
+  end
   local column = self.source:allocate(rows, type.dtype, { device = self.work.device, memory = self.memory })
   if rows > 0 then
     column:copy(self.parts[type.block][1][slot]:view(type.dtype))
   end
-  return column, type.block == "text" and self.labels[slot] or nil
+  return column, labels
 end
 
 return Batch

@@ -64,6 +64,21 @@ local function usual_width(rows)
   return width, counts[width] / math.max(#rows, 1)
 end
 
+---@param rows cuda.Record[]
+---@param width integer
+---@return boolean whether two or more rows at the end have the width, and none before them. A column of lists does not
+local function is_regular(rows, width)
+  local count = 0
+  for _, row in ipairs(rows) do
+    if #row == width then
+      count = count + 1
+    elseif count > 0 then
+      return false
+    end
+  end
+  return count > 1
+end
+
 ---One column of numbers with decimal commas looks like two.
 ---@param rows cuda.Record[] as commas split them
 ---@param decimal? string
@@ -88,10 +103,10 @@ local function choose_separator(sample, start, given)
   for _, separator in ipairs(SEPARATORS) do
     if sample:find(separator, start, true) then
       local rows = records.read_some(sample, start, separator)
-      local _, share = usual_width(rows)
+      local width, share = usual_width(rows)
       if separator == "," and best_share == 0 and share > 0 and is_one_column(rows, given.decimal) then
         return ";"
-      elseif share > best_share and (share >= 0.5 or #rows[1] > 1 or separator == ",") then
+      elseif share > best_share and (#rows[1] > 1 or separator == "," or is_regular(rows, width)) then
         best, best_share = separator, share
       end
     end
@@ -229,8 +244,11 @@ local function sample_rows(source, given)
   while true do
     local is_whole = offset + size >= source.size
     local sample = read_at(source, offset, size) .. (is_whole and "\n" or "")
-    -- A return at the very end may be half of a line end.
-    local rows, separator, is_enough = find_rows(sample:byte(-1) == 13 and sample:sub(1, -2) or sample, given)
+    local rows, separator, is_enough = {}, ",", false
+    if is_whole or size >= PLENTY or select(2, sample:gsub("[\r\n]+", "", 3)) == 3 then
+      -- A return at the very end may be half of a line end.
+      rows, separator, is_enough = find_rows(sample:byte(-1) == 13 and sample:sub(1, -2) or sample, given)
+    end
     if rows[1] and (is_enough or is_whole or size >= PLENTY) then
       return rows, separator, offset
     elseif is_whole and not sample:find("[^ \r\n]") then

@@ -116,8 +116,8 @@ function Reader:plan(choices)
 end
 
 ---@private
----@return cuda.Workspace
-function Reader:open()
+---@param outer cuda.Workspace which is to use the reader's device
+function Reader:open(outer)
   core.check_not_recording("read or write a file")
   if not self.work then
     local work = Workspace.open(true):use(core.device(self.options.device))
@@ -127,7 +127,7 @@ function Reader:open()
     self.tallies, self.spare_tallies = both[1], both[2]
     self:plan(nil)
   end
-  return Workspace.open():use(self.work.device)
+  outer:use(self.work.device)
 end
 
 ---@private
@@ -339,7 +339,8 @@ end
 
 ---@return integer
 function Reader:count_rows()
-  local work <close> = self:open()
+  local work <close> = Workspace.open()
+  self:open(work)
   local splitter <close> = Splitter.new(self.source, self.layout, work.device)
   local rows = 0
   while true do
@@ -358,7 +359,8 @@ end
 ---@return string[] names
 ---@return string[] types
 function Reader:describe(wanted)
-  local work <close> = self:open()
+  local work <close> = Workspace.open()
+  self:open(work)
   local rows, names, type_names = self:tally(work, wanted, false, false), {}, {}
   for number, column in ipairs(self.wanted) do
     local type = self:verdict_on(number)
@@ -373,7 +375,8 @@ end
 ---@param is_chunk boolean
 ---@return cuda.ColumnBatch
 function Reader:read(wanted, is_chunk)
-  local work <close> = self:open()
+  local work <close> = Workspace.open()
+  self:open(work)
   local start = self.splitter.offset
   local rows, batch = self:tally(work, wanted, true, is_chunk)
   local verdicts, doubts = {}, {}
@@ -404,6 +407,9 @@ function Reader:read(wanted, is_chunk)
         core.make_column(buffer, labels and columns.text(labels, doubts[number]) or type.column)
       )
     end
+  end
+  for _, block in pairs(batch.shared) do
+    table.insert(read.buffers, block)
   end
   return read
 end

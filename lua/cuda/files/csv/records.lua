@@ -13,7 +13,7 @@ local text = require("cuda.support.text")
 
 local records = {}
 
-local QUOTE, RETURN, LINE_FEED = ('"\r\n'):byte(1, 3)
+local QUOTE, RETURN, LINE_FEED, SPACE = ('"\r\n '):byte(1, 4)
 local MOST_RECORDS, LEAST_RECORDS, ENOUGH_CELLS = 40, 3, 2000
 local MARKERS = check.names("na n/a null none nan #n/a - ? nat")
 
@@ -56,7 +56,16 @@ end
 ---@return cuda.Record? record nil if the sample ends within it
 function records.read(sample, start, separator)
   local record = { is_quoted = {}, first = start, filled = 0 }
-  for number = 1, math.maxinteger do
+  local bare_end = sample:match('^[^"\r\n]*()', start)
+  if bare_end > #sample then
+    return nil
+  end
+  -- The cells before any quote are taken in one loop, which is much quicker for a wide table.
+  for cell, after in sample:sub(start, bare_end - 1):gmatch(("([^%%%s]*)%%%s()"):format(separator, separator)) do
+    record[#record + 1], start = cell, record.first + after - 1
+    record.filled = record.filled + ((cell:byte() or SPACE) ~= SPACE and 1 or cell:find("[^ ]") and 1 or 0)
+  end
+  for number = #record + 1, math.maxinteger do
     local cell, stop, is_quoted = records.read_cell(sample, start, separator)
     if not cell then
       return nil
@@ -95,6 +104,9 @@ end
 ---@param cell? string
 ---@return "whole"|"decimal"|"date"|"truth"|"word"|nil kind nil if it is missing
 function records.kind_of(cell)
+  if cell and #cell > 5 and cell:find("^%a") and cell:byte(-1) ~= SPACE then
+    return "word"
+  end
   cell = records.trim(cell or "")
   if cell:find("^[-+]?%d+$") then
     return "whole"

@@ -27,7 +27,7 @@ templates.ready_made(KERNELS, templates.each_once(KERNELS))
 local Splitter = {
   KERNELS = KERNELS,
   -- A GPU needs large pieces to hide the waits between them, and on the CPU device small ones stay in the cache.
-  PIECE_BYTES = { gpu = 32 << 20, cpu = 2 << 20 },
+  PIECE_BYTES = { gpu = 24 << 20, cpu = 2 << 20 },
 }
 Splitter.__index = Splitter
 
@@ -153,7 +153,7 @@ function Splitter:finish(piece, wanted)
   self.most_bytes = self.largest
   if wanted > 0 then
     local _, size = self:measure(wanted)
-    self.uploads:fetch_ahead(piece.offset + #piece.bytes // 2, piece.offset + #piece.bytes + size + size // 2)
+    self.uploads:fetch_ahead(piece.offset + #piece.bytes // 2, piece.offset + #piece.bytes + size + size // 4)
   end
   local report, faults = piece.report:totable(), {}
   for i, name in ipairs({ "not_utf8", "long_row", "cut_row", "misfit" }) do

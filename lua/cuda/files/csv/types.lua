@@ -50,13 +50,16 @@ local function formats_for(cell)
 end
 
 ---@param cell string
----@return string
+---@return string? call nil if dropping characters would change the value, as for (5), 5-, <5 and 5k
 local function how_to_read(cell)
   local others, is_listed = {}, {}
   for character in cell:gmatch(utf8.charpattern) do
     if not character:find("[-+%d.,]") and not is_listed[character] then
       others[#others + 1], is_listed[character] = character, true
     end
+  end
+  if #others == 0 or cell:find("[(<>]") or cell:find("[-+]$") or cell:find("%d[kKMB]$") or tonumber(cell) then
+    return nil
   end
   return ("cuda.text.number(c, { strip = %s })"):format(quote(table.concat(others)))
 end
@@ -104,7 +107,7 @@ function types.explain(column, doubt, look, cell, is_like_time)
     remedy = advice("types", name, is_like_time and "time" or cell:find("^[-+]?%d+$") and "i64" or "f64")
   end
   local as_text = advice("types", name, "text")
-  if doubt == STRAY_CELL and look == LIKE_NUMBER then
+  if doubt == STRAY_CELL and look == LIKE_NUMBER and how_to_read(cell) then
     as_text = ("%s, and read it with %s"):format(as_text, how_to_read(cell))
   end
   return ("column %s has %s, which %s; give %s%s"):format(

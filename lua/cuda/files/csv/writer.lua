@@ -55,11 +55,8 @@ end
 local function are_plainly_words(labels)
   local has_word = false
   for _, label in ipairs(labels.count <= SAMPLED_LABELS and labels.list or { "0" }) do
-    local start = text.lower(label:sub(1, 3))
-    if
-      label ~= ""
-      and (not label:find("^[A-Za-z\xc3-\xe1\xe3-\xff]") or start == "inf" or DATE_WORDS[start] and label:find("%d"))
-    then
+    local is_word = label:find("^[A-Za-z\xc3-\xe1\xe3-\xff]") and not DATE_WORDS[text.lower(label:sub(1, 3))]
+    if label:find("%d") and not is_word or label:find("^%A*[Ii][Nn][Ff]") and #label <= 11 then
       return false
     end
     has_word = has_word or records.kind_of(label) == "word"
@@ -128,6 +125,7 @@ end
 ---@class cuda.CsvSpelling
 ---@field buffers cuda.Buffer[]
 ---@field spellings integer[]
+---@field kinds string[] equal for columns that can be stacked
 ---@field table cuda.Buffer a ColumnSpelling for each
 ---@field strings cuda.Buffer
 ---@field style string
@@ -140,10 +138,11 @@ end
 local function gather_values(work, frame, range, fault)
   local rows = range[2] - range[1] + 1
   local values, positions = work:temporary({ #frame.buffers, rows }, "i64"), work:temporary(rows, "i64")
+  local alike = {} -- Neighbours of one dtype are stacked, which takes a launch for many.
   for i, buffer in ipairs(frame.buffers) do
     local part, labels = columns.as(buffer, nil):slice(range), columns.labels_of(buffer)
     if labels then
-      local all = labels:on(work)
+      local all, first_cell = labels:on(work), (i - 1) * rows
       strings.launch(
         work,
         KERNELS.place_text,
@@ -156,10 +155,15 @@ local function gather_values(work, frame, range, fault)
         all.spans,
         labels.count,
         rows,
-        (i - 1) * rows
+        first_cell
       )
     else
-      values[i]:view(HELD_AS[frame.spellings[i]] or "i64"):copy(part)
+      alike[#alike + 1] = part
+      if frame.kinds[i] ~= frame.kinds[i + 1] then
+        local stacked <close> = #alike > 1 and core.stack(alike) or nil
+        values:slice({ i - #alike + 1, i }):view(HELD_AS[frame.spellings[i]] or "i64"):copy(stacked or part)
+        alike = {}
+      end
     end
   end
   return values
@@ -229,16 +233,21 @@ end
 function Writer:write(file, buffers)
   core.check_not_recording("read or write a file")
   local work <close> = Workspace.open():use(buffers[1].device)
-  local given, spellings, packed, marked = self.given, {}, {}, nil
+  local given, spellings, kinds, packed, marked = self.given, {}, {}, {}, nil
   for i, buffer in ipairs(buffers) do
     spellings[i] = self:spelling_of(i, buffer)
+    kinds[i] = ("%d %s %p"):format(spellings[i], buffer.dtype, buffer.device)
     packed[i] = ("<i8i8"):pack(spellings[i], 0)
     local has_marker = spellings[i] == AS_I64_WITH_GAPS or HELD_AS[spellings[i]] == "f64"
     marked = marked or has_marker and self.missing == "" and i or nil
   end
   local format = given.time_format
-  local frame =
-    { buffers = buffers, spellings = spellings, strings = strings.upload_bytes(work, format .. self.missing) }
+  local frame = {
+    buffers = buffers,
+    spellings = spellings,
+    kinds = kinds,
+    strings = strings.upload_bytes(work, format .. self.missing),
+  }
   frame.table = strings.upload_bytes(work, table.concat(packed)):reshape({ #buffers, -1 })
   frame.style = ("<i4i4i4i4i4i4i4"):pack(
     self.separator:byte(),

@@ -156,7 +156,7 @@ function Reader:join_pieces(number)
   local positions <close> = joined
   local sorted, places = core.sorted_strings(self.dictionaries[number])
   core.replace_positions(positions, places)
-  local type = columns.text(Labels.of_list(sorted, false))
+  local type = columns.text(Labels.of_list(sorted, false):move_if_many(self.place.device))
   return core.make_column(self.source:allocate(#positions, "i32", self.place):copy(positions), type)
 end
 

@@ -8,7 +8,7 @@ local messages = require("cuda.files.duckdb.messages")
 ---@class cuda.Sink: cuda.TableWriter
 ---@field private statement fun(database: cuda.Database, names: string[]): string a COPY from frame()
 ---@field private database? cuda.Database
----@field private checked table<cuda.TextLabels, integer> how many of each are known to be UTF-8
+---@field private lists table<cuda.TextLabels, (string|false)[]>
 local Sink = { has_types = true }
 Sink.__index = Sink
 
@@ -23,7 +23,7 @@ local WRITTEN_AS = { f16 = "f32", bf16 = "f32" }
 ---@param statement fun(database: cuda.Database, names: string[]): string
 ---@return cuda.Sink
 function Sink.new(statement)
-  return setmetatable({ statement = statement, checked = setmetatable({}, { __mode = "k" }) }, Sink)
+  return setmetatable({ statement = statement, lists = setmetatable({}, { __mode = "k" }) }, Sink)
 end
 
 function Sink:close()
@@ -44,35 +44,34 @@ function Sink:start(file, names, buffers)
   self.database:run(core.start_sink, self.statement(self.database, names), declared)
 end
 
----@private
----@param labels cuda.TextLabels
----@return string[]? list if they have one, and it is all UTF-8
-function Sink:valid_list(labels)
-  local list = labels.list
-  for position = (self.checked[labels] or 0) + 1, list and labels.count or 0 do
-    if not utf8.len(assert(list)[position]) then
-      return nil
-    end
-    self.checked[labels] = position
+---@param list (string|false)[]
+---@return (string|false)[] same in which a string that is not UTF-8 is false
+local function only_utf8(list)
+  for i, label in ipairs(list) do
+    list[i] = label and utf8.len(label) and label or false
   end
   return list
 end
 
 ---@private
 ---@param part cuda.Buffer of text
+---@param rows integer of the whole column
 ---@return string positions packed i32
----@return (string|false)[] labels in which one that is not UTF-8 is false
-function Sink:spell(part)
-  local list = self:valid_list(assert(columns.labels_of(part)))
-  if list then
+---@return (string|false)[] labels
+function Sink:spell(part, rows)
+  local labels = assert(columns.labels_of(part))
+  if labels.list or labels.count <= rows then
+    if #(self.lists[labels] or {}) < labels.count then
+      self.lists[labels] = only_utf8(labels:to_list())
+    end
     local positions <close> = columns.as(part, nil):astype("i32")
-    return positions:bytes(), list
+    return positions:bytes(), self.lists[labels] or {}
   end
   local cells, positions = part:totable(), {}
   for row, cell in ipairs(cells) do
-    positions[row], cells[row] = ("i4"):pack(cell and row or 0), cell and utf8.len(cell) and cell or false
+    positions[row] = ("i4"):pack(cell and row or 0)
   end
-  return table.concat(positions), cells
+  return table.concat(positions), only_utf8(cells)
 end
 
 ---@param _ cuda.Output
@@ -86,7 +85,7 @@ function Sink:write(_, buffers)
     for i, buffer in ipairs(buffers) do
       local part, written = buffer:slice({ first, last }), WRITTEN_AS[buffer.dtype]
       if columns.labels_of(part) then
-        values[i], labels[i] = self:spell(part)
+        values[i], labels[i] = self:spell(part, #buffer)
       else
         local converted <close> = written and part:astype(written)
         values[i], labels[i] = (converted or part):bytes(), core.column_type(part) == columns.NULLABLE

@@ -132,7 +132,8 @@ DEVICE bool store_value(const ValueBlocks &blocks, int64_t place, int type, cons
       const double held = Format::read(bits);
       store<Format>(blocks, place, bits);
       fits = is_missing ||
-             (is_number && (held == cell.value || (!cell.number.is_whole && fabs(held) < HUGE_VAL)));
+             (is_number && (cell.number.is_whole ? held == cell.value && !cell.number.is_inexact()
+                                                 : fabs(held) < HUGE_VAL || cell.number.is_infinite));
     } else {
       const bool is_truth = type == BOOL && (cell.looks & bit(TRUTH));
       const auto bits = Format::write(is_truth ? uint64_t(cell.value) : whole);

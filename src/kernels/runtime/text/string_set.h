@@ -182,15 +182,16 @@ __global__ void write_sort_records(void *records, const void *all_facts, const u
   });
 }
 
-// Merges each pair of sorted runs of `width`. A thread writes `share` records, and finds where they start in
-// the two runs by a binary search, which is the merge path method.
-template <class = void>
+// Merges each pair of sorted runs of `width`. A thread writes `Share` records, and finds where they start in
+// the two runs by a binary search, which is the merge path method. With a Share of 0 it takes a whole pair.
+template <int Share>
 __global__ void merge_runs(void *merged, const void *runs, const uint8_t *bytes, const int64_t *spans,
-                           int64_t count, int64_t width, int64_t share) {
+                           int64_t count, int64_t width) {
   const Strings set = {bytes, spans, nullptr};
   const auto precedes = [=](const SortRecord &a, const SortRecord &b) {
     return a.key() != b.key() ? a.key() < b.key() : set.text(a.number) < set.text(b.number);
   };
+  const int64_t share = Share == 0 ? 2 * width : Share;
   for_each_index((count + share - 1) / share, [=](int64_t thread) {
     const int64_t first = thread * share, start = first & -(2 * width), skipped = first - start;
     const SortRecord *left = (const SortRecord *)runs + start;
@@ -205,10 +206,30 @@ __global__ void merge_runs(void *merged, const void *runs, const uint8_t *bytes,
       else
         end = middle;
     }
-    for (int64_t out = first, j = skipped - i; out < lesser(first + share, count); out++) {
-      const bool takes_left = j == right_size || (i < left_size && precedes(left[i], right[j]));
-      ((SortRecord *)merged)[out] = takes_left ? left[i++] : right[j++];
+    // The head of each run is held. One that has run out has any record.
+    int64_t j = skipped - i;
+    SortRecord from_left = left[i < left_size ? i : 0], from_right = left[j < right_size ? left_size + j : 0];
+    const auto next = [&] {
+      const bool takes_left = j >= right_size || (i < left_size && precedes(from_left, from_right));
+      const SortRecord taken = takes_left ? from_left : from_right;
+      const bool has_more = takes_left ? ++i < left_size : ++j < right_size;
+      const SortRecord following = left[!has_more ? 0 : takes_left ? i : left_size + j];
+      from_left = takes_left ? following : from_left;
+      from_right = takes_left ? from_right : following;
+      return taken;
+    };
+    SortRecord *out = (SortRecord *)merged + first;
+    if constexpr (Share >= 4) {
+      if (first + Share <= count) { // Whole sectors are much quicker to write.
+        Neighbours<SortRecord, Share> records;
+#pragma unroll
+        for (SortRecord &record : records.items) record = next();
+        *(decltype(records) *)out = records;
+        return;
+      }
     }
+#pragma unroll 1
+    for (int64_t k = 0; k < lesser(share, count - first); k++) out[k] = next();
   });
 }
 
