@@ -1,5 +1,5 @@
--- Writes a CSV file of 5 GiB at the path that is given, loads it whole, and then in chunks on a device that has room for
--- a tenth of it.
+-- Writes a CSV file of 5 GiB at the path that is given, loads it whole, and then in chunks on a device that has room
+-- for a tenth of it.
 local cuda = require("cuda")
 
 local path, ROWS, STEP = ..., 40000000, 2000000

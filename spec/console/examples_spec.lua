@@ -1,7 +1,6 @@
 local cuda = require("cuda")
 local has_loops = require("spec.support.has_loops")
 local support = require("spec.support")
-local with_formats = require("spec.support.formats")
 local with_libraries = require("spec.support.libraries")
 
 support.each_device("the example", function(kind)

@@ -104,7 +104,10 @@ support.each_device("a frame as CSV", function()
   end)
 
   it("gives back such text under too few plain names to quote one for it", function()
-    comes_back({ { "code", cuda.from({ "200", "404" }) } })
+    assert.equal('code\n"200"\n"404"\n', comes_back({ { "code", cuda.from({ "200", "404" }) } }))
+    comes_back({ { "share", cuda.from({ "1,5", "2,5" }) } })
+    comes_back({ { "2020", cuda.from({ "1", "2" }) }, { "1.5", cuda.from({ 0 / 0, 0 / 0 }, "f64") } })
+    comes_back({ { "column1", cuda.from({ "2026-03-01 10:00" }) } }, { header = false })
     comes_back({ { "a, b", cuda.from({ "1.50" }) }, { "n", cuda.from({ 1 }, "i64") } })
   end)
 

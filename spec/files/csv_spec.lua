@@ -106,6 +106,9 @@ support.each_device("a CSV file", function()
       ["rain\n4,5\n0,25\n"] = "rain 2",
       ["tags\na;b;c\nd\ne;f;g\n"] = "tags 3",
       ["Rain\ncity;mm\nOslo;4,5\n"] = "city|mm 1",
+      ['"a,b","c;d"\n'] = "a,b|c;d 0",
+      ['2020\n"007"\n'] = "2020 1",
+      ['950,1.5\n"1,200,000",2.5\n'] = "column1|column2 2",
       ["a,b\n"] = "a|b 0",
     }) do
       assert.equal(expected, names_of(contents), contents)
@@ -145,6 +148,31 @@ support.each_device("a CSV file", function()
     }) do
       assert.matches(message, fails("cannot read the string", read, contents))
     end
+  end)
+
+  it("opens or names a cause, whatever is done to it, and what opens comes back from saving", function()
+    local scraps =
+      { ",", ";", "\t", '"', "\n", "\r", " ", "#", "'", "=", "-", ".", "0", "NA", "sep=", "\xff", "é", "" }
+    local opened, rounds = 0, os.getenv("SLOW_DEVICE") and 20 or tonumber(os.getenv("ROUNDS")) or 300
+    math.randomseed(8)
+    for _ = 1, rounds do
+      local contents = CLEAN
+      for _ = 1, math.random(6) do
+        local at = math.random(0, #contents)
+        contents = contents:sub(1, at) .. scraps[math.random(#scraps)] .. contents:sub(at + math.random(4) ^ 3 // 4 + 1)
+      end
+      local is_open, t = pcall(read, contents)
+      if is_open then
+        local expected, again = frames.listed(t), frames.listed((read(cuda.encode(t, { format = "csv" }))))
+        for i, column in ipairs(expected) do
+          assert.same({ column[1], column[3] }, { again[i][1], again[i][3] }, contents)
+        end
+        opened = opened + 1
+      else
+        assert.matches("cannot read the string: ", t, contents)
+      end
+    end
+    assert.is_true(opened > rounds // 4)
   end)
 
   it("is converted from the encoding that is named", function()

@@ -12,7 +12,8 @@ local SMALL_SET = [[require("cuda")
   local batches = prepare.batches
   function prepare.batches(name)
     for _, batch in ipairs(batches(name)) do
-      if batch.job.source:find("float a2) { return canonical(wrapping(a1) + wrapping(a2));", 1, true) then return { batch } end
+      local addition = "float a2) { return canonical(wrapping(a1) + wrapping(a2));"
+      if batch.job.source:find(addition, 1, true) then return { batch } end
     end
   end ]]
 

@@ -51,11 +51,11 @@ support.each_device("a column of text", function(kind)
       (tostring(cuda.from({ "a", false, "..." })):gsub(" +", " "))
     )
     fails("only 1 labels", run, "return x[1]", labelled({ 2 }, { "a" }))
-    local narrow, labels = nil, {}
+    local labels = {}
     for i = 1, 127 do
       labels[i] = "w" .. i
     end
-    narrow = labelled({ 1 }, labels, "i8")
+    local narrow = labelled({ 1 }, labels, "i8")
     fails("room for only 127 labels", narrow.fill, narrow, "one more")
   end)
 

@@ -35,8 +35,10 @@ local core = require("cuda.core")
 ---@field kernels? table<string, cuda.Template>[] the templates that it launches, apart from those of other rows
 ---@field run fun(work: cuda.Workspace, ...: any): ...any the launcher. It gets the options last, if it has any
 
----@type {rows: table<string, cuda.Row>, other_kernels: table<string, cuda.Template>[], [string]: function}
-local registry = { rows = core.rows, other_kernels = {} }
+local registry = {
+  rows = core.rows, ---@type table<string, cuda.Row>
+  other_kernels = {}, ---@type table<string, cuda.Template>[]
+}
 
 local RECEIVER = { check.RECEIVER }
 

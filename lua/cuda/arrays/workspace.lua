@@ -73,12 +73,20 @@ function Workspace:admit(buffer, what)
   return buffer
 end
 
----@generic T
----@param buffer T or anything else with `free`, which is to be freed with the workspace
----@return T
+---@param buffer cuda.Buffer which is to be freed with the workspace
+---@return cuda.Buffer
 function Workspace:keep(buffer)
   self.kept[#self.kept + 1] = buffer
   return buffer
+end
+
+---The same for anything else that has `free`.
+---@generic T
+---@param object T
+---@return T
+function Workspace:hold(object)
+  self.kept[#self.kept + 1] = object
+  return object
 end
 
 ---A new buffer that outlives the workspace.

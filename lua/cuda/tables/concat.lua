@@ -86,8 +86,9 @@ end
 for name, adds_axis in pairs({ concat = false, stack = true }) do
   registry.add("cuda." .. name, {
     call = core[name],
+    -- The core calls this rule itself, with the arguments alone.
     columns = function(parts, axis)
-      return join_any(parts, axis, adds_axis)
+      return join_any(parts --[[@as any[] ]], axis, adds_axis)
     end,
   })
 end

@@ -3,8 +3,8 @@
 -- They are bytes and spans on a device. A few thousand also have a list on the host, which answers without a wait, and
 -- is uploaded when a kernel first needs it.
 --
--- Labels start in byte order, and are found by binary search. For example, {"a", "c"} gains "b" at position 3. That goes
--- into a hash table, and from then on the column must be ranked to be sorted.
+-- Labels start in byte order, and are found by binary search. For example, {"a", "c"} gains "b" at position 3. That
+-- goes into a hash table, and from then on the column must be ranked to be sorted.
 local StringSet = require("cuda.tables.string_set")
 local Workspace = require("cuda.arrays.workspace")
 local api = require("cuda.support.api")
@@ -24,7 +24,7 @@ local strings = require("cuda.tables.strings")
 ---@field is_given boolean the user chose their order
 ---@field list? string[]
 ---@field private sorted integer how many at the start are in byte order
----@field private positions? table<string, integer> of the list
+---@field private positions? table<string|false, integer> of the list
 ---@field private stores table<cuda.Device, cuda.LabelStore>
 ---@field private home? cuda.Device without a list, the device that has them all
 local Labels = {}
@@ -94,8 +94,8 @@ function Labels:store_on(work)
     store = { bytes = work:result(0, "u8"), spans = work:result(0, "i64"), count = 0, used_bytes = 0 }
   elseif not store then
     local home = self.stores[self.home]
-    store = { count = home.count, used_bytes = home.used_bytes }
-    store.bytes, store.spans = home.bytes:to(work.device), home.spans:to(work.device)
+    local bytes, spans = home.bytes:to(work.device), home.spans:to(work.device)
+    store = { bytes = bytes, spans = spans, count = home.count, used_bytes = home.used_bytes }
   end
   self.stores[work.device] = store
   if store.count < self.count then
@@ -228,7 +228,7 @@ function Labels:positions_of(wanted, most)
     self.positions = positions
   end
   for i, label in ipairs(wanted) do
-    if most and not self.positions[label] then
+    if label and most and not self.positions[label] then
       if self.count >= most then
         return nil
       end
@@ -248,7 +248,7 @@ function Labels:to_list()
   return strings.download(strings.packed(work, self:on(work))) --[[@as string[] ]]
 end
 
----@param positions integer[] which are replaced by their labels, or by false for 0
+---@param positions any[] which are replaced by their labels, or by false for 0
 function Labels:spell(positions)
   for _, position in ipairs(positions) do
     if position < 0 or position > self.count then

@@ -107,10 +107,12 @@ end
 ---@param parts any[] which are replaced by positions
 ---@return cuda.ColumnType
 function recoding.of_strings(parts)
-  local distinct, is_known = {}, { [false] = true }
+  local distinct, is_known = {}, {}
   for _, part in ipairs(parts) do
     for _, label in ipairs(flat_strings(part)) do
-      distinct[#distinct + 1], is_known[label] = not is_known[label] and label or nil, true
+      if label and not is_known[label] then
+        distinct[#distinct + 1], is_known[label] = label, true
+      end
     end
   end
   local labels = Labels.of_list((core.sorted_strings(distinct)), false)

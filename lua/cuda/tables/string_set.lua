@@ -32,7 +32,7 @@ end)
 ---@class cuda.StringSet
 ---@field private work cuda.Workspace
 ---@field private owner_count integer
----@field private held table<string, cuda.Buffer> bytes, spans, owners, table, used, and once it is sorted ranks and facts
+---@field private held table<string, cuda.Buffer> the arguments of the kernels, by their names
 ---@field private count integer
 ---@field private used_bytes integer
 ---@field private is_counted boolean those two are up to date
@@ -94,7 +94,7 @@ function StringSet:make_room(count, bytes)
     check.fail("text has a limit of 2^31 - 1 labels, and of 32 GiB in all")
   elseif not held.used then
     held.used, held.bytes, held.spans = work:result(2, "u64"):fill(0), work:result(0, "u8"), work:result(0, "i64")
-    held.owners = self.owner_count > 1 and work:result(0, "u16") or nil
+    self:replace("owners", self.owner_count > 1 and work:result(0, "u16") or nil)
   end
   self:replace("bytes", strings.with_room(work, held.bytes, self.used_bytes, self.used_bytes + bytes))
   self:replace("spans", strings.with_room(work, held.spans, self.count, most))

@@ -1,28 +1,40 @@
--- Whether a table's first record has its names, what those are, and what its quotes mean.
+-- Whether a table's first record has its names, and what those are.
 local records = require("cuda.files.csv.records")
 local table_columns = require("cuda.files.table_columns")
 
 local header = {}
 
--- These are the numbers of kernels/runtime/text/looks.h.
-local QUOTES_ON_NAMES_TOO, QUOTES_SAY_NOTHING, QUOTES_MAY_MARK_TEXT = 0, 1, 2
-local NEEDLESS_QUOTES_MARK_TEXT, QUOTES_MARK_TEXT = 3, 4
-header.QUOTES_ON_NAMES_TOO = QUOTES_ON_NAMES_TOO
-
 ---@param rows cuda.Record[] the first, and those below it
 ---@param number integer of a column
 ---@return string? kind of the cells below the first: that of a value, if there is one
----@return boolean is_quoted
 local function kind_below(rows, number)
   local found = nil
   for i = 2, #rows do
     local kind = records.kind_of(rows[i][number])
     if kind and kind ~= "word" and kind ~= "whole" then
-      return kind, rows[i].is_quoted[number] == true
+      return kind
     end
-    found = kind and (not found or found.kind == "word") and { kind = kind, row = rows[i] } or found
+    found = (not found or found == "word") and kind or found
   end
-  return found and found.kind, found ~= nil and found.row.is_quoted[number] == true
+  return found
+end
+
+---Whether the first record's cell has quotes where the next below it has none, or the other way round. A comma could be
+---the reason for that, and then it does not count.
+---@param rows cuda.Record[]
+---@param number integer of a column
+---@return boolean
+local function is_quoted_otherwise(rows, number)
+  local function has_needless_quotes(row)
+    return row.is_quoted[number] == true and not row[number]:find(",")
+  end
+  for i = 2, #rows do
+    if rows[i].is_quoted[number] or records.kind_of(rows[i][number]) then
+      local quoted = rows[1].is_quoted[number] and rows[1] or rows[i]
+      return rows[1].is_quoted[number] ~= rows[i].is_quoted[number] and has_needless_quotes(quoted)
+    end
+  end
+  return has_needless_quotes(rows[1])
 end
 
 local IS_NUMBER = { whole = true, decimal = true }
@@ -36,15 +48,12 @@ function header.is_present(source, rows, has_own_names)
   local is_seen, has_repeat, are_years, are_counted, are_above_decimals = {}, false, true, true, true
   for number, cell in ipairs(first) do
     local kind = records.kind_of(cell)
-    local below, is_below_quoted = nil, false
-    if kind then
-      below, is_below_quoted = kind_below(rows, number)
-    end
+    local below = kind and kind_below(rows, number)
     local differs = below and below ~= kind and not (IS_NUMBER[kind] and IS_NUMBER[below])
-    if differs or below and below ~= "word" and first.is_quoted[number] and not is_below_quoted then
+    if differs or kind and kind ~= "word" and is_quoted_otherwise(rows, number) then
       return true
     elseif kind == "whole" then
-      local value = tonumber(cell)
+      local value = assert(tonumber(cell))
       has_repeat, is_seen[value] = has_repeat or is_seen[value] == true, true
       are_years, are_above_decimals = are_years and records.is_year(cell), are_above_decimals and below == "decimal"
       are_counted, wholes[#wholes + 1] = are_counted and (#wholes == 0 or value == wholes[#wholes] + 1), value
@@ -53,7 +62,7 @@ function header.is_present(source, rows, has_own_names)
     has_other = has_other or kind ~= nil and kind ~= "word" and kind ~= "whole"
   end
   if has_other then
-    return #rows == 1 and first.is_quoted[1] == true
+    return false
   elseif
     #wholes == 0 or has_word and (are_years or not has_repeat and (are_counted and #wholes > 1 or are_above_decimals))
   then
@@ -101,56 +110,6 @@ function header.names(cells, keeps_formulas)
     is_taken[names[number]] = true
   end
   return names
-end
-
----@param rows cuda.Record[]
----@param first integer of those that have values
----@param markers string[]
----@return "words"|"values"|nil kind of the cells that have no quotes, if there are any
-function header.find_bare_cells(rows, first, markers)
-  local found, is_no_word = nil, { inf = true }
-  for _, marker in ipairs(markers) do
-    is_no_word[marker] = true
-  end
-  for i = first, #rows do
-    for number, cell in ipairs(rows[i]) do
-      if not rows[i].is_quoted[number] and cell:find("[^ ]") then
-        if cell:find("^%a%D*$") and not is_no_word[cell] and records.kind_of(cell) == "word" then
-          return "words"
-        end
-        found = "values"
-      end
-    end
-  end
-  return found
-end
-
----lua-cuda quotes all text and no number. Where its text could be taken for numbers, it shows that by quoting one name
----that needs no quotes, which other programs do only if they quote them all.
----@param names? cuda.Record
----@param separator string
----@param bare_cells? string
----@return integer
-function header.quote_style(names, separator, bare_cells)
-  local bare, has_bare_spaces, needless, needless_but_for_spaces = 0, false, false, false
-  for number, name in ipairs(names or {}) do
-    local has_spaces = name:find(" ") ~= nil
-    if not assert(names).is_quoted[number] then
-      bare, has_bare_spaces = bare + (name ~= "" and 1 or 0), has_bare_spaces or has_spaces
-    elseif not records.needs_quotes(name, separator) then
-      needless, needless_but_for_spaces = needless or not has_spaces, needless_but_for_spaces or has_spaces
-    end
-  end
-  if bare == 0 and (needless or needless_but_for_spaces) then
-    return QUOTES_ON_NAMES_TOO
-  elseif bare_cells == "words" then
-    return QUOTES_SAY_NOTHING
-  elseif needless or needless_but_for_spaces and has_bare_spaces then
-    return QUOTES_MARK_TEXT
-  elseif names and bare < 2 then
-    return NEEDLESS_QUOTES_MARK_TEXT
-  end
-  return bare_cells and QUOTES_MAY_MARK_TEXT or QUOTES_SAY_NOTHING
 end
 
 return header

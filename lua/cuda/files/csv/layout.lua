@@ -4,6 +4,7 @@
 -- commas only two. The first line is then a single cell above two names, so it is a title.
 local frames = require("cuda.tables.frame")
 local header = require("cuda.files.csv.header")
+local marks = require("cuda.files.csv.marks")
 local records = require("cuda.files.csv.records")
 local strings = require("cuda.tables.strings")
 
@@ -104,6 +105,9 @@ local function choose_separator(sample, start, given)
     if sample:find(separator, start, true) then
       local rows = records.read_some(sample, start, separator)
       local width, share = usual_width(rows)
+      for _, row in ipairs(rows) do
+        share = row.has_stray_quote and 0.99 * share or share -- It may have cut a quoted cell.
+      end
       if separator == "," and best_share == 0 and share > 0 and is_one_column(rows, given.decimal) then
         return ";"
       elseif share > best_share and (#rows[1] > 1 or separator == "," or is_regular(rows, width)) then
@@ -194,7 +198,7 @@ end
 ---@param layout cuda.CsvLayout
 ---@return integer offset of the end of the last row that has a value
 local function end_of_values(source, layout)
-  local may_quote = layout.quote_style == header.QUOTES_ON_NAMES_TOO
+  local may_quote = layout.quote_style == marks.QUOTES_ON_NAMES_TOO
   local empty, size = "^[\r\n %" .. layout.separator .. (may_quote and '"]*' or "]*"), 256
   local tail, offset
   repeat
@@ -270,9 +274,9 @@ return function(source, given)
   if #first + (lacks_first_name and 1 or 0) > frames.MOST_COLUMNS then
     source:fail("it has %d columns, and the limit is %d", #first, frames.MOST_COLUMNS)
   end
-  local has_header = given.header
+  local has_header, has_line = given.header, marks.has_line(rows, given)
   if has_header == nil then
-    has_header = lacks_first_name or header.is_present(source, rows, given.names ~= nil)
+    has_header = has_line or lacks_first_name or header.is_present(source, rows, given.names ~= nil)
   end
   local layout = { separator = separator, is_padded = has_header and header.is_padded(first), is_unnamed = {} }
   local cells = { lacks_first_name and "" or nil }
@@ -288,12 +292,13 @@ return function(source, given)
     source:fail("it has %d columns, and names has %d", #cells, #given.names)
   end
   layout.names = given.names or header.names(cells, given.keeps_formulas)
-  local bare_cells = header.find_bare_cells(rows, has_header and 2 or 1, given.missing)
-  layout.quote_style = header.quote_style(has_header and first or nil, separator, bare_cells)
+  local bare_cells = marks.find_bare_cells(rows, has_header and 2 or 1, given.missing)
+  layout.quote_style =
+    marks.quote_style(has_header and first or nil, separator, bare_cells, has_line, given.header == false)
   layout.start = math.min(offset + (has_header and first.after or first.first) - 1, source.size)
   layout.row_bytes = (rows[#rows].after - first.first) // #rows + 1
   -- In a table of our own text alone, an empty row is the only way to write one whose values are all missing.
-  local keeps_empty_rows = not bare_cells and layout.quote_style ~= header.QUOTES_ON_NAMES_TOO
+  local keeps_empty_rows = not bare_cells and layout.quote_style ~= marks.QUOTES_ON_NAMES_TOO
   layout.finish = keeps_empty_rows and source.size or end_of_values(source, layout)
   layout.last_byte = read_at(source, layout.finish - 1, 1)
   return layout

@@ -240,11 +240,12 @@ function Reader:refuse_faults(piece, faults, has_stored)
   end
 end
 
----Calls `use` with each piece of the next rows. It launches kernels, and may give a function for when they have run.
+---Calls `use` with each piece of the next rows. It launches kernels, and gives a function that says, once they have
+---run, whether they stored the values in the right types.
 ---@private
 ---@param work cuda.Workspace
 ---@param wanted integer rows
----@param use fun(own: cuda.Workspace, piece: cuda.CsvPiece): (fun(): boolean)?
+---@param use fun(own: cuda.Workspace, piece: cuda.CsvPiece): function
 ---@return integer rows
 function Reader:each_piece(work, wanted, use)
   local rows = 0
@@ -269,7 +270,7 @@ function Reader:each_piece(work, wanted, use)
     )
     local has_stored = use(own, piece)
     local faults = self.splitter:finish(piece, wanted - rows)
-    self:refuse_faults(piece, faults, has_stored ~= nil and has_stored())
+    self:refuse_faults(piece, faults, has_stored())
   end
 end
 
@@ -281,7 +282,7 @@ function Reader:start_batch(work)
     self:plan(self.choices)
   end
   local memory = self.options.memory ~= "device" and self.options.memory or nil
-  return work:keep(Batch.new(work, self.source, memory, self.heights))
+  return work:hold(Batch.new(work, self.source, memory, self.heights))
 end
 
 ---Tallies the next rows, and stores them for as long as the types hold.

@@ -9,6 +9,7 @@ local text = require("cuda.support.text")
 ---@field first integer its place in the sample
 ---@field after integer that of the next line
 ---@field filled integer the cells that are not blank
+---@field has_stray_quote? boolean in a cell that is not quoted
 ---@field follows_blank boolean a blank line is above it
 
 local records = {}
@@ -70,6 +71,7 @@ function records.read(sample, start, separator)
     if not cell then
       return nil
     end
+    record.has_stray_quote = record.has_stray_quote or not is_quoted and cell:find('"', 1, true) ~= nil
     record[number], record.is_quoted[number], start = cell, is_quoted or nil, stop + 1
     record.filled = record.filled + (cell:find("[^ ]") and 1 or 0)
     local ending = sample:byte(stop)

@@ -92,7 +92,8 @@ end
 ---@param is_like_time boolean the column has times
 ---@return string
 function types.explain(column, doubt, look, cell, is_like_time)
-  local name, problem, remedy = column.name, nil, nil
+  local name = column.name
+  local problem, remedy
   if doubt == STRAY_CELL then
     problem, remedy = of_stray(name, cell, look)
   elseif doubt == DECIMAL_MARK then

@@ -5,11 +5,10 @@ local check = require("cuda.support.check")
 local columns = require("cuda.tables.columns")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
-local records = require("cuda.files.csv.records")
+local marks = require("cuda.files.csv.marks")
 local registry = require("cuda.arrays.registry")
 local strings = require("cuda.tables.strings")
 local templates = require("cuda.kernels.templates")
-local text = require("cuda.support.text")
 
 local KERNELS = templates.declare("text/write_cells.h", { place_text = {}, spell_cells = {} })
 templates.ready_made(KERNELS, function(add)
@@ -29,9 +28,8 @@ Writer.__index = Writer
 -- These are the kernels' numbers for how to spell a column.
 local AS_I64, AS_U64, AS_I64_WITH_GAPS, AS_F64, AS_TRUTH, AS_TEXT, AS_STAMP, AS_DATE_OR_STAMP = 0, 1, 2, 3, 4, 5, 6, 7
 local HELD_AS = { [AS_U64] = "u64", [AS_F64] = "f64", [AS_STAMP] = "f64", [AS_DATE_OR_STAMP] = "f64" }
-local DAY, SAMPLED_TIMES, SAMPLED_LABELS, RUN_ROWS = 86400, 1000, 1024, 32
+local DAY, SAMPLED_TIMES, RUN_ROWS = 86400, 1000, 32
 local LEAST_PIECE_ROWS, MOST_PIECE_BYTES = 512, 128 << 20
-local DATE_WORDS = check.names("jan feb mar apr may jun jul aug sep oct nov dec mon tue wed thu fri sat sun")
 
 ---@param given cuda.CsvOptions
 ---@return cuda.CsvWriter
@@ -50,54 +48,15 @@ function Writer.new(given)
   return setmetatable({ given = given, separator = separator, missing = missing, has_dates = {} }, Writer)
 end
 
----@param labels cuda.TextLabels
----@return boolean whether none could be taken for a number, a time or a bool
-local function are_plainly_words(labels)
-  local has_word = false
-  for _, label in ipairs(labels.count <= SAMPLED_LABELS and labels.list or { "0" }) do
-    local is_word = label:find("^[A-Za-z\xc3-\xe1\xe3-\xff]") and not DATE_WORDS[text.lower(label:sub(1, 3))]
-    if label:find("%d") and not is_word or label:find("^%A*[Ii][Nn][Ff]") and #label <= 11 then
-      return false
-    end
-    has_word = has_word or records.kind_of(label) == "word"
-  end
-  return has_word
-end
-
----The column whose name is quoted without need, which tells the reader that all quoted cells are text.
----@param names string[]
----@param is_bare boolean[]
----@return integer?
-local function choose_mark(names, is_bare)
-  local chosen, count = nil, 0
-  for i, name in ipairs(names) do
-    if is_bare[i] then
-      count = count + 1
-      chosen = (not chosen or names[chosen]:find(" ") and not name:find(" ")) and i or chosen
-    end
-  end
-  return count > 1 and chosen or nil
-end
-
 ---@param file cuda.Output
 ---@param names string[]
 ---@param buffers cuda.Buffer[]
 function Writer:start(file, names, buffers)
-  if self.given.header == false then
-    return
-  end
-  local cells, is_bare, needs_mark = {}, {}, false
+  local guarded = {}
   for i, name in ipairs(names) do
-    local labels = columns.labels_of(buffers[i])
-    cells[i] = not self.given.keeps_formulas and name:find("^'*[-=+@\t\r]") and "'" .. name or name
-    is_bare[i] = not records.needs_quotes(cells[i], self.separator)
-    needs_mark = needs_mark or labels ~= nil and not are_plainly_words(labels)
+    guarded[i] = not self.given.keeps_formulas and name:find("^'*[-=+@\t\r]") and "'" .. name or name
   end
-  is_bare[needs_mark and choose_mark(cells, is_bare) or 0] = false
-  for i, cell in ipairs(cells) do
-    cells[i] = is_bare[i] and cell or '"' .. cell:gsub('"', '""') .. '"'
-  end
-  file:write_text(table.concat(cells, self.separator) .. "\n")
+  file:write_text(marks.write_header(self.given.header ~= false and guarded or nil, buffers, self.separator))
 end
 
 ---@private
@@ -110,7 +69,7 @@ function Writer:spelling_of(number, buffer)
     if self.has_dates[number] == nil and #buffer > 0 then
       self.has_dates[number] = true
       for _, seconds in ipairs(buffer:slice({ 1, math.min(#buffer, SAMPLED_TIMES) }):totable()) do
-        self.has_dates[number] = self.has_dates[number] and not (seconds % DAY > 0)
+        self.has_dates[number] = self.has_dates[number] and (seconds % DAY == 0 or seconds ~= seconds)
       end
     end
     return self.has_dates[number] and AS_DATE_OR_STAMP or AS_STAMP
