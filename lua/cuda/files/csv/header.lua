@@ -19,14 +19,14 @@ local function kind_below(rows, number)
   return found
 end
 
----Whether the first record's cell has quotes where the next below it has none, or the other way round. A comma could be
----the reason for that, and then it does not count.
+---Whether the first record's cell has quotes where the next below it has none, or the other way round. Quotes that the
+---cell may need do not count.
 ---@param rows cuda.Record[]
 ---@param number integer of a column
 ---@return boolean
 local function is_quoted_otherwise(rows, number)
   local function has_needless_quotes(row)
-    return row.is_quoted[number] == true and not row[number]:find(",")
+    return row.is_quoted[number] == true and not row[number]:find('[,;|\t"\r\n]')
   end
   for i = 2, #rows do
     if rows[i].is_quoted[number] or records.kind_of(rows[i][number]) then

@@ -1,8 +1,8 @@
 -- How a file that lua-cuda writes shows that every quoted cell is text, since many programs quote numbers too.
 --
 -- It needs no sign if its text is plainly words. Otherwise one name is quoted without need, as in `"id",code`; others
--- quote all their names or none. With fewer than two plain names, needless quotes round the cells are the sign. What even
--- that leaves open, such as the text "1,5" or a column of text that is named 2020, gets a blank first line.
+-- quote all their names or none. With fewer than two plain names, needless quotes round the cells are the sign. What
+-- even that leaves open, such as the text "1,5" or a column of text that is named 2020, gets a blank first line.
 local check = require("cuda.support.check")
 local columns = require("cuda.tables.columns")
 local records = require("cuda.files.csv.records")
