@@ -1,7 +1,7 @@
 -- One or more right calls of every public function and method, for the other files here to spoil.
 -- Names are those of fixtures.lua. A call marked `~` does as much work as its numbers say, so it gets no large
 -- ones. A call marked `gl` needs a GPU, and one that `fails` is there for its error. One marked `long` has so
--- many steps that only `make soak` disturbs them all; one marked `slow` starts a database, and is disturbed still less.
+-- many steps that only `make soak` disturbs them all; one marked `slow` has far more, and is disturbed still less.
 -- After `accepts` come the places, counted from the function, where it is right to take any value or any text.
 local has_format = require("spec.support.has_format")
 
@@ -282,11 +282,11 @@ local CALLS = [[
   long cuda.save("out.wav", b, { rate = 8000 })
   long cuda.save("out.npz", { b = b })
   long cuda.save("out.safetensors", { b = b })
-  long cuda.load("in.csv", { columns = { "x" }, types = { x = "f32" }, separator = ",", skip = 0 })
-  long cuda.load("in.csv", { missing = { "NA" } }) accepts 3.missing 3.missing.2
-  long cuda.load("in.csv", { names = { "y" }, rows = 1, encoding = "latin1", formulas = true })
+  slow cuda.load("in.csv", { columns = { "x" }, types = { x = "f32" }, separator = ",", skip = 0 })
+  slow cuda.load("in.csv", { missing = { "NA" } }) accepts 3.missing 3.missing.2
+  slow cuda.load("in.csv", { names = { "y" }, rows = 1, encoding = "latin1", formulas = true })
   slow cuda.load("in.parquet")
-  long cuda.save("out.csv", frame, { decimal = ",", header = true, time_format = "%Y", formulas = true })
+  slow cuda.save("out.csv", frame, { decimal = ",", header = true, time_format = "%Y", formulas = true })
   cuda.frame({ { "a", places, labels = { "x", "y" } } }) accepts 2.1.labels.3
   cuda.frame({ { "a", places }, { "t", cuda.zeros(2, "f64"), time = true } })
   op.index(frame, { "x" })

@@ -138,6 +138,7 @@ support.each_device("a CSV file", function()
       [changed("25\n", "25,7\n"):gsub("\n", "\r")] = "line 3 has more",
       [CLEAN:sub(1, -12)] = "cut short: its last line, 4,",
       [changed("north", '"north')] = "line 3 has a quote that is never closed",
+      [changed("south", '"south')] = "line 2 has a quote that is not closed at the end of a cell",
       ['"' .. CLEAN] = "quote that is never closed",
       [changed("north", "n\xf6rth")] = "line 3 is not UTF%-8.* encoding",
       [changed("day", "d\xe4y")] = "header is not UTF%-8.* encoding",

@@ -17,7 +17,7 @@ local function collect(value, flat, depth)
   elseif depth == axes.LIMIT then
     check.fail("the tables are nested too deeply, or contain themselves: a buffer has at most %d axes", axes.LIMIT)
   else
-    for i = 1, #value do
+    for i = 1, check.at_least(#value, "a table's length", 0) do
       collect(value[i], flat, depth + 1)
     end
   end

@@ -214,7 +214,9 @@ function Reader:refuse_faults(piece, faults, has_stored)
   local function line_at(place)
     return self.splitter:line_at(piece.offset + place)
   end
-  if faults.long_row then
+  if faults.stray_quote then
+    source:fail("line %d has a quote that is not closed at the end of a cell; mend it", line_at(faults.stray_quote))
+  elseif faults.long_row then
     local line = line_at(faults.long_row)
     local advice = line <= 50 and ", or give skip for the lines above the table, or separator" or ""
     source:fail("line %d has more than the table's %d cells; mend it%s", line, width, advice)

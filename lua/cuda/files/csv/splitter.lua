@@ -31,7 +31,7 @@ local Splitter = {
 }
 Splitter.__index = Splitter
 
-local STRIP_BYTES, TILE_BYTES, WARP, INSIDE_QUOTES, REPORT_WORDS = 64, 64 * 256, 32, 1, 5
+local STRIP_BYTES, TILE_BYTES, WARP, INSIDE_QUOTES, REPORT_WORDS = 64, 64 * 256, 32, 1, 6
 local MOST_CELLS = 1 << 22 -- This bounds the memory for a piece of very short cells.
 
 ---@param source cuda.Input
@@ -156,7 +156,7 @@ function Splitter:finish(piece, wanted)
     self.uploads:fetch_ahead(piece.offset + #piece.bytes // 2, piece.offset + #piece.bytes + size + size // 4)
   end
   local report, faults = piece.report:totable(), {}
-  for i, name in ipairs({ "not_utf8", "long_row", "cut_row", "misfit" }) do
+  for i, name in ipairs({ "not_utf8", "stray_quote", "long_row", "cut_row", "misfit" }) do
     faults[name] = report[i + 1] ~= 0 and ~report[i + 1] or nil
   end
   if faults.not_utf8 and faults.not_utf8 < report[1] then

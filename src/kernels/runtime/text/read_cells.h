@@ -88,9 +88,22 @@ struct SplitRows {
   }
 };
 
+// A quote that opens a cell by mistake takes in the rows below it, up to the next one. That is nearly never
+// at the end of a cell, so the field is not a quoted one and yet has a line end.
+DEVICE bool has_stray_quote(Text raw) {
+  if (raw.peek() != '"' && raw.peek() != ' ') return false;
+  if (Field::of(raw, Dialect{}).is_quoted) return false;
+  while (!raw.is_empty() && !is_line_end(*raw.at)) raw.at++;
+  return !raw.is_empty();
+}
+
 // Separators at the end of a row are passed over, but more values are a fault.
 DEVICE void check_row(PieceReport *report, const SplitRows &rows, int row, int width, bool is_unfinished) {
   const int cells = rows.row_ends[row] - rows.first_cell(row);
+  for (int number = 0; number < cells; number++) {
+    const Text raw = rows.cell(row, number);
+    if (has_stray_quote(raw)) note_first(&report->stray_quote, raw.at - rows.bytes);
+  }
   if (cells == width) return;
   const int64_t start = rows.cell(row, 0).at - rows.bytes;
   if (cells < width && is_unfinished) note_first(&report->cut_row, start);

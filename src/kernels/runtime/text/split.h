@@ -195,8 +195,8 @@ __global__ void scan_tiles(uint64_t *progress, const void *summaries, int tiles)
 
 // What the kernels tell the host of a piece. Each fault is a first place, as note_first keeps it.
 struct PieceReport {
-  int64_t bytes;                                // of the rows that were taken
-  uint64_t not_utf8, long_row, cut_row, misfit; // The last has its column in its low 16 bits.
+  int64_t bytes;                                             // of the rows that were taken
+  uint64_t not_utf8, stray_quote, long_row, cut_row, misfit; // The last has its column in its low 16 bits.
 };
 
 // Checks the characters that start in a strip, and that its first byte belongs to one.
