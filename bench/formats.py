@@ -13,11 +13,12 @@ def table_by_pyarrow(peer, path):
 
 
 def csv_by_pyarrow(peer, path):
-    """To the host only, on all cores, with the quicker of its usual size of block and one that suits long rows."""
+    """To the host only, on all cores, with the quicker of two sizes of block. Long rows need large ones."""
     csv = import_module("pyarrow.csv")
     parsing = csv.ParseOptions(newlines_in_values="quoted" in path)
+    sizes = (1 << 24, 1 << 26) if "wide" in path else (1 << 20, 1 << 24)
     return 1e3 * min(peer.once(lambda: csv.read_csv(path, csv.ReadOptions(block_size=size), parsing), samples=3)
-                     for size in (1 << 20, 1 << 24))
+                     for size in sizes)
 
 
 def csv_by_pandas(peer, path):

@@ -12,6 +12,10 @@ require("spec.native.host").run_states(
   local path = %q .. ("%%p"):format(cuda):gsub("%%W", "") .. ".npy"
   cuda.save(path, cuda.ones(1 << 21):to("cpu:1"))
   assert(cuda.load(path)[-1] == 1 and not pcall(cuda.zeros, -1))
+  local core, file = require("cuda.core"), io.open(path)
+  local bytes = cuda.empty(1 << 23, "u8")
+  local reading <close> = core.start_codec(core.parallel_read_codec, file, bytes, 0) -- Its workers serve the load too.
+  assert(cuda.load(path)[-1] == 1 and not core.finish_codec(reading) and bytes:view("f32")[-1] == 1)
   os.remove(path)
   local streams, x = { cuda.stream(), cuda.stream() }, cuda.zeros(1 << 20)
   for i = 1, 50 do -- beside the CPU device's own thread, and deleters on others

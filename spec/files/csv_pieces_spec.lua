@@ -112,6 +112,16 @@ support.on_gpu("a CSV file that threads read ahead has the same values", functio
 end)
 
 support.each_device("the chunks of a CSV file", function(kind)
+  it("share the device's threads with the transfers between them", function()
+    local folder <close> = support.folder()
+    local numbers, parts = cuda.arange(1, kind == "gpu" and 12e6 or 1e5, "i64"), {}
+    cuda.save(folder / "x.csv", cuda.frame({ { "n", numbers } }))
+    for chunk in cuda.chunks(folder / "x.csv", { rows = #numbers // 10 }) do
+      parts[#parts + 1] = chunk.n:to("cpu:1"):to(cuda.device())
+    end
+    assert.is_true(cuda.concat(parts):eq(numbers):all())
+  end)
+
   it("widen at a late blank or decimal, and are unsettled by a late word", function()
     local folder <close> = support.folder()
     local path = support.write(folder / "x.csv", "n,x,late,s\n1,1,n/a,m\n2,2,,k\n,3,5,a\n4,4.5,6,m\n5,oops,7,z\n")

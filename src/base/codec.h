@@ -15,6 +15,7 @@ typedef struct {
   char *data; // NULL when it only measures
   int64_t bytes;
   int64_t numbers[CODING_NUMBERS]; // the options; one that measures puts its findings in their place
+  struct Workers *workers;         // threads that may help it, or NULL
   char fault[240];                 // empty if all went well
 } Coding;
 

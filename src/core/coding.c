@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "core/device.h"
-#include "core/workers.h"
 
 typedef struct {
   Resource resource;
@@ -70,6 +69,7 @@ Status coding_start(const CodingCall *call, Resource **started) {
   task->memory = call->view->storage;
   resource_retain(&task->memory->resource);
   task->call = *call;
+  task->call.coding.workers = device_workers(task->resource.device);
   if (prepare(&task->call)) {
     task->running = thread_start(&task->thread, run, &task->call) == 0;
     if (!task->running) run(&task->call);

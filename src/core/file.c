@@ -9,9 +9,9 @@
 #include "core/device.h"
 #include "core/staging.h"
 
-#define PART_BYTES MIB
+#define PART_BYTES (512 * KIB)
 #define LEAST_RESERVED_BYTES (16 * MIB)
-enum { ENDED_EARLY = -1, MOST_READERS = 8 };
+enum { ENDED_EARLY = -1 };
 
 typedef struct {
   int descriptor;
@@ -40,9 +40,10 @@ static void read_parts(void *shared) {
     move(access, at, min64(at + PART_BYTES, access->bytes), false);
 }
 
-static void *read_on_thread(void *shared) {
-  read_parts(shared);
-  return NULL;
+static void read_with(Workers *workers, FileAccess *access) {
+  if (workers) workers_start(workers, workers_count(workers), read_parts, access);
+  read_parts(access);
+  if (workers) workers_finish(workers);
 }
 
 static const char *fault_text(const FileAccess *access) {
@@ -60,10 +61,7 @@ Status file_read(int descriptor, int64_t offset, const View *dst) {
                        .offset = offset,
                        .bytes = layout_bytes(&dst->layout),
                        .data = dst->layout.data};
-  Workers *workers = access.bytes > 2 * PART_BYTES ? device_workers(resource->device) : NULL;
-  if (workers) workers_start(workers, workers_count(workers), read_parts, &access);
-  read_parts(&access);
-  if (workers) workers_finish(workers);
+  read_with(access.bytes > 2 * MIB ? device_workers(resource->device) : NULL, &access);
   return outcome(&access);
 }
 
@@ -93,17 +91,12 @@ static void code_plainly(Coding *coding, bool writing) {
 
 void file_read_codec(Coding *coding) { code_plainly(coding, false); }
 
-// The device's workers belong to the thread that started this, so it has threads of its own.
 void file_parallel_read_codec(Coding *coding) {
   FileAccess access = {.descriptor = fileno(coding->file),
                        .offset = coding->numbers[0],
                        .bytes = coding->bytes,
                        .data = coding->data};
-  pthread_t threads[MOST_READERS];
-  int count = 0, wanted = (int)min64(usable_cores() / 2, MOST_READERS) - 1;
-  while (count < wanted && thread_start(&threads[count], read_on_thread, &access) == 0) count++;
-  read_parts(&access);
-  while (count > 0) pthread_join(threads[--count], NULL);
+  read_with(coding->workers, &access);
   if (access.fault) coding_fail(coding, "%s", fault_text(&access));
 }
 

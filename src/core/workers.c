@@ -7,6 +7,7 @@
 enum { MAX_WORKERS = 12 }; // enough to fill the bus
 
 struct Workers {
+  pthread_mutex_t turn; // held from the start of a task to its finish
   pthread_mutex_t lock;
   pthread_cond_t wake, idle;
   void (*task)(void *);
@@ -38,6 +39,7 @@ static void *work(void *shared) {
 Workers *workers_create(void) {
   Workers *workers = calloc(1, sizeof *workers);
   if (!workers) return NULL;
+  pthread_mutex_init(&workers->turn, NULL);
   pthread_mutex_init(&workers->lock, NULL);
   pthread_cond_init(&workers->wake, NULL);
   pthread_cond_init(&workers->idle, NULL);
@@ -57,12 +59,14 @@ void workers_destroy(Workers *workers) {
   pthread_cond_destroy(&workers->wake);
   pthread_cond_destroy(&workers->idle);
   pthread_mutex_destroy(&workers->lock);
+  pthread_mutex_destroy(&workers->turn);
   free(workers);
 }
 
 int workers_count(const Workers *workers) { return workers->count; }
 
 void workers_start(Workers *workers, int threads, void (*task)(void *), void *argument) {
+  pthread_mutex_lock(&workers->turn);
   pthread_mutex_lock(&workers->lock);
   workers->task = task;
   workers->argument = argument;
@@ -76,4 +80,5 @@ void workers_finish(Workers *workers) {
   workers->openings = 0;
   while (workers->running) pthread_cond_wait(&workers->idle, &workers->lock);
   pthread_mutex_unlock(&workers->lock);
+  pthread_mutex_unlock(&workers->turn);
 }

@@ -8,6 +8,7 @@ Workers *workers_create(void);
 void workers_destroy(Workers *workers);
 int workers_count(const Workers *workers);
 
-// Has up to `threads` threads call `task`. Those that are late for workers_finish do not call it.
+// Has up to `threads` threads call `task`. Those that are late for workers_finish do not call it. If another
+// thread has started a task, this first waits for that thread to finish it.
 void workers_start(Workers *workers, int threads, void (*task)(void *), void *argument);
 void workers_finish(Workers *workers);
