@@ -237,11 +237,11 @@ local CALLS = [[
   gl gl_resource:unmap()
   gl gl_resource:free()
 
-  cuda.compile(SOURCE, { name = "k.cu", options = { "-DA" }, defines = { B = "1" } }) accepts 3.options.2
+  long cuda.compile(SOURCE, { name = "k.cu", options = { "-DA" }, defines = { B = "1" } }) accepts 3.options.2
   cuda.compile(SOURCE, { include_dirs = { "headers" }, headers = { ["h.h"] = "" }, instances = { "g<1>" } })
-  cuda.load_module("k.cu", { name = "k.cu" })
-  cuda.kernel(SOURCE, "f", { name = "kernel.cu" })
-  cuda.kernel("__global__ void f() {}", { name = "kernel.cu" })
+  long cuda.load_module("k.cu", { name = "k.cu" })
+  long cuda.kernel(SOURCE, "f", { name = "kernel.cu" })
+  long cuda.kernel("__global__ void f() {}", { name = "kernel.cu" })
   module:kernel("f")
   module:kernels()
   module:variable("t", "u64")
