@@ -132,6 +132,16 @@ support.each_device("a CSV file", function()
     frames.holds({ { "x", "f64", { 1.5, NAN, 2 } } }, (read("x\r\n1,5\r\n\r\n2\r\n\r\n", { decimal = "," })))
   end)
 
+  it("is refused for a fault at any cell of a wide row", function()
+    local row = ("1.5,"):rep(49) .. "1.5\n"
+    local top = ("x,"):rep(49) .. "x\n" .. row:rep(50)
+    for before = 0, 48 do
+      local stray = ("1.5,"):rep(before) .. '"' .. ("1.5,"):rep(49 - before) .. "1.5\n"
+      fails("line 52 has a quote that is not closed", read, top .. stray .. stray .. row)
+      fails("line 52 has more than the table's 50", read, top .. row:gsub("\n", (","):rep(before) .. ",7\n") .. row)
+    end
+  end)
+
   it("is otherwise refused, with the line and the cause", function()
     for contents, message in pairs({
       [changed("25\n", "25,7\n")] = "line 3 has more than the table's 4 cells",

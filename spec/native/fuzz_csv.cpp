@@ -161,7 +161,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length) {
   write_ends(cell_ends, row_ends, &report, progress, bytes, size, dialect.separator, skips, tiles, rows);
   for (int cell = 0; cell < row_ends[rows - 1]; cell++) REQUIRE(cell_ends[cell] == expected[cell]);
   REQUIRE(Text{bytes, bytes + report.bytes}.is_utf8() == (~report.not_utf8 >= uint64_t(report.bytes)));
-  check_rows(&report, bytes, cell_ends, row_ends, rows, dialect.width, rows - 1);
+  check_rows(&report, bytes, cell_ends, row_ends, rows, 2, dialect.width, rows - 1);
 
   for (int number = 0; number < dialect.width; number++) {
     for (int row = 0; row < rows; row++)

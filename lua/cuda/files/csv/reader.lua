@@ -42,6 +42,7 @@ local Reader = {}
 Reader.__index = Reader
 
 local PLAN, PLAN_BYTES, RUN_ROWS, WARP = "<i4i4i4BBBx", 16, 128, 32
+local CHECKED_CELLS = 16 -- Each thread checks so many, since a piece of a wide table has too few rows to fill a GPU.
 
 ---@param markers string[]
 ---@return string
@@ -250,7 +251,7 @@ end
 ---@param use fun(own: cuda.Workspace, piece: cuda.CsvPiece): function
 ---@return integer rows
 function Reader:each_piece(work, wanted, use)
-  local rows = 0
+  local rows, threads_per_row = 0, (#self.layout.names - 1) // CHECKED_CELLS + 1
   while true do
     local own <close> = work:inner()
     local piece = self.splitter:next(own, wanted - rows)
@@ -261,12 +262,13 @@ function Reader:each_piece(work, wanted, use)
     strings.launch(
       own,
       KERNELS.check_rows,
-      piece.rows,
+      piece.rows * threads_per_row,
       piece.report,
       piece.bytes,
       piece.cell_ends,
       piece.row_ends,
       piece.rows,
+      threads_per_row,
       #self.layout.names,
       piece.unfinished_row
     )

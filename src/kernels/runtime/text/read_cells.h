@@ -97,20 +97,6 @@ DEVICE bool has_stray_quote(Text raw) {
   return !raw.is_empty();
 }
 
-// Separators at the end of a row are passed over, but more values are a fault.
-DEVICE void check_row(PieceReport *report, const SplitRows &rows, int row, int width, bool is_unfinished) {
-  const int cells = rows.row_ends[row] - rows.first_cell(row);
-  for (int number = 0; number < cells; number++) {
-    const Text raw = rows.cell(row, number);
-    if (has_stray_quote(raw)) note_first(&report->stray_quote, raw.at - rows.bytes);
-  }
-  if (cells == width) return;
-  const int64_t start = rows.cell(row, 0).at - rows.bytes;
-  if (cells < width && is_unfinished) note_first(&report->cut_row, start);
-  for (int number = width; number < cells; number++)
-    if (!rows.cell(row, number).trimmed().is_empty()) note_first(&report->long_row, start);
-}
-
 template <class Format>
 DEVICE void store(const ValueBlocks &blocks, int64_t place, Bits<Format::size> bits) {
   if constexpr (Format::size == 1) blocks.of_1[place] = bits;
@@ -236,12 +222,22 @@ __global__ void __launch_bounds__(256, 2)
   });
 }
 
-// Row `unfinished` has no line end in the file.
+// Row `unfinished` has no line end in the file. Separators at the end of a row are passed over, but more
+// values are a fault.
 template <class = void>
-__global__ void check_rows(void *report, const uint8_t *bytes, const int *cell_ends, const int *row_ends,
-                           int count, int width, int unfinished) {
-  for_each_index(count, [=](int64_t row) {
-    check_row((PieceReport *)report, {bytes, cell_ends, row_ends}, int(row), width, row == unfinished);
+__global__ void check_rows(void *reported, const uint8_t *bytes, const int *cell_ends, const int *row_ends,
+                           int count, int threads_per_row, int width, int unfinished) {
+  for_each_index(int64_t(count) * threads_per_row, [=](int64_t thread) {
+    const SplitRows rows = {bytes, cell_ends, row_ends};
+    PieceReport *report = (PieceReport *)reported;
+    const int row = int(thread) / threads_per_row, cells = row_ends[row] - rows.first_cell(row);
+    if (cells < width && row == unfinished) note_first(&report->cut_row, rows.cell(row, 0).at - bytes);
+    for (int number = int(thread) % threads_per_row; number < cells; number += threads_per_row) {
+      const Text raw = rows.cell(row, number);
+      if (has_stray_quote(raw)) note_first(&report->stray_quote, raw.at - bytes);
+      if (number >= width && !raw.trimmed().is_empty())
+        note_first(&report->long_row, rows.cell(row, 0).at - bytes);
+    }
   });
 }
 
