@@ -205,6 +205,19 @@ describe("the prompt", function()
     prompt:type(UP .. "\r"):await("\n42\n")
   end)
 
+  -- A pipe stands in for cuBLAS, so the opening lasts until something writes to it.
+  support.with_stand_in("has finished opening cuBLAS before a kernel of the user's can run", function()
+    local folder <close> = support.folder()
+    local code = [[local folder, source = %q, "__global__ void f() {}"
+      cuda.kernel(source)
+      os.execute("cd " .. folder .. " && mkfifo library")
+      os.execute("cd " .. folder .. " && (sleep 1; touch opened; timeout 9 tee library </dev/null) &")
+      require("cuda.core").warm_up(cuda.device(), folder .. "/library")
+      cuda.kernel(source)
+      io.write(io.open(folder .. "/opened") and "after" or "before")]]
+    assert.matches("^after", (support.run_on_stand_in("H100", code:format(folder.path))))
+  end)
+
   it("works without libedit, and says what it lacks", function()
     local folder <close> = support.folder()
     support.write(folder / "libedit.so.2", "")

@@ -58,6 +58,7 @@ end)
 local function load_on(state, device)
   if not state.loaded[device] then
     local artifact = state.build(device)
+    core.finish_warm_up()
     local code = compiler.load(artifact, device)
     state.loaded[device] = { artifact = artifact, code = code, textures = {}, taken = {}, instrumented = {} }
   end

@@ -1,12 +1,14 @@
 // Opens a GPU and cuBLAS on the background thread, while a person types at the prompt. What takes the time is
 // shared by the process: the context, the library, and the kernels that a first product loads.
 #include <string.h>
+#include <unistd.h>
 
 #include "base/background.h"
+#include "base/interrupt.h"
 #include "bind/support/arguments.h"
 #include "core/routine.h"
 
-enum { SIDE = 256, MATRICES = 3 };
+enum { SIDE = 256, MATRICES = 3, POLL_MICROSECONDS = 1000 };
 
 // The runtime is never closed, because closing cuBLAS waits for the whole GPU.
 static struct {
@@ -56,7 +58,24 @@ static int warm_up(lua_State *L) {
   return 0;
 }
 
+static bool is_warming_up(void) {
+  if (!warming.task.run) return false;
+  TaskState state = task_state(&warming.task);
+  return state == TASK_QUEUED || state == TASK_RUNNING;
+}
+
+// While the driver loads cuBLAS's kernels, it waits for those that are running, and holds up the copies and
+// launches of all threads. So a script's own kernel, which might never end, must not start before that.
+static int finish_warm_up(lua_State *L) {
+  while (is_warming_up()) {
+    check(L, interrupt_status());
+    usleep(POLL_MICROSECONDS);
+  }
+  return 0;
+}
+
 void open_warm_up(lua_State *L) {
-  static const luaL_Reg functions[] = {{"warm_up", warm_up}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"warm_up", warm_up}, {"finish_warm_up", finish_warm_up}, {NULL, NULL}};
   define_functions(L, functions);
 }
