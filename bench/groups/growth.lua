@@ -79,7 +79,7 @@ for _, case in ipairs(CASES) do
     local name = ("%s %s, beside 10 × a tenth of it"):format(case.streams and "stream" or "load", case[1])
     local row = { group = "growth", name = name, unit = unit, of_c = 0.8, anywhere = true }
     if case.streams and unit == "MiB" then
-      row.name, row.at_most = "stream 3 GB of csv: its peak memory", STREAMING_MIB
+      row.name, row.at_most, row.of_c = "stream 3 GB of csv: its peak memory", STREAMING_MIB, nil
     end
     function row.run()
       small, large = small or run_alone(case, 1), large or run_alone(case, 10)
