@@ -200,4 +200,13 @@ support.each_device("a column of a CSV file", function(kind)
     t = frames.of_csv('city,people,share\nOslo,"700",0.5\n')
     frames.holds({ { "people", "i64", { 700 } } }, t[{ "people" }])
   end)
+
+  it("is so with a space in it too, unless a name shows that spaces are quoted", function()
+    local rows = '\n1,2,"2026-03-01 10:00"\n'
+    local t, notice = frames.of_csv("id,n,when" .. rows)
+    frames.holds({ { "when", "unsettled", { "2026-03-01 10:00" } } }, t[{ "when" }])
+    assert.matches('types = { when = "time" }', notice)
+    t = frames.of_csv('id,n,"made at"' .. rows)
+    frames.holds({ { "made at", "time", { MARCH + 10 * 3600 } } }, t[{ "made at" }])
+  end)
 end)

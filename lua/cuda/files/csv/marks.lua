@@ -153,6 +153,8 @@ function marks.quote_style(names, separator, bare_cells, is_sure, could_be_ours)
     return QUOTES_SAY_NOTHING
   elseif is_sure or needless or needless_but_for_spaces and has_bare_spaces then
     return QUOTES_MARK_TEXT
+  elseif needless_but_for_spaces then -- It is from a program that quotes whatever has a space.
+    return QUOTES_SAY_NOTHING
   elseif names and bare < 2 then
     return NEEDLESS_QUOTES_MARK_TEXT
   end

@@ -43,10 +43,9 @@ struct Field {
     return field;
   }
 
-  // Some programs quote a cell only if it has one of these.
   DEVICE bool needs_quotes(int separator) const {
     for (const uint8_t *at = text.at; at < text.end; at++)
-      if (*at == separator || *at == ' ') return true;
+      if (*at == separator) return true;
     return false;
   }
 
