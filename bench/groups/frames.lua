@@ -33,6 +33,18 @@ local CALLS = {
     "found[i] == (t[i].place == 'east' or t[i].place == 'west')",
   },
   { "t.when:gt('1970-01-01 00:00:00.5')", "z > 0.5", "found[i] == (t[i].when > 0.5)" },
+  { "t.place:lt('south')", "y < 2", "found[i] == (t[i].place == 'east' or t[i].place == 'north')" },
+  { "gappy:ismissing()", "y == 0", "found[i] == (t[i].place == 'east')" },
+  {
+    "gappy:fill_missing('0')",
+    "xp.where(y == 0, 4, y)",
+    "found[i] == ({ east = '0', north = '1.5', south = '2', west = '30' })[t[i].place]",
+  },
+  {
+    "cuda.text.number(spelled)",
+    false,
+    "found[i] == ({ east = 0, north = 1.5, south = 2, west = 30 })[t[i].place]",
+  },
 }
 
 ---The names that a call and its check see.
@@ -45,6 +57,9 @@ local function names_for(operands)
     { "when", make_operand(operands[3]), time = true },
   })
   local names, above_half, order = { cuda = cuda, math = math, t = t }, nil, nil
+  -- These spell a number for each place. In `gappy` that of the first place is missing.
+  names.gappy = cuda.frame({ { "n", t.place:view("i32") - 1, labels = { "1.5", "2", "30" } } }).n
+  names.spelled = names.gappy:fill_missing("0")
   function names.is_row(row, number)
     local expected = t[number]
     return row.value == expected.value and row.place == expected.place and row.when == expected.when
