@@ -82,20 +82,23 @@ Status file_upload(int descriptor, int64_t offset, DType stored, const View *dst
   return outcome(&file);
 }
 
+static FileAccess access_for(const Coding *coding) {
+  return (FileAccess){.descriptor = fileno(coding->file),
+                      .offset = coding->numbers[0],
+                      .bytes = coding->bytes,
+                      .data = coding->data};
+}
+
 static void code_plainly(Coding *coding, bool writing) {
-  FileAccess access = {
-      .descriptor = fileno(coding->file), .offset = coding->numbers[0], .data = coding->data};
-  move(&access, 0, coding->bytes, writing);
+  FileAccess access = access_for(coding);
+  move(&access, 0, access.bytes, writing);
   if (access.fault) coding_fail(coding, "%s", fault_text(&access));
 }
 
 void file_read_codec(Coding *coding) { code_plainly(coding, false); }
 
 void file_parallel_read_codec(Coding *coding) {
-  FileAccess access = {.descriptor = fileno(coding->file),
-                       .offset = coding->numbers[0],
-                       .bytes = coding->bytes,
-                       .data = coding->data};
+  FileAccess access = access_for(coding);
   read_with(coding->workers, &access);
   if (access.fault) coding_fail(coding, "%s", fault_text(&access));
 }

@@ -73,18 +73,10 @@ function Workspace:admit(buffer, what)
   return buffer
 end
 
----@param buffer cuda.Buffer which is to be freed with the workspace
----@return cuda.Buffer
-function Workspace:keep(buffer)
-  self.kept[#self.kept + 1] = buffer
-  return buffer
-end
-
----The same for anything else that has `free`.
 ---@generic T
----@param object T
+---@param object T a buffer or anything else that has `free`, which is to be freed with the workspace
 ---@return T
-function Workspace:hold(object)
+function Workspace:keep(object)
   self.kept[#self.kept + 1] = object
   return object
 end

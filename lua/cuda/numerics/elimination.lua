@@ -137,7 +137,8 @@ local function signs_and_logarithms(solver, a)
   local is_zero = work:keep(work:keep(diagonal:eq(0)):any(2))
   signs[is_zero], logarithms[is_zero] = 0, -math.huge
   if solver.has_extremes then
-    solver:refuse_any(work:keep(~work:keep(logarithms:lt(math.huge))), solver:overflow())
+    local is_finite = work:keep(logarithms:lt(math.huge)) ---@type cuda.Buffer
+    solver:refuse_any(work:keep(~is_finite), solver:overflow())
   end
   return signs, logarithms
 end

@@ -75,9 +75,7 @@ end
 local function append(work, store, more)
   local ends, bytes = strings.measure(work, more)
   local count = store.count + #more.spans
-  if count > StringSet.MOST_LABELS or store.used_bytes + bytes >= strings.MOST_BYTES then
-    check.fail("text has a limit of 2^31 - 1 labels, and of 32 GiB in all")
-  end
+  StringSet.check_limits(count, store.used_bytes + bytes)
   store.bytes = strings.with_room(work, store.bytes, store.used_bytes, store.used_bytes + bytes)
   store.spans = strings.with_room(work, store.spans, store.count, count)
   local target = { bytes = store.bytes, spans = store.spans:slice({ store.count + 1, count }) }

@@ -75,6 +75,14 @@ function StringSet:read_counts()
 end
 
 ---@param count integer of the strings
+---@param bytes integer of them all
+function StringSet.check_limits(count, bytes)
+  if count > StringSet.MOST_LABELS or bytes >= strings.MOST_BYTES then
+    check.fail("text has a limit of 2^31 - 1 labels, and of 32 GiB in all")
+  end
+end
+
+---@param count integer of the strings
 ---@return integer slots for a table that is at most two thirds full
 function StringSet.slots_for(count)
   local slots = 4
@@ -90,9 +98,8 @@ end
 function StringSet:make_room(count, bytes)
   self:read_counts()
   local work, held, most = self.work, self.held, self.count + count
-  if most > StringSet.MOST_LABELS or self.used_bytes + bytes >= strings.MOST_BYTES then
-    check.fail("text has a limit of 2^31 - 1 labels, and of 32 GiB in all")
-  elseif not held.used then
+  StringSet.check_limits(most, self.used_bytes + bytes)
+  if not held.used then
     held.used, held.bytes, held.spans = work:result(2, "u64"):fill(0), work:result(0, "u8"), work:result(0, "i64")
     self:replace("owners", self.owner_count > 1 and work:result(0, "u16") or nil)
   end

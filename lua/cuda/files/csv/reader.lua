@@ -286,7 +286,7 @@ function Reader:start_batch(work)
     self:plan(self.choices)
   end
   local memory = self.options.memory ~= "device" and self.options.memory or nil
-  return work:hold(Batch.new(work, self.source, memory, self.heights))
+  return work:keep(Batch.new(work, self.source, memory, self.heights))
 end
 
 ---Tallies the next rows, and stores them for as long as the types hold.

@@ -127,7 +127,7 @@ function Splitter:next(work, wanted)
   local rows, size = self:measure(wanted)
   while self.offset < self.layout.finish and rows > 0 do
     size = math.min(size, self.layout.finish - self.offset)
-    local own = work:hold(work:inner())
+    local own = work:keep(work:inner())
     local piece, ends_inside_quotes = self:split(own, size, rows)
     if piece then
       return piece

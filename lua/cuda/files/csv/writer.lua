@@ -141,20 +141,24 @@ local function write_rows(outer, file, frame, first, last)
   local fault, lengths = work:zeros(1, "u64"), work:temporary(rows * width, "i64")
   local values, threads =
     gather_values(work, frame, { first, last }, fault), (rows + RUN_ROWS - 1) // RUN_ROWS * RUN_ROWS * width
-  strings.launch(
-    work,
-    KERNELS.spell_cells(false),
-    threads,
-    core.null,
-    lengths,
-    fault,
-    values,
-    frame.table,
-    frame.strings,
-    frame.style,
-    rows,
-    width
-  )
+  local function spell_cells(writes, bytes, ends)
+    local kernel = KERNELS.spell_cells(writes)
+    strings.launch(
+      work,
+      kernel,
+      threads,
+      bytes,
+      ends,
+      fault,
+      values,
+      frame.table,
+      frame.strings,
+      frame.style,
+      rows,
+      width
+    )
+  end
+  spell_cells(false, core.null, lengths)
   local ends = work:keep(lengths:cumsum())
   local size, place = ends[-1], fault[1]
   if place ~= 0 then
@@ -168,20 +172,7 @@ local function write_rows(outer, file, frame, first, last)
     return nil
   end
   local bytes = work:temporary(size, "u8")
-  strings.launch(
-    work,
-    KERNELS.spell_cells(true),
-    threads,
-    bytes,
-    ends,
-    fault,
-    values,
-    frame.table,
-    frame.strings,
-    frame.style,
-    rows,
-    width
-  )
+  spell_cells(true, bytes, ends)
   file:write_buffer(bytes, "u8")
 end
 
