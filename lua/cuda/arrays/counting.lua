@@ -16,6 +16,7 @@ local KERNELS = templates.declare(
 local counting = { KERNELS = KERNELS }
 
 local THREADS, SHARED_BYTES = 512, 48 << 10
+local MOST_SHARED_BYTES = 96 << 10 -- Two blocks of so much still share a multiprocessor of an A100 or an H100.
 
 ---Which bin each element belongs in.
 ---@class cuda.Bins
@@ -92,13 +93,14 @@ function counting.of_edges(elements, edges, are_even)
   }
 end
 
+---@param work cuda.Workspace
 ---@param cells integer
 ---@param bytes integer of each
 ---@return integer copy_bits
 ---@return integer copied_cells in shared memory; 0 if the cells do not fit
-local function plan_copies(cells, bytes)
+local function plan_copies(work, cells, bytes)
   if cells * bytes > SHARED_BYTES then
-    return 0, 0
+    return 0, cells * bytes <= math.min(MOST_SHARED_BYTES, work.device.shared_memory_per_block_optin) and cells or 0
   end
   local bits = 0
   while bits < 5 and cells * bytes << bits + 1 <= SHARED_BYTES do
@@ -112,7 +114,7 @@ end
 ---@return cuda.Buffer counts new
 function counting.count(work, bins)
   local counts, size = work:result(bins.count, "i64"):fill(0), bins.elements.size
-  local copy_bits, shared = plan_copies(bins.count, 4)
+  local copy_bits, shared = plan_copies(work, bins.count, 4)
   local chunk, blocks = work:chunks(size, math.max(8 * shared, 8192))
   local kernel = KERNELS.count_bins(bins.binner, shared > 0)
   local config = { grid = blocks, block = THREADS, shared = shared }
@@ -213,6 +215,7 @@ templates.ready_made(KERNELS, function(add, in_loops)
   add_fold(labels, "f64", "i64", "add", "ONE")
   add_fold(labels, "f64", "f64", "add", "SQUARED_DISTANCE")
   add_fold(labels, "i32", "i64", "min", "POSITION")
+  add_fold(labels, "i32", "i64", "max", "POSITION")
 end)
 
 ---@param work cuda.Workspace
@@ -226,7 +229,7 @@ function counting.combine(work, bins, fold)
   if width == 0 then
     return totals
   end
-  local copy_bits, shared = plan_copies(work.in_loops and 0 or totals.size, 8)
+  local copy_bits, shared = plan_copies(work, work.in_loops and 0 or totals.size, 8)
   local chunk = math.max(work:chunks(rows * width, math.max(8 * shared, 8192)) // width, 1)
   local values = fold.values
   local function instance()

@@ -5,6 +5,7 @@ local column_rules = require("cuda.tables.rules")
 local core = require("cuda.core")
 local counting = require("cuda.arrays.counting")
 local dtype = require("cuda.memory.dtype")
+local key_packing = require("cuda.arrays.key_packing")
 local operation = require("cuda.arrays.operation")
 local order = require("cuda.arrays.order")
 local registry = require("cuda.arrays.registry")
@@ -13,18 +14,20 @@ local sorting = require("cuda.arrays.sorting")
 local takes = require("cuda.arrays.takes")
 local templates = require("cuda.kernels.templates")
 
-local KERNELS = templates.declare("distinct.h", { fill_set = {}, list_set = {}, list_runs = {} })
+local KERNELS = templates.declare("distinct.h", { fill_set = {}, list_set = {}, list_runs = {}, unsort = {} })
 
 templates.ready_made(KERNELS, function(add)
   add(KERNELS.fill_set, templates.SIZES)
   add(KERNELS.list_set, templates.SIZES)
   add(KERNELS.list_runs, templates.SIZES)
+  add(KERNELS.unsort, { 4, 8 })
 end)
 
 local distinct = { KERNELS = { KERNELS, sorting.SHORT, sorting.LONG, searching.KERNELS, counting.KERNELS } }
 
 local MOST_SLOT_BITS, THREADS, LISTED_SLOTS = 21, 256, 2048
 local FEW_ELEMENTS, ONE_BLOCK = 2048, { grid = 1, block = 512 } -- For so few, a sort is quicker than a hash set.
+local LEAST_COUNTED = 1 << 16 -- For fewer, finding their range costs more than it saves.
 
 local differ = operation.of_code("unique", "real same", "bool", "$1 != $2 && $1 == $1", "into")
 
@@ -97,24 +100,41 @@ end)
 ---@param work cuda.Workspace
 ---@param x cuda.Buffer packed and flat
 ---@param wants_counts? boolean
----@return cuda.Buffer values
----@return cuda.Buffer? is_first of each element in sorted order, if it took a long sort
+---@return cuda.Buffer? values nil if there are so many that it takes a long sort
 ---@return cuda.Buffer? counts if they are wanted, and came with the values
-local function values_of(work, x, wants_counts)
+local function few_values_of(work, x, wants_counts)
   core.check_not_recording("make a result whose shape depends on the data")
   if #x > 0 and #x <= FEW_ELEMENTS then
     local sorted, count = count_runs(x)
-    local values, counts = list_runs(work:keep(sorted), work:keep(count)[1], wants_counts)
-    return values, nil, counts
+    return list_runs(work:keep(sorted), work:keep(count)[1], wants_counts)
   end
-  local few = by_hashing(x)
-  if few then
-    return few
+  return by_hashing(x)
+end
+
+---@param work cuda.Workspace
+---@param sorted cuda.Buffer 1-D
+---@param first boolean what the first element gets
+---@return cuda.Buffer changes a temporary: whether each element differs from the one before it
+function distinct.changes(work, sorted, first)
+  local changes = work:temporary(#sorted, "bool")
+  if #sorted > 0 then
+    changes:slice({ 1, 1 }):fill(first)
   end
-  local sorted, is_first = work:keep(sorting.along_last(work, x, false, false)), work:temporary(#x, "bool")
-  is_first:slice({ 1, 1 }):fill(true)
-  differ(nil, is_first:slice({ 2, -1 }), sorted:slice({ 1, -2 }), sorted:slice({ 2, -1 }))
-  return sorted[is_first], is_first
+  if #sorted > 1 then
+    differ(nil, changes:slice({ 2, -1 }), sorted:slice({ 1, -2 }), sorted:slice({ 2, -1 }))
+  end
+  return changes
+end
+
+---@param work cuda.Workspace
+---@param starts cuda.Buffer of runs, from 1
+---@param total integer
+---@return cuda.Buffer lengths new
+local function lengths_of_runs(work, starts, total)
+  local bounds = work:temporary(#starts + 1, "i64")
+  bounds:slice({ 1, -2 }):copy(starts)
+  bounds[-1] = total + 1
+  return bounds:diff()
 end
 
 ---Gives the place of each element of x among the values, from 0.
@@ -122,36 +142,116 @@ local labels_among = Workspace.planned(function(work, values, x)
   return searching.search(work, work:result(#x, counting.label_dtype(#values)), values, x, 0, false)
 end)
 
+---All are new buffers.
+---@class cuda.Labelled
+---@field values cuda.Buffer the distinct ones, sorted
+---@field labels? cuda.Buffer each element's place among them, from 0
+---@field order? cuda.Buffer in place of the labels after a sort: the positions of the elements, in order
+---@field runs? cuda.Buffer with that, the labels in the same order
+---@field counts? cuda.Buffer of each value, if the method found them
+---@field first? cuda.Buffer likewise, the position of its first element
+
+---@param work cuda.Workspace
+---@param x cuda.Buffer
+---@param least integer
+---@param size integer of its range
+---@return cuda.Labelled
+local function label_by_counting(work, x, least, size)
+  local offsets = key_packing.from_zero(work, x, least, size)
+  local counts = work:keep(counting.count_labels(offsets, size))
+  local is_present = work:keep(counts:ne(0))
+  local places = work:keep(is_present:nonzero())
+  local values = work:keep(work:keep(places - 1) + least):astype(x.dtype)
+  if #places == size then
+    return { values = values, labels = work:release(offsets), counts = work:release(counts) }
+  end
+  local earlier = work:keep(is_present:cumsum({ dtype = offsets.dtype, initial = true }))
+  local labels = earlier:take(offsets, { origin = 0, outside = "clamp" })
+  return { values = values, labels = labels, counts = counts:take(places, { outside = "clamp" }) }
+end
+
+---@param work cuda.Workspace
+---@param x cuda.Buffer
+---@return cuda.Labelled
+local function label_by_sorting(work, x)
+  local rows = sorting.along_last(work, x, false, true)
+  local sorted = work:keep(x:take(rows, { outside = "clamp" }))
+  local changes = distinct.changes(work, sorted, false)
+  local runs = changes:cumsum({ dtype = counting.label_dtype(#x) })
+  changes[1] = true
+  local starts = work:keep(changes:nonzero())
+  return {
+    values = sorted:take(starts, { outside = "clamp" }),
+    order = rows,
+    runs = runs,
+    counts = lengths_of_runs(work, starts, #x),
+    first = rows:take(starts, { outside = "clamp" }),
+  }
+end
+
+---Integers in a range no wider than their number are counted. Other values are hashed if they are few, or else sorted.
+---@param outer cuda.Workspace
+---@param x cuda.Buffer 1-D
+---@param size? integer that they are known to lie below, from 0 on
+---@return cuda.Labelled
+function distinct.label(outer, x, size)
+  local work <close> = outer:inner()
+  local least = size and 0
+  x = work:packed(x)
+  core.check_not_recording("make a result whose shape depends on the data")
+  if not size and #x >= LEAST_COUNTED then
+    least, size = key_packing.range_of({ x })
+  end
+  if least and size and size <= #x then
+    return label_by_counting(work, x, least, size)
+  end
+  local values = few_values_of(work, x)
+  return values and { values = values, labels = labels_among(values, x) } or label_by_sorting(work, x)
+end
+
+---@param work cuda.Workspace
+---@param labelled {order: cuda.Buffer, runs: cuda.Buffer}
+---@return cuda.Buffer labels new
+function distinct.unsort(work, labelled)
+  local runs = labelled.runs
+  local labels = work:result(#runs, runs.dtype)
+  work:launch(KERNELS.unsort(dtype.size(runs.dtype)), #runs, labels, runs, labelled.order, #runs)
+  return labels
+end
+
+---As `label`, but it gives temporaries.
 ---@param work cuda.Workspace
 ---@param x cuda.Buffer 1-D
----@return cuda.Buffer values new, and sorted
----@return cuda.Buffer labels new: each element's place among them, from 0
-function distinct.label(work, x)
-  x = work:packed(x)
-  local values = values_of(work, x)
-  return values, labels_among(values, x)
+---@return cuda.Buffer values
+---@return cuda.Buffer labels
+function distinct.number(work, x)
+  local labelled = distinct.label(work, x)
+  for _, buffer in pairs(labelled) do
+    work:keep(buffer)
+  end
+  return labelled.values, labelled.labels or work:keep(distinct.unsort(work, labelled --[[@as any]]))
 end
 
 registry.define("buffer.unique", {
   options = "counts",
   takes = takes.real_scalars,
   columns = column_rules.distinct,
+  selects = true,
   kernels = distinct.KERNELS,
   run = function(work, x, options)
     local wants_counts = check.flag(options.counts, "counts")
     x = work:packed(x):reshape(-1)
-    local values, is_first, counts = values_of(work, x, wants_counts)
+    local values, counts = few_values_of(work, x, wants_counts)
+    if not values then
+      local sorted = work:keep(sorting.along_last(work, x, false, false))
+      local is_first = distinct.changes(work, sorted, true)
+      values, counts =
+        sorted[is_first], wants_counts and lengths_of_runs(work, work:keep(is_first:nonzero()), #x) or nil
+    end
     if not wants_counts then
       return values
-    elseif counts then
-      return values, counts
-    elseif not is_first then
-      return values, counting.count_labels(work:keep(labels_among(values, x)), #values)
     end
-    local bounds = work:temporary(#values + 1, "i64")
-    bounds:slice({ 1, -2 }):copy(work:keep(is_first:nonzero()))
-    bounds[-1] = #x + 1
-    return values, bounds:diff()
+    return values, counts or counting.count_labels(work:keep(labels_among(values, x)), #values)
   end,
 })
 

@@ -81,6 +81,31 @@ function Workspace:keep(object)
   return object
 end
 
+---Lets a temporary outlive the workspace.
+---@param buffer cuda.Buffer
+---@return cuda.Buffer same
+function Workspace:release(buffer)
+  for i = #self.kept, 1, -1 do
+    if rawequal(self.kept[i], buffer) then
+      table.remove(self.kept, i)
+    end
+  end
+  return buffer
+end
+
+---The same for many.
+---@param buffers table<any, cuda.Buffer>
+function Workspace:release_all(buffers)
+  local is_released, kept = {}, {}
+  for _, buffer in pairs(buffers) do
+    is_released[buffer] = true
+  end
+  for _, object in ipairs(self.kept) do
+    kept[#kept + 1] = not is_released[object] and object or nil
+  end
+  self.kept = kept
+end
+
 ---A new buffer that outlives the workspace.
 ---@param shape cuda.Shape
 ---@param name string
@@ -135,6 +160,16 @@ function Workspace:packed(buffer, name)
     return buffer
   end
   return self:keep(buffer:astype(name))
+end
+
+---The buffer, or a temporary copy if it is not in the device's memory.
+---@param buffer cuda.Buffer
+---@return cuda.Buffer
+function Workspace:local_copy(buffer)
+  if buffer.memory == "device" and buffer.device == self.device then
+    return buffer
+  end
+  return self:keep(buffer:to(self.device))
 end
 
 ---A call's result in its shape, or as a Lua value if that has no axes. The launcher must return it as it is, and not

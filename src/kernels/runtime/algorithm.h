@@ -136,6 +136,11 @@ DEVICE void for_each_element(const T *elements, int64_t first, int64_t end, Work
   });
 }
 
+// Sets a flag that many threads may set. Reading it first keeps them from queueing at it.
+DEVICE void raise_flag(int *flag) {
+  if (*(volatile int *)flag == 0) *flag = 1;
+}
+
 // The launch's `shared` bytes.
 template <class T>
 DEVICE T *dynamic_shared() {

@@ -115,4 +115,12 @@ __global__ void list_runs(void *values, void *lengths, void *count, const void *
     ((Bits<Bytes> *)values)[at++] = order.bits_of_sort_key(key);
   }
 }
+
+// Undoes a sort: `order` has the position from 1 that each of the sorted elements came from.
+template <int Bytes>
+__global__ void unsort(void *results, const void *sorted, const int64_t *order, int64_t count) {
+  for_each_index(count, [=](int64_t index) {
+    ((Bits<Bytes> *)results)[order[index] - 1] = ((const Bits<Bytes> *)sorted)[index];
+  });
+}
 } // namespace lua_cuda

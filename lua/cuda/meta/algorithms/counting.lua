@@ -70,6 +70,7 @@ function Buffer:unique(opts) end
 ---@field keys cuda.Buffer|cuda.Buffer[] of each group; a list for a list
 ---@field counts cuda.Buffer the rows in each group
 ---@field first cuda.Buffer each group's first row, or 0 if it is empty
+---@field last cuda.Buffer likewise, its last row
 ---@field inverse cuda.Buffer each row's group, or 0 if it is left out
 ---@field freed boolean whether it has been freed
 local Groups = {}
