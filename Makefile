@@ -9,18 +9,19 @@ endif
 
 LUA_CFLAGS := $(if $(LUA_INCDIR),-I$(LUA_INCDIR),$(shell pkg-config --cflags $(notdir $(LUA)) 2>/dev/null))
 
-# Each library of a file format has a module of its own, which is built if pkg-config knows its package.
+# ICU, and each library of a file format, has a module of its own, which is built if pkg-config knows its package.
 # FORMATS= builds none.
 package.png := libpng
 package.jpeg := libjpeg
 package.tiff := 'libtiff-4 >= 4.5' zlib
 package.sndfile := sndfile
 package.zip := libzip
-ALL_FORMATS := png jpeg tiff sndfile zip
+package.icu := icu-i18n icu-uc
+ALL_FORMATS := png jpeg tiff sndfile zip icu
 FORMATS ?= $(foreach name,$(ALL_FORMATS),$(shell pkg-config --exists $(package.$(name)) 2>/dev/null && echo $(name)))
 FORMATS := $(strip $(FORMATS))
 FORMAT_CFLAGS := $(if $(FORMATS),$(shell pkg-config --cflags $(foreach name,$(FORMATS),$(package.$(name)))))
-format_sources = $(wildcard src/bind/files/formats/$(1)*.c)
+format_sources = $(wildcard src/bind/files/formats/$(1)*.c src/bind/tables/$(1)/*.c)
 FORMAT_SOURCES := $(foreach name,$(FORMATS),$(call format_sources,$(name)))
 
 # MPI has a module too. MPI names its package for pkg-config, and MPI= builds none.
@@ -76,7 +77,7 @@ MODULES := $(BUILD)/cuda/core.so $(FORMATS:%=$(BUILD)/cuda/lib%.so) $(if $(MPI),
 all: $(MODULES) ## build the module; CUDA_ARCHS=90 narrows it to one architecture
 	@$(foreach old,$(filter-out $(TOOLKIT),$(OLD_TOOLKITS)),echo "The CUDA toolkit in $(old) is older than 12.0, and was passed over.";) :
 	@$(if $(CUDA_INCLUDE),:,echo "No CUDA toolkit was found: this build is for the CPU device only.")
-	@$(foreach name,$(filter-out $(FORMATS),$(ALL_FORMATS)),echo "$(package.$(name)) was not found: this build cannot read or write its files.";) :
+	@$(foreach name,$(filter-out $(FORMATS),$(ALL_FORMATS)),echo "$(package.$(name)) was not found: this build lacks what needs it.";) :
 	@$(if $(MPI),:,echo "MPI was not found: in this build cuda.world has only one process.")
 
 # A changed setting rebuilds what depends on it.

@@ -46,6 +46,11 @@ describe("past 2^32 elements #gpu #huge #alone", function()
     assert.same({ (1 << 32) + 2, COUNT + 7 }, { totals[1 << 32], totals[-1] })
   end)
 
+  it("and joins", function()
+    local u = cuda.frame({ { "k", cuda.from({ 0, 7 }, "u8") }, { "n", cuda.from({ 10, 20 }, "u8") } })
+    holds({ 20, 10 }, cuda.frame({ { "k", x } }):join(u, "k").n)
+  end)
+
   it("and sorts", function()
     local sorted <close> = x:sort()
     assert.same({ 0, 1, 1, 3, 7 }, { sorted[1], sorted[2], sorted[-3], sorted[-2], sorted[-1] })

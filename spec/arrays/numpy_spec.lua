@@ -9,24 +9,26 @@ local with_libraries = require("spec.support.libraries")
 local python_for_filters = support.python("numpy, scipy, PIL")
 local python = python_for_filters or support.python("numpy")
 
--- A new public name belongs among the cases in spec/numpy, unless it computes nothing and so belongs here.
+-- A new public name belongs among the cases in spec/numpy or spec/pandas, or here if it computes nothing.
 local COMPUTES_NOTHING = {
-  cuda = [[_VERSION channel_format chunks compile concat current_stream decode device device_count devices dim3 dtype
-    empty empty_like encode event fft from full fuse gl graph help image info kernel linalg load load_each load_module
-    null ones profile save seed set_checks set_device set_tuning show stack stream surface synchronize text texture
-    texture_array time find_files from_dlpack type versions world wrap writer zeros zeros_like]],
+  cuda = [[_VERSION channel_format chunks compile concat current_stream date decode device device_count devices dim3
+    dtype empty empty_like encode event fft from full fuse gl graph help image info kernel linalg load load_each
+    load_module null ones profile save seed set_checks set_device set_tuning show stack stream surface synchronize table
+    text texture texture_array time find_files from_dlpack type versions world wrap writer zeros zeros_like]],
   ["cuda.fft"] = "",
   ["cuda.image"] = "",
   ["cuda.linalg"] = "",
+  ["cuda.table"] = "",
   ["cuda.text"] = "",
-  buffer = [[__close __gc __index __le __len __lt __metatable __name __newindex __tostring base broadcast bytes clone
-    contiguous copy device dtype fill flip free freed get join_lanes keep lane memory memset nbytes ndim permute pitch
-    ptr readonly reshape set shape size slice slice_pitch split_lanes strides synchronize texture_offset to totable
-    dlpack event ready transpose unchecked view]],
+  ["cuda.date"] = "",
+  buffer = [[__call __close __gc __index __le __len __lt __metatable __name __newindex __tostring base broadcast bytes
+    clone contiguous copy device dtype fill flip free freed get join_lanes keep lane memory memset nbytes ndim permute
+    pitch ptr readonly reshape set shape size slice slice_pitch split_lanes strides synchronize texture_offset to
+    totable dlpack event ready transpose unchecked view]],
   complex = "__eq __index __metatable __name __newindex __tostring im re",
   groups = "__close __index __len __metatable __name __newindex __tostring counts first free freed inverse keys",
   vector = "__eq __index __len __metatable __name __newindex __tostring dtype unpack w x y z",
-  world = "__index __metatable __name __newindex __tostring barrier device rank size",
+  world = "__index __metatable __name __newindex __tostring barrier device rank shuffle size",
 }
 
 describe("beside NumPy", function()
@@ -53,6 +55,9 @@ describe("beside NumPy", function()
     local known, missing = {}, {}
     for _, trial in ipairs(trials.read(oracle())) do
       known[trial.name] = true
+    end
+    for name in support.shell("grep -h '^@case(' spec/pandas/*.py"):gmatch('"([%w_.]+)"') do
+      known[name] = true
     end
     for name, row in pairs(registry.rows) do
       local only_copies = name == "cuda.concat" or name == "cuda.stack"

@@ -8,7 +8,7 @@ local CLASSES = [[device buffer vector complex stream event graph array texture 
 cuda.world() -- loads its methods
 
 local owners = { cuda = cuda }
-for name in ("gl linalg fft image text"):gmatch("%S+") do
+for name in ("gl linalg fft image table text date"):gmatch("%S+") do
   owners["cuda." .. name] = cuda[name]
 end
 for class in CLASSES:gmatch("%S+") do

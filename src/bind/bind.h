@@ -134,6 +134,7 @@ typedef struct {
   bool is_deferred;    // a result of cuda.fuse, or a view of one
   bool is_unallocated; // its layout does not have the address yet
   uint8_t type;
+  uint16_t file_type; // of a column; see tables/column.h
 } Object;
 
 typedef struct {

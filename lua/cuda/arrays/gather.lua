@@ -92,6 +92,7 @@ registry.define("buffer.take", {
   optional = 1,
   options = "origin outside fill",
   columns = keep_with_fill,
+  selects = true,
   kernels = { KERNELS, Positions.KERNELS },
   run = function(work, x, positions, given, options)
     local axis = axes.one(x, given)

@@ -94,6 +94,7 @@ registry.define("buffer.__index", {
   is_for_buffer_keys = true,
   required = 1,
   columns = column_rules.keep,
+  selects = true,
   kernels = { KERNELS },
   run = function(work, buffer, key)
     if key.dtype ~= "bool" then

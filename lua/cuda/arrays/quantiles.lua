@@ -23,6 +23,8 @@ templates.ready_made(KERNELS, function(add)
   end
 end)
 
+local quantiles = {}
+
 local interpolate = operation.of_code("quantile", "real same f64", nil, "between(double($1), double($2), $3)", "into")
 
 ---The reduced axes as the rows of a packed matrix.
@@ -77,7 +79,7 @@ end
 
 ---@param share any
 ---@return number
-local function check_share(share)
+function quantiles.check_share(share)
   if not (check.type(share, "q", "number") >= 0 and share <= 1) then
     check.expected(share, "q", "from 0 to 1")
   end
@@ -91,7 +93,8 @@ end
 ---@param options table
 ---@return any
 local function quantile(work, x, q, given, options)
-  local shares = check.list(type(q) == "table" and q or { check_share(q) }, "q", MOST_SHARES, check_share)
+  local shares =
+    check.list(type(q) == "table" and q or { quantiles.check_share(q) }, "q", MOST_SHARES, quantiles.check_share)
   local skips_nan, natural = check.flag(options.skip_nan, "skip_nan"), types.fractional(dtype.scalar(x.dtype).name)
   local reducing = Reducing.new(x, given, options, natural, type(q) == "table" and #shares or nil)
   return reducing:deliver(work, function(target)
@@ -124,3 +127,5 @@ registry.define("buffer.median", {
     return quantile(work, x, 0.5, given, options)
   end,
 })
+
+return quantiles

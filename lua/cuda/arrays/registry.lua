@@ -30,6 +30,7 @@ local core = require("cuda.core")
 ---@field operands? string[] what errors call the buffers that come first; by default, a method's receiver
 ---@field takes? fun(name: string, dtype: string) the type rule, which refuses the dtypes that operands may not have
 ---@field takes_any_memory? boolean it only copies, so its operands need not be in a device's memory
+---@field selects? boolean its first result has elements of its first operand, and so keeps that one's file type
 ---@field required? integer how many arguments follow the operands; -1 for any number
 ---@field optional? integer how many more may come before the options
 ---@field kernels? table<string, cuda.Template>[] the templates that it launches, apart from those of other rows
@@ -124,7 +125,7 @@ function registry.define(name, row)
     )
   end
   call = core.plan_calls(call)
-  row.call = row.columns and core.mind_columns(call, row.columns) or call
+  row.call = row.columns and core.mind_columns(call, row.columns, row.selects) or call
   registry.add(name, row)
 end
 

@@ -174,6 +174,7 @@ for name, is_argsort in pairs({ sort = false, argsort = true }) do
     options = "descending",
     takes = takes.real_scalars,
     columns = is_argsort and column_rules.argsort or column_rules.sort,
+    selects = not is_argsort,
     kernels = { SHORT, LONG },
     run = function(work, x, given, options)
       local axis, descending = axes.one(x, given, -1), check.flag(options.descending, "descending")

@@ -23,10 +23,12 @@
 ---@field null userdata a null pointer, or no texture, for kernels
 ---@field gl table OpenGL sharing
 ---@field linalg table linear algebra
+---@field table table functions of frames
 ---@field text table functions of text
+---@field date table functions of times
 ---@field fft table Fourier transforms
 ---@field image table filters and resizing, for signals, pictures and volumes
-local cuda = { gl = {}, linalg = {}, fft = {}, text = {}, image = {} }
+local cuda = { gl = {}, linalg = {}, fft = {}, table = {}, text = {}, date = {}, image = {} }
 
 ---The kind of a lua-cuda object, such as "buffer" or "stream"; nil for anything else.
 ---```lua

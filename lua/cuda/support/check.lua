@@ -76,7 +76,9 @@ end
 ---@return function
 function check.callable(value, what)
   local metatable = debug.getmetatable(value)
-  return metatable and rawget(metatable, "__call") and value or check.type(value, what, "function")
+  -- A buffer's __call only explains the mistake.
+  local has_call = metatable and rawget(metatable, "__call") and core.type(value) ~= "buffer"
+  return has_call and value or check.type(value, what, "function")
 end
 
 ---@param value any

@@ -8,6 +8,9 @@ local ADVICE = {
   ["cuda.libtiff"] = "TIFF files need libtiff 4.5 or later: " .. REBUILD:format("libtiff-dev"),
   ["cuda.libsndfile"] = "sound files need libsndfile: " .. REBUILD:format("libsndfile1-dev"),
   ["cuda.libzip"] = "npz files need libzip: " .. REBUILD:format("libzip-dev"),
+  ["cuda.libgzip"] = ".gz files need zlib: " .. REBUILD:format("zlib1g-dev"),
+  ["cuda.libzstd"] = ".zst files need libzstd: " .. REBUILD:format("libzstd-dev"),
+  ["cuda.libicu"] = "time zones, and the case of text beyond ASCII, need ICU: " .. REBUILD:format("libicu-dev"),
   ["cuda.libmpi"] = "a world of several processes needs MPI: " .. REBUILD:format("libopenmpi-dev and openmpi-bin"),
   dkjson = "safetensors files need dkjson: install it (lua-dkjson on Debian and Ubuntu, or the rock dkjson)",
 }

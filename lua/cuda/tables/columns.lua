@@ -94,6 +94,13 @@ function columns.spell(value, scalar, column)
   return text.scalar(value, scalar)
 end
 
+---@param column cuda.Buffer 1-D
+---@param row integer
+---@return string
+function columns.spell_element(column, row)
+  return columns.spell(column[row], column.dtype, core.column_type(column))
+end
+
 ---@param buffer cuda.Buffer
 ---@return string kind "text", "time" or its dtype
 function columns.type_of(buffer)

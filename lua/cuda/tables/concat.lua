@@ -7,7 +7,7 @@ local core = require("cuda.core")
 local frames = require("cuda.tables.frame")
 local recoding = require("cuda.tables.recoding")
 local registry = require("cuda.arrays.registry")
-local widen = require("cuda.tables.widening")
+local widening = require("cuda.tables.widening")
 
 ---@param join function cuda.concat or cuda.stack
 ---@param parts any[] which are replaced
@@ -57,8 +57,7 @@ local function join_frames(parts)
     for i, part in ipairs(parts) do
       buffers[i] = part[name]
     end
-    local work <close> = Workspace.open():use(buffers[1].device)
-    return core.concat(widen(work, name, buffers))
+    return widening.concat(name, buffers)
   end)
 end
 

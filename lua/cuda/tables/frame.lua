@@ -6,6 +6,8 @@ local class = require("cuda.support.class")
 local columns = require("cuda.tables.columns")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
+local recoding = require("cuda.tables.recoding")
+local registry = require("cuda.arrays.registry")
 local text = require("cuda.support.text")
 
 ---@class cuda.FrameState
@@ -129,9 +131,102 @@ end
 ---@param state cuda.FrameState
 ---@param name any
 ---@return cuda.Buffer
-local function column_named(state, name)
+function frames.column(state, name)
   return state.buffers[check.type(name, "a column's name", "string")]
     or core.raise_unknown("column", name, state.buffers)
+end
+
+---@param names string[]
+---@return table<string, true>
+function frames.set_of(names)
+  local set = {}
+  for _, name in ipairs(names) do
+    if set[name] then
+      check.fail("the column '%s' is named twice", name)
+    end
+    set[name] = true
+  end
+  return set
+end
+
+---@param state cuda.FrameState
+---@param given any a name, or a list of them
+---@param may_be_none? boolean
+---@return string[] names new
+---@return cuda.Buffer[]
+function frames.choose(state, given, may_be_none)
+  local is_one, buffers = type(check.type(given, "the names of columns", "string", "table")) == "string", {}
+  local names = check.list(is_one and { given } or given, "names", frames.MOST_COLUMNS, function(name, number)
+    buffers[number] = frames.column(state, name)
+    return name
+  end)
+  if not next(frames.set_of(names)) and not may_be_none then
+    check.fail("this needs at least one column")
+  end
+  return names, buffers
+end
+
+---@param state cuda.FrameState
+---@param names string[]
+---@return string[] others in the frame's order
+function frames.others(state, names)
+  local is_named, others = frames.set_of(names), {}
+  for _, name in ipairs(state.names) do
+    others[#others + 1] = not is_named[name] and name or nil
+  end
+  return others
+end
+
+---@param state cuda.FrameState
+---@param rows? cuda.Buffer that are known to exist; nil for all
+---@return cuda.Frame frame of new buffers
+function frames.take(state, rows)
+  return frames.new(state.names, function(name)
+    return rows and state.buffers[name]:take(rows, { outside = "clamp" }) or state.buffers[name]:clone()
+  end)
+end
+
+---Unlike cuda.from, this gives text for an empty list too.
+---@param list (string|false)[]
+---@param device? cuda.Device
+---@return cuda.Buffer
+function frames.text_of(list, device)
+  local parts = { list }
+  local type = recoding.of_strings(parts)
+  return core.make_column(api.from(parts[1], "i32", { device = device }), type)
+end
+
+local METHODS = {}
+
+---Defines a function of cuda.table, which is also a method. Its launcher gets the frame's state.
+---@param name string
+---@param row cuda.LauncherRow whose `required` leaves out the frame
+function frames.define(name, row)
+  local run = row.run
+  row.required = (row.required or 0) + 1
+  function row.run(work, frame, ...)
+    local what = ("the table (call methods with a colon, as in t:%s())"):format(name)
+    return run(work, frames.state_of(check.type(frame, what, "frame")), ...)
+  end
+  registry.define("cuda.table." .. name, row)
+  METHODS[name] = row.call
+end
+
+---@param state cuda.FrameState
+---@param value any a buffer, or one value for all the rows
+---@return any
+local function column_from(state, value)
+  if core.type(value) or type(value) == "table" or type(value) == "function" then
+    return value
+  end
+  local other = select(2, next(state.buffers))
+    or check.fail("a frame with no columns has no rows to fill; assign a buffer first")
+  if type(check.type(value, "a column", "buffer", "number", "string", "boolean")) == "string" then
+    local label <close> = frames.text_of({ value }, other.device)
+    return label:broadcast(state.rows):clone()
+  end
+  local name = math.type(value) == "integer" and "i64" or math.type(value) and "f64" or "bool"
+  return api.full(state.rows, value, name, { device = other.device })
 end
 
 ---@param state cuda.FrameState
@@ -160,9 +255,10 @@ local function rows_at(state, key)
     check.fail("rows are chosen by a mask of %d, or by 1-D positions; this has shape %s", state.rows, key.shape)
   end
   local chosen <close> = is_mask and key:nonzero() or nil
-  return frames.new(state.names, function(name)
-    return state.buffers[name]:take(chosen or key, { outside = chosen and "clamp" or "error" })
-  end)
+  return chosen and frames.take(state, chosen)
+    or frames.new(state.names, function(name)
+      return state.buffers[name]:take(key)
+    end)
 end
 
 ---@param state cuda.FrameState
@@ -180,25 +276,28 @@ local function part_at(state, key)
     check.fail('a frame\'s key is a list of names, t[{"a", "b"}], or of one range, t[{ {1, 10} }]')
   end
   return frames.new(columns.read_strings(key, "names"), function(name)
-    return column_named(state, name)
+    return frames.column(state, name)
   end)
 end
 
-local READERS = { string = column_named, number = row_at, buffer = rows_at, table = part_at }
+local READERS = { string = frames.column, number = row_at, buffer = rows_at, table = part_at }
 
 class.extend("frame", {
   __index = function(frame, key)
     check.type(key, "a frame's key", "string", "number", "buffer", "table")
     local state = core.state_of_object(frame, "frame")
+    if METHODS[key] and not state.buffers[key] then
+      return METHODS[key]
+    end
     return READERS[core.type(key) or type(key)](type(key) == "string" and state or without_dropped(state), key)
   end,
   __newindex = function(frame, name, buffer)
     local state = core.state_of_object(frame, "frame")
     check.type(name, "a column's name", "string")
     if buffer ~= nil then
-      return set_column(state, name, buffer)
+      return set_column(state, name, column_from(state, buffer))
     end
-    column_named(state, name)
+    frames.column(state, name)
     state.dropped, state.count = state.dropped or {}, state.count - 1
     state.dropped[name], state.buffers[name], state.rows = true, nil, state.count > 0 and state.rows or 0
   end,
@@ -214,6 +313,17 @@ class.extend("frame", {
       until not names[number] or state.buffers[names[number]]
       return names[number], state.buffers[names[number]]
     end
+  end,
+})
+
+class.extend("buffer", {
+  __call = function(buffer, frame)
+    for name, column in pairs(core.type(frame) == "frame" and frames.state_of(frame).buffers or {}) do
+      if METHODS[name] and rawequal(column, buffer) then
+        check.fail("the frame's column '%s' hides the method; call cuda.table.%s(t, ...)", name, name)
+      end
+    end
+    check.fail("a buffer cannot be called; index it with [ ], as in x[1]")
   end,
 })
 

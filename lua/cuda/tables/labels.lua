@@ -40,11 +40,10 @@ function Labels.of_list(list, is_given)
   return setmetatable(self, Labels)
 end
 
----Sorts the set, and gives the labels of each of its owners.
----@param set cuda.StringSet
+---@param sorted cuda.Strings new, which it takes over
+---@param ranges integer[][] of those that are distinct and in byte order
 ---@return cuda.TextLabels[]
-function Labels.of_set(set)
-  local sorted, ranges = set:sort()
+local function of_sorted(sorted, ranges)
   local all, device, used_bytes = {}, sorted.spans.device, #sorted.bytes
   local list = #sorted.spans <= MOST_LISTED and used_bytes <= MOST_LISTED_BYTES and strings.download(sorted)
   for owner, range in ipairs(ranges) do
@@ -62,6 +61,40 @@ function Labels.of_set(set)
     sorted.spans:free()
   end
   return all
+end
+
+---Sorts the set, and gives the labels of each of its owners.
+---@param set cuda.StringSet
+---@return cuda.TextLabels[]
+function Labels.of_set(set)
+  return of_sorted(set:sort())
+end
+
+---Many edits leave sorted labels in order, so that equal results are neighbours, and no set is needed.
+---@param work cuda.Workspace
+---@param given cuda.Strings packed temporaries, which it may take over
+---@return cuda.TextLabels
+---@return cuda.Buffer positions a temporary, with that of each string, or 0
+function Labels.of_strings(work, given)
+  local count = #given.spans
+  StringSet.check_limits(count, #given.bytes)
+  if count > MOST_LISTED then
+    local differs, is_unsorted = work:temporary(count, "bool"), work:zeros(1, "i32")
+    work:launch(strings.KERNELS.compare_neighbours(), count, differs, is_unsorted, given.bytes, given.spans, count)
+    if is_unsorted[1] == 0 then
+      local positions = work:keep(differs:cumsum({ dtype = "i32" }))
+      if positions[-1] < count then
+        given = strings.packed(work, { bytes = given.bytes, spans = work:keep(given.spans[differs]) })
+      end
+      local sorted = { bytes = work:release(given.bytes), spans = work:release(given.spans) }
+      return of_sorted(sorted, { { 1, #sorted.spans } })[1], positions
+    end
+  end
+  local set <close> = StringSet.new(work, 1)
+  local numbers = work:keep(set:add(given, #given.bytes))
+  local labels = Labels.of_set(set)[1]
+  set:renumber(numbers)
+  return labels, numbers
 end
 
 ---@return boolean whether positions compare as the labels do

@@ -47,10 +47,7 @@ end
 ---@return fun(entries: cuda.Buffer, missing: integer): cuda.Buffer spread gives each row the entry of its string
 function recoding.in_use(work, column)
   local labels, positions = assert(columns.labels_of(column)), columns.as(column, nil)
-  if positions.memory ~= "device" or positions.device ~= work.device then
-    positions = work:keep(positions:to(work.device))
-  end
-  positions = work:packed(positions, "i32")
+  positions = work:packed(work:local_copy(positions), "i32")
   if labels.count <= math.max(positions.size, FEW_LABELS) then
     return labels:on(work),
       function(entries, missing)
@@ -60,6 +57,23 @@ function recoding.in_use(work, column)
   return labels:at(work, positions), function(entries)
     return entries:reshape(positions.shape):clone()
   end
+end
+
+---@param column any
+function recoding.check_text(column)
+  if not columns.labels_of(column) then
+    check.expected(column, "what is read", "a column of text")
+  end
+end
+
+---As `in_use`, for the operand of a text function, whose device the workspace gets.
+---@param work cuda.Workspace
+---@param column any
+---@return cuda.Strings
+---@return fun(entries: cuda.Buffer, missing: integer): cuda.Buffer spread
+function recoding.admit(work, column)
+  recoding.check_text(column)
+  return recoding.in_use(work:use(column.device), column)
 end
 
 ---@param value any a column of text, a string, false, or lists of those

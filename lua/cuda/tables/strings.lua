@@ -7,11 +7,16 @@ local templates = require("cuda.kernels.templates")
 ---@field bytes cuda.Buffer u8
 ---@field spans cuda.Buffer i64: each string's offset above 28 bits of length, or -1 for one that is missing
 
-local KERNELS = templates.declare("text/strings.h", { look_up = {}, measure_strings = {}, pack_strings = {} })
-local CTYPES = { i32 = "int", i64 = "long long" }
+local KERNELS = templates.declare(
+  "text/strings.h",
+  { look_up = {}, measure_strings = {}, pack_strings = {}, compare_neighbours = {}, check_utf8 = {} }
+)
+local CTYPES = { bool = "bool", i32 = "int", i64 = "long long" }
 
 templates.ready_made(KERNELS, function(add)
-  add(KERNELS.look_up, { CTYPES.i32, CTYPES.i64 })
+  add(KERNELS.look_up, { CTYPES.bool, CTYPES.i32, CTYPES.i64 })
+  add(KERNELS.compare_neighbours)
+  add(KERNELS.check_utf8)
   add(KERNELS.measure_strings)
   add(KERNELS.pack_strings)
 end)
@@ -115,7 +120,7 @@ function strings.download(given)
 end
 
 ---@param work cuda.Workspace
----@param entries cuda.Buffer packed, of i32 or i64
+---@param entries cuda.Buffer packed, of bool, i32 or i64
 ---@param positions cuda.Buffer packed i32, which count from 1
 ---@param absent integer for any other position
 ---@return cuda.Buffer new

@@ -22,7 +22,7 @@ static int admit_operand(lua_State *L) {
   return 1;
 }
 
-enum { LAUNCHER = 2, COLUMN_RULE };
+enum { LAUNCHER = 2, COLUMN_RULE, SELECTS };
 
 static int call_launcher(lua_State *L) {
   bool has_columns = false;
@@ -30,6 +30,8 @@ static int call_launcher(lua_State *L) {
     const Buffer *buffer = test_type(L, i, TYPE_BUFFER);
     has_columns = has_columns || (buffer && buffer->object.column);
   }
+  const Buffer *first = lua_toboolean(L, lua_upvalueindex(SELECTS)) ? test_type(L, 1, TYPE_BUFFER) : NULL;
+  uint16_t file_type = first ? first->object.file_type : 0;
   lua_pushvalue(L, lua_upvalueindex(LAUNCHER));
   lua_insert(L, 1);
   if (has_columns) {
@@ -37,15 +39,18 @@ static int call_launcher(lua_State *L) {
     lua_insert(L, 1);
   }
   lua_call(L, lua_gettop(L) - 1, LUA_MULTRET);
+  Buffer *result = file_type ? test_type(L, 1, TYPE_BUFFER) : NULL;
+  if (result) result->object.file_type = file_type;
   return lua_gettop(L);
 }
 
-// (a function, a rule for columns): one that goes through the rule if an argument is a column.
+// (a function, a rule for columns, whether it selects): one that goes through the rule if an argument is a
+// column.
 static int mind_columns(lua_State *L) {
-  lua_settop(L, 2);
+  lua_settop(L, 3);
   lua_pushvalue(L, lua_upvalueindex(1));
   lua_insert(L, 1);
-  lua_pushcclosure(L, call_launcher, COLUMN_RULE);
+  lua_pushcclosure(L, call_launcher, SELECTS);
   return 1;
 }
 

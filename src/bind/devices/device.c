@@ -98,6 +98,14 @@ static int set_memory_limit(lua_State *L) {
   return 0;
 }
 
+// Gives the most bytes that live objects may use, and how many they do.
+static int memory_limit(lua_State *L) {
+  const Device *device = self_device(L);
+  lua_pushinteger(L, min64(device->pool.limit, device->info.total_memory));
+  lua_pushinteger(L, device->pool.used);
+  return 2;
+}
+
 // Gives free, used and cached bytes.
 static int measure_memory(lua_State *L) {
   Device *device = self_device(L);
@@ -167,6 +175,7 @@ void open_devices(lua_State *L) {
       {"identify", identify},
       {"attributes", attributes},
       {"measure_memory", measure_memory},
+      {"memory_limit", memory_limit},
       {"versions", versions},
       {NULL, NULL},
   };

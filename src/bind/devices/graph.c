@@ -40,7 +40,8 @@ static void run_launch_actions(lua_State *L, const Object *object) {
 
 // Calling through lua_pcall is what stops the function from yielding.
 static int record(lua_State *L) {
-  if (!lua_isfunction(L, 1) && luaL_getmetafield(L, 1, "__call") == LUA_TNIL)
+  if (test_type(L, 1, TYPE_BUFFER) ||
+      (!lua_isfunction(L, 1) && luaL_getmetafield(L, 1, "__call") == LUA_TNIL))
     raise_expected(L, 1, "what a graph records", "a function");
   lua_settop(L, 1);
   Device *device = device_option(L, 0);

@@ -91,7 +91,9 @@ static int clone_buffer(lua_State *L) {
   if (push_option(L, options, "dtype")) dtype = check_dtype(L, -1);
   if (!dtype_equal(dtype, src->layout.dtype)) refuse_conversion(L, src);
   push_copy(L, src, dtype, options);
-  if (src->object.column && dtype_equal(dtype, src->layout.dtype)) inherit_column_type(L);
+  if (!dtype_equal(dtype, src->layout.dtype)) return 1;
+  if (src->object.column) inherit_column_type(L);
+  ((Object *)lua_touserdata(L, -1))->file_type = src->object.file_type;
   return 1;
 }
 

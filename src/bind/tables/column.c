@@ -167,6 +167,19 @@ static int make_column(lua_State *L) {
   return 1;
 }
 
+// (buffer)
+static int file_type(lua_State *L) {
+  lua_pushinteger(L, self_buffer(L)->object.file_type);
+  return 1;
+}
+
+// (buffer, a file type): gives the buffer.
+static int set_file_type(lua_State *L) {
+  ((Buffer *)check_self(L, TYPE_BUFFER))->object.file_type = (uint16_t)luaL_checkinteger(L, 2);
+  lua_settop(L, 1);
+  return 1;
+}
+
 typedef struct {
   const char *bytes;
   size_t length;
@@ -208,6 +221,8 @@ void open_columns(lua_State *L) {
                                        {"column_type", column_type},
                                        {"view_as_column", view_as_column},
                                        {"make_column", make_column},
+                                       {"file_type", file_type},
+                                       {"set_file_type", set_file_type},
                                        {"sorted_strings", sorted_strings},
                                        {"check_convertible", check_convertible},
                                        {NULL, NULL}};

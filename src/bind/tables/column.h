@@ -4,6 +4,9 @@
 // For example, the text {"b", "a", "b"} is the i32 buffer {2, 1, 2} with a type whose labels are {"a", "b"}.
 // That is dictionary encoding. A time is an f64 of seconds since 1970. A nullable column is of i64, whose
 // least value means that one is missing. tables/values.lua gives types the methods that this file calls.
+//
+// Any buffer may also have a file type: a number from files/duckdb/file_types.lua for the type that it was
+// loaded with, or 0. It is only a hint, which saving follows if the values fit, so plain numbers stay plain.
 #pragma once
 
 #include "bind/memory/buffer.h"

@@ -22,7 +22,8 @@ lua-cuda: CUDA for Lua. Positions start at 1; shapes list the slowest axis first
   kernels   k = cuda.kernel("__global__ void f(float *x) {...}")   k(#b, b)
   textures  cuda.texture   texture_array   surface   gl
   order     cuda.stream   event   graph   time   synchronize
-  files     cuda.load   save   find_files   load_each   chunks   writer   frame
+  files     cuda.load   save   find_files   load_each   chunks   writer
+  tables    cuda.frame   t:head  :sort  :group_by  :join  :describe   cuda.text   date
   devices   cuda.device()   devices   set_device   world   from_dlpack
   faults    cuda.set_checks(true)   cuda.profile(f)
 

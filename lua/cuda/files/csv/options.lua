@@ -1,7 +1,7 @@
 -- The options of CSV files, checked.
 local check = require("cuda.support.check")
 local columns = require("cuda.tables.columns")
-local time_format = require("cuda.files.csv.time_format")
+local time_format = require("cuda.tables.time_format")
 
 ---Each is nil where the file is to show it.
 ---@class cuda.CsvOptions

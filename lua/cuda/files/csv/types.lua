@@ -2,7 +2,7 @@
 local columns = require("cuda.tables.columns")
 local dtype = require("cuda.memory.dtype")
 local table_columns = require("cuda.files.table_columns")
-local time_format = require("cuda.files.csv.time_format")
+local time_format = require("cuda.tables.time_format")
 
 ---@class cuda.CsvType
 ---@field number integer as the kernels have it

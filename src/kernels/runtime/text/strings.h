@@ -34,4 +34,26 @@ __global__ void pack_strings(uint8_t *packed, int64_t *packed_spans, int64_t off
     packed_spans[index] = span_of(start, text.size());
   });
 }
+
+// A missing string is not.
+template <class = void>
+__global__ void check_utf8(bool *is_utf8, const uint8_t *bytes, const int64_t *spans, int64_t count) {
+  for_each_index(count, [=](int64_t index) {
+    is_utf8[index] = spans[index] != MISSING_SPAN && text_of(bytes, spans[index]).is_utf8();
+  });
+}
+
+// Says whether each string differs from the one before it, and whether any is missing or out of order.
+template <class = void>
+__global__ void compare_neighbours(bool *differs, int *is_unsorted, const uint8_t *bytes,
+                                   const int64_t *spans, int64_t count) {
+  for_each_index(count, [=](int64_t index) {
+    const int64_t before = spans[index > 0 ? index - 1 : 0];
+    if (spans[index] == MISSING_SPAN || before == MISSING_SPAN) return raise_flag(is_unsorted);
+    const Text earlier = text_of(bytes, before), own = text_of(bytes, spans[index]);
+    const int shared = common_prefix(earlier, own);
+    if (own.peek(shared) < earlier.peek(shared)) raise_flag(is_unsorted);
+    differs[index] = index == 0 || own.peek(shared) != earlier.peek(shared);
+  });
+}
 } // namespace lua_cuda

@@ -98,6 +98,22 @@ struct Text {
     return length;
   }
 
+  // A byte that is not UTF-8 counts as a character, and gives -1.
+  DEVICE int take_character() {
+    const int length = character_size();
+    int point = *at++;
+    if (length <= 1) return length == 1 ? point : -1;
+    point &= 0xff >> (length + 1);
+    for (int i = 1; i < length; i++) point = point << 6 | (*at++ & 0x3f);
+    return point;
+  }
+
+  DEVICE int count_characters() const {
+    int count = 0;
+    for (Text rest = *this; !rest.is_empty(); count++) rest.take_character();
+    return count;
+  }
+
   DEVICE bool is_utf8() const {
     for (Text rest = *this; !rest.is_empty();) {
       const int length = rest.character_size();
@@ -117,6 +133,16 @@ DEVICE int common_prefix(Text a, Text b) {
 }
 
 DEVICE bool operator==(Text a, Text b) { return a.size() == b.size() && common_prefix(a, b) == a.size(); }
+
+DEVICE bool starts_with(Text text, Text start) { return common_prefix(text, start) == start.size(); }
+
+// Gives where `wanted` first starts in the text, or null.
+DEVICE const uint8_t *find_in(Text text, Text wanted) {
+  if (wanted.is_empty()) return text.at;
+  for (const int first = *wanted.at; text.size() >= wanted.size(); text.at++)
+    if (*text.at == first && starts_with(text, wanted)) return text.at;
+  return nullptr;
+}
 
 // In byte order.
 DEVICE bool operator<(Text a, Text b) {

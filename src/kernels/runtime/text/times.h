@@ -13,7 +13,7 @@ struct Time {
   bool is_like_date;   // It has the shape of one, though it may not exist or may lack its century.
   bool is_valid;       // It is a time, with the day and month as they are in `date`.
   bool has_open_order; // Its day and month are bare numbers before the year. `date` has the day first.
-  bool is_valid_swapped;
+  bool is_valid_swapped, has_zone;
 
   DEVICE void swap_day_and_month() { date = {date.year, date.day, date.month}; }
 
@@ -114,7 +114,8 @@ DEVICE bool read_clock(Text text, Time &time, bool is_basic) {
   if (!text.is_empty()) {
     text.take_spaces();
     if (take_half_day(text, hour)) text.take_spaces();
-    if (!text.is_empty() && !take_zone(text, time.seconds)) return false;
+    time.has_zone = !text.is_empty();
+    if (time.has_zone && !take_zone(text, time.seconds)) return false;
   }
   return set_clock(time, hour, minute, second) && text.is_empty();
 }
@@ -190,7 +191,7 @@ DEVICE Time read_time(const Text whole) {
   return time;
 }
 
-// files/csv/time_format.lua has checked the format, and spelled out the directives that stand for several.
+// tables/time_format.lua has checked the format, and spelled out the directives that stand for several.
 SELDOM_CALLED Time read_formatted_time(Text text, Text format) {
   Time time = {};
   time.date = {1900, 1, 1};
@@ -234,7 +235,7 @@ SELDOM_CALLED Time read_formatted_time(Text text, Text format) {
       case 'u':
       case 'w': fits = text.take_digits(1, ignored) > 0; break;
       case 'z':
-      case 'Z': fits = take_zone(text, time.seconds); break;
+      case 'Z': fits = time.has_zone = take_zone(text, time.seconds); break;
       default: fits = text.take(directive);
     }
   }

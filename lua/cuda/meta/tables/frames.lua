@@ -3,21 +3,17 @@
 -- luacheck: ignore 21 241
 
 ---@class cuda.Cuda
-local cuda = { text = {} }
+local cuda = {}
 
 ---@class cuda.Buffer
 local Buffer = {}
 
----@class cuda.NumberOptions
----@field decimal? "."|"," the decimal mark; the other one may set off thousands
----@field strip? string characters to drop first, as in "$%"
----@field invalid? "error"|"missing" what becomes of text that is no number
-
 -- ## Frames
 
----Named 1-D buffers of one length. It owns nothing and has no methods, so a column may have any name. `t.name` is a
----column, which can be assigned or set to nil; `#t` counts the rows, and `pairs` gives the columns in order. `t[mask]`,
----`t[positions]`, `t[{ {first, last} }]` and `t[{ "a", "b" }]` are frames, and `t[i]` is a row as a table.
+---Named 1-D buffers of one length. It owns nothing, and a column may have any name. `t.name` is a column, which can be
+---assigned a buffer, one value for all its rows, or nil; `#t` counts the rows, and `pairs` gives the columns in order.
+---`t[mask]`, `t[positions]`, `t[{ {first, last} }]` and `t[{ "a", "b" }]` are frames, and `t[i]` is a row as a table.
+---The functions of `cuda.table` are its methods.
 ---```lua
 ---local t = cuda.frame({ { "x", cuda.arange(1, 4) } })
 ---t.square = t.x ^ 2
@@ -50,13 +46,3 @@ function Buffer:ismissing() end
 ---@param value cuda.Operable|string
 ---@return cuda.Buffer
 function Buffer:fill_missing(value) end
-
----The numbers that text spells: i64 if all are whole and none is missing, and otherwise f64. Whole numbers with gaps
----stay i64 if a double would round one.
----```lua
----print(cuda.text.number(cuda.from({ "$1,200.50", "NA", "$5" }), { strip = "$" }))
----```
----@param c cuda.Buffer
----@param opts? cuda.NumberOptions
----@return cuda.Buffer
-function cuda.text.number(c, opts) end
