@@ -16,8 +16,10 @@ package.jpeg := libjpeg
 package.tiff := 'libtiff-4 >= 4.5' zlib
 package.sndfile := sndfile
 package.zip := libzip
+package.gzip := zlib
+package.zstd := libzstd
 package.icu := icu-i18n icu-uc
-ALL_FORMATS := png jpeg tiff sndfile zip icu
+ALL_FORMATS := png jpeg tiff sndfile zip gzip zstd icu
 FORMATS ?= $(foreach name,$(ALL_FORMATS),$(shell pkg-config --exists $(package.$(name)) 2>/dev/null && echo $(name)))
 FORMATS := $(strip $(FORMATS))
 FORMAT_CFLAGS := $(if $(FORMATS),$(shell pkg-config --cflags $(foreach name,$(FORMATS),$(package.$(name)))))

@@ -1,12 +1,22 @@
--- Loading and saving CSV: beside pyarrow and DuckDB on a GPU, and beside pandas on the CPU device.
-local Database = require("cuda.files.duckdb.database")
-local core = require("cuda.core")
+-- Loading and saving CSV and Parquet: beside pyarrow and DuckDB on a GPU, and beside pandas on the CPU device.
 local cuda = require("cuda")
+local duckdb = require("bench.duckdb")
 local files = require("bench.csv_files")
 local measure = require("bench.measure")
 
 local FOLDER = os.getenv("BUILD") .. "/bench/"
 local MIB, SPARE_MIB = 1 << 20, 256
+
+---@param path string
+---@param saved cuda.Frame
+---@return cuda.Frame loaded
+local function check_file(path, saved)
+  local loaded = cuda.load(path)
+  for name, column in pairs(saved) do
+    assert((loaded[name]:eq(column) | loaded[name]:ismissing() & column:ismissing()):all(), "the result is wrong")
+  end
+  return loaded
+end
 
 ---@param name string of a maker
 ---@param scale number
@@ -16,11 +26,7 @@ local function make(name, scale, is_for_peers)
   local path = FOLDER .. (is_for_peers and name or "table") .. ".csv"
   cuda.seed(1)
   local saved = files[name](path, scale)
-  local loaded = cuda.load(path)
-  for column_name, column in pairs(saved) do
-    local same = loaded[column_name]:eq(column) | loaded[column_name]:ismissing() & column:ismissing()
-    assert(same:all(), "the result is wrong")
-  end
+  local loaded = check_file(path, saved)
   assert(name ~= "distinct_strings" or #loaded.visit:unique() == #saved, "the result is wrong")
   return path
 end
@@ -73,12 +79,12 @@ local function peak(name)
 end
 
 ---DuckDB writes from a table in its memory, on all cores. Each save makes a new file.
+---@param format string
 ---@return bench.Result
-local function save()
-  local path, target = make("readings", 1), FOLDER .. "saved.csv"
-  local frame, file <close> = cuda.load(path), assert(io.open(path))
-  local database <close> = Database.for_reading(file, error)
-  database:run(core.start_rows, ("CREATE OR REPLACE TABLE readings AS FROM read_csv(%s)"):format(database:file()))
+local function save(format)
+  local path, target = make("readings", 1), FOLDER .. "saved." .. format
+  local frame, database <close> = cuda.load(path), duckdb.open()
+  duckdb.set_table("readings", frame)
   local function timed(write)
     return measure.medians(5, function()
       os.remove(target)
@@ -91,12 +97,20 @@ local function save()
     cuda.save(target, frame)
   end)
   local theirs = timed(function()
-    database:run(core.start_rows, ("COPY readings TO (%s) (FORMAT csv)"):format(database:parameter(target)))
+    database:execute(("COPY readings TO (%s) (FORMAT %s)"):format(database:parameter(target), format))
   end)
-  database:run(core.start_rows, "DROP TABLE readings")
+  database:execute("DROP TABLE readings")
   os.remove(path)
   os.remove(target)
   return { ours = ours, c = theirs }
+end
+
+---@return bench.Result
+local function load_parquet()
+  local path = FOLDER .. "readings.parquet"
+  cuda.seed(1)
+  check_file(path, files.readings(path, 1))
+  return { ours = time_load(path), peers = { job = "read_parquet", path = path } }
 end
 
 ---@return bench.Result
@@ -114,7 +128,9 @@ local rows = {
   { load, "quoted_lines", 1, name = "load 4 × 10^6 quoted notes of 3 lines", of_peer = 1.5 },
   { load, "distinct_strings", 1, name = "load 10^7 distinct strings", of_peer = 1.5 },
   { load, "wide", 1, name = "load 16000 columns of 2000 rows", of_peer = 1.5 },
-  { save, name = "save 10^7 readings, beside DuckDB", of_c = 2 },
+  { save, "csv", name = "save 10^7 readings, beside DuckDB", of_c = 2 },
+  { load_parquet, name = "load them from Parquet", of_peer = 2 },
+  { save, "parquet", name = "save them as Parquet, beside DuckDB", of_c = 0.7 },
   { small, name = "load 1000 readings", at_most = 3 },
   { growth, "readings", name = "10 × the rows", of_c = 0.8 },
   { growth, "wide", name = "10 × the columns", of_c = 0.8 },

@@ -207,7 +207,7 @@ support.each_device("a CSV file", function()
     fails("did you mean 'value'", read, CLEAN, { missing = { valeu = "x" } })
     fails("time_format is wrong", read, CLEAN, { time_format = "%Q" })
     fails("not for a table", read, CLEAN, { dtype = "f32" })
-    fails("rows is for csv, parquet, tsv", cuda.decode, "", { format = "npy", rows = 1 })
+    fails("rows is for csv, jsonl, parquet, tsv", cuda.decode, "", { format = "npy", rows = 1 })
   end)
 
   it("may have lines inside quotes, and is refused when cut there", function()

@@ -158,9 +158,11 @@ support.each_device("a Parquet file", function()
     }, cuda.load(ARROW, { columns = { "n", "x", "s", "t" } }))
   end)
 
-  it("names types for what it would round, and columns for what is no column", function()
+  it("holds nanoseconds and huge integers where they are exact, and leaves lists unsettled", function()
     for name, type in pairs({ fine = "time", huge = "u64", list = "text" }) do
-      assert.matches(name .. ".*types", fails("arrow.parquet", cuda.load, ARROW, { columns = { name } }))
+      local notice, loaded = frames.noting(cuda.load, ARROW, { columns = { name } })
+      assert.equal(name == "list" and "unsettled" or type, frames.type_of(loaded[name]))
+      assert.matches(name == "list" and "list.*types" or "^$", notice)
       assert.equal(3, #cuda.load(ARROW, { columns = { name }, types = { [name] = type } }))
     end
     local x = cuda.ones(1)
@@ -182,6 +184,6 @@ describe("a table without DuckDB", function()
     local code = "local core = require('cuda.core') local open = core.open_duckdb "
       .. "core.open_duckdb = function() return open('/nowhere/libduckdb.so') end "
       .. "cuda.load('examples/data/readings.csv') cuda.load('spec/data/files/arrow.parquet')"
-    assert.matches("Parquet files need .*conda%-forge's libduckdb", (support.run("cpu", code)))
+    assert.matches("Parquet and JSON Lines files need .*conda%-forge's libduckdb", (support.run("cpu", code)))
   end)
 end)

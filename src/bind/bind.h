@@ -39,6 +39,7 @@ typedef enum {
   TYPE_REGISTRATION,
   TYPE_CODING,
   TYPE_DRAFT,
+  TYPE_SPOOL,
   TYPE_DATABASE,
   TYPE_SCOPE,
   TYPE_PROFILING,
@@ -281,6 +282,7 @@ void open_interrupts(lua_State *L);
 void open_editor(lua_State *L);
 void open_warm_up(lua_State *L);
 void open_folders(lua_State *L);
+void open_file_streams(lua_State *L);
 void open_graphs(lua_State *L);
 void open_operations(lua_State *L);
 void open_planned_calls(lua_State *L);

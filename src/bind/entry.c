@@ -25,13 +25,13 @@ static void unanchor(Runtime *runtime, int anchor) {
 static int open_parts(lua_State *L) {
   static const luaL_Reg functions[] = {{"type", type_name}, {NULL, NULL}};
   static void (*const parts[])(lua_State *) = {
-      open_errors,        open_arguments, open_dtypes,    open_vectors,    open_complex,  open_devices,
-      open_scopes,        open_streams,   open_buffers,   open_creation,   open_joins,    open_routines,
-      open_arrays,        open_textures,  open_files,     open_folders,    open_terminal, open_graphs,
-      open_lua_classes,   open_code,      open_compilers, open_operations, open_opengl,   open_suggestions,
-      open_fusion,        open_coding,    open_columns,   open_databases,  open_checks,   open_profiles,
-      open_interrupts,    open_editor,    open_dlpack,    open_c_api,      open_world,    open_registry,
-      open_planned_calls, open_tuning,    open_warm_up,
+      open_errors,      open_arguments,     open_dtypes,  open_vectors,   open_complex,      open_devices,
+      open_scopes,      open_streams,       open_buffers, open_creation,  open_joins,        open_routines,
+      open_arrays,      open_textures,      open_files,   open_folders,   open_file_streams, open_terminal,
+      open_graphs,      open_lua_classes,   open_code,    open_compilers, open_operations,   open_opengl,
+      open_suggestions, open_fusion,        open_coding,  open_columns,   open_databases,    open_checks,
+      open_profiles,    open_interrupts,    open_editor,  open_dlpack,    open_c_api,        open_world,
+      open_registry,    open_planned_calls, open_tuning,  open_warm_up,
   };
   State *state = state_of(L);
   lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);

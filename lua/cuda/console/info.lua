@@ -18,8 +18,18 @@ local NUMERICAL = {
   { "cpu", "products", "BLAS" },
   { "cpu", "decompositions", "LAPACK" },
 }
-local MODULES =
-  { "cuda.libpng", "cuda.libjpeg", "cuda.libtiff", "cuda.libsndfile", "cuda.libzip", "dkjson", "cuda.libmpi" }
+local MODULES = {
+  "cuda.libpng",
+  "cuda.libjpeg",
+  "cuda.libtiff",
+  "cuda.libsndfile",
+  "cuda.libzip",
+  "cuda.libgzip",
+  "cuda.libzstd",
+  "cuda.libicu",
+  "dkjson",
+  "cuda.libmpi",
+}
 
 ---@param name string
 ---@param try function gives a description, or raises

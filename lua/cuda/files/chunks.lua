@@ -3,8 +3,8 @@ local api = require("cuda.support.api")
 local check = require("cuda.support.check")
 local core = require("cuda.core")
 local formats = require("cuda.files.formats")
-local input = require("cuda.files.input")
 local kinds = require("cuda.files.kinds")
+local open_source = require("cuda.files.sources")
 local read_progress = require("cuda.files.progress")
 local scope = require("cuda.devices.scope")
 local text = require("cuda.support.text")
@@ -16,6 +16,7 @@ local text = require("cuda.support.text")
 ---@field read fun(before: integer, rows: integer): any?, cuda.Buffer[]? a chunk and its buffers, or nil at the end
 ---@field drop_unfinished? fun() frees what a read that failed has left
 ---@field read_exactly? fun(before: integer, rows: integer): any, cuda.Buffer[] for files that ranks can share
+---@field read_none? fun(): any, cuda.Buffer[] an empty chunk, for a table whose files ranks share
 ---@field defers_errors? boolean a read that failed will fail again, so the chunk before it can still be given
 
 local OPTIONS = formats.options("reads", "part progress dtype shape device memory pitched")
@@ -43,7 +44,7 @@ local function share_of(chunker, world, rows)
   end
 end
 
----@param path string
+---@param path string|string[]|file*
 ---@param options? cuda.ChunkOptions
 ---@return fun(): any, integer? next
 ---@return nil, nil
@@ -56,11 +57,8 @@ function api.chunks(path, options)
   end)
   local world = options.part ~= nil and check.type(options.part, "part", "world")
   options.device, options.rows = core.device(options.device), nil -- For a whole file, `rows` is another option.
-  local source = input.open(path, options)
-  if world and source.format.holds == "frame" then
-    local _ <close> = source
-    check.fail("part needs an npy or raw file, or an entry of an archive; %s is a table", source.path)
-  end
+  local source = open_source(path, options)
+  local shares_files = world and source.format.holds == "frame"
   local started, chunker = pcall(kinds[source.format.holds].chunker, source, options)
   if not started then
     local _ <close> = source
@@ -72,7 +70,7 @@ function api.chunks(path, options)
   local read = function(before, _)
     return chunker.read(before, rows)
   end
-  if world then
+  if world and not shares_files then
     read, skipped, count = share_of(chunker, world, rows)
   end
 
@@ -111,13 +109,20 @@ function api.chunks(path, options)
   local function step()
     if closed then
       return nil
-    elseif current and progress.report then
-      progress.report(done, count())
+    elseif progress.report then
+      local total = count() -- A stream is counted before any of it is read.
+      if current and done > 0 then
+        progress.report(done, total)
+      end
     end
     drop_unfinished()
     local before, number = done, given + 1
     scope.run(uploads, read_chunk, before, number)
     local chunk = ready[number]
+    if shares_files and world:allreduce(chunk and 1 or 0) > 0 and not chunk then
+      local frame, buffers = chunker.read_none()
+      chunk = { value = frame, rows = 0, buffers = buffers }
+    end
     -- The next is read while the device works on the current chunk.
     if chunk and chunker.defers_errors then
       check.attempt(scope.run, uploads, read_chunk, before + chunk.rows, number + 1)

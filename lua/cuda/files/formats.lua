@@ -4,6 +4,7 @@
 -- `cuda.load("x.npy")` finds the row of npy by the extension. Its `inspect` parses the header and gives a dtype, a
 -- shape and an offset, and input.lua reads those bytes into a new buffer.
 local check = require("cuda.support.check")
+local compression = require("cuda.files.compression")
 local core = require("cuda.core")
 local text = require("cuda.support.text")
 
@@ -22,6 +23,8 @@ local text = require("cuda.support.text")
 ---@field extensions string
 ---@field reads? string the options of loading that not every format takes
 ---@field writes? string the same, of saving
+---@field is_text? boolean so it may be compressed
+---@field is_streamed? boolean it is read and written in order, and needs no whole file
 ---@field title? string in errors
 ---@field starts? string[] patterns, one of which each file matches
 
@@ -33,7 +36,7 @@ end
 
 local PICTURE = "channels normalized"
 local CSV_READS = "columns types rows separator decimal header skip missing time_format names encoding formulas"
-local CSV_WRITES = "separator decimal header missing time_format formulas"
+local CSV_WRITES = "separator decimal header missing time_format formulas partition_by"
 
 -- stylua: ignore
 ---@type table<string, cuda.Format>
@@ -55,10 +58,14 @@ local FORMATS = {
   npz = { code = code("npz"), holds = "buffers", extensions = "npz", reads = "key",
     title = "a zip or npz", starts = { "^PK\3\4", "^PK\5\6" } },
   safetensors = { code = code("safetensors"), holds = "buffers", extensions = "safetensors", reads = "key" },
-  csv = { code = code("csv"), holds = "frame", extensions = "csv", reads = CSV_READS, writes = CSV_WRITES },
-  tsv = { code = code("csv"), holds = "frame", extensions = "tsv", reads = CSV_READS, writes = CSV_WRITES },
-  parquet = { code = code("parquet"), holds = "frame", extensions = "parquet", reads = "columns types rows",
-    title = "a Parquet", starts = { "^PAR1" } },
+  csv = { code = code("csv"), holds = "frame", extensions = "csv", reads = CSV_READS, writes = CSV_WRITES,
+    is_text = true, is_streamed = true },
+  tsv = { code = code("csv"), holds = "frame", extensions = "tsv", reads = CSV_READS, writes = CSV_WRITES,
+    is_text = true, is_streamed = true },
+  jsonl = { code = code("jsonl"), holds = "frame", extensions = "jsonl ndjson", reads = "columns types rows",
+    writes = "partition_by", is_text = true },
+  parquet = { code = code("parquet"), holds = "frame", extensions = "parquet", reads = "columns types rows key",
+    writes = "compression partition_by", title = "a Parquet", starts = { "^PAR1" } },
 }
 
 local formats = {}
@@ -86,26 +93,50 @@ function formats.options(use, own)
   return check.names(own .. " format " .. table.concat(text.sorted_keys(OWNERS[use]), " "))
 end
 
+---@param path string
+---@return cuda.Format?
+function formats.by_extension(path)
+  local rest, ending = compression.split(path)
+  local format = BY_EXTENSION[text.extension(rest)]
+  return (not ending or format and format.is_text) and format or nil
+end
+
+---@param given any a path or an open file
+---@return string name for messages
+function formats.name_of(given)
+  if io.type(given) == "closed file" then
+    check.fail("the file is closed")
+  end
+  return io.type(given) and "the open file" or check.type(given, "the path", "string")
+end
+
 ---Also refuses the options of other formats.
----@param path any
+---@param given any a path or an open file
 ---@param options table
 ---@param use "reads"|"writes"
 ---@return cuda.Format
-function formats.choose(path, options, use)
-  check.type(path, "the path", "string")
-  local format = options.format == nil and BY_EXTENSION[text.extension(path)] or nil
+---@return string? compression the extension of any that is asked for
+function formats.choose(given, options, use)
+  local path = formats.name_of(given)
+  local format, _, ending = options.format == nil and formats.by_extension(path), compression.split(path)
   if options.format == nil and not format then
     local known = table.concat(text.sorted_keys(BY_EXTENSION), " .")
     check.fail('cannot tell the format of %s: give one, as in {format = "npy"}, or use one of .%s', path, known)
+  elseif not format then
+    local name, asked = compression.split(type(options.format) == "string" and options.format or "")
+    format, ending = FORMATS[name], asked or ending
+    if not format or asked and not format.is_text then
+      core.raise_unknown("format", options.format, FORMATS)
+    end
   end
-  format = format or FORMATS[options.format] or core.raise_unknown("format", options.format, FORMATS)
+  ---@cast format cuda.Format
   for option, owners in pairs(OWNERS[use]) do
     if options[option] ~= nil and not owners[format.name] then
       local names = table.concat(text.sorted_keys(owners), ", ")
       check.fail("the option %s is for %s files, and %s is %s", option, names, path, format.name)
     end
   end
-  return format
+  return format, format.is_text and ending or nil
 end
 
 ---The format that a file's first bytes show, for saying what a foreign file is.

@@ -1,7 +1,9 @@
 -- A file that has been checked and is ready to be read into buffers.
 local Pieces = require("cuda.files.pieces")
+local Spool = require("cuda.files.spool")
 local Workspace = require("cuda.arrays.workspace")
 local check = require("cuda.support.check")
+local compression = require("cuda.files.compression")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local formats = require("cuda.files.formats")
@@ -28,7 +30,9 @@ local MOST_PINNED_BYTES, SIGNATURE_BYTES = 64 << 20, 16
 ---@class cuda.Input
 ---@field path string
 ---@field file file*
----@field size integer of the file, in bytes
+---@field size integer of the file so far, in bytes
+---@field is_whole boolean it has no more
+---@field spool? cuda.Spool
 ---@field format cuda.Format
 ---@field options table
 ---@field shape integer[]
@@ -80,6 +84,13 @@ function Input:take(count)
     self:fail("%s", message)
   end
   return bytes or ""
+end
+
+---@param offset integer that the size is to reach, unless the file ends first
+function Input:reach(offset)
+  if not self.is_whole then
+    assert(self.spool):reach(offset)
+  end
 end
 
 ---@return number bytes that the shape claims, as a float, which cannot wrap
@@ -274,54 +285,95 @@ end
 
 function Input:__close()
   local _ <close> = io.type(self.file) == "file" and self.file or nil
+  local _ <close> = self.spool
   local _ <close> = self.library
   local _ <close> = self.coded and self.coded.decoded
   local _ <close> = self.coded and self.coded.task
   local _ <close> = self.coded and self.coded.check
   self.pieces:free()
+  if self.table and self.table.close then
+    self.table:close()
+  end
+end
+
+---Checks the file, and finds what it holds.
+---@return cuda.Input self
+function Input:inspect()
+  local format = self.format
+  self:reach(format.is_streamed and SIGNATURE_BYTES or math.maxinteger)
+  if format.starts or format.holds == "frame" then
+    local found = formats.recognise(self:take(SIGNATURE_BYTES))
+    local title = format.title or "a text"
+    if found and found ~= format then
+      self:fail("it is %s file, and not %s file", found.title, title)
+    elseif not found and format.starts then
+      self:fail(self.size == 0 and "it is empty, and not %s file" or "it is not %s file", title)
+    end
+    self.file:seek("set")
+  end
+  format.code.inspect(self, self.options)
+  return self
+end
+
+---A text file is compressed if it starts so, whatever its name.
+---@param source cuda.Input
+---@param given any
+---@param bytes? string
+local function open_file(source, given, bytes)
+  if bytes then
+    source.file, source.size = output.in_memory(source.path):holding(bytes), #bytes
+  elseif not io.type(given) then
+    source.file, source.size = core.open_file(given)
+  end
+  local original, start, reason = source.file or given, "", nil
+  if source.format.is_text or not source.file then
+    start, reason = original:read(compression.SIGNATURE_BYTES)
+  end
+  local extension = source.format.is_text and compression.recognise(start or "") or nil
+  if reason then
+    source:fail("%s", reason)
+  elseif extension or not source.file then
+    Spool.new(source, original, start or "", extension)
+  elseif start ~= "" then
+    original:seek("set")
+  end
 end
 
 ---@param source cuda.Input
----@param options table
-local function inspect(source, options)
-  local format = source.format
-  if format.starts or format.holds == "frame" then
-    local found = formats.recognise(source:take(SIGNATURE_BYTES))
-    local title = format.title or "a text"
-    if found and found ~= format then
-      source:fail("it is %s file, and not %s file", found.title, title)
-    elseif not found and format.starts then
-      source:fail(source.size == 0 and "it is empty, and not %s file" or "it is not %s file", title)
-    end
-    source.file:seek("set")
-  end
-  format.code.inspect(source, options)
-end
-
-local input = {}
-
----@param path string
----@param options table checked, with `dtype` by its own name
----@param bytes? string stand for the file
----@return cuda.Input
-function input.open(path, options, bytes)
-  local format = formats.choose(path, options, "reads")
-  -- The file's field is there already, so that running out of memory cannot leave the file to the collector.
-  local source = { path = path, format = format, offset = 0, steps = {}, pieces = Pieces.new(), file = false, size = 0 }
-  setmetatable(source, Input).options = options
-  local opened, problem = pcall(function()
-    if bytes then
-      source.file, source.size = output.in_memory(path):holding(bytes), #bytes
-    else
-      source.file, source.size = core.open_file(path)
-    end
-    inspect(source, options)
-  end)
-  if not opened then
+---@param f function gets it, and the arguments
+---@param ... any
+---@return cuda.Input source which has been closed if `f` fails
+local function or_close(source, f, ...)
+  local succeeded, problem = pcall(f, source, ...)
+  if not succeeded then
     local _ <close> = source
     error(problem, 0)
   end
   return source
+end
+
+local input = {}
+
+---As `open`, for a caller that will call `inspect`.
+---@param given any
+---@param options table
+---@param bytes? string
+---@return cuda.Input
+function input.prepare(given, options, bytes)
+  local format = formats.choose(given, options, "reads")
+  -- The fields are there already, so that running out of memory cannot leave the file to the collector.
+  local source =
+    { format = format, offset = 0, steps = {}, pieces = Pieces.new(), file = false, size = 0, spool = false }
+  source.path, source.options, source.is_whole = formats.name_of(given), options, true
+  return or_close(setmetatable(source, Input), open_file, given, bytes)
+end
+
+---@param given any a path or an open file
+---@param options table checked, with `dtype` by its own name
+---@param bytes? string stand for the file
+---@return cuda.Input
+function input.open(given, options, bytes)
+  return or_close(input.prepare(given, options, bytes), Input.inspect)
 end
 
 return input

@@ -9,7 +9,8 @@ local frames = require("cuda.tables.frame")
 ---@class cuda.TableWriter
 ---@field has_types boolean so every frame's must be the first one's
 ---@field start fun(self: cuda.TableWriter, file: cuda.Output, names: string[], buffers: cuda.Buffer[])
----@field write fun(self: cuda.TableWriter, file: cuda.Output, buffers: cuda.Buffer[]): integer?, integer? a bad cell
+---@field write fun(self: cuda.TableWriter, file: cuda.Output, buffers: cuda.Buffer[]): integer?, integer?, string?
+---gives the column and the row of a cell that the file cannot hold, and any type that it has there
 ---@field finish? fun(self: cuda.TableWriter)
 ---@field close? fun(self: cuda.TableWriter)
 
@@ -17,6 +18,8 @@ local frames = require("cuda.tables.frame")
 ---@field private writer cuda.TableWriter
 ---@field private names? string[]
 ---@field private types string[] a dtype, "text" or "time"
+---@field private file_types integer[] of the first frame's columns
+---@field private is_started? boolean
 ---@field private rows integer
 local TableSink = {}
 TableSink.__index = TableSink
@@ -25,7 +28,10 @@ TableSink.__index = TableSink
 ---@param options table
 ---@return cuda.TableSink
 function TableSink.new(format, options)
-  return setmetatable({ writer = format.code.table_writer(format, options), rows = 0, types = {} }, TableSink)
+  return setmetatable(
+    { writer = format.code.table_writer(format, options), rows = 0, types = {}, file_types = {} },
+    TableSink
+  )
 end
 
 function TableSink:__close()
@@ -47,6 +53,16 @@ local function may_widen(first, buffer)
   return first == "f64" or first ~= "text" and first ~= "time" and later ~= "time"
 end
 
+---A format with types takes other numbers only if they were loaded with the first ones' type.
+---@private
+---@param number integer of the column
+---@param buffer cuda.Buffer
+---@return boolean
+function TableSink:may_convert(number, buffer)
+  local is_alike = core.file_type(buffer) ~= 0 and core.file_type(buffer) == self.file_types[number]
+  return not self.writer.has_types or is_alike and not columns.labels_of(buffer)
+end
+
 ---Refuses a frame that cannot be written, before any of it is.
 ---@param frame any
 function TableSink:check(frame)
@@ -64,7 +80,7 @@ function TableSink:check(frame)
       check.fail("a column's name in a file is UTF-8 and not empty, and %q is not", name:sub(1, 200))
     elseif dtype.lanes(buffer.dtype) > 1 or dtype.is_complex(buffer.dtype) then
       check.fail("a table holds real numbers, bools, text and times, and column '%s' is %s", name, type)
-    elseif first and type ~= first and (self.writer.has_types or not may_widen(first, buffer)) then
+    elseif first and type ~= first and not (may_widen(first, buffer) and self:may_convert(i, buffer)) then
       check.fail(
         "the file's column '%s' is %s, and the frame's is %s; convert one, or load with types",
         name,
@@ -80,11 +96,15 @@ end
 ---@param name string
 ---@param buffer cuda.Buffer
 ---@param row integer
-function TableSink:refuse_cell(file, name, buffer, row)
+---@param type? string
+function TableSink:refuse_cell(file, name, buffer, row, type)
   local number, labels = columns.as(buffer, nil)[row], columns.labels_of(buffer)
   local place = ("cannot write %s: row %d of column '%s'"):format(file.path, self.rows + row, name)
   if labels and number >= 1 and number <= labels.count then
     check.fail("%s has other bytes, and text in a file must be UTF-8", place)
+  elseif type and not labels and not (buffer.time and math.abs(number) > 9e12) then
+    local advice = buffer.time and "round the times with cuda.date.floor" or "convert the first frame's with :astype"
+    check.fail("%s is %s, which the file's %s cannot hold; %s", place, columns.spell_element(buffer, row), type, advice)
   end
   check.fail(
     "%s is %s, which is not %s",
@@ -94,22 +114,31 @@ function TableSink:refuse_cell(file, name, buffer, row)
   )
 end
 
+---Takes the columns from a frame, if it is the first.
+---@param frame cuda.Frame that has passed `check`
+---@return cuda.Buffer[] buffers in the file's order
+function TableSink:fix_columns(frame)
+  local state, buffers = frames.state_of(frame), {}
+  self.names = self.names or table.move(state.names, 1, #state.names, 1, {})
+  for i, name in ipairs(self.names) do
+    buffers[i] = state.buffers[name]
+    self.types[i] = self.types[i] or columns.type_of(buffers[i])
+    self.file_types[i] = self.file_types[i] or core.file_type(buffers[i])
+  end
+  return buffers
+end
+
 ---@param file cuda.Output
 ---@param frame cuda.Frame that has passed `check`
 function TableSink:write(file, frame)
-  local state, buffers = frames.state_of(frame), {}
-  local names = self.names or table.move(state.names, 1, #state.names, 1, {})
-  for i, name in ipairs(names) do
-    buffers[i] = state.buffers[name]
-    self.types[i] = self.types[i] or columns.type_of(buffers[i])
-  end
-  if not self.names then
-    self.names = names
+  local buffers, names = self:fix_columns(frame), assert(self.names)
+  if not self.is_started then
+    self.is_started = true
     self.writer:start(file, names, buffers)
   end
-  local column, row = self.writer:write(file, buffers)
+  local column, row, type = self.writer:write(file, buffers)
   if column and row then
-    self:refuse_cell(file, names[column], buffers[column], row)
+    self:refuse_cell(file, names[column], buffers[column], row, type)
   end
   self.rows = self.rows + #frame
 end

@@ -16,6 +16,9 @@ local text = require("cuda.support.text")
 ---What a format makes of its file.
 ---@class cuda.TableReader
 ---@field width integer the columns that are wanted
+---@field gives_buffer? boolean its one column is given as it is, and not as a frame
+---@field close? fun(self: cuda.TableReader)
+---@field read_none? fun(self: cuda.TableReader): cuda.ColumnBatch for files that ranks can share
 ---@field count_rows fun(self: cuda.TableReader): integer
 ---@field describe fun(self: cuda.TableReader, rows: integer): integer, string[], string[] the rows, names and types
 ---@field read fun(self: cuda.TableReader, rows: integer, is_chunk: boolean): cuda.ColumnBatch at most so many more
@@ -35,7 +38,7 @@ end
 ---@return cuda.TableReader
 local function reader_of(source, options)
   for _, name in ipairs({ "dtype", "shape", "pitched", "into" }) do
-    if options[name] ~= nil then
+    if options[name] ~= nil and not (name == "dtype" and source.table.gives_buffer) then
       check.fail("the option %s is not for a table, such as %s; types gives its columns' dtypes", name, source.path)
     end
   end
@@ -47,6 +50,9 @@ end
 ---@return table
 function tables.describe(source, options)
   local rows, names, types = reader_of(source, options):describe(rows_wanted(options))
+  if source.table.gives_buffer then
+    return { shape = text.list({ rows, source.table.width }), dtype = types[1] }
+  end
   local by_name = {}
   for i, name in ipairs(names) do
     by_name[name] = types[i]
@@ -73,9 +79,13 @@ local function tell_unsettled(source, batch, is_told)
   end
 end
 
+---@param source cuda.Input
 ---@param batch cuda.ColumnBatch
----@return cuda.Frame
-local function frame_of(batch)
+---@return any
+local function frame_of(source, batch)
+  if source.table.gives_buffer then
+    return batch.buffers[1]
+  end
   return frames.new(batch.names, function(_, number)
     return batch.buffers[number]
   end)
@@ -87,7 +97,7 @@ end
 function tables.load(source, options)
   local batch = reader_of(source, options):read(rows_wanted(options), false)
   tell_unsettled(source, batch, {})
-  return frame_of(batch)
+  return frame_of(source, batch)
 end
 
 ---Recodes a chunk's text for the labels of the chunks before it, so that a position means the same in all. Once those
@@ -130,6 +140,10 @@ function tables.chunker(source, options)
     end
     return batch
   end
+  function chunker.read_none()
+    local batch = reader:read_none()
+    return frame_of(source, batch), batch.buffers
+  end
   function chunker.read(_, rows)
     if problem then
       error(problem, 0)
@@ -141,7 +155,7 @@ function tables.chunker(source, options)
       error(problem, 0)
     elseif batch.rows > 0 then
       tell_unsettled(source, batch, is_told)
-      return frame_of(batch), batch.buffers
+      return frame_of(source, batch), batch.buffers
     end
   end
   return chunker

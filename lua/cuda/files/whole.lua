@@ -1,18 +1,21 @@
 -- Loading and saving whole files, and strings that hold one.
+local Partitions = require("cuda.files.partitions")
 local api = require("cuda.support.api")
 local check = require("cuda.support.check")
 local core = require("cuda.core")
 local formats = require("cuda.files.formats")
 local input = require("cuda.files.input")
 local kinds = require("cuda.files.kinds")
+local open_source = require("cuda.files.sources")
 local output = require("cuda.files.output")
 local text = require("cuda.support.text")
 
 local LOAD_OPTIONS = formats.options("reads", "dtype shape device memory pitched into")
+local SHARED_LOAD_OPTIONS = formats.options("reads", "dtype shape device memory pitched into part")
 local SAVE_OPTIONS, ENCODE_OPTIONS = formats.options("writes", "sync"), formats.options("writes", "")
 local STRING = "the string" -- in place of a path
 
----@param path string
+---@param path string|file*
 ---@param options? cuda.LoadOptions
 ---@return table
 function api.info(path, options)
@@ -27,22 +30,32 @@ function api.info(path, options)
   return text.record(facts)
 end
 
----@param path string
----@param options? cuda.LoadOptions
+---@param path string|string[]|file*
+---@param options? cuda.WholeOptions
 ---@return any
 function api.load(path, options)
-  options = check.dtype_and_options(options, nil, LOAD_OPTIONS)
-  local source <close> = input.open(path, options)
+  options = check.dtype_and_options(options, nil, SHARED_LOAD_OPTIONS)
+  local source <close> = open_source(path, options)
+  if options.part ~= nil and source.format.holds ~= "frame" then
+    check.fail("part is for the files of a table; cuda.chunks shares the rows of %s", source.path)
+  end
   return kinds[source.format.holds].load(source, options)
 end
 
----@param path string
+---@param path string|file*
 ---@param data any
 ---@param options? cuda.SaveOptions
 function api.save(path, data, options)
   options = check.options(options, SAVE_OPTIONS)
-  local format = formats.choose(path, options, "writes")
-  local file <close> = output.create(path, options.sync)
+  local format, compression = formats.choose(path, options, "writes")
+  if options.partition_by ~= nil then
+    local folder <close> = Partitions.new(path, format, compression, options)
+    folder:check(data)
+    folder:write(folder, data)
+    folder:finish()
+    return folder:commit()
+  end
+  local file <close> = output.create(path, options.sync, format, compression)
   kinds[format.holds].write(file, format, data, options)
   file:commit()
 end
@@ -71,8 +84,11 @@ end
 ---@return string
 function api.encode(data, options)
   options = with_format(check.options(options, ENCODE_OPTIONS))
-  local format = formats.choose(STRING, options, "writes")
-  local file <close> = output.in_memory(STRING)
+  local format, compression = formats.choose(STRING, options, "writes")
+  if options.partition_by ~= nil then
+    check.fail("partition_by makes a folder, and so is for cuda.save")
+  end
+  local file <close> = output.in_memory(STRING, format, compression)
   kinds[format.holds].write(file, format, data, options)
   return file:contents()
 end

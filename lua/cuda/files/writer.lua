@@ -1,4 +1,5 @@
 -- Writes a file of any size a chunk at a time.
+local Partitions = require("cuda.files.partitions")
 local TableSink = require("cuda.files.table_sink")
 local api = require("cuda.support.api")
 local check = require("cuda.support.check")
@@ -24,16 +25,21 @@ local function header(state)
   return state.format.code.header(shape, dtype.split(state.dtype or "f32"))
 end
 
----@param path string
+---@param path string|file*
 ---@param options? cuda.WriterOptions
 ---@return cuda.Writer
 function api.writer(path, options)
   options = check.dtype_and_options(options, nil, OPTIONS)
-  local state = { format = formats.choose(path, options, "writes"), dtype = options.dtype, rows = 0, file = false }
+  local format, compression = formats.choose(path, options, "writes")
+  local state = { format = format, dtype = options.dtype, rows = 0, file = false }
   state.converts = options.dtype ~= nil
   if state.format.holds == "frame" then
     if options.dtype ~= nil or options.row_shape ~= nil then
       check.fail("dtype and row_shape are not for a table, such as %s: its first frame gives the columns", path)
+    elseif options.partition_by ~= nil then
+      state.sink = Partitions.new(path, format, compression, options)
+      state.file = state.sink
+      return core.new_object("writer", state)
     end
     state.sink = TableSink.new(state.format, options)
   elseif not state.format.code.header then
@@ -45,7 +51,7 @@ function api.writer(path, options)
   if not state.sink then
     header(state) -- refuses what the format cannot hold, before a file is made
   end
-  state.file = output.create(path, options.sync)
+  state.file = output.create(path, options.sync, format, compression)
   return core.new_object("writer", state)
 end
 

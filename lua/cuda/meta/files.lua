@@ -6,7 +6,7 @@
 local cuda = {}
 
 ---@class cuda.FileOptions
----@field format? string by default, that of the extension
+---@field format? string by default, that of the extension. For a text table it may end in ".gz" or ".zst"
 ---@field separator? string of a text table's cells. Loading finds `,`, `;`, `|` and tabs by itself
 ---@field decimal? "."|"," the mark in a text table's numbers. Loading finds it for each column that shows it
 ---@field header? boolean whether a text table starts with its names; without them they are column1, column2...
@@ -17,12 +17,14 @@ local cuda = {}
 ---@class cuda.SaveOptions: cuda.FileOptions
 ---@field quality? integer of a JPEG, from 1 to 100; by default 90
 ---@field rate? integer samples a second, which a WAV file needs
+---@field compression? string of Parquet: "snappy", the default, "zstd", "gzip", "lz4", "brotli" or "none"
+---@field partition_by? string|string[] saves a table as a folder, with a folder such as day=2026-03-01 for each value
 ---@field sync? boolean false lets a file replace another before it has reached the disk, which is quicker
 
 ---@class cuda.ReadOptions: cuda.FileOptions, cuda.PlaceOptions
 ---@field shape? cuda.Shape of a raw file
 ---@field offset? integer bytes to skip in a raw file
----@field key? string the one entry of an npz or safetensors file to read
+---@field key? string the one entry of an npz or safetensors file to read, or a Parquet column of lists to read as 2-D
 ---@field columns? string[] those of a table to read, in this order
 ---@field types? table<string, string> of a table's columns, by name: a dtype, "text" or "time"
 ---@field skip? integer lines above a text table
@@ -35,6 +37,9 @@ local cuda = {}
 ---@field normalized? boolean gives a picture's integers as floats from 0 to 1
 ---@field page? integer the one page of a TIFF to read
 ---@field into? cuda.Buffer takes the data, in place of a new buffer
+
+---@class cuda.WholeOptions: cuda.LoadOptions
+---@field part? cuda.World reads only this rank's share of a table's files
 
 ---@class cuda.EachOptions: cuda.LoadOptions
 ---@field exact? boolean gives JPEGs the pixels that `load` does, by keeping them from nvJPEG
@@ -52,18 +57,18 @@ local cuda = {}
 -- ## Files
 
 ---Reads or describes a file, by its extension or `format`. npy, raw, png, jpeg, tiff, wav, flac and ogg give a buffer;
----npz and safetensors a table of buffers by name; csv, tsv and parquet a frame. `dtype` converts, or is what a raw
----file holds. `info` gives `format`, and `shape` and `dtype` (with `rate` for a sound), or `entries`, or `rows`,
----`columns` and `types`.
+---npz and safetensors a table of buffers by name; csv, tsv, jsonl and parquet a frame. `dtype` converts, or is what a
+---raw file holds. An open file may stand for the path, and for `load` a list of tables' paths, or their folder. `info`
+---gives `format`, and `shape` and `dtype` (with `rate` for a sound), or `entries`, or `rows`, `columns` and `types`.
 ---```lua
 ---cuda.save("ramp.npy", cuda.arange(1, 4))
 ---print(cuda.load("ramp.npy"), cuda.info("ramp.npy"))
 ---```
----@param path string
----@param opts? cuda.LoadOptions
+---@param path string|string[]|file*
+---@param opts? cuda.WholeOptions
 ---@return any
 function cuda.load(path, opts) end
----@param path string
+---@param path string|file*
 ---@param opts? cuda.LoadOptions
 ---@return table
 function cuda.info(path, opts) end
@@ -73,7 +78,7 @@ function cuda.info(path, opts) end
 ---```lua
 ---cuda.save("ramp.png", cuda.linspace(0, 1, 6):reshape({ 2, 3 }))
 ---```
----@param path string
+---@param path string|file*
 ---@param data any
 ---@param opts? cuda.SaveOptions
 function cuda.save(path, data, opts) end
@@ -120,7 +125,7 @@ function cuda.load_each(paths, opts) end
 ---cuda.save("ramp.npy", cuda.arange(1, 10))
 ---for chunk, first in cuda.chunks("ramp.npy", { rows = 4 }) do print(first, chunk) end
 ---```
----@param path string
+---@param path string|string[]|file*
 ---@param opts? cuda.ChunkOptions
 ---@return function
 function cuda.chunks(path, opts) end
@@ -138,7 +143,7 @@ local Writer = {}
 ---local w <close> = cuda.writer("rows.npy")
 ---w:write(cuda.ones({ 2, 3 })):close()
 ---```
----@param path string
+---@param path string|file*
 ---@param opts? cuda.WriterOptions
 ---@return cuda.Writer
 function cuda.writer(path, opts) end

@@ -33,6 +33,13 @@ function system.find(folder, pattern)
   return core.find_paths(folder:gsub("[][*?{},\\]", "\\%0") .. "/" .. pattern)
 end
 
+---All the paths in a folder, hidden ones too.
+---@param folder string
+---@return string[]
+function system.list(folder)
+  return system.find(folder, "{*,.[!.]*,..?*}")
+end
+
 ---The folders in an environment variable such as PATH.
 ---@param variable string
 ---@return fun(): string?

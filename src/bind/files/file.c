@@ -129,13 +129,6 @@ static int memory_file(lua_State *L) {
   return attach(file, memfd_create("lua-cuda", MFD_CLOEXEC), "r+b") ? 1 : luaL_fileresult(L, false, NULL);
 }
 
-// (file): a path to it, for a library that takes only paths; or nil without /proc.
-static int path_to_file(lua_State *L) {
-  const char *path = lua_pushfstring(L, "/proc/self/fd/%d", descriptor_at(L, 1));
-  if (access(path, F_OK) != 0) lua_pushnil(L);
-  return 1;
-}
-
 // Gives 0 or an errno, and how many bytes it converted.
 static int convert_text(iconv_t converter, FILE *from, FILE *to, lua_Integer *done) {
   char in[16 * KIB], out[4 * sizeof in];
@@ -174,15 +167,10 @@ static int write_as_utf8(lua_State *L) {
 
 void open_files(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"open_file", open_file},
-      {"create_beside", create_beside},
-      {"commit_draft", commit_draft},
-      {"read_bytes", read_bytes},
-      {"path_to_file", path_to_file},
-      {"memory_file", memory_file},
-      {"upload_elements", upload_elements},
-      {"write_as_utf8", write_as_utf8},
-      {NULL, NULL},
+      {"open_file", open_file},         {"create_beside", create_beside},
+      {"commit_draft", commit_draft},   {"read_bytes", read_bytes},
+      {"memory_file", memory_file},     {"upload_elements", upload_elements},
+      {"write_as_utf8", write_as_utf8}, {NULL, NULL},
   };
   static const luaL_Reg draft_metamethods[] = {
       {"__gc", discard_draft}, {"__close", discard_draft}, {NULL, NULL}};

@@ -13,7 +13,9 @@ local strings = require("cuda.tables.strings")
 ---@field names string[]
 ---@field is_unnamed table<integer, boolean> the header has a gap there
 ---@field start integer the offset of the first row of values
----@field finish integer that of the end of the last
+---@field finish integer that of the end of the last, so far
+---@field is_final boolean no rows follow that
+---@field extend fun(offset: integer) reads on in a stream, until the finish is past the offset or final
 ---@field last_byte string before that
 ---@field row_bytes integer a guess
 ---@field quote_style integer
@@ -37,6 +39,7 @@ end
 local function pass_lines(source, lines)
   local offset = read_at(source, 0, 3) == "\xef\xbb\xbf" and 3 or 0
   while lines > 0 and offset < source.size do
+    source:reach(offset + BLOCK + 2)
     local block, at = read_at(source, offset, BLOCK + 1), 1
     while lines > 0 and at <= BLOCK do
       local stop = block:find("[\r\n]", at)
@@ -246,6 +249,7 @@ local function sample_rows(source, given)
   end
   local offset, size = pass_lines(source, given.skip or 0), BLOCK
   while true do
+    source:reach(offset + size + 1)
     local is_whole = offset + size >= source.size
     local sample = read_at(source, offset, size) .. (is_whole and "\n" or "")
     local rows, separator, is_enough = {}, ",", false
@@ -299,7 +303,16 @@ return function(source, given)
   layout.row_bytes = (rows[#rows].after - first.first) // #rows + 1
   -- In a table of our own text alone, an empty row is the only way to write one whose values are all missing.
   local keeps_empty_rows = not bare_cells and layout.quote_style ~= marks.QUOTES_ON_NAMES_TOO
-  layout.finish = keeps_empty_rows and source.size or end_of_values(source, layout)
-  layout.last_byte = read_at(source, layout.finish - 1, 1)
+  local function find_finish()
+    layout.finish, layout.is_final = keeps_empty_rows and source.size or end_of_values(source, layout), source.is_whole
+    layout.last_byte = read_at(source, layout.finish - 1, 1)
+  end
+  function layout.extend(wanted)
+    while layout.finish <= wanted and not layout.is_final do
+      source:reach(math.max(wanted + 1, 2 * source.size - layout.finish + 1))
+      find_finish()
+    end
+  end
+  find_finish()
   return layout
 end

@@ -38,6 +38,7 @@ registry.add_kernels(KERNELS, Splitter.KERNELS)
 ---@field private planned? string the choices that the plans were made from
 ---@field private heights table<integer|"text", integer>
 ---@field private slots integer[]
+---@field private kept_cells table<integer, string> by their offsets, which a stream has forgotten
 local Reader = {}
 Reader.__index = Reader
 
@@ -81,6 +82,7 @@ function Reader.new(source, given, layout, options)
     width = #wanted,
     texts = table.concat(texts),
     markers_at = markers_at,
+    kept_cells = {},
     dialect = ("<i4i4i4i4i4i4"):pack(
       layout.separator:byte(),
       #layout.names,
@@ -200,6 +202,9 @@ end
 ---@param offset integer
 ---@return string cell or its start
 function Reader:cell_at(offset)
+  if self.kept_cells[offset] then
+    return self.kept_cells[offset]
+  end
   self.source.file:seek("set", offset)
   local sample = self.source:take(400):gsub("[\xc0-\xff][\x80-\xbf]*$", "")
   local cell = records.read_cell(sample .. "\n", 1, self.layout.separator)
@@ -348,6 +353,9 @@ function Reader:count_rows()
   self:open(work)
   local splitter <close> = Splitter.new(self.source, self.layout, work.device)
   local rows = 0
+  if self.source.spool then
+    self.source.spool.limit = math.huge -- It must be kept whole, to be read again.
+  end
   while true do
     local own <close> = work:inner()
     local piece = splitter:next(own, math.maxinteger)
@@ -376,12 +384,30 @@ function Reader:describe(wanted)
   return rows, names, type_names
 end
 
+---Lets a stream forget the rows that have been given, but for the cells that a later doubt may show.
+---@private
+---@param spool cuda.Spool
+function Reader:forget_rows(spool)
+  local start = self.splitter.offset
+  if start - spool.forgotten >= math.min(spool.STEP_BYTES, spool.limit / 4) then
+    for _, word in ipairs(self.tallies:reshape(-1):totable()) do
+      if ~word >= spool.forgotten and ~word < start then
+        self.kept_cells[~word] = self:cell_at(~word)
+      end
+    end
+    spool:forget_before(start)
+  end
+end
+
 ---@param wanted integer
 ---@param is_chunk boolean
 ---@return cuda.ColumnBatch
 function Reader:read(wanted, is_chunk)
   local work <close> = Workspace.open()
   self:open(work)
+  if self.source.spool then
+    self:forget_rows(self.source.spool)
+  end
   local start = self.splitter.offset
   local rows, batch = self:tally(work, wanted, true, is_chunk)
   local verdicts, doubts = {}, {}

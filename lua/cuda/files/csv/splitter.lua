@@ -43,7 +43,7 @@ function Splitter.new(source, layout, device)
   return setmetatable({
     source = source,
     layout = layout,
-    uploads = Uploads.new(source, device, layout.finish),
+    uploads = Uploads.new(source, device, layout),
     offset = layout.start,
     row_bytes = layout.row_bytes,
     largest = largest,
@@ -125,6 +125,7 @@ end
 ---@return cuda.CsvPiece? piece nil at the file's end
 function Splitter:next(work, wanted)
   local rows, size = self:measure(wanted)
+  self.layout.extend(rows > 0 and self.offset + size or 0)
   while self.offset < self.layout.finish and rows > 0 do
     size = math.min(size, self.layout.finish - self.offset)
     local own = work:keep(work:inner())
@@ -142,6 +143,7 @@ function Splitter:next(work, wanted)
       self.source:fail("the row at line %d %s", self:line_at(self.offset), fault)
     end
     size = math.min(4 * size, strings.LONGEST)
+    self.layout.extend(self.offset + size)
   end
 end
 

@@ -8,7 +8,7 @@ local scope = require("cuda.devices.scope")
 ---@class cuda.Uploads
 ---@field private source cuda.Input
 ---@field private device cuda.Device
----@field private limit integer the offset that none goes past
+---@field private layout cuda.CsvLayout whose finish none goes past
 ---@field private blocks {offset: integer, bytes: cuda.Buffer}[] which follow one another
 ---@field private finish integer of the last
 ---@field private reading? {task: any, bytes: cuda.Buffer} what follows that
@@ -21,10 +21,13 @@ local LEAST_BLOCK = 1 << 18
 
 ---@param source cuda.Input
 ---@param device cuda.Device
----@param limit integer
+---@param layout cuda.CsvLayout
 ---@return cuda.Uploads
-function Uploads.new(source, device, limit)
-  return setmetatable({ source = source, device = device, limit = limit, blocks = {}, finish = 0, slots = {} }, Uploads)
+function Uploads.new(source, device, layout)
+  return setmetatable(
+    { source = source, device = device, layout = layout, blocks = {}, finish = 0, slots = {} },
+    Uploads
+  )
 end
 
 ---@private
@@ -61,15 +64,15 @@ end
 ---@private
 ---@param offset integer
 ---@param most integer bytes
----@return {task: any, bytes: cuda.Buffer}? reading nil at the limit
+---@return {task: any, bytes: cuda.Buffer}? reading nil at the finish
 function Uploads:start_reading(offset, most)
-  local room = math.min(Uploads.BLOCK_BYTES, self.limit)
-  if offset == self.limit then
+  local room = math.min(Uploads.BLOCK_BYTES, self.layout.finish)
+  if offset == self.layout.finish then
     return nil
   end
   local slot = self.slots[1] or core.empty(room, "u8", { device = self.device, memory = "pinned" })
   self.slots[1], self.slots[2] = self.slots[2], slot
-  local bytes = slot:slice({ 1, math.min(most, room, self.limit - offset) })
+  local bytes = slot:slice({ 1, math.min(most, #slot, self.layout.finish - offset) })
   return { task = core.start_codec(core.parallel_read_codec, self.source.file, bytes, offset), bytes = bytes }
 end
 
@@ -93,9 +96,9 @@ end
 ---@private
 ---@param finish integer
 function Uploads:fetch(finish)
-  while math.min(finish, self.limit) > self.finish do
-    local size = math.min(math.max(finish - self.finish, LEAST_BLOCK), self.limit - self.finish)
-    local has_more = size >= Uploads.LEAST_READ_AHEAD and self.finish + size < self.limit
+  while math.min(finish, self.layout.finish) > self.finish do
+    local size = math.min(math.max(finish - self.finish, LEAST_BLOCK), self.layout.finish - self.finish)
+    local has_more = size >= Uploads.LEAST_READ_AHEAD and self.finish + size < self.layout.finish
     if self.reading or self.device.kind == "gpu" and has_more then
       self:advance(size)
     else
@@ -138,8 +141,9 @@ end
 ---@param offset integer
 ---@return integer line the number of the one that has that byte
 function Uploads:line_at(offset)
-  local ends, step = 0, 1 << 24
-  for first = 0, offset - 1, step do
+  local spool, step = self.source.spool or { forgotten = 0, forgotten_lines = 0 }, 1 << 24
+  local ends = spool.forgotten_lines
+  for first = spool.forgotten, offset - 1, step do
     local bytes <close> = self.source:allocate(math.min(step + 1, offset + 1 - first), "u8", { device = self.device })
     self:copy_to(bytes, first)
     local own, following = bytes:slice({ 1, -2 }), bytes:slice({ 2, -1 })

@@ -5,6 +5,8 @@ local core = require("cuda.core")
 ---@class cuda.Database
 ---@field native any
 ---@field private path string
+---@field private other_path? string
+---@field private instance? any of a writer
 ---@field private fail fun(fault: string)
 ---@field private parameters string[] of the query that is being written
 ---@field private numbers table<string, integer> of each of those
@@ -12,8 +14,8 @@ local Database = {}
 Database.__index = Database
 
 local LIBRARY = "libduckdb.so"
-local ADVICE = "Parquet files need DuckDB's C library, 1.5 or later: install conda-forge's libduckdb, or put "
-  .. "the libduckdb.so of duckdb.org in a folder of LD_LIBRARY_PATH"
+local ADVICE = "Parquet and JSON Lines files need DuckDB's C library, 1.5 or later: install conda-forge's "
+  .. "libduckdb, or put the libduckdb.so of duckdb.org in a folder of LD_LIBRARY_PATH"
 local OLD_CXX_ADVICE = "this DuckDB needs a newer libstdc++ than another library has loaded: start Lua with "
   .. "LD_PRELOAD=$CONDA_PREFIX/lib/libstdc++.so.6, or use the libduckdb.so of duckdb.org"
 
@@ -27,16 +29,15 @@ function Database.open_library()
   end
 end
 
----@param threads integer
 ---@return any
-local function new_instance(threads)
+local function new_instance()
   Database.open_library()
   return core.new_database({
     autoinstall_known_extensions = "false",
     autoload_known_extensions = "false",
     enable_external_file_cache = "false", -- which would grow with the file
     temp_directory = "",
-    threads = tostring(threads),
+    threads = tostring(core.count_cores()),
   })
 end
 
@@ -46,35 +47,56 @@ local function unconnected(fail)
   return setmetatable({ fail = fail, parameters = {}, numbers = {}, native = false, path = "" }, Database)
 end
 
-local shared ---@type any by all that read, because starting its threads takes as long as reading 50 MB
+-- Starting an instance takes as long as reading 50 MB, so all that read share one. A writer's threads wait for its
+-- rows, so it has its own, which it leaves to the next.
+local shared, idle ---@type any, any
 
 ---@param file file*
 ---@param fail fun(fault: string)
+---@param other? file* that it is made from
 ---@return cuda.Database
-function Database.for_reading(file, fail)
+function Database.for_reading(file, fail, other)
   local database = unconnected(fail)
   if shared then
-    database.native, database.path = core.connect_database(shared, file)
+    database.native, database.path, database.other_path = core.connect_database(shared, file, other)
   end
   if not database.native then
-    shared = new_instance(core.count_cores())
-    database.native, database.path = core.connect_database(shared, file)
+    shared = new_instance()
+    database.native, database.path, database.other_path = core.connect_database(shared, file, other)
   end
   return database
 end
 
----Each writer has its own, for its own table function.
 ---@param file file*
 ---@param fail fun(fault: string)
 ---@return cuda.Database
 function Database.for_writing(file, fail)
   local database = unconnected(fail)
-  local instance <close> = new_instance(1)
-  database.native, database.path = core.connect_database(instance, file)
+  database.instance, idle = idle, nil
+  if database.instance then
+    database.native, database.path = core.connect_database(database.instance, file)
+  end
+  if not database.native then
+    database.instance = new_instance()
+    database.native, database.path = core.connect_database(database.instance, file)
+  end
   return database
 end
 
+---For a writer, whose statement may be running.
+---@param bytes number
+function Database:set_memory_limit(bytes)
+  self:check(core.run_statement(self.instance, ("SET memory_limit = '%.0f B'"):format(bytes), {}))
+end
+
+---Leaves the instance of a writer that has ended well to the next.
+function Database:pass_on()
+  local _ <close> = idle
+  idle, self.instance = self.instance, nil
+end
+
 function Database:__close()
+  local _ <close> = self.instance
   local _ <close> = self.native
 end
 
@@ -94,6 +116,11 @@ function Database:file()
   return self:parameter(self.path)
 end
 
+---@return string parameter of the other file's path
+function Database:other_file()
+  return self:parameter(assert(self.other_path))
+end
+
 ---@param fault? string
 ---@param ... any
 ---@return any ...
@@ -102,6 +129,7 @@ function Database:check(fault, ...)
     if fault:find("^INTERNAL") or fault:find("^FATAL") then
       local _ <close> = shared -- it would refuse all later queries
     end
+    fault = fault:match("[^\n]*"):gsub("^[%a ]*Error: ", "", 1)
     self.fail((fault:gsub("[\"']?/proc/self/fd/%d+[\"']?", "it")))
   end
   return ...
@@ -115,6 +143,11 @@ function Database:run(f, query, ...)
   local parameters = self.parameters
   self.parameters, self.numbers = {}, {}
   return self:check(f(self.native, query, parameters, ...))
+end
+
+---@param statement string
+function Database:execute(statement)
+  self:run(core.run_statement, statement)
 end
 
 ---@param query string

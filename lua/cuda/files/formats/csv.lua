@@ -11,6 +11,7 @@ local csv = {}
 ---@param source cuda.Input
 ---@param encoding any
 local function convert_to_utf8(source, encoding)
+  source:reach(math.maxinteger)
   local original <close> = source.file
   local converted, reason = io.tmpfile()
   source.file = converted or source:fail("there is no room for it as UTF-8: %s", reason)
@@ -19,6 +20,8 @@ local function convert_to_utf8(source, encoding)
     source:fail("%s", fault)
   end
   source.size = source.file:seek("end")
+  local _ <close> = source.spool
+  source.spool = nil
 end
 
 ---@param source cuda.Input

@@ -15,14 +15,14 @@ struct DuckApi duck;
 static const LibrarySymbol SYMBOLS[] = {
     ONE(create_config), ONE(set_config), ONE(destroy_config), ONE(open_ext), ONE(close), ONE(free), ONE(connect),
     ONE(disconnect), ONE(prepare), ONE(prepare_error), ONE(destroy_prepare), ONE(bind_varchar_length),
-    ONE(execute_prepared), ONE(execute_prepared_streaming), ONE(result_error), ONE(destroy_result), ONE(fetch_chunk),
-    ONE(destroy_data_chunk), ONE(data_chunk_get_size), ONE(data_chunk_set_size), ONE(data_chunk_get_column_count),
-    ONE(data_chunk_get_vector), ONE(vector_get_data), ONE(vector_get_validity), ONE(vector_ensure_validity_writable),
-    ONE(vector_assign_string_element_len), ONE(create_logical_type), ONE(destroy_logical_type),
-    ONE(create_table_function), ONE(destroy_table_function), ONE(table_function_set_name),
-    ONE(table_function_set_extra_info), ONE(table_function_set_bind), ONE(table_function_set_init),
-    ONE(table_function_set_function), ONE(register_table_function), ONE(bind_get_extra_info),
-    ONE(bind_add_result_column), ONE(function_get_extra_info), ONE(function_set_error), {0}};
+    ONE(execute_prepared), ONE(result_error), ONE(destroy_result), ONE(fetch_chunk), ONE(destroy_data_chunk),
+    ONE(data_chunk_get_size), ONE(data_chunk_get_column_count), ONE(data_chunk_get_vector), ONE(vector_get_data),
+    ONE(vector_get_validity), ONE(create_logical_type), ONE(destroy_logical_type), ONE(create_scalar_function),
+    ONE(destroy_scalar_function), ONE(scalar_function_set_name), ONE(scalar_function_set_varargs),
+    ONE(scalar_function_set_return_type), ONE(scalar_function_set_special_handling),
+    ONE(scalar_function_set_volatile), ONE(scalar_function_set_extra_info), ONE(scalar_function_set_function),
+    ONE(register_scalar_function), ONE(scalar_function_get_extra_info), ONE(scalar_function_set_error),
+    ONE(arrow_scan), {0}};
 // clang-format on
 
 // (path): gives the reason if it does not open.
@@ -32,35 +32,25 @@ static int open_duckdb(lua_State *L) {
   return 1;
 }
 
-void cursor_drop_spans(Cursor *cursor) {
-  for (int i = 0; i < cursor->span_count; i++)
-    if (cursor->spans[i].owns_chunk) duck.destroy_data_chunk(&cursor->spans[i].chunk);
-  cursor->span_count = 0;
-}
-
 static void cursor_end(Cursor *cursor) {
-  cursor_drop_spans(cursor);
   duck.destroy_data_chunk(&cursor->chunk);
   duck.destroy_result(&cursor->result);
   duck.destroy_prepare(&cursor->statement);
   *cursor = (Cursor){.connection = cursor->connection};
 }
 
-static void cursor_close(Cursor *cursor) {
-  cursor_end(cursor);
-  duck.disconnect(&cursor->connection);
-}
-
 static int collect_database(lua_State *L) {
   Database *database = lua_touserdata(L, 1);
   if (database->native && database->generation == fork_generation) {
     sink_abandon(database);
-    cursor_close(&database->asking);
-    cursor_close(&database->streaming);
+    cursor_end(&database->cursor);
+    duck.disconnect(&database->cursor.connection);
+    sink_free(database->sink);
     if (!database->is_borrowed) duck.close(&database->native);
   }
-  if (database->descriptor >= 0) close(database->descriptor);
-  *database = (Database){.descriptor = -1};
+  for (int i = 0; i < 2; i++)
+    if (database->descriptors[i] >= 0) close(database->descriptors[i]);
+  *database = (Database){.descriptors = {-1, -1}};
   return 0;
 }
 
@@ -96,13 +86,16 @@ static Text start_database(lua_State *L, int settings, Database *database) {
   Text text = {""};
   if (!is_open) text = text_of("%s", fault ? fault : "it refused our settings");
   duck.free(fault);
+  if (is_open && !duck.connect(database->native, &database->cursor.connection))
+    database->store = add_store_function(database->cursor.connection);
+  if (is_open && !database->store) text = text_of("it refused our function");
   duck.destroy_config(&config);
   return text;
 }
 
 static Database *push_database(lua_State *L) {
   Database *database = lua_newuserdatauv(L, sizeof *database, 0);
-  *database = (Database){.descriptor = -1, .generation = fork_generation};
+  *database = (Database){.descriptors = {-1, -1}, .generation = fork_generation};
   set_type(L, TYPE_DATABASE);
   return database;
 }
@@ -114,21 +107,24 @@ static int new_database(lua_State *L) {
   return 1;
 }
 
-// (database, file): gives connections, which keep the database open, and a path to the file that is no
-// pattern or URL. It gives nothing for a database of the process that this one was forked from.
+// (database, one or two files): gives a connection, which keeps the database open, and a path to each file
+// that is no pattern or URL. It gives nothing for a database of the process that this one was forked from.
 static int connect_database(lua_State *L) {
+  int files = lua_isnoneornil(L, 3) ? 1 : 2;
   Database *borrower = push_database(L);
   const Database *database = check_self(L, TYPE_DATABASE);
   if (!database->native || database->generation != fork_generation) return 0;
-  borrower->descriptor = fcntl(descriptor_at(L, 2), F_DUPFD_CLOEXEC, 0);
-  if (borrower->descriptor < 0) raise_error(L, "DuckDB could not start: %s", strerror(errno));
   borrower->native = database->native;
+  borrower->store = database->store;
   borrower->is_borrowed = true;
-  if (duck.connect(database->native, &borrower->asking.connection) ||
-      duck.connect(database->native, &borrower->streaming.connection))
+  if (duck.connect(database->native, &borrower->cursor.connection))
     raise_error(L, "DuckDB could not start: out of memory");
-  lua_pushfstring(L, "/proc/self/fd/%d", borrower->descriptor);
-  return 2;
+  for (int i = 0; i < files; i++) {
+    borrower->descriptors[i] = fcntl(descriptor_at(L, 2 + i), F_DUPFD_CLOEXEC, 0);
+    if (borrower->descriptors[i] < 0) raise_error(L, "DuckDB could not start: %s", strerror(errno));
+    lua_pushfstring(L, "/proc/self/fd/%d", borrower->descriptors[i]);
+  }
+  return 1 + files;
 }
 
 const char *cursor_prepare(lua_State *L, Cursor *cursor) {
@@ -145,51 +141,53 @@ const char *cursor_prepare(lua_State *L, Cursor *cursor) {
   return NULL;
 }
 
-bool cursor_has_row(Cursor *cursor) {
-  while (cursor->row == cursor->rows) {
-    duck.destroy_data_chunk(&cursor->chunk);
-    if (!cursor->is_over) cursor->chunk = duck.fetch_chunk(cursor->result);
-    cursor->is_over = !cursor->chunk;
-    if (cursor->is_over) return false;
-    cursor->row = 0;
-    cursor->rows = (int64_t)duck.data_chunk_get_size(cursor->chunk);
-  }
-  return true;
+const char *cursor_run(lua_State *L, Cursor *cursor) {
+  const char *fault = cursor_prepare(L, cursor);
+  if (!fault && duck.execute_prepared(cursor->statement, &cursor->result))
+    return duck.result_error(&cursor->result);
+  return fault;
 }
 
-static void push_row(lua_State *L, const Cursor *cursor) {
+static void push_row(lua_State *L, void *chunk, int64_t row) {
   lua_newtable(L);
-  for (uint64_t column = 0; column < duck.data_chunk_get_column_count(cursor->chunk); column++) {
-    void *vector = duck.data_chunk_get_vector(cursor->chunk, column);
-    if (!is_present(duck.vector_get_validity(vector), cursor->row)) continue;
-    push_string(L, (const DuckString *)duck.vector_get_data(vector) + cursor->row);
+  for (uint64_t column = 0; column < duck.data_chunk_get_column_count(chunk); column++) {
+    void *vector = duck.data_chunk_get_vector(chunk, column);
+    if (!is_present(duck.vector_get_validity(vector), row)) continue;
+    const DuckString *string = (const DuckString *)duck.vector_get_data(vector) + row;
+    lua_pushlstring(L, bytes_of(string), string->inlined.length);
     lua_rawseti(L, -2, (lua_Integer)column + 1);
   }
+}
+
+// (database, statement, parameters): gives nil or the fault.
+static int run_statement(lua_State *L) {
+  Database *database = hold_database(L);
+  lua_pushstring(L, cursor_run(L, &database->cursor));
+  return release_database(database, 1);
 }
 
 // (database, a query whose columns are all VARCHAR, parameters): gives nil or the fault, and a list of rows.
 static int ask_database(lua_State *L) {
   Database *database = hold_database(L);
-  Cursor *cursor = &database->asking;
-  const char *fault = cursor_prepare(L, cursor);
-  if (!fault && duck.execute_prepared(cursor->statement, &cursor->result))
-    fault = duck.result_error(&cursor->result);
+  Cursor *cursor = &database->cursor;
+  const char *fault = cursor_run(L, cursor);
   lua_pushstring(L, fault);
   lua_newtable(L);
-  for (lua_Integer number = 1; !fault && cursor_has_row(cursor); number++, cursor->row++) {
-    push_row(L, cursor);
-    lua_rawseti(L, -2, number);
+  for (lua_Integer number = 1; !fault && (cursor->chunk = duck.fetch_chunk(cursor->result));) {
+    for (int64_t row = 0; row < (int64_t)duck.data_chunk_get_size(cursor->chunk); row++) {
+      push_row(L, cursor->chunk, row);
+      lua_rawseti(L, -2, number++);
+    }
+    duck.destroy_data_chunk(&cursor->chunk);
   }
   cursor_end(cursor);
   return release_database(database, 2);
 }
 
 void open_databases(lua_State *L) {
-  static const luaL_Reg functions[] = {{"open_duckdb", open_duckdb},
-                                       {"new_database", new_database},
-                                       {"connect_database", connect_database},
-                                       {"ask_database", ask_database},
-                                       {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"open_duckdb", open_duckdb},           {"new_database", new_database},
+                                       {"connect_database", connect_database}, {"ask_database", ask_database},
+                                       {"run_statement", run_statement},       {NULL, NULL}};
   static const luaL_Reg metamethods[] = {
       {"__gc", collect_database}, {"__close", close_database}, {NULL, NULL}};
   define_class(L, &(Class){.name = "database", .type = TYPE_DATABASE, .metamethods = metamethods});

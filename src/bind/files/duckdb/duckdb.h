@@ -22,9 +22,6 @@ typedef union {
   } pointed;
 } DuckString;
 
-enum { DUCK_CHUNK_ROWS = 2048 };
-typedef void DuckCallback(void *info);
-
 // Each int is 0 on success.
 extern struct DuckApi {
   int (*create_config)(void **config);
@@ -40,63 +37,49 @@ extern struct DuckApi {
   void (*destroy_prepare)(void **statement);
   int (*bind_varchar_length)(void *statement, uint64_t number, const char *bytes, uint64_t length);
   int (*execute_prepared)(void *statement, DuckResult *result);
-  int (*execute_prepared_streaming)(void *statement, DuckResult *result);
   const char *(*result_error)(DuckResult *result);
   void (*destroy_result)(DuckResult *result);
   void *(*fetch_chunk)(DuckResult result);
   void (*destroy_data_chunk)(void **chunk);
   uint64_t (*data_chunk_get_size)(void *chunk);
-  void (*data_chunk_set_size)(void *chunk, uint64_t size);
   uint64_t (*data_chunk_get_column_count)(void *chunk);
   void *(*data_chunk_get_vector)(void *chunk, uint64_t column);
   void *(*vector_get_data)(void *vector);
   uint64_t *(*vector_get_validity)(void *vector);
-  void (*vector_ensure_validity_writable)(void *vector);
-  void (*vector_assign_string_element_len)(void *vector, uint64_t row, const char *bytes, uint64_t length);
   void *(*create_logical_type)(int id);
   void (*destroy_logical_type)(void **type);
-  void *(*create_table_function)(void);
-  void (*destroy_table_function)(void **function);
-  void (*table_function_set_name)(void *function, const char *name);
-  void (*table_function_set_extra_info)(void *function, void *extra, DuckCallback *destroy);
-  void (*table_function_set_bind)(void *function, DuckCallback *bind);
-  void (*table_function_set_init)(void *function, DuckCallback *init);
-  void (*table_function_set_function)(void *function, void (*produce)(void *info, void *chunk));
-  int (*register_table_function)(void *connection, void *function);
-  void *(*bind_get_extra_info)(void *info);
-  void (*bind_add_result_column)(void *info, const char *name, void *type);
-  void *(*function_get_extra_info)(void *info);
-  void (*function_set_error)(void *info, const char *message);
+  void *(*create_scalar_function)(void);
+  void (*destroy_scalar_function)(void **function);
+  void (*scalar_function_set_name)(void *function, const char *name);
+  void (*scalar_function_set_varargs)(void *function, void *type);
+  void (*scalar_function_set_return_type)(void *function, void *type);
+  void (*scalar_function_set_special_handling)(void *function);
+  void (*scalar_function_set_volatile)(void *function);
+  void (*scalar_function_set_extra_info)(void *function, void *extra, void (*destroy)(void *extra));
+  void (*scalar_function_set_function)(void *function, void (*run)(void *info, void *chunk, void *result));
+  int (*register_scalar_function)(void *connection, void *function);
+  void *(*scalar_function_get_extra_info)(void *info);
+  void (*scalar_function_set_error)(void *info, const char *message);
+  int (*arrow_scan)(void *connection, const char *view, void *stream);
 } duck;
 
-// Rows of a chunk that are yet to be copied, and how many come before them.
-typedef struct {
-  void *chunk;
-  int64_t first, count, before;
-  bool owns_chunk;
-} RowSpan;
-
-enum { MOST_SPANS = 512 };
-
-// One statement at a time, and where its rows have been read to.
+// One statement at a time.
 typedef struct {
   void *connection, *statement, *chunk;
   DuckResult result;
-  int64_t row, rows; // of the chunk
-  bool is_over;      // fetching again would be a fault
-  int span_count;
-  RowSpan spans[MOST_SPANS];
 } Cursor;
 
 typedef struct Sink Sink;
+typedef struct Store Store;
 
 typedef struct {
   void *native;
+  Store *store;        // which the native database owns
   bool is_borrowed;    // from another, which closes it
-  int descriptor;      // its own, of the one file that it reads or writes
+  int descriptors[2];  // its own, of the file that it reads or writes, and of one that it copies to
   unsigned generation; // a forked child has none of its threads
   bool is_busy;        // so a finalizer must not close it
-  Cursor asking, streaming;
+  Cursor cursor;
   Sink *sink;
 } Database;
 
@@ -107,19 +90,23 @@ int release_database(Database *database, int results);
 // Prepares the query at index 2, with the list of strings at index 3 as its parameters. Gives a fault or
 // NULL.
 const char *cursor_prepare(lua_State *L, Cursor *cursor);
-// Gives whether the cursor is at a row. At the end, the result may have a fault.
-bool cursor_has_row(Cursor *cursor);
-void cursor_drop_spans(Cursor *cursor);
+// The same, and runs it.
+const char *cursor_run(lua_State *L, Cursor *cursor);
 
 static inline bool is_present(const uint64_t *validity, int64_t row) {
   return !validity || validity[row / 64] >> row % 64 & 1;
 }
 
-static inline void push_string(lua_State *L, const DuckString *string) {
-  uint32_t length = string->inlined.length;
-  lua_pushlstring(L, length <= sizeof string->inlined.bytes ? string->inlined.bytes : string->pointed.bytes,
-                  length);
+static inline const char *bytes_of(const DuckString *string) {
+  return string->inlined.length <= sizeof string->inlined.bytes ? string->inlined.bytes
+                                                                : string->pointed.bytes;
 }
 
 extern const luaL_Reg ROW_FUNCTIONS[], SINK_FUNCTIONS[];
+// Waits until the host may write the buffer at that index.
+View host_view_at(lua_State *L, int index);
+// Gives NULL if that fails.
+Store *add_store_function(void *connection);
+// A sink is freed only after its statement, which may still hold its stream.
 void sink_abandon(Database *database);
+void sink_free(Sink *sink);

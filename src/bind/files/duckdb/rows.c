@@ -1,150 +1,144 @@
-// Streams a query's rows into host buffers. Each column has its buffer's dtype and no NULL, or else is text.
-// A USMALLINT comes last: it is NULL, or the number of a column whose cell does not fit.
+// Reads a query's rows into host buffers. The query passes them to our function store(), which DuckDB calls
+// on all its threads and in no order, so each chunk says where it belongs.
+#include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "bind/files/duckdb/duckdb.h"
-#include "bind/files/duckdb/labels.h"
 #include "core/order.h"
-#include "core/workers.h"
 
-enum { DATABASE = 1, BUFFERS, DICTIONARIES };
-enum { FEW_SPANS = 16 };
+enum { VALUES = 4, GAPS, BYTES, NUMBER_COLUMNS };
+enum { SHORT_STRING = sizeof((DuckString){0}.inlined.bytes) };
+enum { SPAN_BITS = 28 }; // as in kernels/runtime/text/text.h
 
-// (database, query, parameters): gives nil or the fault.
-static int start_rows(lua_State *L) {
-  Database *database = hold_database(L);
-  Cursor *cursor = &database->streaming;
-  const char *fault = cursor_prepare(L, cursor);
-  if (!fault && duck.execute_prepared_streaming(cursor->statement, &cursor->result))
-    fault = duck.result_error(&cursor->result);
-  lua_pushstring(L, fault);
-  return release_database(database, 1);
+// The last columns are text, and their values are spans of `bytes`.
+struct Store {
+  int64_t *values;
+  bool *is_missing;
+  atomic_bool *has_gaps;
+  char *bytes;
+  int64_t rows, room;
+  int columns, number_columns;
+  _Atomic int64_t used, stored; // `used` goes on counting past the room
+};
+
+// Gives false for a label that is too long.
+static bool store_text(Store *store, int64_t *spans, void *vector, int64_t count) {
+  const DuckString *strings = duck.vector_get_data(vector);
+  const uint64_t *validity = duck.vector_get_validity(vector);
+  int64_t size = 0;
+  for (int64_t i = 0; i < count; i++) {
+    if (!is_present(validity, i)) continue;
+    if (strings[i].inlined.length >> SPAN_BITS) return false;
+    size += strings[i].inlined.length;
+  }
+  int64_t offset = atomic_fetch_add(&store->used, size + SHORT_STRING);
+  if (offset + size + SHORT_STRING > store->room) return true;
+  for (int64_t i = 0; i < count; i++) {
+    spans[i] = -1;
+    if (!is_present(validity, i)) continue;
+    uint32_t length = strings[i].inlined.length;
+    if (length <= SHORT_STRING) // A copy of a fixed size takes no call, and the next overwrites its excess.
+      memcpy(store->bytes + offset, strings[i].inlined.bytes, SHORT_STRING);
+    else
+      memcpy(store->bytes + offset, strings[i].pointed.bytes, length);
+    spans[i] = offset << SPAN_BITS | length;
+    offset += length;
+  }
+  return true;
 }
 
-static Layout layout_at(lua_State *L, int column) {
-  lua_rawgeti(L, BUFFERS, column + 1);
-  View view = view_of(L, check_type(L, -1, TYPE_BUFFER, "a column"));
-  lua_pop(L, 1);
+static void store_gaps(Store *store, int column, void *vector, int64_t first, int64_t count) {
+  const uint64_t *validity = duck.vector_get_validity(vector);
+  bool *is_missing = memset(store->is_missing + column * store->rows + first, false, (size_t)count);
+  for (int64_t word = 0; validity && word * 64 < count; word++) {
+    for (uint64_t gaps = ~validity[word]; gaps && word * 64 + __builtin_ctzll(gaps) < count;
+         gaps &= gaps - 1) {
+      is_missing[word * 64 + __builtin_ctzll(gaps)] = true;
+      if (!store->has_gaps[column]) store->has_gaps[column] = true;
+    }
+  }
+}
+
+// A chunk's rows follow one another.
+static void store_chunk(void *info, void *chunk, void *result) {
+  Store *store = duck.scalar_function_get_extra_info(info);
+  int64_t count = (int64_t)duck.data_chunk_get_size(chunk);
+  const int64_t *rows = duck.vector_get_data(duck.data_chunk_get_vector(chunk, 0));
+  memset(duck.vector_get_data(result), true, (size_t)count);
+  if (count == 0) return;
+  if (rows[0] < 0 || rows[0] > store->rows - count || rows[count - 1] != rows[0] + count - 1) {
+    duck.scalar_function_set_error(info, "it has changed since it was opened");
+    return;
+  }
+  for (int column = 0; column < store->columns; column++) {
+    void *vector = duck.data_chunk_get_vector(chunk, column + 1);
+    int64_t *out = store->values + column * store->rows + rows[0];
+    if (column < store->number_columns) {
+      memcpy(out, duck.vector_get_data(vector), (size_t)count * sizeof *out);
+      store_gaps(store, column, vector, rows[0], count);
+    } else if (!store_text(store, out, vector, count)) {
+      duck.scalar_function_set_error(info, "a label has a limit of 256 MiB");
+    }
+  }
+  store->stored += count;
+}
+
+Store *add_store_function(void *connection) {
+  enum { DUCK_BOOLEAN = 1, DUCK_ANY = 34 };
+  Store *store = calloc(1, sizeof *store);
+  if (!store) return NULL;
+  void *function = duck.create_scalar_function();
+  void *any = duck.create_logical_type(DUCK_ANY), *truth = duck.create_logical_type(DUCK_BOOLEAN);
+  duck.scalar_function_set_name(function, "store");
+  duck.scalar_function_set_varargs(function, any);
+  duck.scalar_function_set_return_type(function, truth);
+  duck.scalar_function_set_special_handling(function);
+  duck.scalar_function_set_volatile(function);
+  duck.scalar_function_set_extra_info(function, store, free);
+  duck.scalar_function_set_function(function, store_chunk);
+  bool is_registered = duck.register_scalar_function(connection, function) == 0;
+  duck.destroy_scalar_function(&function);
+  duck.destroy_logical_type(&any);
+  duck.destroy_logical_type(&truth);
+  return is_registered ? store : NULL;
+}
+
+View host_view_at(lua_State *L, int index) {
+  View view = view_of(L, check_type(L, index, TYPE_BUFFER, "a column"));
   check(L, order_wait(&view.storage->resource, layout_span(&view.layout), USE_WRITE));
-  return view.layout;
+  return view;
 }
 
-static void read_text(lua_State *L, int columns, const RowSpan *span, const LabelCache *caches) {
-  int32_t positions[DUCK_CHUNK_ROWS];
-  for (int column = 0; column < columns; column++) {
-    if (lua_rawgeti(L, DICTIONARIES, column + 1) == LUA_TTABLE) {
-      encode_labels(L, &caches[column], duck.data_chunk_get_vector(span->chunk, column), span, positions);
-      int32_t *all = (int32_t *)(void *)layout_at(L, column).data; // only now, because Lua has run
-      memcpy(all + span->before, positions, (size_t)span->count * sizeof *positions);
-    }
-    lua_pop(L, 1);
-  }
-}
-
-typedef struct {
-  Cursor *cursor;
-  atomic_int claimed;
-  int columns;
-  struct {
-    char *data;
-    int64_t size; // of an element; 0 for text
-  } targets[];
-} Copying;
-
-// One thread would take several times as long over this as DuckDB's threads take to read Parquet.
-static void copy_numbers(void *shared) {
-  Copying *copying = shared;
-  Cursor *cursor = copying->cursor;
-  for (int number; (number = atomic_fetch_add(&copying->claimed, 1)) < cursor->span_count;) {
-    const RowSpan *span = &cursor->spans[number];
-    for (int column = 0; column < copying->columns; column++) {
-      int64_t size = copying->targets[column].size;
-      const char *values = duck.vector_get_data(duck.data_chunk_get_vector(span->chunk, column));
-      if (size)
-        memcpy(copying->targets[column].data + span->before * size, values + span->first * size,
-               (size_t)(span->count * size));
-    }
-  }
-}
-
-static void read_numbers(lua_State *L, Copying *copying) {
-  for (int column = 0; column < copying->columns; column++) {
-    Layout layout = layout_at(L, column);
-    copying->targets[column].data = layout.data;
-    copying->targets[column].size = takes_text(L, DICTIONARIES, column) ? 0 : dtype_size(layout.dtype);
-  }
-  lua_rawgeti(L, BUFFERS, 1);
-  Workers *workers =
-      copying->cursor->span_count > FEW_SPANS ? device_workers(device_of(L, lua_touserdata(L, -1))) : NULL;
-  lua_pop(L, 1);
-  copying->claimed = 0;
-  if (workers) workers_start(workers, workers_count(workers), copy_numbers, copying);
-  copy_numbers(copying);
-  if (workers) workers_finish(workers);
-  cursor_drop_spans(copying->cursor); // here, because threads would contend for the allocator
-}
-
-// Gives how many of the next `count` rows fit.
-static int64_t count_fitting(const Cursor *cursor, void *mismatches, int64_t count) {
-  const uint64_t *validity = duck.vector_get_validity(mismatches);
-  for (int64_t row = cursor->row; row < cursor->row + count; row++) {
-    if (is_present(validity, row)) return row - cursor->row;
-    if (validity[row / 64] == 0) row |= 63;
-  }
-  return count;
-}
-
-// Takes the next rows of the cursor's chunk, up to one that does not fit.
-static const RowSpan *take_span(Cursor *cursor, int columns, int64_t before, int64_t most, int *mismatch) {
-  void *mismatches = duck.data_chunk_get_vector(cursor->chunk, columns);
-  int64_t offered = min64(min64(cursor->rows - cursor->row, most), DUCK_CHUNK_ROWS);
-  RowSpan *span = &cursor->spans[cursor->span_count++];
-  *span = (RowSpan){cursor->chunk, cursor->row, count_fitting(cursor, mismatches, offered), before, false};
-  cursor->row += span->count;
-  if (span->count < offered) *mismatch = ((const uint16_t *)duck.vector_get_data(mismatches))[cursor->row];
-  span->owns_chunk = cursor->row == cursor->rows;
-  if (span->owns_chunk) cursor->chunk = NULL;
-  return span;
-}
-
-// (database, host buffers of one length, a dictionary for each that takes text): gives nil or the fault, the
-// number of rows that were read, and the last column of the next row if that does not fit.
+// (database, query, parameters, host buffers for the values, for whether they are missing and for the bytes
+// of text, how many columns are numbers): gives nil or the fault, the rows that were stored, the bytes that
+// their text takes, and a byte for each column that is 1 if it has gaps. Each number has 64 bits.
 static int read_rows(lua_State *L) {
   check_not_recording(L, "read or write a file");
-  int columns = (int)lua_rawlen(L, BUFFERS), mismatch = 0;
-  Copying *copying = lua_newuserdatauv(L, sizeof *copying + (size_t)columns * sizeof *copying->targets, 0);
-  int64_t wanted = layout_at(L, 0).shape.extents[0], done = 0;
-  const LabelCache *caches = push_label_caches(L, DICTIONARIES, columns, wanted);
+  int columns = (int)host_view_at(L, VALUES).layout.shape.extents[0];
+  atomic_bool *has_gaps = memset(lua_newuserdatauv(L, (size_t)columns, 0), 0, (size_t)columns);
+  Layout values = host_view_at(L, VALUES).layout, gaps = host_view_at(L, GAPS).layout,
+         bytes = host_view_at(L, BYTES).layout;
   Database *database = hold_database(L);
-  Cursor *cursor = copying->cursor = &database->streaming;
-  copying->columns = columns;
-  while (done < wanted && !mismatch && cursor_has_row(cursor)) {
-    const RowSpan *span = take_span(cursor, columns, done, wanted - done, &mismatch);
-    done += span->count;
-    read_text(L, columns, span, caches);
-    if (cursor->span_count == MOST_SPANS || !span->owns_chunk) read_numbers(L, copying);
-  }
-  read_numbers(L, copying);
-  lua_pushstring(L, duck.result_error(&cursor->result));
-  lua_pushinteger(L, done);
-  if (mismatch) lua_pushinteger(L, mismatch);
-  return release_database(database, mismatch ? 3 : 2);
+  Store *store = database->store;
+  *store = (Store){(int64_t *)(void *)values.data,
+                   (bool *)gaps.data,
+                   has_gaps,
+                   bytes.data,
+                   values.shape.extents[1],
+                   bytes.shape.extents[0],
+                   columns,
+                   (int)lua_tointeger(L, NUMBER_COLUMNS),
+                   0,
+                   0};
+  const char *fault = cursor_run(L, &database->cursor);
+  int64_t stored = store->stored, used = store->used;
+  store->rows = 0;
+  lua_pushstring(L, fault);
+  lua_pushinteger(L, stored);
+  lua_pushinteger(L, used);
+  lua_pushlstring(L, (const char *)has_gaps, (size_t)columns);
+  return release_database(database, 4);
 }
 
-// (a contiguous host buffer of positions, packed i32 that replace the positions from 0 on)
-static int replace_positions(lua_State *L) {
-  size_t bytes;
-  const char *replacements = luaL_checklstring(L, 2, &bytes);
-  View view = view_of(L, self_buffer(L));
-  check(L, order_wait(&view.storage->resource, layout_span(&view.layout), USE_WRITE));
-  uint32_t *positions = (uint32_t *)(void *)view.layout.data;
-  for (int64_t i = 0; i < view.layout.shape.extents[0]; i++)
-    if (positions[i] < bytes / sizeof *positions)
-      memcpy(&positions[i], replacements + positions[i] * sizeof *positions, sizeof *positions);
-  return 0;
-}
-
-const luaL_Reg ROW_FUNCTIONS[] = {{"start_rows", start_rows},
-                                  {"read_rows", read_rows},
-                                  {"replace_positions", replace_positions},
-                                  {NULL, NULL}};
+const luaL_Reg ROW_FUNCTIONS[] = {{"read_rows", read_rows}, {NULL, NULL}};

@@ -1,52 +1,85 @@
-// Feeds rows to a COPY statement, which pulls them from the table function frame(). So the statement runs on
-// a thread of its own, and offers each empty chunk to Lua's thread to fill.
-#include <math.h>
+// Feeds rows to a COPY statement, which runs on a thread of its own and pulls them from the view `frame`.
+// That is a stream of Arrow's batches, which DuckDB encodes on all its threads, and still writes in order.
+#include <errno.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "bind/files/duckdb/arrow.h"
 #include "bind/files/duckdb/duckdb.h"
 #include "core/workers.h"
 
-enum { DUCK_FLOAT = 10, DUCK_DOUBLE = 11, DUCK_TIMESTAMP = 12, DUCK_VARCHAR = 17 };
-#define LATEST_TIME 9e12 // seconds, whose microseconds fit 64 bits
+// A batch is one of DuckDB's row groups.
+enum { BATCH_ROWS = 122880, QUEUED_BATCHES = 32, ARROW_BUFFERS = 3 };
 
-typedef struct {
-  char *name;
-  int type; // DuckDB's number
-} SinkColumn;
+// Some rows in host memory, which their batches point into. Lua's thread frees it once all are released.
+typedef struct Piece {
+  struct Piece *next;
+  Resource *memory;
+  atomic_int unreleased;
+  const void **buffers;  // three for each column
+  ArrowArray **children; // one for each batch and column
+  ArrowArray columns[];
+} Piece;
 
 struct Sink {
   pthread_mutex_t lock;
   pthread_cond_t changed;
   pthread_t thread;
   Cursor *cursor;
-  void *offered; // a chunk
+  ArrowStream stream;
+  ArrowArray queue[QUEUED_BATCHES];
+  int64_t fed, taken;
+  Piece *pieces;
   bool is_running, is_ending, is_abandoned, is_over;
   int count;
-  SinkColumn columns[];
+  ArrowSchema **fields; // each of them has a block of its own, with its name and format
 };
 
-static void declare_columns(void *info) {
-  const Sink *sink = duck.bind_get_extra_info(info);
-  for (int i = 0; i < sink->count; i++) {
-    void *type = duck.create_logical_type(sink->columns[i].type);
-    duck.bind_add_result_column(info, sink->columns[i].name, type);
-    duck.destroy_logical_type(&type);
+static void keep_schema(ArrowSchema *schema) { schema->release = NULL; }
+static void keep_column(ArrowArray *array) { array->release = NULL; }
+static void keep_stream(ArrowStream *stream) { (void)stream; }
+
+static void release_batch(ArrowArray *batch) {
+  Piece *piece = batch->owner;
+  batch->release = NULL;
+  piece->unreleased--;
+}
+
+static void free_pieces(Sink *sink, bool frees_all) {
+  for (Piece **link = &sink->pieces, *piece; (piece = *link);) {
+    if (piece->unreleased > 0 && !frees_all) {
+      link = &piece->next;
+      continue;
+    }
+    *link = piece->next;
+    resource_release(piece->memory);
+    free(piece);
   }
 }
 
-static void start_nothing(void *info) { (void)info; }
+static int get_schema(ArrowStream *stream, ArrowSchema *out) {
+  const Sink *sink = stream->owner;
+  *out =
+      (ArrowSchema){"+s", "", .child_count = sink->count, .children = sink->fields, .release = keep_schema};
+  return 0;
+}
 
-// A chunk that is left empty ends the rows.
-static void offer_chunk(void *info, void *chunk) {
-  Sink *sink = duck.function_get_extra_info(info);
+// A batch that is released already ends the rows.
+static int get_next(ArrowStream *stream, ArrowArray *out) {
+  Sink *sink = stream->owner;
   pthread_mutex_lock(&sink->lock);
-  sink->offered = chunk;
+  while (sink->taken == sink->fed && !sink->is_ending) pthread_cond_wait(&sink->changed, &sink->lock);
+  int fault = sink->is_abandoned ? ECANCELED : 0;
+  *out = fault || sink->taken == sink->fed ? (ArrowArray){0} : sink->queue[sink->taken++ % QUEUED_BATCHES];
   pthread_cond_broadcast(&sink->changed);
-  while (sink->offered && !sink->is_ending) pthread_cond_wait(&sink->changed, &sink->lock);
-  if (sink->is_abandoned) duck.function_set_error(info, "it was given up");
-  sink->offered = NULL;
   pthread_mutex_unlock(&sink->lock);
+  return fault;
+}
+
+static const char *get_last_error(ArrowStream *stream) {
+  (void)stream;
+  return "it was given up";
 }
 
 static void announce(Sink *sink, bool *fact) {
@@ -72,42 +105,51 @@ static const char *end_statement(Sink *sink) {
 }
 
 void sink_abandon(Database *database) {
-  Sink *sink = database->sink;
+  if (!database->sink) return;
+  announce(database->sink, &database->sink->is_abandoned);
+  end_statement(database->sink);
+}
+
+void sink_free(Sink *sink) {
   if (!sink) return;
-  announce(sink, &sink->is_abandoned);
-  end_statement(sink);
-  for (int i = 0; i < sink->count; i++) free(sink->columns[i].name);
+  free_pieces(sink, true);
+  for (int i = 0; i < sink->count; i++) free(sink->fields[i]);
+  free((void *)sink->fields);
   free(sink);
-  database->sink = NULL;
+}
+
+static ArrowSchema *new_field(const char *name, const char *format) {
+  size_t name_size = strlen(name) + 1, format_size = strlen(format) + 1;
+  ArrowSchema *field = malloc(sizeof *field + name_size + format_size);
+  if (!field) return NULL;
+  char *strings = (char *)(field + 1);
+  *field = (ArrowSchema){memcpy(strings, format, format_size), memcpy(strings + format_size, name, name_size),
+                         .flags = ARROW_NULLABLE, .release = keep_schema};
+  return field;
 }
 
 static bool add_sink(lua_State *L, Database *database, int columns) {
   int count = (int)lua_rawlen(L, columns) / 2;
-  Sink *sink = database->sink = calloc(1, sizeof *sink + (size_t)count * sizeof *sink->columns);
+  Sink *sink = database->sink = malloc(sizeof *sink);
   if (!sink) return false;
-  *sink = (Sink){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .cursor = &database->streaming};
-  for (; sink->count < count; sink->count++) {
+  *sink = (Sink){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .cursor = &database->cursor,
+                 .stream = {get_schema, get_next, get_last_error, keep_stream, sink},
+                 .fields = (ArrowSchema **)calloc((size_t)count, sizeof(ArrowSchema *))};
+  for (; sink->fields && sink->count < count; sink->count++) {
     lua_rawgeti(L, columns, 2 * sink->count + 1);
     lua_rawgeti(L, columns, 2 * sink->count + 2);
-    sink->columns[sink->count] = (SinkColumn){strdup(lua_tostring(L, -2)), (int)lua_tointeger(L, -1)};
+    sink->fields[sink->count] = new_field(lua_tostring(L, -2), lua_tostring(L, -1));
     lua_pop(L, 2);
-    if (!sink->columns[sink->count].name) return false;
+    if (!sink->fields[sink->count]) return false;
   }
-  void *function = duck.create_table_function();
-  duck.table_function_set_name(function, "frame");
-  duck.table_function_set_extra_info(function, sink, NULL);
-  duck.table_function_set_bind(function, declare_columns);
-  duck.table_function_set_init(function, start_nothing);
-  duck.table_function_set_function(function, offer_chunk);
-  bool is_registered = duck.register_table_function(sink->cursor->connection, function) == 0;
-  duck.destroy_table_function(&function);
-  return is_registered;
+  return sink->fields && duck.arrow_scan(sink->cursor->connection, "frame", &sink->stream) == 0;
 }
 
-// (database, statement, parameters, a list of each column's name and type in turn): gives nil or the fault.
+// (database, statement, parameters, a list of each column's name and Arrow format in turn): gives nil or the
+// fault.
 static int start_sink(lua_State *L) {
   Database *database = hold_database(L);
-  const char *fault = add_sink(L, database, 4) ? cursor_prepare(L, &database->streaming) : "out of memory";
+  const char *fault = add_sink(L, database, 4) ? cursor_prepare(L, &database->cursor) : "out of memory";
   if (!fault) {
     int number = thread_start(&database->sink->thread, run_statement, database->sink);
     database->sink->is_running = number == 0;
@@ -117,90 +159,6 @@ static int start_sink(lua_State *L) {
   return release_database(database, 1);
 }
 
-static void set_missing(void *vector, int64_t row) {
-  duck.vector_ensure_validity_writable(vector);
-  duck.vector_get_validity(vector)[row / 64] &= ~((uint64_t)1 << row % 64);
-}
-
-// The labels are on top of the stack. Each of these gives the first row that has a wrong value, or `count`.
-static int64_t fill_text(lua_State *L, void *vector, const int32_t *positions, int64_t count) {
-  for (int64_t row = 0; row < count; row++) {
-    size_t length = 0;
-    const char *label =
-        lua_rawgeti(L, -1, positions[row]) == LUA_TSTRING ? lua_tolstring(L, -1, &length) : NULL;
-    lua_pop(L, 1);
-    if (positions[row] == 0)
-      set_missing(vector, row);
-    else if (label)
-      duck.vector_assign_string_element_len(vector, row, label, length);
-    else
-      return row;
-  }
-  return count;
-}
-
-static int64_t fill_times(void *vector, const double *seconds, int64_t count) {
-  int64_t *micros = duck.vector_get_data(vector);
-  for (int64_t row = 0; row < count; row++) {
-    double whole = floor(seconds[row]);
-    if (isnan(whole))
-      set_missing(vector, row);
-    else if (fabs(whole) < LATEST_TIME)
-      micros[row] = (int64_t)whole * 1000000 + llround((seconds[row] - whole) * 1e6);
-    else
-      return row;
-  }
-  return count;
-}
-
-static int64_t fill_numbers(void *vector, int type, const void *values, int64_t count, int64_t size,
-                            bool is_nullable) {
-  memcpy(duck.vector_get_data(vector), values, (size_t)(count * size));
-  for (int64_t row = 0; row < count && (type == DUCK_FLOAT || type == DUCK_DOUBLE); row++)
-    if (type == DUCK_FLOAT ? isnan(((const float *)values)[row]) : isnan(((const double *)values)[row]))
-      set_missing(vector, row);
-  for (int64_t row = 0; row < count && is_nullable; row++)
-    if (((const int64_t *)values)[row] == INT64_MIN) set_missing(vector, row);
-  return count;
-}
-
-enum { ROWS = 2, VALUES, LABELS };
-
-static int64_t fill_column(lua_State *L, const Sink *sink, int column, int64_t first, int64_t count) {
-  size_t bytes;
-  lua_rawgeti(L, VALUES, column + 1);
-  const char *all = lua_tolstring(L, -1, &bytes);
-  int64_t size = (int64_t)bytes / lua_tointeger(L, ROWS), filled;
-  const void *values = all + first * size;
-  void *vector = duck.data_chunk_get_vector(sink->offered, column);
-  lua_rawgeti(L, LABELS, column + 1);
-  switch (sink->columns[column].type) {
-    case DUCK_VARCHAR: filled = fill_text(L, vector, values, count); break;
-    case DUCK_TIMESTAMP: filled = fill_times(vector, values, count); break;
-    default:
-      filled = fill_numbers(vector, sink->columns[column].type, values, count, size, lua_toboolean(L, -1));
-  }
-  lua_pop(L, 2);
-  return filled;
-}
-
-// Gives false if the statement has ended.
-static bool await_offer(Sink *sink) {
-  pthread_mutex_lock(&sink->lock);
-  while (!sink->offered && !sink->is_over) pthread_cond_wait(&sink->changed, &sink->lock);
-  bool has_offer = sink->offered;
-  pthread_mutex_unlock(&sink->lock);
-  return has_offer;
-}
-
-static void return_offer(Sink *sink, int64_t rows) {
-  duck.data_chunk_set_size(sink->offered, rows);
-  pthread_mutex_lock(&sink->lock);
-  sink->offered = NULL;
-  pthread_cond_broadcast(&sink->changed);
-  pthread_mutex_unlock(&sink->lock);
-}
-
 // (database): gives nil or the fault.
 static int finish_sink(lua_State *L) {
   Database *database = hold_database(L);
@@ -208,26 +166,76 @@ static int finish_sink(lua_State *L) {
   return release_database(database, 1);
 }
 
-// (database, rows, each column's bytes, its labels or whether it is nullable): gives nil or the fault; then
-// the column and the row of a value that is no label's position, or no time.
+enum { ROWS = 2, BYTES, OFFSETS };
+
+static void pack_bits_in_place(uint8_t *truths, int64_t count) {
+  for (int64_t i = 0; i < count; i += 8) {
+    unsigned byte = 0;
+    for (int k = 0; k < 8; k++) byte |= (unsigned)(i + k < count && truths[i + k]) << k;
+    truths[i / 8] = (uint8_t)byte;
+  }
+}
+
+static Piece *add_piece(lua_State *L, Sink *sink, View memory, int64_t rows) {
+  size_t arrays = (size_t)((rows - 1) / BATCH_ROWS + 1) * (size_t)sink->count;
+  Piece *piece = malloc(sizeof *piece + arrays * (sizeof(ArrowArray) + sizeof(ArrowArray *)) +
+                        (size_t)sink->count * ARROW_BUFFERS * sizeof(void *));
+  if (!piece) return NULL;
+  *piece = (Piece){sink->pieces, &memory.storage->resource, 0, NULL,
+                   (ArrowArray **)(void *)(piece->columns + arrays)};
+  piece->buffers = (const void **)(piece->children + arrays);
+  resource_retain(piece->memory);
+  for (int i = 0; i < sink->count * ARROW_BUFFERS; i++) {
+    char *part =
+        lua_rawgeti(L, OFFSETS, i + 1) == LUA_TNUMBER ? memory.layout.data + lua_tointeger(L, -1) : NULL;
+    lua_pop(L, 1);
+    if (part && (i % ARROW_BUFFERS == 0 || sink->fields[i / ARROW_BUFFERS]->format[0] == 'b'))
+      pack_bits_in_place((uint8_t *)part, rows);
+    piece->buffers[i] = part;
+  }
+  return sink->pieces = piece;
+}
+
+static ArrowArray batch_of(Piece *piece, int count, int64_t first, int64_t rows) {
+  static const void *NO_VALIDITY[1];
+  int64_t before = first / BATCH_ROWS * count;
+  for (int64_t i = 0; i < count; i++) {
+    const void **buffers = piece->buffers + i * ARROW_BUFFERS;
+    piece->columns[before + i] = (ArrowArray){rows,    buffers[0] ? -1 : 0,   first, buffers[2] ? 3 : 2, 0,
+                                              buffers, .release = keep_column};
+    piece->children[before + i] = &piece->columns[before + i];
+  }
+  piece->unreleased++;
+  return (ArrowArray){rows,          0,    0, 1, count, NO_VALIDITY, piece->children + before, NULL,
+                      release_batch, piece};
+}
+
+// Gives false if the statement has ended.
+static bool enqueue(Sink *sink, ArrowArray batch) {
+  pthread_mutex_lock(&sink->lock);
+  while (sink->fed - sink->taken == QUEUED_BATCHES && !sink->is_over)
+    pthread_cond_wait(&sink->changed, &sink->lock);
+  bool is_over = sink->is_over;
+  if (!is_over) sink->queue[sink->fed++ % QUEUED_BATCHES] = batch;
+  pthread_cond_broadcast(&sink->changed);
+  pthread_mutex_unlock(&sink->lock);
+  return !is_over;
+}
+
+// (database, rows, a host buffer that nothing else will use, the offsets there of each column's three Arrow
+// buffers or false): gives nil or the fault. Where Arrow has a bit for each row, these have a byte.
 static int feed_sink(lua_State *L) {
   int64_t rows = luaL_checkinteger(L, ROWS);
+  View memory = host_view_at(L, BYTES);
   Database *database = hold_database(L);
   Sink *sink = database->sink;
-  for (int64_t first = 0; first < rows; first += DUCK_CHUNK_ROWS) {
-    if (!await_offer(sink)) return finish_sink(L);
-    int64_t count = min64(rows - first, DUCK_CHUNK_ROWS);
-    for (int column = 0; column < sink->count; column++) {
-      int64_t filled = fill_column(L, sink, column, first, count);
-      if (filled == count) continue;
-      lua_pushnil(L);
-      lua_pushinteger(L, column + 1);
-      lua_pushinteger(L, first + filled + 1);
-      return release_database(database, 3);
-    }
-    return_offer(sink, count);
-  }
-  return release_database(database, 0);
+  free_pieces(sink, false);
+  Piece *piece = add_piece(L, sink, memory, rows);
+  for (int64_t first = 0; piece && first < rows; first += BATCH_ROWS)
+    if (!enqueue(sink, batch_of(piece, sink->count, first, min64(rows - first, BATCH_ROWS))))
+      return finish_sink(L);
+  lua_pushstring(L, piece ? NULL : "out of memory");
+  return release_database(database, 1);
 }
 
 const luaL_Reg SINK_FUNCTIONS[] = {

@@ -4,6 +4,7 @@
 #include <lua.h>
 
 #include "base/codec.h"
+#include "base/compression.h"
 
 typedef struct {
   const char *name;
@@ -23,3 +24,14 @@ static inline int push_codecs(lua_State *L, const NamedCodec *codecs) {
   }
   return 1;
 }
+
+// Defines the module cuda.`name` as a table whose `compression` has these functions.
+#define COMPRESSION_MODULE(name, ...)                                           \
+  __attribute__((visibility("default"))) int luaopen_cuda_##name(lua_State *L); \
+  int luaopen_cuda_##name(lua_State *L) {                                       \
+    static const Compression compression = {__VA_ARGS__};                       \
+    lua_newtable(L);                                                            \
+    lua_pushlightuserdata(L, (void *)&compression);                             \
+    lua_setfield(L, -2, "compression");                                         \
+    return 1;                                                                   \
+  }
