@@ -205,8 +205,45 @@ local function parts(path)
   end
 end
 
+-- Two files for three ranks leave one with none, and the ranks' keys get different labels and dtypes.
+local function tables(path)
+  local paths, expected = { path .. ".1.csv", path .. ".2.csv" }, {}
+  for number, name in ipairs(paths) do
+    local lines = { "city,k,n" }
+    for n = 100 * number, 100 * number + 59 do
+      local city, k = n % 7 > 0 and "c" .. n % (4 + number), n % 3
+      lines[#lines + 1] = ("%s,%s,%d"):format(city or "", number == 1 and k or k + 0.0, n)
+      expected[city] = city and (expected[city] or 0) + 10 * k * n or nil
+    end
+    if rank == 0 then
+      assert(io.open(name, "w")):write(table.concat(lines, "\n")):close()
+    end
+  end
+  world:barrier()
+  local own = cuda.load(paths, { part = world })
+  local weights = cuda.frame({ { "weight", cuda.arange(0, 20, 10, "i64") }, { "k", cuda.arange(0, 2, "u8") } })
+  local joined = world:shuffle(own, "k"):join(world:shuffle(weights:head(rank == size - 1 and 3 or 0), "k"), "k")
+  joined = world:shuffle(joined, { "city" })
+  local totals, g = joined:group_by("city")
+  totals.sum = g:sum(joined.n * joined.weight)
+  totals = world:allgather(totals)
+  expect({ 7, 1 }, { #totals, totals.city:ismissing():sum() }, "the groups")
+  for city, sum in pairs(expected) do
+    expect({ sum }, totals.sum[totals.city:eq(city)], city)
+  end
+  local rows = 0
+  for chunk in cuda.chunks(paths, { part = world, rows = 25 }) do
+    rows = rows + world:shuffle(chunk, "city").city:eq("c1"):sum()
+  end
+  expect(world:allgather(own).city:eq("c1"):sum(), world:allreduce(rows), "the chunks")
+  if size > 1 then
+    assert(select(2, pcall(world.allgather, world, rank == 1 and own:drop("n") or own)):find("different columns"))
+  end
+  world:barrier()
+end
+
 assert(cuda.device() == world.device and world.device.kind == os.getenv("LUA_CUDA_DEVICE"))
-local PARTS = { integers, floats, other_dtypes, numbers, views_and_places, messages, uneven, order, parts }
+local PARTS = { integers, floats, other_dtypes, numbers, views_and_places, messages, uneven, order, parts, tables }
 for _, has_checks in ipairs({ false, true }) do
   cuda.set_checks(has_checks)
   for _, part in ipairs(PARTS) do

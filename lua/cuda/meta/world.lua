@@ -60,20 +60,31 @@ function World:receive(buffer, rank) end
 ---@return cuda.Buffer|false
 function World:send_receive(buffer, to, into, from) end
 
----`allgather` joins the ranks' buffers along axis 1. `exchange` sends `list[k + 1]` to rank `k`, and gives what each
----rank sent here. Lengths may differ, so both wait for all ranks. So does `barrier`, and for their devices.
+---`allgather` joins the ranks' buffers along axis 1, or their frames. `exchange` sends `list[k + 1]` to rank `k`, and
+---gives what each rank sent here. Lengths may differ, so both wait for all ranks. So does `barrier`, and for their
+---devices.
 ---```lua
 ---local w = cuda.world()
 ---print(w:allgather(cuda.full(2, w.rank)))
 ---w:barrier()
 ---```
----@param buffer cuda.Buffer
----@return cuda.Buffer
-function World:allgather(buffer) end
+---@param data cuda.Buffer|cuda.Frame
+---@return any
+function World:allgather(data) end
 ---@param list cuda.Buffer[]
 ---@return cuda.Buffer[]
 function World:exchange(list) end
 function World:barrier() end
+
+---Moves each row of the ranks' frames to the rank of its key, and gives those that came here, in the ranks' order. Keys
+---that a join would match meet on one rank, so a local join or group then finishes the job.
+---```lua
+---print(cuda.world():shuffle(cuda.frame({ { "city", cuda.from({ "Oslo", "Bern" }) } }), "city"))
+---```
+---@param t cuda.Frame
+---@param names string|string[]
+---@return cuda.Frame
+function World:shuffle(t, names) end
 
 ---This rank's first and last of `count` positions. Shares follow the ranks' order, and differ by at most one.
 ---```lua

@@ -6,6 +6,7 @@ local class = require("cuda.support.class")
 local columns = require("cuda.tables.columns")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
+local tables = require("cuda.devices.world.tables")
 local text = require("cuda.support.text")
 local uneven = require("cuda.devices.world.uneven")
 
@@ -207,10 +208,22 @@ local function with_type_of(result, given)
   return given.time and given.dtype == result.dtype and core.make_column(result, columns.TIME) or result
 end
 
----@param given cuda.Buffer
----@return cuda.Buffer
+---@param frame cuda.Frame
+---@param names string|string[]
+---@return cuda.Frame
+function World:shuffle(frame, names)
+  member_of(self)
+  return tables.shuffle(self, frame, names)
+end
+
+---@param given any
+---@return any
 function World:allgather(given)
-  local member, buffer = member_of(self), admit(given, "what is gathered")
+  local member = member_of(self)
+  if core.type(given) == "frame" then
+    return tables.allgather(self, given)
+  end
+  local buffer = admit(given, "what is gathered")
   core.check_not_recording("wait for results")
   if not member.mpi then
     return given:clone({ memory = "device" })
