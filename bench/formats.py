@@ -21,6 +21,17 @@ def csv_by_pyarrow(peer, path):
                      for size in sizes)
 
 
+def parquet_by_pyarrow(peer, path):
+    """The readings, on all cores and then to the GPU, with their text as positions in one dictionary."""
+    def load():
+        table = import_module("pyarrow.parquet").read_table(path, read_dictionary=["sensor"])
+        arrays = (table["time"].to_numpy().view("int64"), table["sensor"].combine_chunks().indices.to_numpy(),
+                  table["value"].to_numpy())
+        return [peer.xp.asarray(array) for array in arrays]
+
+    return 1e3 * peer.once(load)
+
+
 def csv_by_pandas(peer, path):
     """With its defaults, which leave times as strings, and may miss the last bit of a float."""
     return 1e3 * peer.once(lambda: import_module("pandas").read_csv(path), samples=3)

@@ -311,6 +311,9 @@ class CuPy(NumPy):
     def read_csv(self, job):
         return formats.csv_by_pyarrow(self, job["path"])
 
+    def read_parquet(self, job):
+        return formats.parquet_by_pyarrow(self, job["path"])
+
     def load_table(self, job):
         return formats.table_by_pyarrow(self, job["path"])
 

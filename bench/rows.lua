@@ -11,6 +11,7 @@ local rows = {}
 ---@field of_peer? number the same, of the fastest peer's
 ---@field against? string[] the peers that the target is held against, if not all
 ---@field mean_of_peer? number the same, for the geometric mean of its group
+---@field mean_of_c? number likewise, of the C column
 ---@field at_most? number a budget of our own, which gives no ratio
 ---@field on_cpu? boolean runs on the CPU device
 ---@field anywhere? boolean needs no GPU
@@ -45,6 +46,8 @@ local GROUP_FILES = {
   "csv",
   "growth",
   "frames",
+  "joins",
+  "queries",
   "strings",
   "tables",
   "footprint",

@@ -134,9 +134,9 @@ end
 local function lines_of(group)
   if group[1].group == "sweep" then
     return summarise(group)
-  elseif group[1].mean_of_peer then
+  elseif group[1].mean_of_peer or group[1].mean_of_c then
     local mean = geometric_mean(group, "all")
-    mean.of_peer = group[1].mean_of_peer
+    mean.of_peer, mean.of_c = group[1].mean_of_peer, group[1].mean_of_c
     local lines = table.move(group, 1, #group, 1, {})
     lines[#lines + 1] = mean
     return lines
