@@ -1,6 +1,8 @@
 local cuda = require("cuda")
 local has_loops = require("spec.support.has_loops")
+local sql = require("spec.support.sql")
 local support = require("spec.support")
+local with_formats = require("spec.support.formats")
 local with_libraries = require("spec.support.libraries")
 
 support.each_device("the example", function(kind)
@@ -74,6 +76,39 @@ support.each_device("the example", function(kind)
       found[#found + 1] = sensor
     end
     assert.same({ "greenhouse", "roof", "yard", "cellar" }, found)
+  end)
+
+  with_formats("parquet", it)("tpch_query_3.lua prints DuckDB's orders", function()
+    local folder <close> = support.folder()
+    run(("data/make_tpch.lua %s %s"):format(folder.path, kind == "gpu" and 1 or 0.02))
+    local query = [[SELECT l_orderkey, o_orderdate::DATE, sum(l_extendedprice * (1 - l_discount)) AS revenue
+      FROM '@/customer.parquet', '@/orders.parquet', '@/lineitem.parquet'
+      WHERE c_mktsegment = 'BUILDING' AND c_custkey = o_custkey AND l_orderkey = o_orderkey
+        AND o_orderdate < DATE '1995-03-15' AND l_shipdate > DATE '1995-03-15'
+      GROUP BY ALL ORDER BY revenue DESC LIMIT 10]]
+    local expected = sql((query:gsub("@", folder.path)))
+    for key, date, revenue in run("tpch_query_3.lua " .. folder.path):gmatch("(%d+) +(199[%d-]+) +0 +([%d.]+)") do
+      local row = table.remove(expected, 1)
+      assert.same({ row[1], row[2] }, { key, date })
+      assert.near(tonumber(row[3]), tonumber(revenue), 1)
+    end
+    assert.same({}, expected)
+  end)
+
+  with_formats("parquet gz", it)("daily_readings.lua saves DuckDB's rows", function()
+    local folder <close> = support.folder()
+    run(("data/make_readings.lua %s %d"):format(folder.path, kind == "gpu" and 100000 or 5000))
+    run("daily_readings.lua " .. folder.path)
+    local query = [[WITH numbered AS (FROM read_csv('@/*.csv.gz') SELECT *, row_number() OVER () AS n),
+      clean AS (FROM numbered SELECT time, lower(trim(sensor)) AS sensor, arg_min(raw, n) AS raw
+        WHERE raw > -999 GROUP BY ALL),
+      theirs AS (FROM clean ASOF LEFT JOIN '@/calibration.csv' USING (sensor, time) SELECT sensor, clean.time,
+        avg(raw * gain + "offset")
+          OVER (PARTITION BY sensor ORDER BY clean.time RANGE INTERVAL 3599 SECOND PRECEDING) AS mean)
+      FROM theirs FULL JOIN '@/calibrated.parquet/*/*.parquet' AS ours USING (sensor, time)
+      SELECT count(*) > 30000, count(DISTINCT day),
+        count(*) - count_if(abs(mean - last_hour) < 1e-9 AND day = time::DATE)]]
+    assert.same({ { "true", "7", "0" } }, sql((query:gsub("@", folder.path))))
   end)
 
   it("rotate.lua turns a picture", function()

@@ -2,7 +2,8 @@
 local read_page = require("cuda.console.help.read_page")
 local text = require("cuda.support.text")
 
-local PAGES = [[install from-numpy memory arrays fusion algorithms numerics devices files tables kernels console
+local PAGES = [[install from-numpy from-pandas memory arrays fusion algorithms numerics devices files tables
+  table-files kernels console
   embedding world guarantees]]
 
 ---@param markdown string
