@@ -105,12 +105,18 @@ local function save(format)
   return { ours = ours, c = theirs }
 end
 
+---In the place of C is the time that DuckDB takes only to decode the file.
 ---@return bench.Result
 local function load_parquet()
   local path = FOLDER .. "readings.parquet"
   cuda.seed(1)
   check_file(path, files.readings(path, 1))
-  return { ours = time_load(path), peers = { job = "read_parquet", path = path } }
+  local database <close> = duckdb.open()
+  local scan = measure.long_call(function()
+    local query = "SELECT max(time), sum(strlen(sensor)), sum(value) FROM read_parquet(%s)"
+    database:ask(query:format(database:parameter(path)))
+  end)
+  return { ours = time_load(path), c = scan, peers = { job = "read_parquet", path = path } }
 end
 
 ---@return bench.Result

@@ -49,11 +49,12 @@ function StringSet.new(work, owner_count)
   return setmetatable(self, StringSet)
 end
 
-function StringSet:__close()
+function StringSet:free()
   for _, buffer in pairs(self.held) do
     buffer:free()
   end
 end
+StringSet.__close = StringSet.free
 
 ---@private
 ---@param name string

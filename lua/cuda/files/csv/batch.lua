@@ -74,7 +74,7 @@ function Batch:join()
     for _, numbers in ipairs(self.parts.text) do
       self.set:renumber(numbers)
     end
-    self.set:__close()
+    self.set:free()
   end
   for block, parts in pairs(self.parts) do
     if #parts > 1 then

@@ -79,19 +79,11 @@ local function natural(type, asked)
     return { sql = "$c", carrier = "text", types = { "text" }, may_be_other_bytes = type.sql == "BLOB" }
   elseif type.family == "decimal" then
     return of_decimal(type, asked)
-  elseif type.family ~= "number" then
-    local scale = type.scale and math.max(type.scale, 6)
-    local ticks = not scale and "CASE WHEN isfinite($c) THEN $c - DATE '1970-01-01' END::BIGINT"
-      or scale == 9 and "epoch_ns($c)"
-      or "epoch_us($c)"
-    return {
-      sql = OR_MARK:format(ticks),
-      carrier = "i64",
-      types = { "time" },
-      is_time = true,
-      scale = scale,
-      marks_misfits = true,
-    }
+  elseif type.family == "date" then
+    local sql = OR_MARK:format("CASE WHEN isfinite($c) THEN $c - DATE '1970-01-01' END::BIGINT")
+    return { sql = sql, carrier = "i64", types = { "time" }, is_time = true, marks_misfits = true }
+  elseif type.family == "stamp" then -- DuckDB holds these as their ticks.
+    return { sql = "$c", carrier = "i64", types = { "time" }, is_time = true, scale = type.scale }
   elseif dtype.is_float(type.dtype) then
     return { sql = type.dtype == "f64" and "$c" or "$c::DOUBLE", carrier = "f64", types = { "f64" }, is_certain = true }
   elseif type.dtype == "u64" then
@@ -204,7 +196,10 @@ function conversions.convert(work, conversion, raw, is_missing, name, is_asked)
     else
       values = work:keep(work:packed(raw, "f64") * file_types.DAY)
     end
-    fits = not is_asked and fits and (is_missing and work:keep(fits | is_missing) or fits) or nil
+    if is_asked and conversion.scale then -- It may be rounded, but the extreme ticks stand for infinities.
+      fits = work:keep(work:keep(raw:abs()):ne(math.maxinteger))
+    end
+    fits = fits and is_missing and work:keep(fits | is_missing) or fits
     values = to_number(work, values, is_missing, "f64", true)
   else
     values, fits = to_number(work, raw, is_missing, name, conversion.carrier == "f64" or is_asked and name == "f64")

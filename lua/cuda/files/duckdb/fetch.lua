@@ -4,6 +4,7 @@ local StringSet = require("cuda.tables.string_set")
 local columns = require("cuda.tables.columns")
 local core = require("cuda.core")
 local file_types = require("cuda.files.duckdb.file_types")
+local strings = require("cuda.tables.strings")
 
 ---@class cuda.QueriedColumn: cuda.TableColumn
 ---@field field cuda.Field
@@ -23,10 +24,9 @@ Fetcher.__index = Fetcher
 ---@field values cuda.Buffer a temporary; text is a column
 ---@field is_missing? cuda.Buffer of numbers, if any is
 ---@field has_other_bytes? boolean than UTF-8
+---@field set? cuda.StringSet while its text is read
 
----@alias cuda.FetchedPiece {values: cuda.Buffer, masks: table<integer, cuda.Buffer>, bytes: cuda.Buffer}
-
-local CELL_BYTES, LEAST_TEXT_BYTES = 8, 32
+local CELL_BYTES, LEAST_TEXT_BYTES, TOTALS = 8, 32, "i8i8i8"
 
 ---@param source cuda.Input
 ---@param database cuda.Database
@@ -72,60 +72,72 @@ function Fetcher:query(wanted, first, count)
   return ("SELECT count(store(%s, %s)) FROM %s"):format(place, table.concat(cells, ", "), rows)
 end
 
----@private
 ---@param work cuda.Workspace
----@param wanted cuda.QueriedColumn[] with the text last
----@param numbers integer how many are not text
----@param first integer
----@param count integer
----@return cuda.FetchedPiece? piece nil if its text did not fit
-function Fetcher:fetch_piece(work, wanted, numbers, first, count)
-  local host <close> = work:inner()
-  local source, cells, texts = self.source, count * (wanted[1].length or 1), #wanted - numbers
-  local function on_host(shape, name)
-    return host:keep(source:allocate(shape, name, { device = work.device, memory = "pageable" }))
+---@param column cuda.QueriedColumn
+---@param target cuda.Fetched
+---@param cells cuda.Buffer a part of its values, which has the numbers of entries, and gets those of its set
+---@param entries cuda.Strings
+---@param size integer of those
+local function add_text(work, column, target, cells, entries, size)
+  if column.conversion.may_be_other_bytes and not target.has_other_bytes then
+    target.has_other_bytes = file_types.first_misfit(work, file_types.are_utf8(work, entries)) ~= nil
   end
-  local function upload(buffer)
-    return work:keep(source:allocate(buffer.shape, buffer.dtype, { device = work.device })):copy(buffer)
-  end
-  local values, is_missing = on_host({ #wanted, cells }, "i64"), on_host({ numbers, cells }, "bool")
-  local bytes = on_host(math.ceil(self.text_bytes * texts * (cells + 1)), "u8")
-  local stored, used, has_gaps =
-    self.database:run(core.read_rows, self:query(wanted, first, count), values, is_missing, bytes, numbers)
-  if stored ~= cells then
-    source:fail("it is damaged: it has other rows than it counts")
-  elseif used > #bytes then
-    self.text_bytes = 1.25 * used / (texts * cells)
-    return nil
-  end
-  local piece = { values = upload(values), bytes = upload(bytes:slice({ 1, used })), masks = {} }
-  for number in has_gaps:gmatch("()\1") do
-    piece.masks[number] = upload(is_missing[number])
-  end
-  return piece
+  local numbers = work:keep(assert(target.set):add(entries, size))
+  cells:copy(work:keep(strings.look_up(work, numbers, cells, 0)))
 end
 
----Copies a piece's numbers and gaps to their columns, and checks its bytes.
----@param work cuda.Workspace
----@param piece cuda.FetchedPiece
----@param wanted cuda.QueriedColumn[]
+---@private
+---@param outer cuda.Workspace
+---@param wanted cuda.QueriedColumn[] with the text last
+---@param numbers integer how many are not text
 ---@param fetched table<cuda.QueriedColumn, cuda.Fetched>
----@param range integer[]
-local function add_piece(work, piece, wanted, fetched, range)
+---@param rows {first: integer, count: integer, done: integer} in the file, and how many are in the columns
+---@return boolean whether its text fitted. If not, the next try has room
+function Fetcher:fetch_piece(outer, wanted, numbers, fetched, rows)
+  local work <close> = outer:inner()
+  local source, length, texts = self.source, wanted[1].length or 1, #wanted - numbers
+  local count = rows.count * length
+  local function on_host(shape, name)
+    return work:keep(source:allocate(shape, name, { device = work.device, memory = "pageable" }))
+  end
+  local function upload(own, buffer)
+    return own:keep(source:allocate(#buffer, buffer.dtype, { device = work.device })):copy(buffer)
+  end
+  local values, is_missing = on_host({ numbers, count }, "i64"), on_host({ numbers, count }, "bool")
+  local cells, spans = on_host({ texts, count }, "i32"), on_host({ texts, count }, "i64")
+  local bytes, query =
+    on_host(math.ceil(self.text_bytes * texts * count), "u8"), self:query(wanted, rows.first, rows.count)
+  local stored, used, totals = self.database:run(core.read_rows, query, values, is_missing, cells, spans, bytes)
+  if stored ~= count then
+    source:fail("it is damaged: it has other rows than it counts")
+  elseif used > #bytes then
+    self.text_bytes = 1.25 * used / (texts * count)
+    return false
+  end
+  bytes = upload(work, bytes:slice({ 1, used }))
+  local range = { rows.done * length + 1, rows.done * length + count }
   for i, column in ipairs(wanted) do
-    local target, values = fetched[column], piece.values[i]
-    if column.conversion.carrier ~= "text" then
-      target.values:view("i64"):slice(range):copy(values)
-    elseif column.conversion.may_be_other_bytes and not target.has_other_bytes then
+    local target, has_gaps, entries, size = fetched[column], TOTALS:unpack(totals, TOTALS:packsize() * (i - 1) + 1)
+    if i > numbers then
       local own <close> = work:inner()
-      local is_utf8 = file_types.are_utf8(own, { bytes = piece.bytes, spans = values })
-      target.has_other_bytes = file_types.first_misfit(own, is_utf8, own:keep(values:lt(0))) ~= nil
+      local used_spans = upload(own, spans[i - numbers]:slice({ 1, entries }))
+      add_text(
+        own,
+        column,
+        target,
+        target.values:slice(range):copy(cells[i - numbers]),
+        { bytes = bytes, spans = used_spans },
+        size
+      )
+    else
+      target.values:view("i64"):slice(range):copy(values[i])
     end
-    if piece.masks[i] then
-      target.is_missing = target.is_missing or work:zeros(#target.values, "bool")
-      target.is_missing:slice(range):copy(piece.masks[i])
+    if has_gaps ~= 0 then
+      target.is_missing = target.is_missing or outer:zeros(#target.values, "bool")
+      target.is_missing:slice(range):copy(is_missing[i])
     end
   end
+  return true
 end
 
 ---@param work cuda.Workspace
@@ -141,31 +153,20 @@ function Fetcher:fetch(work, given, first, count, piece_bytes)
     local name = is_text and "i32" or column.conversion.carrier
     table.insert(is_text and texts or wanted, column)
     fetched[column] = { values = work:keep(self.source:allocate(count * length, name, { device = work.device })) }
+    fetched[column].set = is_text and work:keep(StringSet.new(work, 1)) or nil
   end
   local numbers, done = #wanted, 0
   table.move(texts, 1, #texts, numbers + 1, wanted)
-  local set <close> = texts[1] and StringSet.new(work, #texts)
-  local numbered <close> = work:result({ #texts, count * length }, "i32")
   while done < count and length > 0 do
-    local own <close> = work:inner()
-    local rows = math.min(count - done, self:rows_in(wanted, piece_bytes))
-    local piece = self:fetch_piece(own, wanted, numbers, first + done, rows)
-    if piece then
-      local range = { done * length + 1, (done + rows) * length }
-      add_piece(work, piece, wanted, fetched, range)
-      if set then
-        local spans = piece.values:slice({ numbers + 1, -1 })
-        numbered:slice({}, range):copy(own:keep(set:add({ bytes = piece.bytes, spans = spans }, #piece.bytes)))
-      end
-      done = done + rows
-    end
+    local rows =
+      { first = first + done, count = math.min(count - done, self:rows_in(wanted, piece_bytes)), done = done }
+    done = self:fetch_piece(work, wanted, numbers, fetched, rows) and done + rows.count or done
   end
-  if set then
-    local labels = Labels.of_set(set)
-    set:renumber(numbered)
-    for i, column in ipairs(texts) do
-      core.make_column(fetched[column].values:copy(numbered[i]), columns.text(labels[i]))
-    end
+  for _, column in ipairs(texts) do
+    local set <close> = assert(fetched[column].set)
+    local labels = Labels.of_set(set)[1]
+    set:renumber(fetched[column].values)
+    core.make_column(fetched[column].values, columns.text(labels))
   end
   return fetched
 end

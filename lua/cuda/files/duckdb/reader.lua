@@ -64,7 +64,7 @@ end
 ---@param is_from_json? boolean
 ---@return cuda.QueryReader
 function Reader.new(source, database, options, is_from_json)
-  local fields, rows = schema.read(source, database)
+  local fields, rows, count = schema.read(source, database)
   local names, choice = {}, options
   for i, field in ipairs(fields) do
     names[i] = field.name
@@ -80,15 +80,15 @@ function Reader.new(source, database, options, is_from_json)
     column.field = fields[column.number]
     check_decodable(source, database, column)
     local sql_type = options.key and measure_lists(source, database, column, rows) or column.field.sql_type
-    sql_type = sql_type == "TIMESTAMP" and column.field.is_in_millis and "TIMESTAMP_MS" or sql_type
     column.conversion = conversions.choose(column, sql_type, is_from_json)
+    if column.conversion.file_type and sql_type == "TIMESTAMP" and column.field.is_in_millis then
+      column.conversion.file_type = file_types.named("TIMESTAMP_MS")
+    end
     local own = column.length and column.conversion.file_type
     if own and own.dtype then -- A buffer keeps its dtype, as that of any other file does.
       column.conversion.types = { own.dtype, table.unpack(column.conversion.types) }
     end
   end
-  local count = math.tointeger(database:ask(("SELECT count(*) FROM read_parquet(%s)"):format(database:file()))[1][1])
-    or 0
   local self = { source = source, options = options, wanted = wanted, count = count, done = 0 }
   self.width, self.gives_buffer = math.max(wanted[1].length or #wanted, 1), options.key ~= nil
   self.device, self.fetcher = core.device(options.device), Fetcher.new(source, database, rows, count)

@@ -1,6 +1,7 @@
 -- The columns of a Parquet file. Each field of a struct is one.
 local Database = require("cuda.files.duckdb.database")
 local frames = require("cuda.tables.frame")
+local text = require("cuda.support.text")
 
 ---@class cuda.Field
 ---@field name string
@@ -14,14 +15,15 @@ local frames = require("cuda.tables.frame")
 local schema = {}
 
 local DEEPEST = 64
+local TREE = [[SELECT name, num_children, type_length, precision, logical_type, converted_type,
+  (SELECT count(*) FROM read_parquet($file)) FROM parquet_schema($file)]]
 
 ---@param source cuda.Input
 ---@param database cuda.Database
 ---@return cuda.Field[] fields of the top level
+---@return integer count of the rows
 local function read_tree(source, database)
-  local query =
-    "SELECT name, num_children, type_length, precision, logical_type, converted_type FROM parquet_schema(%s)"
-  local rows, next_row = database:ask(query:format(database:file())), 1
+  local rows, next_row = database:ask(text.fill(TREE, { file = database:file() })), 1
   local function read_field(depth)
     local row = rows[next_row] or source:fail("it is damaged: its schema lacks some fields")
     local field = { name = row[1], children = {}, bytes = math.tointeger(row[3]), precision = math.tointeger(row[4]) }
@@ -35,15 +37,16 @@ local function read_tree(source, database)
     end
     return field
   end
-  return read_field(0).children
+  return read_field(0).children, math.tointeger(rows[1][7]) or 0
 end
 
 ---@param source cuda.Input
 ---@param database cuda.Database
 ---@return cuda.Field[] fields
 ---@return fun(): string rows gives SQL for them all, with the top level as c1, c2 and so on
+---@return integer count of those
 function schema.read(source, database)
-  local fields = read_tree(source, database)
+  local fields, count = read_tree(source, database)
   local aliases = Database.for_each_column(#fields, "c#")
   local function rows()
     return ("read_parquet(%s, hive_partitioning = false) AS file(%s)"):format(database:file(), aliases)
@@ -72,7 +75,7 @@ function schema.read(source, database)
     end
     fields, selected = flattened, table.concat(new, ", ")
   end
-  return fields, rows
+  return fields, rows, count
 end
 
 return schema

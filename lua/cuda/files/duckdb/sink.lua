@@ -19,7 +19,7 @@ local Sink = {}
 Sink.__index = Sink
 
 local ROW_GROUP, PIECE_CELLS, LEAST_PIECE_ROWS, ALIGNMENT = 122880, 1 << 22, 2048, 16
-local LEAST_MEMORY = 512 << 20
+local LEAST_MEMORY, MOST_PINNED_BYTES = 512 << 20, 64 << 20
 -- Text goes back to the type that it was spelled from only if that spells it the same.
 local RECAST = "CASE WHEN TRY_CAST($c AS $type)::VARCHAR IS NOT DISTINCT FROM $c THEN $c::$type "
   .. "ELSE error('a column was loaded as $type, which one of its values is not; save cuda.text.from(c)') END"
@@ -127,7 +127,9 @@ local function download(work, parts)
   for i, part in ipairs(parts) do
     offsets[i], size = part and size, size + (part and (part.nbytes // ALIGNMENT + 1) * ALIGNMENT or 0)
   end
-  local bytes = work:keep(core.empty(size + ALIGNMENT, "u8", { device = work.device, memory = "pageable" }))
+  -- A copy to pinned memory takes none of the cores that DuckDB is using.
+  local memory = size <= MOST_PINNED_BYTES and "pinned" or "pageable"
+  local bytes = work:keep(core.empty(size + ALIGNMENT, "u8", { device = work.device, memory = memory }))
   for i, part in ipairs(parts) do
     if part and part.size > 0 then
       bytes:slice({ offsets[i] + 1, offsets[i] + part.nbytes }):view(part.dtype):copy(part:reshape(-1))

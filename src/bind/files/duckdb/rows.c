@@ -1,5 +1,8 @@
 // Reads a query's rows into host buffers. The query passes them to our function store(), which DuckDB calls
 // on all its threads and in no order, so each chunk says where it belongs.
+//
+// A cell of text becomes the number of an entry, which is a span of bytes. Most text repeats, so the threads
+// share a table of the first entries, and only a string that is not found there gets a new one.
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,55 +10,107 @@
 #include "bind/files/duckdb/duckdb.h"
 #include "core/order.h"
 
-enum { VALUES = 4, GAPS, BYTES, NUMBER_COLUMNS };
-enum { SHORT_STRING = sizeof((DuckString){0}.inlined.bytes) };
+enum { VALUES = 4, GAPS, CELLS, SPANS, BYTES };
+enum { SHORT_STRING = sizeof((DuckString){0}.inlined.bytes), MOST_SLOTS = 1 << 16 };
 enum { SPAN_BITS = 28 }; // as in kernels/runtime/text/text.h
 
-// The last columns are text, and their values are spans of `bytes`.
+typedef struct {
+  _Atomic int64_t has_gaps, entries, bytes;
+} Totals;
+
+// The columns of numbers come first. Each array has a row for each column of its kind.
 struct Store {
-  int64_t *values;
+  int64_t *values, *spans;
   bool *is_missing;
-  atomic_bool *has_gaps;
+  int32_t *cells;
   char *bytes;
-  int64_t rows, room;
-  int columns, number_columns;
+  Totals *totals;
+  _Atomic uint64_t *slots; // half of a string's hash, above its entry
+  int64_t rows, room, slot_count, number_columns, text_columns;
   _Atomic int64_t used, stored; // `used` goes on counting past the room
 };
 
+// Of a long string it takes only the length and both ends.
+static inline uint64_t hash_of(const DuckString *string) {
+  uint64_t words[2];
+  memcpy(words, string, sizeof words);
+  if (string->inlined.length > SHORT_STRING)
+    memcpy(&words[1], string->pointed.bytes + string->pointed.length - sizeof *words, sizeof *words);
+  uint64_t hash = words[0] * 0x9e3779b97f4a7c15;
+  hash = (hash ^ hash >> 32 ^ words[1]) * 0xd6e8feb86659fd93;
+  return (hash ^ hash >> 32) * 0x9e3779b97f4a7c15;
+}
+
+// A string may be in either slot of a pair.
+static _Atomic uint64_t *slots_for(const Store *store, int64_t column, uint64_t hash) {
+  return store->slots + column * store->slot_count + (hash >> 32 & (uint64_t)(store->slot_count - 2));
+}
+
+// A short string is stored with its padding, since comparing a fixed size takes no call.
+static int64_t stored_size(const DuckString *string) { return max64(string->inlined.length, SHORT_STRING); }
+
+static bool is_stored_at(const char *bytes, const DuckString *string) {
+  if (string->inlined.length <= SHORT_STRING) return memcmp(bytes, string->inlined.bytes, SHORT_STRING) == 0;
+  return memcmp(bytes, string->pointed.bytes, string->pointed.length) == 0;
+}
+
+static int32_t find_entry(const Store *store, int64_t column, const DuckString *string) {
+  uint64_t hash = hash_of(string);
+  for (int i = 0; i < 2; i++) {
+    uint64_t slot = slots_for(store, column, hash)[i];
+    if (slot == 0 || slot >> 32 != hash >> 32) continue;
+    int64_t span = store->spans[column * store->rows + (uint32_t)slot - 1];
+    if ((span & ((1 << SPAN_BITS) - 1)) == string->inlined.length &&
+        is_stored_at(store->bytes + (span >> SPAN_BITS), string))
+      return (int32_t)slot;
+  }
+  return 0;
+}
+
+static void publish_entry(const Store *store, int64_t column, const DuckString *string, int32_t entry) {
+  uint64_t hash = hash_of(string);
+  _Atomic uint64_t *slot = slots_for(store, column, hash);
+  if (*slot != 0 && *slot >> 32 != hash >> 32) slot++;
+  if (*slot == 0) *slot = hash >> 32 << 32 | (uint32_t)entry;
+}
+
 // Gives false for a label that is too long.
-static bool store_text(Store *store, int64_t *spans, void *vector, int64_t count) {
+static bool store_text(Store *store, int64_t column, void *vector, int64_t first, int64_t count) {
   const DuckString *strings = duck.vector_get_data(vector);
   const uint64_t *validity = duck.vector_get_validity(vector);
-  int64_t size = 0;
+  int32_t *cells = store->cells + column * store->rows + first;
+  int64_t size = 0, fresh = 0;
   for (int64_t i = 0; i < count; i++) {
-    if (!is_present(validity, i)) continue;
+    cells[i] = 0;
+    if (!is_present(validity, i) || (cells[i] = find_entry(store, column, &strings[i]))) continue;
     if (strings[i].inlined.length >> SPAN_BITS) return false;
-    size += strings[i].inlined.length;
+    size += stored_size(&strings[i]);
+    fresh++;
   }
-  int64_t offset = atomic_fetch_add(&store->used, size + SHORT_STRING);
-  if (offset + size + SHORT_STRING > store->room) return true;
+  int64_t offset = fresh ? atomic_fetch_add(&store->used, size) : 0;
+  if (fresh == 0 || offset + size > store->room) return true;
+  Totals *totals = &store->totals[store->number_columns + column];
+  int64_t entry = atomic_fetch_add(&totals->entries, fresh);
+  totals->bytes += size;
   for (int64_t i = 0; i < count; i++) {
-    spans[i] = -1;
-    if (!is_present(validity, i)) continue;
-    uint32_t length = strings[i].inlined.length;
-    if (length <= SHORT_STRING) // A copy of a fixed size takes no call, and the next overwrites its excess.
-      memcpy(store->bytes + offset, strings[i].inlined.bytes, SHORT_STRING);
-    else
-      memcpy(store->bytes + offset, strings[i].pointed.bytes, length);
-    spans[i] = offset << SPAN_BITS | length;
-    offset += length;
+    if (cells[i] != 0 || !is_present(validity, i)) continue;
+    memcpy(store->bytes + offset, bytes_of(&strings[i]), (size_t)stored_size(&strings[i]));
+    store->spans[column * store->rows + entry] = offset << SPAN_BITS | strings[i].inlined.length;
+    cells[i] = (int32_t)++entry;
+    if (entry < 4 * (int64_t)MOST_SLOTS) publish_entry(store, column, &strings[i], cells[i]);
+    offset += stored_size(&strings[i]);
   }
   return true;
 }
 
-static void store_gaps(Store *store, int column, void *vector, int64_t first, int64_t count) {
+static void store_gaps(Store *store, int64_t column, void *vector, int64_t first, int64_t count) {
   const uint64_t *validity = duck.vector_get_validity(vector);
   bool *is_missing = memset(store->is_missing + column * store->rows + first, false, (size_t)count);
   for (int64_t word = 0; validity && word * 64 < count; word++) {
     for (uint64_t gaps = ~validity[word]; gaps && word * 64 + __builtin_ctzll(gaps) < count;
          gaps &= gaps - 1) {
       is_missing[word * 64 + __builtin_ctzll(gaps)] = true;
-      if (!store->has_gaps[column]) store->has_gaps[column] = true;
+      if (!store->totals[column].has_gaps) store->totals[column].has_gaps = true;
     }
   }
 }
@@ -71,13 +126,13 @@ static void store_chunk(void *info, void *chunk, void *result) {
     duck.scalar_function_set_error(info, "it has changed since it was opened");
     return;
   }
-  for (int column = 0; column < store->columns; column++) {
+  for (int64_t column = 0; column < store->number_columns + store->text_columns; column++) {
     void *vector = duck.data_chunk_get_vector(chunk, column + 1);
-    int64_t *out = store->values + column * store->rows + rows[0];
     if (column < store->number_columns) {
-      memcpy(out, duck.vector_get_data(vector), (size_t)count * sizeof *out);
+      memcpy(store->values + column * store->rows + rows[0], duck.vector_get_data(vector),
+             (size_t)count * sizeof(int64_t));
       store_gaps(store, column, vector, rows[0], count);
-    } else if (!store_text(store, out, vector, count)) {
+    } else if (!store_text(store, column - store->number_columns, vector, rows[0], count)) {
       duck.scalar_function_set_error(info, "a label has a limit of 256 MiB");
     }
   }
@@ -110,34 +165,42 @@ View host_view_at(lua_State *L, int index) {
   return view;
 }
 
-// (database, query, parameters, host buffers for the values, for whether they are missing and for the bytes
-// of text, how many columns are numbers): gives nil or the fault, the rows that were stored, the bytes that
-// their text takes, and a byte for each column that is 1 if it has gaps. Each number has 64 bits.
+static void *push_zeros(lua_State *L, size_t size) { return memset(lua_newuserdatauv(L, size, 0), 0, size); }
+
+// (database, query, parameters, and host buffers: the 64 bits of each number, whether it is missing, each
+// cell's entry or 0, each entry's span, and their bytes): gives nil or the fault, the rows that were stored,
+// the bytes that their text takes, and the packed Totals of each column.
 static int read_rows(lua_State *L) {
   check_not_recording(L, "read or write a file");
-  int columns = (int)host_view_at(L, VALUES).layout.shape.extents[0];
-  atomic_bool *has_gaps = memset(lua_newuserdatauv(L, (size_t)columns, 0), 0, (size_t)columns);
-  Layout values = host_view_at(L, VALUES).layout, gaps = host_view_at(L, GAPS).layout,
-         bytes = host_view_at(L, BYTES).layout;
+  Shape numbers = host_view_at(L, VALUES).layout.shape, texts = host_view_at(L, CELLS).layout.shape;
+  int64_t slot_count = 2;
+  while (slot_count < min64(2 * texts.extents[1], MOST_SLOTS)) slot_count *= 2;
+  size_t totals_size = (size_t)(numbers.extents[0] + texts.extents[0]) * sizeof(Totals);
+  Totals *totals = push_zeros(L, totals_size);
+  _Atomic uint64_t *slots = push_zeros(L, (size_t)(texts.extents[0] * slot_count) * sizeof *slots);
+  Layout bytes = host_view_at(L, BYTES).layout;
+  Store planned = {.values = (int64_t *)(void *)host_view_at(L, VALUES).layout.data,
+                   .spans = (int64_t *)(void *)host_view_at(L, SPANS).layout.data,
+                   .is_missing = (bool *)host_view_at(L, GAPS).layout.data,
+                   .cells = (int32_t *)(void *)host_view_at(L, CELLS).layout.data,
+                   .bytes = bytes.data,
+                   .totals = totals,
+                   .slots = slots,
+                   .rows = numbers.extents[1],
+                   .room = bytes.shape.extents[0],
+                   .slot_count = slot_count,
+                   .number_columns = numbers.extents[0],
+                   .text_columns = texts.extents[0]};
   Database *database = hold_database(L);
   Store *store = database->store;
-  *store = (Store){(int64_t *)(void *)values.data,
-                   (bool *)gaps.data,
-                   has_gaps,
-                   bytes.data,
-                   values.shape.extents[1],
-                   bytes.shape.extents[0],
-                   columns,
-                   (int)lua_tointeger(L, NUMBER_COLUMNS),
-                   0,
-                   0};
+  *store = planned;
   const char *fault = cursor_run(L, &database->cursor);
   int64_t stored = store->stored, used = store->used;
   store->rows = 0;
   lua_pushstring(L, fault);
   lua_pushinteger(L, stored);
   lua_pushinteger(L, used);
-  lua_pushlstring(L, (const char *)has_gaps, (size_t)columns);
+  lua_pushlstring(L, (const char *)totals, totals_size);
   return release_database(database, 4);
 }
 

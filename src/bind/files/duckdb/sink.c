@@ -1,9 +1,11 @@
 // Feeds rows to a COPY statement, which runs on a thread of its own and pulls them from the view `frame`.
 // That is a stream of Arrow's batches, which DuckDB encodes on all its threads, and still writes in order.
 #include <errno.h>
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "bind/files/duckdb/arrow.h"
 #include "bind/files/duckdb/duckdb.h"
@@ -27,6 +29,7 @@ struct Sink {
   pthread_cond_t changed;
   pthread_t thread;
   Cursor *cursor;
+  int descriptor;
   ArrowStream stream;
   ArrowArray queue[QUEUED_BATCHES];
   int64_t fed, taken;
@@ -65,10 +68,18 @@ static int get_schema(ArrowStream *stream, ArrowSchema *out) {
   return 0;
 }
 
+// DuckDB has just truncated the file. ext4 takes that for a rewrite, and starts to write the file to the disk
+// when it is next closed, which for 150 MB takes 60 ms. So it is closed once now, while it is empty.
+static void close_early(const Sink *sink) {
+  int file = open(text_of("/proc/self/fd/%d", sink->descriptor).text, O_RDONLY | O_CLOEXEC);
+  if (file >= 0) close(file);
+}
+
 // A batch that is released already ends the rows.
 static int get_next(ArrowStream *stream, ArrowArray *out) {
   Sink *sink = stream->owner;
   pthread_mutex_lock(&sink->lock);
+  if (sink->taken == 0) close_early(sink);
   while (sink->taken == sink->fed && !sink->is_ending) pthread_cond_wait(&sink->changed, &sink->lock);
   int fault = sink->is_abandoned ? ECANCELED : 0;
   *out = fault || sink->taken == sink->fed ? (ArrowArray){0} : sink->queue[sink->taken++ % QUEUED_BATCHES];
@@ -132,7 +143,10 @@ static bool add_sink(lua_State *L, Database *database, int columns) {
   int count = (int)lua_rawlen(L, columns) / 2;
   Sink *sink = database->sink = malloc(sizeof *sink);
   if (!sink) return false;
-  *sink = (Sink){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .cursor = &database->cursor,
+  *sink = (Sink){PTHREAD_MUTEX_INITIALIZER,
+                 PTHREAD_COND_INITIALIZER,
+                 .cursor = &database->cursor,
+                 .descriptor = database->descriptors[0],
                  .stream = {get_schema, get_next, get_last_error, keep_stream, sink},
                  .fields = (ArrowSchema **)calloc((size_t)count, sizeof(ArrowSchema *))};
   for (; sink->fields && sink->count < count; sink->count++) {
