@@ -186,6 +186,14 @@ support.each_device("JSON Lines", function()
     assert.equal("late", decode(('{"n": 1}\n'):rep(50000) .. '{"n": 1, "s": "late"}').s[-1])
   end)
 
+  it("may start with a byte order mark", function()
+    local lines = '\u{FEFF}{"n": 1}\r\n{"n": 2}\r\n'
+    frames.holds({ { "n", "i64", { 1, 2 } } }, decode(lines))
+    local file <close> = assert(io.tmpfile())
+    file:write(lines):seek("set")
+    frames.holds({ { "n", "i64", { 1, 2 } } }, cuda.load(file, { format = "jsonl" }))
+  end)
+
   it("give back what was saved", function()
     local saved = frames.of_csv('n,x,s,at,ok\n1,0.1,"a ""b""",2026-03-01 00:00:00.5,true\n-2,,,,false\n')
     frames.holds(frames.listed(saved), decode(cuda.encode(saved, { format = "jsonl" })))

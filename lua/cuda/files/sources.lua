@@ -13,6 +13,8 @@ return function(given, options)
   local named = is_folder and formats.by_extension(given)
   if type(given) == "table" or is_folder and not (named and named.holds ~= "frame") then
     return TableList.new(given, options) --[[@as cuda.Input]]
+  elseif type(given) == "string" and not is_folder and given:find("/$") then
+    check.fail("cannot read %s: there is no such folder", given)
   elseif options.part ~= nil and formats.choose(given, options, "reads").holds == "frame" then
     check.fail("ranks share a table by its files, so part needs a list of paths or a folder")
   end

@@ -2,10 +2,12 @@
 local Database = require("cuda.files.duckdb.database")
 local Reader = require("cuda.files.duckdb.reader")
 local Sink = require("cuda.files.duckdb.sink")
+local Spool = require("cuda.files.spool")
 local text = require("cuda.support.text")
 
 local jsonl = {}
 
+local BYTE_ORDER_MARK = "\u{FEFF}" -- DuckDB refuses it, and so gets a copy of the rest.
 local OBJECTS = "read_ndjson_objects(%s, compression = 'uncompressed', maximum_object_size = 268435456)"
 -- DuckDB's own reader guesses types from a sample, and takes strings for dates. This merges the structures of all the
 -- rows, from one of each kind. The first row's fields come first, and the order does not depend on the threads.
@@ -52,6 +54,10 @@ end
 ---@param options table
 function jsonl.inspect(source, options)
   source:reach(math.maxinteger)
+  if source:take(#BYTE_ORDER_MARK) == BYTE_ORDER_MARK then
+    local _ <close> = source.spool
+    Spool.new(source, source.file, ""):reach(math.maxinteger)
+  end
   local original <close> = source.file
   local copy, reason = io.tmpfile()
   source.file = copy or source:fail("there is no room for its copy: %s", reason)
