@@ -142,6 +142,16 @@ support.each_device("many rows", function(kind)
     end
   end)
 
+  it("are grouped with one key far from the others", function()
+    for _, far in ipairs({ -9, 1 << 40 }) do
+      local keys = cuda.zeros(1 << 17, "i64")
+      keys[2] = far
+      local g <close> = cuda.group(keys)
+      holds({ math.min(far, 0), math.max(far, 0) }, g.keys)
+      assert.equal(1, g.counts[g.inverse[2]])
+    end
+  end)
+
   it("are grouped by keys whose ranges have a product past 2^63", function()
     local rows = support.shuffled(count)
     local keys = { rows % 3 << 29, rows % 4 << 29, rows // 12 % 5 << 28, rows // 60 * 0.5 }

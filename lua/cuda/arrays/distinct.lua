@@ -28,6 +28,7 @@ local distinct = { KERNELS = { KERNELS, sorting.SHORT, sorting.LONG, searching.K
 local MOST_SLOT_BITS, THREADS, LISTED_SLOTS = 21, 256, 2048
 local FEW_ELEMENTS, ONE_BLOCK = 2048, { grid = 1, block = 512 } -- For so few, a sort is quicker than a hash set.
 local LEAST_COUNTED = 1 << 16 -- For fewer, finding their range costs more than it saves.
+local SAMPLED = 256
 
 local differ = operation.of_code("unique", "real same", "bool", "$1 != $2 && $1 == $1", "into")
 
@@ -200,7 +201,11 @@ function distinct.label(outer, x, size)
   x = work:packed(x)
   core.check_not_recording("make a result whose shape depends on the data")
   if not size and #x >= LEAST_COUNTED then
-    least, size = key_packing.range_of({ x })
+    -- A wide range nearly always shows in a sample, which spares two passes over all the elements.
+    least, size = key_packing.range_of({ x:slice({ 1, -1, #x // SAMPLED }) })
+    if least and size <= #x then
+      least, size = key_packing.range_of({ x })
+    end
   end
   if least and size and size <= #x then
     return label_by_counting(work, x, least, size)
