@@ -169,7 +169,7 @@ end
 local function redirect(created, format, target)
   created.owns_target = not target
   created.target = target or created.file
-  created.file = false --[[@as any]]
+  created.file = false ---@diagnostic disable-line: assign-type-mismatch
   if not format.is_streamed then
     local file, reason = io.tmpfile()
     created.file = file
