@@ -135,6 +135,17 @@ function Workspace:range(first, last)
   return self:keep(api.arange(first, last, "i64", self.place))
 end
 
+---Where two masks both hold. Nil stands for one that holds everywhere.
+---@param a? cuda.Buffer
+---@param b? cuda.Buffer
+---@return cuda.Buffer?
+function Workspace:both(a, b)
+  if a and b then
+    return self:keep(a & b)
+  end
+  return a or b
+end
+
 ---A buffer as it is, or a temporary of a list or of one value.
 ---@param given any
 ---@param what string

@@ -1,5 +1,6 @@
 -- The formats of compressed text files.
 local optional = require("cuda.support.optional")
+local text = require("cuda.support.text")
 
 local MODULES = { gz = "cuda.libgzip", zst = "cuda.libzstd" }
 
@@ -10,7 +11,7 @@ local compression = { SIGNATURE_BYTES = 4 }
 ---@return string? extension
 function compression.split(name)
   local rest, extension = name:match("^(.*)%.(%a+)$")
-  extension = extension and extension:gsub("[GZST]", { G = "g", Z = "z", S = "s", T = "t" })
+  extension = extension and text.lower(extension)
   if MODULES[extension] then
     return rest, extension
   end

@@ -35,12 +35,9 @@ end
 function partition_names.read_values(spelled, asked, device)
   local values, lines, is_text = {}, { "n,value" }, false
   for i, word in ipairs(spelled) do
-    values[i] = word ~= MISSING and decode(word)
-    is_text = is_text
-      or word == ""
-      or word:find("^%%") ~= nil
-      or not utf8.len(decode(word))
-      or decode(word):find('[,"%c]') ~= nil
+    local value = decode(word)
+    values[i] = word ~= MISSING and value
+    is_text = is_text or word == "" or word:find("^%%") ~= nil or not utf8.len(value) or value:find('[,"%c]') ~= nil
     lines[i + 1] = "0," .. (values[i] and values[i]:gsub('[,"%c]', "?") or "")
   end
   if asked ~= "text" and (asked or not is_text) then

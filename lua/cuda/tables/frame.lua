@@ -204,8 +204,8 @@ local METHODS = {}
 function frames.define(name, row)
   local run = row.run
   row.required = (row.required or 0) + 1
+  local what = ("the table (call methods with a colon, as in t:%s())"):format(name)
   function row.run(work, frame, ...)
-    local what = ("the table (call methods with a colon, as in t:%s())"):format(name)
     return run(work, frames.state_of(check.type(frame, what, "frame")), ...)
   end
   registry.define("cuda.table." .. name, row)

@@ -95,11 +95,19 @@ function gaps.mark(work, column, is_missing)
   return api.where(is_missing, not core.column_type(source) and NAN, source)
 end
 
+---Unlike `find`, it does not wait for the device.
+---@param work cuda.Workspace
+---@param column cuda.Buffer
+---@return cuda.Buffer? is_missing a temporary; nil if its type has no missing values
+function gaps.mask(work, column)
+  return gaps.are_possible(column) and work:keep(column:ismissing()) or nil
+end
+
 ---@param work cuda.Workspace
 ---@param column cuda.Buffer
 ---@return cuda.Buffer? is_missing a temporary, or nil if no value is. It may wait for the device
 function gaps.find(work, column)
-  local is_missing = gaps.are_possible(column) and work:keep(column:ismissing())
+  local is_missing = gaps.mask(work, column)
   return is_missing and is_missing:any() and is_missing or nil
 end
 

@@ -29,7 +29,7 @@ registry.define("groups.count", {
   required = 2,
   run = function(work, object, column)
     local segments = Segments.of_groups(work, object, column)
-    return segments:without(gaps.are_possible(column) and work:keep(column:ismissing()) or nil).counts:clone()
+    return segments:without(gaps.mask(work, column)).counts:clone()
   end,
 })
 
@@ -38,7 +38,7 @@ registry.define("groups.distinct_count", {
   kernels = { KERNELS },
   run = function(work, object, column)
     local segments, key = Segments.of_groups(work, object, column), columns.as(column, nil)
-    segments = segments:without(gaps.are_possible(column) and work:keep(column:ismissing()) or nil):sort(key)
+    segments = segments:without(gaps.mask(work, column)):sort(key)
     return segments:launch(KERNELS.count_runs(), work:result(segments.count, "i64"), segments:number_runs(key))
   end,
 })

@@ -32,7 +32,7 @@ function hashing.spread(work, keys, count)
     else
       values = columns.as(key, nil)
     end
-    local is_missing = gaps.are_possible(key) and own:keep(key:ismissing()) or core.null
+    local is_missing = gaps.mask(own, key) or core.null
     own:launch(KERNELS.mix_in(), rows, hashes, own:packed(values, "f64"), is_missing, rows)
   end
   return work:packed(work:keep(hashes % count), "i32")

@@ -13,7 +13,7 @@ local widening = require("cuda.tables.widening")
 
 local HOWS = check.names("inner left full semi anti")
 local DIRECTIONS = { backward = 0, forward = 1, nearest = 2 }
-local CTYPES = { i64 = "int64_t", u64 = "uint64_t", f64 = "double" }
+local CTYPES = Segments.CTYPES
 local ROW_LIST_BYTES = 16
 
 ---The right table's columns that are not keys, and the names that they get.

@@ -81,14 +81,6 @@ local function number_by_matching(work, buffers)
   return { matching.matches, matching:match_right() }, #buffers[2] + 1
 end
 
----@param work cuda.Workspace
----@param a? cuda.Buffer
----@param b? cuda.Buffer
----@return cuda.Buffer? both of the masks, where nil is true everywhere
-local function both(work, a, b)
-  return a and b and work:keep(a & b) or a or b
-end
-
 ---Puts the right key in the left one's terms. A left key that is missing then equals only what is not usable.
 ---@param work cuda.Workspace
 ---@param name string of the key
@@ -114,10 +106,10 @@ local function in_one_type(work, name, left, right)
   end
   local converted, is_usable = gaps.convert(work, columns.as(right, nil), left.dtype)
   if gaps.are_possible(right) then
-    is_usable = both(work, is_usable, work:keep(~work:keep(right:ismissing())))
+    is_usable = work:both(is_usable, work:keep(~work:keep(right:ismissing())))
   end
   if core.column_type(left) == columns.NULLABLE then
-    is_usable = both(work, is_usable, work:keep(converted:ne(columns.MISSING.nullable)))
+    is_usable = work:both(is_usable, work:keep(converted:ne(columns.MISSING.nullable)))
   end
   return { numbers, converted }, is_usable
 end
@@ -134,7 +126,7 @@ function Matching.new(work, names, left, right)
     local what = ("the key '%s'"):format(name)
     local usable
     keys[i], usable = in_one_type(work, name, Segments.admit(work, left[i], what), Segments.admit(work, right[i], what))
-    is_usable = both(work, is_usable, usable)
+    is_usable = work:both(is_usable, usable)
   end
   local pair = #keys == 1 and keys[1] or key_packing.pack(work, keys, number_by_matching)
   return match_numbers(work, pair[1], pair[2], is_usable)

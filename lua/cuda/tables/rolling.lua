@@ -15,7 +15,7 @@ local KERNELS =
   templates.declare("tables/rolling.h", { summarise_blocks = {}, start_windows = {}, reduce_windows = {} })
 
 local BLOCK, TOTAL, MEAN, CUMULATIVE = 16, 0, 1, 2
-local CTYPES = { i64 = "int64_t", u64 = "uint64_t", f64 = "double" }
+local CTYPES = Segments.CTYPES
 
 ---@class cuda.WindowReduction
 ---@field combine? string without one, it is a standard deviation

@@ -37,7 +37,7 @@ end)
 ---@field bounds cuda.Buffer after `sort`
 ---@field private work cuda.Workspace
 ---@field private state? cuda.GroupsState which keeps the order by these labels
-local Segments = { KERNELS = KERNELS }
+local Segments = { KERNELS = KERNELS, CTYPES = { i64 = "int64_t", u64 = "uint64_t", f64 = "double" } }
 Segments.__index = Segments
 
 ---@param work cuda.Workspace

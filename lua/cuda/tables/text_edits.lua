@@ -271,7 +271,7 @@ registry.define("cuda.text.from", {
       KERNELS.spell_values,
       #values,
       work:packed(columns.as(values, nil), name),
-      gaps.are_possible(values) and work:keep(values:ismissing()) or core.null,
+      gaps.mask(work, values) or core.null,
       spelled,
       strings.upload_bytes(work, format),
       #format

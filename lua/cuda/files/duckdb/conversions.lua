@@ -117,14 +117,6 @@ function conversions.choose(column, sql_type, is_from_json)
 end
 
 ---@param work cuda.Workspace
----@param a? cuda.Buffer
----@param b cuda.Buffer
----@return cuda.Buffer
-local function both(work, a, b)
-  return a and work:keep(a & b) or b
-end
-
----@param work cuda.Workspace
 ---@param numbers cuda.Buffer
 ---@param is_missing? cuda.Buffer
 ---@param name string a dtype or "nullable"
@@ -137,10 +129,10 @@ local function to_number(work, numbers, is_missing, name, may_round)
   if is_float and may_round and fits then
     fits = work:keep(work:keep(values:isinf()):eq(work:keep(numbers:isinf())))
   elseif name == "nullable" then
-    fits = both(work, fits, work:keep(values:ne(columns.MISSING.nullable)))
+    fits = work:both(fits, work:keep(values:ne(columns.MISSING.nullable)))
   end
   if is_missing and not is_float and name ~= "nullable" then
-    return values, both(work, fits, work:keep(~is_missing))
+    return values, work:both(fits, work:keep(~is_missing))
   elseif is_missing then
     values = work:keep(api.where(is_missing, is_float and NAN or columns.MISSING.nullable, values))
     fits = fits and work:keep(fits | is_missing)
@@ -173,7 +165,7 @@ local function from_text(work, column, name, is_asked)
     return core.make_column(values, nil), was_read
   end
   local converted, fits = to_number(work, columns.as(values, nil), is_missing, name, true)
-  return converted, both(work, fits, was_read)
+  return converted, work:both(fits, was_read)
 end
 
 ---@param work cuda.Workspace
@@ -206,7 +198,7 @@ function conversions.convert(work, conversion, raw, is_missing, name, is_asked)
   end
   if conversion.marks_misfits then
     local is_given = work:keep(raw.dtype == "f64" and raw:eq(raw) or raw:ne(math.mininteger))
-    fits = both(work, fits, is_missing and work:keep(is_given | is_missing) or is_given)
+    fits = work:both(fits, is_missing and work:keep(is_given | is_missing) or is_given)
   end
   return values, file_types.first_misfit(work, fits)
 end

@@ -138,7 +138,7 @@ local function holds_all(work, column, type)
     local own <close> = work:inner()
     local part = own:local_copy(column:slice({ first, math.min(first + step - 1, #column) }))
     local _, fits = file_types.encode(own, columns.as(part, nil), type)
-    if file_types.first_misfit(own, fits, gaps.are_possible(part) and own:keep(part:ismissing()) or nil) then
+    if file_types.first_misfit(own, fits, gaps.mask(own, part)) then
       return false
     end
   end
