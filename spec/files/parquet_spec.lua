@@ -150,15 +150,36 @@ support.each_device("a Parquet column", function()
     end
   end)
 
-  it("of decimals past 38 digits, or of nanoseconds with a zone, is right from DuckDB 2.0 on", function()
-    local zoned, wide = load("spec/data/files/zoned-nanoseconds.parquet").x, "spec/data/files/wide-decimal.parquet"
+  it("of decimals past 38 digits is right from DuckDB 2.0 on", function()
+    local wide = "spec/data/files/wide-decimal.parquet"
     if sql("SELECT version()")[1][1]:find("^v1") then
-      support.holds({ 1772368200 }, zoned:slice({ 1, 1 }))
       fails("misreads before 2.0", cuda.load, wide)
     else
-      assert.matches("^2026%-03%-01 12:30:00%.000000%d%d%d%+00$", zoned[1])
       support.holds({ 1.5, -2.25 }, cuda.load(wide).x)
     end
+  end)
+
+  -- pyarrow wrote these, with two rows in each group.
+  it("keeps the nanoseconds of stamps that have a zone, or are INT96", function()
+    assert.matches("^2026%-03%-01 12:30:00%.000000123", load("spec/data/files/zoned-nanoseconds.parquet").x[1])
+    local path, names = "spec/data/files/int96.parquet", { "n", "fine", "whole", "inner.t" }
+    local fine = { "2026-03-01 12:30:00.000000123", false, "1969-12-31 23:59:59.999999999" }
+    local expected = {
+      { "n", "i64", { 1, 2, 3 } },
+      { "fine", "unsettled", fine },
+      { "whole", "time", { 1772368200.000001, NAN, 253402214400 } },
+      { "inner.t", "unsettled", fine },
+    }
+    frames.holds(expected, load(path, { columns = names }))
+    local rows = {}
+    frames.noting(function()
+      for chunk in cuda.chunks(path, { columns = names, rows = 1 }) do
+        rows[#rows + 1] = chunk.fine[1] or false
+      end
+    end)
+    assert.same(fine, rows)
+    fails('nanoseconds in column "list" to microseconds', cuda.load, path, { columns = { "list" } })
+    assert.equal(3, #cuda.load(path, { columns = { "list" }, types = { list = "text" } }))
   end)
 end)
 

@@ -5,7 +5,8 @@ local core = require("cuda.core")
 ---@class cuda.Database
 ---@field native any
 ---@field private path string
----@field private other_path? string
+---@field private attached? any a connection that keeps a second file open
+---@field private attached_path? string
 ---@field private instance? any of a writer
 ---@field private fail fun(fault: string)
 ---@field private parameters string[] of the query that is being written
@@ -53,16 +54,15 @@ local shared, idle ---@type any, any
 
 ---@param file file*
 ---@param fail fun(fault: string)
----@param other? file* that it is made from
 ---@return cuda.Database
-function Database.for_reading(file, fail, other)
+function Database.for_reading(file, fail)
   local database = unconnected(fail)
   if shared then
-    database.native, database.path, database.other_path = core.connect_database(shared, file, other)
+    database.native, database.path = core.connect_database(shared, file)
   end
   if not database.native then
     shared = new_instance()
-    database.native, database.path, database.other_path = core.connect_database(shared, file, other)
+    database.native, database.path = core.connect_database(shared, file)
   end
   return database
 end
@@ -98,6 +98,7 @@ end
 function Database:__close()
   local _ <close> = self.instance
   local _ <close> = self.native
+  local _ <close> = self.attached
 end
 
 ---SQL that stands for a string in the next query.
@@ -116,9 +117,15 @@ function Database:file()
   return self:parameter(self.path)
 end
 
----@return string parameter of the other file's path
-function Database:other_file()
-  return self:parameter(assert(self.other_path))
+---Lets queries read a second file, even once that is closed.
+---@param file file*
+function Database:attach(file)
+  self.attached, self.attached_path = core.connect_database(self.native, file)
+end
+
+---@return string parameter of the attached file's path
+function Database:attached_file()
+  return self:parameter(assert(self.attached_path))
 end
 
 ---@param fault? string

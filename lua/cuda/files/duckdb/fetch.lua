@@ -8,14 +8,14 @@ local strings = require("cuda.tables.strings")
 
 ---@class cuda.QueriedColumn: cuda.TableColumn
 ---@field field cuda.Field
+---@field rows fun(): string SQL for all the rows of the file that it is read from
 ---@field conversion cuda.Conversion
 ---@field length? integer of each row's list, for the option `key`
 
 ---@class cuda.Fetcher
 ---@field private source cuda.Input
 ---@field private database cuda.Database
----@field private rows fun(): string SQL for them all
----@field private count integer of those
+---@field private count integer of the rows
 ---@field private text_bytes number that a cell is likely to have
 local Fetcher = {}
 Fetcher.__index = Fetcher
@@ -30,11 +30,10 @@ local CELL_BYTES, LEAST_TEXT_BYTES, TOTALS = 8, 32, "i8i8i8"
 
 ---@param source cuda.Input
 ---@param database cuda.Database
----@param rows fun(): string
 ---@param count integer
 ---@return cuda.Fetcher
-function Fetcher.new(source, database, rows, count)
-  local self = { source = source, database = database, rows = rows, count = count, text_bytes = LEAST_TEXT_BYTES }
+function Fetcher.new(source, database, count)
+  local self = { source = source, database = database, count = count, text_bytes = LEAST_TEXT_BYTES }
   return setmetatable(self, Fetcher)
 end
 
@@ -61,7 +60,7 @@ function Fetcher:query(wanted, first, count)
   for i, column in ipairs(wanted) do
     cells[i] = column.conversion.sql:gsub("%$c", length and "cell" or column.field.sql)
   end
-  local rows, place = self.rows(), first == 0 and "file_row_number" or "file_row_number - " .. first
+  local rows, place = wanted[1].rows(), first == 0 and "file_row_number" or "file_row_number - " .. first
   if count < self.count then
     rows = ("%s WHERE file_row_number BETWEEN %d AND %d"):format(rows, first, first + count - 1)
   end
@@ -147,8 +146,13 @@ end
 ---@param piece_bytes integer
 ---@return table<cuda.QueriedColumn, cuda.Fetched>
 function Fetcher:fetch(work, given, first, count, piece_bytes)
-  local wanted, texts, fetched, length = {}, {}, {}, given[1].length or 1
+  local wanted, texts, length = {}, {}, given[1].length or 1
+  local here, elsewhere = {}, {}
   for _, column in ipairs(given) do
+    table.insert(column.rows == given[1].rows and here or elsewhere, column)
+  end
+  local fetched = elsewhere[1] and self:fetch(work, elsewhere, first, count, piece_bytes) or {}
+  for _, column in ipairs(here) do
     local is_text = column.conversion.carrier == "text"
     local name = is_text and "i32" or column.conversion.carrier
     table.insert(is_text and texts or wanted, column)

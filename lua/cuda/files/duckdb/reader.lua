@@ -6,6 +6,7 @@ local check = require("cuda.support.check")
 local conversions = require("cuda.files.duckdb.conversions")
 local core = require("cuda.core")
 local file_types = require("cuda.files.duckdb.file_types")
+local nanoseconds = require("cuda.files.duckdb.nanoseconds")
 local schema = require("cuda.files.duckdb.schema")
 local table_columns = require("cuda.files.table_columns")
 local widening = require("cuda.tables.widening")
@@ -40,16 +41,15 @@ end
 ---@param source cuda.Input
 ---@param database cuda.Database
 ---@param column cuda.QueriedColumn
----@param rows fun(): string
 ---@return string sql_type of its elements
-local function measure_lists(source, database, column, rows)
+local function measure_lists(source, database, column)
   local element, shown = column.field.sql_type:match("^(.*)%[%d*%]$"), table_columns.quote(column.name)
   local type = element and file_types.named(element)
   if not type or type.family ~= "number" and type.family ~= "decimal" then
     source:fail("key is for lists of numbers, and column %s holds %s", shown, column.field.sql_type:sub(1, 80))
   end
   local query = "SELECT min(n), max(n) FROM (SELECT coalesce(len(%s), -1) AS n FROM %s)"
-  local least, most = table.unpack(database:ask(query:format(column.field.sql, rows()))[1], 1, 2)
+  local least, most = table.unpack(database:ask(query:format(column.field.sql, column.rows()))[1], 1, 2)
   if least ~= most or least == "-1" then
     local found = least == "-1" and "a row that has none" or ("some of %s elements and some of %s"):format(least, most)
     source:fail("key needs lists of one length, and column %s has %s", shown, found)
@@ -64,9 +64,9 @@ end
 ---@param is_from_json? boolean
 ---@return cuda.QueryReader
 function Reader.new(source, database, options, is_from_json)
-  local fields, rows, count = schema.read(source, database)
+  local file = schema.read(source, database)
   local names, choice = {}, options
-  for i, field in ipairs(fields) do
+  for i, field in ipairs(file.fields) do
     names[i] = field.name
   end
   if options.key ~= nil then
@@ -77,11 +77,14 @@ function Reader.new(source, database, options, is_from_json)
   end
   local wanted = table_columns.choose(source, names, choice) --[[@as cuda.QueriedColumn[] ]]
   for _, column in ipairs(wanted) do
-    column.field = fields[column.number]
+    column.field, column.rows = file.fields[column.number], file.rows
     check_decodable(source, database, column)
-    local sql_type = options.key and measure_lists(source, database, column, rows) or column.field.sql_type
+  end
+  nanoseconds.recover(source, database, file, wanted)
+  for _, column in ipairs(wanted) do
+    local sql_type = options.key and measure_lists(source, database, column) or column.field.sql_type
     column.conversion = conversions.choose(column, sql_type, is_from_json)
-    if column.conversion.file_type and sql_type == "TIMESTAMP" and column.field.is_in_millis then
+    if column.conversion.file_type and sql_type == "TIMESTAMP" and column.field.unit == "MilliSeconds" then
       column.conversion.file_type = file_types.named("TIMESTAMP_MS")
     end
     local own = column.length and column.conversion.file_type
@@ -89,9 +92,9 @@ function Reader.new(source, database, options, is_from_json)
       column.conversion.types = { own.dtype, table.unpack(column.conversion.types) }
     end
   end
-  local self = { source = source, options = options, wanted = wanted, count = count, done = 0 }
+  local self = { source = source, options = options, wanted = wanted, count = file.count, done = 0 }
   self.width, self.gives_buffer = math.max(wanted[1].length or #wanted, 1), options.key ~= nil
-  self.device, self.fetcher = core.device(options.device), Fetcher.new(source, database, rows, count)
+  self.device, self.fetcher = core.device(options.device), Fetcher.new(source, database, file.count)
   return setmetatable(self, Reader)
 end
 

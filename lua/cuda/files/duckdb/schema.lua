@@ -10,24 +10,34 @@ local text = require("cuda.support.text")
 ---@field children cuda.Field[]
 ---@field bytes? integer of a value, if that is fixed
 ---@field precision? integer of a decimal
----@field is_in_millis boolean
+---@field stored_as? string Parquet's physical type
+---@field repetition? string
+---@field unit? "MilliSeconds"|"MicroSeconds"|"NanoSeconds"
+---@field leaf? integer its number among the file's columns, from 0
+
+---@class cuda.Schema
+---@field root cuda.Field
+---@field fields cuda.Field[]
+---@field rows fun(file?: string): string gives SQL for them all, with the top level as c1, c2 and so on
+---@field count integer of the rows
 
 local schema = {}
 
 local DEEPEST = 64
-local TREE = [[SELECT name, num_children, type_length, precision, logical_type, converted_type,
+local TREE = [[SELECT name, num_children, type_length, precision, logical_type, converted_type, type, repetition_type,
   (SELECT count(*) FROM read_parquet($file)) FROM parquet_schema($file)]]
 
 ---@param source cuda.Input
 ---@param database cuda.Database
----@return cuda.Field[] fields of the top level
+---@return cuda.Field root
 ---@return integer count of the rows
 local function read_tree(source, database)
-  local rows, next_row = database:ask(text.fill(TREE, { file = database:file() })), 1
+  local rows, next_row, leaves = database:ask(text.fill(TREE, { file = database:file() })), 1, 0
   local function read_field(depth)
     local row = rows[next_row] or source:fail("it is damaged: its schema lacks some fields")
     local field = { name = row[1], children = {}, bytes = math.tointeger(row[3]), precision = math.tointeger(row[4]) }
-    field.is_in_millis = (row[5] or ""):find("MilliSeconds") ~= nil or row[6] == "TIMESTAMP_MILLIS"
+    field.unit = (row[5] or ""):match("%a+Seconds") or row[6] == "TIMESTAMP_MILLIS" and "MilliSeconds" or nil
+    field.stored_as, field.repetition = row[7], row[8]
     next_row = next_row + 1
     if depth > DEEPEST then
       source:fail("its fields are nested past the limit of %d", DEEPEST)
@@ -35,21 +45,22 @@ local function read_tree(source, database)
     for i = 1, math.tointeger(row[2]) or 0 do
       field.children[i] = read_field(depth + 1)
     end
+    if not field.children[1] then
+      field.leaf, leaves = leaves, leaves + 1
+    end
     return field
   end
-  return read_field(0).children, math.tointeger(rows[1][7]) or 0
+  return read_field(0), math.tointeger(rows[1][9]) or 0
 end
 
 ---@param source cuda.Input
 ---@param database cuda.Database
----@return cuda.Field[] fields
----@return fun(): string rows gives SQL for them all, with the top level as c1, c2 and so on
----@return integer count of those
+---@return cuda.Schema
 function schema.read(source, database)
-  local fields, count = read_tree(source, database)
-  local aliases = Database.for_each_column(#fields, "c#")
-  local function rows()
-    return ("read_parquet(%s, hive_partitioning = false) AS file(%s)"):format(database:file(), aliases)
+  local root, count = read_tree(source, database)
+  local fields, aliases = root.children, Database.for_each_column(#root.children, "c#")
+  local function rows(file)
+    return ("read_parquet(%s, hive_partitioning = false) AS file(%s)"):format(file or database:file(), aliases)
   end
   for i, field in ipairs(fields) do
     field.sql = "c" .. i
@@ -75,7 +86,7 @@ function schema.read(source, database)
     end
     fields, selected = flattened, table.concat(new, ", ")
   end
-  return fields, rows, count
+  return { root = root, fields = fields, rows = rows, count = count }
 end
 
 return schema

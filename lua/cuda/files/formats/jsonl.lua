@@ -65,9 +65,11 @@ function jsonl.inspect(source, options)
     -- DuckDB's count of lines can be one too many.
     local line, problem = fault:match("^Malformed JSON.- in line (%d+): (.-)[. ]*$")
     source:fail("%s", line and ("line %s or the one before it is not JSON: %s"):format(line, problem) or fault)
-  end, original)
+  end)
   source.library = database
-  local structure = database:ask(text.fill(STRUCTURE, { objects = OBJECTS:format(database:other_file()) }))[1][1] or ""
+  database:attach(original)
+  local structure = database:ask(text.fill(STRUCTURE, { objects = OBJECTS:format(database:attached_file()) }))[1][1]
+    or ""
   if not structure:find('^{"') then
     source:fail(structure ~= "" and "each line must be an object, with some fields" or "it is empty")
   end
@@ -75,7 +77,7 @@ function jsonl.inspect(source, options)
   local query = "COPY (SELECT unnest(json_transform(json, %s)) FROM "
     .. OBJECTS
     .. ") TO (%s) (FORMAT parquet, USE_TMP_FILE false)"
-  database:execute(query:format(database:parameter(structure), database:other_file(), database:file()))
+  database:execute(query:format(database:parameter(structure), database:attached_file(), database:file()))
   source.table = Reader.new(source, database, options, true)
 end
 

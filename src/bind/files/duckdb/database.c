@@ -48,9 +48,8 @@ static int collect_database(lua_State *L) {
     sink_free(database->sink);
     if (!database->is_borrowed) duck.close(&database->native);
   }
-  for (int i = 0; i < 2; i++)
-    if (database->descriptors[i] >= 0) close(database->descriptors[i]);
-  *database = (Database){.descriptors = {-1, -1}};
+  if (database->descriptor >= 0) close(database->descriptor);
+  *database = (Database){.descriptor = -1};
   return 0;
 }
 
@@ -95,7 +94,7 @@ static Text start_database(lua_State *L, int settings, Database *database) {
 
 static Database *push_database(lua_State *L) {
   Database *database = lua_newuserdatauv(L, sizeof *database, 0);
-  *database = (Database){.descriptors = {-1, -1}, .generation = fork_generation};
+  *database = (Database){.descriptor = -1, .generation = fork_generation};
   set_type(L, TYPE_DATABASE);
   return database;
 }
@@ -107,10 +106,9 @@ static int new_database(lua_State *L) {
   return 1;
 }
 
-// (database, one or two files): gives a connection, which keeps the database open, and a path to each file
-// that is no pattern or URL. It gives nothing for a database of the process that this one was forked from.
+// (database, file): gives a connection, which keeps the database open, and a path to the file that is
+// no pattern or URL. It gives nothing for a database of the process that this one was forked from.
 static int connect_database(lua_State *L) {
-  int files = lua_isnoneornil(L, 3) ? 1 : 2;
   Database *borrower = push_database(L);
   const Database *database = check_self(L, TYPE_DATABASE);
   if (!database->native || database->generation != fork_generation) return 0;
@@ -119,12 +117,10 @@ static int connect_database(lua_State *L) {
   borrower->is_borrowed = true;
   if (duck.connect(database->native, &borrower->cursor.connection))
     raise_error(L, "DuckDB could not start: out of memory");
-  for (int i = 0; i < files; i++) {
-    borrower->descriptors[i] = fcntl(descriptor_at(L, 2 + i), F_DUPFD_CLOEXEC, 0);
-    if (borrower->descriptors[i] < 0) raise_error(L, "DuckDB could not start: %s", strerror(errno));
-    lua_pushfstring(L, "/proc/self/fd/%d", borrower->descriptors[i]);
-  }
-  return 1 + files;
+  borrower->descriptor = fcntl(descriptor_at(L, 2), F_DUPFD_CLOEXEC, 0);
+  if (borrower->descriptor < 0) raise_error(L, "DuckDB could not start: %s", strerror(errno));
+  lua_pushfstring(L, "/proc/self/fd/%d", borrower->descriptor);
+  return 2;
 }
 
 const char *cursor_prepare(lua_State *L, Cursor *cursor) {

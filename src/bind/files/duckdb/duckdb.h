@@ -76,7 +76,7 @@ typedef struct {
   void *native;
   Store *store;        // which the native database owns
   bool is_borrowed;    // from another, which closes it
-  int descriptors[2];  // its own, of the file that it reads or writes, and of one that it copies to
+  int descriptor;      // its own, of the file that it reads or writes
   unsigned generation; // a forked child has none of its threads
   bool is_busy;        // so a finalizer must not close it
   Cursor cursor;

@@ -146,7 +146,7 @@ static bool add_sink(lua_State *L, Database *database, int columns) {
   *sink = (Sink){PTHREAD_MUTEX_INITIALIZER,
                  PTHREAD_COND_INITIALIZER,
                  .cursor = &database->cursor,
-                 .descriptor = database->descriptors[0],
+                 .descriptor = database->descriptor,
                  .stream = {get_schema, get_next, get_last_error, keep_stream, sink},
                  .fields = (ArrowSchema **)calloc((size_t)count, sizeof(ArrowSchema *))};
   for (; sink->fields && sink->count < count; sink->count++) {

@@ -98,7 +98,7 @@ __global__ void pair_rows(int64_t *left_rows, int64_t *right_rows, int64_t total
   });
 }
 
-enum Direction { BACKWARD, FORWARD, NEAREST }; // as tables/join_asof.lua has them
+enum Direction { BACKWARD, FORWARD, NEAREST }; // as tables/joins.lua has them
 
 // The right rows are sorted by their group and then by their value. A left row's group counts from 1, and is
 // 0 if it can match nothing.
