@@ -142,6 +142,14 @@ support.each_device("a Parquet column", function()
     end
   end)
 
+  it("is whole when rows are uploaded while others are still decoded", function()
+    local folder <close> = support.folder()
+    local query = "SELECT n, (n % 7)::VARCHAR AS s FROM range(1700001) AS t(n)"
+    local t = cuda.load(write(folder / "in.parquet", query, ", ROW_GROUP_SIZE 100000"))
+    support.equals(cuda.arange(0, 1700000, "i64"), t.n)
+    support.equals((t.n % 7):astype("f64"), cuda.text.number(t.s):astype("f64"))
+  end)
+
   it("is compressed as asked", function()
     local folder <close> = support.folder()
     for option, name in pairs({ none = "UNCOMPRESSED", zstd = "ZSTD" }) do

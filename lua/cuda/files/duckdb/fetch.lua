@@ -106,7 +106,12 @@ function Fetcher:fetch_piece(outer, wanted, numbers, fetched, rows)
   local cells, spans = on_host({ texts, count }, "i32"), on_host({ texts, count }, "i64")
   local bytes, query =
     on_host(math.ceil(self.text_bytes * texts * count), "u8"), self:query(wanted, rows.first, rows.count)
-  local stored, used, totals = self.database:run(core.read_rows, query, values, is_missing, cells, spans, bytes)
+  local range, targets = { rows.done * length + 1, rows.done * length + count }, {}
+  for i, column in ipairs(wanted) do
+    targets[i] = fetched[column].values:slice(range):view(i > numbers and "i32" or "i64")
+  end
+  local stored, used, totals =
+    self.database:run(core.read_rows, query, values, is_missing, cells, spans, bytes, targets)
   if stored ~= count then
     source:fail("it is damaged: it has other rows than it counts")
   elseif used > #bytes then
@@ -114,22 +119,12 @@ function Fetcher:fetch_piece(outer, wanted, numbers, fetched, rows)
     return false
   end
   bytes = upload(work, bytes:slice({ 1, used }))
-  local range = { rows.done * length + 1, rows.done * length + count }
   for i, column in ipairs(wanted) do
     local target, has_gaps, entries, size = fetched[column], TOTALS:unpack(totals, TOTALS:packsize() * (i - 1) + 1)
     if i > numbers then
       local own <close> = work:inner()
       local used_spans = upload(own, spans[i - numbers]:slice({ 1, entries }))
-      add_text(
-        own,
-        column,
-        target,
-        target.values:slice(range):copy(cells[i - numbers]),
-        { bytes = bytes, spans = used_spans },
-        size
-      )
-    else
-      target.values:view("i64"):slice(range):copy(values[i])
+      add_text(own, column, target, targets[i], { bytes = bytes, spans = used_spans }, size)
     end
     if has_gaps ~= 0 then
       target.is_missing = target.is_missing or outer:zeros(#target.values, "bool")

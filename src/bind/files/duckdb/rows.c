@@ -1,16 +1,20 @@
 // Reads a query's rows into host buffers. The query passes them to our function store(), which DuckDB calls
-// on all its threads and in no order, so each chunk says where it belongs.
+// on all its threads and in no order, so each chunk says where it belongs. Meanwhile the calling thread
+// uploads the rows that are complete.
 //
 // A cell of text becomes the number of an entry, which is a span of bytes. Most text repeats, so the threads
 // share a table of the first entries, and only a string that is not found there gets a new one.
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "bind/files/duckdb/duckdb.h"
+#include "core/copy.h"
 #include "core/order.h"
 
-enum { VALUES = 4, GAPS, CELLS, SPANS, BYTES };
+enum { VALUES = 4, GAPS, CELLS, SPANS, BYTES, TARGETS };
+enum { BLOCK_ROWS = 1 << 19 }; // the fewest that are uploaded while the query runs
 enum { SHORT_STRING = sizeof((DuckString){0}.inlined.bytes), MOST_SLOTS = 1 << 16 };
 enum { SPAN_BITS = 28 }; // as in kernels/runtime/text/text.h
 
@@ -28,6 +32,11 @@ struct Store {
   _Atomic uint64_t *slots; // half of a string's hash, above its entry
   int64_t rows, room, slot_count, number_columns, text_columns;
   _Atomic int64_t used, stored; // `used` goes on counting past the room
+  _Atomic int64_t *stored_in_block;
+  sem_t progress; // is posted when a block is full, and when the query is over
+  atomic_bool is_over;
+  Cursor *cursor;
+  bool has_failed;
 };
 
 // Of a long string it takes only the length and both ends.
@@ -115,6 +124,14 @@ static void store_gaps(Store *store, int64_t column, void *vector, int64_t first
   }
 }
 
+static void count_stored(Store *store, int64_t first, int64_t count) {
+  store->stored += count;
+  for (int64_t end = first + count; first < end; first += count) {
+    count = min64(end - first, BLOCK_ROWS - first % BLOCK_ROWS);
+    if ((store->stored_in_block[first / BLOCK_ROWS] += count) == BLOCK_ROWS) sem_post(&store->progress);
+  }
+}
+
 // A chunk's rows follow one another.
 static void store_chunk(void *info, void *chunk, void *result) {
   Store *store = duck.scalar_function_get_extra_info(info);
@@ -136,7 +153,7 @@ static void store_chunk(void *info, void *chunk, void *result) {
       duck.scalar_function_set_error(info, "a label has a limit of 256 MiB");
     }
   }
-  store->stored += count;
+  count_stored(store, rows[0], count);
 }
 
 Store *add_store_function(void *connection) {
@@ -167,9 +184,68 @@ View host_view_at(lua_State *L, int index) {
 
 static void *push_zeros(lua_State *L, size_t size) { return memset(lua_newuserdatauv(L, size, 0), 0, size); }
 
-// (database, query, parameters, and host buffers: the 64 bits of each number, whether it is missing, each
-// cell's entry or 0, each entry's span, and their bytes): gives nil or the fault, the rows that were stored,
-// the bytes that their text takes, and the packed Totals of each column.
+static void *run_query(void *shared) {
+  Store *store = shared;
+  store->has_failed = duck.execute_prepared(store->cursor->statement, &store->cursor->result);
+  store->is_over = true;
+  sem_post(&store->progress);
+  return NULL;
+}
+
+typedef struct {
+  View target, source;
+} Upload;
+
+static Status upload_rows(const Upload *uploads, int64_t count, int64_t first, int64_t end, Stream *stream) {
+  for (int64_t column = 0; column < count && first < end; column++) {
+    Upload part = uploads[column];
+    layout_narrow(&part.target.layout, 0, first, end - first, 1);
+    layout_narrow(&part.source.layout, 0, first, end - first, 1);
+    TRY(view_copy(&part.target, &part.source, stream));
+  }
+  return OK;
+}
+
+// It returns only when the query is over, since that writes to the sources.
+static Status run_and_upload(Store *store, const Upload *uploads, Stream *stream) {
+  int64_t columns = store->number_columns + store->text_columns, done = 0;
+  Status status = OK;
+  pthread_t thread;
+  sem_init(&store->progress, 0, 0);
+  if (store->rows <= BLOCK_ROWS || thread_start(&thread, run_query, store)) {
+    run_query(store);
+  } else {
+    while (status == OK && !store->is_over) {
+      int64_t end = done;
+      while (store->stored_in_block[end / BLOCK_ROWS] == BLOCK_ROWS) end += BLOCK_ROWS;
+      if (end == done) sem_wait(&store->progress);
+      status = upload_rows(uploads, columns, done, end, stream);
+      done = end;
+    }
+    pthread_join(thread, NULL);
+  }
+  sem_destroy(&store->progress);
+  if (status != OK || store->stored != store->rows) return status;
+  return upload_rows(uploads, columns, done, store->rows, stream);
+}
+
+static Upload *push_uploads(lua_State *L, int64_t numbers, int64_t texts) {
+  Upload *uploads = lua_newuserdatauv(L, (size_t)(numbers + texts) * sizeof *uploads, 0);
+  for (int64_t column = 0; column < numbers + texts; column++) {
+    View source = host_view_at(L, column < numbers ? VALUES : CELLS);
+    layout_narrow(&source.layout, 0, column < numbers ? column : column - numbers, 1, 1);
+    layout_drop_axis(&source.layout, 0);
+    lua_rawgeti(L, TARGETS, column + 1);
+    uploads[column] = (Upload){view_of(L, check_type(L, -1, TYPE_BUFFER, "a column")), source};
+    lua_pop(L, 1);
+  }
+  return uploads;
+}
+
+// (database, query, parameters, host buffers, a list of targets). The host buffers get the 64 bits of each
+// number, whether it is missing, each cell's entry or 0, each entry's span, and their bytes. Each column's
+// target gets its numbers or cells. It gives nil or the fault, the rows that were stored, the bytes that
+// their text takes, and the packed Totals of each column.
 static int read_rows(lua_State *L) {
   check_not_recording(L, "read or write a file");
   Shape numbers = host_view_at(L, VALUES).layout.shape, texts = host_view_at(L, CELLS).layout.shape;
@@ -178,6 +254,10 @@ static int read_rows(lua_State *L) {
   size_t totals_size = (size_t)(numbers.extents[0] + texts.extents[0]) * sizeof(Totals);
   Totals *totals = push_zeros(L, totals_size);
   _Atomic uint64_t *slots = push_zeros(L, (size_t)(texts.extents[0] * slot_count) * sizeof *slots);
+  _Atomic int64_t *stored_in_block =
+      push_zeros(L, (size_t)(numbers.extents[1] / BLOCK_ROWS + 1) * sizeof(int64_t));
+  const Upload *uploads = push_uploads(L, numbers.extents[0], texts.extents[0]);
+  Stream *stream = stream_for(L, uploads->target.storage->resource.device, NULL);
   Layout bytes = host_view_at(L, BYTES).layout;
   Store planned = {.values = (int64_t *)(void *)host_view_at(L, VALUES).layout.data,
                    .spans = (int64_t *)(void *)host_view_at(L, SPANS).layout.data,
@@ -186,6 +266,7 @@ static int read_rows(lua_State *L) {
                    .bytes = bytes.data,
                    .totals = totals,
                    .slots = slots,
+                   .stored_in_block = stored_in_block,
                    .rows = numbers.extents[1],
                    .room = bytes.shape.extents[0],
                    .slot_count = slot_count,
@@ -194,9 +275,14 @@ static int read_rows(lua_State *L) {
   Database *database = hold_database(L);
   Store *store = database->store;
   *store = planned;
-  const char *fault = cursor_run(L, &database->cursor);
+  store->cursor = &database->cursor;
+  const char *fault = cursor_prepare(L, store->cursor);
+  Status status = fault ? OK : run_and_upload(store, uploads, stream);
+  if (store->has_failed) fault = duck.result_error(&store->cursor->result);
   int64_t stored = store->stored, used = store->used;
   store->rows = 0;
+  if (status != OK) release_database(database, 0);
+  check(L, status);
   lua_pushstring(L, fault);
   lua_pushinteger(L, stored);
   lua_pushinteger(L, used);
