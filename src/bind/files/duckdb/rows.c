@@ -14,7 +14,8 @@
 #include "core/order.h"
 
 enum { VALUES = 4, GAPS, CELLS, SPANS, BYTES, TARGETS };
-enum { BLOCK_ROWS = 1 << 19 }; // the fewest that are uploaded while the query runs
+// A block of one column is small enough to go up without the staging threads, which would slow DuckDB's.
+enum { BLOCK_ROWS = 1 << 16 };
 enum { SHORT_STRING = sizeof((DuckString){0}.inlined.bytes), MOST_SLOTS = 1 << 16 };
 enum { SPAN_BITS = 28 }; // as in kernels/runtime/text/text.h
 
@@ -216,11 +217,12 @@ static Status run_and_upload(Store *store, const Upload *uploads, Stream *stream
     run_query(store);
   } else {
     while (status == OK && !store->is_over) {
-      int64_t end = done;
-      while (store->stored_in_block[end / BLOCK_ROWS] == BLOCK_ROWS) end += BLOCK_ROWS;
-      if (end == done) sem_wait(&store->progress);
-      status = upload_rows(uploads, columns, done, end, stream);
-      done = end;
+      if (store->stored_in_block[done / BLOCK_ROWS] < BLOCK_ROWS) {
+        sem_wait(&store->progress);
+      } else {
+        status = upload_rows(uploads, columns, done, done + BLOCK_ROWS, stream);
+        done += BLOCK_ROWS;
+      }
     }
     pthread_join(thread, NULL);
   }
