@@ -24,6 +24,8 @@ local MAKERS = {
   shares = "cuda.from({ { 0, 0.5 }, { 0.5, 1 } })",
   array = "cuda.texture_array({ 2, 3 }, { surface = true }):copy(VALUES)",
   layered = "cuda.texture_array({ 2, 3 }, { layered = true }):copy(VALUES)",
+  mipmaps = "cuda.texture_array({ 2, 3 }, 'u8', { levels = true }):copy(VALUES):make_mipmaps()",
+  levels = "cuda.texture(mipmaps)",
   texture = "cuda.texture(array)",
   layers = "cuda.texture(layered)",
   surface = "cuda.surface(array)",

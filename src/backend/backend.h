@@ -100,7 +100,9 @@ typedef struct {
   Status (*event_elapsed)(Context *context, NativeEvent *start, NativeEvent *stop, double *milliseconds);
 
   Status (*array_create)(Context *context, const ArrayFormat *format, NativeArray **array);
-  void (*array_destroy)(Context *context, NativeArray *array);
+  void (*array_destroy)(Context *context, const ArrayFormat *format, NativeArray *array);
+  // Copies and surfaces reach an array with mipmaps only through its levels, which it owns.
+  Status (*array_level)(Context *context, NativeArray *array, int level, NativeArray **found);
   // The most elements of a texture over a 1-D buffer.
   Status (*linear_texture_limit)(Context *context, DType dtype, int64_t *limit);
   Status (*texture_create)(Context *context, const TextureFormat *format, TextureHandle *texture);

@@ -30,13 +30,40 @@ typedef struct {
   double real_first, real_step, real_last;
 } Sequence;
 
-// Sizes are x, y, z in elements. Layers count along z.
+enum { CUBE_FACES = 6, MAX_LEVELS = 32 };
+
+// Sizes are x, y, z in elements, of the first level. Layers, and the faces of each, count along z.
 typedef struct {
   DType dtype;
-  int dimensions; // of one layer
-  bool layered, surface;
+  int dimensions; // of one layer or face
+  int levels;     // 0 without mipmaps
+  bool layered, cubemap, surface;
   int64_t size[3];
 } ArrayFormat;
+
+// Levels count from 0.
+static inline ArrayFormat array_level_format(const ArrayFormat *format, int level) {
+  ArrayFormat one = *format;
+  one.levels = 0;
+  for (int i = 0; i < one.dimensions; i++) one.size[i] = max64(one.size[i] >> level, 1);
+  return one;
+}
+
+// Those of a packed copy of the levels before this one.
+static inline int64_t array_bytes_before(const ArrayFormat *format, int level) {
+  int64_t texels = 0;
+  for (int i = 0; i < level; i++) {
+    ArrayFormat one = array_level_format(format, i);
+    texels += one.size[0] * one.size[1] * one.size[2];
+  }
+  return texels * dtype_size(format->dtype);
+}
+
+static inline int array_level_count(const ArrayFormat *format) { return format->levels ? format->levels : 1; }
+
+static inline int64_t array_bytes(const ArrayFormat *format) {
+  return array_bytes_before(format, array_level_count(format));
+}
 
 typedef struct {
   int64_t origin[3], size[3];
@@ -62,7 +89,8 @@ typedef struct {
   int64_t pitch;
   AddressMode address[3];
   bool surface; // a surface has none of the sampling options
-  bool linear_filter, normalized_coordinates, normalized_read;
+  bool linear_filter, linear_mip_filter, normalized_coordinates, normalized_read, srgb, seamless;
+  int anisotropy;
   double border[MAX_LANES];
 } TextureFormat;
 
@@ -84,11 +112,11 @@ static inline DType texture_result(const TextureFormat *texture) {
 typedef struct {
   TextureHandle texture;
   char *dst;
-  const char *points;
+  const char *points, *lods; // without lods, it reads the first level
   int64_t count;
   DType result;
-  int dimensions, layer;
-  bool layered, linear_memory;
+  int dimensions, layer; // a cubemap's points have 3
+  bool layered, cubemap, linear_memory;
 } Sample;
 
 typedef struct {

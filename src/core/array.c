@@ -12,7 +12,8 @@ static Status check_texel_dtype(DType dtype) {
   if (dtype.lanes == 3)
     return invalid("arrays and textures have 1, 2 or 4 lanes, and %s has 3; use %s", dtype_name(dtype),
                    dtype_name(dtype_of(dtype.scalar, 4)));
-  if (dtype.scalar == BOOL || dtype.scalar == BF16 || scalar_size(dtype.scalar) >= 8)
+  if (scalar_is_integer(dtype.scalar) ? scalar_size(dtype.scalar) > 4
+                                      : dtype.scalar != F16 && dtype.scalar != F32)
     return invalid("arrays and textures hold f16, f32 or integers of up to 32 bits, not %s",
                    dtype_name(dtype));
   return OK;
@@ -31,32 +32,75 @@ Status texture_check_size(const Device *device, const char *limits, const char *
   return OK;
 }
 
-Status array_describe(const Shape *shape, DType dtype, bool layered, ArrayFormat *format) {
-  TRY(check_texel_dtype(dtype));
-  if (shape->ndim > 3 || shape->ndim < 1 + layered)
+static Status check_axes(const Shape *shape, const ArrayFormat *format) {
+  bool layered = format->layered;
+  if (!format->cubemap) {
+    if (shape->ndim <= 3 && shape->ndim >= 1 + layered) return OK;
     return invalid("%s array has %d to 3 axes, not shape %s", layered ? "a layered" : "an", 1 + layered,
                    shape_text(shape).text);
-  TRY(shape_check_size(shape, dtype));
+  }
+  const int64_t *cube = shape->extents + layered;
+  if (shape->ndim == 3 + layered && cube[0] == CUBE_FACES && cube[1] == cube[2]) return OK;
+  return invalid("a cubemap has shape {6, w, w}, and a layered one {layers, 6, w, w}; not %s",
+                 shape_text(shape).text);
+}
+
+Status array_describe(const Shape *shape, ArrayFormat *format) {
+  TRY(check_texel_dtype(format->dtype));
+  TRY(check_axes(shape, format));
+  TRY(shape_check_size(shape, format->dtype));
   if (shape_count(shape) == 0)
     return invalid("an array cannot be empty, as shape %s is", shape_text(shape).text);
-  *format = (ArrayFormat){
-      .dtype = dtype, .dimensions = shape->ndim - layered, .layered = layered, .size = {1, 1, 1}};
-  for (int i = 0; i < format->dimensions; i++) format->size[i] = shape->extents[shape->ndim - 1 - i];
-  if (layered) format->size[2] = shape->extents[0];
+  format->dimensions = shape->ndim - format->layered - format->cubemap;
+  for (int i = 0; i < 3; i++)
+    format->size[i] = i < format->dimensions ? shape->extents[shape->ndim - 1 - i] : 1;
+  if (format->layered) format->size[2] = shape->extents[0];
+  if (format->cubemap) format->size[2] *= CUBE_FACES;
   return OK;
 }
 
+int array_most_levels(const ArrayFormat *format) {
+  int64_t largest = 1;
+  for (int i = 0; i < format->dimensions; i++) largest = max64(largest, format->size[i]);
+  return 64 - __builtin_clzll((uint64_t)largest);
+}
+
+Layout array_level_layout(Array *array, int level) {
+  ArrayFormat format = array_level_format(&array->format, level);
+  Shape shape = {0};
+  if (format.layered) shape.extents[shape.ndim++] = format.size[2] / (format.cubemap ? CUBE_FACES : 1);
+  if (format.cubemap) shape.extents[shape.ndim++] = CUBE_FACES;
+  for (int i = format.dimensions - 1; i >= 0; i--) shape.extents[shape.ndim++] = format.size[i];
+  return layout_packed((char *)array + array_bytes_before(&array->format, level), &shape, format.dtype);
+}
+
+int array_level_of(const ArrayView *part) {
+  const ArrayFormat *format = &part->array->format;
+  int level = array_level_count(format) - 1;
+  while (level > 0 && part->layout.data - (const char *)part->array < array_bytes_before(format, level))
+    level--;
+  return level;
+}
+
+Status array_native_level(const Array *array, int level, NativeArray **native) {
+  *native = array->native;
+  return array->format.levels ? BACKEND(array->resource.device, array_level, array->native, level, native)
+                              : OK;
+}
+
 static Status check_array_size(const Device *device, const ArrayFormat *format, const char *use) {
-  const char *names[3] = {"width", "height", "depth"};
+  const char *names[3] = {"width", "height", "depth"}, *variety = format->layered ? "_layered" : "";
   int64_t sizes[3] = {format->size[0], format->size[1], format->size[2]};
+  int count = format->cubemap ? 1 : format->dimensions;
   if (format->layered) {
-    names[format->dimensions] = "layers";
-    sizes[format->dimensions] = format->size[2];
+    names[count] = "layers";
+    sizes[count++] = format->size[2];
   }
-  char limits[48];
-  snprintf(limits, sizeof limits, "maximum_%s%dd%s", use, format->dimensions,
-           format->layered ? "_layered" : "");
-  return texture_check_size(device, limits, names, sizes, format->dimensions + format->layered);
+  Text limits = format->cubemap ? text_of("maximum_%scubemap%s", use, variety)
+                                : text_of("maximum_%s%dd%s", use, format->dimensions, variety);
+  if (format->levels)
+    TRY(texture_check_size(device, text_of("%s_mipmapped", limits.text).text, names, sizes, count));
+  return texture_check_size(device, limits.text, names, sizes, count);
 }
 
 static bool uncount_array(Resource *resource) {
@@ -65,7 +109,7 @@ static bool uncount_array(Resource *resource) {
 }
 
 static void destroy_array(Resource *resource) {
-  BACKEND(resource->device, array_destroy, ((Array *)resource)->native);
+  BACKEND(resource->device, array_destroy, &((Array *)resource)->format, ((Array *)resource)->native);
   resource_delete(resource);
 }
 
@@ -73,7 +117,8 @@ static bool has_format(const Resource *spare, const void *wanted) {
   if (spare->type->destroy != destroy_array) return false;
   const ArrayFormat *a = &((const Array *)spare)->format, *b = wanted;
   return dtype_equal(a->dtype, b->dtype) && a->dimensions == b->dimensions && a->layered == b->layered &&
-         a->surface == b->surface && memcmp(a->size, b->size, sizeof a->size) == 0;
+         a->levels == b->levels && a->cubemap == b->cubemap && a->surface == b->surface &&
+         memcmp(a->size, b->size, sizeof a->size) == 0;
 }
 
 Status array_create(Device *device, const ArrayFormat *format, const Stream *filled_on, Array **created) {
@@ -81,7 +126,7 @@ Status array_create(Device *device, const ArrayFormat *format, const Stream *fil
   TRY(check_array_size(device, format, "texture"));
   if (format->surface) TRY(check_array_size(device, format, "surface"));
   retired_poll(device);
-  int64_t bytes = format->size[0] * format->size[1] * format->size[2] * dtype_size(format->dtype);
+  int64_t bytes = array_bytes(format);
   Graph *recording = device->runtime->recording;
   if (recording && filled_on) {
     *created = (Array *)graph_take_spare(recording, filled_on, bytes, has_format, format);
@@ -102,8 +147,22 @@ Status array_create(Device *device, const ArrayFormat *format, const Stream *fil
   return OK;
 }
 
+static ArrayFormat level_format(const ArrayView *part) {
+  return array_level_format(&part->array->format, array_level_of(part));
+}
+
+// Within its level.
 static int64_t first_index(const ArrayView *part) {
-  return (part->layout.data - (const char *)part->array) / dtype_size(part->layout.dtype);
+  const char *level =
+      (const char *)part->array + array_bytes_before(&part->array->format, array_level_of(part));
+  return (part->layout.data - level) / dtype_size(part->layout.dtype);
+}
+
+// A step along the layers of a cubemap passes over six slices, which no box can do.
+static bool has_several_cubes(const ArrayView *part) {
+  ArrayFormat format = level_format(part);
+  int64_t slice = format.size[0] * format.size[1] * dtype_size(format.dtype);
+  return part->layout.shape.ndim > 0 && part->layout.shape.extents[0] > 1 && part->layout.strides[0] > slice;
 }
 
 static Box box_at(const ArrayFormat *format, int64_t index) {
@@ -123,7 +182,7 @@ static Box leading_box(const ArrayFormat *format, int64_t index, int64_t count) 
 }
 
 static Status queue_box(const ArrayView *part, const View *rows, ArrayCopy copy, Stream *stream) {
-  copy.array = part->array->native;
+  TRY(array_native_level(part->array, array_level_of(part), &copy.array));
   copy.element_size = dtype_size(part->layout.dtype);
   Access accesses[] = {
       {&part->array->resource, layout_span(&part->layout), copy.to_array ? USE_WRITE : USE_READ},
@@ -133,7 +192,8 @@ static Status queue_box(const ArrayView *part, const View *rows, ArrayCopy copy,
 
 // Describes the copy as one box, if `rows` is laid out as the driver's 3D copy demands.
 static bool describe_box(const ArrayView *part, const Layout *rows, ArrayCopy *copy) {
-  const ArrayFormat *format = &part->array->format;
+  if (has_several_cubes(part)) return false;
+  const ArrayFormat level = level_format(part), *format = &level;
   int64_t size = dtype_size(format->dtype), row = size * format->size[0], slice = row * format->size[1];
   int64_t strides[3] = {size, 0, 0};
   Box box = box_at(format, first_index(part));
@@ -162,9 +222,20 @@ static bool describe_box(const ArrayView *part, const Layout *rows, ArrayCopy *c
 static Status queue_rows(const ArrayView *part, const View *rows, bool to_array, Stream *stream) {
   ArrayCopy copy = {.to_array = to_array};
   if (describe_box(part, &rows->layout, &copy)) return queue_box(part, rows, copy, stream);
+  if (has_several_cubes(part) && !layout_is_contiguous(&part->layout)) {
+    for (int64_t layer = 0; layer < part->layout.shape.extents[0]; layer++) {
+      ArrayView cube = *part;
+      View its_rows = *rows;
+      layout_narrow(&cube.layout, 0, layer, 1, 1);
+      layout_narrow(&its_rows.layout, 0, layer, 1, 1);
+      TRY(queue_rows(&cube, &its_rows, to_array, stream));
+    }
+    return OK;
+  }
+  ArrayFormat format = level_format(part);
   int64_t size = dtype_size(part->layout.dtype), first = first_index(part);
   for (int64_t done = 0, count = shape_count(&part->layout.shape); done < count;) {
-    copy.box = leading_box(&part->array->format, first + done, count - done);
+    copy.box = leading_box(&format, first + done, count - done);
     copy.rows = rows->layout.data + done * size;
     copy.pitch = copy.box.size[0] * size;
     copy.rows_per_slice = copy.box.size[1];

@@ -128,10 +128,10 @@ typedef struct {
 typedef struct {
   uint64_t texture;
   char *dst;
-  const float *points;
+  const float *points, *lods;
   int64_t count;
   int dimensions, layer, lanes, lane_size;
-  uint8_t layered, linear_memory, is_float;
+  uint8_t layered, cubemap, linear_memory, is_float;
 } SampleParameters;
 
 enum { JOIN_PARTS = 128, JOIN_UNROLL = 4 };

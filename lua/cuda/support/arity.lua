@@ -10,7 +10,7 @@ local MOST = {
   cuda = {
     arange = 5, concat = 2, current_stream = 0, device = 1, device_count = 0, empty = 3, event = 1, eye = 4,
     from_dlpack = 2, full = 4, full_like = 4, graph = 1, ones = 3, set_device = 1, stack = 2, stream = 1,
-    surface = 1, texture = 2, texture_array = 3, type = 1, wrap = 4, zeros = 3,
+    surface = 1, tensor_map = 3, texture = 2, type = 1, wrap = 4, zeros = 3,
   },
   buffer = {
     astype = 2, broadcast = 2, bytes = 1, clone = 2, copy = 3, dlpack = 2, event = 1, fill = 3, flip = 2,
@@ -18,11 +18,11 @@ local MOST = {
     reshape = 2, split_lanes = 1, synchronize = 1, totable = 1, transpose = 3, unchecked = 1,
     view = 2,
   },
-  array = { bytes = 1, copy = 3, fill = 3, flat = 3, totable = 1 },
+  array = { bytes = 1, copy = 3, fill = 3, flat = 3, level = 2, totable = 1 },
   device = { reset = 1, set_memory_limit = 2, synchronize = 1, trim = 1 },
   event = { elapsed = 2, query = 1, record = 2, synchronize = 1 },
   graph = { launch = 2 },
-  kernel = { configure = 2, occupancy = 3 },
+  kernel = { configure = 2, max_grid = 3, occupancy = 3 },
   stream = { event = 1, query = 1, synchronize = 1, wait = 2 },
 }
 

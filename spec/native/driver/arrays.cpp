@@ -27,7 +27,7 @@ struct CUarray_st {
 };
 
 struct CUmipmappedArray_st {
-  CUarray_st level;
+  std::vector<CUarray_st> levels;
 };
 
 struct CUgraphicsResource_st {
@@ -59,6 +59,21 @@ CUresult Array3DCreate(CUarray *array, const CUDA_ARRAY3D_DESCRIPTOR *format) {
 }
 
 CUresult ArrayDestroy(CUarray array) { return destroy(__func__, UNSAFE, array); }
+
+CUresult MipmappedArrayCreate(CUmipmappedArray *array, const CUDA_ARRAY3D_DESCRIPTOR *format,
+                              unsigned count) {
+  BEGIN(UNSAFE);
+  std::vector<CUarray_st> levels;
+  for (CUDA_ARRAY3D_DESCRIPTOR level = *format; levels.size() < count;) {
+    levels.emplace_back(level);
+    if (level.Width > 1) level.Width /= 2;
+    if (level.Height > 1) level.Height /= 2;
+    if (level.Depth > 1 && !(level.Flags & (CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_CUBEMAP))) level.Depth /= 2;
+  }
+  return hand_out(array, new CUmipmappedArray_st{levels});
+}
+
+CUresult MipmappedArrayDestroy(CUmipmappedArray array) { return destroy(__func__, UNSAFE, array); }
 
 CUresult Array3DGetDescriptor(CUDA_ARRAY3D_DESCRIPTOR *format, CUarray array) {
   BEGIN(CONTEXT);
@@ -108,7 +123,7 @@ CUresult GLGetDevices(unsigned *count, CUdevice *devices, unsigned, int) {
 CUresult GraphicsGLRegisterImage(CUgraphicsResource *resource, unsigned, unsigned target, unsigned) {
   BEGIN(UNSAFE);
   return hand_out(resource, new CUgraphicsResource_st{
-                                {}, {image_of(target == GL_TEXTURE_2D_ARRAY ? 4 : 0)}, image_of(0)});
+                                {}, {{image_of(target == GL_TEXTURE_2D_ARRAY ? 4 : 0)}}, image_of(0)});
 }
 
 CUresult GraphicsGLRegisterBuffer(CUgraphicsResource *resource, unsigned name, unsigned flags) {
@@ -148,9 +163,9 @@ CUresult GraphicsResourceGetMappedMipmappedArray(CUmipmappedArray *levels, CUgra
   return CUDA_SUCCESS;
 }
 
-CUresult MipmappedArrayGetLevel(CUarray *array, CUmipmappedArray levels, unsigned) {
+CUresult MipmappedArrayGetLevel(CUarray *array, CUmipmappedArray levels, unsigned level) {
   BEGIN(CONTEXT);
-  *array = &levels->level;
+  *array = &levels->levels.at(level);
   return CUDA_SUCCESS;
 }
 

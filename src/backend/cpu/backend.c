@@ -48,6 +48,12 @@ static const struct {
     {"maximum_texture3d_width", 16384},
     {"maximum_texture3d_height", 16384},
     {"maximum_texture3d_depth", 16384},
+    {"maximum_texture1d_mipmapped_width", 32768},
+    {"maximum_texture2d_mipmapped_width", 32768},
+    {"maximum_texture2d_mipmapped_height", 32768},
+    {"maximum_texturecubemap_width", 32768},
+    {"maximum_texturecubemap_layered_width", 32768},
+    {"maximum_texturecubemap_layered_layers", 2046},
     {"maximum_surface1d_width", 32768},
 };
 
@@ -100,25 +106,31 @@ static void release_pinned(Context *context, char *memory) {
   free(memory);
 }
 
-static int64_t array_bytes(const ArrayFormat *format) {
-  return format->size[0] * format->size[1] * format->size[2] * dtype_size(format->dtype);
-}
-
+// An array is a list of its levels, whose memory follows on.
 static Status array_create(Context *context, const ArrayFormat *format, NativeArray **created) {
-  NativeArray *array = malloc(sizeof *array);
-  if (!array) return no_host_memory();
-  array->format = *format;
-  Status status = cpu_allocate(context, NULL, array_bytes(format), &array->data);
-  if (status == OK)
-    *created = array;
-  else
-    free(array);
-  return status;
+  NativeArray *levels = calloc((size_t)array_level_count(format), sizeof *levels);
+  if (!levels) return no_host_memory();
+  char *data = NULL;
+  Status status = cpu_allocate(context, NULL, array_bytes(format), &data);
+  if (status != OK) {
+    free(levels);
+    return status;
+  }
+  for (int i = 0; i < array_level_count(format); i++)
+    levels[i] = (NativeArray){array_level_format(format, i), data + array_bytes_before(format, i)};
+  *created = levels;
+  return OK;
 }
 
-static void array_destroy(Context *context, NativeArray *array) {
-  cpu_release_now(context, array->data, array_bytes(&array->format));
+static void array_destroy(Context *context, const ArrayFormat *format, NativeArray *array) {
+  cpu_release_now(context, array->data, array_bytes(format));
   free(array);
+}
+
+static Status array_level(Context *context, NativeArray *array, int level, NativeArray **found) {
+  (void)context;
+  *found = array + level;
+  return OK;
 }
 
 static Status linear_texture_limit(Context *context, DType dtype, int64_t *limit) {
@@ -195,6 +207,7 @@ const Backend cpu_backend = {
     .event_elapsed = cpu_event_elapsed,
     .array_create = array_create,
     .array_destroy = array_destroy,
+    .array_level = array_level,
     .linear_texture_limit = linear_texture_limit,
     .texture_create = texture_create,
     .texture_destroy = texture_destroy,

@@ -106,7 +106,7 @@ bool cpu_runner_watch(Runner *runner, Signal *signal, int descriptor);
 void cpu_runner_stop(Runner *runner);
 
 // sampler.c: writes four 32-bit lanes, floats or integers as the texture reads them.
-void cpu_texture_read(TextureHandle texture, const float point[3], int layer, void *lanes);
+void cpu_texture_read(TextureHandle texture, const CpuTextureRead *read, void *lanes);
 void cpu_texture_fetch(TextureHandle texture, int index, void *lanes);
 void *cpu_surface_address(TextureHandle surface, int x, int y, int z, int size, int clamp);
 

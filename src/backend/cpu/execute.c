@@ -44,13 +44,15 @@ static void run_sample(const Sample *sample) {
   size_t point_bytes = (size_t)sample->dimensions * sizeof(float);
   int size = scalar_size(sample->result.scalar);
   for (int64_t i = 0; i < sample->count; i++) {
-    float point[3] = {0};
+    CpuTextureRead read = {.layer = sample->layer};
+    float *point = read.point;
     uint32_t lanes[MAX_LANES];
     memcpy(point, sample->points + (size_t)i * point_bytes, point_bytes);
+    if (sample->lods) memcpy(&read.lod, sample->lods + (size_t)i * sizeof read.lod, sizeof read.lod);
     if (sample->linear_memory)
       cpu_texture_fetch(sample->texture, point[0] >= 0 && point[0] < 0x1p31f ? (int)point[0] : -1, lanes);
     else
-      cpu_texture_read(sample->texture, point, sample->layer, lanes);
+      cpu_texture_read(sample->texture, &read, lanes);
     for (int lane = 0; lane < sample->result.lanes; lane++)
       memcpy(sample->dst + (i * sample->result.lanes + lane) * size, &lanes[lane], (size_t)size);
   }

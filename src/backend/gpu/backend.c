@@ -178,6 +178,7 @@ const Backend gpu_backend = {
     .event_elapsed = event_elapsed,
     .array_create = gpu_array_create,
     .array_destroy = gpu_array_destroy,
+    .array_level = gpu_array_level,
     .linear_texture_limit = gpu_linear_texture_limit,
     .texture_create = gpu_texture_create,
     .texture_destroy = gpu_texture_destroy,

@@ -57,6 +57,8 @@
   X(EventElapsedTime, 2000)                          \
   X(Array3DCreate, 3020)                             \
   X(ArrayDestroy, 2000)                              \
+  X(MipmappedArrayCreate, 5000)                      \
+  X(MipmappedArrayDestroy, 5000)                     \
   X(TexObjectCreate, 5000)                           \
   X(TexObjectDestroy, 5000)                          \
   X(ModuleLoadData, 2000)                            \

@@ -99,7 +99,8 @@ extern const OpenGl gpu_opengl;
 // texture.c
 Status gpu_array_describe(Context *context, NativeArray *array, ArrayFormat *format);
 Status gpu_array_create(Context *context, const ArrayFormat *format, NativeArray **array);
-void gpu_array_destroy(Context *context, NativeArray *array);
+void gpu_array_destroy(Context *context, const ArrayFormat *format, NativeArray *array);
+Status gpu_array_level(Context *context, NativeArray *array, int level, NativeArray **found);
 Status gpu_linear_texture_limit(Context *context, DType dtype, int64_t *limit);
 Status gpu_texture_create(Context *context, const TextureFormat *format, TextureHandle *texture);
 void gpu_texture_destroy(Context *context, const TextureFormat *format, TextureHandle texture);

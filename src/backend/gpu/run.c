@@ -133,12 +133,14 @@ static Status run_sample(Target *target, const Sample *sample) {
                .sample = {.texture = sample->texture,
                           .dst = sample->dst,
                           .points = (const float *)(const void *)sample->points,
+                          .lods = (const float *)(const void *)sample->lods,
                           .count = sample->count,
                           .dimensions = sample->dimensions,
                           .layer = sample->layer,
                           .lanes = sample->result.lanes,
                           .lane_size = scalar_size(sample->result.scalar),
                           .layered = sample->layered,
+                          .cubemap = sample->cubemap,
                           .linear_memory = sample->linear_memory,
                           .is_float = sample->result.scalar == F32}};
   return launch_plan(target, &plan);

@@ -16,11 +16,15 @@ Status gpu_array_create(Context *context, const ArrayFormat *format, NativeArray
   CUDA_ARRAY3D_DESCRIPTOR described = {
       .Width = (size_t)format->size[0],
       .Height = format->dimensions > 1 ? (size_t)format->size[1] : 0,
-      .Depth = format->dimensions > 2 || format->layered ? (size_t)format->size[2] : 0,
+      .Depth = format->dimensions > 2 || format->layered || format->cubemap ? (size_t)format->size[2] : 0,
       .Format = channel_format(format->dtype),
       .NumChannels = format->dtype.lanes,
-      .Flags =
-          (format->layered ? CUDA_ARRAY3D_LAYERED : 0) | (format->surface ? CUDA_ARRAY3D_SURFACE_LDST : 0)};
+      .Flags = (format->layered ? CUDA_ARRAY3D_LAYERED : 0) |
+               (format->surface ? CUDA_ARRAY3D_SURFACE_LDST : 0) |
+               (format->cubemap ? CUDA_ARRAY3D_CUBEMAP : 0)};
+  if (format->levels)
+    return GPU_CALL(context, "allocating an array",
+                    cu.MipmappedArrayCreate((CUmipmappedArray *)array, &described, (unsigned)format->levels));
   return GPU_CALL(context, "allocating an array", cu.Array3DCreate((CUarray *)array, &described));
 }
 
@@ -39,8 +43,14 @@ Status gpu_array_describe(Context *context, NativeArray *array, ArrayFormat *for
   return invalid("the image's format (CUarray_format 0x%x) has no dtype", (unsigned)found.Format);
 }
 
-void gpu_array_destroy(Context *context, NativeArray *array) {
-  GPU_CLEAN_UP(context, cu.ArrayDestroy((CUarray)array));
+void gpu_array_destroy(Context *context, const ArrayFormat *format, NativeArray *array) {
+  GPU_CLEAN_UP(context, format->levels ? cu.MipmappedArrayDestroy((CUmipmappedArray)array)
+                                       : cu.ArrayDestroy((CUarray)array));
+}
+
+Status gpu_array_level(Context *context, NativeArray *array, int level, NativeArray **found) {
+  return GPU_CALL(context, "finding a level",
+                  cu.MipmappedArrayGetLevel((CUarray *)found, (CUmipmappedArray)array, (unsigned)level));
 }
 
 Status gpu_linear_texture_limit(Context *context, DType dtype, int64_t *limit) {
@@ -56,7 +66,10 @@ static CUDA_RESOURCE_DESC describe_source(const TextureFormat *texture) {
   const ArrayFormat *format = &texture->format;
   CUDA_RESOURCE_DESC source;
   memset(&source, 0, sizeof source);
-  if (texture->array) {
+  if (format->levels) {
+    source.resType = CU_RESOURCE_TYPE_MIPMAPPED_ARRAY;
+    source.res.mipmap.hMipmappedArray = (CUmipmappedArray)texture->array;
+  } else if (texture->array) {
     source.resType = CU_RESOURCE_TYPE_ARRAY;
     source.res.array.hArray = (CUarray)texture->array;
   } else if (texture_is_linear_memory(texture)) {
@@ -86,8 +99,14 @@ Status gpu_texture_create(Context *context, const TextureFormat *texture, Textur
   bool integers = texture_result(texture).scalar != F32;
   CUDA_TEXTURE_DESC sampling = {
       .filterMode = texture->linear_filter ? CU_TR_FILTER_MODE_LINEAR : CU_TR_FILTER_MODE_POINT,
+      .mipmapFilterMode = texture->linear_mip_filter ? CU_TR_FILTER_MODE_LINEAR : CU_TR_FILTER_MODE_POINT,
+      .maxMipmapLevelClamp = (float)(array_level_count(&texture->format) - 1),
+      .maxAnisotropy = (unsigned)texture->anisotropy,
       .flags = (texture->normalized_coordinates ? CU_TRSF_NORMALIZED_COORDINATES : 0) |
-               (integers ? CU_TRSF_READ_AS_INTEGER : 0)};
+               (integers ? CU_TRSF_READ_AS_INTEGER : 0) | (texture->srgb ? CU_TRSF_SRGB : 0) |
+               (texture->seamless ? CU_TRSF_SEAMLESS_CUBEMAP : 0)};
+  // The hardware would otherwise skip the blend near whole levels.
+  if (texture->linear_mip_filter) sampling.flags |= CU_TRSF_DISABLE_TRILINEAR_OPTIMIZATION;
   for (int i = 0; i < 3; i++) sampling.addressMode[i] = modes[texture->address[i]];
   for (int i = 0; i < MAX_LANES; i++) {
     sampling.borderColor[i] = (float)texture->border[i];

@@ -9,15 +9,28 @@ static Buffer *self_array(lua_State *L) {
   return array;
 }
 
+static int read_levels(lua_State *L, int options, const ArrayFormat *format) {
+  int most = array_most_levels(format);
+  if (!push_option(L, options, "levels")) return 0;
+  if (lua_isboolean(L, -1)) return lua_toboolean(L, -1) ? most : 0;
+  int64_t levels = 0;
+  if (!to_integer(L, -1, &levels) || levels < 1 || levels > most)
+    raise_expected(L, -1, "levels", text_of("true, or from 1 to %d for this shape", most).text);
+  return (int)levels;
+}
+
 static int new_array(lua_State *L) {
-  static const char *const names[] = {"dtype", "layered", "surface", "device", NULL};
+  static const char *const names[] = {"dtype", "layered", "cubemap", "levels", "surface", "device", NULL};
   const Buffer *source = test_type(L, 1, TYPE_BUFFER);
   Shape shape = source ? source->layout.shape : check_shape(L, 1, false);
   DType dtype = source ? source->layout.dtype : dtype_of(F32, 1);
   int options = check_dtype_and_options(L, 2, names, &dtype);
-  ArrayFormat format;
-  check(L, array_describe(&shape, dtype, boolean_option(L, options, "layered", false), &format));
-  format.surface = boolean_option(L, options, "surface", false);
+  ArrayFormat format = {.dtype = dtype,
+                        .cubemap = boolean_option(L, options, "cubemap", false),
+                        .surface = boolean_option(L, options, "surface", false)};
+  format.layered = boolean_option(L, options, "layered", format.cubemap && shape.ndim > 3);
+  check(L, array_describe(&shape, &format));
+  format.levels = read_levels(L, options, &format);
   Device *device = source && !push_option(L, options, "device") ? device_of(L, &source->object)
                                                                 : device_option(L, options);
 
@@ -26,7 +39,7 @@ static int new_array(lua_State *L) {
   Array *array = NULL;
   WITH_RETRIES(L, array_create(device, &format, source ? stream_for(L, device, NULL) : NULL, &array));
   handle_adopt(made->object.handle, &array->resource);
-  made->layout = layout_packed(array, &shape, dtype);
+  made->layout = array_level_layout(array, 0);
   if (source) copy_from(L, made, 1, NULL);
   return 1;
 }
@@ -57,13 +70,38 @@ static int flat(lua_State *L) {
   return 1;
 }
 
+static int count_levels(lua_State *L, const Buffer *array) {
+  return array->object.owns ? array_level_count(&((const Array *)describe(L, &array->object))->format) : 1;
+}
+
+static int get_levels(lua_State *L, void *self) {
+  describe(L, self);
+  lua_pushinteger(L, count_levels(L, self));
+  return 1;
+}
+
+static int has_mipmaps(lua_State *L) {
+  const Buffer *array = self_array(L);
+  lua_pushboolean(L, array->object.owns && ((const Array *)describe(L, &array->object))->format.levels);
+  return 1;
+}
+
+static int level(lua_State *L) {
+  const Buffer *array = self_array(L);
+  int number = (int)check_position(L, 2, count_levels(L, array), "a level");
+  Layout layout = array->object.owns ? array_level_layout(live(L, &array->object), number) : array->layout;
+  push_view(L, &layout);
+  return 1;
+}
+
 void open_arrays(lua_State *L) {
   static const Property properties[] = {
-      {"shape", get_shape}, {"dtype", get_dtype_name}, {"size", get_size}, {"nbytes", get_nbytes},
-      {NULL, NULL},
+      {"shape", get_shape},   {"dtype", get_dtype_name}, {"size", get_size},
+      {"nbytes", get_nbytes}, {"levels", get_levels},    {NULL, NULL},
   };
-  static const luaL_Reg methods[] = {{"slice", slice}, {"flat", flat}, {NULL, NULL}};
-  static const luaL_Reg functions[] = {{"texture_array", new_array}, {NULL, NULL}};
+  static const luaL_Reg methods[] = {{"slice", slice}, {"flat", flat}, {"level", level}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"texture_array", new_array}, {"has_mipmaps", has_mipmaps}, {NULL, NULL}};
   define_class(L, &(Class){"array", TYPE_ARRAY, .is_object = true, .has_views = true,
                            .methods = {methods, TRANSFER_METHODS}, .properties = properties});
   define_functions(L, functions);

@@ -34,12 +34,6 @@ static int register_object(lua_State *L) {
   return 1;
 }
 
-static Shape shape_of_array(const ArrayFormat *format) {
-  Shape shape = {format->layered, {format->size[2]}};
-  for (int i = format->dimensions - 1; i >= 0; i--) shape.extents[shape.ndim++] = format->size[i];
-  return shape;
-}
-
 // (registration, dtype, shape, read-only): an image has its own dtype and shape.
 static int map_object(lua_State *L) {
   const Object *object = check_type(L, 1, TYPE_REGISTRATION, "the registration");
@@ -53,8 +47,7 @@ static int map_object(lua_State *L) {
   check(L, gl_map(live(L, object), stream_for(L, device_of(L, object), NULL), &mapped, &bytes));
   handle_adopt(buffer->object.handle, mapped);
   if (image) {
-    shape = shape_of_array(&((Array *)mapped)->format);
-    buffer->layout = layout_packed(mapped, &shape, ((Array *)mapped)->format.dtype);
+    buffer->layout = array_level_layout((Array *)mapped, 0);
     return 1;
   }
   lua_toclose(L, -1); // a bad shape must leave it unmapped

@@ -43,10 +43,29 @@ static void read_border(lua_State *L, int index, TextureFormat *format) {
   }
 }
 
+static int read_anisotropy(lua_State *L, int options) {
+  enum { MOST = 16 };
+  int64_t ratio = push_option(L, options, "anisotropy") ? check_integer(L, -1, "anisotropy") : 1;
+  if (ratio < 1 || ratio > MOST) raise_expected(L, -1, "anisotropy", "from 1 to 16");
+  return (int)ratio;
+}
+
+// An array stands for all its levels, and a view for the one that it covers.
+static int level_of(lua_State *L, const Buffer *source) {
+  if (source->object.owns) return ALL_LEVELS;
+  ArrayView part = {live(L, &source->object), source->layout};
+  int level = array_level_of(&part);
+  Layout whole = array_level_layout(part.array, level);
+  if (!shape_equal(&whole.shape, &part.layout.shape))
+    raise_error(L, "a texture or a surface covers a whole array or a whole level, not a slice of one");
+  return level;
+}
+
 static Status try_create(lua_State *L, const Buffer *source, const TextureFormat *format, Texture **texture) {
-  if (!format) return surface_over_array(live(L, &source->object), texture);
+  if (!format)
+    return surface_over_array(live(L, &source->object), (int)max64(level_of(L, source), 0), texture);
   if (source->object.type == TYPE_ARRAY)
-    return texture_over_array(live(L, &source->object), *format, texture);
+    return texture_over_array(live(L, &source->object), level_of(L, source), *format, texture);
   View view = view_for(L, source, USE_READ);
   return texture_over_view(&view, *format, texture);
 }
@@ -66,21 +85,27 @@ static int push_over_source(lua_State *L, const TextureFormat *format) {
 }
 
 static int new_texture(lua_State *L) {
-  static const char *const names[] = {"filter", "address", "normalized", "read", "border", NULL};
+  static const char *const names[] = {"filter",     "address",    "normalized", "read",     "border",
+                                      "mip_filter", "anisotropy", "srgb",       "seamless", NULL};
   Type type = type_of(L, 1);
   if (type != TYPE_ARRAY && type != TYPE_BUFFER)
     raise_expected(L, 1, "the source of a texture", "an array or a buffer");
   const Buffer *source = lua_touserdata(L, 1);
-  if (type == TYPE_ARRAY && !source->object.owns)
-    raise_error(L, "a texture reads a whole array, not a slice of one");
-  int dimensions = type == TYPE_ARRAY ? ((Array *)live(L, &source->object))->format.dimensions
-                                      : (int)min64(source->layout.shape.ndim, 3);
+  ArrayFormat array = {.dimensions = (int)min64(source->layout.shape.ndim, 3)};
+  if (type == TYPE_ARRAY) array = ((Array *)live(L, &source->object))->format;
+  int dimensions = array.dimensions;
+  bool must_normalize = array.cubemap || (array.levels && source->object.owns);
 
   int options = check_options(L, 2, names);
   TextureFormat format = {.format.dtype = source->layout.dtype,
                           .linear_filter = choice_option(L, options, "filter", FILTERS),
-                          .normalized_read = choice_option(L, options, "read", READS),
-                          .normalized_coordinates = boolean_option(L, options, "normalized", false)};
+                          .linear_mip_filter = choice_option(L, options, "mip_filter", FILTERS),
+                          .anisotropy = read_anisotropy(L, options),
+                          .srgb = boolean_option(L, options, "srgb", false),
+                          .seamless = boolean_option(L, options, "seamless", false),
+                          .normalized_coordinates = boolean_option(L, options, "normalized", must_normalize)};
+  format.normalized_read =
+      push_option(L, options, "read") ? choice_option(L, options, "read", READS) : format.srgb;
   if (push_option(L, options, "address")) {
     if (type == TYPE_BUFFER && dimensions == 1)
       raise_error(L,
@@ -94,8 +119,7 @@ static int new_texture(lua_State *L) {
 }
 
 static int new_surface(lua_State *L) {
-  const Buffer *array = check_type(L, 1, TYPE_ARRAY, "the source of a surface");
-  if (!array->object.owns) raise_error(L, "a surface covers a whole array, not a slice of one");
+  check_type(L, 1, TYPE_ARRAY, "the source of a surface");
   return push_over_source(L, NULL);
 }
 
@@ -110,39 +134,55 @@ static int get_handle(lua_State *L, void *self) {
   return 1;
 }
 
-// Gives the filter, the read, whether coordinates are normalized, the number of axes, the number of layers
-// or nil, the dtype of results, a list of address modes or nil, and the lanes of the border colour.
+// Gives the number of coordinates, the number of layers or nil, the dtype of results, and whether it has
+// mipmaps.
 static int describe_texture(lua_State *L) {
-  const TextureFormat format = ((Texture *)live(L, check_self(L, TYPE_TEXTURE)))->format;
-  lua_pushstring(L, FILTERS[format.linear_filter]);
-  lua_pushstring(L, READS[format.normalized_read]);
-  lua_pushboolean(L, format.normalized_coordinates);
-  lua_pushinteger(L, format.format.dimensions);
-  if (format.format.layered)
-    lua_pushinteger(L, format.format.size[2]);
+  const TextureFormat texture = ((Texture *)live(L, check_self(L, TYPE_TEXTURE)))->format;
+  const ArrayFormat *format = &texture.format;
+  lua_pushinteger(L, format->dimensions + format->cubemap);
+  if (format->layered)
+    lua_pushinteger(L, format->size[2] / (format->cubemap ? CUBE_FACES : 1));
   else
     lua_pushnil(L);
-  DType result = texture_result(&format);
-  lua_pushstring(L, dtype_name(result));
-  if (texture_is_linear_memory(&format)) return 6;
+  lua_pushstring(L, dtype_name(texture_result(&texture)));
+  lua_pushboolean(L, format->levels);
+  return 4;
+}
+
+// Gives those that apply to its source, with a mode for each axis and a border colour.
+static int texture_options(lua_State *L) {
+  const TextureFormat format = ((Texture *)live(L, check_self(L, TYPE_TEXTURE)))->format;
+  lua_newtable(L);
+  set_string_field(L, "filter", FILTERS[format.linear_filter]);
+  set_string_field(L, "read", READS[format.normalized_read]);
+  set_boolean_field(L, "normalized", format.normalized_coordinates);
+  if (format.srgb) set_boolean_field(L, "srgb", true);
+  if (format.format.cubemap) set_boolean_field(L, "seamless", format.seamless);
+  if (format.format.levels) {
+    set_string_field(L, "mip_filter", FILTERS[format.linear_mip_filter]);
+    set_integer_field(L, "anisotropy", format.anisotropy);
+  }
+  if (texture_is_linear_memory(&format)) return 1;
   lua_newtable(L);
   for (int i = 0; i < format.format.dimensions; i++) {
     lua_pushstring(L, ADDRESSES[format.address[i]]);
     lua_rawseti(L, -2, i + 1);
   }
+  DType result = texture_result(&format);
   Element colour;
   converter(result.scalar, F64)((char *)&colour, scalar_size(result.scalar), (const char *)format.border,
                                 sizeof(double), result.lanes);
   push_element(L, result, &colour);
-  return 8;
+  return 3;
 }
 
-// (texture, results, points, layer from 0): both buffers are packed, and on the texture's device.
+// (texture, results, points, layer from 0, lods or nil): the buffers are packed, and on the texture's device.
 static int sample_texture(lua_State *L) {
   Texture *texture = live(L, check_self(L, TYPE_TEXTURE));
   View dst = view_of(L, check_type(L, 2, TYPE_BUFFER, "the results"));
-  View points = view_for(L, check_type(L, 3, TYPE_BUFFER, "the points"), USE_READ);
-  check(L, texture_sample(texture, &dst, &points, (int)lua_tointeger(L, 4),
+  View points = view_for(L, check_type(L, 3, TYPE_BUFFER, "the points"), USE_READ), lods = {0};
+  if (lua_toboolean(L, 5)) lods = view_for(L, check_type(L, 5, TYPE_BUFFER, "lod"), USE_READ);
+  check(L, texture_sample(texture, &dst, &points, lods.storage ? &lods : NULL, (int)lua_tointeger(L, 4),
                           stream_for(L, texture->resource.device, NULL)));
   return 0;
 }
@@ -153,6 +193,7 @@ void open_textures(lua_State *L) {
       {"texture", new_texture},
       {"surface", new_surface},
       {"describe_texture", describe_texture},
+      {"texture_options", texture_options},
       {"sample_texture", sample_texture},
       {NULL, NULL},
   };

@@ -4,6 +4,16 @@
 typedef enum { CPU_FAULT_TRAP, CPU_FAULT_ASSERT, CPU_FAULT_ADDRESS } CpuFault;
 typedef enum { CPU_ROUND_TO_NEAREST, CPU_ROUND_DOWN, CPU_ROUND_UP, CPU_ROUND_TO_ZERO } CpuRounding;
 
+typedef enum { CPU_READ_LEVEL, CPU_READ_GRADIENTS, CPU_READ_GATHER } CpuReadKind;
+
+typedef struct {
+  float point[3];
+  int layer;
+  CpuReadKind kind;
+  float lod, gradients[2][3];
+  int gathered_lane;
+} CpuTextureRead;
+
 // Each loaded module has its own, named lua_cuda_host.
 typedef struct {
   unsigned thread[3], block[3], block_size[3], grid_size[3];
@@ -15,7 +25,7 @@ typedef struct {
   unsigned (*exchange)(void *scheduler, unsigned mask, unsigned long long value, unsigned long long *values);
   void (*fault)(void *scheduler, CpuFault fault, const char *reason); // does not return
   void (*set_rounding)(CpuRounding mode);
-  void (*texture_read)(unsigned long texture, const float *point, int layer, void *lanes);
+  void (*texture_read)(unsigned long texture, const CpuTextureRead *read, void *lanes);
   void (*texture_fetch)(unsigned long texture, int index, void *lanes);
   // The address of `size` bytes of a surface, where x is in bytes; or null if they are outside.
   void *(*surface_address)(unsigned long surface, int x, int y, int z, int size, int clamp);
