@@ -258,6 +258,9 @@ local CALLS = [[
   kernel:configure({ grid = 1, stream = stream })
   kernel:configure({ over = b })
   kernel:attributes()
+  kernel:max_grid({ 32, 2 }, 4)
+  kernel:configure({ grid = 2, cooperative = true, cluster = { 2, 1 } })
+  cuda.tensor_map(row, 3, { swizzle = 32, fill = "nan" }) fails
   kernel:occupancy({ 32, 2 }, 4)
   cuda.set_checks(false)
   cuda.set_tuning("auto")

@@ -78,15 +78,12 @@ support.each_device("an array with mipmaps", function()
   it("is sampled at a lod, with a number or a buffer for each coordinate", function()
     local array = cuda.texture_array(counting({ 2, 4 }, "f32"), { levels = true })
     local texture = cuda.texture(array, { mip_filter = "linear" })
-    assert.same(
-      { 1, 3.5, 4, 4.5 },
-      {
-        texture:sample(0, 0),
-        texture:sample(0, 0, { lod = 1 }),
-        texture:sample(0, 0, { lod = 1.5 }),
-        texture:sample(0, 0, { lod = 9 }),
-      }
-    )
+    assert.same({ 1, 3.5, 4, 4.5 }, {
+      texture:sample(0, 0),
+      texture:sample(0, 0, { lod = 1 }),
+      texture:sample(0, 0, { lod = 1.5 }),
+      texture:sample(0, 0, { lod = 9 }),
+    })
     holds({ { 1, 4 }, { 5, 8 } }, texture:sample(cuda.from({ 0.1, 0.9 }, "f64"), cuda.from({ { 0 }, { 1 } }, "i32")))
     holds({ 8, 5.5 }, texture:sample(0.9, 0.9, { lod = cuda.from({ 0, 1 }) }))
     holds({ 3.5, 4.5 }, texture:sample(cuda.zeros(1, "f32x2"), { lod = cuda.from({ 1, 2 }) }))

@@ -12,6 +12,7 @@ typedef struct {
 typedef struct {
   int max_threads, shared_bytes, constant_bytes, local_bytes, registers;
   int parameter_count, parameter_bytes; // the bytes are -1 where the back end cannot tell
+  int cluster[3];                       // as __cluster_dims__ gives it, or zeros
 } FunctionInfo;
 
 // One Lua state's use of one device. Each back end extends it.
@@ -117,6 +118,11 @@ typedef struct {
                           int64_t *bytes);
   Status (*function_occupancy)(Context *context, NativeFunction *function, int threads, int shared_bytes,
                                int *blocks);
+  // Only a GPU has these three. The first gives how many of a launch's clusters it holds at once.
+  Status (*function_clusters)(Context *context, const Launch *launch, int *clusters);
+  // For a kernel whose FunctionInfo has its parameters' bytes.
+  Status (*parameter_offset)(Context *context, NativeFunction *function, int index, int *offset);
+  Status (*tensor_map_encode)(Context *context, const TensorMapFormat *format, char bytes[TENSOR_MAP_BYTES]);
 
   // The nodes outlive the graph.
   Status (*graph_create)(Context *context, const GraphNode *nodes, int count, NativeGraph **graph);

@@ -123,12 +123,28 @@ typedef struct {
   NativeFunction *function;
   const char *label; // it lasts as long as the function
   uint32_t grid[3], block[3], shared_bytes;
+  uint8_t cluster[3]; // in blocks, or zeros
+  bool cooperative;
   size_t argument_bytes;
   void *arguments; // laid out as the kernel's parameters; read before the back end returns
   // Where the arguments hold addresses. Only a call plan reads this, so it is set only while one is recorded.
   const uint16_t *address_offsets;
   int address_count;
 } Launch;
+
+static inline int launch_cluster_blocks(const Launch *launch) {
+  return launch->cluster[0] * launch->cluster[1] * launch->cluster[2];
+}
+
+enum { TENSOR_MAP_AXES = 5, TENSOR_MAP_BYTES = 128 };
+
+// The tiles that bulk copies move between a buffer and shared memory. The box lists the slowest axis first.
+typedef struct {
+  Layout layout;
+  int64_t box[TENSOR_MAP_AXES];
+  int swizzle_bytes; // or 0
+  bool fills_with_nan;
+} TensorMapFormat;
 
 typedef struct Context Context;
 

@@ -22,6 +22,7 @@ typedef enum {
   TYPE_EVENT,
   TYPE_TEXTURE,
   TYPE_SURFACE,
+  TYPE_TENSOR_MAP,
   TYPE_GRAPH,
   TYPE_MODULE,
   TYPE_KERNEL,
@@ -273,6 +274,7 @@ void open_joins(lua_State *L);
 void open_routines(lua_State *L);
 void open_arrays(lua_State *L);
 void open_textures(lua_State *L);
+void open_tensor_maps(lua_State *L);
 void open_files(lua_State *L);
 void open_coding(lua_State *L);
 void open_databases(lua_State *L);

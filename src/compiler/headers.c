@@ -17,7 +17,10 @@ static const struct {
   bool is_for_gpu;     // What kernels use of it is built into NVRTC.
   const char *depends; // NVRTC gets the toolkit's own in its place, if that has this file too.
 } STAND_INS[] = {
-    {"cuda.h", "", true, "cuda.h"},
+    {"cuda.h",
+     "#pragma once\ntypedef struct alignas(64) CUtensorMap_st { unsigned long long opaque[16]; } "
+     "CUtensorMap;\n",
+     true, "cuda.h"},
     {"cuda_runtime.h", "", true, "crt/host_defines.h"},
     {"cuda_runtime_api.h", "", true, "crt/host_defines.h"},
     {"device_launch_parameters.h", "", true, "crt/host_defines.h"},

@@ -75,6 +75,59 @@ Status function_occupancy(const Function *function, const Launch *launch, int *b
                  (int)launch->shared_bytes, blocks);
 }
 
+Status function_resident_blocks(const Function *function, const Launch *launch, int *blocks) {
+  Device *device = function->module->storage.resource.device;
+  if (launch->cluster[0]) {
+    TRY(BACKEND(device, function_clusters, launch, blocks));
+    *blocks *= launch_cluster_blocks(launch);
+  } else {
+    TRY(function_occupancy(function, launch, blocks));
+    *blocks *= device_attribute(device, "multiprocessor_count");
+  }
+  return OK;
+}
+
+// A grid that follows from a number of threads grows to whole clusters.
+static Status prepare_cluster(const Function *function, const Geometry *geometry, Launch *launch) {
+  const Device *device = function->module->storage.resource.device;
+  const int *fixed = function->info.cluster;
+  if (device_attribute(device, "cluster_launch") < 1)
+    return invalid("the option cluster needs a GPU of sm_90 or later, which %s is not", device->label);
+  for (int i = 0; i < 3; i++) {
+    int extent = geometry->cluster[0] ? geometry->cluster[i] : fixed[i];
+    if (fixed[0] && extent != fixed[i])
+      return invalid("the kernel's __cluster_dims__ are {%d, %d, %d}, so cluster cannot differ", fixed[0],
+                     fixed[1], fixed[2]);
+    if (geometry->counts_blocks && launch->grid[i] % (uint32_t)extent)
+      return invalid("a grid of %u blocks along %c is not a multiple of the cluster's %d", launch->grid[i],
+                     "xyz"[i], extent);
+    launch->cluster[i] = (uint8_t)extent;
+    launch->grid[i] = (uint32_t)round_up(launch->grid[i], extent);
+  }
+  return OK;
+}
+
+static Status prepare_blocks_together(const Function *function, const Geometry *geometry, Launch *launch) {
+  const Device *device = function->module->storage.resource.device;
+  if (geometry->cooperative && device_attribute(device, "cooperative_launch") < 1)
+    return invalid("the option cooperative needs a GPU that runs a grid's blocks at once, which %s is not",
+                   device->label);
+  if (geometry->cluster[0] || function->info.cluster[0]) TRY(prepare_cluster(function, geometry, launch));
+  launch->cooperative = geometry->cooperative;
+  int most = 0;
+  TRY(function_resident_blocks(function, launch, &most));
+  double blocks = (double)launch->grid[0] * launch->grid[1] * launch->grid[2];
+  if (launch->cooperative && blocks > most)
+    return invalid(
+        "a cooperative grid of %.0f blocks cannot be resident: %s holds at most %d such blocks (see "
+        "k:max_grid)",
+        blocks, device->label, most);
+  if (most == 0)
+    return invalid("%s cannot hold a cluster of %d such blocks", device->label,
+                   launch_cluster_blocks(launch));
+  return OK;
+}
+
 // Up to 256 threads, with a warp along x, so that its accesses are contiguous.
 static void choose_block(const Function *function, const int64_t size[3], int64_t block[3]) {
   block[2] = size[2] > 1 ? 2 : 1;
@@ -110,7 +163,8 @@ Status function_prepare(const Function *function, const Geometry *geometry, Laun
   launch->shared_bytes = (uint32_t)geometry->shared_bytes;
   launch->function = function->native;
   launch->label = function->label;
-  return OK;
+  if (!geometry->cooperative && !geometry->cluster[0] && !function->info.cluster[0]) return OK;
+  return prepare_blocks_together(function, geometry, launch);
 }
 
 Status function_launch(const Function *function, const Launch *launch, Access *accesses, int count,

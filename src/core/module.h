@@ -21,10 +21,13 @@ typedef struct {
   int64_t max_grid[3], max_block[3], max_shared;
 } Function;
 
+enum { MAX_CLUSTER_BLOCKS = 16 };
+
 // Sizes are x, y, z. A block of 0 is chosen for the kernel. Without a grid, it covers `threads`.
 typedef struct {
   int64_t size[3], block[3], shared_bytes;
-  bool counts_blocks;
+  uint8_t cluster[3]; // or zeros
+  bool counts_blocks, cooperative;
 } Geometry;
 
 Status module_load(Device *device, const char *image, size_t size, bool has_variables, Module **module);
@@ -33,6 +36,8 @@ Status module_function(Module *module, const char *symbol, const char *label, Fu
 Status module_global(Module *module, const char *symbol, char **address, int64_t *bytes);
 // How many blocks of the launch a multiprocessor holds.
 Status function_occupancy(const Function *function, const Launch *launch, int *blocks);
+// How many the whole device holds at once.
+Status function_resident_blocks(const Function *function, const Launch *launch, int *blocks);
 
 // Checks the sizes against the limits, and fills in the launch. An empty launch has a 0 in its grid.
 Status function_prepare(const Function *function, const Geometry *geometry, Launch *launch);

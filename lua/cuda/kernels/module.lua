@@ -12,6 +12,16 @@ local text = require("cuda.support.text")
 
 local Module, Kernel = class.methods("module"), class.methods("kernel")
 
+api.tensor_map = core.tensor_map
+class.prints("tensor_map", function(map)
+  return ("tensor map of %s %s on %s, with box %s"):format(
+    map.source.dtype,
+    map.source.shape,
+    text.label(map.device),
+    map.box
+  )
+end)
+
 api.null = core.null
 class.extend("null", {
   __tostring = function()

@@ -23,6 +23,12 @@ local cuda = {}
 ---@field block? cuda.Size the threads of a block
 ---@field shared? integer bytes of dynamic shared memory
 ---@field stream? cuda.Stream by default, the current one
+---@field cooperative? boolean all the blocks run at once, so the grid can `sync()`; on a GPU only
+---@field cluster? cuda.Size the blocks that can reach each other's shared memory; from sm_90 on
+
+---@class cuda.TensorMapOptions
+---@field swizzle? integer 32, 64 or 128: the bytes within which a box's rows are shuffled in shared memory
+---@field fill? "zero"|"nan" what a box has outside the buffer; the first by default
 
 -- ## Kernels
 
@@ -138,3 +144,33 @@ function Kernel:attributes() end
 ---@return integer
 ---@return number
 function Kernel:occupancy(block, shared) end
+
+---The most such blocks that the current device holds at once, which is the largest cooperative grid.
+---```lua
+---print(cuda.kernel("__global__ void f() {}"):max_grid(256))
+---```
+---@param block cuda.Size
+---@param shared? integer
+---@return integer
+function Kernel:max_grid(block, shared) end
+
+---What a `const __grid_constant__ CUtensorMap` parameter takes, for bulk copies between a buffer and shared memory.
+---```lua
+---print(pcall(cuda.tensor_map, cuda.ones({ 64, 64 }), { 8, 8 }))
+---```
+---@class cuda.TensorMap
+---@field source cuda.Buffer which it keeps alive. A launch counts as a write of that, unless it is `readonly()`
+---@field box integer[] the shape of a tile
+---@field device cuda.Device where it belongs
+---@field freed boolean whether it or its source has been freed
+local TensorMap = {}
+
+---A tensor map, on a GPU of sm_90 or later. `box` lists the slowest axis first; a kernel's coordinates list x first.
+---```lua
+---print(pcall(cuda.tensor_map, cuda.ones({ 64, 64 }, "f16"), { 8, 64 }, { swizzle = 128 }))
+---```
+---@param b cuda.Buffer
+---@param box cuda.Shape
+---@param opts? cuda.TensorMapOptions
+---@return cuda.TensorMap
+function cuda.tensor_map(b, box, opts) end

@@ -127,6 +127,25 @@ CUresult OccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction, int,
   return CUDA_SUCCESS;
 }
 
+CUresult OccupancyMaxActiveClusters(int *clusters, CUfunction, const CUlaunchConfig *) {
+  BEGIN(CONTEXT);
+  *clusters = 1;
+  return CUDA_SUCCESS;
+}
+
+CUresult TensorMapEncodeTiled(CUtensorMap *, CUtensorMapDataType, cuuint32_t, void *, const cuuint64_t *,
+                              const cuuint64_t *, const cuuint32_t *, const cuuint32_t *,
+                              CUtensorMapInterleave, CUtensorMapSwizzle, CUtensorMapL2promotion,
+                              CUtensorMapFloatOOBfill) {
+  BEGIN(CONTEXT);
+  return CUDA_SUCCESS;
+}
+
+CUresult LaunchKernelEx(const CUlaunchConfig *config, CUfunction, void **, void **) {
+  BEGIN(CONTEXT);
+  return enqueue(config->hStream, [] {});
+}
+
 CUresult LaunchHostFunc(CUstream stream, CUhostFn function, void *argument) {
   BEGIN(CONTEXT);
   return enqueue(stream, [=] { function(argument); });

@@ -187,6 +187,9 @@ const Backend gpu_backend = {
     .module_function = gpu_module_function,
     .module_global = gpu_module_global,
     .function_occupancy = gpu_function_occupancy,
+    .function_clusters = gpu_function_clusters,
+    .parameter_offset = gpu_parameter_offset,
+    .tensor_map_encode = gpu_tensor_map_encode,
     .graph_create = gpu_graph_create,
     .graph_destroy = gpu_graph_destroy,
 };

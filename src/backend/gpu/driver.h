@@ -86,6 +86,9 @@
   X(GraphicsResourceGetMappedMipmappedArray, 5000)   \
   X(MipmappedArrayGetLevel, 5000)                    \
   X(LaunchHostFunc, 10000)                           \
+  X(OccupancyMaxActiveClusters, 11070)               \
+  X(TensorMapEncodeTiled, 12000)                     \
+  X(LaunchKernelEx, 11060)                           \
   X(LaunchKernel, 4000)
 
 // The members lack the "cu", which keeps them clear of the macros in cuda.h.

@@ -96,6 +96,9 @@ void cusolver_close(GpuContext *gpu);
 // opengl.c
 extern const OpenGl gpu_opengl;
 
+// tensor_map.c
+Status gpu_tensor_map_encode(Context *context, const TensorMapFormat *format, char bytes[TENSOR_MAP_BYTES]);
+
 // texture.c
 Status gpu_array_describe(Context *context, NativeArray *array, ArrayFormat *format);
 Status gpu_array_create(Context *context, const ArrayFormat *format, NativeArray **array);
@@ -112,6 +115,10 @@ Status gpu_module_function(Context *context, NativeModule *module, const char *s
                            NativeFunction **function, FunctionInfo *info);
 Status gpu_module_global(Context *context, NativeModule *module, const char *symbol, char **address,
                          int64_t *bytes);
+Status gpu_function_clusters(Context *context, const Launch *launch, int *clusters);
+Status gpu_parameter_offset(Context *context, NativeFunction *function, int index, int *offset);
+// The config points to the attributes.
+CUlaunchConfig gpu_launch_config(const Launch *launch, CUstream stream, CUlaunchAttribute attributes[2]);
 Status gpu_function_occupancy(Context *context, NativeFunction *function, int threads, int shared_bytes,
                               int *blocks);
 

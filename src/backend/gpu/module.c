@@ -35,7 +35,10 @@ static Status prepare_function(Context *context, CUfunction function, FunctionIn
                 {CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, &info->shared_bytes},
                 {CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES, &info->constant_bytes},
                 {CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, &info->local_bytes},
-                {CU_FUNC_ATTRIBUTE_NUM_REGS, &info->registers}};
+                {CU_FUNC_ATTRIBUTE_NUM_REGS, &info->registers},
+                {CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, &info->cluster[0]},
+                {CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT, &info->cluster[1]},
+                {CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH, &info->cluster[2]}};
   for (int i = 0; i < COUNT_OF(wanted); i++)
     TRY(gpu_check(context, cu.FuncGetAttribute(wanted[i].value, wanted[i].attribute, function),
                   "describing a kernel"));
@@ -76,4 +79,39 @@ Status gpu_function_occupancy(Context *context, NativeFunction *function, int th
   return GPU_CALL(context, "computing occupancy",
                   cu.OccupancyMaxActiveBlocksPerMultiprocessor(blocks, (CUfunction)function, threads,
                                                                (size_t)shared_bytes));
+}
+
+Status gpu_parameter_offset(Context *context, NativeFunction *function, int index, int *offset) {
+  size_t found = 0, size = 0;
+  TRY(GPU_CALL(context, "describing a kernel",
+               cu.FuncGetParamInfo((CUfunction)function, (size_t)index, &found, &size)));
+  *offset = (int)found;
+  return OK;
+}
+
+CUlaunchConfig gpu_launch_config(const Launch *launch, CUstream stream, CUlaunchAttribute attributes[2]) {
+  const uint32_t *grid = launch->grid, *block = launch->block;
+  const uint8_t *cluster = launch->cluster;
+  unsigned count = 0;
+  if (cluster[0])
+    attributes[count++] = (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                                              .value.clusterDim = {cluster[0], cluster[1], cluster[2]}};
+  if (launch->cooperative)
+    attributes[count++] = (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
+  return (CUlaunchConfig){grid[0], grid[1],    grid[2], block[0], block[1], block[2], launch->shared_bytes,
+                          stream,  attributes, count};
+}
+
+Status gpu_function_clusters(Context *context, const Launch *launch, int *clusters) {
+  enum { MOST_PORTABLE_BLOCKS = 8 };
+  CUfunction function = (CUfunction)launch->function;
+  if (launch_cluster_blocks(launch) > MOST_PORTABLE_BLOCKS)
+    TRY(GPU_CALL(context, "allowing a large cluster",
+                 cu.FuncSetAttribute(function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1)));
+  Launch one = *launch;
+  one.cooperative = false;
+  for (int i = 0; i < 3; i++) one.grid[i] = one.cluster[i];
+  CUlaunchAttribute attributes[2];
+  CUlaunchConfig config = gpu_launch_config(&one, NULL, attributes);
+  return GPU_CALL(context, "fitting a cluster", cu.OccupancyMaxActiveClusters(clusters, function, &config));
 }

@@ -150,6 +150,12 @@ static Status run_launch(Target *target, const Launch *launch) {
   size_t bytes = launch->argument_bytes;
   void *packed[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, launch->arguments, CU_LAUNCH_PARAM_BUFFER_SIZE, &bytes,
                     CU_LAUNCH_PARAM_END};
+  if (launch->cooperative || launch->cluster[0]) {
+    CUlaunchAttribute attributes[2];
+    CUlaunchConfig config = gpu_launch_config(launch, target->stream, attributes);
+    return check(target,
+                 cu.LaunchKernelEx(&config, (CUfunction)launch->function, NULL, bytes ? packed : NULL));
+  }
   const uint32_t *grid = launch->grid, *block = launch->block;
   return check(target,
                cu.LaunchKernel((CUfunction)launch->function, grid[0], grid[1], grid[2], block[0], block[1],

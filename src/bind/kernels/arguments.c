@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "core/tensor_map.h"
 #include "core/texture.h"
 
 void size_over(lua_State *L, const Shape *shape, int64_t size[3]) {
@@ -130,9 +131,21 @@ static Status pack_pitched(const Layout *layout, char *out) {
   return OK;
 }
 
+// The parameter does not say whether the kernel writes through the map, so only a readonly() view counts as
+// read.
+static Status pack_tensor_map(Call *call, int index, char *out) {
+  const TensorMapObject *given = test_type(call->L, index, TYPE_TENSOR_MAP);
+  if (!given) return expected(call->L, index, "what cuda.tensor_map gives");
+  describe(call->L, &given->object);
+  TRY(use_buffer(call, given->buffer, false));
+  memcpy(out, ((const TensorMap *)describe(call->L, &given->object))->bytes, TENSOR_MAP_BYTES);
+  return OK;
+}
+
 static Status pack_resource(Call *call, int index, const Parameter *parameter, char *out) {
   lua_State *L = call->L;
   Role role = parameter->role;
+  if (role == ROLE_TENSOR_MAP) return pack_tensor_map(call, index, out);
   if (role != ROLE_POINTER && role != ROLE_PITCHED &&
       (role != ROLE_HANDLE || lua_type(L, index) == LUA_TNUMBER))
     return OK;

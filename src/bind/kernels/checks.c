@@ -20,6 +20,9 @@ void push_geometry(lua_State *L, const Launch *launch) {
   lua_setfield(L, -2, "block");
   lua_pushinteger(L, launch->shared_bytes);
   lua_setfield(L, -2, "shared");
+  if (!launch->cluster[0]) return;
+  push_list(L, (int64_t[]){launch->cluster[0], launch->cluster[1], launch->cluster[2]}, 3);
+  lua_setfield(L, -2, "cluster");
 }
 
 static int set_checks(lua_State *L) {

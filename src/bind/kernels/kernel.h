@@ -13,7 +13,21 @@ typedef struct {
   int texture_count;
 } Code;
 
-typedef enum { ROLE_VALUE, ROLE_POINTER, ROLE_PITCHED, ROLE_EXTENT, ROLE_HANDLE, ROLE_STRUCT } Role;
+typedef struct {
+  Object object;
+  const Buffer *buffer; // kept alive by a user value
+  Shape box;
+} TensorMapObject;
+
+typedef enum {
+  ROLE_VALUE,
+  ROLE_POINTER,
+  ROLE_PITCHED,
+  ROLE_EXTENT,
+  ROLE_HANDLE,
+  ROLE_STRUCT,
+  ROLE_TENSOR_MAP
+} Role;
 
 typedef struct {
   Role role;
@@ -54,3 +68,4 @@ void push_geometry(lua_State *L, const Launch *launch);
 int launch_kernel(lua_State *L);
 int configure_kernel(lua_State *L);
 int kernel_occupancy(lua_State *L);
+int kernel_max_grid(lua_State *L);

@@ -30,16 +30,30 @@ static int64_t read_shared(lua_State *L, int index) {
   return bytes;
 }
 
+static void read_rare_options(lua_State *L, int index, Geometry *geometry) {
+  geometry->cooperative = boolean_option(L, index, "cooperative", false);
+  if (!push_option(L, index, "cluster")) return;
+  int64_t cluster[3];
+  read_size(L, -1, "cluster", 1, cluster);
+  if ((double)cluster[0] * (double)cluster[1] * (double)cluster[2] > MAX_CLUSTER_BLOCKS)
+    raise_error(L, "a cluster has a limit of %d blocks", MAX_CLUSTER_BLOCKS);
+  for (int i = 0; i < 3; i++) geometry->cluster[i] = (uint8_t)cluster[i];
+}
+
 // A table leaves its fields on the stack.
 static Config read_config(lua_State *L, int index) {
-  static const char *const names[] = {"threads", "over", "grid", "block", "shared", "stream", NULL};
+  static const char *const names[] = {"threads", "over",        "grid",    "block", "shared",
+                                      "stream",  "cooperative", "cluster", NULL};
+  enum { FIRST_RARE = 6 };
   Config config = {.geometry.size = {0, 1, 1}};
   Geometry *geometry = &config.geometry;
   if (to_integer(L, index, &geometry->size[0]) && geometry->size[0] >= 0) return config;
   if (!lua_istable(L, index))
     raise_expected(L, index, "a launch's first argument",
                    "a number of threads, or a table with threads, over or grid");
-  check_options(L, index, names);
+  // A plain launch does not look for the rare options, unless its table may inherit them.
+  if (last_option_given(L, index, names) >= FIRST_RARE || lua_getmetatable(L, index))
+    read_rare_options(L, index, geometry);
   int given = 0;
   for (int i = 0; i < 3; i++) {
     if (!push_option(L, index, names[i])) continue;
@@ -84,7 +98,7 @@ static Entry *push_entry(lua_State *L, int kernel, Device *device) {
 static Device *choose_device(lua_State *L, const Config *config, int first, int count) {
   for (int i = first; i < first + count; i++) {
     Type type = lua_type(L, i) == LUA_TUSERDATA ? type_of(L, i) : TYPE_COUNT;
-    if (type == TYPE_BUFFER || type == TYPE_TEXTURE || type == TYPE_SURFACE)
+    if (type == TYPE_BUFFER || type == TYPE_TEXTURE || type == TYPE_SURFACE || type == TYPE_TENSOR_MAP)
       return device_of(L, lua_touserdata(L, i));
   }
   const Object *other = config->stream ? config->stream : config->over;
@@ -93,7 +107,8 @@ static Device *choose_device(lua_State *L, const Config *config, int first, int 
 
 static bool is_same_geometry(const Geometry *a, const Geometry *b) {
   return memcmp(a->size, b->size, sizeof a->size) == 0 && memcmp(a->block, b->block, sizeof a->block) == 0 &&
-         a->shared_bytes == b->shared_bytes && a->counts_blocks == b->counts_blocks;
+         a->shared_bytes == b->shared_bytes && a->counts_blocks == b->counts_blocks &&
+         a->cooperative == b->cooperative && memcmp(a->cluster, b->cluster, sizeof a->cluster) == 0;
 }
 
 static Launch *prepare_launch(lua_State *L, Entry *entry, const Geometry *geometry) {
@@ -128,10 +143,12 @@ static void submit_launch(lua_State *L, const Config *config, Entry *entry, Devi
                            stream_for(L, device, config->stream)));
 }
 
-// Lua launches the kernel from its instrumented module, with the threads that this one would have had.
+// Lua launches the kernel from its instrumented module, with the threads that this one would have had. A
+// cooperative grid is not checked: its barrier uses the driver's memory, and with checks it might not be
+// resident.
 static bool launch_checked(const Call *call, int kernel, const Config *config, int first, int count) {
   lua_State *L = call->L;
-  if (!push_checked_launcher(L, kernel)) return false;
+  if (config->geometry.cooperative || !push_checked_launcher(L, kernel)) return false;
   if (config->over) describe(L, config->over);
   stream_for(L, call->device, config->stream);
   push_device(L, call->device);
@@ -210,19 +227,34 @@ int configure_kernel(lua_State *L) {
   return 1;
 }
 
-int kernel_occupancy(lua_State *L) {
+// (kernel, block, shared or nil): prepares such a launch on the current device.
+static const Function *prepare_block(lua_State *L, Launch *prepared) {
   check_self(L, TYPE_KERNEL);
   Geometry geometry = {.shared_bytes = lua_isnoneornil(L, 3) ? 0 : read_shared(L, 3)};
   read_size(L, 2, "block", 1, geometry.block);
-  Device *device = device_option(L, 0);
-  const Entry *entry = push_entry(L, 1, device);
+  const Entry *entry = push_entry(L, 1, device_option(L, 0));
   live(L, &entry->code->object);
-  Launch prepared;
-  check(L, function_prepare(&entry->function, &geometry, &prepared));
+  check(L, function_prepare(&entry->function, &geometry, prepared));
+  return &entry->function;
+}
+
+int kernel_occupancy(lua_State *L) {
+  Launch prepared = {0};
+  const Function *function = prepare_block(L, &prepared);
   int threads = (int)(prepared.block[0] * prepared.block[1] * prepared.block[2]), blocks = 0;
-  check(L, function_occupancy(&entry->function, &prepared, &blocks));
+  check(L, function_occupancy(function, &prepared, &blocks));
   lua_pushinteger(L, blocks);
-  lua_pushnumber(L, (double)(blocks * round_up(threads, 32)) /
-                        device_attribute(device, "max_threads_per_multiprocessor"));
+  lua_pushnumber(
+      L, (double)(blocks * round_up(threads, 32)) /
+             device_attribute(function->module->storage.resource.device, "max_threads_per_multiprocessor"));
   return 2;
+}
+
+int kernel_max_grid(lua_State *L) {
+  Launch prepared = {0};
+  const Function *function = prepare_block(L, &prepared);
+  int blocks = 0;
+  check(L, function_resident_blocks(function, &prepared, &blocks));
+  lua_pushinteger(L, blocks);
+  return 1;
 }

@@ -19,7 +19,8 @@ static int load_code(lua_State *L) {
 
 // From the table on top of the stack. `*end` is where the parameters so far end.
 static Parameter read_parameter(lua_State *L, int64_t *end) {
-  static const char *const roles[] = {"value", "pointer", "pitched", "extent", "handle", "struct", NULL};
+  static const char *const roles[] = {"value",  "pointer", "pitched",    "extent",
+                                      "handle", "struct",  "tensor_map", NULL};
   int table = lua_gettop(L);
   Parameter parameter = {.role = (Role)choice_option(L, table, "role", roles),
                          .is_const = boolean_option(L, table, "const", false),
@@ -34,6 +35,27 @@ static Parameter read_parameter(lua_State *L, int64_t *end) {
     raise_error(L, "a kernel's parameters have a limit of %d bytes", MAX_ARGUMENT_BYTES);
   parameter.offset = (int)*end - parameter.size;
   return parameter;
+}
+
+// A GPU's parameters start at an address that is aligned to only 16 bytes, which differs between
+// architectures. So only the driver knows where those with a greater alignment lie.
+static Status place_aligned_parameters(Entry *entry) {
+  const Function *function = &entry->function;
+  Device *device = function->module->storage.resource.device;
+  bool has_any = false;
+  for (const Parameter *parameter = entry->parameters; parameter < entry->parameters + entry->count;
+       parameter++)
+    has_any = has_any || (parameter->role != ROLE_POINTER && parameter->alignment > 16);
+  if (!has_any || !device->backend->parameter_offset) return OK;
+  if (function->info.parameter_bytes < 0)
+    return invalid(
+        "a parameter that is aligned to more than 16 bytes, as a CUtensorMap is, needs driver 550 or later");
+  for (int i = 0; i < entry->count && entry->count == function->info.parameter_count; i++) {
+    Parameter *parameter = &entry->parameters[i];
+    TRY(BACKEND(device, parameter_offset, function->native, i, &parameter->offset));
+    entry->argument_bytes = (int)max64(i ? entry->argument_bytes : 0, parameter->offset + parameter->size);
+  }
+  return OK;
 }
 
 // (code, symbol, parameters, names, static shared bytes or nil). Parameters are nil for a generated kernel.
@@ -60,10 +82,11 @@ static int find_entry(lua_State *L) {
   WITH_RETRIES(L, module_function(live(L, &code->object), symbol, label, &entry->function));
   FunctionInfo *info = &entry->function.info;
   if (!lua_isnil(L, 5)) info->shared_bytes = (int)lua_tointeger(L, 5);
+  check(L, place_aligned_parameters(entry));
   if (!lua_isnil(L, 3) && info->parameter_bytes >= 0 &&
-      (info->parameter_bytes != end || info->parameter_count != count))
+      (info->parameter_bytes != entry->argument_bytes || info->parameter_count != count))
     raise_error(L, "the signature has %d parameters in %d bytes, and the kernel has %d in %d", count,
-                (int)end, info->parameter_count, info->parameter_bytes);
+                entry->argument_bytes, info->parameter_count, info->parameter_bytes);
   return 1;
 }
 
@@ -127,8 +150,10 @@ void open_code(lua_State *L) {
       {"forget_entry", forget_entry},
       {NULL, NULL},
   };
-  static const luaL_Reg kernel_methods[] = {
-      {"configure", configure_kernel}, {"occupancy", kernel_occupancy}, {NULL, NULL}};
+  static const luaL_Reg kernel_methods[] = {{"configure", configure_kernel},
+                                            {"occupancy", kernel_occupancy},
+                                            {"max_grid", kernel_max_grid},
+                                            {NULL, NULL}};
   static const luaL_Reg kernel_metamethods[] = {{"__call", launch_kernel}, {NULL, NULL}};
   define_class(L, &(Class){"module's code", TYPE_CODE, .is_object = true});
   define_class(L, &(Class){.name = "module", .type = TYPE_MODULE});

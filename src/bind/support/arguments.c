@@ -113,16 +113,24 @@ void push_list(lua_State *L, const int64_t *values, int count) {
   set_type(L, TYPE_SHAPE);
 }
 
-int check_options(lua_State *L, int index, const char *const *names) {
-  if (lua_isnoneornil(L, index)) return 0;
-  if (!lua_istable(L, index)) raise_expected(L, index, "the options", "a table");
+int last_option_given(lua_State *L, int index, const char *const *names) {
+  int last = -1;
   for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
     if (lua_type(L, -2) != LUA_TSTRING)
       raise_error(L, "options have names, such as %s = ..., and this table has the key %s", names[0],
                   describe_value(L, -2).text);
     const char *name = check_string(L, -2, "an option's name");
-    if (find_name(name, names) < 0) raise_not_among(L, "option", name, names);
+    int place = find_name(name, names);
+    if (place < 0) raise_not_among(L, "option", name, names);
+    if (place > last) last = place;
   }
+  return last;
+}
+
+int check_options(lua_State *L, int index, const char *const *names) {
+  if (lua_isnoneornil(L, index)) return 0;
+  if (!lua_istable(L, index)) raise_expected(L, index, "the options", "a table");
+  last_option_given(L, index, names);
   return index;
 }
 

@@ -25,6 +25,8 @@ void push_list(lua_State *L, const int64_t *values, int count);
 
 // Refuses unknown fields. Gives `index`, or 0 if there are no options there.
 int check_options(lua_State *L, int index, const char *const *names);
+// The same for a table. Gives the greatest place among `names` of its own fields, or -1.
+int last_option_given(lua_State *L, int index, const char *const *names);
 // Pushes the option if it is given. `options` may be 0.
 bool push_option(lua_State *L, int options, const char *name);
 bool boolean_option(lua_State *L, int options, const char *name, bool otherwise);

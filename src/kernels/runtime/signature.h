@@ -2,6 +2,7 @@
 // Its last macros are used after the user's source, so its names keep clear of the user's macros.
 #pragma once
 
+struct CUtensorMap_st;
 struct __half;
 struct __half2;
 struct __nv_bfloat16;
@@ -9,16 +10,22 @@ struct __nv_bfloat162;
 
 namespace lua_cuda {
 // cuda/kernels/compiler/signature.lua reads these.
-enum { lc_value, lc_pointer, lc_pitched, lc_extent, lc_handle };
+enum { lc_value, lc_pointer, lc_pitched, lc_extent, lc_handle, lc_tensor_map };
 enum { lc_bool, lc_signed, lc_unsigned, lc_float, lc_bfloat, lc_struct, lc_void, lc_char };
 
 struct lc_code {
   unsigned lc_role, lc_kind, lc_lanes, lc_const, lc_size, lc_alignment;
 };
 
+// Its alignment depends on the toolkit, so it is measured as other structs are.
+template <class lc_T>
+constexpr unsigned lc_role_of = lc_value;
+template <>
+constexpr unsigned lc_role_of<CUtensorMap_st> = lc_tensor_map;
+
 template <class lc_T>
 constexpr auto lc_measure(int) -> decltype(sizeof(lc_T), lc_code()) {
-  return {lc_value, lc_struct, 1, 0, sizeof(lc_T), alignof(lc_T)};
+  return {lc_role_of<lc_T>, lc_struct, 1, 0, sizeof(lc_T), alignof(lc_T)};
 }
 template <class lc_T>
 constexpr lc_code lc_measure(...) {

@@ -14,6 +14,7 @@ local report = require("cuda.kernels.checks.report")
 ---@field grid integer[]
 ---@field block integer[]
 ---@field shared integer
+---@field cluster? integer[]
 
 ---@class cuda.CheckedLaunch
 ---@field job cuda.Job

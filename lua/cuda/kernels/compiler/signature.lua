@@ -4,7 +4,7 @@ local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 
 ---@class cuda.Parameter
----@field role "value"|"pointer"|"pitched"|"extent"|"handle"|"struct"
+---@field role "value"|"pointer"|"pitched"|"extent"|"handle"|"struct"|"tensor_map"
 ---@field dtype? string nil for a pointer that takes any buffer
 ---@field const boolean
 ---@field size integer
@@ -14,10 +14,10 @@ local dtype = require("cuda.memory.dtype")
 local signature = {}
 
 -- As signature.h numbers them.
-local ROLES = { [0] = "value", "pointer", "pitched", "extent", "handle" }
+local ROLES = { [0] = "value", "pointer", "pitched", "extent", "handle", "tensor_map" }
 local KINDS = { [0] = "bool", "i", "u", "f", "bf", "struct", "void", "char" }
 local CODE = "<I4I4I4I4I4I4"
-local STRUCT_NAMES = { pitched = "cudaPitchedPtr", extent = "cudaExtent" }
+local STRUCT_NAMES = { pitched = "cudaPitchedPtr", extent = "cudaExtent", tensor_map = "CUtensorMap" }
 
 ---@param bytes string
 ---@param at integer
@@ -90,6 +90,7 @@ function signature.names(name, parameters)
 end
 
 local SPECIAL = {
+  CUtensorMap = { role = "tensor_map", size = 128, alignment = 64 },
   cudaPitchedPtr = { role = "pitched", size = 32, alignment = 8 },
   cudaExtent = { role = "extent", size = 24, alignment = 8 },
 }

@@ -8,6 +8,8 @@ local Buffer = {}
 ---@class cuda.Array
 local Array = {}
 
+---@class cuda.TensorMap
+local TensorMap = {}
 ---@class cuda.Texture
 local Texture = {}
 
@@ -49,6 +51,7 @@ local Groups = {}
 function Buffer:free() end
 function Array:free() end
 function Texture:free() end
+function TensorMap:free() end
 function Surface:free() end
 function Stream:free() end
 function Event:free() end

@@ -190,6 +190,7 @@ static bool need_before(PendingGraph *pending, const Object *object, Use use) {
     case TYPE_BUFFER: return need_before_use(pending, resource, &((const Buffer *)object)->layout, use);
     case TYPE_CODE: return need_before_use(pending, resource, NULL, use); // its globals
     case TYPE_TEXTURE: return need_before_use(pending, object->source->resource, NULL, USE_READ);
+    case TYPE_TENSOR_MAP: // Each use names its buffer too.
     case TYPE_ARRAY:
     case TYPE_SURFACE: return false;
     default: return need_all(pending);

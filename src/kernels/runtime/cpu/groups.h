@@ -39,7 +39,13 @@ struct grid_group {
   static dim3 dim_blocks() { return gridDim; }
   static dim3 group_dim() { return gridDim; }
   static dim3 block_index() { return blockIdx; }
+  // A kernel that calls this still compiles, so that its launch can refuse the option by name.
+  static void sync() {
+    lua_cuda::fault(lua_cuda::CPU_FAULT_TRAP, "a grid's sync() needs a cooperative launch on a GPU");
+  }
 };
+
+inline void sync(const grid_group &lc_grid) { lc_grid.sync(); }
 
 inline grid_group this_grid() { return {}; }
 

@@ -31,6 +31,7 @@ namespace lua_cuda {
                                    LUA_CUDA_NOPS_PER_THREAD * ((threads) < 1024 ? (threads) : 0))))
 #endif
 #define __managed__ _Pragma("GCC error \"lua-cuda has no __managed__ variables; use __device__ ones\"")
+#define __cluster_dims__(...) _Pragma("GCC error \"the CPU device has no clusters; this kernel needs a GPU\"")
 #define __align__(bytes) __attribute__((__aligned__(bytes)))
 #define NULL __null
 
