@@ -123,11 +123,26 @@ support.each_device("an array with mipmaps", function()
     assert.near(3, seamless:sample(1, 0.999, 0.999), 0.02)
   end)
 
+  it("reads what an H100 recorded, within the manual's bounds", function()
+    local cases, recorded = require("spec.support.texture_cases"), require("spec.data.mipmap_reads")
+    for _, case in ipairs(cases) do
+      local found = cases.read(case, cases.POINTS)
+      local errors = (found - cuda.from(recorded[case.name]):reshape(found.shape)):abs()
+      local values, levels = errors[{ {}, 1 }], errors[{ {}, { 2, -1 } }]
+      if case.has_gradients and case.shape.cubemap then -- Some of those gradients cross an edge.
+        assert.is_true(levels:max() < 0.5 and values:quantile(0.8) < 0.01, case.name)
+      else
+        assert.is_true(levels:max() < 1 / 64 and values:max() < (case.options.anisotropy and 0.1 or 0.01), case.name)
+      end
+    end
+  end)
+
   it("decodes sRGB, but not its alpha", function()
     local texel = cuda.texture(cuda.texture_array(1, "u8x4"):fill({ 255, 128, 10, 128 }), { srgb = true }):sample(0)
     for lane, expected in ipairs({ 1, 0.21586, 0.003035, 128 / 255 }) do
       assert.near(expected, texel[lane], 0.001)
     end
+    assert.near(0.21586, cuda.texture(cuda.full(1, 128, "u8"), { srgb = true }):sample(0), 0.001)
   end)
 
   it("refuses what the hardware cannot do, or would ignore", function()

@@ -4,7 +4,7 @@
 -- A texel's first lane is noise from 0 to 1, and its second is its level, so a read also tells which levels it used.
 local cuda = require("cuda")
 
-local cases = { POINTS = 16 }
+local cases = { POINTS = 32 }
 
 local SOURCE = [[
   #define XY(v) make_float2(v.x, v.y)

@@ -31,13 +31,17 @@ static inline void cube_project(int face, double point[3]) {
   point[2] = 0;
 }
 
-// Replaces a change of the direction with the change of its projection.
+// Replaces a change of the direction with the change of its place. The next faces are unfolded into this
+// one's plane.
 static inline void cube_project_gradient(int face, const double direction[3], double gradient[3]) {
-  double depth = cube_along(face, 2, direction), growth = cube_along(face, 2, gradient) / depth, found[2];
+  double moved[3], found[2];
+  for (int i = 0; i < 3; i++) moved[i] = direction[i] + gradient[i];
+  double depth = cube_along(cube_face(moved), 2, moved), beyond = 1 - cube_along(face, 2, moved) / depth;
+  for (int i = 0; i < 2; i++) found[i] = cube_along(face, i, moved) / depth;
+  int outward = fabs(found[1]) > fabs(found[0]);
+  found[outward] += copysign(beyond, found[outward]);
   for (int i = 0; i < 2; i++)
-    found[i] = (cube_along(face, i, gradient) - cube_along(face, i, direction) * growth) / (2 * depth);
-  gradient[0] = found[0];
-  gradient[1] = found[1];
+    gradient[i] = (found[i] - cube_along(face, i, direction) / cube_along(face, 2, direction)) / 2;
   gradient[2] = 0;
 }
 

@@ -50,7 +50,7 @@ static void accumulate(const Level *level, const int64_t at[3], double weight, d
     converter(F64, dtype.scalar)((char *)lanes, sizeof *lanes, texel, scalar_size(dtype.scalar), dtype.lanes);
     for (int i = 0; i < dtype.lanes && texture->normalized_read; i++)
       lanes[i] = fmax(lanes[i] / normalized_one(dtype.scalar), -1);
-    for (int i = 0; i < dtype.lanes && i < 3 && texture->srgb; i++) lanes[i] = from_srgb(lanes[i]);
+    for (int i = 0; i < (dtype.lanes == 4 ? 3 : 1) && texture->srgb; i++) lanes[i] = from_srgb(lanes[i]);
   }
   for (int i = 0; i < dtype.lanes; i++) sum[i] += weight * lanes[i];
 }
@@ -144,21 +144,40 @@ static void read_levels(const TextureFormat *texture, double lod, const Place *p
   if (fraction > 0) read_level(texture, (int)lod + 1, place, share * fraction, sum);
 }
 
-// The longer gradient chooses the level. With anisotropy, several reads along it share that length.
+// The hardware's estimate, in texels.
+static double length_of(const ArrayFormat *format, const double step[3]) {
+  double parts[3] = {0, 0, 0};
+  for (int i = 0; i < format->dimensions; i++) parts[i] = fabs(step[i]) * (double)format->size[i];
+  double most = fmax(fmax(parts[0], parts[1]), parts[2]), least = fmin(fmin(parts[0], parts[1]), parts[2]);
+  return most + (parts[0] + parts[1] + parts[2] - most - least) * 11 / 32 + least / 4;
+}
+
+// The longest of the two gradients and their diagonals chooses the level; the constants fit an H100's reads.
+// With anisotropy the footprint's width does, and several reads lie along its length.
 static void read_gradients(const TextureFormat *texture, const Place *place, double *sum) {
-  double lengths[2] = {0, 0};
-  for (int k = 0; k < 2; k++)
-    for (int i = 0; i < texture->format.dimensions; i++)
-      lengths[k] = hypot(lengths[k], place->gradients[k][i] * (double)texture->format.size[i]);
-  int longer = lengths[1] > lengths[0];
-  double ratio =
-      fmax(fmin(fmin(texture->anisotropy, lengths[longer] / lengths[!longer]), lengths[longer]), 1);
+  static const double MIXES[4][2] = {{1, 0}, {0, 1}, {11. / 16, 11. / 16}, {11. / 16, -11. / 16}};
+  const ArrayFormat *format = &texture->format;
+  const double *u = place->gradients[0], *v = place->gradients[1];
+  double longest[3] = {0, 0, 0}, length = 0;
+  for (int k = 0; k < 4; k++) {
+    double step[3];
+    for (int i = 0; i < 3; i++) step[i] = MIXES[k][0] * u[i] + MIXES[k][1] * v[i];
+    if (length_of(format, step) <= length) continue;
+    length = length_of(format, step);
+    memcpy(longest, step, sizeof step);
+  }
+  double width = length;
+  if (texture->anisotropy > 1 && format->dimensions == 2) {
+    double area = fabs(u[0] * v[1] - u[1] * v[0]) * (double)(format->size[0] * format->size[1]);
+    width = fmax(area / length, length / texture->anisotropy);
+  }
+  double ratio = fmin(fmax(length / fmax(width, 1), 1), texture->anisotropy), spread = 1 - 1 / ratio;
   int count = (int)ceil(ratio);
   for (int k = 0; k < count; k++) {
     Place step = *place;
     for (int i = 0; i < 3 && count > 1; i++)
-      step.point[i] += place->gradients[longer][i] * ((k + 0.5) / count - 0.5);
-    read_levels(texture, log2(lengths[longer] / ratio), &step, 1.0 / count, sum);
+      step.point[i] += longest[i] * spread * ((double)k / (count - 1) - 0.5);
+    read_levels(texture, log2(width), &step, 1.0 / count, sum);
   }
 }
 
