@@ -1,4 +1,5 @@
 // Turns one command into driver calls and launches of the prebuilt kernels.
+#include <stdlib.h>
 #include <string.h>
 
 #include "backend/gpu/gpu.h"
@@ -146,6 +147,23 @@ static Status run_sample(Target *target, const Sample *sample) {
   return launch_plan(target, &plan);
 }
 
+// A cooperative launch refuses packed arguments, and takes only the address of each.
+static Status run_cooperative(Target *target, const Launch *launch, const CUlaunchConfig *config) {
+  CUfunction function = (CUfunction)launch->function;
+  if (!cu.FuncGetParamInfo) return invalid("a cooperative launch needs driver 550 or later");
+  void **addresses = (void **)calloc(launch->argument_bytes + 1, sizeof *addresses);
+  if (!addresses) return no_host_memory();
+  CUresult result = CUDA_SUCCESS;
+  for (size_t i = 0, offset = 0, size = 0; result == CUDA_SUCCESS && offset + size < launch->argument_bytes;
+       i++) {
+    result = cu.FuncGetParamInfo(function, i, &offset, &size);
+    addresses[i] = (char *)launch->arguments + offset;
+  }
+  if (result == CUDA_SUCCESS) result = cu.LaunchKernelEx(config, function, addresses, NULL);
+  free((void *)addresses);
+  return check(target, result);
+}
+
 static Status run_launch(Target *target, const Launch *launch) {
   size_t bytes = launch->argument_bytes;
   void *packed[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, launch->arguments, CU_LAUNCH_PARAM_BUFFER_SIZE, &bytes,
@@ -153,6 +171,7 @@ static Status run_launch(Target *target, const Launch *launch) {
   if (launch->cooperative || launch->cluster[0]) {
     CUlaunchAttribute attributes[2];
     CUlaunchConfig config = gpu_launch_config(launch, target->stream, attributes);
+    if (launch->cooperative) return run_cooperative(target, launch, &config);
     return check(target,
                  cu.LaunchKernelEx(&config, (CUfunction)launch->function, NULL, bytes ? packed : NULL));
   }
