@@ -4,7 +4,7 @@ local support = require("spec.support")
 local fails = support.fails
 
 -- On a GPU the same files check the toolkit's own headers, which the CPU device's must agree with.
-local FILES = { "c_library", "numerics", "maths", "groups", "own_names" }
+local FILES = { "c_library", "numerics", "maths", "groups", "helpers", "own_names" }
 local LOAD = [[return cuda.load_module("spec/data/kernels/" .. ... .. ".cu", ... == "own_names" and {
   defines = { T = "float", N = 10, M_PI = 3 },
   options = { "-DSQUARE(v)=v*v", "-DGONE", "-UGONE" },
@@ -28,6 +28,12 @@ support.each_device("a kernel file", function()
       assert.equal(0, failed_line[1])
     end)
   end
+
+  it("may name a kernel after a function of <helper_math.h>", function()
+    local x = cuda.zeros(1)
+    cuda.kernel("#include <helper_math.h>\n__global__ void reflect(float *x) { *x = fracf(1.5f); }")(1, x)
+    assert.equal(0.5, x[1])
+  end)
 
   it("loads as a .cuh", function()
     local folder <close> = support.folder()
@@ -57,7 +63,7 @@ support.with_stand_in("NVRTC compiles those files, and lists only the user's glo
     LOAD
   )
   local line = "int* cubin 90\n"
-  support.prints(line:rep(4) .. "has no global\n" .. line, support.run_on_stand_in("H100", code))
+  support.prints(line:rep(4) .. "has no global\n" .. line:rep(2), support.run_on_stand_in("H100", code))
 end)
 
 support.each_device("the user's text in an expression", function()

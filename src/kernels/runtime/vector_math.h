@@ -1,6 +1,8 @@
 // Arithmetic on CUDA's vector types, lane by lane, with vectors and with numbers:
 //   + - * /, their assignments, unary -, == and !=
 //   dot cross length normalize lerp clamp minimum maximum abs floor floor_divide
+//   min max fminf fmaxf fabs floorf fracf fmodf reflect smoothstep, and make_float4 and its kin for
+//   conversions
 // Integer lanes wrap. `/` on them truncates, as in C; floor_divide is Lua's `//`.
 // It follows the user's macros, hence the prefix on its names.
 #pragma once
@@ -142,3 +144,69 @@ LUA_CUDA_REAL_FAMILY(double)
 __device__ inline int clamp(int lc_a, int lc_low, int lc_high) {
   return lc_a < lc_low ? lc_low : lc_a > lc_high ? lc_high : lc_a;
 }
+
+// The names of helper_math.h. They are templates in a namespace, so that a user's own function or kernel of
+// the same name wins.
+namespace lua_cuda_helpers {
+#define LUA_CUDA_FOR_NUMBERS \
+  template <class = void>    \
+  __device__ inline
+#define LUA_CUDA_LANEWISE_1(name, function) \
+  LUA_CUDA_FOR_VECTORS lc_V name(lc_V lc_a) { return LUA_CUDA_LANES(lc_V, function(LUA_CUDA_AT(lc_a))); }
+#define LUA_CUDA_LANEWISE_2(name, function)                                      \
+  LUA_CUDA_FOR_VECTORS lc_V name(lc_V lc_a, lc_V lc_b) {                         \
+    return LUA_CUDA_LANES(lc_V, function(LUA_CUDA_AT(lc_a), LUA_CUDA_AT(lc_b))); \
+  }
+
+LUA_CUDA_FOR_NUMBERS float fracf(float lc_a) { return lc_a - ::floorf(lc_a); }
+LUA_CUDA_LANEWISE_1(fracf, fracf)
+LUA_CUDA_LANEWISE_1(floorf, ::floorf)
+LUA_CUDA_LANEWISE_1(fabs, ::fabs)
+LUA_CUDA_LANEWISE_1(fabsf, ::fabsf)
+LUA_CUDA_LANEWISE_2(fminf, ::fminf)
+LUA_CUDA_LANEWISE_2(fmaxf, ::fmaxf)
+LUA_CUDA_LANEWISE_2(fmodf, ::fmodf)
+LUA_CUDA_LANEWISE_2(min, ::min)
+LUA_CUDA_LANEWISE_2(max, ::max)
+
+// It takes only three unsigned numbers, so that it makes no other call ambiguous.
+template <class lc_T, class = char[lc_T(-1) == 0xffffffffULL ? 1 : -1]>
+__device__ inline lc_T clamp(lc_T lc_a, lc_T lc_low, lc_T lc_high) {
+  return ::min(::max(lc_a, lc_low), lc_high);
+}
+
+LUA_CUDA_FOR_VECTORS lc_V reflect(lc_V lc_ray, lc_V lc_normal) {
+  return lc_ray - lc_normal * (2 * ::dot(lc_normal, lc_ray));
+}
+
+LUA_CUDA_FOR_NUMBERS float smoothstep(float lc_low, float lc_high, float lc_a) {
+  const float lc_t = ::clamp((lc_a - lc_low) / (lc_high - lc_low), 0.0f, 1.0f);
+  return lc_t * lc_t * (3 - 2 * lc_t);
+}
+LUA_CUDA_FOR_VECTORS lc_V smoothstep(lc_V lc_low, lc_V lc_high, lc_V lc_a) {
+  return LUA_CUDA_LANES(lc_V, smoothstep(LUA_CUDA_AT(lc_low), LUA_CUDA_AT(lc_high), LUA_CUDA_AT(lc_a)));
+}
+
+// From one number for all lanes; or from another vector, with zeros or one more number for the lanes that it
+// lacks.
+#define LUA_CUDA_MAKERS(lc_To, lc_T)                                                                       \
+  LUA_CUDA_FOR_NUMBERS lc_To make_##lc_To(lc_T lc_a) { return LUA_CUDA_LANES(lc_To, ((void)lc_i, lc_a)); } \
+  LUA_CUDA_FOR_NUMBERS lc_To make_##lc_To(dim3 lc_a) {                                                     \
+    return LUA_CUDA_LANES(lc_To, lc_i < 3 ? LUA_CUDA_AT(lc_a) : 0);                                        \
+  }                                                                                                        \
+  LUA_CUDA_FOR_VECTORS lc_To make_##lc_To(lc_V lc_a, lc_T lc_next = 0) {                                   \
+    constexpr int lc_count = lua_cuda::vector_of<lc_V>::lc_lanes;                                          \
+    return LUA_CUDA_LANES(lc_To, lc_i < lc_count    ? lc_T(LUA_CUDA_AT(lc_a))                              \
+                                 : lc_i == lc_count ? lc_next                                              \
+                                                    : 0);                                                  \
+  }
+#define LUA_CUDA_MAKER_FAMILY(stem) LUA_CUDA_MAKER_COUNTS(stem##2, stem##3, stem##4, lua_cuda::stem##_lane)
+#define LUA_CUDA_MAKER_COUNTS(V2, V3, V4, lc_T) \
+  LUA_CUDA_MAKERS(V2, lc_T) LUA_CUDA_MAKERS(V3, lc_T) LUA_CUDA_MAKERS(V4, lc_T)
+LUA_CUDA_MAKER_FAMILY(float)
+LUA_CUDA_MAKER_FAMILY(double)
+LUA_CUDA_MAKER_FAMILY(int)
+LUA_CUDA_MAKER_FAMILY(uint)
+LUA_CUDA_MAKER_FAMILY(uchar)
+} // namespace lua_cuda_helpers
+using namespace lua_cuda_helpers;
