@@ -1,8 +1,9 @@
 // Compiled code on disk. An entry is the output of one unit, linked under the hash of each request's key.
 //
 // It holds a checksum and then fields, each as its length, its bytes and a zero: the record of dependencies,
-// the binary, the PTX, the symbols, and the keys. It is used only if the checksum is right, it holds the
-// whole key, and the dependencies are as they were. Other processes may read and replace entries at any time.
+// the binary, the PTX, the symbols, the warnings, and the keys. It is used only if the checksum is right, it
+// holds the whole key, and the dependencies are as they were. Other processes may read and replace entries at
+// any time.
 #include <dirent.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -13,7 +14,7 @@
 
 #include "compiler/unit.h"
 
-enum { RECORD, BINARY, PTX, SYMBOLS, FIRST_KEY, HASH_DIGITS = 32 };
+enum { RECORD, BINARY, PTX, SYMBOLS, WARNINGS, FIRST_KEY, HASH_DIGITS = 32 };
 
 bool cache_open(const char *folder) {
   struct stat info;
@@ -48,7 +49,8 @@ bool cache_find(Arena *arena, const Compiler *compiler, const char *key, Output 
   while (stored_key.data && strcmp(stored_key.data, key) != 0) stored_key = take_field(&rest);
   if (!stored_key.data || !dependencies_are_unchanged(arena, compiler, fields[RECORD].data)) return false;
   utime(path, NULL);
-  *output = (Output){fields[BINARY], fields[PTX].data, fields[SYMBOLS].data, .is_cached = true};
+  *output = (Output){fields[BINARY], fields[PTX].data, fields[SYMBOLS].data, fields[WARNINGS].data,
+                     .is_cached = true};
   return true;
 }
 
@@ -117,6 +119,7 @@ void cache_store(Unit *unit, const char *record) {
   fields[BINARY] = output->binary;
   fields[PTX] = bytes_of(output->ptx);
   fields[SYMBOLS] = bytes_of(output->symbols);
+  fields[WARNINGS] = bytes_of(output->warnings);
   for (int i = FIRST_KEY; i < count; i++) fields[i] = bytes_of(unit->keys.items[i - FIRST_KEY]);
 
   size_t size = HASH_DIGITS;

@@ -105,7 +105,8 @@ static Status compile_in_folder(Arena *arena, const char *folder, void *argument
     unit->request.output.log = without_folders(unit, log, folder);
     return OK;
   }
-  unit->request.output = (Output){.binary = binary, .ptx = "", .symbols = ""};
+  unit->request.output =
+      (Output){.binary = binary, .ptx = "", .symbols = "", .warnings = without_folders(unit, log, folder)};
   const char *rule = read_file(arena, arena_print(arena, "%s/rule", folder), INT64_MAX).data;
   if (rule && starts_with(rule, "output:")) read_rule(unit, rule, folder);
   return OK;

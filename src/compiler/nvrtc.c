@@ -156,6 +156,7 @@ static Status compile_and_read(Arena *arena, void *argument) {
     strings_add(arena, &lines, arena_print(arena, "%s\n%s\n", expression, symbol));
   }
   request->output.symbols = strings_join(arena, lines, "");
+  request->output.warnings = read_output(arena, run, NVRTC_LOG).data;
   request->output.binary = request->wants_binary ? read_output(arena, run, NVRTC_CUBIN) : (Bytes){"", 0};
   request->output.ptx = run->wants_ptx ? read_output(arena, run, NVRTC_PTX).data : "";
   read_listing(arena, run, listing);

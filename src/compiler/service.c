@@ -11,7 +11,7 @@
 #include "core/workers.h"
 
 // Raise it with any change to how a request is compiled, or to how its output is stored.
-#define CACHE_VERSION "1"
+#define CACHE_VERSION "2"
 
 enum {
   MOST_SHARING = 48, // A larger unit saves little more, and each of its kernels must read and load it whole.

@@ -26,10 +26,11 @@ typedef struct {
 } Compiler;
 
 typedef struct {
-  Bytes binary;        // a cubin, a shared library or an object file
-  const char *ptx;     // if it was wanted, or if the cubin is not for the GPU; otherwise empty
-  const char *symbols; // a line for each name expression, and a line with its symbol
-  const char *log;     // is set, in place of the others, if the source did not compile
+  Bytes binary;         // a cubin, a shared library or an object file
+  const char *ptx;      // if it was wanted, or if the cubin is not for the GPU; otherwise empty
+  const char *symbols;  // a line for each name expression, and a line with its symbol
+  const char *warnings; // and whatever else the compiler printed
+  const char *log;      // is set, in place of the others, if the source did not compile
   bool is_cached;
 } Output;
 

@@ -5,9 +5,11 @@ local check = require("cuda.support.check")
 local class = require("cuda.support.class")
 local compiler = require("cuda.kernels.compiler.init")
 local core = require("cuda.core")
+local inspect = require("cuda.kernels.inspect")
 local job = require("cuda.kernels.compiler.job")
 local signature = require("cuda.kernels.compiler.signature")
 local system = require("cuda.support.system")
+local target = require("cuda.kernels.compiler.target")
 local text = require("cuda.support.text")
 
 local Module, Kernel = class.methods("module"), class.methods("kernel")
@@ -42,6 +44,8 @@ class.extend("null", {
 ---@field job? cuda.Job
 ---@field build fun(device: cuda.Device): cuda.Artifact
 ---@field artifact cuda.Artifact the first that was built
+---@field first_device cuda.Device the one that was current then
+---@field inspected? cuda.Output
 ---@field loaded table<cuda.Device, cuda.Loaded>
 ---@field instances table<string, cuda.Module> the modules of templates compiled on demand
 
@@ -80,8 +84,12 @@ end
 ---@param source? cuda.Job
 ---@return cuda.Module
 local function new_module(name, build, source)
-  local state = { name = name, build = build, job = source, loaded = {}, instances = {} }
-  state.artifact = load_on(state, core.device()).artifact
+  local state = { name = name, build = build, job = source, loaded = {}, instances = {}, first_device = core.device() }
+  if source and source.arch then
+    state.artifact = build(target.stand_in(source.arch))
+  else
+    state.artifact = load_on(state, core.device()).artifact
+  end
   return core.new_object("module", state)
 end
 
@@ -172,8 +180,8 @@ core.set_checks(setting ~= "" and setting ~= "0")
 local function launch_checked(kernel, device, geometry, stream, ...)
   local module = module_state(kernel.parent)
   local launch = { job = module.job, plain = module.loaded[device], name = kernel.name, geometry = geometry }
-  local target = stream or device
-  target:with(require("cuda.kernels.checks.init").launch, launch, table.pack(...))
+  local place = stream or device
+  place:with(require("cuda.kernels.checks.init").launch, launch, table.pack(...))
 end
 
 ---@param name string
@@ -310,17 +318,45 @@ function api.kernel(source, name, options)
   return module:kernel(name or names[1])
 end
 
+---@param kernel cuda.Kernel
+---@return cuda.ModuleState
+---@return string name
+local function source_of(kernel)
+  local state = kernel_state(kernel)
+  return module_state(state.parent), state.name
+end
+
 ---@return table<string, integer>
 function Kernel:attributes()
-  local threads, shared, constant, locals, registers = core.describe_entry(entry_on(kernel_state(self), core.device()))
+  local module, name = source_of(self)
+  local arch, device = module.job and module.job.arch, core.device()
+  if arch and device.compute_capability ~= target.stand_in(arch).compute_capability then
+    return text.record(inspect.attributes(module, name))
+  end
+  local threads, shared, constant, locals, registers = core.describe_entry(entry_on(kernel_state(self), device))
   return text.record({
     max_threads_per_block = threads,
     shared_size_bytes = shared,
     const_size_bytes = constant,
     local_size_bytes = locals,
     num_regs = registers,
+    spills = locals == 0 and 0 or inspect.attributes(module, name).spills,
   })
 end
+
+---@return string
+function Kernel:ptx()
+  return inspect.ptx(source_of(self))
+end
+
+---@return string
+function Kernel:sass()
+  return inspect.sass(source_of(self))
+end
+
+class.compute("module", { "log" }, function(module)
+  return inspect.log(module_state(module))
+end)
 
 class.compute("kernel", { "name", "signature" }, function(kernel, field)
   return kernel_state(kernel)[field]

@@ -71,6 +71,7 @@ static void push_output(lua_State *L, const Output *output) {
   lua_setfield(L, -2, "binary");
   set_string_field(L, "ptx", output->ptx[0] ? output->ptx : NULL);
   set_string_field(L, "symbols", output->symbols);
+  set_string_field(L, "warnings", output->warnings);
   set_boolean_field(L, "is_cached", output->is_cached);
 }
 

@@ -1,5 +1,6 @@
 -- The error for source that did not compile. It leads with any host code, which the compilers explain badly.
 local check = require("cuda.support.check")
+local jobs = require("cuda.kernels.compiler.job")
 
 local failure = {}
 
@@ -12,29 +13,6 @@ local HOST_CALLS = check.names(
   "main cudaMalloc cudaMallocManaged cudaMemcpy cudaMemset cudaFree cudaDeviceSynchronize cudaGetErrorString "
     .. "cudaSetDevice fopen fprintf exit"
 )
-
----@param text string
----@return string
-local function only_newlines(text)
-  return (text:gsub("[^\n]+", " "))
-end
-
----The source without its comments, and with its lines where they were.
----@param source string
----@return string
-local function strip_comments(source)
-  local parts, at = {}, 1
-  while true do
-    local start = source:find("/[/*]", at)
-    if not start then
-      return table.concat(parts) .. source:sub(at)
-    end
-    local _, stop = source:find(source:find("^/%*", start) and "*/" or "\n", start + 2, true)
-    stop = stop or #source
-    parts[#parts + 1] = source:sub(at, start - 1) .. only_newlines(source:sub(start, stop))
-    at = stop + 1
-  end
-end
 
 ---@param line string
 ---@return string? what
@@ -58,7 +36,7 @@ end
 ---@return string[] places the first of each kind
 local function find_host_code(source)
   local places, seen, number = {}, {}, 0
-  for line in strip_comments(source):gmatch("([^\n]*)\n?") do
+  for line in jobs.blank_comments(source):gmatch("([^\n]*)\n?") do
     number = number + 1
     local what = host_code_in(line)
     if what and not seen[what] and #places < MOST_PLACES then

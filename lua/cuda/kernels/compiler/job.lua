@@ -11,6 +11,8 @@ local text = require("cuda.support.text")
 ---@field folders string[] to include from
 ---@field headers table<string, string>
 ---@field instances string[]
+---@field arch? string such as "sm_90a", if it is first compiled for that and not for the current device
+---@field is_inspected? boolean its PTX is wanted too, and the report of the assembler
 ---@field includes? string[] headers of ours that come before the source
 ---@field epilogue? string comes after it
 ---@field only_lists? boolean it is compiled only as far as shows its symbols
@@ -20,7 +22,7 @@ local text = require("cuda.support.text")
 ---@field is_ready_made? boolean it goes in a ready-made set, which other machines may use
 ---@field may_share_unit? boolean with others of ours, since it holds no user's code, which could define their names
 
-local job = { OPTIONS = check.names("name options defines include_dirs headers instances") }
+local job = { OPTIONS = check.names("name options defines include_dirs headers instances arch") }
 
 local LONGEST_SOURCE = 64 << 20
 
@@ -103,6 +105,23 @@ local function separate_macros(options)
   return kept, check_source(table.concat(lines), "the defines")
 end
 
+---The source with spaces for its comments, so that all the rest stays where it was.
+---@param source string
+---@return string
+function job.blank_comments(source)
+  local parts, at = {}, 1
+  while true do
+    local start = source:find("/[/*]", at)
+    if not start then
+      return table.concat(parts) .. source:sub(at)
+    end
+    local _, stop = source:find(source:find("^/%*", start) and "*/" or "\n", start + 2, true)
+    stop = stop or #source
+    parts[#parts + 1] = source:sub(at, start - 1) .. source:sub(start, stop):gsub("[^\n]", " ")
+    at = stop + 1
+  end
+end
+
 ---One spelling for a name such as "scale<float,4>".
 ---@param name string
 ---@return string
@@ -134,6 +153,11 @@ function job.new(source, options, folder)
     instances = strings(options.instances, "instances"),
     headers = {},
   }
+  if options.arch ~= nil then
+    made.arch = check.type(options.arch, "arch", "string"):match("^sm_%d%d%d?[af]?$")
+      or check.expected(options.arch, "arch", 'an architecture such as "sm_90"')
+    table.insert(made.options, "-arch=" .. made.arch)
+  end
   if folder then
     table.insert(made.folders, 1, folder)
   end

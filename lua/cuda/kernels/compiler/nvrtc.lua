@@ -7,7 +7,7 @@ local target = require("cuda.kernels.compiler.target")
 local text = require("cuda.support.text")
 local toolkit = require("cuda.kernels.compiler.toolkit")
 
-local nvrtc = {}
+local nvrtc = { wants_lines = false }
 
 local NO_HEADERS = "The toolkit's headers are not beside %s: install conda-forge's cuda-cudart-dev and cuda-cccl, or "
   .. "pip's nvidia-cuda-runtime and nvidia-cuda-cccl."
@@ -73,12 +73,17 @@ function nvrtc.complete(request, job, device)
   if chosen.named then
     table.insert(request.options, ("-arch=%s_%s"):format(job.only_lists and "compute" or "sm", chosen.named))
   end
-  if job.is_checked then
+  if job.is_checked or nvrtc.wants_lines and not job.may_share_unit then
     table.insert(request.options, "-lineinfo")
+  end
+  if job.is_inspected then
+    table.insert(request.options, "--ptxas-options=-v")
+    -- NVRTC's own cache would skip the assembler, and so its report.
+    request.options[#request.options + 1] = nvrtc.version() >= 12090 and "-no-cache" or nil
   end
   request.expressions, request.architecture = job.instances, not chosen.named and chosen.own or nil
   request.wants_binary = not job.only_lists
-  request.wants_ptx = job.only_lists or job.is_checked or not chosen.runs_cubin
+  request.wants_ptx = job.only_lists or job.is_checked or job.is_inspected or not chosen.runs_cubin
 end
 
 ---@param log string

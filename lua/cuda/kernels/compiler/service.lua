@@ -34,6 +34,7 @@ local text = require("cuda.support.text")
 ---@field binary string
 ---@field ptx? string
 ---@field symbols string
+---@field warnings string
 ---@field log? string
 ---@field is_cached boolean
 

@@ -27,6 +27,14 @@ local function split_options(options)
   return named, others
 end
 
+---What the compiler needs of a GPU that may not be present.
+---@param arch string such as "sm_90a"
+---@return any device
+function target.stand_in(arch)
+  local major, minor = arch:match("(%d+)(%d)")
+  return { kind = "gpu", compute_capability = major .. "." .. minor }
+end
+
 ---@param options string[] the user's
 ---@param device cuda.Device
 ---@return cuda.Target

@@ -1,4 +1,5 @@
 -- Finds NVRTC with its headers, and NVIDIA's other libraries.
+local check = require("cuda.support.check")
 local core = require("cuda.core")
 local system = require("cuda.support.system")
 
@@ -113,6 +114,17 @@ function toolkit.find_library(stem, lag)
     path = path or newest_in(folder, pattern)
   end
   return path
+end
+
+---A program of the toolkit: the one that goes with NVRTC, or else the first on PATH.
+---@param name string
+---@param package string conda-forge's, for the error
+---@return string path
+function toolkit.program(name, package)
+  local nvrtc = toolkit.find()
+  return nvrtc and system.find(system.folder_of(nvrtc.library), "{..,../../..}/bin/" .. name)[1]
+    or system.program(name)
+    or check.fail("this needs the program %s: install the CUDA toolkit, or conda-forge's %s", name, package)
 end
 
 return toolkit
