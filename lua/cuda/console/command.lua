@@ -13,6 +13,7 @@ its input if that is not a terminal. The script "-" is the input.
   -e code     runs this first; then there is no prompt, unless with -i
   -i          gives the prompt after the script
   --check     makes kernels report bad accesses, as they do at the prompt
+  --races     runs under compute-sanitizer, which finds races in a GPU's shared memory
   --profile   prints where the time went, on standard error
   --info      lists the devices, compilers and libraries, and how to get those missing
   --prepare   builds the ready-made kernels for the CPU device and the GPUs present
@@ -44,7 +45,7 @@ local REPORTS = {
   end,
 }
 REPORTS["-h"], REPORTS["-v"] = REPORTS["--help"], REPORTS["--version"]
-local SWITCHES = { ["-i"] = true, ["--check"] = true, ["--profile"] = true }
+local SWITCHES = { ["-i"] = true, ["--check"] = true, ["--races"] = true, ["--profile"] = true }
 
 ---@class cuda.Request
 ---@field switches table<string, boolean?>
@@ -127,9 +128,38 @@ local function profile_until_exit()
   rawset(os, "exit", print_and_exit)
 end
 
+---Starts the same command again under compute-sanitizer, and returns only there.
+---@param words string[]
+local function enter_sanitizer(words)
+  local MARK = "LUA_CUDA_IN_SANITIZER"
+  if os.getenv(MARK) then
+    require("cuda.kernels.compiler.nvrtc").wants_lines = true
+    return
+  elseif cuda.device().kind == "cpu" then
+    error("--races needs a GPU; on the CPU device, --check finds races", 0)
+  end
+  local command = { require("cuda.kernels.compiler.toolkit").program("compute-sanitizer", "cuda-sanitizer-api") }
+  for word in
+    ("--tool racecheck --error-exitcode 1 --nvtx no --report-api-errors no --require-cuda-init no"):gmatch("%S+")
+  do
+    command[#command + 1] = word
+  end
+  local first = 0
+  while words[first - 1] do
+    first = first - 1
+  end
+  core.replace_process(table.move(words, first, #words, #command + 1, command), MARK)
+end
+
 ---@param words string[] the `arg` of the command
 return function(words)
   local request = read_flags(words)
+  if request.switches["--races"] then
+    local has_entered, problem = pcall(enter_sanitizer, words)
+    if not has_entered then
+      run(nil, problem)
+    end
+  end
   local script, shifted = words[request.script_at], {}
   for at, word in pairs(words) do
     shifted[at - (request.script_at or 0)] = word

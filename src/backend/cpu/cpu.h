@@ -56,6 +56,7 @@ struct NativeArray {
 struct NativeFunction {
   void (*entry)(const void *arguments);
   CpuHost *host;
+  CpuHazard *hazard; // if the module is checked
   NativeFunction *next;
 };
 

@@ -91,6 +91,7 @@ Status cpu_module_function(Context *context, NativeModule *module, const char *s
   function->next = module->functions;
   *found = module->functions = function;
   *info = (FunctionInfo){.max_threads = most_threads(module, symbol), .parameter_bytes = -1};
+  function->hazard = dlsym(module->library, "lua_cuda_hazard");
   TRY(find_symbol(module, "lua_cuda_host", &function->host));
   return find_symbol(module, symbol, &function->entry);
 }

@@ -7,9 +7,12 @@
 #include <sys/mman.h>
 
 #include "backend/cpu/cpu.h"
+#include "backend/cpu/hazards.h"
 #include "backend/cpu/switch.h"
 
 enum { MAX_THREADS = 1024, WARP = 32, STACK_BYTES = 640 * 1024, GUARD_BYTES = 64 * 1024 };
+
+#define NO_MEMORY_FOR_CHECKS "there is no memory for its checks [CUDA_ERROR_OUT_OF_MEMORY]"
 
 typedef enum { FINISHED, READY, AT_BARRIER, AT_WARP } Progress;
 
@@ -30,6 +33,7 @@ struct Scheduler {
   CpuContext *context;
   const Launch *launch;
   CpuHost *host;
+  Hazards *hazards; // of a checked launch
   Resume resume;
   Fiber *running;
   Thread *current;
@@ -52,6 +56,7 @@ static void run_threads(Scheduler *scheduler) {
     index[1] = y;
     index[2] = z;
     launch->function->entry(scheduler->host->arguments);
+    if (scheduler->hazards) hazards_end_turn(scheduler->hazards);
     if (++x < launch->block[0]) continue;
     x = 0;
     y = y + 1 < launch->block[1] ? y + 1 : 0;
@@ -109,6 +114,7 @@ static void drop_fibers(Scheduler *scheduler) {
 
 static unsigned wait_as(Scheduler *scheduler, Progress progress) {
   Thread *thread = scheduler->current;
+  if (scheduler->hazards) hazards_end_turn(scheduler->hazards);
   thread->progress = progress;
   thread->fiber = scheduler->running;
   memcpy(thread->index, scheduler->host->thread, sizeof thread->index);
@@ -144,13 +150,15 @@ static void fault(void *shared, CpuFault kind, const char *reason) {
 
 static void end_thread(void *shared, int ends_launch) {
   Scheduler *scheduler = shared;
+  hazards_end_turn(scheduler->hazards);
   scheduler->running->is_started = false;
   scheduler->failed = ends_launch;
   switch_for_good(&scheduler->resume);
 }
 
 // Frees the lanes that wait with the same mask as `lane`, if all that it names have come or finished.
-static bool release_lanes(Thread *warp, int lanes, int lane) {
+// It gives a bit for each.
+static unsigned release_lanes(Thread *warp, int lanes, int lane) {
   unsigned mask = warp[lane].mask, present = 0;
   unsigned long long values[WARP];
   for (int i = 0; i < lanes; i++) {
@@ -158,7 +166,7 @@ static bool release_lanes(Thread *warp, int lanes, int lane) {
     if (warp[i].progress == AT_WARP && warp[i].mask == mask)
       present |= 1U << i;
     else if (mask >> i & 1 && warp[i].progress != FINISHED)
-      return false;
+      return 0;
   }
   for (int i = 0; i < lanes; i++) {
     if (!(present >> i & 1)) continue;
@@ -166,7 +174,7 @@ static bool release_lanes(Thread *warp, int lanes, int lane) {
     warp[i].result = present;
     warp[i].progress = READY;
   }
-  return true;
+  return present;
 }
 
 // Threads that have finished count as arrived, as on a GPU.
@@ -179,9 +187,12 @@ static bool release_waiters(Scheduler *scheduler) {
     if (threads[i].progress != AT_WARP) continue;
     warps_wait = true;
     int first = i - i % WARP;
-    released |= release_lanes(threads + first, (int)min64(WARP, scheduler->count - first), i - first);
+    unsigned lanes = release_lanes(threads + first, (int)min64(WARP, scheduler->count - first), i - first);
+    if (lanes && scheduler->hazards) hazards_meet(scheduler->hazards, first, lanes);
+    released = released || lanes;
   }
   if (warps_wait) return released;
+  if (scheduler->hazards) hazards_pass_barrier(scheduler->hazards);
   for (int i = 0; i < scheduler->count; i++) {
     if (threads[i].progress != AT_BARRIER) continue;
     threads[i].progress = READY;
@@ -195,7 +206,17 @@ static void stop(Scheduler *scheduler, const char *problem) {
   scheduler->failed = true;
 }
 
+static void note_event(void *shared, const CpuEvent *event) {
+  Scheduler *scheduler = shared;
+  if (hazards_note(scheduler->hazards, (int)(scheduler->current - scheduler->threads), event)) return;
+  stop(scheduler, NO_MEMORY_FOR_CHECKS);
+  switch_for_good(&scheduler->resume);
+}
+
 static void run_block(Scheduler *scheduler) {
+  const unsigned *block = scheduler->host->block, *grid = scheduler->launch->grid;
+  if (scheduler->hazards)
+    hazards_start_block(scheduler->hazards, ((int64_t)block[2] * grid[1] + block[1]) * grid[0] + block[0]);
   scheduler->started = scheduler->waiting = 0;
   for (Fiber *fiber = scheduler->fibers; scheduler->started < scheduler->count && !scheduler->failed;
        fiber++) {
@@ -251,6 +272,7 @@ void cpu_launch(CpuContext *context, const Launch *launch) {
                     .surface_address = cpu_surface_address,
                     .arguments = arguments,
                     .argument_bytes = launch->argument_bytes,
+                    .note_event = note_event,
                     .end_thread = end_thread};
   memcpy(host->block_size, launch->block, sizeof launch->block);
   memcpy(host->grid_size, launch->grid, sizeof launch->grid);
@@ -259,12 +281,16 @@ void cpu_launch(CpuContext *context, const Launch *launch) {
   scheduler->host = host;
   scheduler->count = (int)(launch->block[0] * launch->block[1] * launch->block[2]);
   scheduler->failed = false;
+  CpuHazard *hazard = launch->function->hazard;
+  scheduler->hazards = hazard ? hazards_create(hazard, scheduler->count) : NULL;
+  if (hazard && !scheduler->hazards) stop(scheduler, NO_MEMORY_FOR_CHECKS);
   unsigned *block = host->block;
   cpu_watch_faults(host);
   for (block[2] = 0; block[2] < launch->grid[2] && !scheduler->failed; block[2]++)
     for (block[1] = 0; block[1] < launch->grid[1] && !scheduler->failed; block[1]++)
       for (block[0] = 0; block[0] < launch->grid[0] && !scheduler->failed; block[0]++) run_block(scheduler);
   cpu_watch_faults(NULL);
+  hazards_destroy(scheduler->hazards);
   host->scheduler = NULL;
   if (scheduler->failed) drop_fibers(scheduler); // they stopped in the middle of threads
 }

@@ -16,7 +16,8 @@ struct Range {
     Address reciprocal;   // 2^64 / pitch, rounded down; dividing would take a GPU many registers
     Address pitch, width; // only the first `width` bytes of each `pitch` belong; 0 if all do
   } rows[2];              // slices, then their rows
-  Address reached_by;     // a bit for each parameter whose pointer may lead here
+  Address reached_by; // a bit for each parameter whose pointer may lead here. In shared memory, whether some
+                      // writes are unseen
 };
 
 struct BadAccess {

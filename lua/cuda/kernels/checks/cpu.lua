@@ -1,6 +1,9 @@
 -- Checked code on the CPU device, where the compiler has put in the tests (kernels/runtime/cpu/checks.h).
 local core = require("cuda.core")
+local hazards = require("cuda.kernels.checks.hazards")
+local host = require("cuda.kernels.compiler.host")
 local names = require("cuda.kernels.checks.names")
+local shared_names = require("cuda.kernels.checks.shared_names")
 local symbols = require("cuda.kernels.compiler.symbols")
 local system = require("cuda.support.system")
 
@@ -14,6 +17,7 @@ Checker.__index = Checker
 
 local WRITE, OVERRAN_LOCAL = 1, 2 -- as checks.h numbers them
 local DATA_SECTIONS = { ".rodata", ".data.rel.ro", ".data", ".bss" }
+local SHARED_ALIGNMENT = 65536
 local PADDED_BYTES = 64 -- of an entry in the compiler's list
 
 ---@param code any
@@ -69,6 +73,12 @@ function Checker:find_variables(listed, sections)
   return found
 end
 
+---@param source string
+---@return string
+function Checker.prepare(source)
+  return host.family() == "gcc" and shared_names.rewrite(source) or source
+end
+
 ---@param job cuda.Job
 ---@param artifact cuda.Artifact
 ---@return cuda.CpuChecker
@@ -85,11 +95,10 @@ function Checker.new(job, artifact)
   self.variables = self:find_variables(listed, sections)
   for _, symbol in ipairs(listed) do
     local low = symbol.value - values.lua_cuda_shared
-    if symbol.kind == "shared" and symbol.size > 0 and low ~= 0 then
-      table.insert(
-        self.shared,
-        { low = low, bytes = symbol.size, title = names.variable(symbol.name, true, symbol.size) }
-      )
+    if symbol.kind == "shared" and symbol.size > 0 and low ~= 0 and low % SHARED_ALIGNMENT == 0 then
+      local title, renamed = names.variable(symbol.name, true, symbol.size):gsub(shared_names.PREFIX, "")
+      local is_seen = renamed > 0 or host.family() == "clang"
+      table.insert(self.shared, { low = low, bytes = symbol.size, title = title, reached_by = is_seen and 0 or 1 })
     end
   end
   return self
@@ -127,18 +136,40 @@ function Checker:list_calls(frames)
   return #arguments > 3 and core.run_tool({ arguments = arguments }, self.library) or ""
 end
 
+---@param frames integer[]
+---@return string? file of the innermost call that the user wrote, unless that is the source itself
+---@return integer? line
+function Checker:find_line(frames)
+  for path, line in self:list_calls(frames):gmatch("([^\n]*):(%d+)[^\n:]*\n") do
+    local is_users, file = names.file(self.job, path)
+    if is_users and line ~= "0" then
+      return file, math.tointeger(line)
+    end
+  end
+end
+
 ---@param bad_access cuda.BadAccess
 function Checker:explain(bad_access)
   bad_access.is_write, bad_access.overran_local = bad_access.site == WRITE, bad_access.site == OVERRAN_LOCAL
-  for path, line in
-    (bad_access.overran_local and "" or self:list_calls(bad_access.frames)):gmatch("([^\n]*):(%d+)[^\n:]*\n")
-  do
-    local is_users, file = names.file(self.job, path)
-    if is_users and line ~= "0" then
-      bad_access.file, bad_access.line = file, tonumber(line)
-      return
-    end
+  if not bad_access.overran_local then
+    bad_access.file, bad_access.line = self:find_line(bad_access.frames)
   end
+end
+
+---@param name string of the kernel
+function Checker:watch_hazards(name)
+  local record <close> = core.find_global(self.code, "lua_cuda_hazard_address", hazards.BYTES)
+  record:copy(hazards.empty_record(self.job, name))
+end
+
+---@return cuda.Hazard?
+function Checker:take_hazard()
+  local hazard = hazards.unpack(read(self.code, "lua_cuda_hazard_address", hazards.BYTES))
+  for _, party in ipairs(hazard and hazard.parties or {}) do
+    local file, line = self:find_line(party.frames)
+    party.file, party.line = file, party.line or line
+  end
+  return hazard
 end
 
 return Checker

@@ -49,9 +49,11 @@ function checks.launch(launch, arguments)
   plain.instrumented[with_rows] = instrumented ---@diagnostic disable-line: need-check-nil
   local shared = instrumented:shared_ranges(launch.name, launch.geometry.shared)
   local allowed = { arguments = given, shared = shared, variables = instrumented.variables }
-  local bad_access = instrumented:run(launch, arguments, allowed)
+  local bad_access, hazard = instrumented:run(launch, arguments, allowed)
   if bad_access then
-    check.fail("%s", report(launch, bad_access, allowed))
+    check.fail("%s", report.bad_access(launch, bad_access, allowed))
+  elseif hazard then
+    check.fail("%s", report.hazard(launch, hazard, allowed))
   end
 end
 

@@ -15,6 +15,8 @@ local templates = require("cuda.kernels.templates")
 ---@field parameters fun(self: cuda.Checker, parameters: cuda.Parameter[]): cuda.Parameter[] the instrumented module's
 ---@field add_arguments fun(self: cuda.Checker, parameters: cuda.Parameter[], arguments: table, allowed: cuda.Allowed)
 ---@field explain fun(self: cuda.Checker, bad_access: cuda.BadAccess) fills in what follows `frames`
+---@field watch_hazards? fun(self: cuda.Checker, name: string) only the CPU device has these two
+---@field take_hazard? fun(self: cuda.Checker): cuda.Hazard?
 
 ---@class cuda.BadAccess
 ---@field thread integer
@@ -88,9 +90,11 @@ end
 ---@return cuda.Instrumented
 function Instrumented.new(source, plain, with_rows)
   local device = core.device()
-  local artifact = compiler.build(job.checked(source), device)
+  local Checker = require(CHECKERS[device.kind])
+  local prepared = job.with(source, { source = Checker.prepare and Checker.prepare(source.source) })
+  local artifact = compiler.build(job.checked(prepared), device)
   local start = core.clock()
-  local checker = require(CHECKERS[device.kind]).new(source, artifact, plain, with_rows)
+  local checker = Checker.new(source, artifact, plain, with_rows)
   core.note_compiling(start, "add checks")
   local state <close> = core.find_global(checker.code, "lua_cuda_checks", STATE_BYTES)
   state:slice({ LAUNCH_BYTES + 1, STATE_BYTES }):copy(HEAP:pack(-1, 0))
@@ -112,7 +116,13 @@ function Instrumented:kernel(name)
   if not self.kernels[name] then
     local found = self.artifact.kernels[name]
     local parameters = self.checker:parameters(found.parameters)
-    local entry = core.find_entry(self.code, found.symbol, parameters, signature.names(name, parameters), found.shared)
+    local entry = core.find_entry(
+      self.code,
+      found.symbol,
+      parameters,
+      signature.names(name, parameters),
+      self.plain.artifact.kernels[name].shared
+    )
     self.kernels[name] = { entry = entry, launch = templates.kernel_of(entry) }
   end
   return self.kernels[name]
@@ -178,6 +188,7 @@ end
 ---@param arguments table
 ---@param allowed cuda.Allowed
 ---@return cuda.BadAccess?
+---@return cuda.Hazard? hazard only without a bad access, which ends threads and so causes some
 function Instrumented:run(launch, arguments, allowed)
   local packed, counts = ranges.pack(allowed, core.device())
   local listed <close> = api.from(packed, "u8")
@@ -186,6 +197,9 @@ function Instrumented:run(launch, arguments, allowed)
   state:slice({ 1, LAUNCH_BYTES }):copy(lists .. NO_BAD_ACCESS)
   local globals = self:take_globals()
   self:bind_textures()
+  if self.checker.watch_hazards then
+    self.checker:watch_hazards(launch.name)
+  end
   self.checker:add_arguments(self.artifact.kernels[launch.name].parameters, arguments, allowed)
   self:kernel(launch.name).launch(launch.geometry, table.unpack(arguments, 1, arguments.n))
   listed:fill(0) -- a use after the kernel's, which Ctrl-C may leave running
@@ -193,8 +207,9 @@ function Instrumented:run(launch, arguments, allowed)
   self:give_back_globals(globals)
   if bad_access then
     self.checker:explain(bad_access)
+    return bad_access
   end
-  return bad_access
+  return nil, self.checker.take_hazard and self.checker:take_hazard()
 end
 
 return Instrumented

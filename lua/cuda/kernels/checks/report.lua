@@ -1,5 +1,7 @@
--- The message for a checked kernel's bad access.
+-- The messages for a checked kernel's bad access or hazard.
 local text = require("cuda.support.text")
+
+local report = {}
 
 local NULL_PAGE, NEAR, FAR = 1 << 16, 1 << 12, 1 << 34
 
@@ -112,14 +114,30 @@ local function place_of(bad_access, allowed)
   return ("at address 0x%x, far from any of its buffers"):format(bad_access.address)
 end
 
+---@param place {file?: string, line?: integer}
+---@param before string
+---@return string
+local function line_text(place, before)
+  return place.line and ("%s line %d%s"):format(before, place.line, place.file and " of " .. place.file or "") or ""
+end
+
+---@param launch cuda.CheckedLaunch
+---@param place {file?: string, line?: integer}
+---@param thread integer
+---@param block integer
+---@param deed string
+---@return string
+local function sentence(launch, place, thread, block, deed)
+  local geometry = launch.geometry
+  local who = ("thread %s of block %s"):format(coordinates(thread, geometry.block), coordinates(block, geometry.grid))
+  return text.format("%s%s: %s %s", launch.name, line_text(place, ","), who, deed)
+end
+
 ---@param launch cuda.CheckedLaunch
 ---@param bad_access cuda.BadAccess
 ---@param allowed cuda.Allowed
 ---@return string
-return function(launch, bad_access, allowed)
-  local line = bad_access.line
-      and (", line %d%s"):format(bad_access.line, bad_access.file and " of " .. bad_access.file or "")
-    or ""
+function report.bad_access(launch, bad_access, allowed)
   local deed = "wrote outside a local array"
   if not bad_access.overran_local then
     deed = ("%s %s %s"):format(
@@ -128,7 +146,40 @@ return function(launch, bad_access, allowed)
       place_of(bad_access, allowed)
     )
   end
-  local thread = coordinates(bad_access.thread % 1024, launch.geometry.block)
-  local block = coordinates(bad_access.thread // 1024, launch.geometry.grid)
-  return text.format("%s%s: thread %s of block %s %s", launch.name, line, thread, block, deed)
+  return sentence(launch, bad_access, bad_access.thread % 1024, bad_access.thread // 1024, deed)
 end
+
+---@param hazard cuda.Hazard
+---@param allowed cuda.Allowed
+---@return string
+local function shared_access(hazard, allowed)
+  local home = allowed.shared[1]
+  for _, range in ipairs(allowed.shared) do
+    if hazard.offset >= range.low and hazard.offset < range.low + range.bytes then
+      home = range
+    end
+  end
+  local deed, bytes = hazard.parties[1].deed, bytes_text(hazard.bytes)
+  return ("%s %s at byte %d of %s"):format(deed, bytes, hazard.offset - home.low, home.title)
+end
+
+---@param launch cuda.CheckedLaunch
+---@param hazard cuda.Hazard
+---@param allowed cuda.Allowed
+---@return string
+function report.hazard(launch, hazard, allowed)
+  local own, other = table.unpack(hazard.parties)
+  local thread, line = "thread " .. coordinates(other.thread, launch.geometry.block), line_text(other, " at")
+  local deed = ("waits at a barrier that %s ended without reaching"):format(thread)
+  if hazard.kind == "other barrier" then
+    deed = ("waits at a barrier, and %s at another one%s"):format(thread, line)
+  elseif hazard.kind == "unwritten" then
+    deed = shared_access(hazard, allowed) .. ", which no thread of the block had written"
+  elseif hazard.kind == "race" then
+    local form = "%s, which %s %s%s, with no barrier between them"
+    deed = form:format(shared_access(hazard, allowed), thread, other.deed, line)
+  end
+  return sentence(launch, own, own.thread, hazard.block, deed)
+end
+
+return report

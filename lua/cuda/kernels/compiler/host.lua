@@ -19,11 +19,13 @@ local DYNAMIC_SHARED = '\nextern "C" { alignas(LUA_CUDA_SHARED_ALIGNMENT) __attr
 
 -- cpu/checks.h defines what these call. Padding after globals lets an overrun be told from the next one.
 local CHECK_FLAGS = "-O1 -gdwarf-4 -fno-optimize-sibling-calls -fstack-protector-strong -U_FORTIFY_SOURCE "
-  .. "-fno-access-control -fsanitize=kernel-address,alignment "
+  .. "-fno-omit-frame-pointer -fno-access-control -fsanitize=kernel-address,alignment "
   .. "-Wl,--wrap=malloc,--wrap=_Znwm,--wrap=_Znam,--wrap=memcpy,--wrap=memset "
 local CHECK_FLAGS_OF = {
-  gcc = "--param asan-instrumentation-with-call-threshold=0 --param asan-stack=0 --param asan-globals=1",
-  clang = "-mllvm -asan-instrumentation-with-call-threshold=0 -mllvm -asan-stack=0 -fno-sanitize-link-runtime",
+  gcc = "--param asan-instrumentation-with-call-threshold=0 --param asan-stack=0 --param asan-globals=1 "
+    .. "-fno-tree-loop-im -fno-tree-cselim -fno-tree-sink -fno-tree-dse", -- It takes shared memory for a thread's own.
+  clang = "-mllvm -asan-instrumentation-with-call-threshold=0 -mllvm -asan-stack=0 -mllvm -asan-opt-globals=0 "
+    .. "-fno-sanitize-link-runtime",
 }
 
 local PROCESSOR_FACTS = { ["model name"] = true, flags = true, ["CPU part"] = true, Features = true }
@@ -200,7 +202,7 @@ end
 ---@param output cuda.Output
 ---@return string
 function host.image_of(job, output)
-  if not job.is_ours then
+  if not job.is_ours and not job.is_checked then
     check_static_shared(job, output.binary)
   end
   return output.binary

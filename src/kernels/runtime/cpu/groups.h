@@ -14,7 +14,7 @@ struct thread_group {
   unsigned size() const { return lc_size; }
   unsigned num_threads() const { return lc_size; }
   unsigned thread_rank() const { return lc_rank; }
-  void sync() const { lc_mask ? __syncwarp(lc_mask) : __syncthreads(); }
+  void sync(int lc_line = __builtin_LINE()) const { lc_mask ? __syncwarp(lc_mask) : __syncthreads(lc_line); }
 };
 
 struct thread_block : thread_group {

@@ -14,6 +14,48 @@ typedef struct {
   int gathered_lane;
 } CpuTextureRead;
 
+// What a checked thread does to shared memory. An idempotent atomic, such as a maximum, is commonly guarded
+// by a plain read, so those two do not race. An exchange is the same, and needs no earlier value.
+typedef enum {
+  CPU_READS,
+  CPU_WRITES,
+  CPU_UPDATES,
+  CPU_UPDATES_IDEMPOTENTLY,
+  CPU_EXCHANGES,
+  CPU_WAITS,
+  CPU_FENCES
+} CpuDeed;
+typedef enum { CPU_NO_HAZARD, CPU_UNWRITTEN, CPU_RACE, CPU_OTHER_BARRIER, CPU_SKIPPED_BARRIER } CpuHazardKind;
+enum { CPU_CALLS = 4 };
+
+// The return addresses that led to a deed, the innermost first.
+typedef struct {
+  const void *calls[CPU_CALLS];
+} CpuSite;
+
+// The first hazard of a checked launch, which kernels/checks/hazards.lua reads. A checked module has one.
+typedef struct {
+  int allows_returns; // a thread that has ended counts as having reached every barrier
+  CpuHazardKind kind;
+  long long block, offset, bytes; // the offset is from the start of dynamic shared memory
+  struct {
+    int thread;
+    CpuDeed deed;
+    long long line; // of a barrier
+    CpuSite site;
+  } parties[2];
+} CpuHazard;
+
+typedef struct {
+  CpuDeed deed;
+  CpuSite site;
+  const char *address; // null unless it is in shared memory
+  // The number counts the bytes of all shared arrays in a row. The offset is as in a CpuHazard.
+  long long bytes, number, offset, shared_bytes;
+  int counts_as_written;
+  int line; // of a barrier
+} CpuEvent;
+
 // Each loaded module has its own, named lua_cuda_host.
 typedef struct {
   unsigned thread[3], block[3], block_size[3], grid_size[3];
@@ -35,5 +77,6 @@ typedef struct {
   const char *stack_top;
   const void *arguments, *texel;
   unsigned long argument_bytes, texel_bytes;
+  void (*note_event)(void *scheduler, const CpuEvent *event);
   void (*end_thread)(void *scheduler, int ends_launch); // does not return
 } CpuHost;

@@ -35,27 +35,40 @@ inline T shuffle(unsigned mask, T value, long long source, int width, bool earli
   return warp_values<T>(mask, value).at(inside ? int(source) : own);
 }
 
-// Checks would else call a bad atomic a read, since that comes first.
+// Checks are told of atomics, fences and barriers, and must not take an atomic for a plain read and write.
 #ifdef LUA_CUDA_CHECKS
-extern "C" __attribute__((__visibility__("hidden"))) void lua_cuda_will_write(const void *address,
-                                                                              size_t bytes);
-#else
-inline void lua_cuda_will_write(const void *, size_t) {}
-#endif
+#define LUA_CUDA_UNCHECKED __attribute__((__no_sanitize__("address", "kernel-address", "alignment")))
+extern "C" __attribute__((__visibility__("hidden"))) void lua_cuda_will(CpuDeed deed, const void *address,
+                                                                        size_t bytes_or_line);
 
 template <class T>
-inline T replace(T *address, T value) {
-  T old = *address;
-  *address = value;
-  return old;
+inline T *opaque(T *pointer) {
+  asm("" : "+r"(pointer));
+  return pointer;
 }
+// See kernels/checks/shared_names.lua. The reference is static, so that lambdas need not capture it.
+#define LUA_CUDA_SHARED_NAME(name) static thread_local auto &name = *lua_cuda::opaque(&lc_shared_##name);
+#else
+#define LUA_CUDA_UNCHECKED
+inline void lua_cuda_will(CpuDeed, const void *, size_t) {}
+#endif
 } // namespace lua_cuda
 
-inline int __syncthreads_count(int vote) { return lua_cuda_host.barrier(lua_cuda_host.scheduler, vote != 0); }
-inline void __syncthreads() { __syncthreads_count(0); }
-inline int __syncthreads_or(int vote) { return __syncthreads_count(vote) != 0; }
-inline int __syncthreads_and(int vote) { return __syncthreads_count(!vote) == 0; }
-inline void __threadfence() { __atomic_signal_fence(__ATOMIC_SEQ_CST); }
+inline int __syncthreads_count(int vote, int line = __builtin_LINE()) {
+  lua_cuda::lua_cuda_will(lua_cuda::CPU_WAITS, nullptr, line);
+  return lua_cuda_host.barrier(lua_cuda_host.scheduler, vote != 0);
+}
+inline void __syncthreads(int line = __builtin_LINE()) { __syncthreads_count(0, line); }
+inline int __syncthreads_or(int vote, int line = __builtin_LINE()) {
+  return __syncthreads_count(vote, line) != 0;
+}
+inline int __syncthreads_and(int vote, int line = __builtin_LINE()) {
+  return __syncthreads_count(!vote, line) == 0;
+}
+inline void __threadfence() {
+  lua_cuda::lua_cuda_will(lua_cuda::CPU_FENCES, nullptr, 0);
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
 inline void __threadfence_block() { __threadfence(); }
 inline void __threadfence_system() { __threadfence(); }
 inline void __nanosleep(unsigned) {}
@@ -95,33 +108,45 @@ inline T __shfl_xor_sync(unsigned mask, T value, int bits, int width = warpSize)
   return lua_cuda::shuffle(mask, value, lua_cuda::lane() ^ bits, width, true);
 }
 
-#define LUA_CUDA_ATOMIC_SCOPE(name, result)                           \
-  template <class T>                                                  \
-  inline T name(T *address, typename lua_cuda::same<T>::type value) { \
-    lua_cuda::lua_cuda_will_write(address, sizeof(T));                \
-    const T old = *address;                                           \
-    (void)old;                                                        \
-    return lua_cuda::replace(address, T(result));                     \
+#define LUA_CUDA_ATOMIC_SCOPE(name, deed, result)                                        \
+  template <class T>                                                                     \
+  LUA_CUDA_UNCHECKED inline T name(T *address, typename lua_cuda::same<T>::type value) { \
+    lua_cuda::lua_cuda_will(lua_cuda::CPU_##deed, address, sizeof(T));                   \
+    const T old = *address;                                                              \
+    *address = T(result);                                                                \
+    return old;                                                                          \
   }
-#define LUA_CUDA_ATOMIC(name, result) \
-  LUA_CUDA_ATOMIC_SCOPE(name, result) \
-  LUA_CUDA_ATOMIC_SCOPE(name##_block, result) LUA_CUDA_ATOMIC_SCOPE(name##_system, result)
-LUA_CUDA_ATOMIC(atomicAdd, old + value)
-LUA_CUDA_ATOMIC(atomicSub, old - value)
-LUA_CUDA_ATOMIC(atomicExch, value)
-LUA_CUDA_ATOMIC(atomicMin, value < old ? value : old)
-LUA_CUDA_ATOMIC(atomicMax, value > old ? value : old)
-LUA_CUDA_ATOMIC(atomicInc, old >= value ? 0 : old + 1)
-LUA_CUDA_ATOMIC(atomicDec, old == 0 || old > value ? value : old - 1)
-LUA_CUDA_ATOMIC(atomicAnd, old &value)
-LUA_CUDA_ATOMIC(atomicOr, old | value)
-LUA_CUDA_ATOMIC(atomicXor, old ^ value)
+#define LUA_CUDA_ATOMIC(name, deed, result) \
+  LUA_CUDA_ATOMIC_SCOPE(name, deed, result) \
+  LUA_CUDA_ATOMIC_SCOPE(name##_block, deed, result) LUA_CUDA_ATOMIC_SCOPE(name##_system, deed, result)
+LUA_CUDA_ATOMIC(atomicAdd, UPDATES, old + value)
+LUA_CUDA_ATOMIC(atomicSub, UPDATES, old - value)
+LUA_CUDA_ATOMIC(atomicExch, EXCHANGES, value)
+LUA_CUDA_ATOMIC(atomicMin, UPDATES_IDEMPOTENTLY, value < old ? value : old)
+LUA_CUDA_ATOMIC(atomicMax, UPDATES_IDEMPOTENTLY, value > old ? value : old)
+LUA_CUDA_ATOMIC(atomicInc, UPDATES, old >= value ? 0 : old + 1)
+LUA_CUDA_ATOMIC(atomicDec, UPDATES, old == 0 || old > value ? value : old - 1)
+LUA_CUDA_ATOMIC(atomicAnd, UPDATES_IDEMPOTENTLY, old &value)
+LUA_CUDA_ATOMIC(atomicOr, UPDATES_IDEMPOTENTLY, old | value)
+LUA_CUDA_ATOMIC(atomicXor, UPDATES, old ^ value)
 
 template <class T>
-inline T atomicCAS(T *address, typename lua_cuda::same<T>::type expected,
-                   typename lua_cuda::same<T>::type value) {
-  lua_cuda::lua_cuda_will_write(address, sizeof(T));
-  return lua_cuda::replace(address, *address == expected ? value : *address);
+LUA_CUDA_UNCHECKED inline T atomicCAS(T *address, typename lua_cuda::same<T>::type expected,
+                                      typename lua_cuda::same<T>::type value) {
+  lua_cuda::lua_cuda_will(lua_cuda::CPU_UPDATES_IDEMPOTENTLY, address, sizeof(T));
+  const T old = *address;
+  if (old == expected) *address = value;
+  return old;
+}
+template <class T>
+inline T atomicCAS_block(T *address, typename lua_cuda::same<T>::type expected,
+                         typename lua_cuda::same<T>::type value) {
+  return atomicCAS(address, expected, value);
+}
+template <class T>
+inline T atomicCAS_system(T *address, typename lua_cuda::same<T>::type expected,
+                          typename lua_cuda::same<T>::type value) {
+  return atomicCAS(address, expected, value);
 }
 
 // There are no caches to hint at.
