@@ -111,6 +111,20 @@ static int elapsed(lua_State *L) {
   return 1;
 }
 
+// The current stream waits for the device's others, and they for it, so that its events enclose all their
+// work.
+static int join_streams(lua_State *L) {
+  queue_all_deferred(L);
+  Device *device = device_option(L, 0);
+  Stream *current = stream_for(L, device, NULL);
+  for (Stream *other = device->streams; other; other = other->next) {
+    if (other == current) continue;
+    check(L, stream_follow_all(current, other));
+    check(L, stream_follow_all(other, current));
+  }
+  return 0;
+}
+
 static int read_clock(lua_State *L) {
   lua_pushnumber(L, clock_ms());
   return 1;
@@ -131,8 +145,11 @@ void open_streams(lua_State *L) {
   };
   static const Property event_properties[] = {
       {"pollfd", get_pollfd}, {"events", get_poll_events}, {"timeout", get_poll_timeout}, {NULL, NULL}};
-  static const luaL_Reg functions[] = {
-      {"stream", new_stream}, {"event", new_event}, {"clock", read_clock}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"stream", new_stream},
+                                       {"event", new_event},
+                                       {"clock", read_clock},
+                                       {"join_streams", join_streams},
+                                       {NULL, NULL}};
   define_class(L, &(Class){"stream", TYPE_STREAM, .is_object = true, .methods = {stream_methods},
                            .properties = stream_properties});
   define_class(L, &(Class){"event", TYPE_EVENT, .is_object = true, .methods = {event_methods},
