@@ -104,8 +104,8 @@ $(BUILD)/generated/%.fatbin: src/kernels/%.cu $(wildcard src/kernels/*.cuh) src/
 	@echo "NVCC $<"
 	@$(NVCC) -std=c++17 -Isrc $(GENCODE) -Xfatbin -compress-all $(if $(WERROR),-Werror all-warnings) -fatbin $< -o $@
 
-RUNTIME_HEADERS := $(sort $(wildcard src/kernels/runtime/*.h src/kernels/runtime/*/*.h)) src/base/float16.h src/base/scalar.h \
-  src/kernels/convert.cuh src/kernels/indexing.cuh src/kernels/parameters.h
+RUNTIME_HEADERS := $(sort $(wildcard src/kernels/runtime/*.h src/kernels/runtime/*/*.h)) src/base/float16.h src/base/float8.h \
+  src/base/scalar.h src/kernels/convert.cuh src/kernels/indexing.cuh src/kernels/parameters.h
 # Kernels see these under lua-cuda/, apart from the public vector_math.h. Their integer types are built in.
 $(BUILD)/generated/headers.bin: $(RUNTIME_HEADERS)
 	@mkdir -p $(@D)

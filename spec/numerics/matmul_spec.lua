@@ -19,6 +19,22 @@ support.each_device("matmul", function(kind)
     assert.same({ 900, 900 }, { out:min(), out:max() })
   end)
 
+  it("gives a wider dtype from halves and bytes, in every size and layout", function()
+    for _, name in ipairs({ "f16", "bf16", "f8e4m3", "f8e5m2", "i8" }) do
+      for _, sizes in ipairs({ { 3, 5, 2 }, { 256, 64, 272 }, { 301, 77, 259 } }) do
+        local m, k, n = table.unpack(sizes)
+        local a = (cuda.rand({ 2, m, k }, { seed = 1 }) * 255 - 128):floor():astype(name)
+        local b = (cuda.rand({ n, k }, { seed = 2 }) * 255 - 128):floor():astype(name):transpose()
+        local wide, expected = name == "i8" and "i32" or "f32", a:astype("f64"):matmul(b:astype("f64"))
+        local product = a:matmul(b, { dtype = wide })
+        assert.equal(wide, product.dtype)
+        support.equals(expected, product)
+        support.equals(expected[2], a[2]:matmul(b:clone(), { dtype = wide, out = cuda.empty({ m, n }, wide) }))
+      end
+    end
+    fails("not f16", cuda.ones(2).matmul, cuda.ones(2), cuda.ones(2), { dtype = "f16" })
+  end)
+
   it("adds halves up in f32", function()
     for _, name in ipairs({ "f16", "bf16" }) do
       for _, rows in ipairs({ 2, 40 }) do

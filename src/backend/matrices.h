@@ -32,6 +32,8 @@ typedef struct {
 static inline const void *gemm_factor(const Gemm *gemm, int value) {
   static const float floats[2][2] = {{0, 0}, {1, 0}};
   static const double doubles[2][2] = {{0, 0}, {1, 0}};
+  static const int32_t integers[2] = {0, 1};
+  if (gemm->c.scalar == I32) return &integers[value];
   return SCALARS[gemm->c.scalar].part == F64 ? (const void *)doubles[value] : floats[value];
 }
 

@@ -1,8 +1,9 @@
 #include "base/convert.h"
 
 #include "base/float16.h"
+#include "base/float8.h"
 
-typedef uint8_t BOOL_t, U8_t;
+typedef uint8_t BOOL_t, U8_t, E4M3_t, E5M2_t;
 typedef int8_t I8_t;
 typedef int16_t I16_t;
 typedef uint16_t U16_t, F16_t, BF16_t;
@@ -25,6 +26,8 @@ typedef double F64_t;
 #define READ_U64(x) (x)
 #define READ_F16(x) f16_to_float(x)
 #define READ_BF16(x) bf16_to_float(x)
+#define READ_E4M3(x) float8_to_float(x, 3)
+#define READ_E5M2(x) float8_to_float(x, 2)
 #define READ_F32(x) (x)
 #define READ_F64(x) (x)
 
@@ -58,6 +61,8 @@ SATURATE(U64, 0, UINT64_MAX)
 #define WRITE_U64(x) INTEGER(U64, x)
 #define WRITE_F16(x) float_to_f16(ODD_FLOAT(x))
 #define WRITE_BF16(x) float_to_bf16(ODD_FLOAT(x))
+#define WRITE_E4M3(x) float_to_float8(ODD_FLOAT(x), 3)
+#define WRITE_E5M2(x) float_to_float8(ODD_FLOAT(x), 2)
 #define WRITE_F32(x) ((float)(x))
 #define WRITE_F64(x) ((double)(x))
 

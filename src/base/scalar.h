@@ -16,7 +16,9 @@
   X(with, F16,  2,  Half<false>,       "f16",  FLOAT,    "__half",             "__half",        "float16",    "f2",  F32,      F16,  11,    16,   4)  \
   X(with, BF16, 2,  Half<true>,        "bf16", FLOAT,    "__nv_bfloat16",      "__nv_bfloat16", "bfloat16",   NULL,  F32,      BF16, 8,     128,  3)  \
   X(with, F32,  4,  Real<float>,       "f32",  FLOAT,    "float",              "float",         "float32",    "f4",  F32,      F32,  24,    128,  7)  \
-  X(with, F64,  8,  Real<double>,      "f64",  FLOAT,    "double",             "double",        "float64",    "f8",  F64,      F64,  53,    1024, 14)
+  X(with, F64,  8,  Real<double>,      "f64",  FLOAT,    "double",             "double",        "float64",    "f8",  F64,      F64,  53,    1024, 14) \
+  X(with, E4M3, 1,  Float8<3>,         "f8e4m3", FLOAT,  "__nv_fp8_e4m3",      NULL,            "float8_e4m3fn", NULL, F32,    E4M3, 4,     9,    2)  \
+  X(with, E5M2, 1,  Float8<2>,         "f8e5m2", FLOAT,  "__nv_fp8_e5m2",      NULL,            "float8_e5m2", NULL, F32,      E5M2, 3,     16,   2)
 
 #define FOR_EACH_SCALAR(X, with) FOR_EACH_REAL_SCALAR(X, with) \
   X(with, C64,  8,  Pair<float>,       "c64",  COMPLEX,  "cuFloatComplex",     NULL,            "complex64",  "c8",  C64,      F32,  24,    128,  7)  \

@@ -27,6 +27,7 @@ static const struct {
     {"device_functions.h", "", true, NULL},
     {"cuda_fp16.h", "#include <lua-cuda/cpu/half.h>\n", false, NULL},
     {"cuda_bf16.h", "#include <lua-cuda/cpu/half.h>\n", false, NULL},
+    {"cuda_fp8.h", "#include <lua-cuda/cpu/fp8.h>\n", false, NULL},
     {"cuComplex.h", "#include <lua-cuda/cpu/complex.h>\n", false, NULL},
     {"math_constants.h", "#include <lua-cuda/cpu/constants.h>\n", false, NULL},
     {"cooperative_groups.h", "#include <lua-cuda/cpu/groups.h>\n", false, NULL},

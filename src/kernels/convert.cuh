@@ -2,6 +2,7 @@
 // Kernels are specialised on the sizes of the types, and choose among the types of a size at run time.
 #pragma once
 
+#include "base/float8.h"
 #include "base/scalar.h"
 #include "kernels/indexing.cuh"
 
@@ -93,6 +94,16 @@ struct Half {
   }
 };
 
+template <int FractionBits>
+struct Float8 {
+  static constexpr int size = 1;
+  static DEVICE float read(uint8_t bits) { return float8_to_float(bits, FractionBits); }
+  template <typename Value>
+  static DEVICE uint8_t write(Value x) {
+    return float_to_float8(odd_float(x), FractionBits);
+  }
+};
+
 struct Boolean {
   static constexpr int size = 1;
   static DEVICE uint8_t read(uint8_t bits) { return bits != 0; }
@@ -102,12 +113,13 @@ struct Boolean {
   }
 };
 
-// Calls `use` with the format of `type`, which has `Size` bytes; with a Size of 0, any.
-template <int Size, typename Use>
+// Calls `use` with the format of `type`, which has `Size` bytes; with a Size of 0, any. Ready-made kernels
+// leave out the formats after F64, which are rare.
+template <int Size, Scalar Last = E5M2, typename Use>
 DEVICE void with_format(int type, Use use) {
-#define TRY_FORMAT(unused, id, bytes, Format, ...) \
-  if constexpr (Size == 0 || Size == bytes) {      \
-    if (type == id) return use(Format());          \
+#define TRY_FORMAT(unused, id, bytes, Format, ...)            \
+  if constexpr (id <= Last && (Size == 0 || Size == bytes)) { \
+    if (type == id) return use(Format());                     \
   }
   FOR_EACH_REAL_SCALAR(TRY_FORMAT, )
 #undef TRY_FORMAT

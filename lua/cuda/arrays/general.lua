@@ -96,6 +96,18 @@ local function case_of(node)
   }
 end
 
+---General kernels leave those out, which keeps them small.
+---@param node cuda.Node
+---@return boolean
+local function has_float8(node)
+  for _, value in ipairs({ node, table.unpack(node.inputs) }) do
+    if dtype.is_float8(value.dtype) then
+      return true
+    end
+  end
+  return false
+end
+
 local found = setmetatable({}, { __mode = "k" }) ---@type table<cuda.Expression, table<any, cuda.General|false>>
 
 ---@param graph cuda.Expression of an operation
@@ -103,7 +115,7 @@ local found = setmetatable({}, { __mode = "k" }) ---@type table<cuda.Expression,
 ---@param in_loops boolean
 ---@return cuda.General|false
 function general.find(graph, device, in_loops)
-  if graph.user_code or #graph.nodes > 1 or not ready_made.exists(device, in_loops) then
+  if graph.user_code or #graph.nodes > 1 or has_float8(graph.nodes[1]) or not ready_made.exists(device, in_loops) then
     return false
   end
   found[graph] = found[graph] or {}
@@ -144,7 +156,7 @@ local KINDS = {
   label = "i32 i64",
   sample = "u8 i32 u32 i64 u64 f32 f64",
   held = table.concat(dtype.HELD, " "),
-  scalar = table.concat(text.sorted_keys(dtype.SCALARS), " "),
+  scalar = table.concat(dtype.REALS, " ") .. " c64 c128",
   number = "Lua:float",
 }
 KINDS.operand = KINDS.scalar

@@ -17,6 +17,9 @@ local function pack(scalar, descending)
     return format:pack(flip, flip, 0, 0, 0, all)
   end
   local nans, positive, negative = (1 << scalar.digits - 1) - 1, sign ~ reversal, all ~ reversal
+  if scalar.name == "f8e4m3" then
+    nans = 1
+  end
   return format:pack(positive, negative, nans, (sign ~ negative) - nans, positive - nans, all - 2 * nans + 1)
 end
 

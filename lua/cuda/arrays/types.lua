@@ -127,7 +127,7 @@ function types.with_lanes(operands, scalar)
     lanes = math.max(lanes, operand.lanes)
   end
   if lanes > 1 and not SCALARS[scalar].vector_stem then
-    local given = scalar == "bool" and "bools" or "complex numbers"
+    local given = scalar == "bool" and "bools" or dtype.is_float8(scalar) and "8-bit floats" or "complex numbers"
     check.fail("this gives %s, which have no lanes; use a :lane or the :split_lanes() of the vectors", given)
   end
   return dtype.join(scalar, lanes)

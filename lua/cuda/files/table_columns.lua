@@ -44,6 +44,8 @@ local function read_type(given)
   local name = core.dtype(given).name
   if dtype.lanes(name) > 1 or dtype.is_complex(name) then
     check.fail("a column holds real numbers, bools, text or times, not %s", name)
+  elseif dtype.is_float8(name) then
+    check.fail('a column does not load as %s; give "f32", and convert it with :astype', name)
   end
   return name
 end

@@ -67,6 +67,12 @@ end
 
 ---@param name string
 ---@return boolean
+function dtype.is_float8(name)
+  return dtype.is_float(name) and dtype.scalar(name).bits == 8
+end
+
+---@param name string
+---@return boolean
 function dtype.is_complex(name)
   return dtype.scalar(name).kind == "complex"
 end
@@ -144,6 +150,9 @@ local function limits(scalar)
     return { min = 0, max = ~(-1 << scalar.bits) }
   end
   local epsilon = 2.0 ^ (1 - scalar.digits)
+  if scalar.name == "f8e4m3" then -- It uses its last exponent for numbers too, where others have infinity.
+    return { min = -448.0, max = 448.0, epsilon = epsilon, tiny = 2.0 ^ -6 }
+  end
   local max = (2 - epsilon) * 2.0 ^ (scalar.top_exponent - 1)
   return { min = -max, max = max, epsilon = epsilon, tiny = 2.0 ^ (2 - scalar.top_exponent) }
 end
@@ -182,7 +191,9 @@ function api.channel_format(x, y, z, w, kind)
   elseif not CHANNEL_KINDS[kind] then
     core.raise_unknown("channel kind", kind, CHANNEL_KINDS)
   end
-  local scalar = dtype.find(kind, bits[1]) or check.fail("there is no %s type of %d bits", kind, bits[1])
+  local scalar = dtype.find(kind, bits[1])
+  scalar = scalar and not dtype.is_float8(scalar) and scalar
+    or check.fail("there is no %s type of %d bits", kind, bits[1])
   return dtype.join(scalar, lanes)
 end
 

@@ -35,7 +35,8 @@ end)
 ---@field n integer
 ---@field count integer of matrices
 ---@field shape integer[] of the result, with both axes of its matrices
----@field dtype string
+---@field dtype string of the result
+---@field factors string the dtype that both have, after promotion
 
 ---@param a cuda.Buffer
 ---@param b cuda.Buffer both of two axes or more
@@ -51,7 +52,7 @@ local function measure(a, b)
   shape[#shape + 1] = m
   shape[#shape + 1] = n
   local name = a.dtype == b.dtype and a.dtype or api.promote(a, b)
-  return { m = m, k = k, n = n, count = count, shape = shape, dtype = name }
+  return { m = m, k = k, n = n, count = count, shape = shape, dtype = name, factors = name }
 end
 
 ---@param product cuda.Product
@@ -123,8 +124,16 @@ end
 ---@return cuda.Buffer
 local function by_library(work, product, a, b, out, tf32)
   libraries.open(work.device, "products")
-  local name = work.device.kind == "cpu" and dtype.scalar(product.dtype).works_in or product.dtype
-  local left, right = for_library(work, a, name), for_library(work, b, name)
+  local name = product.dtype
+  if work.device.kind == "cpu" or dtype.is_float8(name) then
+    name = dtype.scalar(name).works_in
+  end
+  -- A GPU's tensor cores take halves, and add up in f32.
+  local factors = dtype.is_float8(product.factors) and "f16" or product.factors
+  if work.device.kind == "cpu" or name ~= "f32" or dtype.size(factors) ~= 2 or not dtype.is_float(factors) then
+    factors = name
+  end
+  local left, right = for_library(work, a, factors), for_library(work, b, factors)
   local is_direct = out and out.dtype == name and suits_library(out)
   if not is_direct or core.may_overlap(out, left) or core.may_overlap(out, right) then
     out = work:result(product.shape, name)
@@ -132,6 +141,36 @@ local function by_library(work, product, a, b, out, tf32)
   core.run_routine(work.device, "matmul", out, left, right, tf32 and 1 or 0)
   ---@cast out cuda.Buffer
   return name == product.dtype and out or work:keep(out):astype(product.dtype)
+end
+
+---@param work cuda.Workspace
+---@param rows cuda.Buffer
+---@param multiple integer of the rows' count
+---@return cuda.Buffer padded with zeros, which also make the rows a multiple of 16 long
+local function pad_bytes(work, rows, multiple)
+  local shape, last = rows.shape, rows.ndim
+  shape[last - 1], shape[last] = shape[last - 1] + -shape[last - 1] % multiple, shape[last] + -shape[last] % 16
+  if shape == rows.shape and rows.contiguous and core.address(rows) % 16 == 0 then
+    return rows:readonly()
+  end
+  local padded = shape == rows.shape and work:temporary(shape, "i8") or work:zeros(shape, "i8")
+  axes.part(axes.part(padded, last, 1, rows.shape[last]), last - 1, 1, rows.shape[last - 1]):copy(rows)
+  return padded:readonly()
+end
+
+---The tensor cores take bytes only with both factors dense along the sum, and in aligned rows.
+---@param work cuda.Workspace
+---@param product cuda.Product
+---@param a cuda.Buffer
+---@param b cuda.Buffer
+---@return cuda.Buffer
+local function of_bytes(work, product, a, b)
+  libraries.open(work.device, "products")
+  local left, right = pad_bytes(work, a, 1), pad_bytes(work, b:transpose(-2, -1), 16):transpose(-2, -1)
+  local last = #product.shape
+  local out = work:result(axes.replace(product.shape, last, right.shape[right.ndim]), "i32")
+  core.run_routine(work.device, "matmul", out, left, right, 0)
+  return out.shape[last] == product.n and out or axes.part(work:keep(out), last, 1, product.n):clone()
 end
 
 ---@param work cuda.Workspace
@@ -185,10 +224,19 @@ local function by_tiles(work, product, a, b)
   return out
 end
 
+---@param work cuda.Workspace
+---@param product cuda.Product
 ---@param a cuda.Buffer
 ---@param b cuda.Buffer
 ---@return cuda.Buffer
-local function by_reduction(a, b)
+local function by_reduction(work, product, a, b)
+  if product.dtype ~= product.factors then -- The other factor is then promoted as it is read.
+    if a.size <= b.size then
+      a = work:packed(a, product.dtype)
+    else
+      b = work:packed(b, product.dtype)
+    end
+  end
   return products.sum(-2, a:unsqueeze(-1), b.ndim == 2 and b or b:unsqueeze(-3))
 end
 
@@ -199,7 +247,7 @@ end
 local function check_out(work, out, shape, name)
   core.check_writable(work:admit(out, "the destination"))
   if out.dtype ~= name then
-    check.fail("the product is %s, and out is %s; convert the operands with :astype", name, out.dtype)
+    check.fail("the product is %s, and out is %s; give dtype, or convert the operands with :astype", name, out.dtype)
   elseif out.shape ~= text.list(shape) and (#shape > 0 or out.size ~= 1) then
     check.fail("the result has shape %s, and the destination has shape %s", text.list(shape), out.shape)
   end
@@ -223,7 +271,7 @@ end
 
 registry.define("buffer.matmul", {
   operands = { check.RECEIVER, "the second operand" },
-  options = "out tf32",
+  options = "out tf32 dtype",
   takes = takes.scalars,
   kernels = { KERNELS },
   run = function(work, left, right, options)
@@ -235,6 +283,16 @@ registry.define("buffer.matmul", {
         left.shape,
         right.shape
       )
+    if options.dtype ~= nil then
+      product.dtype = core.dtype(options.dtype).name
+      if dtype.lanes(product.dtype) > 1 or not dtype.holds(product.dtype, product.factors) then
+        check.fail(
+          "a product of %s can give a dtype that holds all its values, and not %s",
+          product.factors,
+          product.dtype
+        )
+      end
+    end
     local has_vector = left.ndim == 1 or right.ndim == 1
     local shape = has_vector and shape_of_result(product, left, right) or product.shape
     if out ~= nil then
@@ -250,7 +308,9 @@ registry.define("buffer.matmul", {
     elseif suits_unrolling(product, a, b) then
       result = by_unrolling(work, product, a, b)
     elseif #product.shape < axes.LIMIT and suits_reduction(product) then
-      result = by_reduction(a, b)
+      result = by_reduction(work, product, a, b)
+    elseif work.device.kind == "gpu" and product.dtype == "i32" and a.dtype == "i8" and b.dtype == "i8" then
+      result = of_bytes(work, product, a, b)
     elseif dtype.is_whole(product.dtype) then
       result = by_tiles(work, product, a, b)
     else

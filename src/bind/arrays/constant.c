@@ -8,11 +8,12 @@ const char *const BOUND_NAMES[] = {"none", "lower", "upper", "exponent", "compar
 
 static bool is_lost_in(Scalar scalar, double value) {
   double size = fabs(value), back;
-  if (size == 0 || (size > 1e-4 && size < 1e4) || !isfinite(size)) return false;
+  bool is_usual = size > 1e-4 && size < 1e4 && scalar_size(scalar) > 1;
+  if (size == 0 || is_usual || isnan(size)) return false;
   Element rounded;
   convert_scalar(&rounded, scalar, &size, F64);
   convert_scalar(&back, F64, &rounded, scalar);
-  return back == 0 || isinf(back);
+  return back != size && (back == 0 || !isfinite(back));
 }
 
 Fit constant_fit(lua_State *L, int index, DType usual) {

@@ -21,6 +21,8 @@ static uint8_t code_of(int scalar) {
                                   [KIND_UNSIGNED] = DL_UINT,
                                   [KIND_FLOAT] = DL_FLOAT,
                                   [KIND_COMPLEX] = DL_COMPLEX};
+  if (scalar == E4M3) return DL_FLOAT8_E4M3FN;
+  if (scalar == E5M2) return DL_FLOAT8_E5M2;
   return scalar == BF16 ? DL_BFLOAT : codes[SCALARS[scalar].kind];
 }
 

@@ -155,7 +155,7 @@ struct Cells {
       change([](Cell<Bytes> cell) { return held(decltype(format)::read(cell.template get<uint32_t>())); });
       from = HeldType<decltype(held(decltype(format)::read(0)))>::scalar;
     };
-    if (from == BOOL || from == I8 || from == U8) with_format<1>(from, read);
+    if (from == BOOL || from == I8 || from == U8) with_format<1, F64>(from, read);
     if (from == I16 || from == U16 || from == F16 || from == BF16) with_format<2>(from, read);
     if (from == to) return;
     with_held_type<Bytes>(
@@ -187,6 +187,6 @@ DEVICE void store_as(char *address, int scalar, T value) {
   };
   if (scalar == C64) return put(Pair<float>());
   if (scalar == C128) return put(Pair<double>());
-  if constexpr (!is_complex<T>) with_format<0>(scalar, put);
+  if constexpr (!is_complex<T>) with_format<0, F64>(scalar, put);
 }
 } // namespace lua_cuda

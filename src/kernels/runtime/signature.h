@@ -3,6 +3,8 @@
 #pragma once
 
 struct CUtensorMap_st;
+struct __nv_fp8_e4m3;
+struct __nv_fp8_e5m2;
 struct __half;
 struct __half2;
 struct __nv_bfloat16;
@@ -11,7 +13,7 @@ struct __nv_bfloat162;
 namespace lua_cuda {
 // cuda/kernels/compiler/signature.lua reads these.
 enum { lc_value, lc_pointer, lc_pitched, lc_extent, lc_handle, lc_tensor_map };
-enum { lc_bool, lc_signed, lc_unsigned, lc_float, lc_bfloat, lc_struct, lc_void, lc_char };
+enum { lc_bool, lc_signed, lc_unsigned, lc_float, lc_bfloat, lc_struct, lc_void, lc_char, lc_e4m3, lc_e5m2 };
 
 struct lc_code {
   unsigned lc_role, lc_kind, lc_lanes, lc_const, lc_size, lc_alignment;
@@ -107,13 +109,15 @@ LUA_CUDA_TYPE(dim3, lc_unsigned, 3);
 LUA_CUDA_TYPE(cudaPitchedPtr, lc_struct, 1, lc_pitched);
 LUA_CUDA_TYPE(cudaExtent, lc_struct, 1, lc_extent);
 // The source defines these later, if at all, so they cannot be measured.
-#define LUA_CUDA_HALVES(type, kind, lanes) \
-  template <>                              \
-  struct lc_type<type, false> LUA_CUDA_CODE({lc_value, kind, lanes, 0, 2 * lanes, 2 * lanes})
-LUA_CUDA_HALVES(__half, lc_float, 1);
-LUA_CUDA_HALVES(__half2, lc_float, 2);
-LUA_CUDA_HALVES(__nv_bfloat16, lc_bfloat, 1);
-LUA_CUDA_HALVES(__nv_bfloat162, lc_bfloat, 2);
+#define LUA_CUDA_NARROW_FLOAT(type, kind, lanes, bytes) \
+  template <>                                           \
+  struct lc_type<type, false> LUA_CUDA_CODE({lc_value, kind, lanes, 0, bytes, bytes})
+LUA_CUDA_NARROW_FLOAT(__half, lc_float, 1, 2);
+LUA_CUDA_NARROW_FLOAT(__half2, lc_float, 2, 4);
+LUA_CUDA_NARROW_FLOAT(__nv_bfloat16, lc_bfloat, 1, 2);
+LUA_CUDA_NARROW_FLOAT(__nv_bfloat162, lc_bfloat, 2, 4);
+LUA_CUDA_NARROW_FLOAT(__nv_fp8_e4m3, lc_e4m3, 1, 1);
+LUA_CUDA_NARROW_FLOAT(__nv_fp8_e5m2, lc_e5m2, 1, 1);
 #if defined(LUA_CUDA_CPU) || __CUDACC_VER_MAJOR__ >= 13
 #define LUA_CUDA_ALIGNED(stem, kind)   \
   LUA_CUDA_TYPE(stem##4_16a, kind, 4); \

@@ -7,8 +7,8 @@ local allreduce = { OPERATIONS = { sum = 0, prod = 1, min = 2, max = 3 } } -- as
 
 -- NCCL lacks 16-bit integers, and MPI 16-bit floats. Open MPI's vector code saturates narrow sums.
 local WIDER = {
-  gpu = { i16 = "i32", u16 = "u32" },
-  cpu = { i8 = "i32", u8 = "u32", i16 = "i32", u16 = "u32", f16 = "f32", bf16 = "f32" },
+  gpu = { i16 = "i32", u16 = "u32", f8e4m3 = "f32", f8e5m2 = "f32" },
+  cpu = { i8 = "i32", u8 = "u32", i16 = "i32", u16 = "u32", f16 = "f32", bf16 = "f32", f8e4m3 = "f32", f8e5m2 = "f32" },
 }
 local FOR_BOOLS = { sum = "max", prod = "min", min = "min", max = "max" }
 

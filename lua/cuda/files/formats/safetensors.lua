@@ -14,6 +14,9 @@ for name in ("bool u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 f64 c64"):gmatch("
   STORED_NAMES[name] = core.in_c_locale(string.upper, name) -- in Turkish, the capital of i is not I
   SCALARS[STORED_NAMES[name]] = name
 end
+for name, stored in pairs({ f8e4m3 = "F8_E4M3", f8e5m2 = "F8_E5M2" }) do
+  STORED_NAMES[name], SCALARS[stored] = stored, name
+end
 
 ---@param source cuda.Input
 ---@return string

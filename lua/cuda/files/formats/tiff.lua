@@ -63,8 +63,8 @@ end
 ---@param buffer cuda.Buffer
 function tiff.write(file, buffer)
   local shape, samples = pixels_of(buffer)
-  if dtype.split(buffer.dtype) == "bf16" then
-    check.fail('TIFF files cannot hold bf16; convert it with :astype("f32")')
+  if dtype.split(buffer.dtype) == "bf16" or dtype.is_float8(buffer.dtype) then
+    check.fail('TIFF files cannot hold %s; convert it with :astype("f32")', (dtype.split(buffer.dtype)))
   end
   local bytes <close> = buffer.dtype == "bool" and pictures.quantized(buffer) or nil
   local scalar, pages = dtype.scalar((bytes or buffer).dtype), shape[#shape - 2] or 1

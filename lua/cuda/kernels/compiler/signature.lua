@@ -15,7 +15,7 @@ local signature = {}
 
 -- As signature.h numbers them.
 local ROLES = { [0] = "value", "pointer", "pitched", "extent", "handle", "tensor_map" }
-local KINDS = { [0] = "bool", "i", "u", "f", "bf", "struct", "void", "char" }
+local KINDS = { [0] = "bool", "i", "u", "f", "bf", "struct", "void", "char", "f8e4m3", "f8e5m2" }
 local CODE = "<I4I4I4I4I4I4"
 local STRUCT_NAMES = { pitched = "cudaPitchedPtr", extent = "cudaExtent", tensor_map = "CUtensorMap" }
 
@@ -35,7 +35,7 @@ local function decode(bytes, at)
       role = kind
     end
   elseif kind ~= "void" then
-    name = dtype.join(kind .. (size == 0 and 16 or 8 * size // lanes), lanes)
+    name = dtype.SCALARS[kind] and kind or dtype.join(kind .. (size == 0 and 16 or 8 * size // lanes), lanes)
     spelled = core.dtype(name).ctype
   end
   if role == "pointer" then

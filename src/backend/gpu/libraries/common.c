@@ -4,6 +4,8 @@
 
 int data_type_of(int scalar) {
   switch (scalar) {
+    case I8: return CUDA_R_8I;
+    case I32: return CUDA_R_32I;
     case F16: return CUDA_R_16F;
     case BF16: return CUDA_R_16BF;
     case F32: return CUDA_R_32F;

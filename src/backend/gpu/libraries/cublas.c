@@ -3,7 +3,7 @@
 #include "backend/matrices.h"
 
 enum { ALLOC_FAILED = 3, DISALLOW_REDUCED_PRECISION_REDUCTION = 16, DEFAULT_ALGORITHM = -1 };
-enum { COMPUTE_32F = 68, COMPUTE_64F = 70, COMPUTE_32F_FAST_TF32 = 77 };
+enum { COMPUTE_32F = 68, COMPUTE_64F = 70, COMPUTE_32I = 72, COMPUTE_32F_FAST_TF32 = 77 };
 enum { OUT, LEFT, RIGHT, ALLOWS_TF32 };
 
 // Below this many multiplications a product takes a small workspace, which the pool gives with no driver
@@ -66,19 +66,21 @@ typedef struct {
 static Status run_gemm(void *with, const Gemm *gemm) {
   const Product *product = with;
   const GemmMatrix *a = &gemm->a, *b = &gemm->b, *c = &gemm->c;
-  int part = SCALARS[c->scalar].part, type = data_type_of(c->scalar);
+  int part = SCALARS[c->scalar].part, type = data_type_of(a->scalar), result = data_type_of(c->scalar);
   const void *one = gemm_factor(gemm, 1), *zero = gemm_factor(gemm, 0);
   int compute = part == F64 ? COMPUTE_64F : COMPUTE_32F;
-  if (part == F32 && product->call->arguments[ALLOWS_TF32].integer) compute = COMPUTE_32F_FAST_TF32;
+  if (part == I32) compute = COMPUTE_32I;
+  if (SCALARS[a->scalar].part == F32 && product->call->arguments[ALLOWS_TF32].integer)
+    compute = COMPUTE_32F_FAST_TF32;
   if (gemm->count == 1)
     return check(product->call,
                  cublas.GemmEx(product->handle, a->is_transposed, b->is_transposed, gemm->m, gemm->n, gemm->k,
-                               one, a->data, type, a->leading, b->data, type, b->leading, zero, c->data, type,
-                               c->leading, compute, DEFAULT_ALGORITHM));
+                               one, a->data, type, a->leading, b->data, type, b->leading, zero, c->data,
+                               result, c->leading, compute, DEFAULT_ALGORITHM));
   return check(product->call,
                cublas.GemmStridedBatchedEx(product->handle, a->is_transposed, b->is_transposed, gemm->m,
                                            gemm->n, gemm->k, one, a->data, type, a->leading, a->step, b->data,
-                                           type, b->leading, b->step, zero, c->data, type, c->leading,
+                                           type, b->leading, b->step, zero, c->data, result, c->leading,
                                            c->step, gemm->count, compute, DEFAULT_ALGORITHM));
 }
 

@@ -110,11 +110,13 @@ constexpr int warpSize = 32;
 
 namespace lua_cuda {
 // The user's source may define these for itself.
+typedef unsigned char uint8_t;
 typedef unsigned short uint16_t;
 typedef unsigned int uint32_t;
 typedef unsigned long long uint64_t;
 typedef long long int64_t;
 #include "base/float16.h"
+#include "base/float8.h"
 
 template <class To, class From>
 inline To bits_as(From from) {

@@ -122,7 +122,7 @@ DEVICE bool store_value(const ValueBlocks &blocks, int64_t place, int type, cons
     return is_missing || (is_integer && size >> 63 == 0);
   }
   bool fits = false;
-  with_format<0>(type, [&](auto format) {
+  with_format<0, F64>(type, [&](auto format) {
     typedef decltype(format) Format;
     typedef decltype(Format::read(0)) T;
     if constexpr (is_real<T>) {
