@@ -210,6 +210,8 @@ local CALLS = [[
   event:query()
   event:synchronize()
   event:elapsed(event)
+  slow cuda.compare({ idle = nothing }, { bytes = 1, flops = { idle = 2 }, cold_cache = false })
+  long cuda.assert_close(b, other, { rtol = 0.5, atol = 0.5 })
   ~ cuda.time(nothing, { warmup = 1, repeats = 2 })
   cuda.graph(fill_b)
   graph:launch({ stream = stream })
@@ -258,6 +260,8 @@ local CALLS = [[
   kernel:configure({ grid = 1, stream = stream })
   kernel:configure({ over = b })
   kernel:attributes()
+  kernel:ptx() fails
+  kernel:sass() fails
   kernel:max_grid({ 32, 2 }, 4)
   kernel:configure({ grid = 2, cooperative = true, cluster = { 2, 1 } })
   cuda.tensor_map(row, 3, { swizzle = 32, fill = "nan" }) fails
@@ -361,7 +365,7 @@ local CALLS = [[
   cuda.date.floor(frame.t, 60)
   mask.isin(frame.t, { "2026-03-01" })
   cuda.where(mask, frame.s, "z")
-  b:matmul(row, { out = cuda.empty(2), tf32 = false })
+  b:matmul(row, { out = cuda.empty(2), tf32 = false, dtype = "f32" })
   square:matmul(square)
   b:vecdot(other)
   row:dot(row)

@@ -156,8 +156,10 @@ end, function(_, succeeded, plan)
   plans[#plans + 1] = plan
 end)
 
+-- Few GPUs can make a tensor map, whose one method is the `free` that all objects share.
 for owner, members in pairs(public) do
-  for name, member in pairs((fixtures.has_gl or not owner:find("gl")) and members or {}) do
+  local can_be_made = owner ~= "tensor_map" and (fixtures.has_gl or not owner:find("gl"))
+  for name, member in pairs(can_be_made and members or {}) do
     assert(type(member) ~= "function" or called[member], ("calls.lua lacks %s.%s"):format(owner, name))
   end
 end

@@ -104,6 +104,43 @@ describe("the manual", function()
     end
   end)
 
+  local headers = (require("cuda.kernels.compiler.toolkit").find() or { folders = {} }).folders[1]
+  local with_headers = headers and support.shell("ls " .. support.quote(headers)):find("\ncrt\n") and it or pending
+
+  with_headers("knows every function of the toolkit's runtime, and of its kernels", function()
+    local function code_of(files)
+      local text = support.shell(("cd %s && cat %s"):format(support.quote(headers), files))
+      return require("cuda.kernels.compiler.job").blank_comments(text):gsub("\n%s*#[^\n]*", "")
+    end
+    local names = {}
+    for name in code_of("cuda_runtime_api.h"):gmatch("CUDARTAPI%s+(cuda[%w_]+)%s*%(") do
+      names[#names + 1] = name
+    end
+    assert.is_true(#names > 250)
+    -- The headers also declare the C library's internals, and spellings from before CUDA 4.
+    local PRIVATE = " __finite __isfinite __isinf __isnan __signbit __libcpp __pow_ "
+      .. "__cmath __cuda __u128 __DOUBLE __FLOAT __NV "
+      .. "all any ballot dadd dmul dsub double2 float2double int2double ll2double uint2double ull2double syncthreads_ "
+    local files = "crt/{math,device,device_double}_functions.h crt/sm_[789]0_rt.h device_atomic_functions.h sm_*.h "
+      .. "{texture,surface}_indirect_functions.h vector_functions.h"
+    for line in code_of("$(bash -c " .. support.quote("echo " .. files) .. ")"):gmatch("[^\n]+") do
+      local name = (line:find("__device__") or line:find("_DECL__"))
+        and line:gsub("__attribute__%s*%b()", ""):gsub("[%w_]*DEPRECATED__%b()", ""):match("([%a_][%w_]*)%s*%(")
+      for prefix in PRIVATE:gmatch("%S+") do
+        name = name and name:sub(1, #prefix) ~= prefix and name
+      end
+      names[#names + 1] = name and not name:find("^_%a") and not name:find("_impl$") and name or nil
+    end
+    assert.is_true(#names > 1000)
+    local unknown = {}
+    for _, name in ipairs(names) do
+      unknown[#unknown + 1] = not pcall(cuda.help, name) and name or nil
+    end
+    assert.same({}, unknown)
+    assert.matches("module:variable", cuda.help("cudaMemcpyToSymbol"))
+    support.fails("did you mean", cuda.help, "cudaGraphAddKernelNodes")
+  end)
+
   it("answers for functions and objects, and lists near topics", function()
     assert.is_true(select(2, cuda.help():gsub("\n", "")) < 24)
     assert.matches("cuda.zeros(shape: cuda.Shape", cuda.help(cuda.zeros), 1, true)

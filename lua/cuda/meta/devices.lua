@@ -21,6 +21,11 @@ local cuda = {}
 ---@field warmup? integer calls that are not timed; 1 by default
 ---@field repeats? integer calls that are; 10 by default
 
+---@class cuda.CompareOptions
+---@field bytes? number|table<string,number> that a call moves, for all or by name; it adds `gb_per_s`
+---@field flops? number|table<string,number> likewise; it adds `tflop_per_s`
+---@field cold_cache? boolean empties the device's cache before each call
+
 -- ## Devices
 
 ---A GPU, or one of eight CPU devices. The first is `LUA_CUDA_DEVICE` if that is set, else gpu:0, else the CPU
@@ -187,7 +192,8 @@ function Event:synchronize() end
 ---@return number
 function Event:elapsed(stop) end
 
----The median, least and greatest milliseconds until the work that `f` queues has ended.
+---The median, least and greatest milliseconds until the work that `f` queues has ended. Only the warm-up is
+---checked, and operations get their tuned kernels first.
 ---```lua
 ---print(cuda.time(function() cuda.zeros(1e6) end))
 ---```
@@ -197,6 +203,17 @@ function Event:elapsed(stop) end
 ---@return number
 ---@return number
 function cuda.time(f, opts) end
+
+---Times functions in turns, by the device's clock. It gives a frame with the fastest first: `name`, `median_ms`,
+---`spread_ms` between the quartiles, the rates, and `speed` as a share of the best's.
+---```lua
+---local x = cuda.ones(1e4)
+---print(cuda.compare({ copy = function() x:clone() end, add = function() return x + 1 end }, { bytes = 2 * x.nbytes }))
+---```
+---@param functions table<string, function>
+---@param opts? cuda.CompareOptions
+---@return cuda.Frame
+function cuda.compare(functions, opts) end
 
 ---Recorded work, which keeps the memory that it uses.
 ---```lua

@@ -12,6 +12,7 @@ local cuda = {}
 ---@field include_dirs? string[] folders of headers
 ---@field headers? table<string,string> text by name
 ---@field instances? string[] of templates, such as "scale<float>"
+---@field arch? string such as "sm_90" or "sm_90a": compiles for that, which needs no GPU until a launch
 
 ---@class cuda.ModuleOptions: cuda.CompileOptions
 ---@field signatures? table<string,string> a binary's parameter types, by kernel
@@ -37,6 +38,7 @@ local cuda = {}
 ---print(cuda.compile("__global__ void f() {}"))
 ---```
 ---@class cuda.Module
+---@field log string the compiler's warnings, and for a GPU each kernel's registers and spills
 ---@field freed boolean whether it has been freed
 local Module = {}
 
@@ -129,8 +131,9 @@ function cuda.set_checks(on) end
 ---@param when "auto"|"always"
 function cuda.set_tuning(when) end
 
----A function of the arguments alone; the kernel's registers, memory and largest block; how many such blocks a
----multiprocessor holds, and the share of its threads that they fill.
+---A function of the arguments alone; the kernel's registers, memory, largest block and `spills`, the bytes of registers
+---that it must store in local memory; how many such blocks a multiprocessor holds, and the share of its threads that
+---they fill.
 ---```lua
 ---print(cuda.kernel("__global__ void f() {}"):occupancy(256))
 ---```
@@ -144,6 +147,15 @@ function Kernel:attributes() end
 ---@return integer
 ---@return number
 function Kernel:occupancy(block, shared) end
+
+---The kernel's PTX; and its machine code, which needs the program nvdisasm.
+---```lua
+---print(pcall(function() return cuda.kernel("__global__ void f() {}", { arch = "sm_90" }):ptx() end))
+---```
+---@return string
+function Kernel:ptx() end
+---@return string
+function Kernel:sass() end
 
 ---The most such blocks that the current device holds at once, which is the largest cooperative grid.
 ---```lua

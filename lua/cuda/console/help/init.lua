@@ -21,11 +21,11 @@ lua-cuda: CUDA for Lua. Positions start at 1; shapes list the slowest axis first
   numerics  a:matmul(b)   :convolve   cuda.einsum   linalg   fft   image
   kernels   k = cuda.kernel("__global__ void f(float *x) {...}")   k(#b, b)
   textures  cuda.texture   texture_array   surface   gl
-  order     cuda.stream   event   graph   time   synchronize
+  order     cuda.stream   event   graph   time   compare   synchronize
   files     cuda.load   save   find_files   load_each   chunks   writer
   tables    cuda.frame   t:head  :sort  :group_by  :join  :describe   cuda.text   date
   devices   cuda.device()   devices   set_device   world   from_dlpack
-  faults    cuda.set_checks(true)   cuda.profile(f)
+  faults    cuda.set_checks(true)   cuda.assert_close   cuda.profile(f)
 
 cuda.help takes a name, a function, an object, a name in NumPy or CUDA C, or a page
 of the guide: install memory arrays fusion algorithms numerics devices files tables
@@ -36,6 +36,7 @@ kernels console embedding world
 local topics ---@type table<string, cuda.Entry[]>
 local guide ---@type table<string, string[]>
 local numpy ---@type table<string, string>
+local cuda_names ---@type table<string, string>
 local known ---@type table<string, true>
 
 ---@return table<string, cuda.Entry[]>
@@ -100,8 +101,9 @@ function help.topics()
   if not known then
     topics, guide = all_topics(), require("cuda.console.help.guide")()
     numpy = require("cuda.console.help.numpy").topics()
+    cuda_names = require("cuda.console.help.cuda_names")()
     local names = {}
-    for _, named in ipairs({ topics, guide, numpy }) do
+    for _, named in ipairs({ topics, guide, numpy, cuda_names }) do
       for name in pairs(named) do
         names[name] = true
       end
@@ -123,6 +125,8 @@ local function look_up(name)
   local row = is_python and numpy["np." .. member] or not sections and not found and numpy["np." .. name]
   if row then
     sections = { row }
+  elseif cuda_names[name] and not sections and not found then
+    sections = { name .. "\n\n" .. wrap(cuda_names[name]) }
   elseif is_python or not sections and not found then
     core.raise_unknown("topic", name, names, 4)
   end

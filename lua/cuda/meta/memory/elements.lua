@@ -21,7 +21,7 @@ local cuda = {}
 -- ## Element types, vectors and complex numbers
 
 ---Describes a dtype: bool, i8, u8, i16, u16, i32, u32, i64, u64, f16, bf16, f32, f64, c64 or c128, or 2 to 4 lanes
----of an integer or a float, as in f32x4. CUDA's and NumPy's names serve too.
+---of an integer or a float, as in f32x4; or f8e4m3 or f8e5m2. CUDA's and NumPy's names serve too.
 ---```lua
 ---assert(cuda.dtype("float3").name == "f32x3")
 ---```

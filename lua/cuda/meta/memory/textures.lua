@@ -21,7 +21,7 @@ local cuda = {}
 ---@field border? number|number[]|cuda.Vector what lies outside
 ---@field mip_filter? "nearest"|"linear" between levels; the first by default
 ---@field anisotropy? integer up to so many samples, at most 16, along the longer gradient of a `tex*Grad`
----@field srgb? boolean reads the first three lanes of u8 as linear light, from 0 to 1
+---@field srgb? boolean reads u8 as linear light, from 0 to 1; the last of 2 or 4 lanes is alpha
 ---@field seamless? boolean a cubemap's linear filter blends across the edges of its faces
 
 ---@class cuda.SampleOptions

@@ -10,6 +10,7 @@ local Buffer = {}
 
 ---@class cuda.MatmulOptions
 ---@field out? cuda.Buffer takes the result, and has its shape and dtype
+---@field dtype? string a wider one for the result, such as f32 from halves or i32 from i8, which tensor cores give
 ---@field tf32? boolean lets a GPU round f32 and c64 factors to 11 bits, for speed
 
 ---@class cuda.QrOptions
