@@ -16,12 +16,23 @@ support.each_device("the example", function(kind)
     assert.matches("{ 0,  5, 10, 25, 40}.*{1, 1, 1, 1}.*fill [%d.]+ ms", run("tour.lua"))
   end)
 
-  for name in ("saxpy matmul warp_sum nbody heat black_scholes blur pi mandelbrot particles"):gmatch("%S+") do
+  for name in ("saxpy matmul warp_sum nbody heat black_scholes blur pi mandelbrot particles volume"):gmatch("%S+") do
     it(name .. ".lua checks its own result", function()
       local folder <close> = support.folder()
       assert.matches("correct\n$", run(("%s.lua %s"):format(name, folder / "out.png")))
     end)
   end
+
+  with_libraries(kind, it)("tuning.lua checks its four kernels, with checks on too, or says what it needs", function()
+    local command = "LUA_CUDA_DEVICE=%s $CHECKER $LUA bin/lua-cuda --check examples/tuning.lua 512"
+    local printed, status = support.shell(command:format(kind))
+    if cuda.device().compute_capability == "9.0" then
+      assert.equal(0, status, printed)
+      assert.matches("tflop_per_s.*frame of 5 rows", printed)
+    else
+      assert.same({ "This needs a GPU of sm_90, such as an H100.\n", 1 }, { printed, status })
+    end
+  end)
 
   it("with no CUDA source needs no compiler", function()
     local folder <close> = support.folder()
