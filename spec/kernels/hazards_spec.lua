@@ -52,6 +52,13 @@ describe("checks on the CPU device", function()
     support.fails("no barrier between", module:kernel("missing_barrier"), LAUNCH, cuda.zeros(64))
   end)
 
+  it("pass a declaration that ends in a macro", function()
+    local x, source =
+      cuda.zeros(1), "__global__ void f(float *x) { __shared__ float s[2] WIDE; s[0] = 7; *x = s[int(*x)]; }"
+    cuda.kernel(source, { defines = { WIDE = "__align__(16)" } })({ grid = 1, block = 1 }, x)
+    assert.equal(7, x[1])
+  end)
+
   for _, name in ipairs({ "by_warps", "by_tiles", "by_atomics", "by_the_last", "by_any_declaration" }) do
     it("pass " .. name, function()
       local x = support.counting(64, "f32")

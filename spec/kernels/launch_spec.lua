@@ -35,7 +35,8 @@ local TILE = [=[
     unsigned to = __cvta_generic_to_shared(box), done = __cvta_generic_to_shared(&barrier);
     asm volatile("mbarrier.init.shared::cta.b64 [%0], 1; fence.proxy.async;" :: "r"(done) : "memory");
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" :: "r"(done), "r"(4 * count) : "memory");
-    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3}], [%4];"
+    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes "
+                 "[%0], [%1, {%2, %3}], [%4];"
                  :: "r"(to), "l"(&map), "r"(x), "r"(y), "r"(done) : "memory");
     asm volatile("{ .reg .pred p; WAIT: mbarrier.try_wait.parity.shared::cta.b64 p, [%0], 0; @!p bra WAIT; }"
                  :: "r"(done) : "memory");
@@ -72,7 +73,7 @@ describe("a launch", function()
           launch(out, x)
         end)
         :launch()
-      support.equals(counting(#x):flip() + 2, out)
+      support.equals(counting(#x):flip(1) + 2, out)
       fails(
         ("at most %d such"):format(most),
         reverse,

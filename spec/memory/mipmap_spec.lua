@@ -88,6 +88,7 @@ support.each_device("an array with mipmaps", function()
     holds({ 8, 5.5 }, texture:sample(0.9, 0.9, { lod = cuda.from({ 0, 1 }) }))
     holds({ 3.5, 4.5 }, texture:sample(cuda.zeros(1, "f32x2"), { lod = cuda.from({ 1, 2 }) }))
     assert.equal(5.5, cuda.texture(array:level(2)):sample(1.5, 0))
+    assert.same({ 8, 2 }, { texture:sample({ 0.9, 0.9 }), cuda.texture(counting(2, "f32")):sample({ 1 }) })
     assert.same(
       { "linear", 1, true },
       { texture:options().mip_filter, texture:options().anisotropy, texture:options().normalized }

@@ -78,50 +78,47 @@ local function spell(buffer, position)
     or tostring(value)
 end
 
----@param work cuda.Workspace
 ---@param a cuda.Buffer
 ---@param b cuda.Buffer
 ---@param rtol number
 ---@param atol number
----@return cuda.Buffer is_far
----@return cuda.Buffer rank greater where it is further, and infinite for a NaN
-local function compare(work, a, b, rtol, atol)
-  local function keep(buffer)
-    return work:keep(buffer)
-  end
-  local differs = keep(a:ne(b))
-  if core.column_type(a) or core.column_type(b) then
-    differs = keep(differs & keep(~keep(keep(a:ismissing()) & keep(b:ismissing()))))
-    return differs, differs
-  end
+---@return cuda.Buffer excess over the tolerance: infinite for a NaN, and below 0 only where they are close
+local function excess_of(a, b, rtol, atol)
   local wide = (dtype.is_complex(a.dtype) or dtype.is_complex(b.dtype)) and "c128" or "f64"
-  local x, y = work:packed(a, wide), work:packed(b, wide)
-  local distance = keep(keep(x - y):abs())
-  local is_far = keep(differs & keep(~keep(keep(x:isnan()) & keep(y:isnan()))))
-  local allowed = keep(keep(keep(y:abs()) * rtol) + atol)
-  if rtol > 0 or atol > 0 then
-    is_far = keep(is_far & keep(~keep(keep(distance:le(allowed)) & keep(distance:isfinite()))))
+  local x, y = a:astype(wide), b:astype(wide)
+  local is_close = a:eq(b) | x:isnan() & y:isnan()
+  if rtol > 0 or atol > 0 then -- Otherwise integers must be equal, even where their doubles are.
+    is_close = is_close | api.isclose(x, y, { rtol = rtol, atol = atol })
   end
-  local excess = keep(distance - allowed)
-  excess = keep(api.where(keep(excess:isnan()), math.huge, excess))
-  return is_far, keep(api.where(is_far, excess, -1))
+  local excess = (x - y):abs() - (y:abs() * rtol + atol)
+  return api.where(is_close, -1, api.where(excess:isnan(), math.huge, excess:abs()))
+end
+
+---@param work cuda.Workspace
+---@param a cuda.Buffer
+---@param b cuda.Buffer
+---@return cuda.Buffer excess 1 where they differ, and otherwise -1
+local function excess_of_columns(work, a, b)
+  local is_missing = work:keep(work:keep(a:ismissing()) & work:keep(b:ismissing()))
+  return api.where(work:keep(work:keep(a:eq(b)) | is_missing), -1, 1)
 end
 
 ---@param a cuda.Buffer
 ---@param b any
 ---@param options? cuda.Tolerances
 function api.assert_close(a, b, options)
-  local work <close> = Workspace.open():use(check.type(a, "the first operand", "buffer").device)
+  local work <close> = Workspace.open(true):use(check.type(a, "the first operand", "buffer").device)
   options = check.options(options, OPTIONS)
   local rtol, atol = tolerances_for(options, a, core.type(b) == "buffer" and b or nil)
   a, b = work:local_copy(a), read_expected(work, a, b)
   if dtype.lanes(a.dtype) > 1 then
     a, b = a:split_lanes(), b:split_lanes()
   end
-  local is_far, rank = compare(work, a, b, rtol, atol)
-  local count = is_far:sum()
+  local has_column = core.column_type(a) or core.column_type(b)
+  local excess = work:keep(has_column and excess_of_columns(work, a, b) or api.fuse(excess_of)(a, b, rtol, atol))
+  local count = work:keep(excess:ge(0)):sum()
   if count > 0 then
-    local position = position_of(rank:reshape(-1):argmax(), a.shape)
+    local position = position_of(work:packed(excess):reshape(-1):argmax(), a.shape)
     check.fail(
       "%d of %d elements are not within rtol = %g and atol = %g; the worst, at %s, is %s where %s is expected",
       count,

@@ -55,7 +55,7 @@ function inspect.ptx(module, name)
   local ptx = code_of(module, "ptx", "PTX"):gsub("\n[%.%a ]*%.entry ([%w_$]+)[^{;]*%b{}", function(found)
     return found ~= symbol and ""
   end)
-  return (ptx:gsub("\n%s*// %.globl%s[^\n]*", ""):gsub("\n\n\n+", "\n\n"))
+  return (ptx:gsub("\n%s*// %.globl%s[^\n]*", ""):gsub("\n// %S+ has been demoted", ""):gsub("\n\n\n+", "\n\n"))
 end
 
 ---@param module cuda.ModuleState

@@ -10,44 +10,38 @@ local dtype = require("cuda.memory.dtype")
 local Array = class.methods("array")
 
 ---Each result is the mean of what it covers. Of an odd extent that is parts of three texels, so none is dropped.
----@param work cuda.Workspace
 ---@param texels cuda.Buffer of floats
 ---@param axis integer
----@return cuda.Buffer temporary
-local function halve(work, texels, axis)
+---@return cuda.Buffer
+local function halve(texels, axis)
   local extent = texels.shape[axis]
   local half, shape = extent // 2, {}
   local function tap(first)
     return axes.part(texels, axis, first, first + 2 * half - 2, 2)
   end
   if extent % 2 == 0 then
-    return work:keep(work:keep(tap(1) * 0.5) + work:keep(tap(2) * 0.5))
+    return tap(1) * 0.5 + tap(2) * 0.5
   end
   for i = 1, texels.ndim do
     shape[i] = i == axis and half or 1
   end
-  local weights = work:keep(work:packed(work:range(1, half), texels.dtype) / extent):reshape(shape)
-  local ends = work:keep(work:keep(tap(1) * weights:flip(axis)) + work:keep(tap(3) * weights))
-  return work:keep(ends + work:keep(tap(2) * (half / extent)))
+  local counts = api.arange(1, half, (dtype.split(texels.dtype)), { device = texels.device })
+  local weights = counts:reshape(shape) / extent
+  return tap(1) * weights:flip(axis) + tap(2) * (half / extent) + tap(3) * weights
 end
 
----@param work cuda.Workspace
----@param from cuda.Array
----@param to cuda.Array the next level
-local function shrink(work, from, to)
-  local scalar, lanes = dtype.split(from.dtype)
-  local exact = dtype.holds("f32", scalar) and "f32" or "f64"
-  local packed = work:temporary(from.shape, dtype.join(exact, lanes)):copy(from)
-  local texels = lanes > 1 and packed:split_lanes() or packed
-  for axis, extent in ipairs(to.shape) do
+---@param stored cuda.Buffer
+---@param shape integer[] of the next level
+---@return cuda.Buffer
+local function shrink(stored, shape)
+  local scalar, lanes = dtype.split(stored.dtype)
+  local texels = stored:astype(dtype.join(dtype.holds("f32", scalar) and "f32" or "f64", lanes))
+  for axis, extent in ipairs(shape) do
     if extent < texels.shape[axis] then
-      texels = halve(work, texels, axis)
+      texels = halve(texels, axis)
     end
   end
-  if not dtype.is_float(scalar) then
-    texels = work:keep(texels:round())
-  end
-  to:copy(lanes > 1 and work:packed(texels):join_lanes() or texels)
+  return (dtype.is_float(scalar) and texels or texels:round()):astype(stored.dtype)
 end
 
 ---@return cuda.Array
@@ -55,9 +49,12 @@ function Array:make_mipmaps()
   if not core.has_mipmaps(self) then
     check.fail("make_mipmaps needs a whole array that was made with {levels = true}")
   end
-  for level = 2, self.levels do
-    local work <close> = Workspace.open():use(self.device)
-    shrink(work, self:level(level - 1), self:level(level))
+  local work <close> = Workspace.open(true):use(self.device)
+  local texels, fused = work:temporary(self.shape, self.dtype):copy(self), api.fuse(shrink)
+  for number = 2, self.levels do
+    local level = self:level(number)
+    texels = work:keep(fused(texels, level.shape))
+    level:copy(texels)
   end
   return self
 end

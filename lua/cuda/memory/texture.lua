@@ -87,7 +87,7 @@ local function read_coordinates(given, count, wanted)
     end
   elseif count == 1 and type(first) ~= "number" then
     local point = core.vector(name, first)
-    return wanted == 1 and { point } or table.move(point, 1, wanted, 1, {})
+    return table.move(point, 1, wanted, 1, {})
   elseif count ~= wanted then
     check.fail("a %d-D texture takes %d coordinates, not %d", wanted, wanted, count)
   end

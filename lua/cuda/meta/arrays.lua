@@ -391,8 +391,9 @@ function cuda.randperm(n, opts) end
 function cuda.seed(n) end
 
 ---Raises an error with the count and the worst element unless `a` is near the expected `b`: a buffer on any device, a
----list or one value. NaN equals NaN. The default `rtol` is that of the coarser dtype: 1e-7 for f64, 1.3e-6 for f32, 1e-3
----for f16, 0.016 for bf16, and one step for 8-bit floats. `atol` is 1e-5, or 1e-7 for f64. Integers must be equal.
+---list or one value. NaN equals NaN. The default `rtol` is that of the coarser dtype: 1e-7 for f64, 1.3e-6 for f32,
+---1e-3 for f16, 0.016 for bf16, and one step for 8-bit floats. `atol` is 1e-5, or 1e-7 for f64. Integers must be
+---equal.
 ---```lua
 ---cuda.assert_close(cuda.from({ 0.1, 0.2 }) * 3, { 0.3, 0.6 })
 ---```

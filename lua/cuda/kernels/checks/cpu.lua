@@ -1,7 +1,10 @@
 -- Checked code on the CPU device, where the compiler has put in the tests (kernels/runtime/cpu/checks.h).
+local check = require("cuda.support.check")
+local compiler = require("cuda.kernels.compiler.init")
 local core = require("cuda.core")
 local hazards = require("cuda.kernels.checks.hazards")
 local host = require("cuda.kernels.compiler.host")
+local jobs = require("cuda.kernels.compiler.job")
 local names = require("cuda.kernels.checks.names")
 local shared_names = require("cuda.kernels.checks.shared_names")
 local symbols = require("cuda.kernels.compiler.symbols")
@@ -73,10 +76,19 @@ function Checker:find_variables(listed, sections)
   return found
 end
 
----@param source string
----@return string
-function Checker.prepare(source)
-  return host.family() == "gcc" and shared_names.rewrite(source) or source
+---The rewriting does not parse C++, so it can spoil a strange declaration. The source is then checked as it is.
+---@param job cuda.Job
+---@param device cuda.Device
+---@return cuda.Artifact
+function Checker.build(job, device)
+  if host.family() == "gcc" then
+    local has_built, artifact =
+      check.attempt(compiler.build, jobs.with(job, { source = shared_names.rewrite(job.source) }), device)
+    if has_built then
+      return artifact
+    end
+  end
+  return compiler.build(job, device)
 end
 
 ---@param job cuda.Job
