@@ -104,14 +104,17 @@ support.each_device("a safetensors file", function(kind)
     return ('"%s":{"dtype":"U8","shape":[%s],"data_offsets":[%s,%s]}'):format(name, count, first, last)
   end
 
-  it("holds bf16", function()
+  it("holds bf16 and 8-bit floats", function()
     local w = cuda.load(DATA .. "small.safetensors", { key = "w" })
     assert.same({ "bf16", { { 1.5, -2 }, { 3, 4 } } }, { w.dtype, w:totable() })
     assert.equal(
       w:bytes(),
       cuda.decode(cuda.encode({ w = w }, { format = "safetensors" }), { format = "safetensors" }).w:bytes()
     )
-    fails("entry 'eight': no dtype holds its F8_E4M3", cuda.load, DATA .. "small.safetensors")
+    local eight = cuda.load(DATA .. "small.safetensors").eight
+    assert.same({ "f8e4m3", { 1 } }, { eight.dtype, eight:totable() })
+    local scales = support.read(DATA .. "small.safetensors"):gsub("F8_E4M3", "F8_E8M0")
+    fails("entry 'eight': no dtype holds its F8_E8M0", cuda.decode, scales, { format = "safetensors" })
   end)
 
   local it_with_locales = support.has_locales and it or pending

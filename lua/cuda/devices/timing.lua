@@ -99,6 +99,17 @@ end
 ---@return number[]? amounts
 local function amounts_of(given, what, names)
   local amounts = {}
+  if type(given) == "table" then
+    local is_named = {}
+    for _, name in ipairs(names) do
+      is_named[name] = true
+    end
+    for name in next, given do
+      if not is_named[name] then
+        core.raise_unknown("function in " .. what, name, is_named)
+      end
+    end
+  end
   for i, name in ipairs(given ~= nil and names or {}) do
     amounts[i] = given
     if type(given) == "table" then
