@@ -78,7 +78,7 @@ static void accumulate_addressed(const Level *level, int64_t at[3], double weigh
     accumulate_seamless(level, at, weight, sum);
     return;
   }
-  for (int i = 0; i < texture->format.dimensions; i++)
+  for (int i = 0; i < 3 && i < texture->format.dimensions; i++)
     at[i] = address(texture->address[i], at[i], level->size[i]);
   accumulate(level, at, weight, sum);
 }
@@ -147,7 +147,7 @@ static void read_levels(const TextureFormat *texture, double lod, const Place *p
 // The hardware's estimate, in texels.
 static double length_of(const ArrayFormat *format, const double step[3]) {
   double parts[3] = {0, 0, 0};
-  for (int i = 0; i < format->dimensions; i++) parts[i] = fabs(step[i]) * (double)format->size[i];
+  for (int i = 0; i < 3 && i < format->dimensions; i++) parts[i] = fabs(step[i]) * (double)format->size[i];
   double most = fmax(fmax(parts[0], parts[1]), parts[2]), least = fmin(fmin(parts[0], parts[1]), parts[2]);
   return most + (parts[0] + parts[1] + parts[2] - most - least) * 11 / 32 + least / 4;
 }

@@ -129,7 +129,8 @@ static void count_stored(Store *store, int64_t first, int64_t count) {
   store->stored += count;
   for (int64_t end = first + count; first < end; first += count) {
     count = min64(end - first, BLOCK_ROWS - first % BLOCK_ROWS);
-    if ((store->stored_in_block[first / BLOCK_ROWS] += count) == BLOCK_ROWS) sem_post(&store->progress);
+    int64_t before = atomic_fetch_add(&store->stored_in_block[first / BLOCK_ROWS], count);
+    if (before + count == BLOCK_ROWS) sem_post(&store->progress);
   }
 }
 
