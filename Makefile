@@ -9,7 +9,7 @@ endif
 
 LUA_CFLAGS := $(if $(LUA_INCDIR),-I$(LUA_INCDIR),$(shell pkg-config --cflags $(notdir $(LUA)) 2>/dev/null))
 
-# ICU, and each library of a file format, has a module of its own, which is built if pkg-config knows its package.
+# ICU, cairo and each library of a file format have a module of its own, which is built if pkg-config knows its package.
 # FORMATS= builds none.
 package.png := libpng
 package.jpeg := libjpeg
@@ -19,11 +19,12 @@ package.zip := libzip
 package.gzip := zlib
 package.zstd := libzstd
 package.icu := icu-i18n icu-uc
-ALL_FORMATS := png jpeg tiff sndfile zip gzip zstd icu
+package.cairo := cairo
+ALL_FORMATS := png jpeg tiff sndfile zip gzip zstd icu cairo
 FORMATS ?= $(foreach name,$(ALL_FORMATS),$(shell pkg-config --exists $(package.$(name)) 2>/dev/null && echo $(name)))
 FORMATS := $(strip $(FORMATS))
 FORMAT_CFLAGS := $(if $(FORMATS),$(shell pkg-config --cflags $(foreach name,$(FORMATS),$(package.$(name)))))
-format_sources = $(wildcard src/bind/files/formats/$(1)*.c src/bind/tables/$(1)/*.c)
+format_sources = $(wildcard src/bind/files/formats/$(1)*.c src/bind/*/$(1)/*.c)
 FORMAT_SOURCES := $(foreach name,$(FORMATS),$(call format_sources,$(name)))
 
 # MPI has a module too. MPI names its package for pkg-config, and MPI= builds none.

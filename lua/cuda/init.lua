@@ -67,7 +67,7 @@ require("cuda.files.load_each")
 require("cuda.files.chunks")
 require("cuda.files.writer")
 require("cuda.memory.gl")
-require("cuda.console.show")
+require("cuda.plots.show")
 require("cuda.console.profile.init")
 require("cuda.console.help.init")
 

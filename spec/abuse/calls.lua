@@ -395,7 +395,13 @@ local CALLS = [[
   cuda.image.grey(pixels)
 
   cuda.show(b, { width = 10, min = 0, max = 9 })
-  cuda.show(row, { width = 10, min = 0, max = 9 })
+  cuda.show(places, row, { width = 10, min = 0, max = 9 })
+  cuda.image.colorize(b, { colors = "grey", min = 0, max = 9 })
+  long cuda.plot(row, { a = row }, { kind = "bars", title = "t", log_y = true, x_range = { 0, 4 } })
+  long plot:save("out.svg", { size = { 100, 100 } })
+  cuda.set_print({ digits = 17 })
+  cuda.set_print()
+  cuda.clock()
 ]]
 
 local lines = {}
@@ -417,7 +423,7 @@ add_each("cumprod cummin cummax diff std median diagonal tril triu", "b:%s(1)")
 add_each("inv det slogdet cholesky pinv matrix_rank", "long cuda.linalg.%s(square)")
 add_each("fft ifft", "cuda.fft.%s(waves)")
 add_each("sum mean min max std", "groups:%s(b)")
-add_each("b array texture surface stream event graph module kernel writer groups", "%s:free()")
+add_each("b array texture surface stream event graph module kernel writer groups plot", "%s:free()")
 add_each("device stream event graph array texture surface module kernel writer", "op.index(%s, 'freed') fails")
 add_each("vector z stream module", "op.assign(%s, 'x', 1) fails")
 for stem in ("char uchar short ushort int uint long ulong longlong ulonglong float double"):gmatch("%S+") do

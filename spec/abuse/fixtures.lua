@@ -35,6 +35,7 @@ local MAKERS = {
   gather_from_b = "(function(b, other) return function() return gathering(b, other) end end)(b, other)",
   graph = "cuda.graph(fill_b)",
   profile = "cuda.profile(fill_b)",
+  plot = "cuda.plot(VALUES[1])",
   module = "cuda.compile(SOURCE)",
   kernel = "module:kernel('f')",
   configured = "kernel:configure({ over = other, stream = stream })",

@@ -2,6 +2,7 @@
 local calls = require("spec.abuse.calls")
 local cuda = require("cuda")
 local fixtures = require("spec.abuse.fixtures")
+local has_format = require("spec.support.has_format")
 local in_batches = require("spec.support.batches")
 local outcome = require("spec.abuse.outcome")
 local public = require("spec.support.public")
@@ -158,7 +159,9 @@ end)
 
 -- Few GPUs can make a tensor map, whose one method is the `free` that all objects share.
 for owner, members in pairs(public) do
-  local can_be_made = owner ~= "tensor_map" and (fixtures.has_gl or not owner:find("gl"))
+  local can_be_made = owner ~= "tensor_map"
+    and (owner ~= "plot" or has_format("svg"))
+    and (fixtures.has_gl or not owner:find("gl"))
   for name, member in pairs(can_be_made and members or {}) do
     assert(type(member) ~= "function" or called[member], ("calls.lua lacks %s.%s"):format(owner, name))
   end

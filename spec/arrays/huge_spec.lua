@@ -29,6 +29,18 @@ describe("past 2^32 elements #gpu #huge #alone", function()
     end
   end)
 
+  it("a plot sees its end, and counts every point", function()
+    local draw = require("spec.support.drawing")
+    local line, highest = draw(cuda.plot(x, { y_range = { 0, 7 } }), 100, 70).marks[1][1], 2
+    for at = 2, #line, 2 do
+      highest = line[at] < line[highest] and at or highest
+    end
+    assert.same({ 99, 0 }, { line[highest - 1] // 1, line[highest] })
+    assert.equal(COUNT - 3, draw(cuda.plot(x, x, { kind = "points" }), 100, 100).marks[1].most)
+    local greys <close> = cuda.image.colorize(x, { colors = "grey" })
+    holds({ 36, 255, 0, 36 }, greys:slice({ -4, -1 }):lane(3))
+  end)
+
   it("masks and positions reach the end", function()
     holds({ 2, COUNT - 2, COUNT - 1 }, x:ne(1):nonzero())
     holds({ 3, 7 }, x[x:gt(1)])

@@ -11,7 +11,7 @@ local python = python_for_filters or support.python("numpy")
 
 -- A new public name belongs among the cases in spec/numpy or spec/pandas, or here if it computes nothing.
 local COMPUTES_NOTHING = {
-  cuda = [[_VERSION assert_close compare tensor_map
+  cuda = [[_VERSION assert_close clock compare plot set_print tensor_map
     channel_format chunks compile concat current_stream date decode device device_count devices dim3
     dtype empty empty_like encode event fft from full fuse gl graph help image info kernel linalg load load_each
     load_module null ones profile save seed set_checks set_device set_tuning show stack stream surface synchronize table

@@ -230,3 +230,13 @@ def grey():
         x = smooth(dtype, (5, 7, lanes))
         values = wide(x[..., :3]) @ np.array([6968, 23434, 2366]) / 32768 if lanes > 2 else wide(x[..., 0])
         yield trial("cuda.image.grey(lanes(x))", near(values, dtype, 4), (x, dtype))
+
+
+@case("cuda.image.colorize")
+def colorize():
+    for dtype in "f32", "f64", "f16", "u8", "i32", "i64":
+        x = smooth(dtype, (7, 1301))
+        for options, low, high in ("", wide(x).min(), wide(x).max()), (", min = 0.25, max = 64.25", 0.25, 64.25):
+            levels = np.clip(np.floor((wide(x) - low) * (256 / (high - low))), 0, 255)
+            code = 'cuda.image.colorize(x, { colors = "grey"%s }):split_lanes()' % options
+            yield trial(code, exactly(np.stack([levels] * 3, -1), "u8"), (x, dtype))

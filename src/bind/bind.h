@@ -32,6 +32,7 @@ typedef enum {
   TYPE_FRAME,
   TYPE_PROFILE,
   TYPE_WORLD,
+  TYPE_PLOT,
   TYPE_NULL, // this and the rest are not named by cuda.type
   TYPE_COLUMN_TYPE,
   TYPE_CALL_PLAN,
@@ -41,6 +42,7 @@ typedef enum {
   TYPE_CODING,
   TYPE_DRAFT,
   TYPE_SPOOL,
+  TYPE_PROGRAM,
   TYPE_DATABASE,
   TYPE_SCOPE,
   TYPE_PROFILING,
@@ -277,6 +279,7 @@ void open_textures(lua_State *L);
 void open_tensor_maps(lua_State *L);
 void open_files(lua_State *L);
 void open_coding(lua_State *L);
+void open_programs(lua_State *L);
 void open_databases(lua_State *L);
 void open_terminal(lua_State *L);
 void open_profiles(lua_State *L);

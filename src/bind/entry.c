@@ -31,7 +31,7 @@ static int open_parts(lua_State *L) {
       open_graphs,      open_lua_classes,   open_code,    open_compilers, open_operations,   open_opengl,
       open_suggestions, open_fusion,        open_coding,  open_columns,   open_databases,    open_checks,
       open_profiles,    open_interrupts,    open_editor,  open_dlpack,    open_c_api,        open_world,
-      open_registry,    open_planned_calls, open_tuning,  open_warm_up,   open_tensor_maps,
+      open_registry,    open_planned_calls, open_tuning,  open_warm_up,   open_tensor_maps,  open_programs,
   };
   State *state = state_of(L);
   lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);

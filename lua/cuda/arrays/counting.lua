@@ -111,9 +111,10 @@ end
 
 ---@param work cuda.Workspace
 ---@param bins cuda.Bins
----@return cuda.Buffer counts new
-function counting.count(work, bins)
-  local counts, size = work:result(bins.count, "i64"):fill(0), bins.elements.size
+---@param earlier? cuda.Buffer counts to add to
+---@return cuda.Buffer counts those, or new ones
+function counting.count(work, bins, earlier)
+  local counts, size = earlier or work:result(bins.count, "i64"):fill(0), bins.elements.size
   local copy_bits, shared = plan_copies(work, bins.count, 4)
   local chunk, blocks = work:chunks(size, math.max(8 * shared, 8192))
   local kernel = KERNELS.count_bins(bins.binner, shared > 0)

@@ -6,8 +6,7 @@ local column_rules = require("cuda.tables.rules")
 local core = require("cuda.core")
 local counting = require("cuda.arrays.counting")
 local dtype = require("cuda.memory.dtype")
-local expression = require("cuda.arrays.expression")
-local operation = require("cuda.arrays.operation")
+local extremes = require("cuda.arrays.extremes")
 local registry = require("cuda.arrays.registry")
 local takes = require("cuda.arrays.takes")
 local templates = require("cuda.kernels.templates")
@@ -21,49 +20,20 @@ templates.ready_made(KERNELS, function(add)
   add(KERNELS.even_edges, { "float", "double" })
 end)
 
----The least and the greatest finite element, in one pass, as the parts of a complex number.
-local finite_extremes = operation.new({
-  ready_for = "real",
-  express = function(operands)
-    return expression.of_reducer("extremes", {
-      dtype = "c128",
-      inputs = expression.leaves(operands, "f64"),
-      total = "Complex<double>",
-      code = "fabs(double($1)) < HUGE_VAL ? T(double($1), double($1)) : T(HUGE_VAL, -HUGE_VAL)",
-      identity = "T(HUGE_VAL, -HUGE_VAL)",
-      combine = "T(b.re < a.re ? b.re : a.re, b.im > a.im ? b.im : a.im)",
-    })
-  end,
-})("reduce into")
-
----@param value any
----@param what string
----@return number NaN if it is left out
-local function read_bound(value, what)
-  if value == nil then
-    return 0 / 0
-  elseif math.abs(check.type(value, what, "number")) == math.huge or value ~= value then
-    check.expected(value, what, "finite")
-  end
-  return value
-end
-
 ---@param work cuda.Workspace
 ---@param x cuda.Buffer
 ---@param bins integer
 ---@param options table
 ---@return cuda.Buffer
 local function even_edges(work, x, bins, options)
-  local low, high, extremes = read_bound(options.min, "min"), read_bound(options.max, "max"), core.null
-  if low > high then
-    check.fail("min is %s, which is above max, %s", low, high)
-  elseif bins > MOST_BINS then
+  local found, low, high = core.null, extremes.read_bounds(options)
+  if bins > MOST_BINS then
     check.fail("%d bins are past the limit of %d", bins, MOST_BINS)
   elseif options.min == nil or options.max == nil then
-    extremes = finite_extremes(nil, work:temporary(1, "c128"), x)
+    found = extremes.finite(work:temporary(1, "c128"), x)
   end
   local edges = work:result(bins + 1, counting.even_dtype(x.dtype))
-  work:launch(KERNELS.even_edges(types.ctype(edges.dtype)), bins + 1, edges, bins, extremes, low, high)
+  work:launch(KERNELS.even_edges(types.ctype(edges.dtype)), bins + 1, edges, bins, found, low, high)
   return edges
 end
 

@@ -5,31 +5,44 @@ local columns = require("cuda.tables.columns")
 local core = require("cuda.core")
 local frames = require("cuda.tables.frame")
 local grid = require("cuda.console.grid")
+local screen = require("cuda.console.screen")
+local text = require("cuda.support.text")
 
-local MOST_ROWS, EDGE_ROWS, MOST_COLUMNS, EDGE_COLUMNS = 20, 5, 12, 5
-local GAP = "..."
+local MOST_ROWS, EDGE_ROWS, MOST_COLUMNS, EDGE_COLUMNS, LONGEST_NAME = 20, 5, 12, 5, 32
+local CROWDED_DIGITS = 6 -- Floats give up digits before a frame gives up columns.
+local GAP, SPACE = "...", "  "
+
+---A column's cells, from its name down.
+---@alias cuda.PrintedColumn {[integer]: string, width: integer}
 
 ---@param count integer
----@param most integer
----@param edge integer
----@return integer[][] ranges that are shown, with a gap between them
-local function ranges_of(count, most, edge)
-  return count <= most and { { 1, count } } or { { 1, edge }, { count - edge + 1, count } }
+---@return integer[][] ranges of the rows that are shown, with a gap between them
+local function ranges_of(count)
+  local most = screen.settings.rows
+  if count <= (most or MOST_ROWS) then
+    return { { 1, count } }
+  end
+  local head, tail = most and (most + 1) // 2 or EDGE_ROWS, most and most // 2 or EDGE_ROWS
+  return { { 1, head }, { count - tail + 1, count } }
 end
 
----@param heading string[]
+---@param cells string[] the heading
 ---@param ranges integer[][]
 ---@param cells_in fun(range: integer[]): string[]
----@return string[]
-local function cells_of(heading, ranges, cells_in)
+---@return cuda.PrintedColumn
+local function column_of(cells, ranges, cells_in)
   for i, range in ipairs(ranges) do
     if i > 1 then
-      heading[#heading + 1] = GAP
+      cells[#cells + 1] = GAP
     end
-    local cells = cells_in(range)
-    table.move(cells, 1, #cells, #heading + 1, heading)
+    local more = cells_in(range)
+    table.move(more, 1, #more, #cells + 1, cells)
   end
-  return heading
+  local column = table.move(cells, 1, #cells, 1, { width = 0 })
+  for _, cell in ipairs(cells) do
+    column.width = math.max(column.width, core.text_width(cell))
+  end
+  return column
 end
 
 ---@param spell fun(row: integer): string
@@ -47,59 +60,84 @@ end
 ---@param name string
 ---@param buffer cuda.Buffer
 ---@param ranges integer[][]
----@return string[]
-local function column_cells(name, buffer, ranges)
+---@param room number
+---@param digits? integer
+---@return cuda.PrintedColumn
+local function column_of_buffer(name, buffer, ranges, room, digits)
   local column = core.column_type(buffer)
   local kind = column and column.doubt and "unsettled" or columns.type_of(buffer)
-  return cells_of({ (name:gsub("%c", "?")), kind }, ranges, function(range)
-    local cells = buffer:slice(range):totable()
-    grid.to_text(cells, buffer)
+  name = text.fit(text.printable(name), room < math.huge and math.min(room, LONGEST_NAME) or room, core.text_width)
+  return column_of({ name, kind }, ranges, function(range)
+    local cells = range[1] <= range[2] and buffer:slice(range):totable() or {}
+    grid.to_text(cells, buffer, room, digits)
     return cells
   end)
+end
+
+---Takes columns from both ends in turn, as long as they fit.
+---@param state cuda.FrameState
+---@param ranges integer[][]
+---@param room number
+---@param digits? integer
+---@return cuda.PrintedColumn[] shown with a gap in place of any others
+---@return string[] others their names
+local function choose_columns(state, ranges, room, digits)
+  local names, left, right = state.names, {}, {}
+  local most = (room < math.huge or #names <= MOST_COLUMNS) and #names or 2 * EDGE_COLUMNS
+  local widest = room - #SPACE - (#names > 1 and #SPACE + #GAP or 0)
+  for count = 1, most do
+    local is_left = count % 2 == 1
+    local name = is_left and names[#left + 1] or names[#names - #right]
+    local column = column_of_buffer(name, state.buffers[name], ranges, widest, digits)
+    room = room - #SPACE - column.width
+    if count > 1 and room < (count < #names and #SPACE + #GAP or 0) then
+      break
+    end
+    table.insert(is_left and left or right, column)
+  end
+  local others = table.move(names, #left + 1, #names - #right, 1, {})
+  if others[1] then
+    left[#left + 1] = column_of(
+      { GAP, "" },
+      ranges,
+      for_each_row(function()
+        return GAP
+      end)
+    )
+  end
+  for i = #right, 1, -1 do
+    left[#left + 1] = right[i]
+  end
+  return left, others
 end
 
 ---@param state cuda.FrameState
 ---@return string
 local function aligned(state)
-  local ranges = ranges_of(state.rows, MOST_ROWS, EDGE_ROWS)
-  local shown, lines = { cells_of({ "", "" }, ranges, for_each_row(tostring)) }, {}
-  for i, range in ipairs(ranges_of(#state.names, MOST_COLUMNS, EDGE_COLUMNS)) do
-    if i > 1 then
-      shown[#shown + 1] = cells_of(
-        { GAP, "" },
-        ranges,
-        for_each_row(function()
-          return GAP
-        end)
-      )
-    end
-    for _, name in ipairs({ table.unpack(state.names, range[1], range[2]) }) do
-      shown[#shown + 1] = column_cells(name, state.buffers[name], ranges)
+  local ranges, width, lines = ranges_of(state.rows), screen.width(), {}
+  local numbers = column_of({ "", "" }, ranges, for_each_row(tostring))
+  local shown, others = choose_columns(state, ranges, (width or math.huge) - numbers.width)
+  if width and others[1] and not screen.settings.digits then
+    shown, others = choose_columns(state, ranges, width - numbers.width, CROWDED_DIGITS)
+  end
+  table.insert(shown, 1, numbers)
+  for _, column in ipairs(shown) do
+    for line, cell in ipairs(column) do
+      lines[line] = (lines[line] and lines[line] .. SPACE or "")
+        .. (" "):rep(column.width - core.text_width(cell))
+        .. cell
     end
   end
-  for _, cells in ipairs(shown) do
-    local width = 0
-    for _, cell in ipairs(cells) do
-      width = math.max(width, grid.width(cell))
-    end
-    for line, cell in ipairs(cells) do
-      lines[line] = (lines[line] and lines[line] .. "  " or "") .. (" "):rep(width - grid.width(cell)) .. cell
-    end
+  if width and others[1] then
+    lines[#lines + 1] = text.fit(text.printable("not shown: " .. table.concat(others, ", ")), width, core.text_width)
   end
   return table.concat(lines, "\n") .. "\n"
-end
-
----@param count integer
----@param noun string
----@return string
-local function counted(count, noun)
-  return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
 end
 
 class.extend("frame", {
   __tostring = function(frame)
     local state = frames.state_of(frame)
-    local summary = ("frame of %s and %s"):format(counted(state.rows, "row"), counted(#state.names, "column"))
+    local summary = ("frame of %s and %s"):format(text.counted(state.rows, "row"), text.counted(#state.names, "column"))
     if #state.names == 0 then
       return summary
     end

@@ -4,12 +4,13 @@ local class = require("cuda.support.class")
 local columns = require("cuda.tables.columns")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
+local screen = require("cuda.console.screen")
 local text = require("cuda.support.text")
 local vector = require("cuda.memory.vector")
 
 local grid = {}
 
-local MOST_CELLS, WIDEST_ROW, EDGE = 256, 16, 3
+local MOST_CELLS, WIDEST_ROW, EDGE, NARROWEST_CELL = 256, 16, 3, 3
 local NOUNS = { text = "buffer of text", time = "buffer of times", nullable = "buffer with missing values" }
 local GAP = core.null -- It is no string, because any of those could be a label.
 
@@ -24,6 +25,12 @@ local function choose_edges(shape, size)
     local fits = size <= MOST_CELLS and (axis < #shape or shape[axis] <= WIDEST_ROW)
     edges[axis] = not fits and shape[axis] > 2 * edge and edge
     room = room // math.min(shape[axis], 2 * edge)
+  end
+  local rows, of_rows = screen.settings.rows, math.max(#shape - 1, 1)
+  if rows then
+    local most_columns = math.max((screen.width() or 0) // NARROWEST_CELL, WIDEST_ROW)
+    edges[#shape] = shape[#shape] > most_columns and most_columns // 2
+    edges[of_rows] = shape[of_rows] > math.max(rows, 2) and math.max(rows // 2, 1)
   end
   return edges
 end
@@ -60,24 +67,23 @@ local function fetch(part, edges, axis)
   return splice(corner({ 1, edges[cut] }), corner({ -edges[cut], -1 }), 1)
 end
 
----@param cell string
----@return integer characters
-function grid.width(cell)
-  return utf8.len(cell) or #cell
-end
-
 ---Turns the values into text in place, and returns the widest.
 ---@param cells table
 ---@param data cuda.Buffer|cuda.Array that they come from
+---@param room number for one
+---@param digits? integer by default, those of cuda.set_print
 ---@return integer
-function grid.to_text(cells, data)
+function grid.to_text(cells, data, room, digits)
+  digits = digits or screen.settings.digits
   local width, scalar, column = 0, dtype.split(data.dtype), core.column_type(data)
   for i, cell in ipairs(cells) do
     if type(cell) == "table" then
-      width = math.max(width, grid.to_text(cell, data))
+      width = math.max(width, grid.to_text(cell, data, room, digits))
     elseif cell ~= GAP then
-      cells[i] = core.type(cell) == "vector" and vector.lanes_text(cell) or columns.spell(cell, scalar, column)
-      width = math.max(width, grid.width(cells[i]))
+      cell = core.type(cell) == "vector" and vector.lanes_text(cell, digits)
+        or columns.spell(cell, scalar, column, digits)
+      cells[i] = text.fit(cell, room, core.text_width)
+      width = math.max(width, core.text_width(cells[i]))
     end
   end
   return width
@@ -87,28 +93,46 @@ end
 ---@param width integer
 ---@param depth integer
 ---@param ndim integer
+---@param room number for a row's cells, each with its comma and space
 ---@return string
-local function arrange(cells, width, depth, ndim)
-  local parts = {}
+local function arrange(cells, width, depth, ndim, room)
+  local parts, used, indent = { "{" }, 0, (" "):rep(depth)
   for i, cell in ipairs(cells) do
+    local separator = (depth < ndim - 1 and ",\n\n" or ",\n") .. indent
     if type(cell) == "table" then
-      parts[i] = arrange(cell, width, depth + 1, ndim)
+      cell = arrange(cell, width, depth + 1, ndim, room)
+    elseif depth < ndim then
+      cell = "..."
     else
-      parts[i] = cell == GAP and "..." or (" "):rep(width - grid.width(cell)) .. cell
+      local taken = 2 + (cell == GAP and 3 or width)
+      local fits = used + taken <= room
+      separator, used = fits and ", " or separator, (fits and used or 0) + taken
+      cell = cell == GAP and "..." or (" "):rep(width - core.text_width(cell)) .. cell
     end
+    parts[i + 1] = (i > 1 and separator or "") .. cell
   end
-  local separator = depth == ndim and ", " or (depth < ndim - 1 and ",\n\n" or ",\n") .. (" "):rep(depth)
-  return "{" .. table.concat(parts, separator) .. "}"
+  return table.concat(parts) .. "}"
 end
 
+---A list that is too wide goes on in more lines, and a matrix loses its middle columns.
 ---@param data cuda.Buffer|cuda.Array
 ---@return string
 local function values_of(data)
   if data.size == 0 then
     return "{}"
   end
-  local cells = fetch(data, choose_edges(data.shape, data.size), 1)
-  return arrange(cells, grid.to_text(cells, data), 1, #data.shape)
+  local shape = data.shape
+  local ndim, edges = #shape, choose_edges(shape, data.size)
+  local room = (screen.width() or math.huge) - 2 * ndim + 2 -- The braces take the rest.
+  local cells = fetch(data, edges, 1)
+  local width = grid.to_text(cells, data, room - 2)
+  local row_width = edges[ndim] and 2 * edges[ndim] * (width + 2) + 5 or shape[ndim] * (width + 2)
+  if ndim > 1 and shape[ndim] > 2 and row_width > room then
+    edges[ndim] = math.max((room - 5) // (width + 2) // 2, 1) --[[@as integer]]
+    cells = fetch(data, edges, 1)
+    width = grid.to_text(cells, data, room - 2)
+  end
+  return arrange(cells, width, 1, ndim, room)
 end
 
 for _, name in ipairs({ "buffer", "array" }) do

@@ -1,4 +1,5 @@
 -- lua-cuda --info. Each line comes from trying the thing, so what is missing is explained as its use would explain it.
+local Ffmpeg = require("cuda.files.ffmpeg")
 local core = require("cuda.core")
 local cuda = require("cuda")
 local database = require("cuda.files.duckdb.database")
@@ -27,6 +28,7 @@ local MODULES = {
   "cuda.libgzip",
   "cuda.libzstd",
   "cuda.libicu",
+  "cuda.libcairo",
   "dkjson",
   "cuda.libmpi",
 }
@@ -98,6 +100,7 @@ return function()
   for _, module in ipairs(MODULES) do
     lines[#lines + 1] = line(module:match("%w+$"), optional, module)
   end
+  lines[#lines + 1] = line("ffmpeg", Ffmpeg.find)
   local problem = editor.open()
   lines[#lines + 1] = line("libedit", assert, not problem, problem)
   return table.concat(lines, "\n")

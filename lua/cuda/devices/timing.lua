@@ -30,6 +30,11 @@ local function quantile(sorted, share)
   return below + (above - below) * (place % 1)
 end
 
+---@return number seconds
+function api.clock()
+  return core.clock() / 1000
+end
+
 ---@param f function
 ---@param options? cuda.TimeOptions
 ---@return number median

@@ -19,7 +19,7 @@ local text = require("cuda.support.text")
 ---@class cuda.Format
 ---@field name? string its key in the table
 ---@field code cuda.FormatCode
----@field holds "buffer"|"buffers"|"frame"
+---@field holds "buffer"|"buffers"|"frame"|"video"
 ---@field extensions string
 ---@field reads? string the options of loading that not every format takes
 ---@field writes? string the same, of saving
@@ -55,6 +55,11 @@ local FORMATS = {
     title = "a FLAC", starts = { "^fLaC", "^ID3[\2-\4]" } },
   ogg = { code = { inspect = code("sound").inspect }, holds = "buffer", extensions = "ogg oga opus",
     title = "an Ogg", starts = { "^OggS\0" } },
+  mp4 = { code = code("video"), holds = "video", extensions = "mp4 m4v mov", writes = "rate" },
+  webm = { code = code("video"), holds = "video", extensions = "webm mkv", writes = "rate",
+    title = "a WebM or Matroska", starts = { "^\x1aE\xdf\xa3" } },
+  gif = { code = code("video"), holds = "video", extensions = "gif", writes = "rate",
+    title = "a GIF", starts = { "^GIF8[79]a" } },
   npz = { code = code("npz"), holds = "buffers", extensions = "npz", reads = "key",
     title = "a zip or npz", starts = { "^PK\3\4", "^PK\5\6" } },
   safetensors = { code = code("safetensors"), holds = "buffers", extensions = "safetensors", reads = "key" },

@@ -42,7 +42,7 @@ local MOST_PINNED_BYTES, SIGNATURE_BYTES = 64 << 20, 16
 ---@field column_major? boolean
 ---@field coded? cuda.Coded in place of plain elements
 ---@field steps cuda.DecodingStep[]
----@field rate? integer of a sound
+---@field rate? number of a sound or a video
 ---@field is_baseline? boolean of a JPEG
 ---@field entries? table<string, any> of an archive, as its format describes them
 ---@field entry? string the one that the shape, dtype and offset are of

@@ -11,4 +11,5 @@ return {
   buffer = require("cuda.files.single"),
   buffers = require("cuda.files.archives"),
   frame = require("cuda.files.tables"),
+  video = require("cuda.files.videos"),
 }

@@ -58,7 +58,9 @@ end
 ---@return cuda.Chunker
 function single.chunker(source, options)
   if source.coded or options.shape ~= nil and source.format.name ~= "raw" then
-    source:fail("chunks come from npy and raw files, entries of archives and tables, and only a raw file takes a shape")
+    source:fail(
+      "chunks come from npy and raw files, entries of archives, tables and videos, and only a raw file takes a shape"
+    )
   end
   local name = options.dtype or source.dtype
   local shape, row_bytes = source:shape_as(name), core.dtype(name).size

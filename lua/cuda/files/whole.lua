@@ -46,6 +46,9 @@ end
 ---@param data any
 ---@param options? cuda.SaveOptions
 function api.save(path, data, options)
+  if core.type(data) == "plot" then
+    check.fail("a plot has a method for this: p:save(path)")
+  end
   options = check.options(options, SAVE_OPTIONS)
   local format, compression = formats.choose(path, options, "writes")
   if options.partition_by ~= nil then

@@ -1,6 +1,7 @@
 -- Writes a file of any size a chunk at a time.
 local Partitions = require("cuda.files.partitions")
 local TableSink = require("cuda.files.table_sink")
+local VideoSink = require("cuda.files.video_sink")
 local api = require("cuda.support.api")
 local check = require("cuda.support.check")
 local class = require("cuda.support.class")
@@ -42,8 +43,13 @@ function api.writer(path, options)
       return core.new_object("writer", state)
     end
     state.sink = TableSink.new(state.format, options)
+  elseif state.format.holds == "video" then
+    if options.dtype ~= nil or options.row_shape ~= nil then
+      check.fail("dtype and row_shape are not for a video, such as %s: its first chunk gives the size", path)
+    end
+    state.sink = VideoSink.new(state.format, options)
   elseif not state.format.code.header then
-    check.fail("a writer makes npy and raw files and tables, not %s; use cuda.save", state.format.name)
+    check.fail("a writer makes npy and raw files, tables and videos, not %s; use cuda.save", state.format.name)
   elseif options.row_shape ~= nil then
     local is_empty = type(options.row_shape) == "table" and next(options.row_shape) == nil
     state.row_shape = is_empty and text.list({}) or check.shape(options.row_shape)
@@ -72,10 +78,10 @@ end
 function Writer:write(chunk)
   local state = state_of(self)
   if state.sink then
-    state.sink:check(chunk)
+    local rows = state.sink:check(chunk) or #chunk -- A video's chunk may be a single frame.
     or_give_up(self, function()
       state.sink:write(state.file, chunk)
-      state.rows = state.rows + #chunk
+      state.rows = state.rows + rows
     end)
     return self
   end
@@ -122,5 +128,6 @@ end
 
 class.prints("writer", function(writer)
   local state = state_of(writer)
-  return ("writer of %s, %d rows so far"):format(state.file.path, state.rows)
+  local noun = state.format.holds == "video" and "frames" or "rows"
+  return ("writer of %s, %d %s so far"):format(state.file.path, state.rows, noun)
 end)

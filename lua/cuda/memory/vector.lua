@@ -204,11 +204,12 @@ local vector = {}
 
 ---The lanes, as "(1, 2, 3)".
 ---@param v cuda.Vector
+---@param digits? integer the most that a float gets
 ---@return string
-function vector.lanes_text(v)
+function vector.lanes_text(v, digits)
   local scalar, parts = dtype.split(v.dtype), {}
   for i, lane in ipairs(v) do
-    parts[i] = text.scalar(lane, scalar)
+    parts[i] = text.scalar(lane, scalar, digits)
   end
   return "(" .. table.concat(parts, ", ") .. ")"
 end

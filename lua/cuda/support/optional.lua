@@ -11,6 +11,7 @@ local ADVICE = {
   ["cuda.libgzip"] = ".gz files need zlib: " .. REBUILD:format("zlib1g-dev"),
   ["cuda.libzstd"] = ".zst files need libzstd: " .. REBUILD:format("libzstd-dev"),
   ["cuda.libicu"] = "time zones, and the case of text beyond ASCII, need ICU: " .. REBUILD:format("libicu-dev"),
+  ["cuda.libcairo"] = "saving a plot needs cairo: " .. REBUILD:format("libcairo2-dev"),
   ["cuda.libmpi"] = "a world of several processes needs MPI: " .. REBUILD:format("libopenmpi-dev and openmpi-bin"),
   dkjson = "safetensors files need dkjson: install it (lua-dkjson on Debian and Ubuntu, or the rock dkjson)",
 }

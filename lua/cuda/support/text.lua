@@ -48,13 +48,18 @@ end
 
 ---@param value any a number, a boolean or a complex number
 ---@param scalar string the dtype of one lane
+---@param digits? integer the most that a float gets
 ---@return string
-function text.scalar(value, scalar)
-  if math.type(value) == "float" then
-    return value ~= value and "nan" or exact_float(value --[[@as number]], scalar)
+function text.scalar(value, scalar, digits)
+  if value ~= value and math.type(value) then
+    return "nan"
+  elseif math.type(value) == "float" then
+    local exact = exact_float(value --[[@as number]], scalar)
+    local has_more = digits and #exact:gsub("e.*", ""):gsub("%D", ""):gsub("^0+", "") > digits
+    return has_more and text.format("%." .. digits .. "g", value) or exact
   elseif core.type(value) == "complex" then
     local part = core.scalars[scalar].part
-    return text.scalar(value.re, part) .. text.scalar(value.im, part):gsub("^[^-]", "+%0") .. "i"
+    return text.scalar(value.re, part, digits) .. text.scalar(value.im, part, digits):gsub("^[^-]", "+%0") .. "i"
   elseif scalar == "u64" and value < 0 then
     local tens = (value >> 1) // 5
     return ("%d%d"):format(tens, value - tens * 10)
@@ -94,6 +99,47 @@ function text.quoted(words, longest, kept)
     words = words:sub(1, utf8.offset(words, kept + 1) - 1) .. "..."
   end
   return (("%q"):format(words):gsub("\n", "n"))
+end
+
+---Valid UTF-8 on one line, with a question mark for each character that could command a terminal, and each stray byte.
+---@param words string
+---@return string
+function text.printable(words)
+  return (
+    words:gsub("[\0-\31\127-\255][\128-\191]*", function(character)
+      local code = utf8.len(character) == 1 and utf8.codepoint(character) or 0
+      local is_noncharacter = code & 0xfffe == 0xfffe or code >= 0xfdd0 and code <= 0xfdef
+      return (code < 0xa0 or is_noncharacter) and "?" or character
+    end)
+  )
+end
+
+---Cuts UTF-8 short, with an ellipsis, if it is too wide.
+---@param words string
+---@param room number
+---@param measure fun(words: string): number
+---@return string
+function text.fit(words, room, measure)
+  if measure(words) <= room then
+    return words
+  end
+  local fitting, too_many = 0, utf8.len(words) or 1
+  while too_many - fitting > 1 do
+    local tried = (fitting + too_many) // 2
+    if measure(words:sub(1, utf8.offset(words, tried + 1) - 1) .. "…") <= room then
+      fitting = tried
+    else
+      too_many = tried
+    end
+  end
+  return words:sub(1, utf8.offset(words, fitting + 1) - 1) .. "…"
+end
+
+---@param count integer
+---@param noun string
+---@return string
+function text.counted(count, noun)
+  return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
 end
 
 ---@param list any[]

@@ -82,8 +82,9 @@ end
 ---@param value any as indexing gives it
 ---@param scalar string
 ---@param column? cuda.ColumnType
+---@param digits? integer the most that a float gets
 ---@return string
-function columns.spell(value, scalar, column)
+function columns.spell(value, scalar, column, digits)
   if column == columns.TIME then
     return times.spell(value)
   elseif type(value) == "string" then
@@ -91,7 +92,7 @@ function columns.spell(value, scalar, column)
   elseif column and not value then
     return "nil"
   end
-  return text.scalar(value, scalar)
+  return text.scalar(value, scalar, digits)
 end
 
 ---@param column cuda.Buffer 1-D

@@ -11,7 +11,7 @@ local MONTH_DAYS = { 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31 }
 ---@param month integer
 ---@param day integer
 ---@return integer? days since 1970, or nil if there is no such day
-local function days_of(year, month, day)
+function times.days_of(year, month, day)
   local is_leap = year % 4 == 0 and (year % 100 ~= 0 or year % 400 == 0)
   if day < 1 or day > (MONTH_DAYS[month] or 0) or month == 2 and day == 29 and not is_leap then
     return nil
@@ -52,7 +52,7 @@ end
 ---@return number
 function times.parse(spelled)
   local year, month, day, clock = spelled:match("^(%d%d%d%d)%-(%d%d)%-(%d%d)(.*)$")
-  local days = year and days_of(math.floor(year + 0), math.floor(month + 0), math.floor(day + 0))
+  local days = year and times.days_of(math.floor(year + 0), math.floor(month + 0), math.floor(day + 0))
   local seconds, micros = seconds_of(clock or "")
   if not days or not seconds then
     check.expected(spelled, "a time", 'a date such as "2026-03-01" or "2026-03-01 14:30:00"')

@@ -156,6 +156,18 @@ int choice_option(lua_State *L, int options, const char *name, const char *const
   return choice;
 }
 
+char **push_words(lua_State *L, int list) {
+  size_t count = lua_rawlen(L, list);
+  char **words = (char **)lua_newuserdatauv(L, (count + 1) * sizeof *words, 0);
+  for (size_t i = 0; i <= count; i++) {
+    lua_rawgeti(L, list, (lua_Integer)i + 1);
+    words[i] = (char *)lua_tostring(L, -1);
+    lua_pop(L, 1);
+  }
+  luaL_argcheck(L, words[0], list, "no program");
+  return words;
+}
+
 int64_t integer_field(lua_State *L, const char *field) {
   lua_getfield(L, -1, field);
   int64_t value = lua_tointeger(L, -1);

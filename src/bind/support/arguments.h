@@ -32,6 +32,9 @@ bool push_option(lua_State *L, int options, const char *name);
 bool boolean_option(lua_State *L, int options, const char *name, bool otherwise);
 int choice_option(lua_State *L, int options, const char *name, const char *const *choices);
 
+// A list of strings as execv takes it. It lasts while the list does, and the userdata that this pushes.
+char **push_words(lua_State *L, int list);
+
 // For the table on top of the stack. A NULL string sets nothing.
 int64_t integer_field(lua_State *L, const char *field); // 0 if it is nil
 void set_boolean_field(lua_State *L, const char *field, bool value);

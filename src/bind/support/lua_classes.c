@@ -2,7 +2,7 @@
 #include "bind/kernels/kernel.h"
 
 static const char *const CLASS_NAMES[] = {"module", "kernel",  "gl_resource", "writer", "groups",
-                                          "frame",  "profile", "world",       NULL};
+                                          "frame",  "profile", "world",       "plot",   NULL};
 
 // (type name, private table)
 static int new_object(lua_State *L) {
@@ -26,5 +26,6 @@ void open_lua_classes(lua_State *L) {
       {"new_object", new_object}, {"state_of_object", state_of_object}, {NULL, NULL}};
   define_class(L, &(Class){.name = "groups", .type = TYPE_GROUPS});
   define_class(L, &(Class){.name = "frame", .type = TYPE_FRAME});
+  define_class(L, &(Class){.name = "plot", .type = TYPE_PLOT});
   define_functions(L, functions);
 }
