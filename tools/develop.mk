@@ -31,8 +31,10 @@ test-nvrtc: all spec-modules ## compile our kernels with the NVRTC that is insta
 	@mkdir -p $(BUILD)/other-nvrtc
 	@$(ENVIRONMENT) CUDA_HOME="$(abspath $(NVRTC))" LUA_CUDA_CACHE_DIR="$(abspath $(CACHE))" $(LUA) tools/prepare.lua $(BUILD)/other-nvrtc 90
 
+# Job control gives the prompt the terminal to itself. Ctrl-C would otherwise reach make too, which then ends in an error.
+# Ctrl-Z is ignored, because this shell could not resume the prompt.
 repl: ready-made ## open the lua-cuda prompt
-	@$(ENVIRONMENT) $(LUA) bin/lua-cuda
+	@if [ -t 0 ]; then set -m; trap '' TSTP; fi; $(ENVIRONMENT) $(LUA) bin/lua-cuda; exit $$?
 
 BASE_OBJECTS := $(call objects,$(wildcard src/base/*.c))
 spec-modules: $(addprefix $(BUILD)/spec/native/,oracle.so host.so emulator.so opengl.so neighbour.so routine.so terminal.so dlpack.so \

@@ -32,6 +32,14 @@ describe("the lua-cuda command", function()
     assert.same({ "lua-cuda: cannot open absent.lua: No such file or directory\n", 1 }, { lua_cuda("absent.lua") })
   end)
 
+  it("says where a kernel's source has ended its own string", function()
+    local folder <close> = support.folder()
+    local code = "-- x[y[1]]\nlocal source = [[\n  y[i] = x[idx[i]];\n}]]"
+    for _, words in ipairs({ "", support.write(folder / "job.lua", code), "-e " .. support.quote(code) }) do
+      assert.matches(":4: unexpected symbol near '}'\nThe ]] in 'x[idx[i]]' ends", (lua_cuda(words, code)), 1, true)
+    end
+  end)
+
   it("runs its input, and code", function()
     support.prints("3.0\n", lua_cuda("", "local x = cuda.ones(3)\nprint(x:sum())"))
     support.prints("1\n2\tb\n", lua_cuda("-e 'print(1)' - b", "print(2, ...)"))

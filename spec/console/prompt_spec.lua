@@ -154,6 +154,51 @@ end)
 describe("the prompt", function()
   local it_edits = has_libedit and it or pending
 
+  it("gives the user's statement and line in errors and profiles", function()
+    local folder <close> = support.folder()
+    local prompt <close> = open("cpu", folder)
+    prompt:enter("function f(x)")
+    prompt:enter("  return x:reshape(3) end")
+    assert.matches(
+      "^cannot reshape[^\n]*\n  at line 2 of statement 1: return x:reshape%(3%) end$",
+      prompt:enter("f(cuda.ones(4))")
+    )
+    assert.matches(
+      "\nstatement 3:1 +fill .* cuda.profile%(cuda.zeros, 9%)\n",
+      prompt:enter("cuda.profile(cuda.zeros, 9)")
+    )
+  end)
+
+  it("tells of the user's variables, and explains Lua's traps", function()
+    local folder <close> = support.folder()
+    local prompt <close> = open("cpu", folder)
+    prompt:enter("x = cuda.arange(1, 4) t = cuda.frame({ { 'x', x } }) big, odd, n = x:gt(2), (x % 2):eq(1), 7")
+    assert.matches("Methods: :abs.*\nt.x is: f32 {4} buffer", prompt:enter("?t.x"))
+    assert.equal("n is a Lua number: 7", prompt:enter("?n"))
+    assert.matches("^cuda.load%(", prompt:enter("?load"))
+    assert.matches("x:eq(value)", prompt:enter("t[t.x == 2]"), 1, true)
+    assert.matches("x:eq(value)", prompt:enter("x[x ~= 2]"), 1, true)
+    assert.matches("write a & b$", prompt:enter("t[big and odd]"))
+    assert.matches("write a | b$", prompt:enter("x[x:lt(2) or t.x:gt(3)]"))
+    assert.equal("true", prompt:enter("big:any() and odd and x:gt(0):all() and 'big and odd' ~= nil"))
+    prompt:enter("k = cuda.kernel([[__global__ void f(float *x, int *i) {")
+    assert.matches("'x[i[0]]' ends the string", prompt:enter("x[i[0]] = 1;"), 1, true)
+    prompt:enter("n = 1")
+    assert.equal("unexpected symbol near ')'", prompt:enter("x = [[a[1] ]] .. '[[a[b]]' .. )"))
+  end)
+
+  it("leaves make alone at Ctrl-C", function()
+    local folder <close> = support.folder()
+    local command = "exec env -u MAKEFLAGS -u MAKELEVEL TERM=xterm LUA_CUDA_DEVICE=cpu XDG_STATE_HOME=%s "
+      .. "make -o ready-made repl ENVIRONMENT= LUA=${LUA:-lua5.4}"
+    local prompt <close> = setmetatable({ unread = "" }, Prompt)
+    prompt.descriptor, prompt.process = terminal.start(command:format(folder.path))
+    prompt:await("\n> $")
+    prompt:type("io.write('loop', 'ing\\n') while true do end\r"):await("looping\n")
+    prompt:type(CTRL_C):await("interrupted[^\n]*\n> $")
+    assert.equal(0, prompt:leave())
+  end)
+
   it("stops a loop, and drops a line, at Ctrl-C", function()
     local folder <close> = support.folder()
     local prompt <close> = open("cpu", folder)

@@ -3,6 +3,7 @@ local core = require("cuda.core")
 local cuda = require("cuda")
 local profile = require("cuda.console.profile.init")
 local system = require("cuda.support.system")
+local traps = require("cuda.console.traps")
 
 local USAGE = [=[
 usage: lua-cuda [flags] [script [arguments]]
@@ -111,6 +112,26 @@ local function run(chunk, problem, ...)
   end
 end
 
+---@param source string
+---@param name string
+---@return function? chunk
+---@return string? problem
+local function load_text(source, name)
+  local chunk, problem = load(source, name)
+  return chunk, problem and problem .. traps.explain_brackets(source)
+end
+
+---@param path? string nil for the input
+---@return function? chunk
+---@return string? problem
+local function load_script(path)
+  if not path then -- As in a file, a byte order mark and a first line that starts with # are passed over.
+    return load_text(((io.stdin:read("a") or ""):gsub("^\u{feff}", ""):gsub("^#[^\n]*", "")), "=stdin")
+  end
+  local chunk, problem = loadfile(path)
+  return chunk, problem and problem .. traps.explain_brackets(system.read(path) or "")
+end
+
 ---A script may end in os.exit, so that is where the profile is printed.
 local function profile_until_exit()
   local running, read = profile.start()
@@ -174,11 +195,11 @@ return function(words)
     profile_until_exit()
   end
   for _, code in ipairs(request.code) do
-    run(load(code, "=(command line)"))
+    run(load_text(code, "=(command line)"))
   end
   local has_work = script ~= nil or #request.code > 0
   if script or not has_work and not request.switches["-i"] and not core.terminal_size(io.stdin) then
-    local chunk, problem = loadfile(script ~= "-" and script or nil)
+    local chunk, problem = load_script(script ~= "-" and script or nil)
     run(chunk, problem, table.unpack(shifted, 1, script and #shifted or 0))
     has_work = true
   end

@@ -284,6 +284,9 @@ local READERS = { string = frames.column, number = row_at, buffer = rows_at, tab
 
 class.extend("frame", {
   __index = function(frame, key)
+    if type(key) == "boolean" then
+      core.raise_boolean_key()
+    end
     check.type(key, "a frame's key", "string", "number", "buffer", "table")
     local state = core.state_of_object(frame, "frame")
     if METHODS[key] and not state.buffers[key] then

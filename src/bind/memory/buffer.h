@@ -58,6 +58,7 @@ int pass_to_row(lua_State *L, const char *name, const char *field);
 void slice_layout(lua_State *L, Layout *layout, int first, int count, bool steps_allowed);
 // A view of the buffer or array at index 1.
 Buffer *push_view(lua_State *L, const Layout *layout);
+int raise_boolean_key(lua_State *L);
 int buffer_index(lua_State *L);
 int buffer_newindex(lua_State *L);
 int buffer_slice(lua_State *L);

@@ -77,9 +77,17 @@ static int push_part(lua_State *L, const Buffer *part) {
   return 1;
 }
 
+int raise_boolean_key(lua_State *L) {
+  raise_error(
+      L,
+      "a key cannot be a boolean: Lua's ==, ~= and not give one for a whole buffer. For a mask, write "
+      "x:eq(value), x:ne(value) or ~mask");
+}
+
 // The part of the buffer at index 1 that the key at index 2 names.
 static Buffer keyed_part(lua_State *L) {
   Buffer part = *self_buffer(L);
+  if (lua_isboolean(L, 2)) raise_boolean_key(L);
   if (!lua_istable(L, 2)) {
     if (lua_type(L, 2) != LUA_TNUMBER)
       raise_expected(L, 2, "a buffer's key", "a position, a list of positions and ranges, or a buffer");

@@ -174,6 +174,7 @@ const luaL_Reg VIEW_FUNCTIONS[] = {{"restride", restride},
                                    {"reshape_result", reshape_result},
                                    {"may_overlap", may_overlap},
                                    {"check_writable", refuse_readonly},
+                                   {"raise_boolean_key", raise_boolean_key},
                                    {NULL, NULL}};
 
 const luaL_Reg VIEW_METHODS[] = {

@@ -36,6 +36,7 @@ local META_FILES = {
   "tables/verbs",
   "tables/windows",
   "tables/text",
+  "plots",
   "console",
   "embedding",
   "world",

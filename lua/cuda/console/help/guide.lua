@@ -3,7 +3,7 @@ local read_page = require("cuda.console.help.read_page")
 local text = require("cuda.support.text")
 
 local PAGES = [[install from-numpy from-pandas memory arrays fusion algorithms numerics devices files tables
-  table-files kernels console
+  table-files plots kernels console
   embedding world guarantees]]
 
 ---@param markdown string

@@ -13,7 +13,7 @@ local OVERVIEW = [[
 lua-cuda: CUDA for Lua. Positions start at 1; shapes list the slowest axis first.
 
   make      cuda.zeros({480, 640}, "f32")   ones  full  arange  linspace  from  rand
-  look      print(b)   cuda.show(b)   b.shape   b[1]   b:totable()
+  look      print(b)   cuda.show(b)   cuda.plot(x, y)   b.shape   b[1]   b:totable()
   views     b[{ {}, {10, 20} }]   :reshape  :transpose  :permute  :flip  :view
   move      b:fill(0)   dst:copy(src)   :clone  :astype  :to
   compute   b * 2 + 1   b:sum()   :max  :sqrt  :lt   cuda.fuse  elementwise  reduction
@@ -29,7 +29,7 @@ lua-cuda: CUDA for Lua. Positions start at 1; shapes list the slowest axis first
 
 cuda.help takes a name, a function, an object, a name in NumPy or CUDA C, or a page
 of the guide: install memory arrays fusion algorithms numerics devices files tables
-kernels console embedding world
+plots kernels console embedding world
   cuda.help("zeros")   cuda.help(b)   cuda.help("np.sort")   cuda.help("atomicAdd")]]
 
 -- help.topics reads them at the first use.
@@ -173,6 +173,19 @@ function help.of_function(f)
   end
   local name = name_of(f)
   return name and api.help(name)
+end
+
+---@param value any a user's
+---@param name string by which they asked
+---@param spelled string as the prompt shows it
+---@return string
+function help.of_value(value, name, spelled)
+  if core.type(value) then
+    return ("%s\n\n%s is: %s"):format(api.help(value), name, spelled:match("[^\n]*$"))
+  elseif type(value) == "function" and name_of(value) then
+    return spelled
+  end
+  return ("%s is a Lua %s: %s"):format(name, type(value), spelled)
 end
 
 ---@param functions table

@@ -1,4 +1,5 @@
 -- A profile as it is printed.
+local statements = require("cuda.console.prompt.statements")
 local system = require("cuda.support.system")
 local text = require("cuda.support.text")
 
@@ -10,7 +11,7 @@ local MOST_ROWS, LONGEST_CODE = 25, 48
 local function code_at(row, sources)
   if not sources[row.file] then
     sources[row.file] = {}
-    for line in (system.read(row.file) or ""):gmatch("([^\n]*)\n?") do
+    for line in (statements.source_of(row.file) or system.read(row.file) or ""):gmatch("([^\n]*)\n?") do
       table.insert(sources[row.file], line)
     end
   end

@@ -1,11 +1,15 @@
 -- The prompt of the lua-cuda command.
+local check = require("cuda.support.check")
 local complete = require("cuda.console.prompt.completion")
 local core = require("cuda.core")
 local cuda = require("cuda")
 local describe = require("cuda.console.prompt.results")
 local editor = require("cuda.console.prompt.editor")
+local help = require("cuda.console.help.init")
 local libraries = require("cuda.numerics.libraries")
 local service = require("cuda.kernels.compiler.service")
+local statements = require("cuda.console.prompt.statements")
+local traps = require("cuda.console.traps")
 
 local BANNER = "lua-cuda %s, %s, on %s\nChecks are on. ? gives help, Tab completes, and Ctrl-D leaves.\n"
 
@@ -13,6 +17,29 @@ local COMPILING = "compiling..."
 
 -- What people type first, where they have no variable of that name.
 local WORDS = { help = "?", exit = "os.exit(0, true)", quit = "os.exit(0, true)" }
+
+-- With a variable to close, Lua makes no tail call, which would take the statement's place off the stack.
+local NO_TAIL_CALLS = "local _PROMPT_GUARD <close> = nil; "
+
+-- These are not the user's variables, so `?table` and `?load` ask about ours.
+local IS_BUILT_IN =
+  check.names([[_G _VERSION arg assert collectgarbage coroutine cuda debug dofile error getmetatable io
+  ipairs load loadfile math next os package pairs pcall print rawequal rawget rawlen rawset require select setmetatable
+  string table tonumber tostring type utf8 warn xpcall]])
+
+---@param topic string
+---@return string
+local function answer(topic)
+  local first = topic:match("^[%a_][%w_]*")
+  if first and not IS_BUILT_IN[first] and rawget(_G, first) ~= nil then
+    local chunk = load("return " .. topic:gsub("^([%w_.]+):([%w_]+)%(?%)?$", "%1.%2"), "=help", "t")
+    local is_found, value = pcall(chunk or error)
+    if is_found and value ~= nil then
+      return help.of_value(value, topic, describe(table.pack(value)))
+    end
+  end
+  return cuda.help(topic ~= "" and topic or nil)
+end
 
 ---A local would be gone by the next line, so the manual's examples could not be typed in.
 ---@param statement string
@@ -40,18 +67,21 @@ local function compile(statement)
   local topic = statement:match("^%s*%?%s*(.-)%s*$")
   if topic then
     return function()
-      print(cuda.help(topic ~= "" and topic or nil))
+      print(answer(topic))
     end
   end
-  local chunk, as_expression = load("return " .. statement, "=stdin", "t")
+  local name = "=" .. statements.next_name()
+  local chunk, as_expression = load(NO_TAIL_CALLS .. "return " .. statement, name, "t")
   local problem
   if not chunk then
-    chunk, problem = load(without_local(statement), "=stdin", "t")
+    chunk, problem = load(NO_TAIL_CALLS .. without_local(statement), name, "t")
   end
   if chunk or problem:find("<eof>$") or as_expression:find("<eof>$") then ---@diagnostic disable-line: need-check-nil
     return chunk
   end
-  return nil, problem
+  -- A string that ended too soon may have left a whole statement, so that only the next line is wrong.
+  local advice = traps.explain_brackets(statement)
+  return nil, problem .. (advice ~= "" and advice or traps.explain_brackets(statements.last()))
 end
 
 ---@return function|string|nil chunk or what is wrong; nil at the end of the input
@@ -69,6 +99,7 @@ local function read_statement()
       statement = statement .. line
       local chunk, problem = compile(statement)
       if chunk or problem then
+        statements.add(statement)
         editor.remember((statement:gsub("\n$", "")))
         return chunk or problem
       end
@@ -88,8 +119,8 @@ end
 ---@param problem any
 local function report(problem)
   local _, message = core.call_interruptibly(tostring, problem)
-  message = type(message) == "string" and message:gsub("^stdin:1: ", "") or "an error that cannot be shown"
-  if message:find("interrupted!$") then
+  message = type(message) == "string" and statements.explain_place(message) or "an error that cannot be shown"
+  if message:find("^[^\n]*interrupted!%f[\n\0]") then
     message = "\ninterrupted; work that was queued on the device goes on"
   end
   io.stdout:flush()
@@ -125,9 +156,13 @@ return function()
     if type(chunk) == "string" then
       report(chunk)
     else
+      local warning = traps.warn_of_logic(statements.last())
       local succeeded, problem = core.call_interruptibly(run, chunk)
       if not succeeded then
         report(problem)
+      end
+      if warning then
+        report(warning)
       end
     end
   end

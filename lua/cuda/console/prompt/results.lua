@@ -1,5 +1,7 @@
 -- The values of a statement, as the prompt shows them.
+local core = require("cuda.core")
 local help = require("cuda.console.help.init")
+local plot = require("cuda.plots.plot")
 local text = require("cuda.support.text")
 
 local MOST_ENTRIES, DEEPEST, WIDTH, LONGEST_STRING = 20, 3, 100, 200
@@ -26,6 +28,8 @@ local function spell(value, depth)
   local metatable = debug.getmetatable(value)
   if type(value) == "string" and depth > 0 then
     return text.quoted(value, LONGEST_STRING, LONGEST_STRING - 3)
+  elseif core.type(value) == "plot" and depth == 0 then
+    return plot.spell(value, io.stdout)
   elseif type(value) ~= "table" or metatable and rawget(metatable, "__tostring") then
     local shown = tostring(value)
     return depth > 0 and shown:match("[^\n]*$") or shown -- a buffer's last line says what it is
@@ -52,5 +56,6 @@ return function(results)
   for i = 1, results.n do
     parts[i] = type(results[i]) == "function" and help.of_function(results[i]) or spell(results[i], 0)
   end
-  return table.concat(parts, "\t")
+  -- A value of several lines would lose its shape if it started in the middle of one.
+  return table.concat(parts, table.concat(parts):find("\n") and "\n" or "\t")
 end
