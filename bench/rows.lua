@@ -32,6 +32,7 @@ local GROUP_FILES = {
   "kernels",
   "checks",
   "profiler",
+  "plots",
   "embedding",
   "world",
   "operations",

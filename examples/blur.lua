@@ -1,7 +1,7 @@
 -- A 3 x 3 blur that reads through a texture, which clamps at the edges, and writes through a surface.
 local cuda = require("cuda")
 
-local blur = cuda.kernel([[
+local blur = cuda.kernel([=[
   __global__ void blur(cudaSurfaceObject_t out, cudaTextureObject_t in, cudaExtent size) {
     int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
     if (x >= size.width || y >= size.height) return;
@@ -9,7 +9,7 @@ local blur = cuda.kernel([[
     for (int dy = -1; dy <= 1; dy++)
       for (int dx = -1; dx <= 1; dx++) sum += tex2D<float>(in, x + dx + 0.5f, y + dy + 0.5f);
     surf2Dwrite(sum / 9, out, x * sizeof(float), y);
-  }]])
+  }]=])
 
 local picture = cuda.zeros({ 5, 7 }, { pitched = true }):set(1, 1, 9):set(4, 5, 18)
 local result = cuda.texture_array(picture.shape, { surface = true })

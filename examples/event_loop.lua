@@ -3,12 +3,12 @@ local cqueues = require("cqueues")
 local cuda = require("cuda")
 local uv = require("luv")
 
-local count_up = cuda.kernel([[
+local count_up = cuda.kernel([=[
   __global__ void count_up(double *total, int steps) {
     double sum = 0;
     for (int i = 0; i < steps; i++) sum += sqrt((double)i * i);
     *total = sum;
-  }]])
+  }]=])
 local steps = cuda.device().kind == "gpu" and 2000000 or 50000000
 
 local function start_work()

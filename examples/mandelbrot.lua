@@ -4,7 +4,7 @@ local cuda = require("cuda")
 
 local colour = cuda.elementwise("x, y", "shade(x, y)", {
   dtype = "f32x3",
-  preamble = [[
+  preamble = [=[
     __device__ float3 shade(float cx, float cy) {
       float x = 0, y = 0;
       for (int n = 0; n < 200; n++) {
@@ -16,7 +16,7 @@ local colour = cuda.elementwise("x, y", "shade(x, y)", {
         return make_float3(t * t * 2, t * t * 1.3f, 0.15f + t * (1 - t) * 2);
       }
       return make_float3(0, 0, 0);
-    }]],
+    }]=],
 })
 
 local picture = colour(cuda.linspace(-2.2, 0.8, 600), cuda.linspace(1, -1, 400):reshape({ 400, 1 }))

@@ -3,7 +3,7 @@ local cuda = require("cuda")
 
 local TILE = 16
 local multiply = cuda.kernel(
-  [[
+  [=[
   __global__ void multiply(float *c, const float *a, const float *b, int rows, int inner, int columns) {
     __shared__ float left[TILE][TILE], right[TILE][TILE];
     int x = threadIdx.x, y = threadIdx.y;
@@ -17,7 +17,7 @@ local multiply = cuda.kernel(
       __syncthreads();
     }
     if (row < rows && column < columns) c[row * columns + column] = sum;
-  }]],
+  }]=],
   { defines = { TILE = TILE } }
 )
 

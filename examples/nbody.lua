@@ -1,7 +1,7 @@
 -- Bodies under gravity. A float4 holds a position and, in w, a mass.
 local cuda = require("cuda")
 
-local module = cuda.compile([[
+local module = cuda.compile([=[
   #include <vector_math.h>
 
   __global__ void pull(float4 *velocities, const float4 *bodies, int n, float dt) {
@@ -18,7 +18,7 @@ local module = cuda.compile([[
   __global__ void drift(float4 *bodies, const float4 *velocities, int n, float dt) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < n) bodies[i] += velocities[i] * dt;
-  }]])
+  }]=])
 local pull, drift = module:kernel("pull"), module:kernel("drift")
 
 local n, dt = 500, 1e-4

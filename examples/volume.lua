@@ -6,7 +6,7 @@ local is_gpu = cuda.device().kind == "gpu"
 local side, height = is_gpu and 256 or 32, is_gpu and 720 or 72
 
 local module = cuda.compile(
-  [[
+  [=[
   #include <helper_math.h>
   #define SUN normalize(make_float3(-0.48f, 0.46f, -0.82f))
 
@@ -50,7 +50,7 @@ local module = cuda.compile(
     if (is_water) ray = reflect(ray, make_float3(0, 1, 0));
     float3 behind = make_float3(texCubemapLod<float4>(sky, ray.x, ray.y, ray.z, is_water ? 4 : 0));
     picture[y * size.width + x] = colour + clear * behind * (is_water ? 0.45f : 1);
-  }]],
+  }]=],
   { defines = { SIDE = side } }
 )
 

@@ -54,6 +54,8 @@ describe("the manual", function()
       ["cuda.chunks"] = { "/nowhere/x.npy" },
       ["cuda.writer"] = { "/nowhere/x.npy" },
       ["cuda.show"] = { x },
+      ["cuda.plot"] = { x, x },
+      ["cuda.set_print"] = {},
       ["buffer:sum"] = { x, 1 },
       ["buffer:take"] = { x, 1, 1 },
       ["buffer:put"] = { x, 1, 1, 1 },
@@ -201,6 +203,8 @@ support.each_device("the code of", function(kind)
     if page:find("```lua") then
       local it_here = (page:find("cuda%.linalg") or page:find(":matmul")) and with_libraries(kind, it) or it
       it_here = page:find("%.csv") and with_formats("parquet jpg npz", it_here) or it_here
+      it_here = page:find("%.mp4") and with_formats("mp4", it_here) or it_here
+      it_here = page:find("cuda%.plot.*:save") and with_formats("svg", it_here) or it_here
       it_here(path .. " runs", function()
         local folder <close> = support.folder()
         local script = {

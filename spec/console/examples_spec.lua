@@ -43,6 +43,15 @@ support.each_device("the example", function(kind)
     end
   end)
 
+  with_formats("mp4", it)("heat.lua saves a film in which the heat spreads", function()
+    local folder <close> = support.folder()
+    run("heat.lua --film " .. folder / "heat.mp4")
+    local film = cuda.load(folder / "heat.mp4")
+    assert.same({ 150, 384, 576 }, film.shape)
+    -- Beside a hot bar, grey turns red.
+    assert.is_true(film:get(1, 200, 176).z > 200 and film:get(150, 200, 176).z < 150)
+  end)
+
   it("heat.lua takes one kernel for a step", function()
     local step = assert(loadfile("examples/heat.lua", "t", setmetatable({ print = type }, { __index = _G })))()
     local later, now = cuda.zeros({ 9, 9, 9 }), cuda.ones({ 9, 9, 9 })

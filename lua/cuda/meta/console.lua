@@ -5,10 +5,10 @@
 ---@class cuda.Cuda
 local cuda = {}
 
----@class cuda.ShowOptions
----@field width? integer columns; by default, the terminal's
----@field min? number the bottom of the scale
----@field max? number its top
+---@class cuda.PrintOptions
+---@field digits? integer the most significant digits of a float; by default, as many as tell it from its neighbours
+---@field rows? integer the most rows of a frame or a matrix, or elements of a list, that are shown
+---@field width? integer the columns that a line may fill; by default the terminal's, and otherwise no limit
 
 -- ## Console
 
@@ -21,14 +21,23 @@ local cuda = {}
 ---@return string
 function cuda.help(topic) end
 
----Draws a line plot, a heat map or a picture; of 3-D data, the middle slice. Large data is sampled at even steps,
----and the scale is that of the samples.
+---Sets how buffers and frames print. What is left out stays as it is; with no argument, the defaults come back.
 ---```lua
----cuda.show(cuda.linspace(0, 1, 50))
+---cuda.set_print({ digits = 3 })
+---print(cuda.from({ math.pi }))
+---cuda.set_print()
 ---```
----@param data any
----@param opts? cuda.ShowOptions
-function cuda.show(data, opts) end
+---@param opts? cuda.PrintOptions
+function cuda.set_print(opts) end
+
+---Seconds on a wall clock that never goes back, from an arbitrary start. It does not wait for the device.
+---```lua
+---local start = cuda.clock()
+---cuda.ones(1000):sum()
+---print(cuda.clock() - start)
+---```
+---@return number
+function cuda.clock() end
 
 ---@class cuda.ProfileRow
 ---@field file string of the script

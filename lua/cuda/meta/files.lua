@@ -16,7 +16,7 @@ local cuda = {}
 
 ---@class cuda.SaveOptions: cuda.FileOptions
 ---@field quality? integer of a JPEG, from 1 to 100; by default 90
----@field rate? integer samples a second, which a WAV file needs
+---@field rate? number samples a second, which a WAV file needs; or a video's frames a second, by default 30
 ---@field compression? string of Parquet: "snappy", the default, "zstd", "gzip", "lz4", "brotli" or "none"
 ---@field partition_by? string|string[] saves a table as a folder, with a folder such as day=2026-03-01 for each value
 ---@field sync? boolean false lets a file replace another before it has reached the disk, which is quicker
@@ -56,10 +56,11 @@ local cuda = {}
 
 -- ## Files
 
----Reads or describes a file, by its extension or `format`. npy, raw, png, jpeg, tiff, wav, flac and ogg give a buffer;
----npz and safetensors a table of buffers by name; csv, tsv, jsonl and parquet a frame. `dtype` converts, or is what a
----raw file holds. An open file may stand for the path, and for `load` a list of tables' paths, or their folder. `info`
----gives `format`, and `shape` and `dtype` (with `rate` for a sound), or `entries`, or `rows`, `columns` and `types`.
+---Reads or describes a file, by its extension or `format`. npy, raw, png, jpeg, tiff, wav, flac, ogg, mp4, webm and gif
+---give a buffer; npz and safetensors a table of buffers by name; csv, tsv, jsonl and parquet a frame. `dtype` converts,
+---or is what a raw file holds. An open file may stand for the path, and for `load` a list of tables' paths, or their
+---folder. `info` gives `format`, and `shape` and `dtype` (with `rate` for a sound or a video), or `entries`, or `rows`,
+---`columns` and `types`.
 ---```lua
 ---cuda.save("ramp.npy", cuda.arange(1, 4))
 ---print(cuda.load("ramp.npy"), cuda.info("ramp.npy"))
@@ -118,9 +119,9 @@ function cuda.find_files(folder, pattern) end
 ---@return function
 function cuda.load_each(paths, opts) end
 
----Loops over an npy or raw file, an entry of an archive or a table along its first axis, giving each chunk and its
----first row. A chunk is freed when the loop moves on. A step that fails can be tried again, except in a table, where it
----keeps failing.
+---Loops over an npy or raw file, an entry of an archive, a table or a video along its first axis, giving each chunk and
+---its first row. A chunk is freed when the loop moves on. A step that fails can be tried again, except in a table or a
+---video, where it keeps failing.
 ---```lua
 ---cuda.save("ramp.npy", cuda.arange(1, 10))
 ---for chunk, first in cuda.chunks("ramp.npy", { rows = 4 }) do print(first, chunk) end
@@ -138,7 +139,7 @@ function cuda.chunks(path, opts) end
 ---@field freed boolean whether it has been closed or freed
 local Writer = {}
 
----Appends chunks to an npy or raw file, or frames to a table.
+---Appends chunks to an npy or raw file, frames to a table, or pictures to a video.
 ---```lua
 ---local w <close> = cuda.writer("rows.npy")
 ---w:write(cuda.ones({ 2, 3 })):close()

@@ -37,6 +37,9 @@ local GlResource = {}
 ---@class cuda.Writer
 local Writer = {}
 
+---@class cuda.Plot
+local Plot = {}
+
 ---@class cuda.Groups
 local Groups = {}
 
@@ -60,4 +63,5 @@ function Module:free() end
 function Kernel:free() end
 function GlResource:free() end
 function Writer:free() end
+function Plot:free() end
 function Groups:free() end
