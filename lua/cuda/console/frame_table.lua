@@ -9,7 +9,6 @@ local screen = require("cuda.console.screen")
 local text = require("cuda.support.text")
 
 local MOST_ROWS, EDGE_ROWS, MOST_COLUMNS, EDGE_COLUMNS, LONGEST_NAME = 20, 5, 12, 5, 32
-local CROWDED_DIGITS = 6 -- Floats give up digits before a frame gives up columns.
 local GAP, SPACE = "...", "  "
 
 ---A column's cells, from its name down.
@@ -118,7 +117,7 @@ local function aligned(state)
   local numbers = column_of({ "", "" }, ranges, for_each_row(tostring))
   local shown, others = choose_columns(state, ranges, (width or math.huge) - numbers.width)
   if width and others[1] and not screen.settings.digits then
-    shown, others = choose_columns(state, ranges, width - numbers.width, CROWDED_DIGITS)
+    shown, others = choose_columns(state, ranges, width - numbers.width, grid.CROWDED_DIGITS)
   end
   table.insert(shown, 1, numbers)
   for _, column in ipairs(shown) do

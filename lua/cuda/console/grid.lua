@@ -8,7 +8,7 @@ local screen = require("cuda.console.screen")
 local text = require("cuda.support.text")
 local vector = require("cuda.memory.vector")
 
-local grid = {}
+local grid = { CROWDED_DIGITS = 6 } -- Floats give up digits before a cell is cut, or a frame gives up columns.
 
 local MOST_CELLS, WIDEST_ROW, EDGE, NARROWEST_CELL = 256, 16, 3, 3
 local NOUNS = { text = "buffer of text", time = "buffer of times", nullable = "buffer with missing values" }
@@ -76,13 +76,21 @@ end
 function grid.to_text(cells, data, room, digits)
   digits = digits or screen.settings.digits
   local width, scalar, column = 0, dtype.split(data.dtype), core.column_type(data)
+  local function spell(cell, most_digits)
+    if core.type(cell) == "vector" then
+      return vector.lanes_text(cell, most_digits)
+    end
+    return columns.spell(cell, scalar, column, most_digits)
+  end
   for i, cell in ipairs(cells) do
     if type(cell) == "table" then
       width = math.max(width, grid.to_text(cell, data, room, digits))
     elseif cell ~= GAP then
-      cell = core.type(cell) == "vector" and vector.lanes_text(cell, digits)
-        or columns.spell(cell, scalar, column, digits)
-      cells[i] = text.fit(cell, room, core.text_width)
+      local spelled = spell(cell, digits)
+      if not digits and core.text_width(spelled) > room then
+        spelled = spell(cell, grid.CROWDED_DIGITS)
+      end
+      cells[i] = text.fit(spelled, room, core.text_width)
       width = math.max(width, core.text_width(cells[i]))
     end
   end
