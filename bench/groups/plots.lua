@@ -14,6 +14,9 @@ end
 local PLOTS = {
   { "a line", BUDGET_MS, function() return walk(COUNT) end },
   { "a line of noise against f64", BUDGET_MS, function() return cuda.arange(1, COUNT, "f64"), cuda.randn(COUNT) end },
+  { "a line of noise, a little out of order", BUDGET_MS, function()
+    return cuda.arange(1, COUNT, "f64") + 5 * cuda.randn(COUNT), cuda.randn(COUNT)
+  end },
   { "a line that turns back", BUDGET_MS, function() return walk(COUNT), walk(COUNT) end },
   { "a cloud", BUDGET_MS, function() return cuda.randn(COUNT), cuda.randn(COUNT), { kind = "points" } end },
   { "a cloud in one place", BUDGET_MS, function() return cuda.ones(COUNT), cuda.ones(COUNT), { kind = "points" } end },

@@ -103,6 +103,21 @@ support.each_generator("a plot of many values", function(kind)
     )
   end)
 
+  it("marks exactly the cells between the ends of a steep segment", function()
+    local SIDE, xs, ys, tops, bottoms = 2048, {}, {}, {}, {}
+    for i = 0, SIDE - 1 do
+      local column, from = i * 777 % SIDE, i * 13 % 2200 - 70
+      local to = from + i % 150 - 75
+      table.move({ column + 0.5, column + 0.5, NAN }, 1, 3, #xs + 1, xs)
+      table.move({ from + 0.5, to + 0.5, NAN }, 1, 3, #ys + 1, ys)
+      tops[column + 1], bottoms[column + 1] = math.max(from, to), math.min(from, to)
+    end
+    local plot = cuda.plot(xs, ys, { x_range = { 0, SIDE }, y_range = { 0, SIDE } })
+    local heights = cuda.arange(0, SIDE - 1):flip(1):reshape({ -1, 1 })
+    local expected = heights:le(cuda.from(tops)) & heights:ge(cuda.from(bottoms))
+    support.equals(expected:astype("i64"), core.state_of_object(plot, "plot").marks[1].totals:diff(1):diff(2))
+  end)
+
   it("shows part of a histogram of many bins, and single points of a line, when it is zoomed", function()
     local y = cuda.arange(1, count, "f64")
     local bars = marks_of(cuda.arange(0, count, "f64"), y, { x_range = { 1.5, 3.5 }, y_range = { 0, 4 } })

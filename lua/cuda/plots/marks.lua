@@ -28,7 +28,7 @@ local templates = require("cuda.kernels.templates")
 local marks = {}
 
 local KERNELS = templates.declare("plot.h", { trace_columns = {}, place_points = {}, draw_segments = {} })
-local MOST_SINGLE, COLUMNS, SIDE, RUN, WARP = 4096, 4096, 2048, 64, 32
+local MOST_SINGLE, COLUMNS, SIDE, RUN, WARP, WORD = 4096, 4096, 2048, 64, 32, 32
 local GPU_PIECE, CPU_PIECE = 1 << 24, 1 << 18 -- The second fits a cache.
 local MARGIN, BAR_WIDTH, LOG_BAR_FOOT = 0.03, 0.8, 0.5
 
@@ -238,20 +238,35 @@ end
 ---@param work cuda.Workspace
 ---@param data cuda.PlotData
 ---@param y cuda.Buffer
----@return cuda.Marks
-local function in_grid(work, data, y)
-  local is_line, across, up = data.kind == "line", data.across:pack(), data.up:pack()
-  local grid = work:zeros(SIDE * SIDE, is_line and "u8" or "i64")
-  each_piece(work, data, y, is_line and 1 or 0, function(inner, xs, ys)
-    if is_line then
-      inner:launch(KERNELS.draw_segments(), #xs, grid, xs, ys, #xs, across, up, SIDE)
-      return
-    end
+---@return cuda.Buffer grid with 1 in each cell that the line crosses
+local function cross_cells(work, data, y)
+  local words, across, up = work:zeros({ SIDE, SIDE // WORD, 1 }, "u32"), data.across:pack(), data.up:pack()
+  each_piece(work, data, y, 1, function(inner, xs, ys)
+    inner:launch(KERNELS.draw_segments(), #xs, words, xs, ys, #xs, across, up, SIDE)
+  end)
+  local shifts = work:keep(api.arange(0, WORD - 1, "u32", { device = work.device }))
+  return work:keep(work:keep(words >> shifts) & 1):reshape({ SIDE, SIDE }):transpose()
+end
+
+---@param work cuda.Workspace
+---@param data cuda.PlotData
+---@param y cuda.Buffer
+---@return cuda.Buffer grid of the number of points in each cell
+local function count_points(work, data, y)
+  local grid, across, up = work:zeros(SIDE * SIDE, "i64"), data.across:pack(), data.up:pack()
+  each_piece(work, data, y, 0, function(inner, xs, ys)
     local cells = inner:temporary(#xs, "i32")
     inner:launch(KERNELS.place_points(), #xs, cells, xs, ys, #xs, across, up, SIDE)
     counting.count(inner, counting.of_labels(inner, cells, #grid), grid)
   end)
-  local down = work:keep(grid:reshape({ SIDE, SIDE }):cumsum(1, { initial = true, dtype = "i64" }))
+  return grid:reshape({ SIDE, SIDE })
+end
+
+---@param work cuda.Workspace
+---@param grid cuda.Buffer
+---@return cuda.Marks
+local function of_grid(work, grid)
+  local down = work:keep(grid:cumsum(1, { initial = true, dtype = "i64" }))
   return { totals = down:cumsum(2, { initial = true }) }
 end
 
@@ -267,13 +282,15 @@ function marks.make(work, data, made)
     if data.count <= MOST_SINGLE then
       made[number] = one_by_one(inner, data, number, spacing)
     elseif data.kind == "points" then
-      made[number] = in_grid(inner, data, y)
+      made[number] = of_grid(inner, count_points(inner, data, y))
     else
       local traced, goes_left, goes_right = trace_columns(inner, data, y)
       if data.kind == "bars" then
         made[number] = bars_of_columns(inner, traced, data, number)
+      elseif goes_left and goes_right then
+        made[number] = of_grid(inner, cross_cells(inner, data, y))
       else
-        made[number] = goes_left and goes_right and in_grid(inner, data, y) or line_of_columns(traced, goes_left)
+        made[number] = line_of_columns(traced, goes_left)
       end
     end
   end

@@ -54,7 +54,8 @@ __global__ void trace_columns(void *table, int *moves, const double *x, const do
       const double height = up.share(y[at]);
       if (column != held) give(), held = column;
       least = height < least ? height : least, greatest = height > greatest ? height : greatest;
-      went_left |= next<column, went_right |= next> column;
+      if (next < column) went_left = true;
+      if (next > column) went_right = true;
       if (went_left && went_right) continue;
       if (at == 0 && starts) all[column].first_x = across.share(x[0]), all[column].first_y = height;
       if (next != column || at + 1 == count)
@@ -78,9 +79,10 @@ __global__ void place_points(int *cells, const double *x, const double *y, int64
   });
 }
 
-// Marks the cells of such a grid that the line from each point to the next passes through.
+// Marks the cells of such a grid that the line from each point to the next passes through. A cell is a bit,
+// and each column has words of its own from the top down, because the segments of a time series are steep.
 template <class = void>
-__global__ void draw_segments(unsigned char *grid, const double *x, const double *y, int64_t count,
+__global__ void draw_segments(unsigned *grid, const double *x, const double *y, int64_t count,
                               const PlotAxis across, const PlotAxis up, int side) {
   for_each_index(count, [=](int64_t at) {
     const int64_t next = lesser(at + 1, count - 1);
@@ -96,9 +98,12 @@ __global__ void draw_segments(unsigned char *grid, const double *x, const double
     int entered = cell_of(first < 0 ? y0 - x0 * slope : y0, side);
     for (int column = max(first, 0); column <= min(last, side - 1); column++) {
       const int left = cell_of(column == last ? y1 : y0 + ((column + 1) * width - x0) * slope, side);
-      for (int row = max(min(entered, left), 0); row <= min(max(entered, left), side - 1); row++) {
-        unsigned char *cell = grid + (side - 1 - row) * side + column;
-        if (!*cell) *cell = 1;
+      const int top = max(side - 1 - max(entered, left), 0),
+                bottom = min(side - 1 - min(entered, left), side - 1);
+      for (int row = top; row <= bottom; row = (row | 31) + 1) {
+        unsigned *word = grid + (unsigned(column * side + row) >> 5);
+        const unsigned bits = ~0U << (row & 31) & ~0U >> max((row | 31) - bottom, 0);
+        if (bits & ~*word) atomicOr(word, bits);
       }
       entered = left;
     }
