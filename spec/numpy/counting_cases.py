@@ -15,6 +15,17 @@ def edge_dtype(dtype):
     return "f32" if dtype in ("f16", "bf16", "f32") else "f64"
 
 
+# Long rows are counted by blocks of their own, and short ones through a cell for each element.
+ALONG = [((3, 2100), 2), ((2, 50, 45), (2, 3)), ((7, 5, 4), 1), ((7, 5, 4), (3, 1)), ((6, 5), (1, 2)), ((0, 5), 2), ((4, 0), -1)]
+
+
+def along(axis, bins, function, *arrays):
+    counted = [each - (each > 0) for each in np.atleast_1d(axis)]
+    moved = [np.moveaxis(array, counted, range(-len(counted), 0)) for array in arrays]
+    kept = moved[0].shape[:-len(counted)]
+    return np.array([function(*(array[at].ravel() for array in moved)) for at in np.ndindex(kept)]).reshape(kept + (bins,))
+
+
 @case("buffer.histogram")
 def histogram():
     for dtype in DTYPES:
@@ -40,6 +51,35 @@ def histogram():
         for part, dtype in enumerate(("i64", "f64")):
             yield trial("(select(%d, x:histogram(4)))" % (part + 1), result(np.histogram(x, 4)[part], dtype), (x, "f64"))
     yield refused_complex("x:histogram(3)")
+    for shape, axis in ALONG:
+        x, weights = integers(-5, 40, shape), integers(-9, 9, shape)
+        edges = np.histogram_bin_edges(x, 9)
+        counts = along(axis, 9, lambda row: np.histogram(row, edges)[0], x)
+        yield trial("(x:histogram(9, { axis = %s }))" % spelled(axis), result(counts, "i64"), (x, "f64"))
+        sums = along(axis, 2, lambda row, w: np.histogram(row, [0, 3, 30], weights=w)[0], x, weights)
+        code = "(x:histogram({ 0, 3, 30 }, { axis = %s, weights = y }))" % spelled(axis)
+        yield trial(code, result(sums, "i64"), (x, "i16"), (weights, "i32"))
+
+
+@case("cuda.histogram2d")
+def histogram2d():
+    for dtypes in ("f64", "f64"), ("i32", "u8"), ("f32", "i64"):
+        x, y, weights = integers(0, 100, (23, 29)), integers(0, 64, (23, 29)), integers(-9, 9, (23, 29))
+        x[0, :2] = 0, 128  # Even edges are then exact in floats too.
+        operands = (x, dtypes[0]), (y, dtypes[1]), (weights, "f32")
+        even = [8, (4, 7), (128, 200)]
+        for bins in even + [(0, 5, 6.5, 50), ((0, 10, 90), 3)]:
+            for part, expected in enumerate(np.histogram2d(x.ravel(), y.ravel(), bins)):
+                code = "(select(%d, cuda.histogram2d(x, y, %s)))" % (part + 1, spelled(bins))
+                dtype = ("i64", edge_dtype(dtypes[0]) if bins in even else "f64", "f64")[part]
+                yield trial(code, result(expected, dtype, ulps=1, any_zero=True), *operands)
+        expected = np.histogram2d(x.ravel(), y.ravel(), 4, [(10, 50), (10, 30)], weights=weights.ravel())[0]
+        code = "(cuda.histogram2d(x, y, 4, { min = 10, max = { 50, 30 }, weights = z }))"
+        yield trial(code, result(expected, "f32", any_zero=True), *operands)
+    x, y = np.array([0, np.nan, 1, 1]), np.array([0, 0, np.inf, 1])
+    yield trial("(cuda.histogram2d(x, y, 2))", result(np.eye(2), "i64"), (x, "f64"), (y, "f64"))
+    yield trial("(cuda.histogram2d(x, x, 2))", result(np.zeros((2, 2)), "i64"), (np.zeros(0), "f64"))
+    yield trial("cuda.histogram2d(x, y, 2)", "one shape", (x, "f64"), (y[:3], "f64"))
 
 
 @case("buffer.bincount")
@@ -56,6 +96,15 @@ def bincount():
         yield trial(code % ("fill", ", weights = y"), weighed, (x, "i32"), (weights, "f32"))
         yield trial("x:bincount(%d)" % (count - 30), "out of range", (x, "i32"))
     yield refused_complex("x:bincount()", "takes integers")
+    for shape, axis in ALONG:
+        x, weights, code = integers(0, 40, shape), integers(-9, 9, shape), "x:bincount(%%d, { axis = %s%%s })" % spelled(axis)
+        for count in (41, 25000) if shape == (3, 2100) else (41,):
+            counts = along(axis, count, lambda row: np.bincount(row, minlength=count), x)
+            yield trial(code % (count, ""), result(counts, "i64"), (x, "u8"))
+        sums = along(axis, 41, lambda row, w: np.bincount(row, w, 41), x, weights)
+        yield trial(code % (41, ", weights = y"), result(sums, "f64", any_zero=True), (x, "i64"), (weights, "f32"))
+        if x.size:
+            yield trial(code % (0, ""), "out of range", (x, "i32"))
 
 
 @case("buffer.unique")

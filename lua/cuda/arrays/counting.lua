@@ -8,10 +8,13 @@ local dtype = require("cuda.memory.dtype")
 local templates = require("cuda.kernels.templates")
 local types = require("cuda.arrays.types")
 
-local KERNELS = templates.declare(
-  "histogram.h",
-  { count_bins = { shared = "COUNTER_BYTES" }, combine_bins = { shared = "BIN_BYTES" } }
-)
+local KERNELS = templates.declare("histogram.h", {
+  count_bins = { shared = "COUNTER_BYTES" },
+  combine_bins = { shared = "BIN_BYTES" },
+  write_cells_of_bins = {},
+  extremes_of_bins = { shared = "EXTREME_BYTES" },
+  label_and_count = { shared = "COUNTER_BYTES" },
+})
 
 local counting = { KERNELS = KERNELS }
 
@@ -27,6 +30,7 @@ local MOST_SHARED_BYTES = 96 << 10 -- Two blocks of so much still share a multip
 ---@field edges any a buffer, or null
 ---@field first_bad any a buffer, or null
 ---@field are_even? boolean the edges
+---@field has_labels? boolean the elements are i32 bins from 0, and others are in none
 
 ---@param name string of the positions
 ---@return string
@@ -72,9 +76,10 @@ end
 ---@param count integer
 ---@return cuda.Bins
 function counting.of_labels(work, labels, count)
-  return counting.of_positions(
-    Positions.new(work, labels, { extent = count, origin = 0, outside = "fill", place = "" })
-  )
+  local rule = { extent = count, origin = 0, outside = "fill", place = "" }
+  local bins = counting.of_positions(Positions.new(work, labels, rule))
+  bins.has_labels = labels.dtype == "i32"
+  return bins
 end
 
 ---@param elements cuda.Buffer packed
@@ -109,16 +114,26 @@ local function plan_copies(work, cells, bytes)
   return bits, cells << bits
 end
 
+---A block clears and hands in all its cells, so it must take several elements for each.
+---@param work cuda.Workspace
+---@param size integer
+---@param shared integer cells
+---@return integer chunk of the elements
+local function plan_chunk(work, size, shared)
+  return (work:chunks(size, math.max(8 * shared, 8192)))
+end
+
 ---@param work cuda.Workspace
 ---@param bins cuda.Bins
----@param earlier? cuda.Buffer counts to add to
+---@param earlier? cuda.Buffer counts to add to. If they have several rows, so do the elements, and each is counted apart
 ---@return cuda.Buffer counts those, or new ones
 function counting.count(work, bins, earlier)
   local counts, size = earlier or work:result(bins.count, "i64"):fill(0), bins.elements.size
+  local rows = bins.count > 0 and counts.size // bins.count or 1
   local copy_bits, shared = plan_copies(work, bins.count, 4)
-  local chunk, blocks = work:chunks(size, math.max(8 * shared, 8192))
+  local chunk, length = plan_chunk(work, size, shared), size // rows
   local kernel = KERNELS.count_bins(bins.binner, shared > 0)
-  local config = { grid = blocks, block = THREADS, shared = shared }
+  local config = { grid = rows * ((length + chunk - 1) // chunk), block = THREADS, shared = shared }
   work:launch(
     kernel,
     config,
@@ -127,12 +142,80 @@ function counting.count(work, bins, earlier)
     bins.edges,
     bins.first_bad,
     bins.rule,
-    size,
+    rows,
+    length,
     chunk,
     work.in_loops and 0 or copy_bits
   )
   return counts
 end
+
+---The same bins, with elements of the edges' dtype, for which all kernels are ready-made.
+---@param work cuda.Workspace
+---@param bins cuda.Bins
+---@return cuda.Bins
+local function converted(work, bins)
+  if bins.are_even == nil then
+    return bins
+  end
+  return counting.of_edges(work:packed(bins.elements, bins.edges.dtype), bins.edges, bins.are_even)
+end
+
+---@param work cuda.Workspace
+---@param cells cuda.Buffer
+---@param bins cuda.Bins
+---@param length? integer of a row; without it, the cells that are there are refined
+local function write_cells(work, cells, bins, length)
+  local ctype, size = types.ctype(cells.dtype), cells.size
+  if not work:has(16 * size, KERNELS.write_cells_of_bins(bins.binner, ctype)) then
+    bins = converted(work, bins)
+  end
+  local kernel = KERNELS.write_cells_of_bins(bins.binner, ctype)
+  work:launch(kernel, size, cells, bins.elements, bins.edges, bins.first_bad, bins.rule, size, length or 1, not length)
+end
+
+---One bin for each combination of a row of the elements and a bin from each set, in row-major order.
+---@param work cuda.Workspace
+---@param rows integer
+---@param ... cuda.Bins of equally many elements
+---@return cuda.Bins
+function counting.crossed(work, rows, ...)
+  local sets, count = { ... }, rows
+  for _, bins in ipairs(sets) do
+    count = count * bins.count
+  end
+  local cells = work:temporary(sets[1].elements.shape, counting.label_dtype(count))
+  for i, bins in ipairs(sets) do
+    write_cells(work, cells, bins, i == 1 and cells.size // math.max(rows, 1) or nil)
+  end
+  return counting.of_labels(work, cells, count)
+end
+
+---Gives each key's label from 0, or -1 if it is not from 1 to `count`, and how often each label occurs.
+counting.label_and_count = Workspace.planned(function(work, keys, count)
+  local bins =
+    counting.of_positions(Positions.new(work, keys, { extent = count, origin = 1, outside = "fill", place = "" }))
+  local labels, counts = work:result(#keys, counting.label_dtype(count)), work:result(count, "i64"):fill(0)
+  local copy_bits, shared = plan_copies(work, count, 4)
+  if shared == 0 or not work:has(8 * #keys, KERNELS.label_and_count(bins.binner)) then
+    write_cells(work, labels, bins, #keys)
+    return labels, counting.count(work, counting.of_labels(work, labels, count), counts)
+  end
+  local chunk = plan_chunk(work, #keys, shared)
+  local config = { grid = (#keys + chunk - 1) // chunk, block = THREADS, shared = shared }
+  work:launch(
+    KERNELS.label_and_count(bins.binner),
+    config,
+    labels,
+    counts,
+    bins.elements,
+    bins.rule,
+    #keys,
+    chunk,
+    work.in_loops and 0 or copy_bits
+  )
+  return labels, counts
+end)
 
 ---Gives how often each of so many labels occurs.
 counting.count_labels = Workspace.planned(function(work, labels, count)
@@ -157,6 +240,7 @@ end
 ---@field total? string a dtype of 64 bits; by default that of the values' kind
 ---@field skips_nan? boolean
 
+local KEYED_EXTREMES = { f32 = "f64", i32 = "i64" } -- The values that extremes_of_bins takes, and their totals.
 counting.COMBINERS = { add = "Sum", min = "Extreme<false>", max = "Extreme<true>" }
 
 ---@param total string
@@ -190,6 +274,7 @@ templates.ready_made(KERNELS, function(add, in_loops)
   end
   for _, name in ipairs(dtype.INTEGERS) do
     add(KERNELS.count_bins, by_position(name), templates.EITHER)
+    add(KERNELS.write_cells_of_bins, by_position(name), types.ctype("i32"))
     add_fold(by_position(name), "f64", "f64", "add")
   end
   for _, name in ipairs(dtype.REALS) do
@@ -197,12 +282,11 @@ templates.ready_made(KERNELS, function(add, in_loops)
     add(KERNELS.count_bins, binners, templates.EITHER)
   end
   local labels = by_position("i32")
+  local unconverted = { by_edges("f32", "f32", true), by_edges("f64", "f64", true), by_edges("f64", "f64", false) }
+  add(KERNELS.write_cells_of_bins, unconverted, types.ctype("i32"))
+  add(KERNELS.label_and_count, { labels, by_position("i64") })
   for _, total in ipairs({ "i64", "u64", "f64" }) do
-    for _, binner in ipairs({
-      by_edges("f32", "f32", true),
-      by_edges("f64", "f64", true),
-      by_edges("f64", "f64", false),
-    }) do
+    for _, binner in ipairs(unconverted) do
       add_fold(binner, total, total, "add")
     end
     for combine in pairs(counting.COMBINERS) do
@@ -213,11 +297,44 @@ templates.ready_made(KERNELS, function(add, in_loops)
   for _, name in ipairs({ "u8", "i32", "f16", "f32" }) do
     add_fold(labels, name, dtype.is_float(name) and "f64" or types.widened(name), "add")
   end
+  for name, total in pairs(in_loops and {} or KEYED_EXTREMES) do
+    add(KERNELS.extremes_of_bins, dtype.scalar(name).format, dtype.scalar(total).format, templates.EITHER)
+  end
   add_fold(labels, "f64", "i64", "add", "ONE")
   add_fold(labels, "f64", "f64", "add", "SQUARED_DISTANCE")
   add_fold(labels, "i32", "i64", "min", "POSITION")
   add_fold(labels, "i32", "i64", "max", "POSITION")
 end)
+
+---@param work cuda.Workspace
+---@param totals cuda.Buffer
+---@param bins cuda.Bins
+---@param fold cuda.Fold
+---@return boolean whether extremes_of_bins serves this fold, and has been launched
+local function find_extremes(work, totals, bins, fold)
+  local values, size, copy_bits, shared = fold.values, bins.elements.size, plan_copies(work, bins.count, 4)
+  local is_plain = fold.combine ~= "add" and not fold.term and fold.width == 1 and bins.has_labels
+  if not is_plain or KEYED_EXTREMES[values.dtype] ~= totals.dtype or shared == 0 or work.in_loops then
+    return false
+  end
+  local formats, chunk =
+    { dtype.scalar(values.dtype).format, dtype.scalar(totals.dtype).format }, plan_chunk(work, size, 2 * shared)
+  local kernel = KERNELS.extremes_of_bins(formats[1], formats[2], fold.combine == "max")
+  local config = { grid = (size + chunk - 1) // chunk, block = THREADS, shared = shared }
+  work:launch(
+    kernel,
+    config,
+    totals,
+    bins.elements,
+    values,
+    bins.count,
+    size,
+    chunk,
+    copy_bits,
+    fold.skips_nan or false
+  )
+  return true
+end
 
 ---@param work cuda.Workspace
 ---@param bins cuda.Bins
@@ -227,21 +344,18 @@ function counting.combine(work, bins, fold)
   local name, rows, width = fold.values.dtype, bins.elements.size, fold.width
   local total = fold.total or dtype.is_float(name) and "f64" or types.widened(name)
   local totals = work:temporary({ bins.count, width }, total):fill(identity_of(total, fold.combine))
-  if width == 0 then
+  if width == 0 or find_extremes(work, totals, bins, fold) then
     return totals
   end
   local copy_bits, shared = plan_copies(work, work.in_loops and 0 or totals.size, 8)
-  local chunk = math.max(work:chunks(rows * width, math.max(8 * shared, 8192)) // width, 1)
+  local chunk = math.max(plan_chunk(work, rows * width, shared) // width, 1)
   local values = fold.values
   local function instance()
     local binner, format, term, total_format, combine = combiner(bins.binner, values.dtype, total, fold)
     return KERNELS.combine_bins(binner, format, term, total_format, combine, shared > 0)
   end
   if not work:has(16 * values.size, instance()) then
-    values = work:packed(values, fold.term == "ONE" and "f64" or total)
-    if bins.are_even ~= nil then
-      bins = counting.of_edges(work:packed(bins.elements, bins.edges.dtype), bins.edges, bins.are_even)
-    end
+    values, bins = work:packed(values, fold.term == "ONE" and "f64" or total), converted(work, bins)
   end
   local config = { grid = (rows + chunk - 1) // chunk, block = THREADS, shared = math.max(shared, 1) }
   local centres, skips_nan = fold.centres or core.null, fold.skips_nan or false

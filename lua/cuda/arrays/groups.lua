@@ -34,13 +34,6 @@ local state_of = class.owns("groups", function(state)
   end
 end)
 
-local label_in_range = operation.of_code(
-  "group",
-  "integer i64",
-  nil,
-  "$1 > 0 && uint64_t($1) <= uint64_t($2) ? int64_t($1) - 1 : -1",
-  "into"
-)
 local position_or_zero = operation.of_code("group", "i64 i64", "i64", "$2 > 0 ? $1 : 0")
 local label_from_one = operation.of_code("group", "label", "i64", "int64_t($1) + 1")
 
@@ -90,17 +83,17 @@ function groups.derive(state, field)
   return derived
 end
 
----@param work cuda.Workspace
 ---@param key cuda.Buffer
 ---@param count integer
 ---@return cuda.Labelled
-local function label_by_number(work, key, count)
+local function label_by_number(key, count)
   if not dtype.is_integer(key.dtype) then
     check.fail("with count, the keys are integers, not %s", key.dtype)
   end
   local name = (key.dtype == "u64" or count <= api.dtype(key.dtype).max) and key.dtype or "i64"
   local values = api.arange(1, count, name, { device = key.device })
-  return { values = values, labels = label_in_range(nil, work:result(#key, counting.label_dtype(count)), key, count) }
+  local labels, counts = counting.label_and_count(key, count)
+  return { values = values, labels = labels, counts = counts }
 end
 
 ---@type cuda.Numbering
@@ -146,7 +139,7 @@ registry.define("cuda.group", {
       check.fail("count goes with one key, not %d", #keys)
     end
     local labelled = count == nil and label_by_values(work, keys)
-      or label_by_number(work, keys[1], check.at_least(count, "count", 0))
+      or label_by_number(keys[1], check.at_least(count, "count", 0))
     local state = {
       rows = #keys[1],
       device = work.device,

@@ -82,6 +82,27 @@ function searching.search(work, out, sorted, values, origin, after_equals)
   return out
 end
 
+---Refuses values that are out of order. For a buffer, that takes a wait.
+---@param work cuda.Workspace
+---@param given table|cuda.Buffer as the user gave them
+---@param values cuda.Buffer the same, with one axis
+---@param what string
+function searching.check_rising(work, given, values, what)
+  local rises = true
+  if type(given) == "table" then
+    check.list(given, what, #values, function(value, number)
+      rises = rises and check.type(value, "each of " .. what, "number") >= (given[number - 1] or value)
+      return value
+    end)
+  elseif #values > 1 then
+    core.check_not_recording(("check %s (give them as a list)"):format(what))
+    rises = work:keep(values:slice({ 2, -1 }):ge(values:slice({ 1, -2 }))):all()
+  end
+  if not rises then
+    check.fail("%s must not fall, or be NaN", what)
+  end
+end
+
 ---Whether a float would turn one of Lua's values into an infinity or 0.
 ---@param given any
 ---@param limits cuda.DType

@@ -164,7 +164,7 @@ function check.optional(count, names, ...)
     options, given[last] = given[last], nil
   end
   for _, name in ipairs({ "axis", "axes", "dim" }) do
-    if count > 0 and type(options) == "table" and rawget(options, name) ~= nil then
+    if count > 0 and not names[name] and type(options) == "table" and rawget(options, name) ~= nil then
       check.fail("%s is not an option: axes are arguments, and count from 1", name)
     end
   end

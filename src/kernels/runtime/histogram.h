@@ -120,6 +120,12 @@ struct SharedBins {
       give(bin, total);
     }
   }
+
+  DEVICE void add_to(uint64_t *counts) const {
+    finish(Sum(), [=](int bin, T count) {
+      if (count) atomicAdd(counts + bin, uint64_t(count));
+    });
+  }
 };
 
 // A block's totals of only those bins that its threads have sampled, which are likely to include any at which
@@ -150,6 +156,19 @@ struct SampledBins {
   }
 };
 
+template <class Binner, class Packet>
+DEVICE Neighbours<int, Packet::COUNT> bins_among_few(const Binner &binner, const Packet &packet,
+                                                     int64_t index) {
+  Neighbours<int, Packet::COUNT> bins;
+  bool are_guessed = true;
+#pragma unroll
+  for (int k = 0; k < Packet::COUNT; k++) are_guessed &= binner.guess(packet.items[k], bins.items[k]);
+  if (are_guessed) return bins;
+#pragma unroll
+  for (int k = 0; k < Packet::COUNT; k++) bins.items[k] = int(binner.bin(packet.items[k], index + k));
+  return bins;
+}
+
 template <class Binner>
 DEVICE void count_in_few(uint64_t *counts, const typename Binner::Item *items, int64_t first, int64_t end,
                          const Binner binner, const SharedBins<uint32_t> shared_bins) {
@@ -170,9 +189,7 @@ DEVICE void count_in_few(uint64_t *counts, const typename Binner::Item *items, i
       if (bin >= 0) atomicAdd(shared_bins.own(int(bin)), 1U);
     }
   });
-  shared_bins.finish(Sum(), [=](int bin, uint32_t count) {
-    if (count) atomicAdd(counts + bin, uint64_t(count));
-  });
+  shared_bins.add_to(counts);
 }
 
 template <class Binner>
@@ -192,22 +209,60 @@ DEVICE void count_in_many(uint64_t *counts, const typename Binner::Item *items, 
   shared_bins.finish([=](int64_t bin, uint32_t count) { atomicAdd(counts + bin, uint64_t(count)); });
 }
 
-template <class Binner, bool InShared>
+template <class Binner, bool InShared = true>
 constexpr int COUNTER_BYTES = sizeof(uint32_t);
 
+// Each of the `rows` of `length` elements has a row of counts.
 template <class Binner, bool InShared>
 __global__ void __launch_bounds__(512)
     count_bins(void *counts, const void *elements, const void *edges, void *first_bad, const Rule rule,
-               int64_t size, int64_t chunk, int copy_bits) {
+               int64_t rows, int64_t length, int64_t chunk, int copy_bits) {
   const auto *items = (const typename Binner::Item *)elements;
   const Binner binner(rule, edges, first_bad);
+  const int64_t chunks = (length + chunk - 1) / chunk;
+  for_each_block(rows * chunks, [=](int64_t block) {
+    const int64_t row = block / chunks, first = row * length + block % chunks * chunk;
+    const int64_t end = lesser(first + chunk, (row + 1) * length);
+    uint64_t *own = (uint64_t *)counts + row * rule.extent;
+    if constexpr (InShared)
+      count_in_few(own, items, first, end, binner, {dynamic_shared<uint32_t>(), int(rule.extent), copy_bits});
+    else
+      count_in_many(own, items, first, end, binner);
+  });
+}
+
+// Writes each element's bin as it counts it, which spares a pass. The bins fit in shared memory.
+template <class Binner>
+__global__ void __launch_bounds__(512)
+    label_and_count(void *labels, void *counts, const void *elements, const Rule rule, int64_t size,
+                    int64_t chunk, int copy_bits) {
+  const Binner binner(rule, nullptr, nullptr);
+  const SharedBins<uint32_t> shared_bins = {dynamic_shared<uint32_t>(), int(rule.extent), copy_bits};
   for_each_block((size + chunk - 1) / chunk, [=](int64_t block) {
     const int64_t first = block * chunk, end = lesser(first + chunk, size);
-    if constexpr (InShared)
-      count_in_few((uint64_t *)counts, items, first, end, binner,
-                   {dynamic_shared<uint32_t>(), int(rule.extent), copy_bits});
-    else
-      count_in_many((uint64_t *)counts, items, first, end, binner);
+    shared_bins.start(0);
+    for_each_packet((const typename Binner::Item *)elements, first, end, [=](auto packet, int64_t index) {
+      const auto bins = bins_among_few(binner, packet, index);
+      bins.store((int *)labels + index, bins.COUNT);
+#pragma unroll
+      for (int bin : bins.items)
+        if (bin >= 0) atomicAdd(shared_bins.own(bin), 1U);
+    });
+    shared_bins.add_to((uint64_t *)counts);
+  });
+}
+
+// Gives each element a cell in a table with a column for each bin, or -1. Its row in that table is the cell
+// that it already has, if `refines`, and otherwise the row of `length` elements that it lies in.
+template <class Binner, class Cell>
+__global__ void write_cells_of_bins(void *cells, const void *elements, const void *edges, void *first_bad,
+                                    const Rule rule, int64_t size, int64_t length, bool refines) {
+  const Binner binner(rule, edges, first_bad);
+  for_each_index(size, [=](int64_t index) {
+    const int64_t bin = binner.bin(((const typename Binner::Item *)elements)[index], index);
+    int64_t row = refines ? ((const Cell *)cells)[index] : 0;
+    if (!refines && index >= length) row = index / length;
+    ((Cell *)cells)[index] = Cell(bin < 0 || row < 0 ? -1 : row * rule.extent + bin);
   });
 }
 
@@ -298,5 +353,55 @@ __global__ void __launch_bounds__(512)
   if (InShared) few.finish(Combine(), give_if_any);
   if (!InShared) many.finish(give_if_any);
 #endif
+}
+
+template <class Format, class Total, bool Greatest>
+constexpr int EXTREME_BYTES = sizeof(uint32_t);
+
+// The least or greatest of floats or ints, for bins that fit in shared memory. That has an atomic maximum
+// only for 32 bits, so each value becomes a key that grows as the value gets better, with NaN best of all. It
+// takes a third of the time of `combine_bins`, whose loops compare and swap.
+template <class Format, class Total, bool Greatest>
+__global__ void __launch_bounds__(512)
+    extremes_of_bins(void *totals, const void *labels, const void *values, int bins, int64_t size,
+                     int64_t chunk, int copy_bits, bool skips_nan) {
+  typedef decltype(Format::read(0)) T;
+  constexpr uint32_t SIGN = 1U << 31, REVERSAL = Greatest ? 0 : ~0U;
+  auto key_of = [](T value) {
+    const uint32_t bits = same_bits<uint32_t>(value);
+    return value != value ? ~0U : bits ^ (is_real<T> && bits & SIGN ? ~0U : SIGN) ^ REVERSAL;
+  };
+  auto value_of = [](uint32_t key) {
+    key ^= REVERSAL;
+    return same_bits<T>(key ^ (is_real<T> && !(key & SIGN) ? ~0U : SIGN));
+  };
+  const SharedBins<uint32_t> shared_bins = {dynamic_shared<uint32_t>(), bins, copy_bits};
+  for_each_block((size + chunk - 1) / chunk, [=](int64_t block) {
+    constexpr int N = 4, IN_FLIGHT = 2;
+    const int64_t end = lesser((block + 1) * chunk, size), step = N * block_threads();
+    shared_bins.start(key_of(extreme<T>(!Greatest)));
+    for (int64_t first = block * chunk + N * thread_rank(); first < end; first += IN_FLIGHT * step) {
+      Neighbours<int, N> places[IN_FLIGHT];
+      Neighbours<T, N> held[IN_FLIGHT];
+#pragma unroll
+      for (int u = 0; u < IN_FLIGHT; u++) {
+        const int64_t at = first + u * step;
+        places[u] = places[u].load((const int *)labels + at, end - at);
+        held[u] = held[u].load((const T *)values + at, end - at);
+      }
+#pragma unroll
+      for (int u = 0; u < IN_FLIGHT; u++)
+#pragma unroll
+        for (int k = 0; k < N; k++) {
+          const T value = held[u].items[k];
+          const bool is_in_bin = first + u * step + k < end && uint32_t(places[u].items[k]) < uint32_t(bins);
+          if (is_in_bin && !(skips_nan && value != value))
+            atomicMax(shared_bins.own(places[u].items[k]), key_of(value));
+        }
+    }
+    shared_bins.finish(Extreme<true>(), [=](int bin, uint32_t key) {
+      combine_at((uint64_t *)totals + bin, value_of(key), Total(), Extreme<Greatest>());
+    });
+  });
 }
 } // namespace lua_cuda

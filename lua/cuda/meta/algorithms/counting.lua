@@ -12,11 +12,18 @@ local Buffer = {}
 ---@field min? number the first edge; by default the least finite element
 ---@field max? number the last edge; by default the greatest finite element
 ---@field weights? cuda.Buffer|table are added in place of 1
+---@field axis? integer|integer[] the axes to count along; the others stay, before an axis of bins. By default, all
+
+---@class cuda.Histogram2dOptions
+---@field min? number|number[] the first edge of both coordinates, or of each
+---@field max? number|number[] likewise, the last
+---@field weights? cuda.Buffer|table are added in place of 1
 
 ---@class cuda.CountOptions
 ---@field weights? cuda.Buffer|table are added in place of 1, as f64
 ---@field origin? integer the value that the first element counts; 0 by default
 ---@field outside? string for a value out of range: "error" (the default), "clamp", "wrap", or "fill" to skip it
+---@field axis? integer|integer[] as for `histogram`
 
 ---@class cuda.UniqueOptions
 ---@field counts? boolean also gives how often each occurs
@@ -42,6 +49,20 @@ local Buffer = {}
 ---@return cuda.Buffer counts
 ---@return cuda.Buffer edges
 function Buffer:histogram(bins, opts) end
+
+---Counts pairs into a grid, with a row for each bin of x. `bins` is as for `histogram` and serves both coordinates, or is
+---a list of two such.
+---```lua
+---print(cuda.histogram2d(cuda.from({ 0, 0, 1 }), cuda.from({ 0, 5, 9 }), { 2, 3 }))
+---```
+---@param x cuda.Buffer
+---@param y cuda.Buffer
+---@param bins integer|table|cuda.Buffer
+---@param opts? cuda.Histogram2dOptions
+---@return cuda.Buffer counts
+---@return cuda.Buffer x_edges
+---@return cuda.Buffer y_edges
+function cuda.histogram2d(x, y, bins, opts) end
 
 ---How often each integer occurs: `count` of them, or up to the greatest.
 ---```lua
