@@ -9,7 +9,7 @@ from scipy import ndimage, signal
 from algorithms import case, exactly, plain, spelled, trial
 from numerics import near, options, smooth, wide
 from shape_cases import EDGES
-from values import real
+from values import HELD_IN, real
 
 # It has tiles that touch no edge, and so have the others for long rows and for three lanes.
 LARGE, LONG, COLOURED = (75, 215), (9400,), (70, 75, 3)
@@ -222,6 +222,79 @@ def warp():
     yield one("u8", (7, 9), 2, value=9, lanes=(3,))
     x = plain("i64", (4, 5))
     yield trial('cuda.image.warp(x, { { 0, 1 }, { 1, 0 } }, { shape = { 5, 4 }, filter = "nearest" })', exactly(x.T, "i64"), (x, "i64"))
+
+
+@case("cuda.image.sample")
+def sample():
+    def one(dtype, shape, rank, filter_name=None, edge=None, value=None, lanes=(), held="f64"):
+        x = smooth(dtype, shape + lanes)
+        places = np.stack([(smooth("f64", (5, 7)) + 0.5) * extent for extent in shape[-rank:]])
+        places[:, 0, :2] = [[1, extent] for extent in shape[-rank:]]
+        places = places.astype(HELD_IN[held])
+        planes = np.moveaxis(x, -1, 0) if lanes else x
+        results = np.stack([
+            ndimage.map_coordinates(wide(plane), wide(places) - 1, order=int(filter_name != "nearest"),
+                                    mode=MODES[edge or "constant"], cval=value or 0)
+            for plane in planes.reshape((-1,) + shape[-rank:])]).reshape(planes.shape[:-rank] + (5, 7))
+        code = "cuda.image.sample(%s, { %s }, %s)" % (
+            "lanes(x)" if lanes else "x", ", ".join("y[%d]" % (axis + 1) for axis in range(rank)),
+            options(filter=filter_name, edge=edge, value=value))
+        expected = near(np.moveaxis(results, 0, -1) if lanes else results, dtype)
+        return trial(code + (":split_lanes()" if lanes else ""), expected, (x, dtype), (places, held))
+
+    for edge, value in borders():
+        for filter_name in "linear", "nearest":
+            yield one("f32", (7, 9), 2, filter_name, edge, value)
+    for dtype in "u8", "i32", "f16", "f64", "c64":
+        yield one(dtype, (7, 9), 2, value=1, held="f32")
+    yield one("f32", (9,), 1, held="i32")
+    yield one("f32", (5, 6, 7), 3)
+    for rank in 1, 2, 3:
+        yield one("f32", (2, 3, 4, 5), rank, edge="nearest")
+    yield one("u8", (7, 9), 2, value=9, lanes=(3,))
+    x = plain("i64", (4, 5))
+    code = 'cuda.image.sample(x, { { { 4 }, { 1.2 } }, { 2, 0 / 0, 1 / 0 } }, { filter = "nearest", edge = "nearest" })'
+    yield trial(code, exactly(x[[[3], [0]], [1, 0, 4]] * [1, 0, 1], "i64"), (x, "i64"))
+    yield trial("cuda.image.sample(x, { x, x, x })", "3 buffers of coordinates", (x, "i64"))
+    yield trial("cuda.image.sample(x, { { 1 } })", "no values to sample", (x[0, :0], "i64"))
+
+
+@case("cuda.image.label")
+def label():
+    generator = np.random.default_rng(random.getrandbits(63))
+    spiral = np.zeros((41, 70), bool)
+    spiral[::2], spiral[1::4, -1], spiral[3::4, 0] = True, True, True
+    shapes = [(70,), (1, 1), (9, 1), (1, 40), (40, 2), (17, 32), (31, 67), (0, 4), (5, 6, 7), (3, 9, 35), (9, 1, 5), (7, 5, 1), (20, 2, 2)]
+    masks = [generator.random(shape) < density for shape in shapes for density in (0.2, 0.55)]
+    for mask in masks + [spiral, spiral.T, np.ones((3, 5, 66), bool), np.indices((9, 33)).sum(0) % 2 == 0]:
+        for connectivity in range(1, mask.ndim + 1):
+            structure = ndimage.generate_binary_structure(mask.ndim, connectivity)
+            labels, count = ndimage.label(mask, structure)
+            call = "cuda.image.label(x, { connectivity = %d })" % connectivity
+            yield trial("(%s)" % call, exactly(labels, "i32"), (mask, "u8" if connectivity == 1 else "bool"))
+        yield trial("(select(2, %s))" % call, exactly(count, "i64"), (mask, "bool"))
+    x = np.array([[0, np.nan, 0, -0.0, 0.5], [2, 0, 0, 0, -1]])
+    yield trial("(cuda.image.label(x))", exactly(ndimage.label(x)[0], "i32"), (x, "f32"))
+    yield trial("cuda.image.label(x, { connectivity = 8 })", "2 gives 8", (x, "f32"))
+
+
+@case("cuda.interp")
+def interp():
+    for dtype, known, gives in [("f32", "f32", "f32"), ("f64", "f64", "f64"), ("u8", "i32", "f64"), ("f16", "f16", "f16"),
+                                ("i64", "f32", "f32"), ("f32", "c64", "c64")]:
+        for length in 1, 2, 40:
+            x, xs, ys = smooth(dtype, (9, 11)), np.sort(smooth(dtype, (length,))), smooth(known, (length,))
+            x[0, :2] = xs[0], xs[-1]
+            expected = near(np.interp(wide(x), wide(xs), wide(ys)), gives, 4)
+            yield trial("cuda.interp(x, y, z)", expected, (x, dtype), (xs, dtype), (ys, known))
+    x = np.array([-np.inf, 0, 1, 1.5, 2, 2.5, 3, 3.5, 4.5, np.inf, np.nan])
+    xs, ys = np.array([1, 2, 2, 3, 4, 5.0]), np.array([5, 6, 0, np.inf, np.inf, np.nan])
+    yield trial("cuda.interp(x, y, z)", exactly(np.interp(x, xs, ys), "f64"), (x, "f64"), (xs, "f64"), (ys, "f64"))
+    yield trial("cuda.interp(x, { 1, 3 }, { 0, 8 })", exactly(np.interp(x, [1, 3], [0, 8]), "f32"), (x, "f32"))
+    yield trial("cuda.interp(1.5, { 1, 3 }, x)", exactly(2.0, "f64"), (np.array([0, 8]), "i32"))
+    yield trial("cuda.interp(x, { 1 }, { 2 })", exactly(x[:0], "f32"), (x[:0], "f32"))
+    yield trial("cuda.interp(1, x:flip(1), x)", "xs must not fall", (xs, "f64"))
+    yield trial("cuda.interp(1, x, { 1 })", "equally long", (xs, "f64"))
 
 
 @case("cuda.image.grey")

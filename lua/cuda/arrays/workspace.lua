@@ -56,6 +56,19 @@ function Workspace:use(device)
   return self
 end
 
+---Takes the device of the first buffer among some arguments, which may all be Lua's values, or else the current one.
+---@param ... any
+function Workspace:use_device_of(...)
+  for i = 1, select("#", ...) do
+    local given = select(i, ...)
+    if core.type(given) == "buffer" then
+      self:use(given.device)
+      return
+    end
+  end
+  self:use(core.device())
+end
+
 ---A workspace on the same device, for temporaries that can go sooner.
 ---@return cuda.Workspace
 function Workspace:inner()

@@ -13,7 +13,7 @@ DEVICE bool in_all_lanes(bool holds) { return holds; }
 DEVICE uint32_t bits_of_lanes(bool holds, int bit) { return uint32_t(holds) << bit; }
 
 template <class T, class Combine>
-DEVICE T total_of_lanes(T value, Combine) {
+DEVICE T total_of_lanes(T value, Combine, int = 1) {
   return value;
 }
 

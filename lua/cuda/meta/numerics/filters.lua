@@ -19,11 +19,16 @@ local Buffer = {}
 ---@field filter? "nearest"|"linear"|"cubic" linear by default
 ---@field antialias? boolean false keeps a linear or cubic filter narrow when it shrinks
 
----@class cuda.WarpOptions
----@field shape? cuda.Shape of the result's last axes; by default the picture's
+---@class cuda.ResampleOptions
 ---@field filter? "linear"|"nearest" linear by default
 ---@field edge? string as for `pad`; "constant" by default
 ---@field value? any beyond a constant edge; 0 by default
+
+---@class cuda.WarpOptions: cuda.ResampleOptions
+---@field shape? cuda.Shape of the result's last axes; by default the picture's
+
+---@class cuda.LabelOptions
+---@field connectivity? integer on how many axes neighbours may differ: 1 (the default) leaves out diagonals
 
 -- ## Filters and pictures
 
@@ -94,6 +99,40 @@ function cuda.image.resize(b, shape, opts) end
 ---@param opts? cuda.WarpOptions
 ---@return cuda.Buffer
 function cuda.image.warp(b, matrix, opts) end
+
+---Reads a picture between its elements, as SciPy's `map_coordinates` does. There is a buffer of positions, from 1, for
+---each of the last 1 to 3 axes, slowest first. They broadcast, and their shape takes the place of those axes. A position
+---that is NaN gives `value`.
+---```lua
+---print(cuda.image.sample(cuda.from({ { 0, 2 }, { 4, 6 } }), { { 1, 1.5 }, { 1.5, 2 } }))
+---```
+---@param b cuda.Buffer
+---@param coordinates (cuda.Buffer|table)[]
+---@param opts? cuda.ResampleOptions
+---@return cuda.Buffer
+function cuda.image.sample(b, coordinates, opts) end
+
+---The broken line through the points `xs` and `ys`, at each `x`; beyond its ends it is level. It waits to check that
+---`xs` does not fall. The result has the dtype of `ys` as floats, or if that is a list, of `x`.
+---```lua
+---print(cuda.interp(cuda.from({ 0, 1.5, 9 }), { 1, 2, 3 }, { 10, 20, 0 }))
+---```
+---@param x cuda.Buffer|table|number
+---@param xs cuda.Buffer|number[]
+---@param ys cuda.Buffer|number[]
+---@return any
+function cuda.interp(x, xs, ys) end
+
+---Numbers the connected parts of a mask of up to 3 axes from 1, in the order of their first elements, as SciPy does.
+---Elements that are 0 or false get 0. The labels are i32, or from 2^31 elements on i64.
+---```lua
+---print(cuda.image.label(cuda.from({ { 1, 0, 1 }, { 1, 0, 0 } })))
+---```
+---@param mask cuda.Buffer
+---@param opts? cuda.LabelOptions
+---@return cuda.Buffer labels
+---@return integer count
+function cuda.image.label(mask, opts) end
 
 ---The brightness of 3 or 4 lanes of colour: 0.2126 of red, 0.7152 of green and 0.0722 of blue. Of fewer lanes it is
 ---the first.
