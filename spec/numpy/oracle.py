@@ -20,7 +20,7 @@ import world_cases
 # These add to cases.CASES, and have their own trials of complex numbers.
 MODULES = "positions order statistics counting shape product linalg fft column".split()
 if importlib.util.find_spec("scipy") and importlib.util.find_spec("PIL"):
-    MODULES.append("image")
+    MODULES += ["image", "sparse"]
 for module in MODULES:
     importlib.import_module(module + "_cases")
 

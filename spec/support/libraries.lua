@@ -11,7 +11,7 @@ return function(kind, it)
   kind = kind == "gpu" and "gpu" or "cpu"
   if known[kind] == nil then
     known[kind] = kind == "cpu" or support.has_gpu
-    for _, job in ipairs({ "products", "decompositions", "transforms" }) do
+    for _, job in ipairs({ "products", "decompositions", "transforms", "sparse" }) do
       known[kind] = known[kind] and pcall(libraries.open, cuda.device(kind), job)
     end
   end

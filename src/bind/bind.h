@@ -33,6 +33,8 @@ typedef enum {
   TYPE_PROFILE,
   TYPE_WORLD,
   TYPE_PLOT,
+  TYPE_SPARSE,
+  TYPE_SAVER,
   TYPE_NULL, // this and the rest are not named by cuda.type
   TYPE_COLUMN_TYPE,
   TYPE_CALL_PLAN,

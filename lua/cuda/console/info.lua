@@ -14,6 +14,7 @@ local NUMERICAL = {
   { "gpu", "products", "cuBLAS" },
   { "gpu", "decompositions", "cuSOLVER" },
   { "gpu", "transforms", "cuFFT" },
+  { "gpu", "sparse", "cuSPARSE" },
   { "gpu", "jpegs", "nvJPEG" },
   { "gpu", "messages", "NCCL" },
   { "cpu", "products", "BLAS" },

@@ -2,11 +2,13 @@
 local check = require("cuda.support.check")
 local core = require("cuda.core")
 local single = require("cuda.files.single")
+local sparse_files = require("cuda.files.sparse")
 local text = require("cuda.support.text")
 
 ---@class cuda.NamedBuffer
 ---@field name string
----@field buffer cuda.Buffer
+---@field buffer? cuda.Buffer
+---@field word? string in its place, for npz
 
 local archives = {}
 
@@ -27,7 +29,10 @@ end
 ---@param options table
 ---@return table
 function archives.describe(source, options)
-  if options.key ~= nil then
+  if check.flag(options.sparse, "sparse") then
+    local matrix <close> = sparse_files.load(source, options)
+    return { shape = matrix.shape, dtype = matrix.dtype }
+  elseif options.key ~= nil then
     return single.describe(enter(source, options.key))
   end
   local entries = {}
@@ -42,7 +47,9 @@ end
 ---@param options table
 ---@return cuda.Buffer|table<string, cuda.Buffer>
 function archives.load(source, options)
-  if options.key ~= nil then
+  if check.flag(options.sparse, "sparse") then
+    return sparse_files.load(source, options)
+  elseif options.key ~= nil then
     return single.load(enter(source, options.key), options)
   elseif options.into ~= nil or options.shape ~= nil then
     check.fail("%s holds several buffers, so into and shape need a key", source.path)
@@ -50,7 +57,9 @@ function archives.load(source, options)
   local names, bytes, buffers = text.sorted_keys(source.entries), 0, {}
   for _, name in ipairs(names) do
     if not source:attempt(enter, source, name) then
-      source:fail("%s; the option key loads the other entries one by one", source.fault)
+      local is_sparse = name == "format" and source.entries.shape and source.entries.data
+      local advice = is_sparse and "sparse = true loads SciPy's sparse matrices, and " or ""
+      source:fail("%s; %sthe option key loads the other entries one by one", source.fault, advice)
     end
     local dtype = options.dtype or source.dtype
     bytes = bytes
@@ -68,7 +77,9 @@ end
 ---@param options table
 ---@return cuda.Chunker
 function archives.chunker(source, options)
-  if options.key == nil then
+  if options.sparse ~= nil then
+    check.fail("a sparse matrix has no chunks; cuda.load reads it whole")
+  elseif options.key == nil then
     check.fail("%s holds several buffers, so chunks needs a key", source.path)
   end
   return single.chunker(enter(source, options.key), options)
@@ -79,7 +90,9 @@ end
 ---@param data any
 ---@param options table
 function archives.write(file, format, data, options)
-  if type(data) ~= "table" then
+  if core.type(data) == "sparse" then
+    return sparse_files.write(file, format, data, options)
+  elseif type(data) ~= "table" then
     check.expected(data, "what is saved", "a table of buffers by name, as in {x = x}")
   end
   local entries = {}

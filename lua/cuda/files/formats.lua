@@ -13,7 +13,7 @@ local text = require("cuda.support.text")
 ---@field inspect fun(source: cuda.Input, options: table) fills in the source, or fails
 ---@field header? fun(shape: integer[], scalar: string, lanes: integer): string what precedes plain elements
 ---@field write? fun(file: cuda.Output, data: any, options: table) the whole file, for other formats
----@field enter? fun(source: cuda.Input, name: string) inspects an entry of an archive
+---@field enter? fun(source: cuda.Input, name: string, inspect?: function): any inspects an entry of an archive
 ---@field table_writer? fun(format: cuda.Format, options: table): cuda.TableWriter
 
 ---@class cuda.Format
@@ -60,7 +60,7 @@ local FORMATS = {
     title = "a WebM or Matroska", starts = { "^\x1aE\xdf\xa3" } },
   gif = { code = code("video"), holds = "video", extensions = "gif", writes = "rate",
     title = "a GIF", starts = { "^GIF8[79]a" } },
-  npz = { code = code("npz"), holds = "buffers", extensions = "npz", reads = "key",
+  npz = { code = code("npz"), holds = "buffers", extensions = "npz", reads = "key sparse",
     title = "a zip or npz", starts = { "^PK\3\4", "^PK\5\6" } },
   safetensors = { code = code("safetensors"), holds = "buffers", extensions = "safetensors", reads = "key" },
   csv = { code = code("csv"), holds = "frame", extensions = "csv", reads = CSV_READS, writes = CSV_WRITES,
@@ -135,8 +135,9 @@ function formats.choose(given, options, use)
     end
   end
   ---@cast format cuda.Format
-  for option, owners in pairs(OWNERS[use]) do
-    if options[option] ~= nil and not owners[format.name] then
+  for option in pairs(options) do
+    local owners = OWNERS[use][option]
+    if owners and not owners[format.name] then
       local names = table.concat(text.sorted_keys(owners), ", ")
       check.fail("the option %s is for %s files, and %s is %s", option, names, path, format.name)
     end

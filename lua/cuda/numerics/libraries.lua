@@ -18,6 +18,7 @@ local LIBRARIES = {
     products = { name = "cuBLAS", stem = "cublas", lag = 0 },
     decompositions = { name = "cuSOLVER", stem = "cusolver", lag = 1 },
     transforms = { name = "cuFFT", stem = "cufft", lag = 1 },
+    sparse = { name = "cuSPARSE", stem = "cusparse", lag = 0 },
     jpegs = { name = "nvJPEG", stem = "nvjpeg", lag = 0 },
     messages = {
       name = "NCCL",
@@ -45,7 +46,7 @@ function libraries.warm_up(device)
 end
 
 ---@param device cuda.Device
----@param job "products"|"decompositions"|"transforms"|"jpegs"|"messages"
+---@param job "products"|"decompositions"|"transforms"|"sparse"|"jpegs"|"messages"
 function libraries.open(device, job)
   local library = LIBRARIES[device.kind][job]
   if not library or is_open[library] then

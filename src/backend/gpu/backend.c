@@ -135,13 +135,8 @@ static Status event_elapsed(Context *context, NativeEvent *start, NativeEvent *s
   return OK;
 }
 
-static Library *const LIBRARIES[] = {&gpu_own_library,
-                                     &cublas_library,
-                                     &cusolver_library,
-                                     &cufft_library,
-                                     &nvjpeg_library,
-                                     &nccl_library,
-                                     NULL};
+static Library *const LIBRARIES[] = {&gpu_own_library,  &cublas_library, &cusolver_library, &cufft_library,
+                                     &cusparse_library, &nvjpeg_library, &nccl_library,     NULL};
 
 const Backend gpu_backend = {
     .kind = "gpu",

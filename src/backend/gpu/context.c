@@ -120,6 +120,7 @@ void gpu_close(Context *context) {
   gpu_watcher_close(gpu);
   cublas_close(gpu);
   cusolver_close(gpu);
+  cusparse_close(gpu);
   nvjpeg_close(gpu);
   if (gpu->bounce) GPU_CLEAN_UP(context, cu.MemFreeHost(gpu->bounce));
   if (gpu->pool) GPU_CLEAN_UP(context, cu.MemPoolDestroy(gpu->pool));

@@ -31,9 +31,10 @@ typedef struct {
   void *cublas, *cusolver, *cusolver_options, *jacobi_svd_options,
       *jacobi_eigh_options; // each made at first use
   int64_t cublas_workspace_bytes;
-  void *nvjpeg;
+  void *cusparse, *nvjpeg;
   JpegDecoder jpeg_decoders[2];
   unsigned jpeg_batches;
+  double jpeg_waited_ms;
   CUfunction kernels[FAMILY_COUNT][SIZE_CHOICES][SIZE_CHOICES];
 } GpuContext;
 
@@ -87,8 +88,10 @@ void gpu_event_unwatch(Context *context, NativeEvent *event);
 void gpu_watcher_close(GpuContext *gpu);
 
 // libraries/
-extern Library gpu_own_library, cublas_library, cusolver_library, cufft_library, nvjpeg_library, nccl_library;
+extern Library gpu_own_library, cublas_library, cusolver_library, cufft_library, cusparse_library,
+    nvjpeg_library, nccl_library;
 extern const Network nccl_network;
+void cusparse_close(GpuContext *gpu);
 void nvjpeg_close(GpuContext *gpu);
 void cublas_close(GpuContext *gpu);
 void cusolver_close(GpuContext *gpu);

@@ -1,8 +1,8 @@
 // The userdata of the types that are written in Lua.
 #include "bind/kernels/kernel.h"
 
-static const char *const CLASS_NAMES[] = {"module", "kernel",  "gl_resource", "writer", "groups",
-                                          "frame",  "profile", "world",       "plot",   NULL};
+static const char *const CLASS_NAMES[] = {"module",  "kernel", "gl_resource", "writer", "groups", "frame",
+                                          "profile", "world",  "plot",        "sparse", "saver",  NULL};
 
 // (type name, private table)
 static int new_object(lua_State *L) {
@@ -27,5 +27,7 @@ void open_lua_classes(lua_State *L) {
   define_class(L, &(Class){.name = "groups", .type = TYPE_GROUPS});
   define_class(L, &(Class){.name = "frame", .type = TYPE_FRAME});
   define_class(L, &(Class){.name = "plot", .type = TYPE_PLOT});
+  define_class(L, &(Class){.name = "sparse", .type = TYPE_SPARSE});
+  define_class(L, &(Class){.name = "saver", .type = TYPE_SAVER});
   define_functions(L, functions);
 }

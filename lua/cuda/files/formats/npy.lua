@@ -108,6 +108,33 @@ function npy.inspect(source)
   source:check_size()
 end
 
+---Reads a file that holds one short string of ASCII, as bytes or as Unicode.
+---@param source cuda.Input
+---@return string
+function npy.read_word(source)
+  local fields = parse_fields(source, read_header(source))
+  if not fields.descr:find("^.[<>|][SU]%d%d?.$") or #parse_shape(source, fields.shape) > 1 then
+    source:fail("it holds %s, and not one word", fields.descr:sub(1, 40))
+  end
+  return (source:take(math.min(source.size - source.offset, LONGEST_HEADER)):gsub("%W", ""))
+end
+
+---@param descr string
+---@param tuple string what stands between the brackets of the shape
+---@param spare integer how many spaces to leave, at least
+---@return string
+local function header_of(descr, tuple, spare)
+  local header = ("{'descr': '%s', 'fortran_order': False, 'shape': (%s), }"):format(descr, tuple) .. (" "):rep(spare)
+  header = header .. (" "):rep(-(#MAGIC + 5 + #header) % ALIGNMENT) .. "\n"
+  return MAGIC .. "\1\0" .. string.pack("<s2", header)
+end
+
+---@param word string
+---@return string
+function npy.word_header(word)
+  return header_of("|S" .. #word, "", 0)
+end
+
 ---The header's length does not depend on the first extent, so a file can grow under it.
 ---@param shape integer[]
 ---@param scalar string
@@ -125,10 +152,7 @@ function npy.header(shape, scalar, lanes)
   end
   local tuple = table.concat(extents, ", ") .. (#extents == 1 and "," or "")
   local order = dtype.SCALARS[scalar].bits == 8 and "|" or "<"
-  local header = ("{'descr': '%s%s', 'fortran_order': False, 'shape': (%s), }"):format(order, code, tuple)
-  header = header .. (" "):rep(21 - #tostring(extents[1]))
-  header = header .. (" "):rep(-(#MAGIC + 5 + #header) % ALIGNMENT) .. "\n"
-  return MAGIC .. "\1\0" .. string.pack("<s2", header)
+  return header_of(order .. code, tuple, 21 - #tostring(extents[1]))
 end
 
 return npy

@@ -92,7 +92,9 @@ end
 
 ---@param source cuda.Input
 ---@param name string
-function npz.enter(source, name)
+---@param inspect? fun(source: cuda.Input): any reads the whole entry, which is no buffer
+---@return any found by `inspect`
+function npz.enter(source, name, inspect)
   local member = source.entries[name]
   if member.size < 0 or member.size > (member.stored + 0.0) * (BEST_RATIOS[member.method] or math.huge) then
     source:fail("it claims %d bytes, more than its %d bytes of data hold", member.size, member.stored)
@@ -100,6 +102,9 @@ function npz.enter(source, name)
   source.size = member.size
   source.member =
     setmetatable({ archive = source.library, number = member.number, size = member.size, position = 0 }, Member)
+  if inspect then
+    return inspect(source)
+  end
   npy.inspect(source)
   source.member.last = source.offset + math.floor(source:stored_bytes())
   local fault = source.member.last == source.offset and source.member:check_rest()
@@ -121,10 +126,12 @@ function npz.write(file, entries)
     then
       check.fail("an entry of an npz file cannot have the name %q", entry.name:sub(1, 200))
     end
-    members[i] = { entry.name .. ".npy", npy.header(entry.buffer.shape, dtype.split(entry.buffer.dtype)) }
+    local buffer = entry.buffer
+    members[i] = { entry.name .. ".npy" }
+    members[i][2] = buffer and npy.header(buffer.shape, dtype.split(buffer.dtype)) or npy.word_header(entry.word)
   end
   for i, entry in ipairs(entries) do
-    members[i][3] = entry.buffer:bytes()
+    members[i][3] = entry.word or entry.buffer:bytes()
   end
   if #members == 0 then
     file:write_text(EMPTY_ARCHIVE)

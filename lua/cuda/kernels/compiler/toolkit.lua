@@ -11,7 +11,8 @@ local system = require("cuda.support.system")
 local toolkit = {}
 
 local TOOLKIT_FOLDERS = "{lib64,lib,targets/*/lib,lib/*-linux-gnu}"
-local PIP_FOLDERS = "lib/python3*/{site,dist}-packages/nvidia/{cu1?,cuda_nvrtc,cublas,cusolver,cufft,nvjpeg}/lib"
+local PIP_FOLDERS =
+  "lib/python3*/{site,dist}-packages/nvidia/{cu1?,cuda_nvrtc,cublas,cusolver,cufft,cusparse,nvjpeg}/lib"
 local HEADER_FOLDERS = "{../include,../targets/*/include,../../cuda_runtime/include,../../include}"
 -- CUDA 13 keeps CCCL in a folder below, and pip's packages for CUDA 12 each have their own.
 local MORE_HEADER_FOLDERS = "{cccl,../../{cuda_cccl,cuda_nvcc,curand}/include}"

@@ -163,3 +163,46 @@ function cuda.linalg.matrix_power(a, n) end
 ---@param b cuda.Buffer
 ---@return cuda.Buffer
 function cuda.linalg.cross(a, b) end
+
+-- ## Sparse matrices
+
+---A matrix that stores only some of its elements, in compressed sparse row (CSR) form. It cannot be changed.
+---```lua
+---print(cuda.sparse({ 1 }, { 2 }, { 5 }, { 1000, 1000 }))
+---```
+---@class cuda.Sparse
+---@field shape integer[] rows and columns
+---@field count integer of the elements that it stores
+---@field dtype string that of its values
+---@field device cuda.Device where it is
+---@field freed boolean whether it has been freed
+local Sparse = {}
+
+---Makes a sparse matrix from the positions, from 1, and the values of its elements. Values at one position are summed. One
+---number serves all the positions.
+---```lua
+---print(cuda.sparse({ 1, 2, 2 }, { 3, 1, 1 }, { 5, 6, 7 }, { 2, 3 }):dense())
+---```
+---@param rows cuda.Buffer|integer[]
+---@param columns cuda.Buffer|integer[]
+---@param values cuda.Buffer|number[]|number
+---@param shape integer[]
+---@return cuda.Sparse
+function cuda.sparse(rows, columns, values, shape) end
+
+---The product with a dense vector or matrix, in the promoted dtype. It has the same bits in every run.
+---```lua
+---print(cuda.sparse({ 1, 2 }, { 3, 1 }, { 5, 6 }, { 2, 3 }):matmul(cuda.from({ 1, 10, 100 })))
+---```
+---@param b cuda.Buffer
+---@return cuda.Buffer
+function Sparse:matmul(b) end
+
+---A new sparse matrix with rows and columns exchanged; and a buffer of all the elements.
+---```lua
+---print(cuda.sparse({ 1 }, { 2 }, { 5 }, { 1, 2 }):transpose():dense())
+---```
+---@return cuda.Sparse
+function Sparse:transpose() end
+---@return cuda.Buffer
+function Sparse:dense() end
