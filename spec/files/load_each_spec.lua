@@ -67,6 +67,38 @@ support.each_device("cuda.load_each", function(kind)
     assert.is_nil(cuda.load_each({})())
   end)
 
+  it("gives batches of resized pictures, with their paths", function()
+    local folder <close> = support.folder()
+    local paths, sizes = save_pictures(folder, 23, "png"), {}
+    for batch, names in cuda.load_each(paths, { batch = 10, resize = { 20, 30 }, channels = 3, memory = "pinned" }) do
+      assert.same({ { #names, 20, 30 }, "u8x3", "pinned" }, { batch.shape, batch.dtype, batch.memory })
+      for i, name in ipairs(names) do
+        assert.equal(paths[10 * #sizes + i], name)
+        local expected = cuda.image.resize(cuda.load(name, { channels = 3 }), { 20, 30 })
+        assert.equal(expected:bytes(), batch[i]:bytes())
+      end
+      sizes[#sizes + 1] = #names
+    end
+    assert.same({ 10, 10, 3 }, sizes)
+    local picture, path = cuda.load_each(paths, { resize = { 4, 5 } })()
+    assert.same({ { 4, 5 }, paths[1] }, { picture.shape, path })
+  end)
+
+  it("names a file that does not fit its batch, and goes on without it", function()
+    local folder <close> = support.folder()
+    local paths = save_pictures(folder, 8, "png")
+    table.insert(paths, folder / "absent.png")
+    local step = cuda.load_each(paths, { batch = 4, resize = { 4, 5 } })
+    assert.equal(4, #step())
+    assert.matches("channels", fails(paths[7] .. " is {4, 5} of u8, and cannot share a batch with " .. paths[5], step))
+    fails("absent.png", step)
+    local batch, names = step()
+    assert.same({ { 3, 4, 5 }, { paths[5], paths[6], paths[8] } }, { batch.shape, names })
+    assert.is_nil(step())
+    fails("resize gives pictures one size", cuda.load_each(paths, { batch = 2 }))
+    fails("into cannot be given", cuda.load_each, paths, { batch = 2, into = batch })
+  end)
+
   it("comes near that without exact, and takes load's options", function()
     local folder <close> = support.folder()
     local paths = save_pictures(folder, 70, "jpg")

@@ -11,7 +11,7 @@ local output = require("cuda.files.output")
 local text = require("cuda.support.text")
 
 local UPLOAD_BYTES = 256 << 20 -- in one call, which Ctrl-C cannot end
-local MOST_PINNED_BYTES, SIGNATURE_BYTES = 64 << 20, 16
+local SIGNATURE_BYTES = 16
 
 ---What a codec makes of a file.
 ---@class cuda.Coded
@@ -168,21 +168,45 @@ end
 function Input:decode_ahead(device)
   local coded = assert(self.coded)
   if not coded.decoded then
-    local is_small = coded.bytes <= MOST_PINNED_BYTES
-    coded.decoded =
-      self:allocate(coded.shape, coded.dtype, { device = device, memory = is_small and "pinned" or "pageable" })
+    local place = { device = device, memory = Pieces.host_memory_for(coded.bytes) }
+    coded.decoded = self:allocate(coded.shape, coded.dtype, place)
     coded.task = core.start_codec(coded.codec, self.file, coded.decoded, table.unpack(coded.options))
   end
+end
+
+---@private
+function Input:drop_untrusted()
+  local coded = assert(self.coded)
+  if coded.check and core.finish_codec(coded.check) then
+    local _ <close> = coded.decoded
+    coded.decoded = nil
+  end
+end
+
+---Hands over what nvJPEG has decoded, if that needs nothing more.
+---@param name string the dtype that is wanted
+---@return cuda.Buffer?
+function Input:take_decoded(name)
+  local coded = self.coded
+  if
+    not (coded and coded.check)
+    or #self.steps > 0
+    or coded.dtype ~= name
+    or coded.decoded and coded.decoded.dtype ~= name
+  then
+    return nil
+  end
+  self:drop_untrusted()
+  local decoded = coded.decoded
+  coded.decoded = nil
+  return decoded
 end
 
 ---@private
 ---@param view cuda.Buffer
 function Input:decode_into(view)
   local coded = assert(self.coded)
-  if coded.check and core.finish_codec(coded.check) then
-    local _ <close> = coded.decoded
-    coded.decoded = nil
-  end
+  self:drop_untrusted()
   self:decode_ahead(view.device)
   local decoded = assert(coded.decoded)
   self:check(coded.task and core.finish_codec(coded.task))

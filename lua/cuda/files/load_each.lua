@@ -1,4 +1,5 @@
 -- Loads many files in order, while threads or the GPU decode the next ones.
+local Batches = require("cuda.files.batches")
 local JpegBatches = require("cuda.files.jpeg_batches")
 local api = require("cuda.support.api")
 local check = require("cuda.support.check")
@@ -10,7 +11,7 @@ local kinds = require("cuda.files.kinds")
 local read_progress = require("cuda.files.progress")
 local text = require("cuda.support.text")
 
-local OPTIONS = formats.options("reads", "progress exact dtype shape device memory pitched into")
+local OPTIONS = formats.options("reads", "progress exact dtype shape device memory pitched into batch resize")
 local MOST_BYTES_AHEAD, MOST_FILES_AHEAD = 512 << 20, 64
 
 ---The files that have been opened ahead of the loop.
@@ -18,7 +19,7 @@ local MOST_BYTES_AHEAD, MOST_FILES_AHEAD = 512 << 20, 64
 ---@field paths string[]
 ---@field options table
 ---@field device cuda.Device
----@field batches? cuda.JpegBatches
+---@field jpegs? cuda.JpegBatches
 ---@field sources table<integer, cuda.Input> by number. A file that is missing is opened in its turn
 ---@field opened integer the last number that was tried
 ---@field given integer
@@ -42,7 +43,7 @@ function Ahead:start(number)
   local source = input.open(path, self.options)
   self.sources[number], self.bytes = source, self.bytes + decoded_bytes(source)
   local is_modest = source.coded and decoded_bytes(source) <= MOST_BYTES_AHEAD
-  if is_modest and not (self.batches and self.batches:offer(source)) then
+  if is_modest and not (self.jpegs and self.jpegs:offer(source)) then
     source:decode_ahead(self.device)
   end
 end
@@ -51,8 +52,8 @@ function Ahead:top_up()
   while self.opened < math.min(#self.paths, self.given + self.most_files) and self.bytes < MOST_BYTES_AHEAD do
     self.opened = self.opened + 1
     check.attempt(self.start, self, self.opened) -- a bad file fails again in its turn
-    if self.batches and self.batches:is_due() then
-      self.batches:submit()
+    if self.jpegs and self.jpegs:is_due() then
+      self.jpegs:submit()
     end
   end
 end
@@ -61,8 +62,8 @@ end
 function Ahead:load_next()
   self:top_up()
   local number = self.given + 1
-  if self.batches and self.batches:is_due(self.sources[number]) then
-    self.batches:submit()
+  if self.jpegs and self.jpegs:is_due(self.sources[number]) then
+    self.jpegs:submit()
   end
   local ready = self.sources[number]
   self.given, self.sources[number], self.bytes = number, nil, self.bytes - (ready and decoded_bytes(ready) or 0)
@@ -71,7 +72,7 @@ function Ahead:load_next()
 end
 
 function Ahead:__close()
-  local _ <close> = self.batches
+  local _ <close> = self.jpegs
   self.opened, self.given = #self.paths, #self.paths
   for number, source in pairs(self.sources) do
     self.sources[number] = nil
@@ -81,7 +82,7 @@ end
 
 ---@param paths string[]
 ---@param options? cuda.EachOptions
----@return fun(): any, string? next
+---@return fun(): any, string|string[]|nil next
 ---@return nil, nil
 ---@return table closing so that `break` and errors release everything
 function api.load_each(paths, options)
@@ -96,27 +97,40 @@ function api.load_each(paths, options)
   else
     options.into:keep() -- the loop may outlive a cuda.fuse function that made it
   end
+  local batches = Batches.new(options)
   local ahead = setmetatable({ paths = paths, options = options, device = device, sources = {} }, Ahead)
   ahead.opened, ahead.given, ahead.bytes = 0, 0, 0
   if not check.flag(options.exact, "exact") and device.kind == "gpu" then
-    ahead.batches = JpegBatches.new(device)
+    ahead.jpegs = JpegBatches.new(device)
   end
-  local wanted = math.max(2 * core.count_cores(), ahead.batches and 4 * JpegBatches.SIZE or 0)
+  local wanted = math.max(2 * core.count_cores(), ahead.jpegs and 4 * JpegBatches.SIZE or 0)
   ahead.most_files = math.min(wanted, MOST_FILES_AHEAD)
   local is_closed = false
   local function close()
     is_closed = true
     local _ <close> = ahead
+    local _ <close> = batches
     progress.finish()
   end
   local function step()
-    if not is_closed and ahead.given > 0 and progress.report then
-      progress.report(ahead.given, #paths)
+    while true do
+      if not is_closed and ahead.given > 0 and progress.report then
+        progress.report(ahead.given, #paths)
+      end
+      if ahead.given == #paths then
+        break
+      end
+      local loaded, path = ahead:load_next(), paths[ahead.given]
+      if batches then
+        loaded, path = batches:add(loaded, path, #paths - ahead.given)
+      end
+      if loaded then
+        return loaded, path
+      end
     end
-    if ahead.given == #paths then
-      return close()
-    end
-    return ahead:load_next(), paths[ahead.given]
+    local rest = batches and { batches:take() } or {} -- A batch is left short if one of the last files was bad.
+    close()
+    return rest[1], rest[2]
   end
   return step, nil, nil, setmetatable({}, { __close = close })
 end

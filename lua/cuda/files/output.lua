@@ -7,6 +7,8 @@ local core = require("cuda.core")
 ---@class cuda.Output
 ---@field path string
 ---@field file file* false if the bytes go straight to the target
+---@field task? any the thread that writes the rest and commits it
+---@field in_background? boolean one buffer ends the file, and a thread is to write it
 ---@field package draft? any removes the file when it is closed or collected, unless it was committed
 ---@field package syncs? boolean
 ---@field package target? file* gets the bytes in order: at once, or if there is another `file`, from that at the end
@@ -81,6 +83,9 @@ end
 ---@param buffer cuda.Buffer
 ---@param dtype string what the file holds
 function Output:write_buffer(buffer, dtype)
+  if self.in_background then
+    return self:encode(core.write_codec, buffer, self.size)
+  end
   self.pieces:each(buffer, dtype, function(piece, pinned)
     if not self.file then
       return self:pass_on(pinned:copy(piece):bytes())
@@ -97,6 +102,11 @@ end
 ---@param buffer cuda.Buffer
 ---@param ... integer its options
 function Output:encode(codec, buffer, ...)
+  if self.in_background then
+    local copy <close> = buffer:clone({ memory = Pieces.host_memory_for(buffer.nbytes) })
+    self.task = core.start_saving(self.draft, self.syncs, codec, self.file, copy:readonly(), ...)
+    return
+  end
   local downloaded <close> = (buffer.memory == "device" or not buffer.contiguous) and buffer:to("pageable") or nil
   local fault = core.run_codec(codec, self.file, (downloaded or buffer):readonly(), ...)
   self:check(not fault, fault)

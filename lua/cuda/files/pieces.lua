@@ -1,7 +1,7 @@
 -- Moves a buffer to or from a file a piece at a time, through two pinned buffers that take turns.
 local core = require("cuda.core")
 
-local PIECE_BYTES = 32 << 20
+local PIECE_BYTES, MOST_PINNED_BYTES = 32 << 20, 64 << 20
 
 ---@class cuda.Pieces
 ---@field private slots cuda.Buffer[]
@@ -12,6 +12,13 @@ Pieces.__index = Pieces
 ---@return cuda.Pieces
 function Pieces.new()
   return setmetatable({ slots = {}, turn = 1 }, Pieces)
+end
+
+---Where to keep a whole file's elements on the host. Pinning much memory takes longer than it saves.
+---@param bytes number
+---@return "pinned"|"pageable"
+function Pieces.host_memory_for(bytes)
+  return bytes <= MOST_PINNED_BYTES and "pinned" or "pageable"
 end
 
 ---Calls `use` with each piece of the view in row-major order, and the bytes that it takes in the file.

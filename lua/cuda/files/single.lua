@@ -44,7 +44,8 @@ function single.load(source, options)
   end
   local name = options.dtype or source.dtype
   local place = { device = options.device, memory = options.memory, pitched = options.pitched }
-  local buffer = source:read_into(source:allocate(source:shape_as(name), name, place), 1)
+  local buffer = options.memory == nil and options.pitched == nil and source:take_decoded(name)
+    or source:read_into(source:allocate(source:shape_as(name), name, place), 1)
   if options.shape == nil or source.format.name == "raw" then
     return buffer
   end

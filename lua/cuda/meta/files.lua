@@ -36,12 +36,15 @@ local cuda = {}
 ---@field channels? integer converts a picture to 1 to 4 channels
 ---@field normalized? boolean gives a picture's integers as floats from 0 to 1
 ---@field page? integer the one page of a TIFF to read
+---@field sparse? boolean reads a matrix that SciPy's `save_npz` wrote, in any of its five formats
 ---@field into? cuda.Buffer takes the data, in place of a new buffer
 
 ---@class cuda.WholeOptions: cuda.LoadOptions
 ---@field part? cuda.World reads only this rank's share of a table's files
 
 ---@class cuda.EachOptions: cuda.LoadOptions
+---@field batch? integer gives so many files at a time, along a new first axis, and a list of their paths
+---@field resize? integer[] {height, width} for each picture, as `cuda.image.resize` gives it
 ---@field exact? boolean gives JPEGs the pixels that `load` does, by keeping them from nvJPEG
 ---@field progress? boolean|function true for a bar, or a function of the files done and in all
 
@@ -152,3 +155,28 @@ function cuda.writer(path, opts) end
 ---@return cuda.Writer
 function Writer:write(chunk) end
 function Writer:close() end
+
+---Files that are being saved on threads. `close`, `free` and the end of a `<close>` variable all wait for them, and raise
+---what has failed.
+---```lua
+---local s <close> = cuda.saver()
+---```
+---@class cuda.Saver
+---@field freed boolean whether it has been closed or freed
+local Saver = {}
+
+---As `cuda.save`, but a picture, a sound, an npy or a raw file is encoded and written on a thread; the data may be changed
+---or freed at once. A list of paths takes a batch, with a row for each. A file that cannot be written is an error, with
+---its path, in a later `save` or in `close`.
+---```lua
+---local s <close> = cuda.saver()
+---s:save({ "a.npy", "b.npy" }, cuda.ones({ 2, 3 })):close()
+---```
+---@return cuda.Saver
+function cuda.saver() end
+---@param path string|string[]|file*
+---@param data any
+---@param opts? cuda.SaveOptions
+---@return cuda.Saver
+function Saver:save(path, data, opts) end
+function Saver:close() end

@@ -39,17 +39,29 @@ static int run_codec(lua_State *L) {
   return push_outcome(L, call.coding);
 }
 
-// Gives what finish_codec takes.
-static int start_codec(lua_State *L) {
-  int count = lua_gettop(L);
+static int start_with(lua_State *L, int count, Draft *draft, bool syncs) {
   check_type(L, MEMORY, TYPE_BUFFER, "the data");
   Object *object = push_owner(L, TYPE_CODING, sizeof *object, 0);
   View view;
   CodingCall call = read_call(L, count, &view);
+  if (draft) call.draft = *draft;
+  call.syncs = syncs;
   Resource *started = NULL;
   check(L, coding_start(&call, &started));
+  if (draft) draft->is_open = false;
   handle_adopt(object->handle, started);
   return 1;
+}
+
+// Gives what finish_codec takes.
+static int start_codec(lua_State *L) { return start_with(L, lua_gettop(L), NULL, false); }
+
+// (draft, whether to sync, what start_codec takes): the thread also commits the draft.
+static int start_saving(lua_State *L) {
+  Draft *draft = check_self(L, TYPE_DRAFT);
+  bool syncs = lua_toboolean(L, 2);
+  lua_rotate(L, 1, -2);
+  return start_with(L, lua_gettop(L) - 2, draft, syncs);
 }
 
 static int finish_codec(lua_State *L) {
@@ -85,8 +97,13 @@ static int quantize(lua_State *L) {
 
 void open_coding(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"run_codec", run_codec},     {"start_codec", start_codec}, {"finish_codec", finish_codec},
-      {"count_cores", count_cores}, {"quantize", quantize},       {NULL, NULL},
+      {"run_codec", run_codec},
+      {"start_codec", start_codec},
+      {"finish_codec", finish_codec},
+      {"start_saving", start_saving},
+      {"count_cores", count_cores},
+      {"quantize", quantize},
+      {NULL, NULL},
   };
   define_class(L, &(Class){"file's memory", TYPE_CODING, .is_object = true});
   define_functions(L, functions);

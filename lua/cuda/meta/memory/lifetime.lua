@@ -43,6 +43,12 @@ local Plot = {}
 ---@class cuda.Groups
 local Groups = {}
 
+---@class cuda.Sparse
+local Sparse = {}
+
+---@class cuda.Saver
+local Saver = {}
+
 -- ## Lifetime
 
 ---Releases the object now, as `<close>` and the collector also do. It is safe while queued work uses the object,
@@ -65,3 +71,5 @@ function GlResource:free() end
 function Writer:free() end
 function Plot:free() end
 function Groups:free() end
+function Sparse:free() end
+function Saver:free() end
