@@ -62,6 +62,14 @@ end
 
 function Program:view()
   local value = self:value()
+  if random(3) == 1 then
+    self:add(turned(value):roll(random(SIDE), random(2)))
+    return
+  elseif random(3) == 1 then
+    local padded = value:pad({ { 1, 1 }, { 0, 0 } }, { edge = pick({ "constant", "nearest", "mirror" }) })
+    self:add(padded:slice(pick({ { 1, SIDE }, { -1, 3, -1 } })))
+    return
+  end
   self:add(value.contiguous and random(2) == 1 and value:reshape(-1):flip(1):reshape({ SIDE, SIDE }) or turned(value))
 end
 

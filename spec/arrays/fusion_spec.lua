@@ -286,3 +286,75 @@ support.each_device("what does not fit one kernel", function()
     end, support.counting({ 41, 5 }))
   end)
 end)
+
+support.each_generator("fused rolls and padding", function(kind)
+  -- Fewer elements get only a few boxes, and the GPU's form of so many is too slow to emulate.
+  local large = kind == "gpu" and not os.getenv("SLOW_DEVICE") and { 2050, 2051 } or kind == "cpu" and { 130, 141 }
+
+  local function laplacian(u)
+    return u:roll(1, 1) + u:roll(-1, 1) + u:roll(1, 2) + u:roll(-1, 2) - 4 * u
+  end
+
+  it("take a launch for each box in which they are plain views", function()
+    agrees(2, false, function(x)
+      return (x * 2):roll(3) - x
+    end, random(50))
+    agrees(large and 9, false, laplacian, random(large or { 30, 41 }))
+    for _, edge in ipairs({ "constant", "nearest", "wrap", "symmetric", "mirror" }) do
+      agrees(large and 9, false, function(u)
+        return spread(u:pad(1, { edge = edge, value = edge == "constant" and 7 or nil }))
+      end, random(large or { 30, 41 }))
+      agrees(nil, false, function(u)
+        return u:pad({ { 3, 0 }, { 2, 4 }, { 0, 0 } }, { edge = edge }), u:pad(9, { edge = edge })
+      end, random({ 4, 5, 3 }, "u8"))
+    end
+  end)
+
+  local it_if_large = large and it or pending
+  it_if_large("need memory only for the result", function()
+    local u, device = random({ 2 * large[1], 2 * large[2] }), cuda.device()
+    cuda.set_tuning("always")
+    collectgarbage()
+    device:set_memory_limit(device:memory_info().used + u.nbytes * 3 // 2)
+    finally(function()
+      device:set_memory_limit(nil)
+    end)
+    assert.same(u.shape, cuda.fuse(laplacian)(u).shape)
+  end)
+
+  it("are read through any view, and are put in memory where boxes cannot serve", function()
+    agrees(1, false, function(x)
+      return x:roll(2):slice({ 4, 9 }):max(1, { keepdims = true })
+    end, random(20))
+    agrees(nil, false, function(x)
+      local rolled = x:roll(2, 2)
+      local stepped = rolled:slice({}, { -1, 1, -3 }):transpose() + 1
+      return stepped, rolled:reshape(-1) * 2, rolled:diagonal() - 1, rolled:windows(3):min(3), x:max(2):roll(1) + 1
+    end, random({ 7, 8 }))
+    agrees(nil, false, function(x)
+      for _ = 1, 4 do
+        x = x + x:roll(1, 1):roll(-2, 2):roll(1, 3)
+      end
+      return x
+    end, random({ 4, 5, 6 }, "i32"))
+  end)
+
+  it("may be copied over their own source", function()
+    local function step(u, v)
+      u:copy(u:roll(1, 2) - v)
+      v:copy(v + u:pad({ { 1, 0 }, { 0, 0 } }):slice({ 1, -2 }))
+    end
+    local plain, fused = { random({ 5, 6 }), random({ 5, 6 }, "f32", 2) }, {}
+    fused[1], fused[2] = plain[1]:clone(), plain[2]:clone()
+    step(table.unpack(plain))
+    cuda.fuse(step)(table.unpack(fused))
+    support.equals(cuda.stack(plain), cuda.stack(fused))
+  end)
+
+  it("keep the type of a column", function()
+    local names = cuda.fuse(function(column)
+      return column:roll(1):pad({ { 0, 1 } })
+    end)(cuda.from({ "a", "b" }))
+    support.holds({ "b", "a", false }, names)
+  end)
+end)

@@ -1,4 +1,5 @@
 -- New buffers of another's elements, moved, repeated or surrounded.
+local Workspace = require("cuda.arrays.workspace")
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
 local column_rules = require("cuda.tables.rules")
@@ -51,14 +52,20 @@ registry.define("buffer.roll", {
   takes_any_memory = true,
   required = 1,
   optional = 1,
+  fuses = true,
   columns = column_rules.keep,
   run = function(_, x, shift, given)
     local axis = axes.one(x, given)
     local length = x.shape[axis]
     shift = check.integer(shift, "the shift") % math.max(length, 1)
+    local tail, head = axes.part(x, axis, length - shift + 1, length), axes.part(x, axis, 1, length - shift)
+    local deferred = core.defer_join(x, axis, nil, tail, head)
+    if deferred then
+      return deferred
+    end
     local out = new_like(x, x.shape)
-    axes.part(out, axis, 1, shift):copy(axes.part(x, axis, length - shift + 1, length))
-    axes.part(out, axis, shift + 1, length):copy(axes.part(x, axis, 1, length - shift))
+    axes.part(out, axis, 1, shift):copy(tail)
+    axes.part(out, axis, shift + 1, length):copy(head)
     return out
   end,
 })
@@ -205,14 +212,79 @@ local function pad_few(work, out, x, sides, edge)
   work:launch(KERNELS.pad_volumes(source.scalar.bits // 8), out.size * source.lanes, out, source.buffer, packed)
 end
 
+---@param work cuda.Workspace
+---@param out cuda.Buffer
+---@param x cuda.Buffer
+---@param sides integer[][]
+---@param edge string
+---@param value any
+local function pad_by_borders(work, out, x, sides, edge, value)
+  local inner, known = x.shape, { out } -- entry k + 1 leaves out the borders of the first k axes
+  for axis, side in ipairs(sides) do
+    known[axis + 1] = axes.part(known[axis], axis, side[1] + 1, side[1] + inner[axis])
+  end
+  known[#known]:copy(x)
+  for axis = #sides, 1, -1 do
+    local before = sides[axis][1]
+    for _, range in ipairs({ { 1, before }, { before + inner[axis] + 1, out.shape[axis] } }) do
+      local border = axes.part(known[axis], axis, range[1], range[2])
+      if edge == "constant" then
+        border:fill(value == nil and 0 or value)
+      elseif border.size > 0 then
+        local places = work:keep(EDGES[edge](work:range(range[1] - before - 1, range[2] - before - 1), inner[axis]))
+        border:copy(work:keep(known[axis + 1]:take(places, axis, { origin = 0, outside = "clamp" })))
+      end
+    end
+  end
+end
+
+---What lies before the first element of an axis, as core.defer_join takes it.
+---@param x cuda.Buffer
+---@param axis integer
+---@param width integer within the axis's extent
+---@param edge string
+---@return cuda.Buffer|integer
+local function border_before(x, axis, width, edge)
+  if edge == "constant" or width == 0 then
+    return width
+  elseif edge == "nearest" then
+    return axes.part(x, axis, 1, 1):broadcast(axes.replace(x.shape, axis, width))
+  elseif edge == "wrap" then
+    return axes.part(x, axis, x.shape[axis] - width + 1, x.shape[axis])
+  end
+  local first = edge == "mirror" and 2 or 1
+  return axes.part(x, axis, first, first + width - 1):flip(axis)
+end
+
+---Inside cuda.fuse, each axis becomes a join of its two borders and the buffer.
+---@param x cuda.Buffer
+---@param sides integer[][]
+---@param edge string
+---@param value any
+---@return cuda.Buffer? padded nil if a border is not a view of the buffer
+local function defer_padding(x, sides, edge, value)
+  for axis, side in ipairs(sides) do
+    if x.size == 0 or edge ~= "constant" and edge ~= "nearest" and math.max(side[1], side[2]) >= x.shape[axis] then
+      return nil
+    end
+  end
+  for axis, side in ipairs(sides) do
+    local after = border_before(x:flip(axis), axis, side[2], edge)
+    after = type(after) == "number" and after or after:flip(axis)
+    x = core.defer_join(x, axis, value, border_before(x, axis, side[1], edge), x, after)
+  end
+  return x
+end
+
 registry.define("buffer.pad", {
   required = 1,
   options = "edge value",
+  fuses = true,
   columns = column_rules.keep_with_gaps("value", function(options)
     return options.edge == nil or options.edge == "constant"
   end),
   kernels = { KERNELS },
-  run = function(work, x, widths, options)
+  run = function(_, x, widths, options)
     local edge, sides, inner, shape = edges.read(options, "constant"), read_widths(widths, x.ndim), x.shape, {}
     for axis, side in ipairs(sides) do
       shape[axis] = side[1] + inner[axis] + side[2]
@@ -220,27 +292,21 @@ registry.define("buffer.pad", {
         check.fail('axis %d is empty, so only edge = "constant" can pad it', axis)
       end
     end
+    local is_few = options.value == nil
+      and x.size > 0
+      and x.ndim <= volumes.MOST_AXES
+      and axes.size(shape) <= FEW_ELEMENTS
+    local is_worth_fusing = not is_few or x.device.kind == "cpu" -- A GPU is quicker with one small launch than with boxes.
+    local deferred = is_worth_fusing and core.is_fusing() and defer_padding(x, sides, edge, options.value)
+    if deferred then
+      return deferred
+    end
+    local work <close> = Workspace.open():use(x.device)
     local out = work:result(shape, x.dtype)
-    if options.value == nil and x.size > 0 and out.size <= FEW_ELEMENTS and x.ndim <= volumes.MOST_AXES then
+    if is_few then
       pad_few(work, out, x, sides, edge)
-      return out
-    end
-    local known = { out } -- entry k + 1 leaves out the borders of the first k axes
-    for axis, side in ipairs(sides) do
-      known[axis + 1] = axes.part(known[axis], axis, side[1] + 1, side[1] + inner[axis])
-    end
-    known[#known]:copy(x)
-    for axis = #sides, 1, -1 do
-      local before = sides[axis][1]
-      for _, range in ipairs({ { 1, before }, { before + inner[axis] + 1, shape[axis] } }) do
-        local border = axes.part(known[axis], axis, range[1], range[2])
-        if edge == "constant" then
-          border:fill(options.value == nil and 0 or options.value)
-        elseif border.size > 0 then
-          local places = work:keep(EDGES[edge](work:range(range[1] - before - 1, range[2] - before - 1), inner[axis]))
-          border:copy(work:keep(known[axis + 1]:take(places, axis, { origin = 0, outside = "clamp" })))
-        end
-      end
+    else
+      pad_by_borders(work, out, x, sides, edge, options.value)
     end
     return out
   end,

@@ -13,6 +13,10 @@ enum {
   // A node that has been computed this often is put in memory. Otherwise a loop that reads a value in each
   // turn would redo all its earlier turns.
   MOST_TIMES_COMPUTED = 3,
+  // On few elements, more launches than this take longer than putting a join in memory.
+  FEW_BOXES = 3,
+  FEW_ELEMENTS = 1 << 22,
+  FEW_ELEMENTS_IN_LOOPS = 1 << 14,
 };
 
 typedef struct {
@@ -21,7 +25,9 @@ typedef struct {
   int first_pending;
   Space root_space; // without axes that were added for a reduction
   int64_t root_size;
-  bool has_reduction, found_axes;
+  int box;
+  bool has_reduction;
+  bool starts_again; // It has found the reduced axes, or has split the box.
   int expanded;
 } Builder;
 
@@ -89,10 +95,10 @@ static int add_leaf(Fusion *fusion, const Input *input, Level level, const Index
 }
 
 // `at` has the flat indices in the shape of the step's node.
-static void add_source(Builder *builder, int index, int i, Level level, const IndexMap *at) {
+static void add_source(Builder *builder, int index, const Input *input, Level level, const IndexMap *at) {
   Fusion *fusion = builder->fusion;
   Step *step = &fusion->steps[index];
-  const Input *input = &node_of(builder, step)->inputs[i];
+  int i = step->source_count++;
   IndexMap where = {0};
   if (input->kind == INPUT_SQUARE) {
     step->sources[i].kind = SOURCE_SQUARE;
@@ -185,8 +191,12 @@ static bool can_be_inner(const Builder *builder, const Step *step) {
 static bool enter_reduction(Builder *builder, const Step *step, Level *level, IndexMap *at) {
   Fusion *fusion = builder->fusion;
   const Node *node = node_of(builder, step);
+  if (fusion->box_count > 1) {
+    cut_reduction(builder, step);
+    return false;
+  }
   if (!builder->has_reduction) {
-    builder->has_reduction = builder->found_axes = choose_reduced_axes(builder, step);
+    builder->has_reduction = builder->starts_again = choose_reduced_axes(builder, step);
   } else if (step->level == LEVEL_ROW && joins_reducers(builder, step)) {
     fusion->reducer_count++;
     fusion->in_order = fusion->in_order || node->in_order;
@@ -199,8 +209,49 @@ static bool enter_reduction(Builder *builder, const Step *step, Level *level, In
     *at = spread_over_items(step, node->items, (IndexMap){.steps[INNER_AXIS] = 1});
     return true;
   }
-  if (!builder->found_axes) cut_reduction(builder, step);
+  if (!builder->starts_again) cut_reduction(builder, step);
   return false;
+}
+
+// Splits the box where a position, which moves along only one of its axes, passes `end`.
+static bool split_box(Builder *builder, const Step *step, const IndexMap *position, int64_t end) {
+  Fusion *fusion = builder->fusion;
+  unsigned axes = index_map_axes(position);
+  bool is_small = builder->root_size < (fusion->in_loops ? FEW_ELEMENTS_IN_LOOPS : FEW_ELEMENTS);
+  int most = is_small ? FEW_BOXES : MOST_BOXES;
+  if (step->reader == NO_STEP && fusion->root_count == 1) most = COUNT_OF(fusion->boxes);
+  if (builder->has_reduction || axes & (axes - 1) || fusion->box_count >= most) return false;
+  int axis = __builtin_ctz(axes);
+  int64_t stride = position->steps[axis];
+  int64_t before =
+      stride > 0 ? ceil_div(end - position->offset, stride) : (position->offset - end) / -stride + 1;
+  FusionBox *head = &fusion->boxes[builder->box], *tail = &fusion->boxes[fusion->box_count++];
+  *tail = *head;
+  head->extents[axis] = before;
+  tail->first[axis] += before;
+  tail->extents[axis] -= before;
+  builder->starts_again = true;
+  return true;
+}
+
+// Gives the input that holds all that the box reads of a join. Otherwise it splits the box, or cuts the join.
+static const Input *enter_join(Builder *builder, const Step *step) {
+  const Space *space = &builder->fusion->space;
+  const Node *node = node_of(builder, step);
+  Layout positions = {.shape = node->shape};
+  positions.strides[node->join_axis] = 1;
+  IndexMap position;
+  if (map_into(space, &step->at, &positions, &position)) {
+    int64_t low = position.offset, high = low;
+    for (int axis = 0; axis < SPACE_AXES; axis++)
+      *(position.steps[axis] < 0 ? &low : &high) += position.steps[axis] * (space->extents[axis] - 1);
+    int piece = 0;
+    while (low >= node->ends[piece]) piece++;
+    if (high < node->ends[piece]) return &node->inputs[piece];
+    if (split_box(builder, step, &position, node->ends[piece])) return NULL;
+  }
+  cut(builder, step->node);
+  return NULL;
 }
 
 // Each step that is not expanded may yet be cut, and become a leaf.
@@ -239,8 +290,11 @@ static void expand(Builder *builder, int index) {
   IndexMap at = step->at;
   if (waits_for_stores(builder, node)) return;
   if (node->kind == NODE_REDUCTION && !enter_reduction(builder, step, &level, &at)) return;
+  const Input *inputs = node->kind == NODE_JOIN ? enter_join(builder, step) : node->inputs;
+  if (!inputs) return;
   fusion->order[builder->expanded++] = (uint8_t)index;
-  for (int i = 0; i < node->input_count; i++) add_source(builder, index, i, level, &at);
+  int count = node->kind == NODE_JOIN ? 1 : node->input_count;
+  for (int i = 0; i < count; i++) add_source(builder, index, &inputs[i], level, &at);
 }
 
 static int latest_open_step(const Fusion *fusion) {
@@ -258,8 +312,13 @@ static bool add_root(Builder *builder, int i) {
   const Node *node = &builder->nodes[fusion->roots[i]];
   unsigned axes = all_axes(&builder->root_space);
   if (node->count != builder->root_size) axes &= ~fusion->reduced_axes;
-  if (node->count != size_of_axes(&fusion->space, axes)) return false;
-  IndexMap at = index_map_over(&fusion->space, axes);
+  if (node->count != size_of_axes(&builder->root_space, axes)) return false;
+  IndexMap at = index_map_over(&builder->root_space, axes);
+  const FusionBox *box = &fusion->boxes[builder->box];
+  for (int axis = 0; axis < builder->root_space.count; axis++) {
+    at.offset += box->first[axis] * at.steps[axis];
+    if (box->extents[axis] == 1) at.steps[axis] = 0;
+  }
   Layout target = node->target.layout;
   if (node->kind != NODE_STORE) target = layout_packed(NULL, &(Shape){1, {node->count}}, node->dtype);
   Level level = builder->has_reduction && !(axes & fusion->reduced_axes) ? LEVEL_ROW : LEVEL_ITEM;
@@ -269,35 +328,58 @@ static bool add_root(Builder *builder, int i) {
   return map_into(&fusion->space, &at, &target, &fusion->targets[i]);
 }
 
-// It stops early if it finds the reduced axes, since they decide the level of every step.
+// It stops early if it finds the reduced axes, since they decide the level of every step, or splits the box.
 static bool grow(Builder *builder) {
   Fusion *fusion = builder->fusion;
   fusion->kind = builder->has_reduction ? FUSION_REDUCE : FUSION_MAP;
   fusion->step_count = fusion->leaf_count = fusion->reducer_count = fusion->cut_count = builder->expanded = 0;
-  builder->found_axes = false;
+  builder->starts_again = false;
+  for (int axis = 0; axis < builder->root_space.count; axis++)
+    fusion->space.extents[axis] = fusion->boxes[builder->box].extents[axis];
   bool has_all_roots = true;
   for (int i = 0; i < fusion->root_count; i++) has_all_roots = add_root(builder, i) && has_all_roots;
-  for (int index = latest_open_step(fusion); index != NO_STEP && !builder->found_axes;
+  for (int index = latest_open_step(fusion); index != NO_STEP && !builder->starts_again;
        index = latest_open_step(fusion))
     expand(builder, index);
   return has_all_roots && fusion->cut_count == 0;
 }
 
-bool fusion_build(Fusion *fusion, const PendingGraph *pending, const int *roots, int root_count) {
-  const Node *largest = &pending->nodes[roots[0]];
-  for (int i = 0; i < root_count; i++) {
-    fusion->roots[i] = roots[i];
-    if (pending->nodes[roots[i]].count > largest->count) largest = &pending->nodes[roots[i]];
-  }
+static Builder start_building(Fusion *fusion, const PendingGraph *pending) {
+  const Node *largest = &pending->nodes[fusion->roots[0]];
+  for (int i = 0; i < fusion->root_count; i++)
+    if (pending->nodes[fusion->roots[i]].count > largest->count) largest = &pending->nodes[fusion->roots[i]];
   Builder builder = {fusion, pending->nodes, pending->first_pending, .root_size = largest->count};
   for (int axis = 0; axis < SPACE_AXES; axis++) builder.root_space.extents[axis] = 1;
   add_axes(&builder.root_space, &largest->shape, 0, largest->kept_axes);
-  fusion->root_count = root_count;
   fusion->space = builder.root_space;
   fusion->reduced_axes = 0;
   fusion->in_order = false;
-  bool is_whole = grow(&builder);
-  return builder.found_axes ? grow(&builder) : is_whole;
+  return builder;
+}
+
+bool fusion_build(Fusion *fusion, const PendingGraph *pending, const int *roots, int root_count) {
+  for (int i = 0; i < root_count; i++) fusion->roots[i] = roots[i];
+  fusion->root_count = root_count;
+  Builder builder = start_building(fusion, pending);
+  fusion->box_count = 1;
+  for (int axis = 0; axis < MAX_AXES; axis++) {
+    fusion->boxes[0].first[axis] = 0;
+    fusion->boxes[0].extents[axis] = builder.root_space.extents[axis];
+  }
+  while (builder.box < fusion->box_count) {
+    bool is_whole = grow(&builder);
+    if (builder.starts_again) continue;
+    if (!is_whole) return false;
+    builder.box++;
+  }
+  return true;
+}
+
+void fusion_choose_box(Fusion *fusion, const PendingGraph *pending, int box) {
+  if (fusion->box_count == 1) return;
+  Builder builder = start_building(fusion, pending);
+  builder.box = box;
+  grow(&builder);
 }
 
 bool fusion_shares_work(const Fusion *fusion) {

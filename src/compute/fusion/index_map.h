@@ -9,7 +9,7 @@ enum { INNER_AXIS = MAX_AXES, SPACE_AXES };
 
 typedef struct {
   int count;
-  int64_t extents[SPACE_AXES]; // of those in use, each is 2 or more; the others are 1
+  int64_t extents[SPACE_AXES]; // those that are not in use are 1, and no map moves along an axis of 1
 } Space;
 
 // offset + steps[0] * x0 + steps[1] * x1 + ...

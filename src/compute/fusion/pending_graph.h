@@ -36,6 +36,7 @@ typedef enum {
   NODE_MAP,
   NODE_REDUCTION,
   NODE_STORE, // a copy or a fill of existing memory
+  NODE_JOIN,  // its inputs one after another along an axis, as `roll` and `pad` have them
 } NodeKind;
 
 typedef struct {
@@ -50,6 +51,10 @@ typedef struct {
   int input_count;
   Input inputs[MAX_NODE_INPUTS];
   View target; // of a store; storage is counted
+  // Of a join: where each input ends along its axis. An input's view is extended to the node's whole shape,
+  // and is read only within its own piece.
+  int join_axis;
+  int64_t ends[MAX_NODE_INPUTS];
 
   bool is_pending;
   bool is_needed;     // in memory, by the next kernels
@@ -70,7 +75,8 @@ typedef struct {
 static inline bool node_is_wanted(const Node *node) { return node->holder || node->kind == NODE_STORE; }
 // A copy or a fill, which the prebuilt kernels do, bit for bit and whatever overlaps.
 static inline bool node_is_plain(const Node *node) {
-  return node->specialisation == COPY_SPECIALISATION && node->inputs[0].kind != INPUT_NODE;
+  return node->specialisation == COPY_SPECIALISATION && node->kind != NODE_JOIN &&
+         node->inputs[0].kind != INPUT_NODE;
 }
 // Whether it reads memory that the layout may share.
 bool node_reads(const Node *node, const Layout *layout);

@@ -71,7 +71,8 @@ bool need_before_use(PendingGraph *pending, const Resource *resource, const Layo
   return found;
 }
 
-// Whether a thread would overwrite what another has yet to read.
+// Whether a thread would overwrite what another has yet to read. Boxes do not even work in place: if a later
+// one failed, the earlier ones would be done again.
 static bool overwrites_leaf(const Fusion *fusion, int root, const Layout *target) {
   Level level = fusion->steps[fusion->root_steps[root]].level;
   for (const Leaf *leaf = fusion->leaves; leaf < fusion->leaves + fusion->leaf_count; leaf++) {
@@ -79,7 +80,8 @@ static bool overwrites_leaf(const Fusion *fusion, int root, const Layout *target
     if (leaf->input->kind != INPUT_MEMORY || !layouts_may_overlap(layout, target)) continue;
     bool is_in_place = layout->data == target->data && dtype_equal(layout->dtype, target->dtype) &&
                        index_maps_equal(&leaf->bytes, &fusion->targets[root]);
-    if (!is_in_place || leaf->level != LEVEL_ITEM || level != LEVEL_ITEM) return true;
+    if (!is_in_place || fusion->box_count > 1 || leaf->level != LEVEL_ITEM || level != LEVEL_ITEM)
+      return true;
   }
   return false;
 }
@@ -103,10 +105,13 @@ static bool outruns_reader(const PendingGraph *pending, const Fusion *fusion, in
   return false;
 }
 
-static bool overwrites_leaves(const PendingGraph *pending, const Fusion *fusion) {
+static bool overwrites_leaves(const PendingGraph *pending, Fusion *fusion) {
   for (int root = 0; root < fusion->root_count; root++) {
     const Node *node = &pending->nodes[fusion->roots[root]];
-    if (node->kind == NODE_STORE && overwrites_leaf(fusion, root, &node->target.layout)) return true;
+    for (int box = 0; node->kind == NODE_STORE && box < fusion->box_count; box++) {
+      fusion_choose_box(fusion, pending, box);
+      if (overwrites_leaf(fusion, root, &node->target.layout)) return true;
+    }
   }
   return false;
 }

@@ -57,7 +57,7 @@ static unsigned axes_of_step(Steps *steps, int index) {
   const Step *step = &steps->stepwise->fusion->steps[index];
   const Node *node = node_at(steps, index);
   unsigned axes = 0;
-  for (const StepSource *source = step->sources; source < step->sources + node->input_count; source++) {
+  for (const StepSource *source = step->sources; source < step->sources + step->source_count; source++) {
     if (source->kind == SOURCE_STEP) {
       axes |= steps->axes[source->index];
       int *last = &steps->last_reader[source->index];
@@ -162,7 +162,7 @@ static Status launch_step(const Steps *steps, int index, const General *general,
   unsigned axes = steps->axes[index];
   if (node->kind == NODE_REDUCTION) axes |= is_of_row ? steps->reduced_axes : steps->inner_axis;
   Operands operands;
-  operands.inputs = node->input_count;
+  operands.inputs = steps->stepwise->fusion->steps[index].source_count;
   operands.count = operands.inputs + 1;
   operands.inner_length = 1;
   for (int i = 0; i < operands.count; i++) {

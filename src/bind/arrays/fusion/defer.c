@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "bind/arrays/fusion/fuser.h"
+#include "bind/memory/value.h"
 
 #define MOST_ORPHANED (256 * MIB)
 enum { SPARE_NODES = 16 }; // for the calls of a finalizer that runs in the middle of another
@@ -86,7 +87,7 @@ static Node *start_node(lua_State *L, Fuser *fuser, NodeKind kind, const Shape *
   return node;
 }
 
-static void add_buffer(lua_State *L, Node *node, const Buffer *buffer) {
+static Input *add_input(lua_State *L, Node *node, const Buffer *buffer) {
   Input *input = &node->inputs[node->input_count++];
   describe(L, &buffer->object);
   input->kind = INPUT_MEMORY;
@@ -97,7 +98,11 @@ static void add_buffer(lua_State *L, Node *node, const Buffer *buffer) {
   } else if (buffer->object.is_unallocated) {
     input->view.layout.data = allocated_address(input->view.storage, buffer->layout.data);
   }
-  check(L, layout_broadcast(&input->view.layout, &node->shape));
+  return input;
+}
+
+static void add_buffer(lua_State *L, Node *node, const Buffer *buffer) {
+  check(L, layout_broadcast(&add_input(L, node, buffer)->view.layout, &node->shape));
 }
 
 static void add_operands(lua_State *L, Node *node, const Call *call, const Specialisation *specialisation) {
@@ -216,6 +221,48 @@ bool defer_conversion(lua_State *L, const Buffer *src, DType dtype) {
   add_buffer(L, start_node(L, state->fuser, NODE_MAP, &src->layout.shape, dtype), src);
   add_node(L, state, device, result);
   return true;
+}
+
+enum { JOIN_LIKE = 1, JOIN_AXIS, JOIN_VALUE, JOIN_FIRST_PIECE };
+
+static int64_t length_of_piece(lua_State *L, int index, int axis) {
+  const Buffer *piece = test_type(L, index, TYPE_BUFFER);
+  return piece ? piece->layout.shape.extents[axis] : lua_tointeger(L, index);
+}
+
+int defer_join(lua_State *L) {
+  State *state = state_of(L);
+  const Buffer *like = self_buffer(L);
+  int axis = (int)lua_tointeger(L, JOIN_AXIS) - 1, last = lua_gettop(L);
+  Shape shape = like->layout.shape;
+  shape.extents[axis] = 0;
+  for (int index = JOIN_FIRST_PIECE; index <= last; index++)
+    shape.extents[axis] += length_of_piece(L, index, axis);
+  Element value = {{0}};
+  if (!lua_isnil(L, JOIN_VALUE)) check(L, to_element(L, JOIN_VALUE, like->layout.dtype, false, &value));
+  Device *device = state->is_fusing ? device_if_in_its_memory(L, like) : NULL;
+  if (!device || !prepare(L, state, device, &shape)) return 0;
+
+  Result *result = push_result(L, &shape, like->layout.dtype);
+  Node *node = start_node(L, state->fuser, NODE_JOIN, &shape, like->layout.dtype);
+  node->join_axis = axis;
+  int64_t start = 0;
+  for (int index = JOIN_FIRST_PIECE; index <= last; index++) {
+    const Buffer *piece = test_type(L, index, TYPE_BUFFER);
+    int64_t length = length_of_piece(L, index, axis);
+    if (length == 0) continue;
+    if (piece) {
+      Layout *layout = &add_input(L, node, piece)->view.layout;
+      layout->data = (char *)((uintptr_t)layout->data - (uintptr_t)(start * layout->strides[axis]));
+      layout->shape = shape;
+    } else {
+      node->inputs[node->input_count++] =
+          (Input){INPUT_CONSTANT, .view.layout.dtype = node->dtype, .constant = value};
+    }
+    node->ends[node->input_count - 1] = start += length;
+  }
+  add_node(L, state, device, result);
+  return 1;
 }
 
 // Even a plain write is deferred while anything is pending. Queueing it now would force its readers to be

@@ -213,6 +213,7 @@ static void set_function(lua_State *L, FusionEntry entry, lua_CFunction function
 void open_fusion(lua_State *L) {
   static const luaL_Reg functions[] = {{"fuse", fuse},
                                        {"is_fusing", is_fusing},
+                                       {"defer_join", defer_join},
                                        {"set_launching", set_launching},
                                        {"prepare_fusion", prepare_fusion},
                                        {NULL, NULL}};

@@ -63,6 +63,9 @@ static inline bool may_defer(const State *state) {
 int node_of_result(lua_State *L, const Result *result);
 // Frees a result, whether or not it has memory.
 void release_result(State *state, Result *result);
+// (a buffer, an axis, a value, up to MAX_NODE_INPUTS pieces): gives the pieces joined along that axis, or
+// nothing if that cannot be deferred. A piece is a view of the buffer, or a length that the value fills.
+int defer_join(lua_State *L);
 // Call it after any change of the pending graph or the depth.
 void update_fusion_flags(State *state);
 

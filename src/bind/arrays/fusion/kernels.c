@@ -14,8 +14,8 @@ static void add_bytes(Key *key, int a, int b, int c, int d) {
 
 static void add_step(Key *key, const Step *step, const Node *node) {
   key->words[key->count++] = (uint32_t)node->specialisation;
-  add_bytes(key, node->dtype.scalar, node->dtype.lanes, step->level, node->input_count);
-  for (const StepSource *pair = step->sources; pair < step->sources + node->input_count; pair += 2)
+  add_bytes(key, node->dtype.scalar, node->dtype.lanes, step->level, step->source_count);
+  for (const StepSource *pair = step->sources; pair < step->sources + step->source_count; pair += 2)
     add_bytes(key, pair[0].kind, pair[0].index, pair[1].kind, pair[1].index);
 }
 
@@ -54,7 +54,7 @@ static void push_step(lua_State *L, const Step *step, const Node *node, const in
   lua_setfield(L, -3, "expression");
   lua_pop(L, 1);
   lua_newtable(L);
-  for (int i = 0; i < node->input_count; i++) {
+  for (int i = 0; i < step->source_count; i++) {
     StepSource source = step->sources[i];
     lua_newtable(L);
     if (source.kind == SOURCE_STEP) set_integer_field(L, "step", numbers[source.index]);

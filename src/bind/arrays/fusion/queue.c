@@ -61,12 +61,31 @@ static bool try_stepwise(lua_State *L, const Stepwise *stepwise, Stream *stream)
   return status == OK;
 }
 
-static void launch_fusion(lua_State *L, const State *state) {
+// Whether it moves the elements of one leaf to one result, as a box of a join by itself does.
+static bool only_moves(const Fusion *fusion, const PendingGraph *pending) {
+  if (fusion->root_count > 1 || fusion->leaf_count > 1) return false;
+  for (const Step *step = fusion->steps; step < fusion->steps + fusion->step_count; step++)
+    if (pending->nodes[step->node].kind != NODE_JOIN) return false;
+  return true;
+}
+
+static Status queue_move(const Operands *operands, Stream *stream) {
+  const Operand *from = &operands->list[0];
+  const View *to = &operands->list[1].view;
+  return from->is_constant ? view_fill(to, &from->constant, stream) : view_copy(to, &from->view, stream);
+}
+
+static void launch_box(lua_State *L, const State *state) {
   const Fuser *fuser = state->fuser;
   Stream *stream = fuser->pending.stream;
   Operands operands;
   Variant variant;
   fusion_lay_out(&fuser->fusion, &fuser->pending, fuser->made, &operands, &variant);
+  if (only_moves(&fuser->fusion, &fuser->pending)) {
+    note_place(L, state);
+    WITH_RETRIES(L, queue_move(&operands, stream));
+    return;
+  }
   const Choice *choice = fusion_choice(L, fuser, &operands, &variant);
   if (!choice->tuned.first) {
     Stepwise stepwise = {&fuser->fusion, &fuser->pending, &variant, &operands, choice->generals};
@@ -97,7 +116,11 @@ static void queue_fusion(lua_State *L, State *state) {
     note_place(L, state);
     WITH_RETRIES(L, queue_plainly(first, fuser->made[0], pending->stream));
   } else {
-    launch_fusion(L, state);
+    for (int box = 0, top = lua_gettop(L); box < fusion->box_count; box++) {
+      fusion_choose_box(&fuser->fusion, pending, box);
+      launch_box(L, state);
+      lua_settop(L, top);
+    }
   }
   // Nothing may fail from here on, or a store would be done twice.
   for (int i = 0; i < fusion->root_count; i++) give_memory(L, state, fusion->roots[i], fuser->made[i]);
