@@ -48,6 +48,13 @@ support.each_device("random numbers", function(kind)
     assert.not_equal(printed, (support.run(kind, (code:gsub("7", "8")))))
   end)
 
+  it("that are permutations are the order of their keys, also where the keys' high halves tie", function()
+    local count = 300001
+    local keys = cuda.randint(count, 0, -1, "u64", { seed = 5 })
+    assert.is_true(#(keys >> 32):unique() < count - 3)
+    support.equals(keys:argsort(), cuda.randperm(count, { seed = 5 }))
+  end)
+
   it("that are integers reach both ends, and favour none", function()
     local counts = cuda.randint(60000, -1, 4, "i8", { seed = 1 }):bincount({ origin = -1 })
     assert.is_true(#counts == 6 and (counts - 10000):abs():max() < 400)

@@ -95,12 +95,22 @@ def put():
     yield trial('x:put(y, z, { origin = 0, outside = "fill" })', exactly(written, "i32"), (x, "i32"), (at, "i32"), (values, "i32"))
 
 
+# A matrix with two buffers of positions has a kernel of its own.
+POINTS = [("u8", "i32", [(4, 1), (9,)]), ("i16", "i64", [(1100,), (1100,)]), ("f32", "i64", [(3,), (300, 1)]),
+          ("c64", "i32", [(2, 5), (1,)]), ("f64", "i64", [(1, 1), (1, 1)])]
+
+
 @case("buffer.get")
 def get():
     for dtype in WITH_COMPLEX:
         x, rows, columns = awkward(dtype, SHAPE), positions(5, (4, 1)), positions(6, (9,))
         expected = exactly(x[places(rows, 5), -2, places(columns, 6)], dtype)
         yield trial("x:get(y, -2, z)", expected, (x, dtype), (rows, "i64"), (columns, "i8"))
+    for dtype, held, shapes in POINTS:
+        x, rows, columns = awkward(dtype, (5, 7)), positions(5, shapes[0]), positions(7, shapes[1])
+        expected = exactly(x[places(rows, 5), places(columns, 7)], dtype)
+        yield trial("x:get(y, z)", expected, (x, dtype), (rows, held), (columns, held))
+    yield trial("x:get(y, y + 3)", "is 8, which is out of range for axis 2", (x, dtype), (np.array([1, 5, 2]), "i32"))
 
 
 @case("buffer.set")
@@ -111,6 +121,12 @@ def assign():
         written[places(rows, 5), [1, 6]] = values
         code = 'x:set(y, cuda.from({ 2, -1 }, "i64"), z)'
         yield trial(code, exactly(written, dtype), (x, dtype), (rows, "i64"), (values, dtype))
+    for dtype, held, shapes in POINTS:
+        x, rows, columns = awkward(dtype, (45, 70)), positions(45, shapes[0]), positions(70, shapes[1])
+        written = x.copy()
+        written[places(rows, 45), places(columns, 70)] = 1
+        yield trial("x:set(y, z, 1)", exactly(written, dtype), (x, dtype), (rows, held), (columns, held))
+    yield trial("x:set(y, y, 1)", "is 46, which is out of range for axis 1", (x, dtype), (np.array([1, 46]), "i32"))
 
 
 @case("buffer.__index")

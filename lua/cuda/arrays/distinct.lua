@@ -26,6 +26,8 @@ end)
 local distinct = { KERNELS = { KERNELS, sorting.SHORT, sorting.LONG, searching.KERNELS, counting.KERNELS } }
 
 local MOST_SLOT_BITS, THREADS, LISTED_SLOTS = 21, 256, 2048
+-- Counting more values than so many slots hold takes atomics in the L2 cache, and a sort of 4 bytes is quicker than those.
+local MOST_COUNTED_SLOT_BITS = 15
 local FEW_ELEMENTS, ONE_BLOCK = 2048, { grid = 1, block = 512 } -- For so few, a sort is quicker than a hash set.
 local LEAST_COUNTED = 1 << 16 -- For fewer, finding their range costs more than it saves.
 local SAMPLED = 256
@@ -34,9 +36,9 @@ local differ = operation.of_code("unique", "real same", "bool", "$1 != $2 && $1 
 
 ---Gives room for the distinct values of a packed, flat buffer, with those first; and a buffer whose first element has
 ---their count in its low half, and in its high half whether the set had to give up.
-local collect = Workspace.planned(function(work, x)
+local collect = Workspace.planned(function(work, x, most_bits)
   local bytes, bits = dtype.size(x.dtype), 2
-  while bits < math.min(MOST_SLOT_BITS, 8 * bytes + 2) and 1 << bits < 4 * #x do
+  while bits < math.min(most_bits, 8 * bytes + 2) and 1 << bits < 4 * #x do
     bits = bits + 1
   end
   local slots, ordering, key = 1 << bits, order.of(x.dtype), order.key_dtype(x.dtype)
@@ -58,9 +60,10 @@ local sort = Workspace.planned(function(work, x)
 end)
 
 ---@param x cuda.Buffer packed and flat
+---@param most_bits integer of the number of slots
 ---@return cuda.Buffer? sorted nil if there are too many
-local function by_hashing(x)
-  local found <close>, both = collect(x)
+local function by_hashing(x, most_bits)
+  local found <close>, both = collect(x, most_bits)
   local outcome = both[1]
   both:free()
   return outcome >> 32 == 0 and sort(found:slice({ 1, outcome })) or nil
@@ -109,7 +112,8 @@ local function few_values_of(work, x, wants_counts)
     local sorted, count = count_runs(x)
     return list_runs(work:keep(sorted), work:keep(count)[1], wants_counts)
   end
-  return by_hashing(x)
+  local sorts_sooner = wants_counts and dtype.size(x.dtype) <= 4
+  return by_hashing(x, sorts_sooner and MOST_COUNTED_SLOT_BITS or MOST_SLOT_BITS)
 end
 
 ---@param work cuda.Workspace
@@ -250,10 +254,12 @@ registry.define("buffer.unique", {
     if not values then
       local sorted = work:keep(sorting.along_last(work, x, false, false))
       local is_first = distinct.changes(work, sorted, true)
-      values, counts =
-        sorted[is_first], wants_counts and lengths_of_runs(work, work:keep(is_first:nonzero()), #x) or nil
-    end
-    if not wants_counts then
+      if not wants_counts then
+        return sorted[is_first]
+      end
+      local starts = work:keep(is_first:nonzero())
+      return sorted:take(starts, { outside = "clamp" }), lengths_of_runs(work, starts, #x)
+    elseif not wants_counts then
       return values
     end
     return values, counts or counting.count_labels(work:keep(labels_among(values, x)), #values)

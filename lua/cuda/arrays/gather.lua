@@ -1,4 +1,5 @@
 -- Reading at positions, with kernels/runtime/gather.h.
+local Points = require("cuda.arrays.points")
 local Positions = require("cuda.arrays.positions")
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
@@ -130,9 +131,13 @@ registry.define("buffer.get", {
   is_for_buffer_keys = true,
   required = -1,
   columns = column_rules.keep,
-  kernels = { KERNELS, selections.KERNELS },
+  kernels = { KERNELS, selections.KERNELS, Points.KERNELS },
   run = function(work, buffer, ...)
     selections.check_lists(buffer, { ... }, select("#", ...))
+    local points = Points.find(work, buffer, ...)
+    if points then
+      return points:get(work)
+    end
     local selection, found = selections.of_lists(work, buffer, { ... })
     local rule = { extent = math.max(found.reach, 1), origin = 0, outside = "clamp", place = "the buffer" }
     return gather(work, selection, Positions.new(work, found.targets, rule), nil)

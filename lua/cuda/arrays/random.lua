@@ -4,6 +4,7 @@ local check = require("cuda.support.check")
 local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local registry = require("cuda.arrays.registry")
+local sorting = require("cuda.arrays.sorting")
 local templates = require("cuda.kernels.templates")
 local temporary = require("cuda.memory.temporary")
 
@@ -12,6 +13,8 @@ local KERNELS = {
   randn = templates.declare("random.h", { draw = { label = "randn" } }).draw,
   randint = templates.declare("random.h", { draw_integers = { label = "randint" } }).draw_integers,
 }
+local PERMUTING = templates.declare("random.h", { draw_high_halves = {}, settle_ties = {} })
+local SETTLED_BY_THREAD = 4
 local OPTIONS = check.names("seed dtype device memory pitched")
 
 -- Normal numbers take enough arithmetic for a thread to gain from interleaving several counters.
@@ -40,15 +43,16 @@ end
 ---Launches a kernel whose first arguments are the target, the seed and a graph's count of its launches.
 ---@param kernel cuda.Instance
 ---@param threads integer
----@param seed? integer
+---@param seed integer
+---@param is_fresh boolean each launch of a graph draws other numbers
 ---@param target cuda.Buffer
 ---@param ... any the later arguments
-local function launch(kernel, threads, seed, target, ...)
-  local launch_count <close> = not seed and core.launch_count() or nil -- only while a graph is recording
+local function launch(kernel, threads, seed, is_fresh, target, ...)
+  local launch_count <close> = is_fresh and core.launch_count() or nil -- only while a graph is recording
   local device = target.device
   local launches = launch_count and launch_count.device == device and launch_count:readonly() or core.null
   local pointer = target.contiguous and target or target:unchecked()
-  templates.launch(kernel, device, templates.in_loops(device), threads, pointer, seed or fresh_seed(), launches, ...)
+  templates.launch(kernel, device, templates.in_loops(device), threads, pointer, seed, launches, ...)
 end
 
 ---@param options table loses its `seed`
@@ -94,7 +98,7 @@ local function draw(name, target, seed)
   local per_thread = TURNS[name] * (scalar.bits == 64 and 2 or 4)
   local threads = (count + per_thread - 1) // per_thread
   local kernel = KERNELS[name](arguments_for(name, scalar, seed ~= nil or is_seeded))
-  launch(kernel, threads, seed, target, count, row_length, pitch, threads)
+  launch(kernel, threads, seed or fresh_seed(), not seed, target, count, row_length, pitch, threads)
 end
 
 for name in pairs(TURNS) do
@@ -150,7 +154,8 @@ registry.define("cuda.randint", {
     return temporary.write(core.empty(shape, options), function(target)
       local packed <close> = not target.contiguous and core.empty(target.shape, name, { device = target.device }) or nil
       local count, per_thread = target.size * dtype.lanes(name), is_narrow and 4 or 2
-      launch(kernel, (count + per_thread - 1) // per_thread, seed, packed or target, count, low, high - low + 1)
+      local threads = (count + per_thread - 1) // per_thread
+      launch(kernel, threads, seed or fresh_seed(), not seed, packed or target, count, low, high - low + 1)
       if packed then
         target:copy(packed)
       end
@@ -158,17 +163,25 @@ registry.define("cuda.randint", {
   end,
 })
 
+templates.ready_made(PERMUTING, function(add)
+  add(PERMUTING.draw_high_halves)
+  add(PERMUTING.settle_ties, SETTLED_BY_THREAD)
+end)
+
 -- The order of random keys, which at 64 bits are too seldom equal for that to matter.
 registry.define("cuda.randperm", {
   required = 1,
   options = "seed device memory",
-  run = function(_, count, options)
+  kernels = { PERMUTING, sorting.SHORT, sorting.LONG },
+  run = function(work, count, options)
     count = check.at_least(count, "the count", 0)
-    local keys <close> = api.randint(count, 0, -1, "u64", { seed = options.seed, device = options.device })
-    if options.memory == nil then
-      return keys:argsort()
-    end
-    local order <close> = keys:argsort()
-    return order:clone({ memory = options.memory })
+    local halves = work:use(api.device(options.device)):temporary(count, "u32")
+    local given = take_seed(options)
+    local seed = given or fresh_seed()
+    launch(PERMUTING.draw_high_halves(), (count + 1) // 2, seed, not given, halves, count)
+    local order = sorting.along_last(work, halves, false, true)
+    local threads = (count + SETTLED_BY_THREAD - 1) // SETTLED_BY_THREAD
+    launch(PERMUTING.settle_ties(SETTLED_BY_THREAD), threads, seed, not given, order, count)
+    return options.memory == nil and order or work:keep(order):clone({ memory = options.memory })
   end,
 })

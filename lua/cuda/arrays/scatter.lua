@@ -1,4 +1,5 @@
 -- Writing at positions, with kernels/runtime/gather.h.
+local Points = require("cuda.arrays.points")
 local Positions = require("cuda.arrays.positions")
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
@@ -224,13 +225,20 @@ registry.define("buffer.set", {
   is_for_buffer_keys = true,
   required = -1,
   columns = column_rules.write_last,
-  kernels = { KERNELS, selections.KERNELS },
+  kernels = { KERNELS, selections.KERNELS, Points.KERNELS, Positions.KERNELS },
   run = function(work, buffer, ...)
     local lists, count = { ... }, select("#", ...) - 1
     local values = lists[count + 1]
     lists[count + 1] = nil
     selections.check_lists(buffer, lists, count)
-    assign(work, buffer, lists, values, false)
+    local is_one_value = type(values) == "number" or type(values) == "boolean"
+    local points = is_one_value and Points.find(work, buffer, lists[1], lists[2])
+    if points then
+      core.check_writable(buffer)
+      points:fill(work, work:operand(values, "the values", buffer.dtype))
+    else
+      assign(work, buffer, lists, values, false)
+    end
     return buffer
   end,
 })

@@ -5,9 +5,20 @@ local Solver = require("cuda.numerics.solver")
 local api = require("cuda.support.api")
 local axes = require("cuda.memory.axes")
 local check = require("cuda.support.check")
-local operation = require("cuda.arrays.operation")
+local dtype = require("cuda.memory.dtype")
 local registry = require("cuda.arrays.registry")
 local takes = require("cuda.arrays.takes")
+local templates = require("cuda.kernels.templates")
+local types = require("cuda.arrays.types")
+
+local KERNELS = templates.declare("cross.h", { cross_vectors = {} })
+local UNSIGNED = { i32 = "u32", i64 = "u64" } -- which wrap to the same bits
+
+templates.ready_made(KERNELS, function(add)
+  for _, name in ipairs({ "u32", "u64", table.unpack(dtype.INEXACT) }) do
+    add(KERNELS.cross_vectors, types.ctype(name))
+  end
+end)
 
 registry.define("cuda.linalg.matrix_power", {
   operands = { "a" },
@@ -40,14 +51,28 @@ registry.define("cuda.linalg.matrix_power", {
   end,
 })
 
-local write_minor = operation.of_code("cross", "held same same same", nil, "$1 * $2 - $3 * $4", "into")
-
--- Each has some components, and those after and before them in the cycle. The first two share a launch.
-local MINORS = { { { 1, 2 }, { 2, 3 }, { 3, 1, -2 } }, { { 3, 3 }, { 1, 1 }, { 2, 2 } } }
+---@param work cuda.Workspace
+---@param buffer cuda.Buffer
+---@param shape integer[] that it is broadcast to
+---@param name string a dtype
+---@return cuda.Buffer vectors for a launch
+---@return integer step in elements, from one to the next
+---@return integer component_step
+local function as_vectors(work, buffer, shape, name)
+  buffer = buffer.dtype == name and buffer or work:packed(buffer, name)
+  if buffer.size == 3 then
+    buffer = work:packed(buffer):reshape({ 1, 3 }):broadcast({ axes.size(shape) // 3, 3 })
+  elseif #shape > 2 then
+    buffer = work:packed(buffer:broadcast(shape)):reshape({ -1, 3 })
+  end
+  local strides, size = buffer.strides, dtype.size(name)
+  return buffer:unchecked(), strides[1] // size, strides[2] // size
+end
 
 registry.define("cuda.linalg.cross", {
   operands = { "a", "b" },
   takes = takes.scalars,
+  kernels = { KERNELS },
   run = function(work, a, b)
     local name = api.promote(a, b)
     if a.shape[a.ndim] ~= 3 or b.shape[b.ndim] ~= 3 then
@@ -55,15 +80,12 @@ registry.define("cuda.linalg.cross", {
     elseif name == "bool" then
       check.fail("cross does not take bools; convert them with :astype")
     end
-    local out = work:result(axes.joint({ a.shape, b.shape }), name)
-    a, b = a.dtype == name and a or work:packed(a, name), b.dtype == name and b or work:packed(b, name)
-    local function part(buffer, range)
-      return axes.part(buffer, buffer.ndim, table.unpack(range))
-    end
-    for _, minor in ipairs(MINORS) do
-      local own, after, before = table.unpack(minor)
-      write_minor(nil, part(out, own), part(a, after), part(b, before), part(a, before), part(b, after))
-    end
-    return out
+    local shape, held = axes.joint({ a.shape, b.shape }), dtype.held(name)
+    local out = work:result(shape, held)
+    local first, first_step, first_component = as_vectors(work, a, shape, held)
+    local second, second_step, second_component = as_vectors(work, b, shape, held)
+    local kernel, count = KERNELS.cross_vectors(types.ctype(UNSIGNED[held] or held)), out.size // 3
+    work:launch(kernel, count, out, first, second, count, first_step, first_component, second_step, second_component)
+    return held == name and out or work:keep(out):astype(name)
   end,
 })

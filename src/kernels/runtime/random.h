@@ -112,4 +112,65 @@ __global__ void draw_integers(void *results, int64_t seed, const void *launches,
     out.store((Bits<Bytes> *)results + counter * N, count - counter * N);
   });
 }
+
+// A permutation is the order of random keys of 64 bits, of which counter c gives 2c and 2c + 1. Sorting their
+// high halves takes half the passes, and leaves few ties.
+struct PermutationKeys {
+  uint64_t seed;
+
+  DEVICE PermutationKeys(int64_t seed, const void *launches)
+      : seed(uint64_t(seed) + (launches ? *(const uint64_t *)launches : 0)) {}
+
+  DEVICE uint4 pair(int64_t counter) const {
+    return philox({uint32_t(counter), uint32_t(counter >> 32), 0, 0}, uint32_t(seed), uint32_t(seed >> 32));
+  }
+
+  DEVICE uint64_t of(int64_t position) const {
+    const uint4 words = pair((position - 1) / 2);
+    return position % 2 ? uint64_t(words.y) << 32 | words.x : uint64_t(words.w) << 32 | words.z;
+  }
+};
+
+template <int = 0>
+__global__ void draw_high_halves(void *halves, int64_t seed, const void *launches, int64_t count) {
+  const PermutationKeys keys(seed, launches);
+  for_each_index((count + 1) / 2, [=](int64_t counter) {
+    const uint4 words = keys.pair(counter);
+    Neighbours<uint32_t, 2>{{words.y, words.w}}.store((uint32_t *)halves + 2 * counter, count - 2 * counter);
+  });
+}
+
+// A thread takes a few positions, and sorts by insertion each tie that starts among them. Other threads may
+// read a tie meanwhile, but they look only at the high halves, which its positions share. Keys are drawn
+// again, because that is quicker than reading them at random.
+template <int N>
+__global__ void settle_ties(void *positions, int64_t seed, const void *launches, int64_t count) {
+  const PermutationKeys keys(seed, launches);
+  int64_t *order = (int64_t *)positions;
+  for_each_index((count + N - 1) / N, [=](int64_t thread) {
+    const int64_t first = thread * N;
+    uint64_t halves[N + 2];
+#pragma unroll
+    for (int k = 0; k < N + 2; k++) {
+      const int64_t at = first + k - 1;
+      halves[k] = at >= 0 && at < count ? keys.of(order[at]) >> 32 : ~uint64_t(k);
+    }
+    uint32_t starts = 0;
+#pragma unroll
+    for (int k = 0; k < N; k++)
+      starts |= uint32_t(halves[k + 1] != halves[k] && halves[k + 1] == halves[k + 2]) << k;
+    for (; starts; starts &= starts - 1) {
+      const int64_t start = first + __ffs(int(starts)) - 1;
+      const uint64_t half = keys.of(order[start]) >> 32;
+      for (int64_t next = start + 1; next < count; next++) {
+        const int64_t position = order[next];
+        const uint64_t key = keys.of(position);
+        if (key >> 32 != half) break;
+        int64_t at = next;
+        for (; at > start && keys.of(order[at - 1]) > key; at--) order[at] = order[at - 1];
+        order[at] = position;
+      }
+    }
+  });
+}
 } // namespace lua_cuda
