@@ -9,7 +9,7 @@
 #include "bind/arrays/call.h"
 #include "core/call_plan.h"
 
-#define LARGEST_OPERAND (4 * MIB)
+#define LARGEST_OPERAND (16 * MIB)
 #define GENERAL_PLAN_MS 10.0
 enum { KEY_BYTES = 512, DEEPEST_TABLE = 2, MOST_OPERANDS = 8, MOST_KEYS = 256 };
 enum { LAUNCHER = 2, PLANS, KEY_COUNT }; // upvalues

@@ -1,5 +1,6 @@
 -- WAV, FLAC and Ogg sounds, through libsndfile. Only WAV is written.
 local check = require("cuda.support.check")
+local core = require("cuda.core")
 local dtype = require("cuda.memory.dtype")
 local optional = require("cuda.support.optional")
 
@@ -19,13 +20,28 @@ local function decoded_as(wanted)
   return dtype.SCALARS[wanted and wanted.part == "f64" and "f64" or "f32"]
 end
 
+---@param samples cuda.Buffer of i16
+---@param work cuda.Workspace
+---@return cuda.Buffer
+local function as_floats(samples, work)
+  return work:keep(samples / 32768)
+end
+
 ---@param source cuda.Input
 function sound.inspect(source)
   local libsndfile, scalar = optional("cuda.libsndfile"), decoded_as(source:wanted_scalar())
-  local _, _, channels, samples, rate = source:measure(libsndfile.measure)
-  local shape = { samples, channels > 1 and channels or nil }
-  source:will_decode(libsndfile.decode, shape, scalar.name, scalar.bits, KINDS[scalar.kind])
+  local bits, _, channels, samples, rate, offset = source:measure(libsndfile.measure)
+  local shape, stored = { samples, channels > 1 and channels or nil }, bits == 16 and "i16" or "f32"
   source.rate = rate
+  if offset == 0 or scalar.kind ~= "float" and scalar.name ~= stored then
+    source:will_decode(libsndfile.decode, shape, scalar.name, scalar.bits, KINDS[scalar.kind])
+    return
+  end
+  source:will_decode(core.parallel_read_codec, shape, stored, offset)
+  source.dtype = scalar.name
+  if stored == "i16" and scalar.kind == "float" then
+    table.insert(source.steps, as_floats)
+  end
 end
 
 ---@param file cuda.Output

@@ -46,10 +46,14 @@ void nvjpeg_close(GpuContext *gpu) {
   if (gpu->nvjpeg) GPU_CLEAN_UP(&gpu->base, nvjpeg.Destroy(gpu->nvjpeg));
 }
 
-// A state holds one batch until that has been decoded, so two take turns.
+// A state holds one batch until that has been decoded, so two take turns. But the second takes this long to
+// make, so it comes only once as much time has gone into waiting for the first.
+#define SECOND_STATE_MS 120.0
+
 static Status run(Context *context, NativeStream *stream, const RoutineCall *call) {
   GpuContext *gpu = (GpuContext *)context;
-  JpegDecoder *decoder = &gpu->jpeg_decoders[gpu->jpeg_batches++ % COUNT_OF(gpu->jpeg_decoders)];
+  unsigned states = gpu->jpeg_waited_ms < SECOND_STATE_MS ? 1 : COUNT_OF(gpu->jpeg_decoders);
+  JpegDecoder *decoder = &gpu->jpeg_decoders[gpu->jpeg_batches++ % states];
   if (!decoder->state) TRY(create_decoder(gpu, decoder, call));
   char *files[MAX_ROUTINE_ARGUMENTS / 2];
   size_t lengths[MAX_ROUTINE_ARGUMENTS / 2];
@@ -61,7 +65,9 @@ static Status run(Context *context, NativeStream *stream, const RoutineCall *cal
     lengths[i] = (size_t)layout_bytes(file);
     images[i] = (Image){{picture->data}, {(size_t)picture->strides[0]}};
   }
+  double start = clock_ms();
   TRY(gpu_check(context, cu.EventSynchronize(decoder->finished), "decoding JPEGs"));
+  gpu->jpeg_waited_ms += clock_ms() - start;
   int result = 0;
   if (decoder->count != count)
     result = nvjpeg.DecodeBatchedInitialize(gpu->nvjpeg, decoder->state, count, 1, OUTPUT_RGBI);

@@ -11,7 +11,8 @@
 #include "bind/files/formats/sndfile_streams.h"
 
 // A sound is decoded to, and written from, samples of BITS and a KIND.
-enum { BITS, KIND, CHANNELS, FRAMES, RATE };
+// Measuring also finds whether the file holds plain samples, and then gives their BITS, KIND and OFFSET.
+enum { BITS, KIND, CHANNELS, FRAMES, RATE, OFFSET };
 enum { FLOATS, SIGNED, UNSIGNED };
 enum { BLOCK_SAMPLES = 4096 }; // which holds a frame, since libsndfile takes at most 1024 channels
 #define LARGEST_CLASSIC_FILE (4 * GIB - MIB)
@@ -129,6 +130,18 @@ static void add_stream(Coding *coding, SNDFILE *sound, const SF_INFO *info, cons
   numbers[FRAMES] += wanted;
 }
 
+// libsndfile converts samples on one thread. Those that lie as a buffer has them can be read by many, and
+// converted on the device.
+static void find_plain_samples(Coding *coding, SNDFILE *sound, const SF_INFO *info, const Reader *reader) {
+  int container = info->format & SF_FORMAT_TYPEMASK, samples = info->format & SF_FORMAT_SUBMASK;
+  bool is_wav = container == SF_FORMAT_WAV || container == SF_FORMAT_WAVEX || container == SF_FORMAT_RF64;
+  if (!is_wav || (samples != SF_FORMAT_PCM_16 && samples != SF_FORMAT_FLOAT)) return;
+  if (sf_command(sound, SFC_RAW_DATA_NEEDS_ENDSWAP, NULL, 0) || sf_seek(sound, 0, SEEK_SET) != 0) return;
+  coding->numbers[BITS] = samples == SF_FORMAT_FLOAT ? 32 : 16;
+  coding->numbers[KIND] = samples == SF_FORMAT_FLOAT ? FLOATS : SIGNED;
+  coding->numbers[OFFSET] = reader->stream.start + reader->position;
+}
+
 static void decode(Coding *coding) {
   int64_t *numbers = coding->numbers, file_bytes = coding_file_bytes(coding), start = 0;
   do {
@@ -138,6 +151,7 @@ static void decode(Coding *coding) {
     SNDFILE *sound = open_stream(coding, &reader, &info);
     if (!sound) return;
     add_stream(coding, sound, &info, &reader.stream);
+    if (!coding->data && start == 0) find_plain_samples(coding, sound, &info, &reader);
     sf_close(sound);
     start = reader.stream.end;
   } while (start < file_bytes && !coding->fault[0]);
