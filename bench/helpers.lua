@@ -8,6 +8,9 @@
 ---@field [2] string the peers' code
 ---@field [3]? string Lua for element i, j, k of the result
 ---@field holds? string in its place, what must be true of the whole result, `found`
+---@field name? string of its row, if not our code
+---@field of_peer? number its target on a GPU
+---@field setup? string[] untimed: our code that gives a, b and c, and the peers' that gives x, y and z
 ---@field cupy? string|false in place of the peers' code; false is a peer that has no such thing
 ---@field torch? string|false
 ---@field jax? string|false
@@ -18,6 +21,21 @@ local JAX_BY_KEYS = "(lambda total, v: %s)(lambda v: peer.jax.ops.segment_%s(v, 
 local VARIANCE = "(lambda n: total(v * v) / n - (total(v) / n) ** 2)(total(xp.ones_like(v)))"
 local DEVIATION = VARIANCE .. " ** 0.5"
 
+---@param distinct integer
+---@return bench.Helper
+local function unique_with_counts(distinct)
+  local keys = ("(x * %d):astype('i32') * 211"):format(distinct)
+  return {
+    "select(2, a:unique({ counts = true }))",
+    "xp.unique(x, return_counts=True)",
+    name = ("unique with counts, %d distinct i32"):format(distinct),
+    setup = { keys, ("(peer.convert(x * %d, 'i32') * 211,)"):format(distinct) },
+    holds = "found:sum() == x.size and found[1] == a:eq(a:min()):sum() and found[-1] == a:eq(a:max()):sum()",
+    jax = false,
+    of_peer = 0.9,
+  }
+end
+
 -- JAX has no views, so it is left out of theirs.
 -- stylua: ignore
 return {
@@ -26,9 +44,12 @@ return {
     "members(i):sum()", jax = "xp.zeros(SIDE, 'f').at[y].add(x)" },
   { "x:take_along(labels, 2)", "xp.take_along_axis(x, y, 1)", "x:get(i, labels:get(i, j))",
     torch = "x.gather(1, y)" },
-  { "x:get(at:unsqueeze(2), at)", "x[y[0, :, None], y[0]]", "x:get(at[i], at[j])" },
+  { "x:get(at:unsqueeze(2), at)", "x[y[0, :, None], y[0]]", "x:get(at[i], at[j])", of_peer = 0.9 },
+  { "x:get(labels, b)", "x[y, z]", "x:get(labels:get(i, j), b:get(i, j))", of_peer = 0.9,
+    setup = { "nil, labels:transpose():clone()", "(x, y, y.T.flatten().reshape(y.shape))" } },
   { "x:set(at:unsqueeze(2), at, 2)", "x.__setitem__((y[0, :, None], y[0]), 2) or x",
-    "is_at[i] and is_at[j] and 2 or before:get(i, j)", jax = "x.at[y[0, :, None], y[0]].set(2)" },
+    "is_at[i] and is_at[j] and 2 or before:get(i, j)", jax = "x.at[y[0, :, None], y[0]].set(2)",
+    of_peer = 0.9 },
   { "x:reshape(-1):gt(0.5):nonzero()", "xp.nonzero(x.ravel() > 0.5)", jax = false,
     holds = "#found == x:gt(0.5):sum() and found:diff():min() > 0 and x:reshape(-1)[found]:min() > 0.5" },
   { "x:isin(x[1])", "xp.isin(x, x[0])", "x[1]:eq(x:get(i, j)):sum() > 0 and 1 or 0" },
@@ -47,7 +68,7 @@ return {
   { "x:quantile(0.25, 2)", "xp.quantile(x, 0.25, 1)", "quartile(x[i])",
     torch = "xp.cat([part.quantile(0.25, 1) for part in x.split(2048)])" },
   { "by_labels('sum')", BY_KEYS:format("total(v)"), "fold(members(i), add, 0)",
-    jax = JAX_BY_KEYS:format("total(v)", "sum") },
+    jax = JAX_BY_KEYS:format("total(v)", "sum"), of_peer = 0.9 },
   { "by_labels('var')", BY_KEYS:format(VARIANCE), "variance(members(i))", jax = JAX_BY_KEYS:format(VARIANCE, "sum") },
   { "by_labels('std')", BY_KEYS:format(DEVIATION), "variance(members(i)) ^ 0.5",
     jax = JAX_BY_KEYS:format(DEVIATION, "sum") },
@@ -56,7 +77,10 @@ return {
     jax = JAX_BY_KEYS:format("total(v)", "min") },
   { "by_labels('max')", "xp.maximum.at(xp.zeros(SIDE, 'f'), y.ravel(), x.ravel())", "fold(members(i), math.max, 0)",
     torch = "x.new_zeros(SIDE).scatter_reduce(0, y.ravel(), x.ravel(), 'amax')",
-    jax = JAX_BY_KEYS:format("total(v)", "max") },
+    jax = JAX_BY_KEYS:format("total(v)", "max"), of_peer = 0.9 },
+  unique_with_counts(100),
+  unique_with_counts(100000),
+  unique_with_counts(10000000),
   { "x:unsqueeze(1)", "x[None]", "x:get(j, k)", jax = false },
   { "x:slice({ 1, 1 }):squeeze()", "x[:1].squeeze()", "x:get(1, i)", jax = false },
   { "x:move_axis(1, 2)", "xp.moveaxis(x, 0, 1)", "x:get(j, i)", jax = false },
@@ -86,5 +110,5 @@ return {
   { "cuda.randperm(x.size)", "xp.random.permutation(SIDE * SIDE)",
     holds = "is_permutation(found) and found:diff():min() < 0",
     torch = "xp.randperm(SIDE * SIDE, device=x.device)",
-    jax = "peer.jax.random.permutation(peer.jax.random.key(y[0, 0]), SIDE * SIDE)" },
+    jax = "peer.jax.random.permutation(peer.jax.random.key(y[0, 0]), SIDE * SIDE)", of_peer = 0.9 },
 }

@@ -42,7 +42,7 @@ return {
   { "cuda.linalg.cross(triples, triples:flip(1))", "(lambda v: xp.cross(v, v[::-1]))(x.reshape(-1, 4)[:, :3])",
     "triples:get(i, j % 3 + 1) * triples:get(-i, (j + 1) % 3 + 1)"
       .. " - triples:get(i, (j + 1) % 3 + 1) * triples:get(-i, j % 3 + 1)",
-    torch = "(lambda v: xp.linalg.cross(v, v.flip(0)))(x.reshape(-1, 4)[:, :3])" },
+    torch = "(lambda v: xp.linalg.cross(v, v.flip(0)))(x.reshape(-1, 4)[:, :3])", of_peer = 0.9 },
   { "cuda.fft.fft(x)", "xp.fft.fft(x)", holds = "is_near(found:slice({}, 2), (x * turns(-1)):sum(2))" },
   { "cuda.fft.ifft(x)", "xp.fft.ifft(x)", holds = "is_near(found:slice({}, 2) * SIDE, (x * turns(1)):sum(2))" },
   { "cuda.fft.irfft(x, { size = SIDE })", "xp.fft.irfft(x, SIDE)",

@@ -85,8 +85,16 @@ class Evaluator:
 
     def prepare(self, job):
         operands = [self.operand(described) for described in job.get("operands", [])]
-        code = "lambda %s: %s" % (", ".join("xyz"[:len(operands)]), job.get(self.name, job["code"]))
-        return eval(code, {"xp": self.xp, "peer": self}), operands
+        if "setup" in job:
+            operands = self.function(job["setup"], operands)(*operands)
+        return self.function(job.get(self.name, job["code"]), operands), operands
+
+    def function(self, code, operands):
+        return eval("lambda %s: %s" % (", ".join("xyz"[:len(operands)]), code), {"xp": self.xp, "peer": self})
+
+    @functools.cached_property
+    def sparse(self):
+        return importlib.import_module({"numpy": "scipy.sparse", "cupy": "cupyx.scipy.sparse"}[self.name])
 
     def peak(self, job):
         """The MiB that a call takes at most, with its result."""

@@ -1,4 +1,4 @@
--- A row on the GPU, and one on the CPU device, for each entry of bench/helpers.lua and numerics_helpers.lua.
+-- A row on the GPU, and one on the CPU device, for each entry of bench/helpers.lua, numerics_helpers.lua and scipy.lua.
 local cuda = require("cuda")
 local make_operand = require("bench.data")
 local measure = require("bench.measure")
@@ -71,6 +71,7 @@ local function names_for(x, y)
   function names.members(label)
     return x[labels:eq(label)]
   end
+  names.ramp = cuda.arange(1, #x, "f32")
   names.corner, names.triples = x:slice({ 1, #x // 8 }, { 1, #x // 8 }), x:reshape({ -1, 4 }):slice({}, { 1, 3 })
   function names.square()
     return names.corner / #names.corner + cuda.eye(#names.corner)
@@ -106,6 +107,9 @@ local function time_helper(helper, side)
   local function compile(code)
     return assert(load("local i, j, k = ... return " .. code, "=row", "t", names))
   end
+  if helper.setup then
+    names.a, names.b, names.c = compile(helper.setup[1])()
+  end
   local ours, found = measure.duration(compile(helper[1]))
   names.found = found
   if helper.holds then
@@ -114,8 +118,10 @@ local function time_helper(helper, side)
     check_elements(found, compile(helper[3]))
   end
   local job = { job = "evaluate", operands = { floats, integers }, on_cpu = cuda.device().kind == "cpu" }
-  for peer, code in pairs({ code = helper[2], cupy = helper.cupy, torch = helper.torch, jax = helper.jax }) do
-    job[peer] = code and code:gsub("SIDE", side)
+  local codes = { code = helper[2], cupy = helper.cupy, torch = helper.torch, jax = helper.jax }
+  codes.setup = helper.setup and helper.setup[2]
+  for name, code in pairs(codes) do
+    job[name] = code and code:gsub("SIDE", side)
   end
   return { ours = ours, peers = job }
 end
@@ -127,7 +133,8 @@ local rows = {}
 local function add_groups(group, helpers)
   for _, on_cpu in ipairs({ false, true }) do
     for _, helper in ipairs(helpers) do
-      local row = { group = on_cpu and "cpu " .. group or group, name = helper[1], unit = "ms", on_cpu = on_cpu }
+      local row = { group = on_cpu and "cpu " .. group or group, unit = "ms", on_cpu = on_cpu }
+      row.name, row.of_peer = helper.name or helper[1], not on_cpu and helper.of_peer or nil
       function row.run()
         return time_helper(helper, on_cpu and CPU_SIDE or GPU_SIDE)
       end
@@ -138,4 +145,5 @@ end
 
 add_groups("helpers", require("bench.helpers"))
 add_groups("numerics", require("bench.numerics_helpers"))
+add_groups("ndimage and sparse", require("bench.scipy"))
 return rows

@@ -43,17 +43,23 @@ local function time_job(program, script, results)
   for i, name in ipairs(CACHES) do
     words[i] = name .. "=" .. measure.quote(make_empty(FOLDER .. "/caches/" .. name))
   end
-  local command = ("%s %s bench/jobs/%s %s %s"):format(
+  local folders = { FOLDER .. "/first", results }
+  local command = ("%s %s bench/jobs/%s %s %s %s"):format(
     table.concat(words, " "),
     program,
     script,
     measure.quote(FOLDER .. "/in"),
-    measure.quote(make_empty(results))
+    measure.quote(folders[1]),
+    measure.quote(folders[2])
   )
-  local cold, whole, again = run_once(command), {}, {}
+  local function run()
+    make_empty(folders[1])
+    make_empty(folders[2])
+    return run_once(command)
+  end
+  local cold, whole, again = run(), {}, {}
   for i = 1, SAMPLES do
-    make_empty(results)
-    whole[i], again[i] = run_once(command)
+    whole[i], again[i] = run()
   end
   table.sort(whole)
   table.sort(again)
@@ -95,7 +101,7 @@ local function measure_job(job)
 end
 
 local rows = {}
-for _, kind in ipairs({ { "jobs", "whole", 1, 2 }, { "jobs again", "again" }, { "jobs cold", "cold" } }) do
+for _, kind in ipairs({ { "jobs", "whole", 1, 3.5 }, { "jobs again", "again", 1, 2.5 }, { "jobs cold", "cold", 2 } }) do
   local group, field, of_peer, mean_of_peer = table.unpack(kind)
   for _, job in ipairs(JOBS) do
     local row = { group = group, name = job[2], unit = "s", of_peer = of_peer, mean_of_peer = mean_of_peer }

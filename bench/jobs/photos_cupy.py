@@ -1,6 +1,8 @@
-"""CuPy has no decoder and no antialiased resize, so Pillow does both, on all cores."""
+"""CuPy has no decoder and no antialiased resize, so Pillow does both, on all cores. The GPU takes batches."""
+import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from pathlib import Path
 
 import cupy as cp
@@ -9,6 +11,7 @@ from cupyx.scipy import ndimage
 from PIL import Image
 
 source, target = map(Path, sys.argv[1:])
+SOBEL = cp.array([[-1, 0, 1], [-2, 0, 2], [-1, 0, 1]], "f4")
 
 
 def shrink(path):
@@ -18,10 +21,13 @@ def shrink(path):
     return np.asarray(picture.convert("L"))
 
 
-counts = []
-with ThreadPoolExecutor() as pool:
-    for grey in map(cp.asarray, pool.map(shrink, sorted(source.glob("*.jpg")))):
-        levels = cp.bincount(grey.ravel(), minlength=256).cumsum().astype("f4") / grey.size
-        smooth = ndimage.gaussian_filter(levels[grey], 1.5)
-        counts.append((cp.hypot(ndimage.sobel(smooth, 0), ndimage.sobel(smooth, 1)) > 0.5).sum())
-cp.save(target / "counts.npy", cp.stack(counts))
+paths, counts = sorted(source.glob("*.jpg")), []
+with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+    pictures = pool.map(shrink, paths)
+    for _ in range(0, len(paths), 50):
+        grey = cp.asarray(np.stack(list(islice(pictures, 50))))
+        cells = grey + 256 * cp.arange(len(grey))[:, None, None]
+        levels = cp.bincount(cells.ravel(), minlength=256 * len(grey)).reshape(-1, 256).cumsum(1).astype("f4") / grey[0].size
+        smooth = ndimage.gaussian_filter(levels.ravel()[cells], (0, 1.5, 1.5))
+        counts.append((cp.hypot(ndimage.correlate(smooth, SOBEL[None]), ndimage.correlate(smooth, SOBEL.T[None])) > 0.5).sum((1, 2)))
+cp.save(target / "counts.npy", cp.concatenate(counts))

@@ -1,5 +1,7 @@
-"""torchvision decodes and encodes each batch on the GPU."""
+"""torchvision decodes and encodes each batch on the GPU, while threads read and write the files."""
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -20,9 +22,11 @@ def correlate(pictures, weights):
 
 
 paths, counts = sorted(source.glob("*.jpg")), []
+pool = ThreadPoolExecutor(4)
+files, writes = pool.map(io.read_file, paths), []
 for first in range(0, len(paths), 50):
     batch = paths[first:first + 50]
-    photos = torch.stack(io.decode_jpeg([io.read_file(path) for path in batch], device="cuda"))
+    photos = torch.stack(io.decode_jpeg(list(islice(files, 50)), device="cuda"))
     thumbnails = F.interpolate(photos.float(), (300, 400), mode="bilinear", antialias=True).round()
     grey = (thumbnails * GREY[:, None, None]).sum(1).round().long().flatten(1)
     tallies = torch.zeros(len(batch), 256, device="cuda").scatter_add(1, grey, torch.ones(grey.shape, device="cuda"))
@@ -30,5 +34,7 @@ for first in range(0, len(paths), 50):
     smooth = correlate(correlate(equalised, BELL[None]), BELL[:, None])
     counts.append((torch.hypot(correlate(smooth, SOBEL), correlate(smooth, SOBEL.T)) > 0.5).sum((1, 2, 3)))
     for path, data in zip(batch, io.encode_jpeg(list(thumbnails.byte()), quality=90)):
-        io.write_file(target / path.name, data.cpu())
+        writes.append(pool.submit(io.write_file, target / path.name, data.cpu()))
 np.save(target / "counts.npy", torch.cat(counts).cpu())
+for write in writes:
+    write.result()

@@ -1,4 +1,6 @@
+"""A thread writes the spectrogram while the echo is made."""
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
@@ -15,9 +17,10 @@ def load(name):
 
 (rate, sound), (_, hall) = load("sound.wav"), load("hall.wav")
 sizes = torch.fft.rfft(sound.unfold(0, WINDOW, HOP) * torch.hann_window(WINDOW, device="cuda")).abs()
-np.save(f"{target}/spectrogram.npy", (20 * (sizes + 0.01).log10()).cpu())
+writing = ThreadPoolExecutor(1).submit(np.save, f"{target}/spectrogram.npy", (20 * (sizes + 0.01).log10()).cpu())
 
 length = len(sound) + len(hall) - 1
 size = 1 << length.bit_length()
 echo = torch.fft.irfft(torch.fft.rfft(sound, size) * torch.fft.rfft(hall, size))[:length]
 wavfile.write(f"{target}/echo.wav", rate, echo.cpu().numpy())
+writing.result()

@@ -1,7 +1,8 @@
--- Runs a job twice, and prints the clock's seconds when each run has ended.
+-- usage: timer.lua JOB FROM TO...
+-- Runs a job for each folder of results, and prints the clock's seconds when each run has ended.
 local clock = require("cuda.core").clock
 local job = assert(loadfile(arg[1]))
-for _ = 1, 2 do
-  job(arg[2], arg[3])
+for i = 3, #arg do
+  job(arg[2], arg[i])
   print(clock() / 1000)
 end

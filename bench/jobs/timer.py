@@ -1,9 +1,13 @@
-"""Runs a job twice, and prints the clock's seconds when each run has ended."""
+"""usage: timer.py JOB FROM TO...
+
+Runs a job for each folder of results, and prints the clock's seconds when each run has ended.
+"""
 import runpy
 import sys
 import time
 
-del sys.argv[0]
-for _ in range(2):
-    runpy.run_path(sys.argv[0])
+_, job, source, *targets = sys.argv
+for target in targets:
+    sys.argv = [job, source, target]
+    runpy.run_path(job)
     print(time.monotonic())
