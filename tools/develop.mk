@@ -10,7 +10,7 @@ run: ## install missing packages, build, and take a short tour
 	@$(MAKE) ready-made
 	@$(ENVIRONMENT) $(LUA) examples/tour.lua
 
-test: ## install missing packages, build, and run the specs; SPECS=file narrows them
+test: ## install missing packages, build, and run the specs; SPECS=file narrows them, and THOROUGH=1 samples nothing
 	@tools/install-packages test
 	@$(MAKE) run-specs
 
@@ -86,7 +86,7 @@ soak: ready-made spec-modules ## run a million operations of the model test, 10^
 	@seq 100 | $(ENVIRONMENT) xargs -n 1 -P $$(nproc) $(LUA) spec/abuse/soak_doubles.lua
 	@$(ENVIRONMENT) $(LUA) spec/abuse/soak_large_csv.lua $(BUILD)/large.csv
 	@seq 50 | $(ENVIRONMENT) xargs -n 1 -P $$(nproc) $(LUA) spec/abuse/soak.lua
-	@COMPILE=1 $(MAKE) run-specs SPECS=spec/support/robustness_spec.lua
+	@COMPILE=1 THOROUGH=1 $(MAKE) run-specs SPECS=spec/support/robustness_spec.lua
 
 # The driver's error codes are not faults: many specs provoke them. The tool loses track of a process that a shell
 # forks, which then hangs, so the specs start their own copy, $CHECKER, for each process that they want checked.

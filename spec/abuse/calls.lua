@@ -168,7 +168,8 @@ local CALLS = [[
   b:norm(1, { p = 1 })
   b:quantile({ 0.5 }, 1, { skip_nan = true })
   b:histogram(2, { min = 0, max = 9, weights = other })
-  b:histogram({ 1, 2 })
+  b:histogram({ 1, 2 }, { axis = 2 })
+  cuda.histogram2d(b, other, { 2, 3 }, { min = 0, max = { 8, 9 }, weights = b })
   places:bincount(3, { weights = { 1, 2 }, origin = 0, outside = "error" })
   b:unique({ counts = true })
   cuda.group({ row, row })
@@ -282,6 +283,11 @@ local CALLS = [[
   cuda.writer("out.npy", { dtype = "f32", row_shape = { 3 }, format = "npy" }) accepts 2
   writer:write(b)
   writer:close()
+  cuda.saver()
+  saver:save("out.npy", b, { sync = false }) accepts 2
+  saver:save({ "a.npy", "b.npy" }, b)
+  saver:close()
+  cuda.load_each({ "in.png" }, { batch = 2, resize = { 2, 2 } })
   cuda.decode(png, { format = "png", normalized = true })
   cuda.encode(b, { format = "npy" })
   cuda.load_each({ "in.png", "in.npy" }, { exact = true, progress = nothing, dtype = "f64" })
@@ -392,6 +398,13 @@ local CALLS = [[
   cuda.image.resize(b, { 3, 2 }, { filter = "cubic", antialias = true })
   cuda.image.resize(b, 2, { filter = "nearest" })
   cuda.image.warp(b, { { 1, 0, 0 }, { 0, 1, 1 } }, { shape = { 2, 2 }, filter = "linear", value = 1 })
+  cuda.image.sample(b, { shares, { 1, 2 } }, { filter = "nearest", edge = "constant", value = 1 })
+  cuda.image.label(b, { connectivity = 2 })
+  long cuda.sparse(places, { 1, 1 }, { 3, 4 }, { 2, 2 })
+  sparse:matmul(b)
+  long sparse:transpose()
+  sparse:dense()
+  cuda.interp(b, row, { 3, 2, 1 })
   cuda.image.grey(pixels)
 
   cuda.show(b, { width = 10, min = 0, max = 9 })
@@ -423,8 +436,11 @@ add_each("cumprod cummin cummax diff std median diagonal tril triu", "b:%s(1)")
 add_each("inv det slogdet cholesky pinv matrix_rank", "long cuda.linalg.%s(square)")
 add_each("fft ifft", "cuda.fft.%s(waves)")
 add_each("sum mean min max std", "groups:%s(b)")
-add_each("b array texture surface stream event graph module kernel writer groups plot", "%s:free()")
-add_each("device stream event graph array texture surface module kernel writer", "op.index(%s, 'freed') fails")
+add_each("b array texture surface stream event graph module kernel writer groups plot saver sparse", "%s:free()")
+add_each(
+  "device stream event graph array texture surface module kernel writer saver sparse",
+  "op.index(%s, 'freed') fails"
+)
 add_each("vector z stream module", "op.assign(%s, 'x', 1) fails")
 for stem in ("char uchar short ushort int uint long ulong longlong ulonglong float double"):gmatch("%S+") do
   for lanes = 1, 4 do

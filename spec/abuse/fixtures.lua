@@ -40,6 +40,8 @@ local MAKERS = {
   kernel = "module:kernel('f')",
   configured = "kernel:configure({ over = other, stream = stream })",
   writer = "cuda.writer('out.npy'):write(other)",
+  saver = "cuda.saver():save('earlier.npy', other)",
+  sparse = "cuda.sparse({ 1, 2 }, { 2, 1 }, { 3, 4 }, { 2, 2 })",
   frame = [[cuda.frame({ { "x", cuda.ones(2) }, { "s", cuda.ones(2, "i32"), labels = { "x" } },
     { "t", cuda.ones(2, "f64"), time = true } })]],
   png = "cuda.encode(cuda.from(VALUES, 'u8'), { format = 'png' })",

@@ -1,6 +1,7 @@
 -- Judges what a spoiled call did. Each complaint is a line on stderr.
 local core = require("cuda.core")
 local cuda = require("cuda")
+local sampled = require("spec.support.sampled")
 local service = require("cuda.kernels.compiler.service")
 
 local outcome = { PASSED_THROUGH = setmetatable({}, { __name = "the script's own error" }) }
@@ -62,9 +63,9 @@ end
 
 -- Calls `disturb(n)` for n from 0 until it says that the call has no point n, and gives how many it has.
 function outcome.at_each_point(call, disturb)
-  local step = not os.getenv("COMPILE") and call.stride or 1
+  local points, step = sampled.points(call.text, 11)
+  step = step * (not os.getenv("COMPILE") and call.stride or 1)
   disturb(math.maxinteger) -- compiles what the call needs
-  local points = 0
   while disturb(points) do
     points = points + step
   end

@@ -6,6 +6,7 @@ local has_format = require("spec.support.has_format")
 local in_batches = require("spec.support.batches")
 local outcome = require("spec.abuse.outcome")
 local public = require("spec.support.public")
+local sampled = require("spec.support.sampled")
 
 local function raise()
   error(outcome.PASSED_THROUGH)
@@ -177,7 +178,8 @@ for _, plan in ipairs(plans) do
   for _, place in ipairs(plan.places) do
     -- Place 1 is the function. An operator needs its object, to be ours.
     for _, wrong in ipairs(place[1] > (call.is_operator and 2 or 1) and WRONG or {}) do
-      if not (call.is_laborious and LARGE[wrong.name]) then
+      local is_tried = sampled.has(call.text .. table.concat(place, ".") .. wrong.name, 4)
+      if is_tried and not (call.is_laborious and LARGE[wrong.name]) then
         cases[#cases + 1] = { call, place, wrong }
       end
     end

@@ -14,7 +14,7 @@ local COMPUTES_NOTHING = {
   cuda = [[_VERSION assert_close clock compare plot set_print tensor_map
     channel_format chunks compile concat current_stream date decode device device_count devices dim3
     dtype empty empty_like encode event fft from full fuse gl graph help image info kernel linalg load load_each
-    load_module null ones profile save seed set_checks set_device set_tuning show stack stream surface synchronize table
+    load_module null ones profile save saver seed set_checks set_device set_tuning show stack stream surface synchronize table
     text texture texture_array time find_files from_dlpack type versions world wrap writer zeros zeros_like]],
   ["cuda.fft"] = "",
   ["cuda.image"] = "",
@@ -28,6 +28,7 @@ local COMPUTES_NOTHING = {
     totable dlpack event ready transpose unchecked view]],
   complex = "__eq __index __metatable __name __newindex __tostring im re",
   groups = "__close __index __len __metatable __name __newindex __tostring counts first free freed inverse keys",
+  sparse = "__close __index __metatable __name __newindex __tostring count device dtype free freed shape",
   vector = "__eq __index __len __metatable __name __newindex __tostring dtype unpack w x y z",
   world = "__index __metatable __name __newindex __tostring barrier device rank shuffle size",
 }
@@ -136,7 +137,8 @@ describe("beside NumPy", function()
       local chosen = {}
       for _, trial in ipairs(trials.read(%q)) do
         local dtype = type(trial.operands[1]) == "table" and trial.operands[1].dtype or "f16"
-        local is_chosen = dtype == "i64" or dtype == "f16" or dtype == "c64"
+        local is_chosen = (dtype == "i64" or dtype == "f16" or dtype == "c64")
+          and require("spec.support.sampled").has(trial.name .. dtype, 6)
         if trial.expected and is_chosen and not seen[trial.name .. dtype] then
           chosen[#chosen + 1], seen[trial.name .. dtype] = trial, true
         end

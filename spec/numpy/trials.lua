@@ -6,6 +6,7 @@ local only_general = require("bench.only_general")
 local ready_made = require("cuda.kernels.ready_made")
 local registry = require("cuda.arrays.registry")
 local repeats = require("spec.support.repeats")
+local sampled = require("spec.support.sampled")
 local templates = require("cuda.kernels.templates")
 
 local trials = {}
@@ -258,7 +259,8 @@ end
 local EMULATED_DTYPES = { u8 = true, i16 = true, f32 = true, i32 = true, f64 = true, i64 = true, c128 = true }
 
 -- Checks one of several shares. A function's trials have kernels in common, so they are all in the same share.
--- The general kernels go first, if there is a ready-made set, and then the tuned ones take over.
+-- The general kernels go first, if there is a ready-made set, and then the tuned ones take over. Compiling
+-- those takes most of the time, so they are sampled.
 function trials.check_share(path, share, shares, is_emulated)
   core.emulate_generated(is_emulated)
   watch_launches()
@@ -277,8 +279,12 @@ function trials.check_share(path, share, shares, is_emulated)
       io.write(problem and ("with general kernels, %s\n"):format(problem) or "")
     end
   end
+  local tuned = {}
+  for number, trial in ipairs(chosen) do
+    tuned[#tuned + 1] = sampled.has(trial.name .. number, is_emulated and 4 or 8) and trial or nil
+  end
   cuda.set_tuning("always")
-  trials.check_in_batches(chosen, check_with_replay)
+  trials.check_in_batches(tuned, check_with_replay)
 end
 
 return trials

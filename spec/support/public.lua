@@ -3,7 +3,7 @@ local core = require("cuda.core")
 local cuda = require("cuda")
 
 local CLASSES = [[device buffer vector complex stream event graph array texture surface module kernel gl_resource writer
-  groups tensor_map profile world plot]]
+  groups tensor_map profile world plot saver sparse]]
 
 cuda.world() -- loads its methods
 
