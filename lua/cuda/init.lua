@@ -5,7 +5,7 @@ core.set_folder(debug.getinfo(1, "S").source:match("^(.*[/\\])"))
 local api = require("cuda.support.api")
 local arity = require("cuda.support.arity")
 local class = require("cuda.support.class")
-api._VERSION = "0.2.0"
+api._VERSION = "0.3.0"
 api.empty = core.unwritten
 for _, name in ipairs({ "zeros", "ones", "full", "wrap", "from_dlpack", "type" }) do
   api[name] = core[name]
@@ -34,6 +34,7 @@ require("cuda.arrays.random")
 require("cuda.arrays.gather")
 require("cuda.arrays.masks")
 require("cuda.arrays.rearrange")
+require("cuda.arrays.pad")
 require("cuda.arrays.scans")
 require("cuda.arrays.topk")
 require("cuda.arrays.quantiles")

@@ -3,7 +3,19 @@ local check = require("cuda.support.check")
 local core = require("cuda.core")
 local text = require("cuda.support.text")
 
-local axes = { LIMIT = 8 }
+local axes = { LIMIT = 8, LONGEST = 1 << 56 }
+
+---A number of elements or of copies, which is small enough for sums of a few not to wrap.
+---@param value any
+---@param what string
+---@return integer
+function axes.check_count(value, what)
+  local count = check.at_least(value, what, 0)
+  if count > axes.LONGEST then
+    check.fail("%s is %d, and the size limit is 2^56 bytes", what, count)
+  end
+  return count
+end
 
 ---An axis of a buffer. Without a default, it may be left out only where there is no choice.
 ---@param buffer cuda.Buffer
