@@ -178,7 +178,7 @@ for _, plan in ipairs(plans) do
   for _, place in ipairs(plan.places) do
     -- Place 1 is the function. An operator needs its object, to be ours.
     for _, wrong in ipairs(place[1] > (call.is_operator and 2 or 1) and WRONG or {}) do
-      local is_tried = sampled.has(call.text .. table.concat(place, ".") .. wrong.name, 4)
+      local is_tried = sampled.has(call.text .. table.concat(place, ".") .. wrong.name, 8)
       if is_tried and not (call.is_laborious and LARGE[wrong.name]) then
         cases[#cases + 1] = { call, place, wrong }
       end

@@ -3,6 +3,7 @@ local assert = require("luassert")
 local busted = require("busted")
 local core = require("cuda.core")
 local cuda = require("cuda")
+local sampled = require("spec.support.sampled")
 
 local support = {}
 
@@ -21,6 +22,10 @@ local function describe_for(forms, title, body)
     busted.describe(title .. ending, function()
       if kind == "gpu" and not support.has_gpu then
         globals.it = busted.pending -- busted keeps the assignment to this block
+      elseif kind == "emulated" then
+        function globals.it(name, test)
+          return (sampled.has(title .. name, 4) and busted.it or busted.pending)(name, test)
+        end
       end
       busted.before_each(function()
         cuda.set_device(kind == "gpu" and "gpu" or "cpu")

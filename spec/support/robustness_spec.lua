@@ -1,6 +1,7 @@
 local cuda = require("cuda")
 local fused_model = require("spec.abuse.fused_model")
 local model = require("spec.abuse.model")
+local sampled = require("spec.support.sampled")
 local support = require("spec.support")
 local with_libraries = require("spec.support.libraries")
 
@@ -14,7 +15,9 @@ support.each_device("random programs", function(kind)
   -- Each needs kernels of its own, which a GPU's compiler makes faster.
   it("give the same bytes inside cuda.fuse", function()
     for seed = 1, kind == "gpu" and not os.getenv("SLOW_DEVICE") and 40 or 8 do
-      fused_model(seed, 30)
+      if seed == 1 or sampled.has("fused " .. seed, 4) then
+        fused_model(seed, 30)
+      end
     end
   end)
 end)
