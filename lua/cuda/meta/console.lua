@@ -7,7 +7,7 @@ local cuda = {}
 
 ---@class cuda.PrintOptions
 ---@field digits? integer the most significant digits of a float; by default, as many as tell it from its neighbours
----@field rows? integer the most rows of a frame or a matrix, or elements of a list, that are shown
+---@field rows? integer the most rows of a frame, a matrix or a plot (from 8), or elements of a list, that are shown
 ---@field width? integer the columns that a line may fill; by default the terminal's, and otherwise no limit
 
 -- ## Console

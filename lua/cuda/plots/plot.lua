@@ -242,7 +242,7 @@ end
 ---@param target cuda.Screen
 ---@return string[] lines
 function plot.lines_of(object, target)
-  local rows = math.max(math.min(target.rows - 3, TALLEST), LOWEST)
+  local rows = math.max(math.min(screen.settings.rows or target.rows - 3, TALLEST), LOWEST)
   local canvas = TerminalCanvas.new(target.columns, rows, target.has_colour)
   layout.draw(canvas, state_of(object))
   return canvas:finish()
