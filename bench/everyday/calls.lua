@@ -117,6 +117,11 @@ cuda.image.minimum(m, 3) @ -F.max_pool2d(-m[None], 3, 1, 1)
 cuda.image.maximum(m, 5) @ F.max_pool2d(m[None], 5, 1, 2)
 cuda.image.resize(m, { 20, 50 }) @ F.interpolate(m[None, None], (20, 50), mode="bilinear", antialias=True)
 cuda.image.warp(m, { { 0.9, 0.1 }, { -0.1, 0.9 } })
+cuda.image.sample(m, { x, y })
+cuda.image.label(m)
+cuda.interp(x, { 0, 1, 9 }, { 5, 6, 0 })
+cuda.histogram2d(x, y, 8)
+m:histogram(8, { axis = 2 })
 cuda.image.grey(triples:clone():join_lanes())
 ]=]
 

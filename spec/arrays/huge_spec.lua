@@ -41,6 +41,19 @@ describe("past 2^32 elements #gpu #huge #alone", function()
     holds({ 36, 255, 0, 36 }, greys:slice({ -4, -1 }):lane(3))
   end)
 
+  it("labels, samples and counts along an axis reach the end", function()
+    local labels <close>, count = cuda.image.label(x)
+    assert.same({ 2, "i64" }, { count, labels.dtype })
+    holds({ 1, 1, 0, 2 }, labels:slice({ -4, -1 }))
+    labels:free()
+    holds({ 2, 4, 7 }, cuda.image.sample(x, { { 1.5, COUNT - 2.5, COUNT - 2 } }))
+    holds(
+      { { 0, COUNT // 3 - 1 }, { 0, COUNT // 3 }, { 1, COUNT // 3 - 2 } },
+      x:reshape({ 3, -1 }):bincount(8, { axis = 2 }):slice({}, { 1, 2 })
+    )
+    holds({ 7, 3 }, x:reshape({ 3, -1 }):get(cuda.from({ 3, 1 }, "i64"), cuda.from({ -3, 2 }, "i64")))
+  end)
+
   it("masks and positions reach the end", function()
     holds({ 2, COUNT - 2, COUNT - 1 }, x:ne(1):nonzero())
     holds({ 3, 7 }, x[x:gt(1)])

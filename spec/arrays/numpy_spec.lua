@@ -14,8 +14,8 @@ local COMPUTES_NOTHING = {
   cuda = [[_VERSION assert_close clock compare plot set_print tensor_map
     channel_format chunks compile concat current_stream date decode device device_count devices dim3
     dtype empty empty_like encode event fft from full fuse gl graph help image info kernel linalg load load_each
-    load_module null ones profile save saver seed set_checks set_device set_tuning show stack stream surface synchronize table
-    text texture texture_array time find_files from_dlpack type versions world wrap writer zeros zeros_like]],
+    load_module null ones profile save saver seed set_checks set_device set_tuning show stack stream surface synchronize
+    table text texture texture_array time find_files from_dlpack type versions world wrap writer zeros zeros_like]],
   ["cuda.fft"] = "",
   ["cuda.image"] = "",
   ["cuda.linalg"] = "",

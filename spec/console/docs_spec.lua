@@ -203,6 +203,7 @@ support.each_device("the code of", function(kind)
     if page:find("```lua") then
       local it_here = (page:find("cuda%.linalg") or page:find(":matmul")) and with_libraries(kind, it) or it
       it_here = page:find("%.csv") and with_formats("parquet jpg npz", it_here) or it_here
+      it_here = page:find("%.png") and with_formats("png", it_here) or it_here
       it_here = page:find("%.mp4") and with_formats("mp4", it_here) or it_here
       it_here = page:find("cuda%.plot.*:save") and with_formats("svg", it_here) or it_here
       it_here(path .. " runs", function()
@@ -214,6 +215,7 @@ support.each_device("the code of", function(kind)
         for code in page:gmatch("```lua\n(.-)```") do
           script[#script + 1] = (kind == "gpu" or not code:find("cuda.gl.", 1, true)) and "do\n" .. code .. "end" or nil
         end
+        support.shell('ln -s "$PWD/examples" ' .. folder.path)
         support.write(folder / "page.lua", table.concat(script, "\n"))
         local printed, status =
           support.shell(("cd %s && LUA_CUDA_DEVICE=%s $LUA -l cuda page.lua"):format(folder.path, kind))

@@ -7,7 +7,7 @@ local function judge(figures)
   local row = { group = "algorithms", name = "sort", unit = "ms", ours = 1, of_peer = 2 }
   local group = { setmetatable(figures, { __index = row }) }
   local line = tables.of_group(group):match("| algorithms[^\n]*")
-  return line, select(2, tables.publish({ group }, folder.path))
+  return line, select(2, tables.publish({ group }, folder.path, "a machine"))
 end
 
 describe("the benchmark's report", function()

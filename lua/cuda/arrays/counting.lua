@@ -125,7 +125,7 @@ end
 
 ---@param work cuda.Workspace
 ---@param bins cuda.Bins
----@param earlier? cuda.Buffer counts to add to. If they have several rows, so do the elements, and each is counted apart
+---@param earlier? cuda.Buffer counts to add to. If they have several rows, each counts one row of the elements
 ---@return cuda.Buffer counts those, or new ones
 function counting.count(work, bins, earlier)
   local counts, size = earlier or work:result(bins.count, "i64"):fill(0), bins.elements.size

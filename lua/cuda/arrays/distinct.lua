@@ -26,7 +26,8 @@ end)
 local distinct = { KERNELS = { KERNELS, sorting.SHORT, sorting.LONG, searching.KERNELS, counting.KERNELS } }
 
 local MOST_SLOT_BITS, THREADS, LISTED_SLOTS = 21, 256, 2048
--- Counting more values than so many slots hold takes atomics in the L2 cache, and a sort of 4 bytes is quicker than those.
+-- Counting more values than so many slots hold takes atomics in the L2 cache, and a sort of 4 bytes is quicker than
+-- those.
 local MOST_COUNTED_SLOT_BITS = 15
 local FEW_ELEMENTS, ONE_BLOCK = 2048, { grid = 1, block = 512 } -- For so few, a sort is quicker than a hash set.
 local LEAST_COUNTED = 1 << 16 -- For fewer, finding their range costs more than it saves.

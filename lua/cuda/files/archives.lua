@@ -7,8 +7,7 @@ local text = require("cuda.support.text")
 
 ---@class cuda.NamedBuffer
 ---@field name string
----@field buffer? cuda.Buffer
----@field word? string in its place, for npz
+---@field buffer cuda.Buffer
 
 local archives = {}
 

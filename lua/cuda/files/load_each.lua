@@ -120,7 +120,7 @@ function api.load_each(paths, options)
       if ahead.given == #paths then
         break
       end
-      local loaded, path = ahead:load_next(), paths[ahead.given]
+      local loaded, path = ahead:load_next(), paths[ahead.given] ---@type any, any
       if batches then
         loaded, path = batches:add(loaded, path, #paths - ahead.given)
       end

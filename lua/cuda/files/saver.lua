@@ -33,7 +33,8 @@ function Saving:finish_oldest()
   local file = table.remove(self.running, 1)
   self.bytes = self.bytes - file.bytes
   local task <close> = file.task
-  local is_alive, fault = check.attempt(core.finish_codec, task) -- A reset of the device ends it, and reports its fault.
+  -- A reset of the device may have ended the task, which then reported its own fault.
+  local is_alive, fault = check.attempt(core.finish_codec, task)
   if is_alive and fault then
     table.insert(self.failures, ("cannot write %s: %s"):format(file.path, fault))
   end

@@ -156,8 +156,8 @@ function cuda.writer(path, opts) end
 function Writer:write(chunk) end
 function Writer:close() end
 
----Files that are being saved on threads. `close`, `free` and the end of a `<close>` variable all wait for them, and raise
----what has failed.
+---Files that are being saved on threads. `close`, `free` and the end of a `<close>` variable all wait for them, and
+---raise what has failed.
 ---```lua
 ---local s <close> = cuda.saver()
 ---```
@@ -165,9 +165,9 @@ function Writer:close() end
 ---@field freed boolean whether it has been closed or freed
 local Saver = {}
 
----As `cuda.save`, but a picture, a sound, an npy or a raw file is encoded and written on a thread; the data may be changed
----or freed at once. A list of paths takes a batch, with a row for each. A file that cannot be written is an error, with
----its path, in a later `save` or in `close`.
+---As `cuda.save`, but a picture, a sound, an npy or a raw file is encoded and written on a thread; the data may be
+---changed or freed at once. A list of paths takes a batch, with a row for each. A file that cannot be written is an
+---error, with its path, in a later `save` or in `close`.
 ---```lua
 ---local s <close> = cuda.saver()
 ---s:save({ "a.npy", "b.npy" }, cuda.ones({ 2, 3 })):close()

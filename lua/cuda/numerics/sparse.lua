@@ -55,7 +55,6 @@ end)
 local sparse = { state_of = state_of }
 
 ---Gives the product with a 2-D buffer, in the dtype `name`. Whole numbers wrap, so one unsigned kernel serves them all.
----@type fun(starts: cuda.Buffer, columns: cuda.Buffer, values: cuda.Buffer, dense: cuda.Buffer, name: string): cuda.Buffer
 local multiply = Workspace.planned(function(work, starts, columns, values, dense, name)
   local held = dtype.is_whole(name) and "u64" or dtype.scalar(name).works_in
   local rows, width = #starts - 1, dense.shape[2]

@@ -2,7 +2,7 @@
 local read_page = require("cuda.console.help.read_page")
 local text = require("cuda.support.text")
 
-local PAGES = [[install from-numpy from-pandas memory arrays fusion algorithms numerics devices files tables
+local PAGES = [[install tutorial from-numpy from-pandas memory arrays fusion algorithms numerics devices files tables
   table-files plots kernels console
   embedding world guarantees]]
 

@@ -114,7 +114,7 @@ function npz.enter(source, name, inspect)
 end
 
 ---@param file cuda.Output
----@param entries cuda.NamedBuffer[]
+---@param entries (cuda.NamedBuffer|{name: string, word: string})[]
 function npz.write(file, entries)
   local libzip, members = optional("cuda.libzip"), {}
   for i, entry in ipairs(entries) do

@@ -50,8 +50,8 @@ local Buffer = {}
 ---@return cuda.Buffer edges
 function Buffer:histogram(bins, opts) end
 
----Counts pairs into a grid, with a row for each bin of x. `bins` is as for `histogram` and serves both coordinates, or is
----a list of two such.
+---Counts pairs into a grid, with a row for each bin of x. `bins` is as for `histogram` and serves both coordinates, or
+---is a list of two such.
 ---```lua
 ---print(cuda.histogram2d(cuda.from({ 0, 0, 1 }), cuda.from({ 0, 5, 9 }), { 2, 3 }))
 ---```

@@ -101,8 +101,8 @@ function cuda.image.resize(b, shape, opts) end
 function cuda.image.warp(b, matrix, opts) end
 
 ---Reads a picture between its elements, as SciPy's `map_coordinates` does. There is a buffer of positions, from 1, for
----each of the last 1 to 3 axes, slowest first. They broadcast, and their shape takes the place of those axes. A position
----that is NaN gives `value`.
+---each of the last 1 to 3 axes, slowest first. They broadcast, and their shape takes the place of those axes. A
+---position that is NaN gives `value`.
 ---```lua
 ---print(cuda.image.sample(cuda.from({ { 0, 2 }, { 4, 6 } }), { { 1, 1.5 }, { 1.5, 2 } }))
 ---```

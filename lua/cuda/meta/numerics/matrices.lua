@@ -178,8 +178,8 @@ function cuda.linalg.cross(a, b) end
 ---@field freed boolean whether it has been freed
 local Sparse = {}
 
----Makes a sparse matrix from the positions, from 1, and the values of its elements. Values at one position are summed. One
----number serves all the positions.
+---Makes a sparse matrix from the positions, from 1, and the values of its elements. Values at one position are summed.
+---One number serves all the positions.
 ---```lua
 ---print(cuda.sparse({ 1, 2, 2 }, { 3, 1, 1 }, { 5, 6, 7 }, { 2, 3 }):dense())
 ---```
