@@ -64,7 +64,7 @@ for i, row in ipairs(wanted) do
     print("\n" .. tables.of_group(groups[#groups]))
   end
 end
-local verdict, met = tables.publish(groups, FOLDER)
+local verdict, met = tables.publish(groups, FOLDER, measure.machine())
 finished:remove()
 print(verdict)
 os.exit(met, true)

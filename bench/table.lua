@@ -4,14 +4,6 @@ local chart = require("bench.chart")
 local tables = {}
 
 local SWEEP_MEAN_TARGET = 2
--- For these groups the published table has only the mean, the worst row and any others that miss.
--- stylua: ignore
-local IS_BRIEF = {
-  odd = true, cpu = true, checks = true, operations = true, formulas = true, variations = true,
-  peaks = true, helpers = true, numerics = true, stencils = true, scratch = true, scipy = true, loops = true,
-  arithmetic = true, frames = true, strings = true, ["cpu expressions"] = true, ["cpu helpers"] = true,
-  ["cpu numerics"] = true, ["cpu frames"] = true, ["cpu strings"] = true, ["small calls"] = true,
-}
 local PEERS, MISSING = { "cupy", "torch", "jax", "numpy" }, "missing"
 tables.PEERS, tables.MISSING = PEERS, MISSING
 
@@ -114,23 +106,6 @@ end
 
 ---@param group table[] its results
 ---@return table[]
-local function briefly(group)
-  local compared = {}
-  for _, result in ipairs(group) do
-    if (result.to_others or result.to_c) and result.ours > 0 then
-      compared[#compared + 1] = result
-    end
-  end
-  if #compared == 0 then
-    return group
-  end
-  local mean = geometric_mean(compared, "all")
-  mean.of_peer = group[1].mean_of_peer
-  return add_worst({ mean }, compared)
-end
-
----@param group table[] its results
----@return table[]
 local function lines_of(group)
   if group[1].group == "sweep" then
     return summarise(group)
@@ -222,25 +197,25 @@ function tables.of_group(group)
   return markdown(lines_of(group))
 end
 
----Writes table.md and chart.svg for the manual, and all.md with every row.
+---Writes report.md, with a table for each group, and chart.svg for the manual.
 ---@param groups table[][] that `of_group` has seen
 ---@param folder string
+---@param machine string
 ---@return string summary
 ---@return boolean met whether every row is known to meet its targets
-function tables.publish(groups, folder)
-  local all, published, counts, shown = {}, {}, { MISS = 0, UNKNOWN = 0, MET = 0 }, 0
+function tables.publish(groups, folder, machine)
+  local all, counts, shown = {}, { MISS = 0, UNKNOWN = 0, MET = 0 }, 0
+  local parts = { ("# Benchmarks\n\n%s. bench/README.md explains the groups and the columns.\n"):format(machine) }
   for _, group in ipairs(groups) do
     local lines = lines_of(group)
     for _, line in ipairs(lines) do
       local word = verdict(line) or "MET"
       counts[word], shown = counts[word] + 1, shown + 1
     end
-    lines = IS_BRIEF[group[1].group] and briefly(group) or lines
-    table.move(lines, 1, #lines, #published + 1, published)
+    parts[#parts + 1] = ("## %s\n\n%s"):format(group[1].group, markdown(lines))
     table.move(group, 1, #group, #all + 1, all)
   end
-  write(folder .. "/table.md", markdown(published))
-  write(folder .. "/all.md", markdown(all))
+  write(folder .. "/report.md", table.concat(parts, "\n"))
   write(folder .. "/chart.svg", chart(all))
   local summary = "Ratios are of speed, so more is better. Of %d rows, %d miss, and %d are unknown for lack of a peer."
   return summary:format(shown, counts.MISS, counts.UNKNOWN), counts.MET == shown

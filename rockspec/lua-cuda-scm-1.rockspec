@@ -5,7 +5,7 @@ version = "scm-1"
 source = { url = "git+file://." }
 description = {
   summary = "CUDA for Lua 5.4 and 5.5",
-  detailed = "Devices, buffers, pitched and 3D memory, textures, streams and kernels, on a GPU or on the CPU.",
+  detailed = "Arrays, tables, pictures and your own kernels, with CUDA's memory, textures and streams, on a GPU or on the CPU.",
   license = "MIT",
   labels = { "cuda", "gpu" },
 }
