@@ -1,7 +1,7 @@
 // Finds the kernels of a fusion by a key, and describes it to Lua only when that is new.
 #include "bind/arrays/fusion/fuser.h"
 
-enum { KEY_WORDS = 4 + MAX_OPERANDS + MAX_RESULTS + (2 + MAX_NODE_INPUTS / 2) * MAX_STEPS };
+enum { KEY_WORDS = 4 + MAX_OPERANDS + MAX_RESULTS + (3 + MAX_NODE_INPUTS / 2) * MAX_STEPS };
 
 typedef struct {
   int count;
@@ -36,6 +36,8 @@ static void push_key(lua_State *L, const Fuser *fuser, const Operands *operands,
   for (int i = 0; i < fusion->root_count; i++) key.words[key.count++] = (uint32_t)fusion->root_steps[i];
   for (const Step *step = fusion->steps; step < fusion->steps + fusion->step_count; step++)
     add_step(&key, step, &fuser->pending.nodes[step->node]);
+  // The general kernels are listed in this order, which follows that of the calls.
+  for (int place = 0; place < fusion->step_count; place++) key.words[key.count++] = fusion->order[place];
   lua_pushlstring(L, (const char *)key.words, (size_t)key.count * sizeof *key.words);
 }
 
