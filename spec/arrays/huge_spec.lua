@@ -140,11 +140,11 @@ describe("a card that is full of garbage #gpu #huge #alone", function()
     for _, length in ipairs({ 1000003, 5000011 }) do -- a prime length has large tables
       local x, garbage = cuda.ones(length, "c64"), {}
       local room <close> = cuda.empty(1 << 30, "u8")
-      for bits = 36, 21, -1 do
+      for bits = 37, 21, -1 do
         garbage[#garbage + 1] = select(2, pcall(cuda.empty, 1 << bits, "u8"))
       end
       room:free() -- the pool keeps it, for our own result
-      assert.is_true(gpu:memory_info().free < 2 << 30 and #garbage == 16)
+      assert.is_true(gpu:memory_info().free < 2 << 30 and #garbage == 17)
       garbage = nil -- luacheck: no unused
       assert.near(length, cuda.fft.fft(x):real()[1], 1)
     end

@@ -87,7 +87,8 @@ describe("beside NumPy", function()
     local code = ([[local share = tonumber(os.getenv("SHARE"))
       require("spec.numpy.trials").check_share(%q, share, %d, %s)
       print("done")]]):format(oracle(), workers, is_emulated)
-    local command = "for share in $(seq %d); do SHARE=$share LUA_CUDA_DEVICE=%s $CHECKER $LUA -e %s & done; wait"
+    local command = "for share in $(seq %d); do SHARE=$share LUA_CUDA_DEVICE=%s $CHECKER $LUA -e %s"
+      .. " || echo share $share ended with $? & done; wait"
     support.prints(("done\n"):rep(workers), support.shell(command:format(workers, kind, support.quote(code))))
   end
 

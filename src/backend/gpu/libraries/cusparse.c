@@ -43,13 +43,13 @@ static int describe_dense(void **made, const Layout *dense) {
 
 // With `bytes`, it only asks how large a workspace the product needs.
 static Status multiply(void *handle, const RoutineCall *call, size_t *bytes) {
-  static const float FLOATS[] = {1, 0, 0};
-  static const double DOUBLES[] = {1, 0, 0};
+  // cuSPARSE reads these as complex numbers too, with instructions that need their alignment.
+  static _Alignas(16) const float FLOAT_ONE[2] = {1};
+  static _Alignas(16) const double DOUBLE_ONE[2] = {1}, ZERO[2] = {0};
   const Layout *out = buffer_at(call, OUT), *values = buffer_at(call, VALUES),
                *dense = buffer_at(call, DENSE);
   bool is_double = SCALARS[out->dtype.scalar].part == F64, is_vector = out->shape.extents[1] == 1;
-  const void *one = is_double ? (const void *)DOUBLES : FLOATS;
-  const void *zero = is_double ? (const void *)(DOUBLES + 1) : FLOATS + 1;
+  const void *one = is_double ? (const void *)DOUBLE_ONE : FLOAT_ONE;
   int index_type = buffer_at(call, STARTS)->dtype.scalar == I32 ? INDEX_32I : INDEX_64I;
   int type = data_type_of(out->dtype.scalar), algorithm = is_vector ? SPMV_CSR_ALG2 : SPMM_CSR_ALG3;
   void *a = NULL, *b = NULL, *c = NULL, *last = bytes ? (void *)bytes : call->workspace;
@@ -61,10 +61,10 @@ static Status multiply(void *handle, const RoutineCall *call, size_t *bytes) {
   if (!result) result = describe_dense(&b, dense);
   if (!result) result = describe_dense(&c, out);
   if (!result && is_vector)
-    result = (bytes ? cusparse.SpMV_bufferSize : cusparse.SpMV)(handle, AS_IT_IS, one, a, b, zero, c, type,
+    result = (bytes ? cusparse.SpMV_bufferSize : cusparse.SpMV)(handle, AS_IT_IS, one, a, b, ZERO, c, type,
                                                                 algorithm, last);
   else if (!result)
-    result = (bytes ? cusparse.SpMM_bufferSize : cusparse.SpMM)(handle, AS_IT_IS, AS_IT_IS, one, a, b, zero,
+    result = (bytes ? cusparse.SpMM_bufferSize : cusparse.SpMM)(handle, AS_IT_IS, AS_IT_IS, one, a, b, ZERO,
                                                                 c, type, algorithm, last);
   int (*destroy_dense)(void *) = is_vector ? cusparse.DestroyDnVec : cusparse.DestroyDnMat;
   if (a) cusparse.DestroySpMat(a);
