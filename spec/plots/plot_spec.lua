@@ -210,6 +210,17 @@ support.each_device("cuda.plot", function(kind)
     )
   end)
 
+  it("gives a short plot two labels of y, so that it has a scale", function()
+    finally(cuda.set_print)
+    for rows = 8, 12 do
+      cuda.set_print({ rows = rows })
+      for high = 13, 33, 2 do
+        local printed = tostring(cuda.plot({ 12, high }))
+        assert.matches("┤.*┤", printed)
+      end
+    end
+  end)
+
   it("prints within its width whatever the data, and keeps text from commanding the terminal", function()
     finally(cuda.set_print)
     math.randomseed(5)

@@ -31,6 +31,7 @@ local ticks = require("cuda.plots.ticks")
 -- Tableau's ten, as in matplotlib.
 local PENS = { 0x1f77b4, 0xff7f0e, 0x2ca02c, 0xd62728, 0x9467bd, 0x8c564b, 0xe377c2, 0x7f7f7f, 0xbcbd22, 0x17becf }
 local SAMPLE_LETTERS, KEY_LETTERS, SHORTEST_CATEGORY, MOST_LABEL_ROWS = 2, 9, 8, 3
+local MOST_STEPS_UP = 9
 local DARKEST_LEVEL, LIGHTEST_LEVEL = 56, 232 -- The ends of viridis hardly show on a black terminal, or on paper.
 local MOST_SPARSE_CELLS = 4096
 
@@ -168,7 +169,13 @@ end
 ---@return number width of their labels
 local function ticks_up(canvas, axis, height)
   local rows, width = math.max(height // canvas.line, 1), 0
-  local found = ticks.choose(axis, math.floor(axis.kind == "text" and rows or math.min(math.max(rows // 2, 3), 9)))
+  local count = math.floor(axis.kind == "text" and rows or math.min(math.max(rows // 2, 3), MOST_STEPS_UP))
+  local found = ticks.choose(axis, count)
+  -- One tick gives no scale, so a short axis takes finer steps.
+  while #found < 2 and count < math.min(rows, MOST_STEPS_UP) do
+    count = count + 1
+    found = ticks.choose(axis, count)
+  end
   for _, tick in ipairs(found) do
     tick.label = fit(canvas, tick.label, canvas.width / (axis.kind == "text" and 3 or 2))
     width = math.max(width, canvas:measure(tick.label))
