@@ -29,6 +29,20 @@ static __device__ __noinline__ Between find_between(double place, int64_t extent
           is_outside};
 }
 
+// Leaves their weighted mean in the first corner. This is outside the lambda that calls it, because
+// NVRTC 12.0 compiles a generic lambda's discarded branches, and integers have no `fma`.
+template <int FirstAxis, class T, int Corners>
+DEVICE void mix_corners(T (&corners)[Corners], const T (&shares)[3]) {
+  if constexpr (Corners > 1) {
+#pragma unroll
+    for (int axis = 2, half = Corners / 2; axis >= FirstAxis; axis--, half /= 2)
+#pragma unroll
+      for (int k = 0; k < half; k++)
+        if (shares[axis] != 0) // or a neighbour's NaN would spread
+          corners[k] = fma(shares[axis], corners[k + half], (1 - shares[axis]) * corners[k]);
+  }
+}
+
 // Writes the value at a place on the last `Dimensions` axes of a part, whose first element is at the place
 // `Base`. For the nearest element, T is the type of the elements' own values. The general form has 0 for
 // Lanes.
@@ -51,14 +65,7 @@ DEVICE void interpolate(Element<Format> *result, const Element<Format> *part, co
         for (int axis = FIRST; axis < 3; axis++) offset += offset_of(axis, corner >> (axis - FIRST) & 1);
         corners[corner] = T(part[offset].value());
       }
-      if constexpr (IsLinear) {
-#pragma unroll
-        for (int axis = 2, half = CORNERS / 2; axis >= FIRST; axis--, half /= 2)
-#pragma unroll
-          for (int k = 0; k < half; k++)
-            if (shares[axis] != 0) // or a neighbour's NaN would spread
-              corners[k] = fma(shares[axis], corners[k + half], (1 - shares[axis]) * corners[k]);
-      }
+      mix_corners<FIRST>(corners, shares);
       if (is_outside) corners[0] = constant ? ((const T *)constant)[lane] : T(0);
       result[lane] = nearest_element<Format>(corners[0]);
     }
