@@ -30,6 +30,7 @@ support.each_device("timing", function()
 
   it("compares functions in turns, with the fastest first and rates that follow from the times", function()
     local other, turns, last = cuda.stream(), 0, nil
+    local ballast <close> = cuda.empty(1 << 20) -- A delay takes the CPU device no time.
     local function note(name)
       turns, last = turns + (name == last and 0 or 1), name
     end
@@ -40,6 +41,9 @@ support.each_device("timing", function()
       busy = function()
         note("busy")
         support.delay(other)
+        other:with(function()
+          ballast:fill(1.5)
+        end)
       end,
     }, { bytes = 1e9, flops = { idle = 0, busy = 2e9 } })
     assert.same(
