@@ -35,16 +35,15 @@ end
 ---Each element is a tenth of its row plus its column, which linear interpolation keeps.
 ---@param name string
 ---@param places string[] ours, and the peers' from 0
----@param of_peer number
 ---@return bench.Helper
-local function sample(name, places, of_peer)
+local function sample(name, places)
   return {
     "cuda.image.sample(a, { b, c })",
     "peer.filters.ndimage.map_coordinates(x, y, order=1)",
     "b:get(i, j) / 10 + c:get(i, j)",
     name = "sample " .. name,
     setup = { "ramp:unsqueeze(2) / 10 + ramp, " .. places[1], ("(x, xp.stack([%s]).astype('f'))"):format(places[2]) },
-    of_peer = of_peer,
+    of_peer = 1,
   }
 end
 
@@ -87,12 +86,11 @@ local helpers = {
   label("one part", { "x:ge(0)", "x >= 0" }, 1),
   interp(1000),
   interp(1000000),
-  -- Both sides are at the memory's rate of random reads, as with a random `take`, so they differ only by noise.
-  sample("at random", { "x * (SIDE - 1) + 1, labels:astype('f32')", "x * (SIDE - 1), y" }, 0.97),
+  sample("at random", { "x * (SIDE - 1) + 1, labels:astype('f32')", "x * (SIDE - 1), y" }),
   sample("along a flow", {
     "ramp:unsqueeze(2) * 0.9 + 1 + x, ramp * 0.9 + 1 + x",
     ("%s * 0.9 + 1 + x, %s * 0.9 + 1 + x"):format(ROWS, COLUMNS),
-  }, 1),
+  }),
   product("a vector", 1, 1),
   product("skewed rows and a vector", 8, 1),
   product("16 columns", 1, 16),
