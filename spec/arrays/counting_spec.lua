@@ -41,6 +41,53 @@ support.each_generator("of many elements,", function(kind)
   end)
 end)
 
+describe("millions of rows in few groups, whose labels take 16 bits,", function()
+  local BINS, PERIOD, ROUNDS = 999, 1001, 4201 -- The keys 0 and 1000 are in no group.
+
+  local function keys_from(first)
+    return (counting(PERIOD * ROUNDS, "i64") - 1 + first) % PERIOD
+  end
+
+  local function check(groups, first_key)
+    local rows, keys = counting(PERIOD * ROUNDS, "i32"), keys_from(first_key)
+    local first = (counting(BINS, "i64") - first_key) % PERIOD + 1
+    local last = first + (ROUNDS - 1) * PERIOD
+    equals(cuda.full(BINS, ROUNDS), groups.counts)
+    equals(first, groups.first)
+    equals(first, groups:min(rows:astype("f32")))
+    equals(last, groups:max(rows))
+    equals((first + last) * ROUNDS // 2, groups:sum(rows))
+    equals((first + last) // 2, groups:median(rows))
+    equals(cuda.where(keys:le(BINS), keys, 0), groups.inverse)
+  end
+
+  after_each(function()
+    cuda.set_tuning("auto")
+  end)
+
+  support.on_gpu("give the same totals on ready-made kernels and on tuned ones", function()
+    for _, tuning in ipairs({ "auto", "always" }) do
+      cuda.set_tuning("always")
+      local groups <close> = cuda.group(keys_from(0), { count = BINS })
+      assert.is_truthy(require("cuda.arrays.groups").state_of(groups).derived.short_labels)
+      cuda.set_tuning(tuning)
+      check(groups, 0)
+    end
+  end)
+
+  support.on_gpu("follow their keys in a graph", function()
+    local keys, groups = keys_from(0), nil
+    local graph <close> = cuda.graph(function()
+      groups = cuda.group(keys, { count = BINS })
+    end)
+    for _, first_key in ipairs({ 0, 500 }) do
+      keys:copy(keys_from(first_key))
+      graph:launch()
+      check(groups, first_key)
+    end
+  end)
+end)
+
 support.each_device("counting", function()
   it("finds as many distinct values as nearly fill its hash set, and more than it has slots", function()
     for _, distinct in ipairs({ 900000, 2200000 }) do

@@ -13,13 +13,14 @@ local KERNELS = templates.declare("histogram.h", {
   combine_bins = { shared = "BIN_BYTES" },
   write_cells_of_bins = {},
   extremes_of_bins = { shared = "EXTREME_BYTES" },
-  label_and_count = { shared = "COUNTER_BYTES" },
+  label_and_count = { shared = "LABEL_COUNTER_BYTES" },
 })
 
 local counting = { KERNELS = KERNELS }
 
 local THREADS, SHARED_BYTES = 512, 48 << 10
 local MOST_SHARED_BYTES = 96 << 10 -- Two blocks of so much still share a multiprocessor of an A100 or an H100.
+local LEAST_SHORT_LABELS = 1 << 22 -- Fewer stay in the cache, so that their width hardly matters.
 
 ---Which bin each element belongs in.
 ---@class cuda.Bins
@@ -30,7 +31,7 @@ local MOST_SHARED_BYTES = 96 << 10 -- Two blocks of so much still share a multip
 ---@field edges any a buffer, or null
 ---@field first_bad any a buffer, or null
 ---@field are_even? boolean the edges
----@field has_labels? boolean the elements are i32 bins from 0, and others are in none
+---@field has_labels? boolean the elements are i16 or i32 bins from 0, and others are in none
 
 ---@param name string of the positions
 ---@return string
@@ -78,7 +79,7 @@ end
 function counting.of_labels(work, labels, count)
   local rule = { extent = count, origin = 0, outside = "fill", place = "" }
   local bins = counting.of_positions(Positions.new(work, labels, rule))
-  bins.has_labels = labels.dtype == "i32"
+  bins.has_labels = labels.dtype == "i32" or labels.dtype == "i16"
   return bins
 end
 
@@ -191,20 +192,26 @@ function counting.crossed(work, rows, ...)
   return counting.of_labels(work, cells, count)
 end
 
----Gives each key's label from 0, or -1 if it is not from 1 to `count`, and how often each label occurs.
+---Gives each key's label from 0, or -1 if it is not from 1 to `count`, and how often each label occurs. Many
+---labels of few bins may be i16, which only `counting.combine` takes without compiling.
 counting.label_and_count = Workspace.planned(function(work, keys, count)
   local bins =
     counting.of_positions(Positions.new(work, keys, { extent = count, origin = 1, outside = "fill", place = "" }))
-  local labels, counts = work:result(#keys, counting.label_dtype(count)), work:result(count, "i64"):fill(0)
   local copy_bits, shared = plan_copies(work, count, 4)
-  if shared == 0 or not work:has(8 * #keys, KERNELS.label_and_count(bins.binner)) then
+  local function has_kernel(name)
+    return shared > 0 and work:has(8 * #keys, KERNELS.label_and_count(bins.binner, types.ctype(name)))
+  end
+  local is_short = #keys >= LEAST_SHORT_LABELS and not work.in_loops and has_kernel("i16")
+  local labels = work:result(#keys, is_short and "i16" or counting.label_dtype(count))
+  local counts = work:result(count, "i64"):fill(0)
+  if not is_short and not has_kernel("i32") then
     write_cells(work, labels, bins, #keys)
     return labels, counting.count(work, counting.of_labels(work, labels, count), counts)
   end
   local chunk = plan_chunk(work, #keys, shared)
   local config = { grid = (#keys + chunk - 1) // chunk, block = THREADS, shared = shared }
   work:launch(
-    KERNELS.label_and_count(bins.binner),
+    KERNELS.label_and_count(bins.binner, types.ctype(labels.dtype)),
     config,
     labels,
     counts,
@@ -284,7 +291,7 @@ templates.ready_made(KERNELS, function(add, in_loops)
   local labels = by_position("i32")
   local unconverted = { by_edges("f32", "f32", true), by_edges("f64", "f64", true), by_edges("f64", "f64", false) }
   add(KERNELS.write_cells_of_bins, unconverted, types.ctype("i32"))
-  add(KERNELS.label_and_count, { labels, by_position("i64") })
+  add(KERNELS.label_and_count, { labels, by_position("i64") }, types.ctype("i32"))
   for _, total in ipairs({ "i64", "u64", "f64" }) do
     for _, binner in ipairs(unconverted) do
       add_fold(binner, total, total, "add")
@@ -298,13 +305,26 @@ templates.ready_made(KERNELS, function(add, in_loops)
     add_fold(labels, name, dtype.is_float(name) and "f64" or types.widened(name), "add")
   end
   for name, total in pairs(in_loops and {} or KEYED_EXTREMES) do
-    add(KERNELS.extremes_of_bins, dtype.scalar(name).format, dtype.scalar(total).format, templates.EITHER)
+    local format, total_format = dtype.scalar(name).format, dtype.scalar(total).format
+    add(KERNELS.extremes_of_bins, types.ctype("i32"), format, total_format, templates.EITHER)
   end
   add_fold(labels, "f64", "i64", "add", "ONE")
   add_fold(labels, "f64", "f64", "add", "SQUARED_DISTANCE")
   add_fold(labels, "i32", "i64", "min", "POSITION")
   add_fold(labels, "i32", "i64", "max", "POSITION")
 end)
+
+---The bins as they are, unless they have labels of i16 and the kernel for those is not tuned yet.
+---@param work cuda.Workspace
+---@param bins cuda.Bins
+---@param instance fun(bins: cuda.Bins): cuda.Instance
+---@return cuda.Bins
+local function widened_until_tuned(work, bins, instance)
+  if not bins.has_labels or bins.elements.dtype == "i32" or work:has(16 * bins.elements.size, instance(bins)) then
+    return bins
+  end
+  return counting.of_labels(work, work:packed(bins.elements, "i32"), bins.count)
+end
 
 ---@param work cuda.Workspace
 ---@param totals cuda.Buffer
@@ -317,12 +337,15 @@ local function find_extremes(work, totals, bins, fold)
   if not is_plain or KEYED_EXTREMES[values.dtype] ~= totals.dtype or shared == 0 or work.in_loops then
     return false
   end
-  local formats, chunk =
-    { dtype.scalar(values.dtype).format, dtype.scalar(totals.dtype).format }, plan_chunk(work, size, 2 * shared)
-  local kernel = KERNELS.extremes_of_bins(formats[1], formats[2], fold.combine == "max")
+  local function instance(labelled)
+    local format, total_format = dtype.scalar(values.dtype).format, dtype.scalar(totals.dtype).format
+    return KERNELS.extremes_of_bins(types.ctype(labelled.elements.dtype), format, total_format, fold.combine == "max")
+  end
+  bins = widened_until_tuned(work, bins, instance)
+  local chunk = plan_chunk(work, size, 2 * shared)
   local config = { grid = (size + chunk - 1) // chunk, block = THREADS, shared = shared }
   work:launch(
-    kernel,
+    instance(bins),
     config,
     totals,
     bins.elements,
@@ -350,17 +373,18 @@ function counting.combine(work, bins, fold)
   local copy_bits, shared = plan_copies(work, work.in_loops and 0 or totals.size, 8)
   local chunk = math.max(plan_chunk(work, rows * width, shared) // width, 1)
   local values = fold.values
-  local function instance()
-    local binner, format, term, total_format, combine = combiner(bins.binner, values.dtype, total, fold)
+  local function instance(binned)
+    local binner, format, term, total_format, combine = combiner(binned.binner, values.dtype, total, fold)
     return KERNELS.combine_bins(binner, format, term, total_format, combine, shared > 0)
   end
-  if not work:has(16 * values.size, instance()) then
+  bins = widened_until_tuned(work, bins, instance)
+  if not work:has(16 * values.size, instance(bins)) then
     values, bins = work:packed(values, fold.term == "ONE" and "f64" or total), converted(work, bins)
   end
   local config = { grid = (rows + chunk - 1) // chunk, block = THREADS, shared = math.max(shared, 1) }
   local centres, skips_nan = fold.centres or core.null, fold.skips_nan or false
   work:launch(
-    instance(),
+    instance(bins),
     config,
     totals,
     bins.elements,

@@ -152,6 +152,7 @@ end)
 ---@class cuda.Labelled
 ---@field values cuda.Buffer the distinct ones, sorted
 ---@field labels? cuda.Buffer each element's place among them, from 0
+---@field short_labels? cuda.Buffer in place of the labels, the same as i16
 ---@field order? cuda.Buffer in place of the labels after a sort: the positions of the elements, in order
 ---@field runs? cuda.Buffer with that, the labels in the same order
 ---@field counts? cuda.Buffer of each value, if the method found them

@@ -24,7 +24,8 @@ local text = require("cuda.support.text")
 ---@field counts cuda.Buffer
 ---@field is_recorded boolean each launch of a graph writes the labels again
 ---@field covers_all boolean every row is in a group
----@field derived table<string, cuda.Buffer> what has been worked out; from the start, `labels`, or `order` and `runs`
+---@field derived table<string, cuda.Buffer> what has been worked out; from the start, `labels`, `short_labels`, or
+---`order` and `runs`
 
 local state_of = class.owns("groups", function(state)
   for _, buffers in ipairs({ { state.counts }, state.keys, state.derived }) do
@@ -52,13 +53,16 @@ end
 ---@type table<string, fun(work: cuda.Workspace, state: cuda.GroupsState): cuda.Buffer>
 local DERIVED = {
   labels = function(work, state)
+    if state.derived.short_labels then
+      return state.derived.short_labels:astype("i32")
+    end
     return distinct.unsort(work, state.derived)
   end,
   first = function(_, state)
-    return groups.outermost_rows(groups.derive(state, "labels"), state.counts, "min")
+    return groups.outermost_rows(groups.narrowest_labels(state), state.counts, "min")
   end,
   last = function(_, state)
-    return groups.outermost_rows(groups.derive(state, "labels"), state.counts, "max")
+    return groups.outermost_rows(groups.narrowest_labels(state), state.counts, "max")
   end,
   inverse = function(_, state)
     return label_from_one(groups.derive(state, "labels"))
@@ -83,6 +87,13 @@ function groups.derive(state, field)
   return derived
 end
 
+---The labels that are quickest to read, for `counting.combine`.
+---@param state cuda.GroupsState
+---@return cuda.Buffer
+function groups.narrowest_labels(state)
+  return state.derived.short_labels or groups.derive(state, "labels")
+end
+
 ---@param key cuda.Buffer
 ---@param count integer
 ---@return cuda.Labelled
@@ -93,6 +104,9 @@ local function label_by_number(key, count)
   local name = (key.dtype == "u64" or count <= api.dtype(key.dtype).max) and key.dtype or "i64"
   local values = api.arange(1, count, name, { device = key.device })
   local labels, counts = counting.label_and_count(key, count)
+  if labels.dtype == "i16" then
+    return { values = values, short_labels = labels, counts = counts }
+  end
   return { values = values, labels = labels, counts = counts }
 end
 
@@ -149,7 +163,13 @@ registry.define("cuda.group", {
       is_listed = type(given) == "table",
       is_recorded = core.is_recording(),
       covers_all = count == nil,
-      derived = { labels = labelled.labels, first = labelled.first, order = labelled.order, runs = labelled.runs },
+      derived = {
+        labels = labelled.labels,
+        short_labels = labelled.short_labels,
+        first = labelled.first,
+        order = labelled.order,
+        runs = labelled.runs,
+      },
     }
     if #keys > 1 then
       work:keep(labelled.values)

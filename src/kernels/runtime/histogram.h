@@ -109,10 +109,13 @@ struct SharedBins {
     __syncthreads();
   }
 
+  // Blocks end together, so each starts at bins of its own, and they do not all queue at the same totals.
   template <class Combine, class Give>
   DEVICE void finish(Combine combine, Give give) const {
     __syncthreads();
-    for (int bin = thread_rank(); bin < bins; bin += block_threads()) {
+    const int first = IN_LOOPS ? 0 : blockIdx.x % (bins / block_threads() + 1) * block_threads();
+    for (int turn = thread_rank(); turn < bins; turn += block_threads()) {
+      const int bin = first + turn - (first + turn < bins ? 0 : bins);
       T total = *own(bin);
       for (int copy = 1; copy < 1 << copy_bits; copy++) // each thread from its own, for the banks
         total =
@@ -209,7 +212,7 @@ DEVICE void count_in_many(uint64_t *counts, const typename Binner::Item *items, 
   shared_bins.finish([=](int64_t bin, uint32_t count) { atomicAdd(counts + bin, uint64_t(count)); });
 }
 
-template <class Binner, bool InShared = true>
+template <class Binner, bool InShared>
 constexpr int COUNTER_BYTES = sizeof(uint32_t);
 
 // Each of the `rows` of `length` elements has a row of counts.
@@ -231,8 +234,11 @@ __global__ void __launch_bounds__(512)
   });
 }
 
+template <class Binner, class Label>
+constexpr int LABEL_COUNTER_BYTES = sizeof(uint32_t);
+
 // Writes each element's bin as it counts it, which spares a pass. The bins fit in shared memory.
-template <class Binner>
+template <class Binner, class Label>
 __global__ void __launch_bounds__(512)
     label_and_count(void *labels, void *counts, const void *elements, const Rule rule, int64_t size,
                     int64_t chunk, int copy_bits) {
@@ -243,10 +249,13 @@ __global__ void __launch_bounds__(512)
     shared_bins.start(0);
     for_each_packet((const typename Binner::Item *)elements, first, end, [=](auto packet, int64_t index) {
       const auto bins = bins_among_few(binner, packet, index);
-      bins.store((int *)labels + index, bins.COUNT);
+      Neighbours<Label, bins.COUNT> own;
 #pragma unroll
-      for (int bin : bins.items)
-        if (bin >= 0) atomicAdd(shared_bins.own(bin), 1U);
+      for (int k = 0; k < bins.COUNT; k++) {
+        own.items[k] = Label(bins.items[k]);
+        if (bins.items[k] >= 0) atomicAdd(shared_bins.own(bins.items[k]), 1U);
+      }
+      own.store((Label *)labels + index, bins.COUNT);
     });
     shared_bins.add_to((uint64_t *)counts);
   });
@@ -355,13 +364,13 @@ __global__ void __launch_bounds__(512)
 #endif
 }
 
-template <class Format, class Total, bool Greatest>
+template <class Label, class Format, class Total, bool Greatest>
 constexpr int EXTREME_BYTES = sizeof(uint32_t);
 
 // The least or greatest of floats or ints, for bins that fit in shared memory. That has an atomic maximum
 // only for 32 bits, so each value becomes a key that grows as the value gets better, with NaN best of all. It
 // takes a third of the time of `combine_bins`, whose loops compare and swap.
-template <class Format, class Total, bool Greatest>
+template <class Label, class Format, class Total, bool Greatest>
 __global__ void __launch_bounds__(512)
     extremes_of_bins(void *totals, const void *labels, const void *values, int bins, int64_t size,
                      int64_t chunk, int copy_bits, bool skips_nan) {
@@ -381,12 +390,12 @@ __global__ void __launch_bounds__(512)
     const int64_t end = lesser((block + 1) * chunk, size), step = N * block_threads();
     shared_bins.start(key_of(extreme<T>(!Greatest)));
     for (int64_t first = block * chunk + N * thread_rank(); first < end; first += IN_FLIGHT * step) {
-      Neighbours<int, N> places[IN_FLIGHT];
+      Neighbours<Label, N> places[IN_FLIGHT];
       Neighbours<T, N> held[IN_FLIGHT];
 #pragma unroll
       for (int u = 0; u < IN_FLIGHT; u++) {
         const int64_t at = first + u * step;
-        places[u] = places[u].load((const int *)labels + at, end - at);
+        places[u] = places[u].load((const Label *)labels + at, end - at);
         held[u] = held[u].load((const T *)values + at, end - at);
       }
 #pragma unroll
