@@ -246,7 +246,8 @@ local CALLS = [[
   gl gl_resource:free()
 
   long cuda.compile(SOURCE, { name = "k.cu", options = { "-DA" }, defines = { B = "1" } }) accepts 3.options.2
-  cuda.compile(SOURCE, { include_dirs = { "headers" }, headers = { ["h.h"] = "" }, instances = { "g<1>" } })
+  cuda.compile(SOURCE, { include_dirs = { "headers" } }) accepts 3.include_dirs.2
+  cuda.compile(SOURCE, { headers = { ["h.h"] = "" }, instances = { "g<1>" } })
   long cuda.load_module("k.cu", { name = "k.cu" })
   long cuda.kernel(SOURCE, "f", { name = "kernel.cu" })
   long cuda.kernel("__global__ void f() {}", { name = "kernel.cu" })
