@@ -12,7 +12,7 @@ local volumes = require("cuda.numerics.volumes")
 
 local KERNELS = templates.declare("resample.h", { warp_affine = {}, sample_points = {} })
 local FILTERS = check.names("linear nearest")
-local THREADS, POINTS_OF_THREAD = 256, 4
+local RESULTS_OF_BLOCK, POINTS_OF_THREAD = 256, 4
 local FARTHEST_INTERIOR = (1 << 30) - 1 -- The kernel clamps places to just beyond this.
 local FARTHEST = 2.0 ^ 60 -- so that a place fits an integer
 
@@ -65,7 +65,7 @@ local function resample(work, picture, options, how)
   local kernel = how.template(format, ctype, how.dimensions, lanes, is_linear, table.unpack(how.tuned))
   local function run(result, buffer)
     local source = volumes.of(work, buffer)
-    local config = { grid = (out.size - 1) // (THREADS * per_thread) + 1, block = THREADS }
+    local config = { grid = (out.size - 1) // RESULTS_OF_BLOCK + 1, block = RESULTS_OF_BLOCK // per_thread }
     work:launch(kernel, config, result, source.buffer, constant, how.arguments(pack_source(source, edge), out.size))
   end
   if work:has(32 * out.size * lanes, kernel) then
