@@ -39,6 +39,26 @@ support.each_generator("of many elements,", function(kind)
       equals(least + (counts - 1):astype("f64") * bins / 2, groups:mean(x))
     end
   end)
+
+  it("groups find extremes of either sign, and NaN in any block", function()
+    local rows, middle = counting(count, "i32"), count // 2
+    local keys = cuda.where((rows % 2):eq(0), 1, cuda.where(rows:le(middle), 2, 3))
+    local groups <close> = cuda.group(keys, { count = 3 })
+    local odd = (middle - 1) | 1 -- This is the last row of the second group.
+    local least, greatest = cuda.from({ 2, 1, odd + 2 }, "i32"), cuda.from({ count - 1, odd, count }, "i32")
+    for _, name in ipairs({ "i32", "f32" }) do
+      local values = (rows - middle - 1):astype(name)
+      equals(least - middle - 1, groups:min(values))
+      equals(greatest - middle - 1, groups:max(values))
+      equals(middle + 1 - greatest, groups:min(-values))
+      equals(middle + 1 - least, groups:max(-values))
+    end
+    for _, row in ipairs({ 2, count - 1 }) do
+      local values = (rows - middle):astype("f32"):put({ row }, 0 / 0)
+      holds({ true, false, false }, groups:min(values):isnan())
+      holds({ true, false, false }, groups:max(values):isnan())
+    end
+  end)
 end)
 
 describe("millions of rows in few groups, whose labels take 16 bits,", function()

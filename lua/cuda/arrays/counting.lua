@@ -304,9 +304,8 @@ templates.ready_made(KERNELS, function(add, in_loops)
   for _, name in ipairs({ "u8", "i32", "f16", "f32" }) do
     add_fold(labels, name, dtype.is_float(name) and "f64" or types.widened(name), "add")
   end
-  for name, total in pairs(in_loops and {} or KEYED_EXTREMES) do
-    local format, total_format = dtype.scalar(name).format, dtype.scalar(total).format
-    add(KERNELS.extremes_of_bins, types.ctype("i32"), format, total_format, templates.EITHER)
+  for name in pairs(in_loops and {} or KEYED_EXTREMES) do
+    add(KERNELS.extremes_of_bins, types.ctype("i32"), types.ctype(name), templates.EITHER)
   end
   add_fold(labels, "f64", "i64", "add", "ONE")
   add_fold(labels, "f64", "f64", "add", "SQUARED_DISTANCE")
@@ -338,8 +337,8 @@ local function find_extremes(work, totals, bins, fold)
     return false
   end
   local function instance(labelled)
-    local format, total_format = dtype.scalar(values.dtype).format, dtype.scalar(totals.dtype).format
-    return KERNELS.extremes_of_bins(types.ctype(labelled.elements.dtype), format, total_format, fold.combine == "max")
+    local label = types.ctype(labelled.elements.dtype)
+    return KERNELS.extremes_of_bins(label, types.ctype(values.dtype), fold.combine == "max")
   end
   bins = widened_until_tuned(work, bins, instance)
   local chunk = plan_chunk(work, size, 2 * shared)

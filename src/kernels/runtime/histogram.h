@@ -364,17 +364,40 @@ __global__ void __launch_bounds__(512)
 #endif
 }
 
-template <class Label, class Format, class Total, bool Greatest>
+// These do not wait for the old total, as a loop that compares and swaps must.
+template <bool Greatest>
+DEVICE void keep_extreme(void *total, int value) {
+  if (Greatest)
+    atomicMax((long long *)total, (long long)value);
+  else
+    atomicMin((long long *)total, (long long)value);
+}
+
+// Doubles without a sign are in the order of their bits, and those with one in the opposite order. A NaN gets
+// the sign that makes it win.
+template <bool Greatest>
+DEVICE void keep_extreme(void *total, float value) {
+  const long long bits = value == value ? same_bits<long long>(double(value)) : ~0ULL >> Greatest;
+  if (bits >= 0 && Greatest)
+    atomicMax((long long *)total, bits);
+  else if (bits >= 0)
+    atomicMin((long long *)total, bits);
+  else if (Greatest)
+    atomicMin((unsigned long long *)total, (unsigned long long)bits);
+  else
+    atomicMax((unsigned long long *)total, (unsigned long long)bits);
+}
+
+template <class Label, class T, bool Greatest>
 constexpr int EXTREME_BYTES = sizeof(uint32_t);
 
 // The least or greatest of floats or ints, for bins that fit in shared memory. That has an atomic maximum
 // only for 32 bits, so each value becomes a key that grows as the value gets better, with NaN best of all. It
 // takes a third of the time of `combine_bins`, whose loops compare and swap.
-template <class Label, class Format, class Total, bool Greatest>
-__global__ void __launch_bounds__(512)
+template <class Label, class T, bool Greatest>
+__global__ void __launch_bounds__(512, 2)
     extremes_of_bins(void *totals, const void *labels, const void *values, int bins, int64_t size,
                      int64_t chunk, int copy_bits, bool skips_nan) {
-  typedef decltype(Format::read(0)) T;
   constexpr uint32_t SIGN = 1U << 31, REVERSAL = Greatest ? 0 : ~0U;
   auto key_of = [](T value) {
     const uint32_t bits = same_bits<uint32_t>(value);
@@ -386,7 +409,7 @@ __global__ void __launch_bounds__(512)
   };
   const SharedBins<uint32_t> shared_bins = {dynamic_shared<uint32_t>(), bins, copy_bits};
   for_each_block((size + chunk - 1) / chunk, [=](int64_t block) {
-    constexpr int N = 4, IN_FLIGHT = 2;
+    constexpr int N = 16 / sizeof(Label), IN_FLIGHT = 2;
     const int64_t end = lesser((block + 1) * chunk, size), step = N * block_threads();
     shared_bins.start(key_of(extreme<T>(!Greatest)));
     for (int64_t first = block * chunk + N * thread_rank(); first < end; first += IN_FLIGHT * step) {
@@ -409,7 +432,7 @@ __global__ void __launch_bounds__(512)
         }
     }
     shared_bins.finish(Extreme<true>(), [=](int bin, uint32_t key) {
-      combine_at((uint64_t *)totals + bin, value_of(key), Total(), Extreme<Greatest>());
+      keep_extreme<Greatest>((uint64_t *)totals + bin, value_of(key));
     });
   });
 }
