@@ -20,6 +20,7 @@ local counting = { KERNELS = KERNELS }
 
 local THREADS, SHARED_BYTES = 512, 48 << 10
 local MOST_SHARED_BYTES = 96 << 10 -- Two blocks of so much still share a multiprocessor of an A100 or an H100.
+local RESIDENT_BLOCKS = 2 -- So many run at once on a multiprocessor, and leave no part of a wave at the end.
 local LEAST_SHORT_LABELS = 1 << 22 -- Fewer stay in the cache, so that their width hardly matters.
 
 ---Which bin each element belongs in.
@@ -119,9 +120,10 @@ end
 ---@param work cuda.Workspace
 ---@param size integer
 ---@param shared integer cells
+---@param per_multiprocessor? integer blocks
 ---@return integer chunk of the elements
-local function plan_chunk(work, size, shared)
-  return (work:chunks(size, math.max(8 * shared, 8192)))
+local function plan_chunk(work, size, shared, per_multiprocessor)
+  return (work:chunks(size, math.max(8 * shared, 8192), per_multiprocessor))
 end
 
 ---@param work cuda.Workspace
@@ -341,7 +343,7 @@ local function find_extremes(work, totals, bins, fold)
     return KERNELS.extremes_of_bins(label, types.ctype(values.dtype), fold.combine == "max")
   end
   bins = widened_until_tuned(work, bins, instance)
-  local chunk = plan_chunk(work, size, 2 * shared)
+  local chunk = plan_chunk(work, size, shared, RESIDENT_BLOCKS)
   local config = { grid = (size + chunk - 1) // chunk, block = THREADS, shared = shared }
   work:launch(
     instance(bins),

@@ -244,10 +244,11 @@ end
 ---Cuts elements into one chunk for each block: enough of them to fill the device, unless that makes them small.
 ---@param count integer
 ---@param least integer elements in a chunk
+---@param per_multiprocessor? integer blocks; by default 12
 ---@return integer chunk
 ---@return integer blocks
-function Workspace:chunks(count, least)
-  local wanted = self.in_loops and 1 or 12 * self.device.multiprocessor_count
+function Workspace:chunks(count, least, per_multiprocessor)
+  local wanted = self.in_loops and 1 or (per_multiprocessor or 12) * self.device.multiprocessor_count
   local chunk = math.min(math.max(least, count // wanted + 1), 1 << 31) -- for counters of 32 bits
   chunk = (chunk + 1023) // 1024 * 1024
   return chunk, (count + chunk - 1) // chunk
