@@ -20,7 +20,7 @@ local PLOTS = {
   { "a line that turns back", BUDGET_MS, function() return walk(COUNT), walk(COUNT) end },
   { "a cloud", BUDGET_MS, function() return cuda.randn(COUNT), cuda.randn(COUNT), { kind = "points" } end },
   { "a cloud in one place", BUDGET_MS, function() return cuda.ones(COUNT), cuda.ones(COUNT), { kind = "points" } end },
-  { "a line in random order", nil, function() return cuda.randn(COUNT), cuda.randn(COUNT) end },
+  { "a line in random order", BUDGET_MS, function() return cuda.randn(COUNT), cuda.randn(COUNT) end },
 }
 
 local rows = {}

@@ -118,6 +118,42 @@ support.each_generator("a plot of many values", function(kind)
     support.equals(expected:astype("i64"), core.state_of_object(plot, "plot").marks[1].totals:diff(1):diff(2))
   end)
 
+  it("fills the last holes of a grid that earlier pieces of the line have all but covered", function()
+    local SIDE, early, late, holes = 2048, {}, {}, {}
+    local function add(points, x0, y0, x1, y1)
+      table.move({ { x0 + 0.5, y0 + 0.5 }, { x1 + 0.5, y1 + 0.5 }, { NAN, NAN } }, 1, 3, #points + 1, points)
+    end
+    -- Each row is a hole, and the ends of a segment through it. The first hole has none.
+    for _, row in ipairs({
+      { 2000, 2000 },
+      { 128, 40, 3, 40, 128, 40 },
+      { 255, 140, 400, 140, 255, 140 },
+      { 500, 320, 200, 20, 500, 320 },
+      { 800, 511, 1000, 711, 800, 511 },
+      { 1200, 900, 1100, 900, 1300, 900 },
+      { 2047, 1100, 1900, 1100, 3000, 1100 },
+      { 0, 1300, -50, 1300, 90, 1300 },
+    }) do
+      holes[row[1]] = row[2]
+      if row[3] then
+        add(late, table.unpack(row, 3))
+      end
+    end
+    for column = SIDE - 1, 0, -1 do
+      add(early, column, 0, column, (holes[column] or SIDE) - 1)
+      add(early, column, (holes[column] or 0) + 1, column, SIDE - 1)
+    end
+    local points = cuda.full({ kind == "gpu" and 1100000 or 17000, 2 }, NAN, "f64")
+    local function count_holes()
+      local plot = cuda.plot(points:slice({}, 1), points:slice({}, 2), { x_range = { 0, SIDE }, y_range = { 0, SIDE } })
+      return SIDE * SIDE - core.state_of_object(plot, "plot").marks[1].totals:get(-1, -1)
+    end
+    points:slice({ 1, #early }):copy(early)
+    assert.equal(8, count_holes())
+    points:slice({ -#late, -1 }):copy(late)
+    assert.equal(1, count_holes())
+  end)
+
   it("shows part of a histogram of many bins, and single points of a line, when it is zoomed", function()
     local y = cuda.arange(1, count, "f64")
     local bars = marks_of(cuda.arange(0, count, "f64"), y, { x_range = { 1.5, 3.5 }, y_range = { 0, 4 } })

@@ -41,12 +41,15 @@ registry.add_kernels(KERNELS)
 ---@param y cuda.Buffer
 ---@param overlap integer 1 if each piece is also to have the first point of the next
 ---@param use fun(inner: cuda.Workspace, xs: cuda.Buffer, ys: cuda.Buffer, first: integer)
-local function each_piece(work, data, y, overlap, use)
-  local size = work.device.kind == "gpu" and GPU_PIECE or CPU_PIECE
-  for first = 1, data.count, size do
+---@param starts_small? boolean the first pieces are smaller, for work that gains from what has been done
+local function each_piece(work, data, y, overlap, use, starts_small)
+  local largest = work.device.kind == "gpu" and GPU_PIECE or CPU_PIECE
+  local first, size = 1, starts_small and largest // 16 or largest
+  while first <= data.count do
     local inner <close> = work:inner()
     local last = math.min(first + size - 1 + overlap, data.count)
     use(inner, data.across:read(inner, data.x, first, last), data.up:read(inner, y, first, last), first)
+    first, size = first + size, math.min(2 * size, largest)
   end
 end
 
@@ -236,14 +239,25 @@ local function bars_of_columns(work, traced, data, number)
 end
 
 ---@param work cuda.Workspace
+---@param grid cuda.Buffer
+---@return cuda.Buffer totals new: of the cells before each corner on both axes
+local function summed_areas(work, grid)
+  return work:keep(grid:cumsum(1, { initial = true, dtype = "i64" })):cumsum(2, { initial = true })
+end
+
+---@param work cuda.Workspace
 ---@param data cuda.PlotData
 ---@param y cuda.Buffer
 ---@return cuda.Buffer grid with 1 in each cell that the line crosses
 local function cross_cells(work, data, y)
   local words, across, up = work:zeros({ SIDE, SIDE // WORD, 1 }, "u32"), data.across:pack(), data.up:pack()
-  each_piece(work, data, y, 1, function(inner, xs, ys)
-    inner:launch(KERNELS.draw_segments(), #xs, words, xs, ys, #xs, across, up, SIDE)
-  end)
+  local squares = words:reshape({ SIDE // WORD, WORD, SIDE // WORD })
+  local function draw(inner, xs, ys)
+    local is_unfilled = inner:keep(inner:keep(squares:min(2)):ne((1 << WORD) - 1))
+    local unfilled = inner:keep(summed_areas(inner, is_unfilled))
+    inner:launch(KERNELS.draw_segments(), #xs, words, unfilled, xs, ys, #xs, across, up, SIDE)
+  end
+  each_piece(work, data, y, 1, draw, true)
   local shifts = work:keep(api.arange(0, WORD - 1, "u32", { device = work.device }))
   return work:keep(work:keep(words >> shifts) & 1):reshape({ SIDE, SIDE }):transpose()
 end
@@ -262,14 +276,6 @@ local function count_points(work, data, y)
   return grid:reshape({ SIDE, SIDE })
 end
 
----@param work cuda.Workspace
----@param grid cuda.Buffer
----@return cuda.Marks
-local function of_grid(work, grid)
-  local down = work:keep(grid:cumsum(1, { initial = true, dtype = "i64" }))
-  return { totals = down:cumsum(2, { initial = true }) }
-end
-
 ---Fits the axes, and fills a list with the marks of each series.
 ---@param work cuda.Workspace
 ---@param data cuda.PlotData
@@ -282,13 +288,13 @@ function marks.make(work, data, made)
     if data.count <= MOST_SINGLE then
       made[number] = one_by_one(inner, data, number, spacing)
     elseif data.kind == "points" then
-      made[number] = of_grid(inner, count_points(inner, data, y))
+      made[number] = { totals = summed_areas(inner, count_points(inner, data, y)) }
     else
       local traced, goes_left, goes_right = trace_columns(inner, data, y)
       if data.kind == "bars" then
         made[number] = bars_of_columns(inner, traced, data, number)
       elseif goes_left and goes_right then
-        made[number] = of_grid(inner, cross_cells(inner, data, y))
+        made[number] = { totals = summed_areas(inner, cross_cells(inner, data, y)) }
       else
         made[number] = line_of_columns(traced, goes_left)
       end

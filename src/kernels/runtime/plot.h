@@ -79,11 +79,22 @@ __global__ void place_points(int *cells, const double *x, const double *y, int64
   });
 }
 
+// Whether all the cells of a rectangle are known to be marked. `unfilled` is a summed-area table, by column,
+// of the squares of 32 by 32 cells that have one which is not.
+DEVICE bool is_filled(const int64_t *unfilled, int side, int left, int right, int top, int bottom) {
+  auto square_of = [=](int cell) { return min(max(cell, 0), side - 1) / 32; };
+  const int64_t *before = unfilled + square_of(left) * (side / 32 + 1),
+                *after = unfilled + (square_of(right) + 1) * (side / 32 + 1);
+  const int above = square_of(top), below = square_of(bottom) + 1;
+  return after[below] - after[above] == before[below] - before[above];
+}
+
 // Marks the cells of such a grid that the line from each point to the next passes through. A cell is a bit,
 // and each column has words of its own from the top down, because the segments of a time series are steep.
+// Many long segments soon fill the middle of the grid, and those that stay within it are then passed over.
 template <class = void>
-__global__ void draw_segments(unsigned *grid, const double *x, const double *y, int64_t count,
-                              const PlotAxis across, const PlotAxis up, int side) {
+__global__ void draw_segments(unsigned *grid, const int64_t *unfilled, const double *x, const double *y,
+                              int64_t count, const PlotAxis across, const PlotAxis up, int side) {
   for_each_index(count, [=](int64_t at) {
     const int64_t next = lesser(at + 1, count - 1);
     double x0 = across.share(x[at]), y0 = up.share(y[at]), x1 = across.share(x[next]), y1 = up.share(y[next]);
@@ -94,6 +105,9 @@ __global__ void draw_segments(unsigned *grid, const double *x, const double *y, 
       x0 = x1, y0 = y1, x1 = x_end, y1 = y_end;
     }
     const int first = cell_of(x0, side), last = cell_of(x1, side);
+    const int highest = cell_of(fmax(y0, y1), side), lowest = cell_of(fmin(y0, y1), side);
+    if (last - first > 1 && is_filled(unfilled, side, first, last, side - 1 - highest, side - 1 - lowest))
+      return;
     const double slope = (y1 - y0) / (x1 - x0), width = 1.0 / side;
     int entered = cell_of(first < 0 ? y0 - x0 * slope : y0, side);
     for (int column = max(first, 0); column <= min(last, side - 1); column++) {
