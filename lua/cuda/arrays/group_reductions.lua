@@ -110,7 +110,8 @@ for name, reduction in pairs(REDUCTIONS) do
       if labels then -- With so many groups, reading the rows in their order is quicker than adding at random places.
         values = work:keep(values:take(state.derived.order, 1, { outside = "clamp" }))
       end
-      return reduce(values, labels or groups.narrowest_labels(state), state.counts, skips_nan, statistics.ddof(options))
+      labels = labels or state.derived.short_labels or groups.derive(state, "labels")
+      return reduce(values, labels, state.counts, skips_nan, statistics.ddof(options))
     end,
   })
 end

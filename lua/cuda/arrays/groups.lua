@@ -59,10 +59,10 @@ local DERIVED = {
     return distinct.unsort(work, state.derived)
   end,
   first = function(_, state)
-    return groups.outermost_rows(groups.narrowest_labels(state), state.counts, "min")
+    return groups.outermost_rows(groups.derive(state, "labels"), state.counts, "min")
   end,
   last = function(_, state)
-    return groups.outermost_rows(groups.narrowest_labels(state), state.counts, "max")
+    return groups.outermost_rows(groups.derive(state, "labels"), state.counts, "max")
   end,
   inverse = function(_, state)
     return label_from_one(groups.derive(state, "labels"))
@@ -85,13 +85,6 @@ function groups.derive(state, field)
   local derived = DERIVED[field](work, state)
   state.derived[field] = state.derived[field] or not is_recorded and derived or nil
   return derived
-end
-
----The labels that are quickest to read, for `counting.combine`.
----@param state cuda.GroupsState
----@return cuda.Buffer
-function groups.narrowest_labels(state)
-  return state.derived.short_labels or groups.derive(state, "labels")
 end
 
 ---@param key cuda.Buffer
