@@ -155,7 +155,7 @@ local function markdown(results)
   }
   for i, r in ipairs(results) do
     local ours = r.at_most and ("%s (%s)"):format(figure(r.ours), figure(r.at_most)) or figure(r.ours)
-    local line = { r.group, r.name, r.unit, ours, figure(r.c) }
+    local line = { r.group, r.name:gsub("|", "\\|"), r.unit, ours, figure(r.c) }
     for _, peer in ipairs(PEERS) do
       table.insert(line, figure(r[peer]))
     end

@@ -19,6 +19,10 @@ describe("the benchmark's report", function()
     assert.is_true(select(2, judge({ cupy = 1, torch = 3, against = { "torch" } })))
   end)
 
+  it("keeps a name with a bar in one cell", function()
+    assert.matches("| i \\| j ", (judge({ name = "i | j", cupy = 3 })), 1, true)
+  end)
+
   it("never counts a missing peer as beaten", function()
     for _, figures in ipairs({ { cupy = 3, torch = "missing" }, {} }) do
       local line, met = judge(figures)
