@@ -150,6 +150,31 @@ support.each_device("a Parquet column", function()
     support.equals((t.n % 7):astype("f64"), cuda.text.number(t.s):astype("f64"))
   end)
 
+  it("is saved the same however a writer's frames lie across row groups", function()
+    local folder <close> = support.folder()
+    local query = [[SELECT n, CASE WHEN n % 50000 % 7 > 0 OR n // 50000 % 2 = 0 THEN n::INTEGER END AS gaps,
+      n % 3 = 0 AS b, (n / 4)::DECIMAL(20, 2) AS d, DATE '2000-01-01' + (n % 999)::INTEGER AS t,
+      CASE WHEN n < 500000 AND n % 11 > 0 THEN repeat(n % 97 || 'é', n % 4) END AS s FROM range(620003) AS t(n)]]
+    local t, path = cuda.load(write(folder / "in.parquet", query)), folder / "out.parquet"
+    local writer <close> = cuda.writer(path)
+    -- A row group has 122880 rows. More small frames follow than may wait for one.
+    local lengths, first = { 1, 0, 49999, 72879, 2, 122879, 260001 }, 1
+    for i = 1, 70 do
+      table.insert(lengths, i)
+    end
+    table.insert(lengths, #t)
+    for _, length in ipairs(lengths) do
+      local part = t[t.n:ge(first - 1) & t.n:lt(first - 1 + length)]
+      writer:write(part)
+      part.n:fill(-1) -- The writer must have its own copy.
+      first = first + length
+    end
+    writer:close()
+    local compared = [[SELECT count(*), count(*) FILTER (saved IS DISTINCT FROM given)
+      FROM '%s' AS saved POSITIONAL JOIN '%s' AS given]]
+    assert.same({ { "620003", "0" } }, sql(compared:format(path, folder / "in.parquet")))
+  end)
+
   it("is compressed as asked", function()
     local folder <close> = support.folder()
     for option, name in pairs({ none = "UNCOMPRESSED", zstd = "ZSTD" }) do

@@ -149,16 +149,18 @@ function Sink:write(_, buffers)
   step = step > ROW_GROUP and step // ROW_GROUP * ROW_GROUP or step
   for first = 1, #buffers[1], step do
     local work <close> = Workspace.open()
-    local parts, last = {}, math.min(first + step - 1, #buffers[1])
+    local parts, widths, last = {}, {}, math.min(first + step - 1, #buffers[1])
     for i, buffer in ipairs(buffers) do
       local row = add_column(work, buffer:slice({ first, last }), self.types[i], parts)
       if row then
         return i, first - 1 + row, self.types[i].sql
       end
+      local values = parts[#parts - 1] --[[@as cuda.Buffer]]
+      widths[i] = values.nbytes // #values
     end
     local bytes, offsets = download(work, parts)
     self:make_room(#bytes / (last - first + 1))
-    database:check(core.feed_sink(database.native, last - first + 1, bytes, offsets))
+    database:check(core.feed_sink(database.native, last - first + 1, bytes, offsets, widths))
   end
 end
 

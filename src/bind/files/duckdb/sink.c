@@ -2,27 +2,18 @@
 // That is a stream of Arrow's batches, which DuckDB encodes on all its threads, and still writes in order.
 #include <errno.h>
 #include <fcntl.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "bind/files/duckdb/arrow.h"
+#include "bind/files/duckdb/batch.h"
 #include "bind/files/duckdb/duckdb.h"
 #include "core/workers.h"
 
-// A batch is one of DuckDB's row groups.
-enum { BATCH_ROWS = 122880, QUEUED_BATCHES = 32, ARROW_BUFFERS = 3 };
-
-// Some rows in host memory, which their batches point into. Lua's thread frees it once all are released.
-typedef struct Piece {
-  struct Piece *next;
-  Resource *memory;
-  atomic_int unreleased;
-  const void **buffers;  // three for each column
-  ArrowArray **children; // one for each batch and column
-  ArrowArray columns[];
-} Piece;
+// After one batch that is not a whole row group, DuckDB regroups all later rows: one thread at a time copies
+// its whole backlog, and glibc keeps that much memory for each. So batches wait here until they make up a row
+// group, unless they are many, or their rows are so wide that the queue would take gigabytes.
+enum { GROUP_ROWS = 122880, MOST_WAITING = 64, MOST_JOINED_BYTES = 64 << 20, QUEUED_BATCHES = 32 };
 
 struct Sink {
   pthread_mutex_t lock;
@@ -33,31 +24,24 @@ struct Sink {
   ArrowStream stream;
   ArrowArray queue[QUEUED_BATCHES];
   int64_t fed, taken;
-  Piece *pieces;
+  Batch *waiting, **end_of_waiting, *exported; // lists
+  int64_t rows, waiting_count;
   bool is_running, is_ending, is_abandoned, is_over;
   int count;
   ArrowSchema **fields; // each of them has a block of its own, with its name and format
 };
 
 static void keep_schema(ArrowSchema *schema) { schema->release = NULL; }
-static void keep_column(ArrowArray *array) { array->release = NULL; }
 static void keep_stream(ArrowStream *stream) { (void)stream; }
 
-static void release_batch(ArrowArray *batch) {
-  Piece *piece = batch->owner;
-  batch->release = NULL;
-  piece->unreleased--;
-}
-
-static void free_pieces(Sink *sink, bool frees_all) {
-  for (Piece **link = &sink->pieces, *piece; (piece = *link);) {
-    if (piece->unreleased > 0 && !frees_all) {
-      link = &piece->next;
+static void free_batches(Batch **link, bool frees_all) {
+  for (Batch *batch; (batch = *link);) {
+    if (!batch->is_released && !frees_all) {
+      link = &batch->next;
       continue;
     }
-    *link = piece->next;
-    resource_release(piece->memory);
-    free(piece);
+    *link = batch->next;
+    batch_free(batch);
   }
 }
 
@@ -123,7 +107,8 @@ void sink_abandon(Database *database) {
 
 void sink_free(Sink *sink) {
   if (!sink) return;
-  free_pieces(sink, true);
+  free_batches(&sink->waiting, true);
+  free_batches(&sink->exported, true);
   for (int i = 0; i < sink->count; i++) free(sink->fields[i]);
   free((void *)sink->fields);
   free(sink);
@@ -148,6 +133,7 @@ static bool add_sink(lua_State *L, Database *database, int columns) {
                  .cursor = &database->cursor,
                  .descriptor = database->descriptor,
                  .stream = {get_schema, get_next, get_last_error, keep_stream, sink},
+                 .end_of_waiting = &sink->waiting,
                  .fields = (ArrowSchema **)calloc((size_t)count, sizeof(ArrowSchema *))};
   for (; sink->fields && sink->count < count; sink->count++) {
     lua_rawgeti(L, columns, 2 * sink->count + 1);
@@ -173,57 +159,6 @@ static int start_sink(lua_State *L) {
   return release_database(database, 1);
 }
 
-// (database): gives nil or the fault.
-static int finish_sink(lua_State *L) {
-  Database *database = hold_database(L);
-  lua_pushstring(L, end_statement(database->sink));
-  return release_database(database, 1);
-}
-
-enum { ROWS = 2, BYTES, OFFSETS };
-
-static void pack_bits_in_place(uint8_t *truths, int64_t count) {
-  for (int64_t i = 0; i < count; i += 8) {
-    unsigned byte = 0;
-    for (int k = 0; k < 8; k++) byte |= (unsigned)(i + k < count && truths[i + k]) << k;
-    truths[i / 8] = (uint8_t)byte;
-  }
-}
-
-static Piece *add_piece(lua_State *L, Sink *sink, View memory, int64_t rows) {
-  size_t arrays = (size_t)((rows - 1) / BATCH_ROWS + 1) * (size_t)sink->count;
-  Piece *piece = malloc(sizeof *piece + arrays * (sizeof(ArrowArray) + sizeof(ArrowArray *)) +
-                        (size_t)sink->count * ARROW_BUFFERS * sizeof(void *));
-  if (!piece) return NULL;
-  *piece = (Piece){sink->pieces, &memory.storage->resource, 0, NULL,
-                   (ArrowArray **)(void *)(piece->columns + arrays)};
-  piece->buffers = (const void **)(piece->children + arrays);
-  resource_retain(piece->memory);
-  for (int i = 0; i < sink->count * ARROW_BUFFERS; i++) {
-    char *part =
-        lua_rawgeti(L, OFFSETS, i + 1) == LUA_TNUMBER ? memory.layout.data + lua_tointeger(L, -1) : NULL;
-    lua_pop(L, 1);
-    if (part && (i % ARROW_BUFFERS == 0 || sink->fields[i / ARROW_BUFFERS]->format[0] == 'b'))
-      pack_bits_in_place((uint8_t *)part, rows);
-    piece->buffers[i] = part;
-  }
-  return sink->pieces = piece;
-}
-
-static ArrowArray batch_of(Piece *piece, int count, int64_t first, int64_t rows) {
-  static const void *NO_VALIDITY[1];
-  int64_t before = first / BATCH_ROWS * count;
-  for (int64_t i = 0; i < count; i++) {
-    const void **buffers = piece->buffers + i * ARROW_BUFFERS;
-    piece->columns[before + i] = (ArrowArray){rows,    buffers[0] ? -1 : 0,   first, buffers[2] ? 3 : 2, 0,
-                                              buffers, .release = keep_column};
-    piece->children[before + i] = &piece->columns[before + i];
-  }
-  piece->unreleased++;
-  return (ArrowArray){rows,          0,    0, 1, count, NO_VALIDITY, piece->children + before, NULL,
-                      release_batch, piece};
-}
-
 // Gives false if the statement has ended.
 static bool enqueue(Sink *sink, ArrowArray batch) {
   pthread_mutex_lock(&sink->lock);
@@ -236,19 +171,77 @@ static bool enqueue(Sink *sink, ArrowArray batch) {
   return !is_over;
 }
 
-// (database, rows, a host buffer that nothing else will use, the offsets there of each column's three Arrow
-// buffers or false): gives nil or the fault. Where Arrow has a bit for each row, these have a byte.
+// Queues the waiting batches as one. Gives NULL or the fault.
+static const char *pass_on(Sink *sink) {
+  Batch *batch = sink->waiting;
+  if (batch->next) {
+    batch = batch_join(batch);
+    if (!batch) return "out of memory";
+    free_batches(&sink->waiting, true);
+  }
+  sink->waiting = NULL;
+  sink->end_of_waiting = &sink->waiting;
+  sink->waiting_count = 0;
+  batch->next = sink->exported;
+  sink->exported = batch;
+  return enqueue(sink, batch_export(batch, sink->fields)) ? NULL : end_statement(sink);
+}
+
+// (database): gives nil or the fault.
+static int finish_sink(lua_State *L) {
+  Database *database = hold_database(L);
+  const char *fault = database->sink->waiting ? pass_on(database->sink) : NULL;
+  lua_pushstring(L, fault ? fault : end_statement(database->sink));
+  return release_database(database, 1);
+}
+
+enum { ROWS = 2, BYTES, OFFSETS, WIDTHS };
+
+// Gives one of the listed buffers, from `skipped` bytes on, or NULL.
+static char *listed_buffer(lua_State *L, View memory, int number, int64_t skipped) {
+  bool exists = lua_rawgeti(L, OFFSETS, number) == LUA_TNUMBER;
+  char *buffer = exists ? memory.layout.data + lua_tointeger(L, -1) + skipped : NULL;
+  lua_pop(L, 1);
+  return buffer;
+}
+
+static bool add_batch(lua_State *L, Sink *sink, View memory, int64_t first, int64_t rows) {
+  Batch *batch = batch_new(&memory.storage->resource, rows, sink->count);
+  if (!batch) return false;
+  for (int i = 0; i < sink->count; i++) {
+    BatchColumn *column = &batch->columns[i];
+    lua_rawgeti(L, WIDTHS, i + 1);
+    column->width = lua_tointeger(L, -1);
+    lua_pop(L, 1);
+    column->is_present = listed_buffer(L, memory, 3 * i + 1, first);
+    column->values = listed_buffer(L, memory, 3 * i + 2, first * column->width);
+    column->text = listed_buffer(L, memory, 3 * i + 3, 0);
+  }
+  *sink->end_of_waiting = batch;
+  sink->end_of_waiting = &batch->next;
+  sink->waiting_count++;
+  sink->rows += rows;
+  return true;
+}
+
+// (database, rows, a host buffer that nothing else will use, the offsets there of each BatchColumn's three
+// buffers or false, the width of each): gives nil or the fault.
 static int feed_sink(lua_State *L) {
   int64_t rows = luaL_checkinteger(L, ROWS);
   View memory = host_view_at(L, BYTES);
   Database *database = hold_database(L);
   Sink *sink = database->sink;
-  free_pieces(sink, false);
-  Piece *piece = add_piece(L, sink, memory, rows);
-  for (int64_t first = 0; piece && first < rows; first += BATCH_ROWS)
-    if (!enqueue(sink, batch_of(piece, sink->count, first, min64(rows - first, BATCH_ROWS))))
-      return finish_sink(L);
-  lua_pushstring(L, piece ? NULL : "out of memory");
+  free_batches(&sink->exported, false);
+  bool is_wide = memory.layout.shape.extents[0] > rows * (MOST_JOINED_BYTES / GROUP_ROWS);
+  const char *fault = NULL;
+  for (int64_t first = 0, length = 0; !fault && first < rows; first += length) {
+    length = min64(rows - first, GROUP_ROWS - sink->rows % GROUP_ROWS);
+    if (!add_batch(L, sink, memory, first, length))
+      fault = "out of memory";
+    else if (sink->rows % GROUP_ROWS == 0 || sink->waiting_count == MOST_WAITING || is_wide)
+      fault = pass_on(sink);
+  }
+  lua_pushstring(L, fault);
   return release_database(database, 1);
 }
 
