@@ -80,8 +80,11 @@ function outcome.check_leaks()
     device:synchronize()
     assert(device:memory_info().used == 0, "memory has leaked")
   end
-  local descriptors <close> = io.popen("ls -l /proc/$PPID/fd")
-  assert(not descriptors:read("a"):find("/#%d+ %(deleted%)"), "an unnamed file was left open")
+  -- We may close our copy of the pipe's other end while ls lists it, and its complaint would count as one of ours.
+  local pipe <close> = io.popen("ls -l /proc/$PPID/fd 2>/dev/null")
+  local descriptors = pipe:read("a")
+  assert(descriptors:find(" 2 -> ", 1, true), "the open files were not listed")
+  assert(not descriptors:find("/#%d+ %(deleted%)"), "an unnamed file was left open")
   assert(#core.find_paths(".lua-cuda-*") == 0, "a temporary file was left")
 end
 
