@@ -175,6 +175,22 @@ support.each_device("a Parquet column", function()
     assert.same({ { "620003", "0" } }, sql(compared:format(path, folder / "in.parquet")))
   end)
 
+  it("is saved from thousands of single rows, narrow or wide", function()
+    local folder <close> = support.folder()
+    local path, count = folder / "x.parquet", os.getenv("SLOW_DEVICE") and 100 or 4500
+    for _, length in ipairs({ 1, 600 }) do
+      local row = cuda.frame({ { "n", cuda.zeros(1, "i64") }, { "s", cuda.from({ ("x"):rep(length) }) } })
+      local writer <close> = cuda.writer(path)
+      for i = 1, count do
+        row.n:fill(i)
+        writer:write(row)
+      end
+      writer:close()
+      local query = "SELECT count_if(n = file_row_number + 1 AND s = repeat('x', %d)), count(*) FROM '%s'"
+      assert.same({ { tostring(count), tostring(count) } }, sql(query:format(length, path)))
+    end
+  end)
+
   it("is compressed as asked", function()
     local folder <close> = support.folder()
     for option, name in pairs({ none = "UNCOMPRESSED", zstd = "ZSTD" }) do

@@ -13,7 +13,9 @@
 // After one batch that is not a whole row group, DuckDB regroups all later rows: one thread at a time copies
 // its whole backlog, and glibc keeps that much memory for each. So batches wait here until they make up a row
 // group, unless they are many, or their rows are so wide that the queue would take gigabytes.
-enum { GROUP_ROWS = 122880, MOST_WAITING = 64, MOST_JOINED_BYTES = 64 << 20, QUEUED_BATCHES = 32 };
+enum { GROUP_ROWS = 122880, MANY_BATCHES = 64, MOST_JOINED_BYTES = 64 << 20, QUEUED_BATCHES = 32 };
+// DuckDB holds a batch in room for at least so many rows, so thousands of shorter ones would fill its memory.
+enum { LEAST_ROWS = 2048 };
 
 struct Sink {
   pthread_mutex_t lock;
@@ -25,7 +27,7 @@ struct Sink {
   ArrowArray queue[QUEUED_BATCHES];
   int64_t fed, taken;
   Batch *waiting, **end_of_waiting, *exported; // lists
-  int64_t rows, waiting_count;
+  int64_t rows, waiting_rows, waiting_count;
   bool is_running, is_ending, is_abandoned, is_over;
   int count;
   ArrowSchema **fields; // each of them has a block of its own, with its name and format
@@ -181,7 +183,7 @@ static const char *pass_on(Sink *sink) {
   }
   sink->waiting = NULL;
   sink->end_of_waiting = &sink->waiting;
-  sink->waiting_count = 0;
+  sink->waiting_rows = sink->waiting_count = 0;
   batch->next = sink->exported;
   sink->exported = batch;
   return enqueue(sink, batch_export(batch, sink->fields)) ? NULL : end_statement(sink);
@@ -220,8 +222,14 @@ static bool add_batch(lua_State *L, Sink *sink, View memory, int64_t first, int6
   *sink->end_of_waiting = batch;
   sink->end_of_waiting = &batch->next;
   sink->waiting_count++;
+  sink->waiting_rows += rows;
   sink->rows += rows;
   return true;
+}
+
+static bool has_waited_enough(const Sink *sink, bool is_wide) {
+  if (sink->rows % GROUP_ROWS == 0) return true;
+  return sink->waiting_rows >= LEAST_ROWS && (is_wide || sink->waiting_count >= MANY_BATCHES);
 }
 
 // (database, rows, a host buffer that nothing else will use, the offsets there of each BatchColumn's three
@@ -238,7 +246,7 @@ static int feed_sink(lua_State *L) {
     length = min64(rows - first, GROUP_ROWS - sink->rows % GROUP_ROWS);
     if (!add_batch(L, sink, memory, first, length))
       fault = "out of memory";
-    else if (sink->rows % GROUP_ROWS == 0 || sink->waiting_count == MOST_WAITING || is_wide)
+    else if (has_waited_enough(sink, is_wide))
       fault = pass_on(sink);
   }
   lua_pushstring(L, fault);
