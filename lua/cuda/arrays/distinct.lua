@@ -117,6 +117,14 @@ local function few_values_of(work, x, wants_counts)
   return by_hashing(x, sorts_sooner and MOST_COUNTED_SLOT_BITS or MOST_SLOT_BITS)
 end
 
+---@param changes cuda.Buffer at least as long. Its first element is left as it is
+---@param sorted cuda.Buffer 1-D
+local function mark_changes(changes, sorted)
+  if #sorted > 1 then
+    differ(nil, changes:slice({ 2, #sorted }), sorted:slice({ 1, -2 }), sorted:slice({ 2, -1 }))
+  end
+end
+
 ---@param work cuda.Workspace
 ---@param sorted cuda.Buffer 1-D
 ---@param first boolean what the first element gets
@@ -126,21 +134,22 @@ function distinct.changes(work, sorted, first)
   if #sorted > 0 then
     changes:slice({ 1, 1 }):fill(first)
   end
-  if #sorted > 1 then
-    differ(nil, changes:slice({ 2, -1 }), sorted:slice({ 1, -2 }), sorted:slice({ 2, -1 }))
-  end
+  mark_changes(changes, sorted)
   return changes
 end
 
 ---@param work cuda.Workspace
----@param starts cuda.Buffer of runs, from 1
----@param total integer
+---@param sorted cuda.Buffer 1-D, and not empty
+---@return cuda.Buffer starts a temporary: the position of the first of each run of equal elements
 ---@return cuda.Buffer lengths new
-local function lengths_of_runs(work, starts, total)
-  local bounds = work:temporary(#starts + 1, "i64")
-  bounds:slice({ 1, -2 }):copy(starts)
-  bounds[-1] = total + 1
-  return bounds:diff()
+---@return cuda.Buffer is_start a temporary, as long as `sorted`
+local function find_runs(work, sorted)
+  -- A mark after the last element ends the last run, so that the lengths are the differences of one list.
+  local is_bound = work:temporary(#sorted + 1, "bool")
+  is_bound:slice({ 1, -1, #sorted }):fill(true)
+  mark_changes(is_bound, sorted)
+  local bounds = work:keep(is_bound:nonzero())
+  return bounds:slice({ 1, -2 }), bounds:diff(), is_bound:slice({ 1, -2 })
 end
 
 ---Gives the place of each element of x among the values, from 0.
@@ -183,15 +192,13 @@ end
 local function label_by_sorting(work, x)
   local rows = sorting.along_last(work, x, false, true)
   local sorted = work:keep(x:take(rows, { outside = "clamp" }))
-  local changes = distinct.changes(work, sorted, false)
-  local runs = changes:cumsum({ dtype = counting.label_dtype(#x) })
-  changes[1] = true
-  local starts = work:keep(changes:nonzero())
+  local starts, lengths, is_start = find_runs(work, sorted)
+  is_start:slice({ 1, 1 }):fill(false) -- The labels start at 0.
   return {
     values = sorted:take(starts, { outside = "clamp" }),
     order = rows,
-    runs = runs,
-    counts = lengths_of_runs(work, starts, #x),
+    runs = is_start:cumsum({ dtype = counting.label_dtype(#x) }),
+    counts = lengths,
     first = rows:take(starts, { outside = "clamp" }),
   }
 end
@@ -255,12 +262,11 @@ registry.define("buffer.unique", {
     local values, counts = few_values_of(work, x, wants_counts)
     if not values then
       local sorted = work:keep(sorting.along_last(work, x, false, false))
-      local is_first = distinct.changes(work, sorted, true)
       if not wants_counts then
-        return sorted[is_first]
+        return sorted[distinct.changes(work, sorted, true)]
       end
-      local starts = work:keep(is_first:nonzero())
-      return sorted:take(starts, { outside = "clamp" }), lengths_of_runs(work, starts, #x)
+      local starts, lengths = find_runs(work, sorted)
+      return sorted:take(starts, { outside = "clamp" }), lengths
     elseif not wants_counts then
       return values
     end
