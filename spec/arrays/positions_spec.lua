@@ -36,6 +36,15 @@ support.each_generator("positions", function(kind)
     end
   end)
 
+  it("are checked where a few of them give a large result", function()
+    local x, positions = counting({ 2, 1 }, "i64"):broadcast({ 2, 1 << 21 }), cuda.from({ 2, 1, 2 }, "i64")
+    for _ = 1, 3 do -- A repeated call may be replayed.
+      assert.equal(5 << 21, x:take(positions, 1):sum())
+    end
+    positions[2] = 3
+    fails("entry 2 of the positions is 3", x.take, x, positions, 1)
+  end)
+
   it("serve each row and column of narrow elements, however many there are", function()
     local order = { 3, 1, 9, 2, 2 }
     for _, dtype in ipairs({ "u8", "i16" }) do

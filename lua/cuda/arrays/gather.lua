@@ -12,6 +12,7 @@ local templates = require("cuda.kernels.templates")
 
 local KERNELS = templates.declare("gather.h", { gather = {} })
 local BYTES_CHECKED_AHEAD = 64 << 20 -- reading these twice takes less time than a device idles after a wait
+local LARGE_RESULT_BYTES = 32 << 20 -- gathering these takes as long as the host's part of a call that checks ahead
 
 templates.ready_made(KERNELS, function(add)
   add(KERNELS.gather, loop_nest.UNITS, Positions.ctypes(), loop_nest.GENERAL)
@@ -24,8 +25,9 @@ end)
 ---@param positions cuda.Positions
 ---@return integer unchecked how many of the first positions are left to the gather
 local function check_ahead(work, selection, positions)
-  local count, is_empty = positions.buffer.size, axes.size(selection.shape) == 0
-  if positions.outside ~= "error" or (work.in_loops or count <= Positions.FEW) and not is_empty then
+  local count, bytes = positions.buffer.size, axes.size(selection.shape) * dtype.size(selection.buffer.dtype)
+  local is_empty, is_brief = bytes == 0, count <= Positions.FEW and bytes < LARGE_RESULT_BYTES
+  if positions.outside ~= "error" or (work.in_loops or is_brief) and not is_empty then
     return count
   end
   local unchecked = is_empty and 0 or math.max(count - BYTES_CHECKED_AHEAD // dtype.size(positions.buffer.dtype), 0)

@@ -126,7 +126,12 @@ end
 ---Sends the host what the queued kernels find, so that `check` waits for no later work.
 ---@param work cuda.Workspace
 function Positions:download_first_bad(work)
-  self.downloaded = work:keep(self.first_bad:to("pinned"))
+  if self.buffer.size <= Positions.FEW then
+    -- The flag is already in the host's memory, so later kernels get another, which nothing waits for.
+    self.downloaded, self.first_bad = self.first_bad, work:temporary(1, "i64")
+  else
+    self.downloaded = work:keep(self.first_bad:to("pinned"))
+  end
   core.fence(self.downloaded)
 end
 
