@@ -468,10 +468,14 @@ class PyTorch(Peer):
 
     def explore(self, job):
         """Seconds for the exploring script, in a new process whose caches are empty."""
-        with tempfile.TemporaryDirectory() as folder:
-            environment = dict(os.environ, CUDA_CACHE_DISABLE="1", PYTORCH_KERNEL_CACHE_PATH=folder)
-            script = pathlib.Path(__file__).parent / "everyday" / "pytorch.py"
-            return float(subprocess.check_output([sys.executable, "-B", script], env=environment))
+        script = pathlib.Path(__file__).parent / "everyday" / "pytorch.py"
+
+        def sample():
+            with tempfile.TemporaryDirectory() as folder:
+                environment = dict(os.environ, CUDA_CACHE_DISABLE="1", PYTORCH_KERNEL_CACHE_PATH=folder)
+                return float(subprocess.check_output([sys.executable, "-B", script], env=environment))
+
+        return median(sample, 3)
 
     def small_call(self, job):
         return importlib.import_module("everyday.pytorch").time_small_call(job["code"], job["count"])

@@ -52,6 +52,22 @@ local function check_and_remove_output(path, chunk)
   end
 end
 
+---The bound of a job that ends in a file: one thread's writes, since more do not fill the page cache any sooner.
+---@param gibibytes integer
+---@return number seconds
+local function time_plain_write(gibibytes)
+  local piece = ("x"):rep(64 << 20)
+  local function write()
+    local file <close> = assert(io.open(OUT, "wb"))
+    for _ = 1, 16 * gibibytes do
+      assert(file:write(piece))
+    end
+  end
+  return seconds(write, 3, function()
+    os.remove(OUT)
+  end)
+end
+
 local SCALING = [[
   local clock, device = require("cuda.core").clock, cuda.device()
   cuda.ones(1):synchronize()
@@ -101,7 +117,7 @@ local rows = {
     end,
   },
   {
-    name = "standardise the columns of 4 GiB",
+    name = "standardise the columns of 4 GiB, beside only writing them",
     unit = "s",
     of_peer = 2,
     run = function()
@@ -109,7 +125,8 @@ local rows = {
       local ours = seconds(function()
         assert(loadfile("examples/normalize.lua"))(path, OUT)
       end, 5, check_and_remove_output(path, chunk))
-      return { ours = ours, peers = { job = "standardise", path = path, out = OUT, rows = CHUNK_ROWS } }
+      local job = { job = "standardise", path = path, out = OUT, rows = CHUNK_ROWS }
+      return { ours = ours, c = time_plain_write(4), peers = job }
     end,
   },
   {

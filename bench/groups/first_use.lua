@@ -11,19 +11,26 @@ local rows, measured = {}, {}
 ---@param call string of a function of everyday/measurements.lua
 ---@param device? string
 ---@return table<string, number> figures by name
+local function run_afresh(call, device)
+  local cache = os.getenv("BUILD") .. "/bench/empty-cache"
+  assert(os.execute("rm -rf " .. measure.quote(cache)))
+  local settings = ("LUA_CUDA_CACHE_DIR=%s CUDA_CACHE_DISABLE=1"):format(measure.quote(cache))
+  local code = 'require("bench.everyday.measurements").' .. call
+  local printed = measure.in_new_process(code, settings .. (device and " LUA_CUDA_DEVICE=" .. device or ""))
+  local figures = {}
+  for figure, name in printed:gmatch("(%S+)\t([^\n]*)") do
+    figures[name] = tonumber(figure)
+  end
+  return figures
+end
+
+---As `run_afresh`, but rows share one run.
+---@param call string
+---@param device? string
+---@return table<string, number> figures by name
 local function figures_of(call, device)
   local key = call .. (device or "")
-  if not measured[key] then
-    local cache = os.getenv("BUILD") .. "/bench/empty-cache"
-    assert(os.execute("rm -rf " .. measure.quote(cache)))
-    local settings = ("LUA_CUDA_CACHE_DIR=%s CUDA_CACHE_DISABLE=1"):format(measure.quote(cache))
-    local code = 'require("bench.everyday.measurements").' .. call
-    local printed = measure.in_new_process(code, settings .. (device and " LUA_CUDA_DEVICE=" .. device or ""))
-    measured[key] = {}
-    for figure, name in printed:gmatch("(%S+)\t([^\n]*)") do
-      measured[key][name] = tonumber(figure)
-    end
-  end
+  measured[key] = measured[key] or run_afresh(call, device)
   return measured[key]
 end
 
@@ -35,11 +42,15 @@ local function add(row, run)
 end
 
 add({ name = "an exploring script of 64 statements", unit = "s", of_peer = 2, against = { "torch" } }, function()
-  local total = 0
-  for _, milliseconds in pairs(figures_of("explore()")) do
-    total = total + milliseconds
-  end
-  return { ours = total / 1e3, peers = { job = "explore" } }
+  -- A first run may read NVIDIA's libraries from the disk, which takes as long as all the rest, so it is not counted.
+  local seconds = measure.medians(3, function()
+    local total = 0
+    for _, milliseconds in pairs(run_afresh("explore()")) do
+      total = total + milliseconds
+    end
+    return total / 1e3
+  end)
+  return { ours = seconds, peers = { job = "explore" } }
 end)
 
 for _, device in ipairs({ "gpu", "cpu" }) do
