@@ -20,7 +20,7 @@ local counting = { KERNELS = KERNELS }
 
 local THREADS, SHARED_BYTES = 512, 48 << 10
 local MOST_SHARED_BYTES = 96 << 10 -- Two blocks of so much still share a multiprocessor of an A100 or an H100.
-local RESIDENT_BLOCKS = 2 -- So many run at once on a multiprocessor, and leave no part of a wave at the end.
+local RESIDENT_THREADS = 1024 -- These are of a block that has a multiprocessor to itself.
 local LEAST_SHORT_LABELS = 1 << 22 -- Fewer stay in the cache, so that their width hardly matters.
 
 ---Which bin each element belongs in.
@@ -122,8 +122,19 @@ end
 ---@param shared integer cells
 ---@param per_multiprocessor? integer blocks
 ---@return integer chunk of the elements
+---@return integer blocks
 local function plan_chunk(work, size, shared, per_multiprocessor)
-  return (work:chunks(size, math.max(8 * shared, 8192), per_multiprocessor))
+  return work:chunks(size, math.max(8 * shared, 8192), per_multiprocessor)
+end
+
+---One wave of blocks, which hands in the fewest totals.
+---@param work cuda.Workspace
+---@param size integer
+---@param shared integer cells
+---@return {grid: integer, block: integer, shared: integer}
+local function plan_wave(work, size, shared)
+  local _, blocks = plan_chunk(work, size, shared, 1)
+  return { grid = blocks, block = RESIDENT_THREADS, shared = shared }
 end
 
 ---@param work cuda.Workspace
@@ -210,8 +221,7 @@ counting.label_and_count = Workspace.planned(function(work, keys, count)
     write_cells(work, labels, bins, #keys)
     return labels, counting.count(work, counting.of_labels(work, labels, count), counts)
   end
-  local chunk = plan_chunk(work, #keys, shared)
-  local config = { grid = (#keys + chunk - 1) // chunk, block = THREADS, shared = shared }
+  local config = plan_wave(work, #keys, shared)
   work:launch(
     KERNELS.label_and_count(bins.binner, types.ctype(labels.dtype)),
     config,
@@ -220,7 +230,7 @@ counting.label_and_count = Workspace.planned(function(work, keys, count)
     bins.elements,
     bins.rule,
     #keys,
-    chunk,
+    config.grid,
     work.in_loops and 0 or copy_bits
   )
   return labels, counts
@@ -343,8 +353,7 @@ local function find_extremes(work, totals, bins, fold)
     return KERNELS.extremes_of_bins(label, types.ctype(values.dtype), fold.combine == "max")
   end
   bins = widened_until_tuned(work, bins, instance)
-  local chunk = plan_chunk(work, size, shared, RESIDENT_BLOCKS)
-  local config = { grid = (size + chunk - 1) // chunk, block = THREADS, shared = shared }
+  local config = plan_wave(work, size, shared)
   work:launch(
     instance(bins),
     config,
@@ -353,7 +362,7 @@ local function find_extremes(work, totals, bins, fold)
     values,
     bins.count,
     size,
-    chunk,
+    config.grid,
     copy_bits,
     fold.skips_nan or false
   )

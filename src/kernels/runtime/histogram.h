@@ -237,26 +237,30 @@ __global__ void __launch_bounds__(512)
 template <class Binner, class Label>
 constexpr int LABEL_COUNTER_BYTES = sizeof(uint32_t);
 
-// Writes each element's bin as it counts it, which spares a pass. The bins fit in shared memory.
+// Writes each element's bin as it counts it, which spares a pass. The bins fit in shared memory. The blocks
+// take turns at tiles, so that they end together, and the labels that stay in the cache are the last ones.
 template <class Binner, class Label>
-__global__ void __launch_bounds__(512)
+__global__ void __launch_bounds__(1024)
     label_and_count(void *labels, void *counts, const void *elements, const Rule rule, int64_t size,
-                    int64_t chunk, int copy_bits) {
+                    int64_t blocks, int copy_bits) {
+  typedef typename Binner::Item Item;
   const Binner binner(rule, nullptr, nullptr);
   const SharedBins<uint32_t> shared_bins = {dynamic_shared<uint32_t>(), int(rule.extent), copy_bits};
-  for_each_block((size + chunk - 1) / chunk, [=](int64_t block) {
-    const int64_t first = block * chunk, end = lesser(first + chunk, size);
-    shared_bins.start(0);
-    for_each_packet((const typename Binner::Item *)elements, first, end, [=](auto packet, int64_t index) {
-      const auto bins = bins_among_few(binner, packet, index);
-      Neighbours<Label, bins.COUNT> own;
+  auto label = [=](auto packet, int64_t index) {
+    const auto bins = bins_among_few(binner, packet, index);
+    Neighbours<Label, bins.COUNT> own;
 #pragma unroll
-      for (int k = 0; k < bins.COUNT; k++) {
-        own.items[k] = Label(bins.items[k]);
-        if (bins.items[k] >= 0) atomicAdd(shared_bins.own(bins.items[k]), 1U);
-      }
-      own.store((Label *)labels + index, bins.COUNT);
-    });
+    for (int k = 0; k < bins.COUNT; k++) {
+      own.items[k] = Label(bins.items[k]);
+      if (bins.items[k] >= 0) atomicAdd(shared_bins.own(bins.items[k]), 1U);
+    }
+    own.store((Label *)labels + index, bins.COUNT);
+  };
+  for_each_block(blocks, [=](int64_t block) {
+    const int64_t tile = 64 / sizeof(Item) * (IN_LOOPS ? 1024 : block_threads());
+    shared_bins.start(0);
+    for (int64_t first = block * tile; first < size; first += blocks * tile)
+      for_each_packet((const Item *)elements, first, lesser(first + tile, size), label);
     shared_bins.add_to((uint64_t *)counts);
   });
 }
@@ -393,11 +397,12 @@ constexpr int EXTREME_BYTES = sizeof(uint32_t);
 
 // The least or greatest of floats or ints, for bins that fit in shared memory. That has an atomic maximum
 // only for 32 bits, so each value becomes a key that grows as the value gets better, with NaN best of all. It
-// takes a third of the time of `combine_bins`, whose loops compare and swap.
+// takes a third of the time of `combine_bins`, whose loops compare and swap. The blocks take turns at tiles
+// from the last one back, since new labels of that end are still in the cache.
 template <class Label, class T, bool Greatest>
-__global__ void __launch_bounds__(512, 2)
+__global__ void __launch_bounds__(1024, 1)
     extremes_of_bins(void *totals, const void *labels, const void *values, int bins, int64_t size,
-                     int64_t chunk, int copy_bits, bool skips_nan) {
+                     int64_t blocks, int copy_bits, bool skips_nan) {
   constexpr uint32_t SIGN = 1U << 31, REVERSAL = Greatest ? 0 : ~0U;
   auto key_of = [](T value) {
     const uint32_t bits = same_bits<uint32_t>(value);
@@ -408,25 +413,26 @@ __global__ void __launch_bounds__(512, 2)
     return same_bits<T>(key ^ (is_real<T> && !(key & SIGN) ? ~0U : SIGN));
   };
   const SharedBins<uint32_t> shared_bins = {dynamic_shared<uint32_t>(), bins, copy_bits};
-  for_each_block((size + chunk - 1) / chunk, [=](int64_t block) {
+  for_each_block(blocks, [=](int64_t block) {
     constexpr int N = 16 / sizeof(Label), IN_FLIGHT = 2;
-    const int64_t end = lesser((block + 1) * chunk, size), step = N * block_threads();
+    const int64_t step = N * block_threads(), tile = IN_FLIGHT * step,
+                  start = ((size - 1) / tile - block) * tile;
     shared_bins.start(key_of(extreme<T>(!Greatest)));
-    for (int64_t first = block * chunk + N * thread_rank(); first < end; first += IN_FLIGHT * step) {
+    for (int64_t first = start + N * thread_rank(); first >= 0; first -= blocks * tile) {
       Neighbours<Label, N> places[IN_FLIGHT];
       Neighbours<T, N> held[IN_FLIGHT];
 #pragma unroll
       for (int u = 0; u < IN_FLIGHT; u++) {
         const int64_t at = first + u * step;
-        places[u] = places[u].load((const Label *)labels + at, end - at);
-        held[u] = held[u].load((const T *)values + at, end - at);
+        places[u] = places[u].load((const Label *)labels + at, size - at);
+        held[u] = held[u].load((const T *)values + at, size - at);
       }
 #pragma unroll
       for (int u = 0; u < IN_FLIGHT; u++)
 #pragma unroll
         for (int k = 0; k < N; k++) {
           const T value = held[u].items[k];
-          const bool is_in_bin = first + u * step + k < end && uint32_t(places[u].items[k]) < uint32_t(bins);
+          const bool is_in_bin = first + u * step + k < size && uint32_t(places[u].items[k]) < uint32_t(bins);
           if (is_in_bin && !(skips_nan && value != value))
             atomicMax(shared_bins.own(places[u].items[k]), key_of(value));
         }
