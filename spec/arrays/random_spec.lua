@@ -1,4 +1,3 @@
-local core = require("cuda.core")
 local cuda = require("cuda")
 local support = require("spec.support")
 
@@ -93,6 +92,13 @@ support.each_device("random numbers", function(kind)
   end)
 
   it("are, for a seed, those of the first release", function()
+    local function fingerprint(bytes) -- The lowest 32 bits of the 128-bit FNV-1a hash, with the lowest digit first.
+      local state = 0x6295c58d
+      for at = 1, #bytes do
+        state = (state ~ bytes:byte(at)) * 0x13b & 0xffffffff
+      end
+      return ("%08x"):format(state):reverse()
+    end
     local released = {
       rand = { f16 = "063a7d96", bf16 = "00536779", f32 = "73bbe26f", f64 = "f32b83d9", f32x3 = "88a23d3d" },
       randn = { f16 = "923624fb", bf16 = "a74696b5", f32 = "886ad0c9", f64 = "e4e57f70", f32x3 = "fcc2f340" },
@@ -102,7 +108,7 @@ support.each_device("random numbers", function(kind)
     end
     for name, hashes in pairs(released) do
       for dtype, hash in pairs(hashes) do
-        assert.equal(hash, core.hash(cuda[name](100003, dtype, { seed = 12345 }):bytes()):sub(1, 8))
+        assert.equal(hash, fingerprint(cuda[name](100003, dtype, { seed = 12345 }):bytes()))
       end
     end
   end)

@@ -14,10 +14,24 @@
 
 #include "base/draft.h"
 
+// Both steps can be undone, so a change to one word always changes the hash. The second brings the product's
+// best bits down, for the next product to spread.
+static unsigned __int128 mixed(unsigned __int128 state) {
+  state *= (unsigned __int128)0x2360ed051fc65da4 << 64 | 0x4385df649fccf645;
+  return state ^ state >> 64;
+}
+
 Hash hash_of(const char *data, size_t size) {
-  unsigned __int128 state = (unsigned __int128)0x6c62272e07bb0142 << 64 | 0x62b821756295c58d;
-  for (size_t i = 0; i < size; i++)
-    state = (state ^ (unsigned char)data[i]) * ((unsigned __int128)1 << 88 | 0x13b);
+  unsigned __int128 state = size;
+  for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
+    uint64_t word = 0;
+    if (size - at >= sizeof word)
+      memcpy(&word, data + at, sizeof word);
+    else
+      memcpy(&word, data + at, size - at);
+    state = mixed(state ^ word);
+  }
+  state = mixed(mixed(state));
   Hash hash = {""};
   for (int i = 0; i < 32; i++, state >>= 4) hash.digits[i] = "0123456789abcdef"[state & 15];
   return hash;

@@ -6,7 +6,7 @@
 
 #include "base/arena.h"
 
-// The 128-bit FNV-1a hash, in hexadecimal. It guards against accidents, not attacks.
+// A hash of 128 bits, in hexadecimal. It guards against accidents, not attacks.
 typedef struct {
   char digits[33];
 } Hash;
