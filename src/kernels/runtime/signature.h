@@ -19,15 +19,20 @@ struct lc_code {
   unsigned lc_role, lc_kind, lc_lanes, lc_const, lc_size, lc_alignment;
 };
 
-// Its alignment depends on the toolkit, so it is measured as other structs are.
+// A tensor map's alignment depends on the toolkit, so it is measured as other structs are. These are
+// functions, because NVRTC would put each instance of a constant in the binary.
 template <class lc_T>
-constexpr unsigned lc_role_of = lc_value;
+constexpr unsigned lc_role_of() {
+  return lc_value;
+}
 template <>
-constexpr unsigned lc_role_of<CUtensorMap_st> = lc_tensor_map;
+constexpr unsigned lc_role_of<CUtensorMap_st>() {
+  return lc_tensor_map;
+}
 
 template <class lc_T>
 constexpr auto lc_measure(int) -> decltype(sizeof(lc_T), lc_code()) {
-  return {lc_role_of<lc_T>, lc_struct, 1, 0, sizeof(lc_T), alignof(lc_T)};
+  return {lc_role_of<lc_T>(), lc_struct, 1, 0, sizeof(lc_T), alignof(lc_T)};
 }
 template <class lc_T>
 constexpr lc_code lc_measure(...) {
