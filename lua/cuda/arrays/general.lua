@@ -28,7 +28,8 @@ local types = require("cuda.arrays.types")
 
 local general = {}
 
-local MOST_CASES = { map = 48, reduce = 20 }
+-- These are the cases of a unit. Each reduction is a large kernel, and a GPU's driver takes about 4 ms to load a MiB.
+local MOST_CASES = { gpu = { map = 48, reduce = 5 }, cpu = { map = 48, reduce = 20 } }
 local INPUT_BYTES = 64 -- of a thread's cells, in a map. With more, registers spill; with fewer, narrow dtypes are slow
 
 local APPLY = "    static $inlining auto apply($parameters) { return $code; }\n"
@@ -290,7 +291,7 @@ function general.batches(kind, in_loops)
   end
   for _, name in ipairs(text.sorted_keys(groups)) do
     local cases = groups[name]
-    local count = (#cases - 1) // MOST_CASES[cases[1].reduces and "reduce" or "map"] + 1
+    local count = (#cases - 1) // MOST_CASES[kind][cases[1].reduces and "reduce" or "map"] + 1
     for i = 1, count do
       table.insert(
         batches,

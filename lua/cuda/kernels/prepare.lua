@@ -18,7 +18,7 @@ local text = require("cuda.support.text")
 local prepare = {}
 
 -- A first call reads and loads a whole unit, and each unit costs the build a start of the compiler.
-local MOST_INSTANCES = { gpu = 12, cpu = 40 }
+local MOST_INSTANCES = { gpu = 6, cpu = 40 }
 
 ---@param in_loops boolean
 ---@return cuda.Instance[] instances in the order of their names
