@@ -87,6 +87,45 @@ describe("beside a host program, the GPU back end", function()
   )
 end)
 
+describe("large blocks that were freed", function()
+  support.with_stand_in("serve a loop without the driver", function()
+    local code = [[
+      local function turn(value)
+        local first <close>, second = cuda.full(20 << 20, value, "u8"), cuda.full(17 << 20, value, "u8")
+        io.write(first[-1] + second[-1])
+        second:free()
+      end
+      turn(1)
+      driver.fail_named("MemAllocFromPoolAsync")
+      turn(2)
+      turn(3)]]
+    prints("246", run_on_stand_in("H100", code))
+  end)
+
+  on_each_driver(
+    "make room for those of other sizes",
+    [[
+    for size = 128, 100, -4 do
+      cuda.empty(size << 20, "u8"):fill(1):free()
+    end
+    print(cuda.device():memory_info().cached < 200 << 20)]],
+    "true\n"
+  )
+
+  on_each_driver(
+    "are left to the stream that still reads them",
+    [[
+    local source, target = cuda.full(16 << 20, 1, "u8"), cuda.empty(16 << 20, "u8")
+    local other = cuda.stream()
+    delay()
+    target:copy(source)
+    source:free()
+    local later = other:with(cuda.full, 16 << 20, 2, "u8"):synchronize()
+    io.write(target[-1], later[-1])]],
+    "12"
+  )
+end)
+
 describe("a driver that fails", function()
   support.with_stand_in("never makes memory in flight look finished", function()
     local code = [[

@@ -136,7 +136,7 @@ Status device_memory(Device *device, int64_t *free_bytes, int64_t *cached_bytes)
   loans_collect(device);
   retired_poll(device);
   TRY(BACKEND(device, memory_info, free_bytes, cached_bytes));
-  *cached_bytes += device->pool.small_bytes;
+  *cached_bytes += device->pool.small_bytes + device->pool.large_bytes;
   return OK;
 }
 

@@ -10,7 +10,8 @@
 #define LARGEST_SMALL_BLOCK ((int64_t)BLOCK_ALIGNMENT << (SMALL_CLASSES - 1))
 #define MAX_SMALL_CACHE (64 * MIB)
 #define MAX_PINNED_CACHE (2 * GIB)
-enum { BLOCKS_TO_TRY = 4 };
+#define LEAST_LARGE_BLOCK (16 * MIB)
+enum { BLOCKS_TO_TRY = 4, MOST_LARGE_BLOCKS = 32 };
 
 Status pool_charge(Device *device, int64_t bytes) {
   Pool *pool = &device->pool;
@@ -74,9 +75,44 @@ static void release_block(Storage *storage) {
   resource_delete(resource);
 }
 
+// Keeps the latest large blocks that, with all that is in use, are no more than has been in use before. So
+// they never make the driver's pool grow. Idle ones go back on `stream`, if there is one, which is about to
+// allocate.
+static void evict_large(Pool *pool, const Stream *stream) {
+  int64_t room = pool->most_used - pool->used;
+  Resource **link = &pool->large;
+  for (int kept = 0; *link;) {
+    if (kept < MOST_LARGE_BLOCKS && (*link)->bytes <= room) {
+      kept++, room -= (*link)->bytes;
+      link = &(*link)->next;
+      continue;
+    }
+    Storage *evicted = pop(link);
+    pool->large_bytes -= evicted->capacity;
+    if (stream && releasing_stream(evicted) != stream && order_is_idle(&evicted->resource)) {
+      order_forget(&evicted->resource);
+      evicted->home = stream->id;
+    }
+    release_block(evicted);
+  }
+}
+
+// Once the driver's pool is fragmented, it can map memory anew for every large block, which takes twice as
+// long as a pass over that block. So a loop gets its own blocks back.
+static void keep_large(Pool *pool, Storage *storage) {
+  order_fence(&storage->resource); // Other streams can then tell when it is idle.
+  push(&pool->large, &storage->resource);
+  pool->large_bytes += storage->capacity;
+  evict_large(pool, NULL);
+}
+
 // Device memory whose uses are on one stream at most can be reused or released in stream order.
 static void dispose_device_block(Storage *storage) {
   Pool *pool = &storage->resource.device->pool;
+  if (storage->capacity >= LEAST_LARGE_BLOCK && !device_is_cpu(storage->resource.device)) {
+    keep_large(pool, storage);
+    return;
+  }
   if (storage->capacity > LARGEST_SMALL_BLOCK || pool->small_bytes >= MAX_SMALL_CACHE) {
     release_block(storage);
     return;
@@ -119,16 +155,31 @@ void pool_empty(Device *device) {
   Pool *pool = &device->pool;
   for (int i = 0; i < SMALL_CLASSES; i++)
     while (pool->small[i]) release_block(pop(&pool->small[i]));
+  while (pool->large) release_block(pop(&pool->large));
   while (pool->pinned) release_block(pop(&pool->pinned));
-  pool->small_bytes = pool->pinned_bytes = 0;
+  pool->small_bytes = pool->large_bytes = pool->pinned_bytes = 0;
+  pool->most_used = pool->used;
 }
 
-// Passes over blocks that another stream still uses: taking one would tie the two streams together.
+// Taking such a block would tie the two streams together.
+static bool is_busy_elsewhere(Resource *block, const Stream *stream) {
+  return block->mark_count && block->marks[0].stream != stream && !order_is_idle(block);
+}
+
 static Storage *reuse_small(Pool *pool, const Stream *stream, int64_t capacity) {
   Resource **link = &pool->small[small_class(capacity)];
   for (int tried = 0; *link && tried < BLOCKS_TO_TRY; tried++, link = &(*link)->next) {
-    if ((*link)->mark_count && (*link)->marks[0].stream != stream && !order_is_idle(*link)) continue;
+    if (is_busy_elsewhere(*link, stream)) continue;
     pool->small_bytes -= capacity;
+    return pop(link);
+  }
+  return NULL;
+}
+
+static Storage *reuse_large(Pool *pool, const Stream *stream, int64_t capacity) {
+  for (Resource **link = &pool->large; *link; link = &(*link)->next) {
+    if (((Storage *)*link)->capacity != capacity || is_busy_elsewhere(*link, stream)) continue;
+    pool->large_bytes -= capacity;
     return pop(link);
   }
   return NULL;
@@ -155,6 +206,7 @@ static Status obtain_memory(Stream *stream, Storage *storage) {
     return BACKEND(device, allocate_pinned, storage->capacity, &storage->data);
   }
   if (storage->capacity > device->info.total_memory) return ERR_NO_MEMORY;
+  evict_large(&device->pool, stream);
   TRY(BACKEND(device, allocate, stream->native, storage->capacity, &storage->data));
   storage->home = stream->id;
   order_begin(&storage->resource, stream, ++stream->submitted);
@@ -165,11 +217,12 @@ static Status obtain_memory(Stream *stream, Storage *storage) {
 static Status out_of_device_memory(Device *device, int64_t wanted) {
   int64_t free_bytes, cached;
   TRY(BACKEND(device, memory_info, &free_bytes, &cached));
+  cached += device->pool.small_bytes + device->pool.large_bytes;
   return fail(ERR_NO_MEMORY,
               "out of memory on %s: %s wanted, with %s of %s in use, %s cached or scattered between buffers, "
               "and %s free [CUDA_ERROR_OUT_OF_MEMORY]",
               device->label, bytes_text(wanted).text, bytes_text(device->pool.used - wanted).text,
-              bytes_text(device->info.total_memory).text, bytes_text(cached + device->pool.small_bytes).text,
+              bytes_text(device->info.total_memory).text, bytes_text(cached).text,
               bytes_text(free_bytes).text);
 }
 
@@ -181,6 +234,8 @@ static Status obtain_block(Stream *stream, Memory memory, int64_t bytes, Storage
   if (memory == MEMORY_PINNED) *block = reuse_pinned(&device->pool, capacity);
   if (memory == MEMORY_DEVICE && capacity <= LARGEST_SMALL_BLOCK)
     *block = reuse_small(&device->pool, stream, capacity);
+  if (memory == MEMORY_DEVICE && capacity >= LEAST_LARGE_BLOCK)
+    *block = reuse_large(&device->pool, stream, capacity);
   if (*block) return OK;
 
   Storage *storage = resource_new(sizeof *storage, &type, device);
@@ -209,6 +264,7 @@ Status storage_allocate_apart(Stream *stream, Memory memory, int64_t bytes, Stor
     charge(device, memory, -bytes);
     return status;
   }
+  device->pool.most_used = max64(device->pool.most_used, device->pool.used);
   (*storage)->resource.references = 1;
   (*storage)->resource.bytes = bytes;
   (*storage)->resource.made_in = 0;

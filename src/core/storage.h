@@ -16,8 +16,9 @@ enum { SMALL_CLASSES = 12 }; // powers of two from 512 bytes to 1 MiB
 
 typedef struct {
   int64_t used, limit; // device memory held by live objects
-  Resource *small[SMALL_CLASSES], *pinned;
-  int64_t small_bytes, pinned_bytes;
+  int64_t most_used;   // since the pool was last emptied
+  Resource *small[SMALL_CLASSES], *large, *pinned;
+  int64_t small_bytes, large_bytes, pinned_bytes;
 } Pool;
 
 // The memory is ready for work on `stream`, and other streams are ordered after it.
