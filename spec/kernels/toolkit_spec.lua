@@ -33,6 +33,16 @@ describe("NVRTC", function()
     assert.equal(750, x[1])
   end)
 
+  support.with_stand_in("declares textures and CUDA's own names for the expressions that use them", function()
+    local code = [[
+      local handle = cuda.zeros(1, "u64")
+      for _, expression in ipairs({ "tex1Dfetch<int>(h, 0)", "surf1Dread<int>(h, 0)", "h + cudaSuccess", "h + 1" }) do
+        io.write(#cuda.elementwise("h", expression)(handle))
+      end
+      io.write(#cuda.elementwise("h", "FETCH(h, 0)", { preamble = "#define FETCH tex1Dfetch<int>" })(handle))]]
+    prints("11111", support.run_on_stand_in("H100", code))
+  end)
+
   support.with_stand_in("tells the cache what it read", function()
     local folder <close> = support.folder()
     local code = ([[

@@ -111,7 +111,7 @@ end
 ---@param graph cuda.Expression
 ---@param variant cuda.Variant
 ---@param kind string of the device
----@param users? {includes: string, text: string}
+---@param users? cuda.UserText
 ---@return cuda.Job
 ---@return string[] entries the first reads the operands; a second reads a reduction's partial results
 function generate.job(graph, variant, kind, users)
@@ -134,6 +134,7 @@ function generate.job(graph, variant, kind, users)
   local made = job.new(text.fill(SOURCE, parts), { name = "generated.cu", options = users and {} or { "-fmad=false" } })
   made.includes = { header, expression.has_dtype(graph, dtype.is_complex) and "complex.h" or "operators.h" }
   made.is_ours, made.is_emulated, made.may_share_unit = true, not variant.in_loops, not users
+  made.is_minimal = not users or users.is_minimal
   return made, names
 end
 

@@ -14,6 +14,12 @@ local types = require("cuda.arrays.types")
 ---@field identity? string
 ---@field combine? string
 
+---What a generated source takes from that.
+---@class cuda.UserText
+---@field includes string
+---@field text string
+---@field is_minimal boolean as in cuda.Job
+
 local user_code = {
   IDENTITY = "Text::lua_cuda_identity()",
   COMBINE = "Text::lua_cuda_reduce(a, b)",
@@ -111,6 +117,13 @@ local function may_need_vector_math(graph)
   end)
 end
 
+---@param given cuda.UserCode
+---@return boolean whether it may name a texture's or a surface's function, or a part of CUDA's runtime
+local function may_need_runtime(given)
+  local all = table.concat({ given.map, given.identity or "", given.combine or "" }, " "):lower()
+  return given.preamble ~= "" or (all:find("tex") or all:find("surf") or all:find("cuda") or all:find("[#\\]")) ~= nil
+end
+
 ---Includes the header under other names for those functions that the preamble may declare itself.
 ---@param preamble string
 ---@return string
@@ -127,11 +140,11 @@ end
 ---Compiles with <vector_math.h> unasked, but without taking any name from the preamble.
 ---@generic T
 ---@param graph cuda.Expression
----@param compile fun(users: {includes: string, text: string}): T
+---@param compile fun(users: cuda.UserText): T
 ---@return T
 function user_code.compile(graph, compile)
   local function with(includes)
-    return compile({ includes = includes, text = text_of(graph) })
+    return compile({ includes = includes, text = text_of(graph), is_minimal = not may_need_runtime(graph.user_code) })
   end
   if not may_need_vector_math(graph) then
     return with("")

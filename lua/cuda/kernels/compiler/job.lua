@@ -18,6 +18,7 @@ local text = require("cuda.support.text")
 ---@field only_lists? boolean it is compiled only as far as shows its symbols
 ---@field is_checked? boolean its accesses are checked; on a GPU its image is PTX, which kernels/checks then rewrites
 ---@field is_ours? boolean we wrote it, and so know its kernels without a listing
+---@field is_minimal? boolean it uses no textures, surfaces or parts of CUDA's runtime, so NVRTC need not declare them
 ---@field is_emulated? boolean it is our own source in the GPU's form, which the CPU device need not run fast
 ---@field is_ready_made? boolean it goes in a ready-made set, which other machines may use
 ---@field may_share_unit? boolean with others of ours, since it holds no user's code, which could define their names

@@ -76,6 +76,9 @@ function nvrtc.complete(request, job, device)
   if job.is_checked or nvrtc.wants_lines and not job.may_share_unit then
     table.insert(request.options, "-lineinfo")
   end
+  if job.is_minimal and nvrtc.version() >= 12040 then
+    table.insert(request.options, "-minimal")
+  end
   if job.is_inspected then
     table.insert(request.options, "--ptxas-options=-v")
     -- NVRTC's own cache would skip the assembler, and so its report.
