@@ -88,7 +88,7 @@ describe("beside a host program, the GPU back end", function()
 end)
 
 describe("large blocks that were freed", function()
-  support.with_stand_in("serve a loop without the driver", function()
+  support.with_stand_in("serve a loop on their own stream without the driver, even after a small temporary", function()
     local code = [[
       local function turn(value)
         local first <close>, second = cuda.full(20 << 20, value, "u8"), cuda.full(17 << 20, value, "u8")
@@ -96,10 +96,13 @@ describe("large blocks that were freed", function()
         second:free()
       end
       turn(1)
+      cuda.empty(2 << 20, "u8"):free()
       driver.fail_named("MemAllocFromPoolAsync")
       turn(2)
-      turn(3)]]
-    prints("246", run_on_stand_in("H100", code))
+      turn(3)
+      local other = cuda.stream()
+      io.write(" ", tostring((pcall(other.with, other, cuda.empty, 20 << 20, "u8"))))]]
+    prints("246 false", run_on_stand_in("H100", code))
   end)
 
   on_each_driver(

@@ -75,35 +75,29 @@ static void release_block(Storage *storage) {
   resource_delete(resource);
 }
 
-// Keeps the latest large blocks that, with all that is in use, are no more than has been in use before. So
-// they never make the driver's pool grow. Idle ones go back on `stream`, if there is one, which is about to
-// allocate.
-static void evict_large(Pool *pool, const Stream *stream) {
-  int64_t room = pool->most_used - pool->used;
+// Keeps the latest large blocks that, with all that is in use, are no more than has been in use before, so
+// that they hardly make the driver's pool grow. The allowance keeps a small temporary from evicting one.
+static void evict_large(Pool *pool) {
+  int64_t room = pool->most_used + LEAST_LARGE_BLOCK - pool->used;
   Resource **link = &pool->large;
   for (int kept = 0; *link;) {
-    if (kept < MOST_LARGE_BLOCKS && (*link)->bytes <= room) {
-      kept++, room -= (*link)->bytes;
+    int64_t capacity = ((Storage *)*link)->capacity;
+    if (kept < MOST_LARGE_BLOCKS && capacity <= room) {
+      kept++, room -= capacity;
       link = &(*link)->next;
-      continue;
+    } else {
+      pool->large_bytes -= capacity;
+      release_block(pop(link));
     }
-    Storage *evicted = pop(link);
-    pool->large_bytes -= evicted->capacity;
-    if (stream && releasing_stream(evicted) != stream && order_is_idle(&evicted->resource)) {
-      order_forget(&evicted->resource);
-      evicted->home = stream->id;
-    }
-    release_block(evicted);
   }
 }
 
 // Once the driver's pool is fragmented, it can map memory anew for every large block, which takes twice as
 // long as a pass over that block. So a loop gets its own blocks back.
 static void keep_large(Pool *pool, Storage *storage) {
-  order_fence(&storage->resource); // Other streams can then tell when it is idle.
   push(&pool->large, &storage->resource);
   pool->large_bytes += storage->capacity;
-  evict_large(pool, NULL);
+  evict_large(pool);
 }
 
 // Device memory whose uses are on one stream at most can be reused or released in stream order.
@@ -161,24 +155,23 @@ void pool_empty(Device *device) {
   pool->most_used = pool->used;
 }
 
-// Taking such a block would tie the two streams together.
-static bool is_busy_elsewhere(Resource *block, const Stream *stream) {
-  return block->mark_count && block->marks[0].stream != stream && !order_is_idle(block);
-}
-
+// Passes over blocks that another stream still uses: taking one would tie the two streams together.
 static Storage *reuse_small(Pool *pool, const Stream *stream, int64_t capacity) {
   Resource **link = &pool->small[small_class(capacity)];
   for (int tried = 0; *link && tried < BLOCKS_TO_TRY; tried++, link = &(*link)->next) {
-    if (is_busy_elsewhere(*link, stream)) continue;
+    if ((*link)->mark_count && (*link)->marks[0].stream != stream && !order_is_idle(*link)) continue;
     pool->small_bytes -= capacity;
     return pop(link);
   }
   return NULL;
 }
 
+// Blocks stay with their streams. The driver's pool would grow without end if one stream kept allocating what
+// another released.
 static Storage *reuse_large(Pool *pool, const Stream *stream, int64_t capacity) {
   for (Resource **link = &pool->large; *link; link = &(*link)->next) {
-    if (((Storage *)*link)->capacity != capacity || is_busy_elsewhere(*link, stream)) continue;
+    const Storage *block = (const Storage *)*link;
+    if (block->capacity != capacity || releasing_stream(block) != stream) continue;
     pool->large_bytes -= capacity;
     return pop(link);
   }
@@ -206,7 +199,7 @@ static Status obtain_memory(Stream *stream, Storage *storage) {
     return BACKEND(device, allocate_pinned, storage->capacity, &storage->data);
   }
   if (storage->capacity > device->info.total_memory) return ERR_NO_MEMORY;
-  evict_large(&device->pool, stream);
+  evict_large(&device->pool);
   TRY(BACKEND(device, allocate, stream->native, storage->capacity, &storage->data));
   storage->home = stream->id;
   order_begin(&storage->resource, stream, ++stream->submitted);
