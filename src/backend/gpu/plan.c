@@ -112,14 +112,6 @@ static void plan_rows(Copy copy, bool prefetches, Plan *plan) {
   plan->rows.prefetches = prefetches;
 }
 
-// Whether a destination with gaps has over eight bytes to be written, one by one, in each sector. A prefetch
-// for each then costs more than it saves.
-static bool has_close_bytes(const Copy *copy) {
-  const Axis *axes = copy->nest.axes;
-  if (copy->dst_size != 1) return false;
-  return axes[0].dst == 1 ? abs64(axes[1].dst) < 4 * axes[0].extent : abs64(axes[0].dst) < 4;
-}
-
 static void plan_general(const Copy *copy, bool prefetches, Plan *plan) {
   int64_t count = nest_count(&copy->nest);
   plan->kernel = (KernelName){FAMILY_GENERAL, "general", {copy->dst_size, copy->src_size}};
@@ -188,7 +180,7 @@ Status plan_copy(const Copy *described, PlanDevice device, PlanSink *sink, void 
     if (rows_can_serve(&copy, is_ragged))
       plan_rows(copy, is_ragged, &plan);
     else
-      plan_general(&copy, is_ragged && !has_close_bytes(&copy), &plan);
+      plan_general(&copy, is_ragged, &plan);
   }
   return sink(target, &plan);
 }
