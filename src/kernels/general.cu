@@ -5,12 +5,12 @@ template <int D, int S>
 DEVICE void copy_elements(const GeneralParameters &p) {
   uint32_t first = blockIdx.x * (KERNEL_THREADS * GENERAL_UNROLL) + threadIdx.x;
   uint32_t index[GENERAL_UNROLL];
-  char *dst[GENERAL_UNROLL];
+  // These are offsets. The compiler would work out each pointer twice: to prefetch, and to store.
+  int64_t dst[GENERAL_UNROLL] = {};
   const char *src[GENERAL_UNROLL];
 #pragma unroll
   for (int u = 0; u < GENERAL_UNROLL; u++) {
     index[u] = min(first + u * KERNEL_THREADS, p.count - 1);
-    dst[u] = p.dst;
     src[u] = p.src;
   }
 #pragma unroll 1
@@ -28,7 +28,7 @@ DEVICE void copy_elements(const GeneralParameters &p) {
   Bits<D> out[GENERAL_UNROLL];
 #pragma unroll
   for (int u = 0; u < GENERAL_UNROLL; u++) {
-    if (p.prefetches) prefetch(dst[u]);
+    if (p.prefetches) prefetch(p.dst + dst[u]);
     in[u] = load<S>(src[u]);
     if constexpr (D == S) out[u] = in[u];
   }
@@ -37,7 +37,7 @@ DEVICE void copy_elements(const GeneralParameters &p) {
   }
 #pragma unroll
   for (int u = 0; u < GENERAL_UNROLL; u++)
-    if (first + u * KERNEL_THREADS < p.count) store<D>(dst[u], out[u]);
+    if (first + u * KERNEL_THREADS < p.count) store<D>(p.dst + dst[u], out[u]);
 }
 
 #define GENERAL_KERNEL(D, S) \
