@@ -87,6 +87,8 @@ local function run(name, jobs)
       store:set(key, value)
     end
   end
+  -- The driver wipes the memory of a process that has ended, which would slow our next row by an eighth.
+  assert(os.execute("sleep 0.3"))
 end
 
 ---Gives each result its peers' figures. A peer that has no such work gives none, and one that is absent "missing".
