@@ -91,7 +91,7 @@ describe("large blocks that were freed", function()
   support.with_stand_in("serve a loop on their own stream without the driver, even after a small temporary", function()
     local code = [[
       local function turn(value)
-        local first <close>, second = cuda.full(20 << 20, value, "u8"), cuda.full(17 << 20, value, "u8")
+        local first <close>, second = cuda.full(70 << 20, value, "u8"), cuda.full(65 << 20, value, "u8")
         io.write(first[-1] + second[-1])
         second:free()
       end
@@ -101,7 +101,7 @@ describe("large blocks that were freed", function()
       turn(2)
       turn(3)
       local other = cuda.stream()
-      io.write(" ", tostring((pcall(other.with, other, cuda.empty, 20 << 20, "u8"))))]]
+      io.write(" ", tostring((pcall(other.with, other, cuda.empty, 70 << 20, "u8"))))]]
     prints("246 false", run_on_stand_in("H100", code))
   end)
 
@@ -118,12 +118,12 @@ describe("large blocks that were freed", function()
   on_each_driver(
     "are left to the stream that still reads them",
     [[
-    local source, target = cuda.full(16 << 20, 1, "u8"), cuda.empty(16 << 20, "u8")
+    local source, target = cuda.full(64 << 20, 1, "u8"), cuda.empty(64 << 20, "u8")
     local other = cuda.stream()
     delay()
     target:copy(source)
     source:free()
-    local later = other:with(cuda.full, 16 << 20, 2, "u8"):synchronize()
+    local later = other:with(cuda.full, 64 << 20, 2, "u8"):synchronize()
     io.write(target[-1], later[-1])]],
     "12"
   )

@@ -10,7 +10,8 @@
 #define LARGEST_SMALL_BLOCK ((int64_t)BLOCK_ALIGNMENT << (SMALL_CLASSES - 1))
 #define MAX_SMALL_CACHE (64 * MIB)
 #define MAX_PINNED_CACHE (2 * GIB)
-#define LEAST_LARGE_BLOCK (16 * MIB)
+#define LEAST_LARGE_BLOCK (64 * MIB) // Keeping the smaller ones, such as pieces of files, raises the peak.
+#define LARGE_ALLOWANCE (16 * MIB)
 enum { BLOCKS_TO_TRY = 4, MOST_LARGE_BLOCKS = 32 };
 
 Status pool_charge(Device *device, int64_t bytes) {
@@ -78,7 +79,7 @@ static void release_block(Storage *storage) {
 // Keeps the latest large blocks that, with all that is in use, are no more than has been in use before, so
 // that they hardly make the driver's pool grow. The allowance keeps a small temporary from evicting one.
 static void evict_large(Pool *pool) {
-  int64_t room = pool->most_used + LEAST_LARGE_BLOCK - pool->used;
+  int64_t room = pool->most_used + LARGE_ALLOWANCE - pool->used;
   Resource **link = &pool->large;
   for (int kept = 0; *link;) {
     int64_t capacity = ((Storage *)*link)->capacity;
