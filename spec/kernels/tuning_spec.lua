@@ -70,7 +70,9 @@ support.each_device("tuning", function(kind)
 
   it("lets a state close in the middle of a compile", function()
     local inner = "cuda = require('cuda') " .. START .. "tunings.start(work)"
-    prints("done\n", run(("host.run_states(%q, 2) tunings.await(work) print('done')"):format(inner)))
+    local code = ("host.run_states(%q, 2) tunings.await(work) print('done')"):format(inner)
+    -- With a cache, a state that starts late would find the other's kernel there, and never compile.
+    prints("done\n", support.run(kind, START .. code, "LUA_CUDA_CACHE_DIR=/dev/null"))
   end)
 
   it("lets a process fork in the middle of a compile", function()
