@@ -43,6 +43,16 @@ describe("NVRTC", function()
     prints("11111", support.run_on_stand_in("H100", code))
   end)
 
+  support.with_stand_in("is not loaded for a kernel that the cache has", function()
+    local cache <close> = support.folder()
+    local code = [[
+      local h = cuda.zeros(1)
+      cuda.elementwise("h", "h + 1")(h)
+      io.write(io.open("/proc/self/maps"):read("a"):find("libnvrtc") and "loaded" or "not loaded")]]
+    prints("loaded", support.run_on_stand_in("H100", code, "LUA_CUDA_CACHE_DIR=" .. cache.path))
+    prints("not loaded", support.run_on_stand_in("H100", code, "LUA_CUDA_CACHE_DIR=" .. cache.path))
+  end)
+
   support.with_stand_in("tells the cache what it read", function()
     local folder <close> = support.folder()
     local code = ([[

@@ -69,9 +69,11 @@ typedef struct {
   int listing; // a file in memory, for the compiler's record of what it read; or -1
 } Run;
 
-static void add_options(Arena *arena, Run *run, int architecture) {
+// The version decides on -minimal here, and not in Lua, so that looking in the cache does not load NVRTC.
+static void add_options(Arena *arena, Run *run, int version, int architecture) {
   const Request *request = &run->unit->request;
   strings_extend(arena, &run->options, request->options);
+  if (request->is_minimal && version >= 12040) strings_add(arena, &run->options, "-minimal");
   if (architecture)
     strings_add(arena, &run->options,
                 arena_print(arena, "-arch=%s_%d", request->wants_binary ? "sm" : "compute", architecture));
@@ -173,7 +175,7 @@ Status compile_with_nvrtc(Unit *unit) {
     return invalid("this NVRTC is too new for a GPU of architecture sm_%d; install one of CUDA 12",
                    request->architecture);
   Run run = {unit, .wants_ptx = request->wants_ptx || architecture != request->architecture};
-  add_options(arena, &run, architecture);
+  add_options(arena, &run, version, architecture);
   add_headers(arena, &run);
   run.listing = memfd_create("lua-cuda listing", MFD_CLOEXEC);
   Status status = arena_run(arena, compile_and_read, &run);

@@ -11,7 +11,7 @@
 #include "core/workers.h"
 
 // Raise it with any change to how a request is compiled, or to how its output is stored.
-#define CACHE_VERSION "2"
+#define CACHE_VERSION "3"
 
 enum {
   MOST_SHARING = 48, // A larger unit saves little more, and each of its kernels must read and load it whole.
@@ -49,8 +49,8 @@ static void add_to_key(Arena *arena, Strings *key, Strings list) {
 static const char *describe_settings(Arena *arena, const char *identity, const Request *request) {
   Strings key = {0};
   strings_add(arena, &key,
-              arena_print(arena, "%s\n%d %d %d %s", identity, request->architecture, request->wants_binary,
-                          request->wants_ptx, request->name));
+              arena_print(arena, "%s\n%d %d %d %d %s", identity, request->architecture, request->is_minimal,
+                          request->wants_binary, request->wants_ptx, request->name));
   const Strings lists[] = {request->options, request->folders, request->header_names, request->header_texts,
                            request->prelude};
   for (int i = 0; i < COUNT_OF(lists); i++) add_to_key(arena, &key, lists[i]);

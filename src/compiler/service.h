@@ -44,6 +44,7 @@ typedef struct {
   // These are for NVRTC.
   Strings expressions;
   int architecture; // the GPU's, such as 90; or 0 if the options name one
+  bool is_minimal;  // it uses no textures, surfaces or parts of CUDA's runtime
   bool wants_binary, wants_ptx;
 
   Output output;

@@ -59,6 +59,7 @@ static Request read_request(lua_State *L, int anchors) {
                    .may_share_unit = boolean_option(L, -1, "may_share_unit", false),
                    .expressions = strings_field(L, "expressions", anchors),
                    .architecture = (int)integer_field(L, "architecture"),
+                   .is_minimal = boolean_option(L, -1, "is_minimal", false),
                    .wants_binary = boolean_option(L, -1, "wants_binary", false),
                    .wants_ptx = boolean_option(L, -1, "wants_ptx", false)};
 }

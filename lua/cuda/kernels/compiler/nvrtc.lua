@@ -76,15 +76,13 @@ function nvrtc.complete(request, job, device)
   if job.is_checked or nvrtc.wants_lines and not job.may_share_unit then
     table.insert(request.options, "-lineinfo")
   end
-  if job.is_minimal and nvrtc.version() >= 12040 then
-    table.insert(request.options, "-minimal")
-  end
   if job.is_inspected then
     table.insert(request.options, "--ptxas-options=-v")
     -- NVRTC's own cache would skip the assembler, and so its report.
     request.options[#request.options + 1] = nvrtc.version() >= 12090 and "-no-cache" or nil
   end
   request.expressions, request.architecture = job.instances, not chosen.named and chosen.own or nil
+  request.is_minimal = job.is_minimal
   request.wants_binary = not job.only_lists
   request.wants_ptx = job.only_lists or job.is_checked or job.is_inspected or not chosen.runs_cubin
 end

@@ -27,6 +27,7 @@ local text = require("cuda.support.text")
 ---@field may_share_unit? boolean
 ---@field expressions string[]
 ---@field architecture? integer
+---@field is_minimal? boolean
 ---@field wants_binary? boolean
 ---@field wants_ptx? boolean
 
