@@ -143,7 +143,8 @@ describe("a card that is full of garbage #gpu #huge #alone", function()
       for bits = 37, 21, -1 do
         garbage[#garbage + 1] = select(2, pcall(cuda.empty, 1 << bits, "u8"))
       end
-      room:free() -- the pool keeps it, for our own result
+      room:free()
+      cuda.empty(32 << 20, "u8"):free() -- This moves `room` to the driver's pool, where it serves our own result.
       assert.is_true(gpu:memory_info().free < 2 << 30 and #garbage == 17)
       garbage = nil -- luacheck: no unused
       assert.near(length, cuda.fft.fft(x):real()[1], 1)
