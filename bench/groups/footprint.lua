@@ -32,6 +32,17 @@ local STAGING = [[
   print(resident() - before)
 ]]
 
+-- It prints the peak in MiB. The sizes are those that glibc takes from its heap.
+local HOST_LOOP = [[
+  for count = 300000, 900000, 50000 do
+    local x <close> = cuda.ones(count)
+    for _ = 1, 500 do
+      (x + x):free()
+    end
+  end
+  print(io.open("/proc/self/status"):read("a"):match("VmHWM:%s*(%d+)") / 1024)
+]]
+
 local function held_by_temporaries()
   local live <close> = cuda.ones(1 << 28)
   cuda.device():trim()
@@ -85,6 +96,16 @@ local rows = {
     unit = "MiB",
   },
   { held_by_temporaries, 4096, group = "memory", name = "held by a loop that drops 1 GiB temporaries", unit = "MiB" },
+  {
+    function()
+      return tonumber(measure.in_new_process(HOST_LOOP, "LUA_CUDA_DEVICE=cpu"))
+    end,
+    256,
+    group = "memory",
+    name = "held by a loop on the CPU device that frees its results",
+    unit = "MiB",
+    anywhere = true,
+  },
   { build_seconds, 240, group = "build", name = "build, all architectures, 2 cores", unit = "s", anywhere = true },
   { size_of("core.so"), 12, group = "build", name = "size of that build's module", unit = "MiB", anywhere = true },
   { set_seconds, 180, group = "build", name = "ready-made set for sm_90, 2 cores", unit = "s", anywhere = true },

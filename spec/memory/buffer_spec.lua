@@ -21,6 +21,17 @@ support.each_device("a new buffer", function(kind)
     fails("an integer, not 1.5", cuda.zeros, 1.5)
   end)
 
+  it("is aligned and whole at each size where its allocation changes", function()
+    for _, memory in ipairs({ "device", "pinned", "pageable" }) do
+      for _, bytes in ipairs({ 1 << 20, (1 << 20) + 1, (4 << 20) - 512, 4 << 20 }) do
+        local b <close> = cuda.full(bytes, 255, "u8", { memory = memory })
+        assert.equal(0, b.ptr % 512)
+        assert.is_true(b:bytes() == ("\255"):rep(bytes))
+      end
+    end
+    cuda.device():trim()
+  end)
+
   it("pads pitched rows to 512 bytes", function()
     local volume = cuda.zeros({ 3, 5, 129 }, { pitched = true })
     assert.same(

@@ -75,7 +75,7 @@ typedef struct {
   Status (*allocate)(Context *context, NativeStream *stream, int64_t bytes, char **memory);
   void (*release)(Context *context, NativeStream *stream, char *memory, int64_t bytes);
   Status (*allocate_pinned)(Context *context, int64_t bytes, char **memory);
-  void (*release_pinned)(Context *context, char *memory);
+  void (*release_pinned)(Context *context, char *memory, int64_t bytes);
   // Optional: whether the driver knows this host memory, or may do.
   bool (*is_page_locked)(Context *context, const char *memory);
   Status (*memory_info)(Context *context, int64_t *free_bytes, int64_t *cached_bytes);

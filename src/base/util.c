@@ -48,14 +48,29 @@ double clock_ms(void) {
 
 int64_t host_memory_size(void) { return (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
 
-void *host_allocate(int64_t bytes) {
+// glibc seldom reuses a large block that it aligned, so a loop's heap would keep growing. Such a block is
+// padded and aligned here instead, and the address that malloc gave is stored just before it.
+static bool is_padded(int64_t bytes) { return bytes > MIB; }
+
+static void *allocate_padded(int64_t bytes) {
   bool huge = bytes >= 4 * MIB;
-  void *memory = NULL;
   if (huge && bytes > host_memory_size()) return NULL;
-  if (posix_memalign(&memory, huge ? 2 * MIB : BLOCK_ALIGNMENT, (size_t)max64(bytes, 1))) return NULL;
+  size_t alignment = huge ? 2 * MIB : BLOCK_ALIGNMENT;
+  char *block = malloc((size_t)bytes + alignment);
+  if (!block) return NULL;
+  void *memory = block + alignment - (uintptr_t)block % alignment;
+  ((char **)memory)[-1] = block;
   if (huge) madvise(memory, (size_t)bytes, MADV_HUGEPAGE);
   return memory;
 }
+
+void *host_allocate(int64_t bytes) {
+  if (is_padded(bytes)) return allocate_padded(bytes);
+  void *memory = NULL;
+  return posix_memalign(&memory, BLOCK_ALIGNMENT, (size_t)max64(bytes, 1)) ? NULL : memory;
+}
+
+void host_release(void *memory, int64_t bytes) { free(is_padded(bytes) ? ((char **)memory)[-1] : memory); }
 
 int usable_cores(void) {
   cpu_set_t cores;

@@ -40,8 +40,9 @@ double clock_ms(void);
 
 // Of every allocation and every pitched row. It is what a texture demands of its first address.
 enum { BLOCK_ALIGNMENT = 512 };
-// Release it with free().
 void *host_allocate(int64_t bytes);
+// It takes the size that was allocated.
+void host_release(void *memory, int64_t bytes);
 int64_t host_memory_size(void);
 
 // How many cores the process may run on.

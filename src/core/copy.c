@@ -109,7 +109,8 @@ static Status copy_across_bus(const View *dst, const View *src, bool upload, Str
 }
 
 static Status copy_between_peers(const View *dst, const View *src, Stream *stream) {
-  char *bounce = host_allocate(min64(layout_bytes(&src->layout), BOUNCE_BYTES));
+  int64_t bounce_bytes = min64(layout_bytes(&src->layout), BOUNCE_BYTES);
+  char *bounce = host_allocate(bounce_bytes);
   if (!bounce) return no_host_memory();
   Pieces pieces;
   pieces_plan(&pieces, &src->layout, &dst->layout, BOUNCE_BYTES);
@@ -121,7 +122,7 @@ static Status copy_between_peers(const View *dst, const View *src, Stream *strea
     status = staging_download(&packed, &from, src->storage->resource.device->reader);
     if (status == OK) status = staging_upload(&to, &packed, stream);
   }
-  free(bounce);
+  host_release(bounce, bounce_bytes);
   return status;
 }
 

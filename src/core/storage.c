@@ -69,9 +69,9 @@ static void release_block(Storage *storage) {
     BACKEND(device, release, stream->native, storage->data, storage->capacity);
     stream->submitted++;
   } else if (storage->memory == MEMORY_PINNED) {
-    BACKEND(device, release_pinned, storage->data);
+    BACKEND(device, release_pinned, storage->data, storage->capacity);
   } else {
-    free(storage->data);
+    host_release(storage->data, storage->capacity);
   }
   resource_delete(resource);
 }

@@ -101,9 +101,9 @@ static Status allocate_pinned(Context *context, int64_t bytes, char **memory) {
   return *memory ? OK : no_host_memory();
 }
 
-static void release_pinned(Context *context, char *memory) {
+static void release_pinned(Context *context, char *memory, int64_t bytes) {
   (void)context;
-  free(memory);
+  host_release(memory, bytes);
 }
 
 // An array is a list of its levels, whose memory follows on.

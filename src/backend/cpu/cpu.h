@@ -7,8 +7,8 @@
 typedef struct Runner Runner;
 typedef struct Scheduler Scheduler;
 
-#define LARGE_BLOCK (4 * MIB)
-enum { SPARE_BLOCKS = 8 };
+#define LARGE_BLOCK MIB
+enum { SPARE_BLOCKS = 16 };
 
 typedef struct {
   char *memory;

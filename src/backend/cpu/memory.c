@@ -1,6 +1,5 @@
 // The CPU device's memory. A few large blocks are kept for reuse, because the page faults of a new one take
 // as long as the arithmetic that fills it.
-#include <stdlib.h>
 #include <string.h>
 
 #include "backend/cpu/cpu.h"
@@ -14,9 +13,14 @@ static char *take_spare(CpuContext *cpu, int i) {
   return taken.memory;
 }
 
+static void release_oldest_spare(CpuContext *cpu) {
+  int64_t bytes = cpu->spares[0].bytes;
+  host_release(take_spare(cpu, 0), bytes);
+}
+
 void cpu_trim(Context *context) {
   CpuContext *cpu = (CpuContext *)context;
-  while (cpu->spare_count) free(take_spare(cpu, 0));
+  while (cpu->spare_count) release_oldest_spare(cpu);
 }
 
 Status cpu_memory_info(Context *context, int64_t *free_bytes, int64_t *cached_bytes) {
@@ -46,11 +50,11 @@ void cpu_release_now(Context *context, char *memory, int64_t bytes) {
   CpuContext *cpu = (CpuContext *)context;
   cpu->allocated -= bytes;
   if (bytes < LARGE_BLOCK || bytes > MOST_SPARE_BYTES) {
-    free(memory);
+    host_release(memory, bytes);
     return;
   }
   while (cpu->spare_count == SPARE_BLOCKS || cpu->spare_bytes + bytes > MOST_SPARE_BYTES)
-    free(take_spare(cpu, 0));
+    release_oldest_spare(cpu);
   cpu->spares[cpu->spare_count++] = (Spare){memory, bytes};
   cpu->spare_bytes += bytes;
 }

@@ -71,7 +71,7 @@ void gpu_pool_count_streams(GpuContext *gpu, int change);
 Status gpu_allocate(Context *context, NativeStream *stream, int64_t bytes, char **memory);
 void gpu_release(Context *context, NativeStream *stream, char *memory, int64_t bytes);
 Status gpu_allocate_pinned(Context *context, int64_t bytes, char **memory);
-void gpu_release_pinned(Context *context, char *memory);
+void gpu_release_pinned(Context *context, char *memory, int64_t bytes);
 bool gpu_is_page_locked(Context *context, const char *memory);
 Status gpu_memory_info(Context *context, int64_t *free_bytes, int64_t *cached_bytes);
 void gpu_trim(Context *context);

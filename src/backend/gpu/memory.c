@@ -62,7 +62,10 @@ Status gpu_allocate_pinned(Context *context, int64_t bytes, char **memory) {
                   cu.MemHostAlloc((void **)memory, (size_t)bytes, CU_MEMHOSTALLOC_PORTABLE));
 }
 
-void gpu_release_pinned(Context *context, char *memory) { GPU_CLEAN_UP(context, cu.MemFreeHost(memory)); }
+void gpu_release_pinned(Context *context, char *memory, int64_t bytes) {
+  (void)bytes;
+  GPU_CLEAN_UP(context, cu.MemFreeHost(memory));
+}
 
 bool gpu_is_page_locked(Context *context, const char *memory) {
   CUpointer_attribute wanted = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
