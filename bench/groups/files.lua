@@ -69,12 +69,12 @@ local function time_plain_write(gibibytes)
 end
 
 local SCALING = [[
-  local clock, device = require("cuda.core").clock, cuda.device()
+  local clock, resident, device = require("cuda.core").clock, require("bench.resident"), cuda.device()
   cuda.ones(1):synchronize()
   local start = clock()
   loadfile("examples/normalize.lua")(%q, %q)
-  local info, status = device:memory_info(), io.open("/proc/self/status"):read("a")
-  print((clock() - start) / 1e3, status:match("VmHWM:%%s*(%%d+)") / 1024 + (info.used + info.cached) / 2 ^ 20)]]
+  local info = device:memory_info()
+  print((clock() - start) / 1e3, resident.peak_mib() + (info.used + info.cached) / 2 ^ 20)]]
 
 local scaling = {}
 

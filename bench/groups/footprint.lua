@@ -21,18 +21,15 @@ local function allocated_by_copies()
 end
 
 local STAGING = [[
-  local function resident()
-    local status <close> = assert(io.open("/proc/self/status"))
-    return status:read("a"):match("VmRSS:%s*(%d+)") / 1024
-  end
+  local resident = require("bench.resident")
   local host, device = cuda.ones(1 << 27, { memory = "pageable" }), cuda.zeros(1 << 27)
   assert(device[1] == 0)
-  local before = resident()
+  local before = resident.mib()
   host:copy(device:copy(host))
-  print(resident() - before)
+  print(resident.mib() - before)
 ]]
 
--- It prints the peak in MiB. The sizes are those that glibc takes from its heap.
+-- The sizes are those that glibc takes from its heap.
 local HOST_LOOP = [[
   for count = 300000, 900000, 50000 do
     local x <close> = cuda.ones(count)
@@ -40,7 +37,7 @@ local HOST_LOOP = [[
       (x + x):free()
     end
   end
-  print(io.open("/proc/self/status"):read("a"):match("VmHWM:%s*(%d+)") / 1024)
+  print(require("bench.resident").peak_mib())
 ]]
 
 local function held_by_temporaries()

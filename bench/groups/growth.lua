@@ -9,10 +9,10 @@ local STREAMING_MIB = 1024 -- DuckDB reads ahead by up to 256 MB, which a small 
 
 -- A small file comes first, so that neither size pays for opening a library.
 local ALONE = [[
-  local clock, device = require("cuda.core").clock, cuda.device()
+  local clock, resident, device = require("cuda.core").clock, require("bench.resident"), cuda.device()
   local function used()
-    local info, status = device:memory_info(), io.open("/proc/self/status"):read("a")
-    return status:match("VmHWM:%%s*(%%d+)") / 1024 + (device.kind == "gpu" and info.used + info.cached or 0) / 2 ^ 20
+    local info = device:memory_info()
+    return resident.peak_mib() + (device.kind == "gpu" and info.used + info.cached or 0) / 2 ^ 20
   end
   local function run(path) %s cuda.synchronize() end
   run(%q)
