@@ -12,7 +12,7 @@ support.each_device("tuning", function(kind)
     local function work() assert(x:exp():bytes() == expected) end ]]
 
   local function run(code, settings)
-    return support.run(kind, START .. code, (settings or "") .. " LUA_CUDA_CACHE_DIR=" .. cache.path)
+    return support.run(kind, START .. code, "LUA_CUDA_CACHE_DIR=" .. cache.path .. " " .. (settings or ""))
   end
 
   before_each(function()
@@ -72,7 +72,7 @@ support.each_device("tuning", function(kind)
     local inner = "cuda = require('cuda') " .. START .. "tunings.start(work)"
     local code = ("host.run_states(%q, 2) tunings.await(work) print('done')"):format(inner)
     -- With a cache, a state that starts late would find the other's kernel there, and never compile.
-    prints("done\n", support.run(kind, START .. code, "LUA_CUDA_CACHE_DIR=/dev/null"))
+    prints("done\n", run(code, "LUA_CUDA_CACHE_DIR=/dev/null"))
   end)
 
   it("lets a process fork in the middle of a compile", function()
