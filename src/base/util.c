@@ -49,7 +49,8 @@ double clock_ms(void) {
 int64_t host_memory_size(void) { return (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
 
 // glibc seldom reuses a large block that it aligned, so a loop's heap would keep growing. Such a block is
-// padded and aligned here instead, and the address that malloc gave is stored just before it.
+// padded and aligned here instead, and the address that malloc gave is stored just before it. Small blocks
+// are not, because the padding would hide an overrun from AddressSanitizer.
 static bool is_padded(int64_t bytes) { return bytes > MIB; }
 
 static void *allocate_padded(int64_t bytes) {
